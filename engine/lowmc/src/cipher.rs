@@ -1,0 +1,93 @@
+//! The cipher as its designers define it.
+
+use crate::generator::Generator;
+use crate::{Bits, Error, Matrix, sbox};
+
+/// A LowMC instance whose key is as long as its block.
+#[derive(Clone, Debug)]
+pub struct LowMc {
+    sboxes: usize,
+    whitening: Matrix,
+    rounds: Vec<Round>,
+}
+
+/// The constants of one round, which maps `x` to `linear · sbox(x) + constant + key_matrix · key`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Round {
+    /// The linear layer.
+    pub linear: Matrix,
+    /// The round constant.
+    pub constant: Bits,
+    /// Makes the round key from the key.
+    pub key_matrix: Matrix,
+}
+
+impl LowMc {
+    /// Generates the standard constants. The time grows with `rounds · block_bits³`.
+    pub fn generate(block_bits: usize, sboxes: usize, rounds: usize) -> Result<Self, Error> {
+        if sboxes == 0 || sboxes > block_bits / 3 {
+            return Err(Error::Parameters(
+                "the S-box count must be from 1 to a third of the block",
+            ));
+        }
+        if rounds == 0 {
+            return Err(Error::Parameters("the round count must be at least 1"));
+        }
+        let mut generator = Generator::new();
+        let linear: Vec<_> = (0..rounds).map(|_| generator.invertible_matrix(block_bits)).collect();
+        let constants: Vec<_> = (0..rounds).map(|_| generator.vector(block_bits)).collect();
+        let whitening = generator.invertible_matrix(block_bits);
+        let rounds = linear.into_iter().zip(constants).map(|(linear, constant)| Round {
+            linear,
+            constant,
+            key_matrix: generator.invertible_matrix(block_bits),
+        });
+        Ok(Self { sboxes, whitening, rounds: rounds.collect() })
+    }
+
+    /// The length of a block, and of a key.
+    pub fn block_bits(&self) -> usize {
+        self.whitening.rows()
+    }
+
+    /// The S-boxes in each round.
+    pub fn sboxes(&self) -> usize {
+        self.sboxes
+    }
+
+    /// Makes, from the key, the round key that is added before the first round.
+    pub fn whitening(&self) -> &Matrix {
+        &self.whitening
+    }
+
+    /// The rounds, in order.
+    pub fn rounds(&self) -> &[Round] {
+        &self.rounds
+    }
+
+    /// Encrypts one block.
+    ///
+    /// # Panics
+    /// If the key or the plaintext is not one block long.
+    pub fn encrypt(&self, key: &Bits, plaintext: &Bits) -> Bits {
+        self.encrypt_observed(key, plaintext, |_| ())
+    }
+
+    /// As [`LowMc::encrypt`], showing `observe` the state that enters each round's S-boxes. These
+    /// states are as secret as the key.
+    pub fn encrypt_observed(
+        &self,
+        key: &Bits,
+        plaintext: &Bits,
+        mut observe: impl FnMut(&Bits),
+    ) -> Bits {
+        let mut state = self.whitening.apply(key) ^ plaintext;
+        for round in &self.rounds {
+            observe(&state);
+            sbox::substitute(&mut state, self.sboxes);
+            state = round.linear.apply(&state) ^ &round.constant ^ &round.key_matrix.apply(key);
+        }
+        state
+    }
+}

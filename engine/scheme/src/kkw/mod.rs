@@ -1,0 +1,151 @@
+//! The cut-and-choose proof of Katz, Kolesnikov and Wang (specification, section 7).
+//!
+//! This module holds the trees, the challenge and the encoding. What happens inside a repetition
+//! is behind [`Mpc`].
+
+mod challenge;
+mod encoding;
+mod merkle;
+mod prover;
+mod seed_tree;
+mod tree;
+mod verifier;
+
+use picnic_simd::Cpu;
+
+pub(crate) use encoding::{Proof, max_signature_bytes};
+pub(crate) use prover::prove;
+pub(crate) use verifier::verify;
+
+use crate::instance::{Digest, Instance, MAX_DIGEST, Salt};
+use crate::keys::KeyPair;
+use crate::parameter_set::Family;
+use crate::{ParameterSet, VerifyingKey, picnic3};
+
+/// Splitting finely costs little here, and frees a helping thread sooner.
+const TASKS_PER_THREAD: usize = 8;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Params {
+    pub(crate) family: Family,
+    pub(crate) instance: Instance,
+    /// `T`
+    repetitions: usize,
+    /// `u`
+    opened: usize,
+    /// `N`
+    pub(crate) parties: usize,
+    /// The length of one party's broadcast messages.
+    message_bits: usize,
+}
+
+impl Params {
+    pub(crate) fn of(set: ParameterSet) -> Self {
+        let instance = set.instance();
+        let (repetitions, opened) = [(250, 36), (419, 52), (601, 68)][instance.level as usize];
+        let (parties, message_bits) = (picnic3::PARTIES, instance.gates());
+        Self { family: set.family(), instance, repetitions, opened, parties, message_bits }
+    }
+
+    fn seed_bytes(self) -> usize {
+        self.instance.level.seed_bytes()
+    }
+
+    fn digest_bytes(self) -> usize {
+        self.instance.level.digest_bytes()
+    }
+
+    fn mpc(self) -> &'static dyn Mpc {
+        &picnic3::Picnic3
+    }
+}
+
+/// What is public and common to all repetitions of one signature.
+#[derive(Clone)]
+pub(crate) struct Context {
+    pub(crate) cpu: Cpu,
+    pub(crate) params: Params,
+    pub(crate) key: VerifyingKey,
+    pub(crate) salt: Salt,
+}
+
+impl Context {
+    fn new(cpu: Cpu, key: &VerifyingKey, salt: Salt) -> Self {
+        Self { cpu, params: Params::of(key.parameter_set()), key: key.clone(), salt }
+    }
+
+    /// The input of the challenge hash, up to the message (section 7.1, step 6).
+    fn transcript<'a>(
+        &self,
+        preprocessing: impl Iterator<Item = &'a Digest>,
+        root: &[u8],
+    ) -> Vec<u8> {
+        let digests = preprocessing.map(|digest| &digest[..self.params.digest_bytes()]);
+        digests.chain([root, &self.salt, self.key.body()]).collect::<Vec<_>>().concat()
+    }
+}
+
+/// A repetition whose initial seed is known.
+#[derive(Clone, Copy)]
+pub(crate) struct Repetition<'a> {
+    pub(crate) index: usize,
+    pub(crate) seed: &'a [u8],
+}
+
+/// A repetition that the challenge opens, and the party whose view stays hidden.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Opened {
+    pub(crate) index: usize,
+    pub(crate) hidden: usize,
+}
+
+/// The two commitments of a repetition.
+#[derive(Clone, Copy)]
+pub(crate) struct Commitment {
+    /// `Ch`, to the parties' seeds and the auxiliary bits.
+    pub(crate) preprocessing: Digest,
+    /// `Cv`, to the masked key and the broadcast messages.
+    pub(crate) online: Digest,
+}
+
+impl Commitment {
+    pub(crate) const BLANK: Self = Self { preprocessing: [0; MAX_DIGEST], online: [0; MAX_DIGEST] };
+}
+
+/// A repetition for the signer to rebuild, and where its proof goes.
+pub(crate) struct Opening<'a> {
+    pub(crate) repetition: Repetition<'a>,
+    pub(crate) hidden: usize,
+    pub(crate) proof: Proof<&'a mut [u8]>,
+}
+
+/// The work inside repetitions. Results are in the order of the inputs.
+pub(crate) trait Mpc: Sync {
+    /// Section 7.1, step 4.
+    fn commit(
+        &self,
+        context: &Context,
+        key: &KeyPair,
+        repetitions: &[Repetition],
+    ) -> Vec<Commitment>;
+
+    /// Rebuilds repetitions, runs the real simulation and writes the proofs. Gives nothing unless
+    /// every simulation ends in the public key's ciphertext.
+    fn open(
+        &self,
+        context: &Context,
+        key: &KeyPair,
+        openings: &mut [Opening],
+    ) -> Option<Vec<Commitment>>;
+
+    /// Section 7.2, step 3, for unopened repetitions. Gives only `preprocessing`.
+    fn preprocess(&self, context: &Context, repetitions: &[Repetition]) -> Vec<Commitment>;
+
+    /// Section 7.2, step 3, for opened repetitions. Gives nothing unless every simulation ends in
+    /// the public key's ciphertext.
+    fn replay(
+        &self,
+        context: &Context,
+        proofs: &[(Opened, Proof<&[u8]>)],
+    ) -> Option<Vec<Commitment>>;
+}

@@ -1,0 +1,219 @@
+//! Signing (section 7.1), in three steps: begin, commit and finish.
+//!
+//! Commit returns only digests. Finish builds the opened repetitions a second time, and releases
+//! nothing unless both builds agree.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use picnic_simd::{Cpu, Wiped};
+use subtle::ConstantTimeEq;
+
+use super::challenge::Challenge;
+use super::encoding::{Layout, Proof, proof_bytes};
+use super::merkle::MerkleTree;
+use super::seed_tree::SeedTree;
+use super::tree::Tree;
+use super::{Commitment, Context, Opened, Opening, TASKS_PER_THREAD};
+use crate::executor::split;
+use crate::keys::KeyPair;
+use crate::proof::Pending;
+use crate::seeds::Seeds;
+use crate::{Error, Executor};
+
+pub(crate) fn prove(
+    cpu: Cpu,
+    key: &Arc<KeyPair>,
+    seeds: Seeds,
+    executor: &dyn Executor,
+) -> Committed {
+    let begun = Arc::new(Begun::new(cpu, key, seeds));
+    let (shared, count) = (Arc::clone(&begun), begun.context.params.repetitions);
+    let commitments = split(executor, count, TASKS_PER_THREAD, move |range| shared.commit(range));
+    Committed::new(begun, commitments.concat())
+}
+
+/// A signature whose repetitions have their seeds (steps 2 and 3).
+struct Begun {
+    context: Context,
+    key: Arc<KeyPair>,
+    root: Wiped<u8>,
+    seeds: SeedTree,
+}
+
+impl Begun {
+    fn new(cpu: Cpu, key: &Arc<KeyPair>, Seeds { salt, secret: root }: Seeds) -> Self {
+        let context = Context::new(cpu, &key.public, salt);
+        let seeds = SeedTree::grow(&context, [(0, &*root)], |_| true);
+        Self { context, key: Arc::clone(key), root, seeds }
+    }
+
+    /// Step 4.
+    fn commit(&self, range: Range<usize>) -> Vec<Commitment> {
+        let repetitions: Vec<_> = range.map(|index| self.seeds.repetition(index)).collect();
+        self.context.params.mpc().commit(&self.context, &self.key, &repetitions)
+    }
+
+    /// The proofs of `opened` (step 9), with the commitments that the rebuilt repetitions give.
+    fn open(&self, seeds: &SeedTree, opened: &[Opened]) -> Option<(Wiped<u8>, Vec<Commitment>)> {
+        let params = self.context.params;
+        let mut proofs =
+            Wiped::new(0, opened.iter().map(|one| proof_bytes(params, one.hidden)).sum());
+        let mut room = &mut *proofs;
+        let mut openings: Vec<_> = (opened.iter())
+            .map(|&Opened { index, hidden }| Opening {
+                repetition: seeds.repetition(index),
+                hidden,
+                proof: Proof::carve(params, hidden, &mut room),
+            })
+            .collect();
+        let commitments = params.mpc().open(&self.context, &self.key, &mut openings)?;
+        Some((proofs, commitments))
+    }
+}
+
+/// A signature that waits for its challenge (step 5).
+pub(crate) struct Committed {
+    begun: Arc<Begun>,
+    commitments: Vec<Commitment>,
+    merkle: MerkleTree,
+    transcript: Vec<u8>,
+}
+
+impl Committed {
+    fn new(begun: Arc<Begun>, commitments: Vec<Commitment>) -> Self {
+        let context = &begun.context;
+        let leaves = Tree::new(commitments.len()).leaf(0)..;
+        let merkle =
+            MerkleTree::build(context, leaves.zip(commitments.iter().map(|one| &one.online[..])));
+        let transcript =
+            context.transcript(commitments.iter().map(|one| &one.preprocessing), merkle.node(0));
+        Self { begun, commitments, merkle, transcript }
+    }
+}
+
+impl Pending<Vec<u8>> for Committed {
+    fn transcript(&self) -> Vec<&[u8]> {
+        vec![&self.transcript]
+    }
+
+    /// Steps 6 to 10.
+    fn finish(self: Box<Self>, digest: &[u8], executor: &dyn Executor) -> Result<Vec<u8>, Error> {
+        let context = &self.begun.context;
+        let params = context.params;
+        let layout = Layout::new(params, &Challenge::expand(context.cpu, params, digest));
+
+        // Derived from the root again: a fault in the first tree could have made a seed guessable.
+        let tree = Tree::new(params.repetitions);
+        let leaves = layout.opened.iter().map(|one| tree.leaf(one.index));
+        let needed = leaves.chain(layout.seed_nodes.iter().copied());
+        let parents = tree.paths(needed.map(|node| (node - 1) / 2));
+        let seeds =
+            Arc::new(SeedTree::grow(context, [(0, &*self.begun.root)], |node| parents[node]));
+
+        let (begun, shared, opened) =
+            (Arc::clone(&self.begun), Arc::clone(&seeds), layout.opened.clone());
+        let parts = split(executor, opened.len(), TASKS_PER_THREAD, move |range| {
+            begun.open(&shared, &opened[range])
+        });
+        let parts: Vec<_> = parts.into_iter().collect::<Option<_>>().ok_or(Error::Fault)?;
+
+        let rebuilt = parts.iter().flat_map(|(_, commitments)| commitments);
+        let mut agree = subtle::Choice::from(1);
+        for (second, opened) in rebuilt.zip(&layout.opened) {
+            let first = &self.commitments[opened.index];
+            agree &= first.preprocessing.ct_eq(&second.preprocessing)
+                & first.online.ct_eq(&second.online);
+        }
+        if !bool::from(agree) {
+            return Err(Error::Fault);
+        }
+
+        let mut fields = vec![digest, &context.salt];
+        fields.extend(layout.seed_nodes.iter().map(|&node| seeds.node(node)));
+        fields.extend(layout.merkle_nodes.iter().map(|&node| self.merkle.node(node)));
+        fields.extend(parts.iter().map(|(proofs, _)| &**proofs));
+        Ok(fields.concat())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use picnic_lowmc::Bits;
+
+    use super::*;
+    use crate::{Inline, ParameterSet};
+
+    const SETS: [ParameterSet; 3] =
+        [ParameterSet::Picnic3L1Ds, ParameterSet::Picnic3L3Ds, ParameterSet::Picnic3L5Ds];
+
+    fn key(set: ParameterSet) -> KeyPair {
+        let block = |period| Bits::from_fn(set.instance().block_bits(), |bit| bit % period == 0);
+        KeyPair::derive(set, &block(3), &block(4))
+    }
+
+    fn begin(key: KeyPair, root: u8) -> Begun {
+        let secret = Wiped::new(root, key.public.parameter_set().level().seed_bytes());
+        Begun::new(Cpu::best(), &Arc::new(key), Seeds { salt: [7; 32], secret })
+    }
+
+    /// Signs for a fixed challenge, after `fault` has seen the commitments and the opened indices.
+    fn sign(begun: Begun, fault: impl Fn(&mut [Commitment], &[usize])) -> Result<Vec<u8>, Error> {
+        let params = begun.context.params;
+        let digest = vec![0x3c; params.digest_bytes()];
+        let mut commitments = begun.commit(0..params.repetitions);
+        fault(&mut commitments, &Challenge::expand(Cpu::best(), params, &digest).repetitions);
+        Box::new(Committed::new(Arc::new(begun), commitments)).finish(&digest, &Inline)
+    }
+
+    #[test]
+    fn a_flipped_bit_in_any_opened_commitment_releases_nothing() {
+        for set in SETS {
+            assert!(sign(begin(key(set), 1), |_, _| ()).is_ok());
+            for nth in 0..begin(key(set), 1).context.params.opened {
+                let result = sign(begin(key(set), 1), |commitments, opened| {
+                    let Commitment { preprocessing, online } = &mut commitments[opened[nth]];
+                    let digest = if nth % 2 == 0 { preprocessing } else { online };
+                    digest[nth % set.level().digest_bytes()] ^= 1;
+                });
+                assert_eq!(result, Err(Error::Fault), "{set}, opened repetition {nth}");
+            }
+        }
+    }
+
+    /// Such a signature would verify, and its seeds could be guessed.
+    #[test]
+    fn repetitions_made_from_zeroed_seeds_release_nothing() {
+        for set in SETS {
+            let faulty = Begun { seeds: begin(key(set), 0).seeds, ..begin(key(set), 1) };
+            assert_eq!(sign(faulty, |_, _| ()), Err(Error::Fault));
+        }
+    }
+
+    #[test]
+    fn a_key_damaged_after_loading_releases_nothing() {
+        for set in SETS {
+            let mut damaged = key(set);
+            damaged.secret[3] ^= 1;
+            assert_eq!(sign(begin(damaged, 1), |_, _| ()), Err(Error::Fault));
+
+            let mut damaged = key(set);
+            damaged.sbox_inputs ^= &Bits::from_fn(set.instance().gates(), |bit| bit == 300);
+            assert_eq!(sign(begin(damaged, 1), |_, _| ()), Err(Error::Fault));
+        }
+    }
+
+    /// Both builds agree here, so only the simulation's output can tell.
+    #[test]
+    fn a_consistent_proof_for_another_ciphertext_releases_nothing() {
+        for set in SETS {
+            let mut other = key(set).public.as_bytes().to_vec();
+            other[1] ^= 1;
+            let public = crate::VerifyingKey::from_bytes(&other).unwrap();
+            assert_eq!(
+                sign(begin(KeyPair { public, ..key(set) }, 1), |_, _| ()),
+                Err(Error::Fault)
+            );
+        }
+    }
+}

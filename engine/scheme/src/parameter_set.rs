@@ -1,0 +1,136 @@
+//! The parameter sets and their public facts.
+
+use std::fmt;
+
+use crate::instance::{Instance, Level};
+use crate::kkw;
+
+/// A Picnic parameter set. A key belongs to one for life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum ParameterSet {
+    /// `picnic3-l1-ds`: Picnic3 with domain-separated commitments, which only this crate verifies.
+    Picnic3L1Ds,
+    /// `picnic3-l3-ds`
+    Picnic3L3Ds,
+    /// `picnic3-l5-ds`
+    Picnic3L5Ds,
+    /// `picnic3-l1` as specified, for verification only.
+    Picnic3L1,
+    /// `picnic3-l3` as specified, for verification only.
+    Picnic3L3,
+    /// `picnic3-l5` as specified, for verification only.
+    Picnic3L5,
+}
+
+/// How a set proves knowledge of the key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Family {
+    Picnic3Ds,
+    Picnic3,
+}
+
+/// Name, identifier byte, family and level, in the order of the variants.
+const SETS: [(ParameterSet, &str, u8, Family, Level); ParameterSet::COUNT] = {
+    use {Family::*, Level::*, ParameterSet::*};
+    [
+        (Picnic3L1Ds, "picnic3-l1-ds", 0x87, Picnic3Ds, L1),
+        (Picnic3L3Ds, "picnic3-l3-ds", 0x88, Picnic3Ds, L3),
+        (Picnic3L5Ds, "picnic3-l5-ds", 0x89, Picnic3Ds, L5),
+        (Picnic3L1, "picnic3-l1", 7, Picnic3, L1),
+        (Picnic3L3, "picnic3-l3", 8, Picnic3, L3),
+        (Picnic3L5, "picnic3-l5", 9, Picnic3, L5),
+    ]
+};
+
+impl ParameterSet {
+    pub(crate) const COUNT: usize = 6;
+
+    /// Every set, those that sign first.
+    pub fn all() -> impl Iterator<Item = Self> + Clone {
+        SETS.iter().map(|row| row.0)
+    }
+
+    /// The set of this name, in any letter case and with `_` or `-`.
+    pub fn from_name(name: &str) -> Option<Self> {
+        let fold = |byte: u8| if byte == b'_' { b'-' } else { byte.to_ascii_lowercase() };
+        Self::all().find(|set| set.name().bytes().eq(name.bytes().map(fold)))
+    }
+
+    /// The name, in lower case with hyphens.
+    pub fn name(self) -> &'static str {
+        SETS[self as usize].1
+    }
+
+    /// The first byte of the set's keys.
+    pub fn identifier(self) -> u8 {
+        SETS[self as usize].2
+    }
+
+    /// Whether one signature reveals the private key, so that anyone who has seen one can forge.
+    ///
+    /// In Picnic2 and Picnic3 as specified, a party's commitment is the start of its random tape.
+    /// No [`SigningKey`](crate::SigningKey) of these sets can exist.
+    pub fn leaks_key(self) -> bool {
+        self.family() == Family::Picnic3
+    }
+
+    /// The classical security that the designers claim, in bits; the quantum claim is half of it.
+    pub fn claimed_security_bits(self) -> u32 {
+        8 * self.level().seed_bytes() as u32
+    }
+
+    /// The length of a raw public key.
+    pub fn public_key_bytes(self) -> usize {
+        1 + 2 * self.instance().block_bytes()
+    }
+
+    /// The length of a raw private key.
+    pub fn private_key_bytes(self) -> usize {
+        1 + 3 * self.instance().block_bytes()
+    }
+
+    /// The length of the longest signature.
+    pub fn max_signature_bytes(self) -> usize {
+        kkw::max_signature_bytes(kkw::Params::of(self))
+    }
+
+    /// The set to use in place of one that leaks its key.
+    pub(crate) fn replacement(self) -> Self {
+        [Self::Picnic3L1Ds, Self::Picnic3L3Ds, Self::Picnic3L5Ds][self.level() as usize]
+    }
+
+    pub(crate) fn family(self) -> Family {
+        SETS[self as usize].3
+    }
+
+    pub(crate) fn level(self) -> Level {
+        SETS[self as usize].4
+    }
+
+    pub(crate) fn instance(self) -> Instance {
+        Instance { level: self.level(), full: true }
+    }
+}
+
+impl fmt::Display for ParameterSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_are_in_the_order_of_the_variants() {
+        assert!(ParameterSet::all().map(|set| set as usize).eq(0..ParameterSet::COUNT));
+    }
+
+    #[test]
+    fn names_ignore_case_and_separator() {
+        assert_eq!(ParameterSet::from_name("Picnic3_L1-DS"), Some(ParameterSet::Picnic3L1Ds));
+        assert_eq!(ParameterSet::from_name("picnic3-l1-d"), None);
+    }
+}

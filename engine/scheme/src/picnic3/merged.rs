@@ -1,0 +1,109 @@
+//! The Compute phase of Liu et al., "Improving MPCitH with Preprocessing: Mask Is All You Need".
+//!
+//! It replaces sections 7.4 and 7.5 of the specification and gives the same bytes. The signer knows
+//! what enters every S-box, so it adds the masks to those values and never runs the circuit. No
+//! round then waits for another, and the gates of all four are computed as one string.
+
+use std::marker::PhantomData;
+
+use picnic_simd::Lanes;
+use picnic_simd::bits;
+
+use super::constants::Constants;
+use super::parties::{LAST_PARTY, Parties, Tape};
+use super::triples::{exchange_gates_and_outputs, left_inputs, linear_part, right_inputs};
+use super::{Block, Gates, ROUNDS, Sizes, for_each_round};
+
+/// Replaces the last party's helper bits by the auxiliary bits. Returns the masks on the S-box
+/// inputs, `λ`.
+#[inline(always)]
+pub(super) fn fix_last_party<L: Lanes, S: Sizes>(
+    parties: &mut Parties<L, S>,
+    constants: &Constants,
+) -> Gates<L> {
+    L::outlined(
+        #[inline(always)]
+        || {
+            let (n, words) = (S::BLOCK_BITS, S::GATE_WORDS);
+            let sum = parties.sum();
+            let masks = &sum.masks[..words];
+            let first = round_of::<L, S>(masks, 0);
+
+            // μ, the masks on the S-box outputs. The ciphertext has no mask.
+            let mut outputs: Gates<L> = [L::ZERO; _];
+            for_each_round!(round => {
+                let (matrices, mut output) = (&constants.rounds[round], [L::ZERO; _]);
+                matrices.first_mask.multiply_add::<L, S>(&mut output, &first);
+                if round + 1 < ROUNDS {
+                    let next = round_of::<L, S>(masks, round + 1);
+                    matrices.inverse_linear.multiply_add::<L, S>(&mut output, &next);
+                }
+                bits::copy(&mut outputs, n * round, &output, 0, n);
+            });
+            for (index, output) in outputs[..words].iter_mut().enumerate() {
+                *output = *output ^ linear_part(masks, index);
+            }
+
+            // The helper bits of all parties must sum to the product of a gate's input masks plus
+            // its output mask.
+            let helpers = &mut parties.tapes[LAST_PARTY].helpers[..words];
+            for (index, helper) in helpers.iter_mut().enumerate() {
+                *helper = helper
+                    .xor3(sum.helpers[index], exchange_gates_and_outputs(&outputs[..words], index))
+                    .xor_and(left_inputs(masks, index), right_inputs(masks, index));
+            }
+            sum.masks
+        },
+    )
+}
+
+/// The key under the mask `K[0]⁻¹ · λ_0`.
+#[inline(always)]
+pub(super) fn mask_key<L: Lanes, S: Sizes>(
+    secret: &Block<L>,
+    masks: &Gates<L>,
+    constants: &Constants,
+) -> Block<L> {
+    let mut masked = *secret;
+    constants.inverse_whitening.multiply_add::<L, S>(&mut masked, &round_of::<L, S>(masks, 0));
+    masked
+}
+
+/// One round's block of a string of gates.
+#[inline(always)]
+pub(super) fn round_of<L: Lanes, S: Sizes>(gates: &[L], round: usize) -> Block<L> {
+    let mut block = [L::ZERO; _];
+    bits::copy(&mut block, 0, gates, S::BLOCK_BITS * round, S::BLOCK_BITS);
+    block
+}
+
+/// The masked inputs of every gate, from which each party's messages follow.
+pub(super) struct Broadcast<L, S> {
+    left: Gates<L>,
+    right: Gates<L>,
+    sizes: PhantomData<S>,
+}
+
+impl<L: Lanes, S: Sizes> Broadcast<L, S> {
+    #[inline(always)]
+    pub(super) fn new(masked_sbox_inputs: &Gates<L>) -> Self {
+        let inputs = &masked_sbox_inputs[..S::GATE_WORDS];
+        let (mut left, mut right) = ([L::ZERO; _], [L::ZERO; _]);
+        for index in 0..S::GATE_WORDS {
+            (left[index], right[index]) = (left_inputs(inputs, index), right_inputs(inputs, index));
+        }
+        Self { left, right, sizes: PhantomData }
+    }
+
+    /// What the party with `tape` broadcasts (section 7.5.2), as a byte string.
+    #[inline(always)]
+    pub(super) fn messages(&self, tape: &Tape<L>, messages: &mut Gates<L>) {
+        let masks = &tape.masks[..S::GATE_WORDS];
+        for (index, message) in messages[..S::GATE_WORDS].iter_mut().enumerate() {
+            *message = tape.helpers[index]
+                .xor_and(self.left[index], right_inputs(masks, index))
+                .xor_and(self.right[index], left_inputs(masks, index))
+                .swap_bytes();
+        }
+    }
+}

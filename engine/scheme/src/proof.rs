@@ -1,0 +1,39 @@
+//! What the proof systems have in common: both stop at one long hash of their commitments and the
+//! message. The engine computes it, so that the hashes of a batch share the lanes.
+
+use std::sync::Arc;
+
+use picnic_simd::Cpu;
+
+use crate::keys::KeyPair;
+use crate::seeds::Seeds;
+use crate::{Error, Executor, VerifyingKey, kkw};
+
+/// A prover or a verifier that waits for its challenge digest.
+pub(crate) trait Pending<T> {
+    /// The input of the challenge hash, up to the message.
+    fn transcript(&self) -> Vec<&[u8]>;
+
+    fn finish(self: Box<Self>, digest: &[u8], executor: &dyn Executor) -> Result<T, Error>;
+}
+
+pub(crate) type Prover = Box<dyn Pending<Vec<u8>>>;
+pub(crate) type Verifier = Box<dyn Pending<()>>;
+
+pub(crate) fn start_proving(
+    cpu: Cpu,
+    key: &Arc<KeyPair>,
+    seeds: Seeds,
+    executor: &dyn Executor,
+) -> Result<Prover, Error> {
+    Ok(Box::new(kkw::prove(cpu, key, seeds, executor)))
+}
+
+pub(crate) fn start_verifying(
+    cpu: Cpu,
+    key: &VerifyingKey,
+    signature: &[u8],
+    executor: &dyn Executor,
+) -> Result<Verifier, Error> {
+    Ok(Box::new(kkw::verify(cpu, key, signature, executor)?))
+}

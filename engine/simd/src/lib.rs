@@ -1,0 +1,30 @@
+//! The vector layer of picnicd's engine, and its only unsafe code. Internal: no stable API.
+//!
+//! An algorithm is written once as a [`Kernel`], generic over [`Lanes`], and [`Cpu::run`] picks
+//! the lane type. Each lane holds one 64-bit word of an independent computation.
+//!
+//! Vector instructions are only emitted in functions compiled for them. Code that handles lanes is
+//! therefore `#[inline(always)]`, or wraps its body in [`Lanes::outlined`].
+
+#![allow(unsafe_code)]
+
+#[cfg(target_arch = "x86_64")]
+mod avx2;
+#[cfg(target_arch = "x86_64")]
+mod avx512;
+pub mod bits;
+pub mod gf2;
+mod keccak;
+mod lanes;
+mod portable;
+mod sponge;
+mod streams;
+mod tier;
+mod wipe;
+
+pub use keccak::State;
+pub use lanes::{Lanes, MAX_WIDTH};
+pub use sponge::{Shake, Sponge};
+pub use streams::Stream;
+pub use tier::{Cpu, Kernel, Tier, TierError};
+pub use wipe::Wiped;
