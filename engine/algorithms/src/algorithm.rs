@@ -1,0 +1,97 @@
+//! The algorithms by name, and their public facts.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::ParameterSet;
+
+/// A signature algorithm. It parses from its name in any letter case, with `_` or `-`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Algorithm {
+    /// A Picnic parameter set.
+    Picnic(ParameterSet),
+}
+
+impl Algorithm {
+    /// Every algorithm, those that sign first.
+    pub fn all() -> impl Iterator<Item = Self> {
+        ParameterSet::all().map(Self::Picnic)
+    }
+
+    /// The name, in lower case with hyphens.
+    pub fn name(self) -> &'static str {
+        self.set().name()
+    }
+
+    /// Whether anyone who has seen one signature can forge others. Such an algorithm never signs,
+    /// and a program should verify it only when its user asks for that.
+    pub fn is_insecure(self) -> bool {
+        self.set().leaks_key()
+    }
+
+    /// The length of a raw public key.
+    pub fn public_key_bytes(self) -> usize {
+        self.set().public_key_bytes()
+    }
+
+    /// The length of a raw private key.
+    pub fn private_key_bytes(self) -> usize {
+        self.set().private_key_bytes()
+    }
+
+    /// The length of the longest signature.
+    pub fn max_signature_bytes(self) -> usize {
+        self.set().max_signature_bytes()
+    }
+
+    /// The bits of security that the designers claim against a classical computer.
+    pub fn classical_security_bits(self) -> u32 {
+        self.set().claimed_security_bits()
+    }
+
+    /// The bits of security that the designers claim against a quantum computer.
+    pub fn quantum_security_bits(self) -> u32 {
+        self.set().claimed_security_bits() / 2
+    }
+
+    /// The work of one signature on a short message, in Keccak permutations or their worth in
+    /// time. An estimate for scheduling, which may change.
+    pub fn cost(self) -> u64 {
+        match self.classical_security_bits() {
+            128 => 17_400,
+            192 => 39_800,
+            _ => 61_200,
+        }
+    }
+
+    pub(crate) fn set(self) -> ParameterSet {
+        let Self::Picnic(set) = self;
+        set
+    }
+}
+
+impl fmt::Display for Algorithm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl FromStr for Algorithm {
+    type Err = UnknownAlgorithm;
+
+    fn from_str(name: &str) -> Result<Self, UnknownAlgorithm> {
+        let unknown = || UnknownAlgorithm(name.chars().take(40).collect());
+        ParameterSet::from_name(name.trim()).map(Self::Picnic).ok_or_else(unknown)
+    }
+}
+
+/// A name that is not an algorithm's. It shows the names of those that sign.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("unknown algorithm {0:?}; use one of {names}", names = signing_names())]
+pub struct UnknownAlgorithm(String);
+
+fn signing_names() -> String {
+    let signing = Algorithm::all().filter(|algorithm| !algorithm.is_insecure());
+    signing.map(Algorithm::name).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,66 @@
+//! Picnic keys as X.509 `SubjectPublicKeyInfo`, in Bouncy Castle's convention:
+//! `SEQUENCE { SEQUENCE { OID }, BIT STRING { OCTET STRING { raw key } } }`.
+
+use picnic_scheme::{ParameterSet, VerifyingKey};
+use spki::der::asn1::{BitStringRef, OctetStringRef};
+use spki::der::{Decode, Encode};
+use spki::{AlgorithmIdentifierRef, ObjectIdentifier, SubjectPublicKeyInfoRef};
+
+use crate::DecodeError;
+use crate::key_file::decode_raw;
+
+/// A key's OID is one of these two arcs, then the key's identifier byte.
+const BOUNCY_CASTLE_KEYS: ObjectIdentifier =
+    ObjectIdentifier::new_unwrap("1.3.6.1.4.1.22554.2.6.1");
+/// For the `-ds` sets. The arc is the UUID 899f679a-f74b-43cb-94aa-ead7854c55f4 under the root that
+/// Microsoft keeps for self-assignment; under 2.25 it would be one number too large for Go and Rust.
+const OUR_KEYS: ObjectIdentifier = ObjectIdentifier::new_unwrap(
+    "1.2.840.113556.1.8000.2554.35231.26522.63307.17355.38058.15390597.5002740.1",
+);
+const OPEN_QUANTUM_SAFE_KEYS: ObjectIdentifier =
+    ObjectIdentifier::new_unwrap("1.3.6.1.4.1.311.89.2.1");
+
+fn oid(identifier: u8) -> ObjectIdentifier {
+    let arc = if identifier < 0x80 { BOUNCY_CASTLE_KEYS } else { OUR_KEYS };
+    arc.push_arc(identifier.into()).expect("both arcs have room for one more number")
+}
+
+pub(crate) fn encode(key: &VerifyingKey) -> Vec<u8> {
+    let encode = || {
+        let wrapped = OctetStringRef::new(key.as_bytes())?.to_der()?;
+        let algorithm = AlgorithmIdentifierRef { oid: oid(key.as_bytes()[0]), parameters: None };
+        SubjectPublicKeyInfoRef {
+            algorithm,
+            subject_public_key: BitStringRef::from_bytes(&wrapped)?,
+        }
+        .to_der()
+    };
+    encode().expect("a key is far below DER's length limit")
+}
+
+pub(crate) fn decode(der: &[u8], set: Option<ParameterSet>) -> Result<VerifyingKey, DecodeError> {
+    let malformed = |cause: &str| DecodeError::Der(cause.to_owned());
+    let info =
+        SubjectPublicKeyInfoRef::from_der(der).map_err(|error| malformed(&error.to_string()))?;
+    let found = info.algorithm.oid;
+    let Some(identifier) =
+        ParameterSet::all().map(ParameterSet::identifier).find(|&id| oid(id) == found)
+    else {
+        return Err(if found.parent() == Some(OPEN_QUANTUM_SAFE_KEYS) {
+            DecodeError::OpenQuantumSafe
+        } else {
+            DecodeError::UnknownOid(found.to_string())
+        });
+    };
+    if info.algorithm.parameters.is_some() {
+        return Err(malformed("a Picnic key has no algorithm parameters"));
+    }
+    let wrapped =
+        info.subject_public_key.as_bytes().and_then(|bits| <&OctetStringRef>::from_der(bits).ok());
+    let raw =
+        wrapped.ok_or_else(|| malformed("the key is not wrapped in an OCTET STRING"))?.as_bytes();
+    if raw.first() != Some(&identifier) {
+        return Err(malformed("the key's first byte disagrees with its OID"));
+    }
+    decode_raw(raw, set)
+}

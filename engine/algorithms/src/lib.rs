@@ -1,0 +1,25 @@
+//! One [`Algorithm`] type over picnicd's signature schemes, and the file formats of their keys.
+//!
+//! ```
+//! use picnic_algorithms::{Engine, PrivateKey, PublicKey};
+//!
+//! let key = PrivateKey::generate("picnic3-l1-ds".parse()?)?;
+//! let signature = Engine::best().sign(&key, b"hello")?;
+//!
+//! let pem = key.public_key().to_pem();
+//! let public = PublicKey::decode(pem.as_bytes(), None)?;
+//! assert!(Engine::best().verify(&public, b"hello", &signature));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod algorithm;
+mod engine;
+mod key_file;
+mod key_info;
+mod keys;
+
+pub use algorithm::{Algorithm, UnknownAlgorithm};
+pub use engine::Engine;
+pub use key_file::{DecodeError, MAX_KEY_FILE_BYTES};
+pub use keys::{PrivateKey, PublicKey};
+pub use picnic_scheme::{Error, Executor, Inline, ParameterSet, Task, Tier, TierError};

@@ -1,0 +1,16 @@
+//! Runs signing and verifying on threads of its own, behind a bounded queue. Internal to picnicd.
+//!
+//! It never waits to fill a batch. An idle worker starts at once, work that queued while the
+//! workers were busy leaves as a batch, and idle workers help with another's repetitions.
+
+mod backend;
+mod pool;
+mod queue;
+mod scheduler;
+mod split;
+mod work;
+
+pub use backend::{Backend, CpuBackend};
+pub use queue::{Depth, Limits};
+pub use scheduler::{Error, Observer, Scheduler, Signed};
+pub use work::{Dropped, Operation, SignWork, VerifyWork};

@@ -1,0 +1,169 @@
+//! The workers.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use picnic_algorithms::{Executor, Task};
+
+use crate::queue::Queue;
+use crate::split::Split;
+use crate::work::{Item, Reply, Request};
+use crate::{Backend, Dropped, Error, Limits, Observer, Signed};
+
+const RETRY_DELAYS: (Duration, Duration) = (Duration::from_millis(10), Duration::from_secs(5));
+/// A guess at the time of one unit of cost, until a batch has been timed.
+const FIRST_SECONDS_PER_COST: f64 = 120e-9;
+
+/// No work runs under these locks, so a panic cannot leave their contents half changed.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub(crate) struct Pool {
+    pub(crate) state: Mutex<State>,
+    pub(crate) wake: Condvar,
+    pub(crate) observer: Arc<dyn Observer>,
+    backend: Box<dyn Backend>,
+    workers: usize,
+}
+
+pub(crate) struct State {
+    pub(crate) queue: Queue,
+    pub(crate) stopping: bool,
+    splits: Vec<Arc<Split>>,
+    /// Workers that have a batch of their own. The others are idle, or helping.
+    busy: usize,
+    seconds_per_cost: f64,
+}
+
+impl Pool {
+    pub(crate) fn new(
+        backend: Box<dyn Backend>,
+        workers: usize,
+        limits: Limits,
+        observer: Arc<dyn Observer>,
+    ) -> Self {
+        let state = State {
+            queue: Queue::new(limits),
+            stopping: false,
+            splits: Vec::new(),
+            busy: 0,
+            seconds_per_cost: FIRST_SECONDS_PER_COST,
+        };
+        Self { state: Mutex::new(state), wake: Condvar::new(), observer, backend, workers }
+    }
+
+    /// About as long as the queue takes to empty.
+    pub(crate) fn retry_delay(&self, state: &State) -> Duration {
+        let seconds = state.queue.cost() as f64 * state.seconds_per_cost / self.workers as f64;
+        Duration::from_secs_f64(seconds).clamp(RETRY_DELAYS.0, RETRY_DELAYS.1)
+    }
+
+    /// A worker's life. Requests come before helping, since a split's owner can finish it alone.
+    pub(crate) fn work(&self) {
+        let mut state = lock(&self.state);
+        while !state.stopping {
+            let free = self.workers - state.busy;
+            let batch = state.queue.pop(free);
+            if !batch.is_empty() {
+                state.busy += 1;
+                drop(state);
+                let timing = self.run_batch(batch);
+                state = lock(&self.state);
+                state.busy -= 1;
+                if let Some(seconds_per_cost) = timing {
+                    state.seconds_per_cost += (seconds_per_cost - state.seconds_per_cost) / 16.0;
+                }
+            } else if let Some(split) =
+                state.splits.iter().find(|split| split.has_waiting_tasks()).cloned()
+            {
+                drop(state);
+                split.run_one();
+                state = lock(&self.state);
+            } else {
+                state = self.wake.wait(state).unwrap_or_else(PoisonError::into_inner);
+            }
+        }
+    }
+
+    /// Returns the time that a unit of cost took, if anything ran.
+    fn run_batch(&self, batch: Vec<Item>) -> Option<f64> {
+        let (class, start) = (batch[0].class, Instant::now());
+        let (mut to_sign, mut to_verify, mut waits, mut cost) =
+            (Vec::new(), Vec::new(), Vec::new(), 0);
+        for item in batch {
+            if item.is_expired(start) {
+                self.observer.dropped(Dropped::Expired);
+                item.fail(Error::Expired);
+                continue;
+            }
+            waits.push(start - item.arrived);
+            cost += item.cost;
+            match item.request {
+                Request::Sign(work, reply) => to_sign.push((work, reply)),
+                Request::Verify(work, reply) => to_verify.push((work, reply)),
+            }
+        }
+        if waits.is_empty() {
+            return None;
+        }
+
+        let backend = self.backend.name();
+        let signed = isolate(&to_sign, &|batch| {
+            let results = self.backend.sign(batch, self).into_iter();
+            results.map(|result| Ok(Signed { signature: result?, backend })).collect()
+        });
+        let verified = isolate(&to_verify, &|batch| {
+            self.backend.verify(batch, self).into_iter().map(Ok).collect()
+        });
+
+        // Recorded first, so that a caller who has an answer finds it in the metrics.
+        let compute = start.elapsed();
+        self.observer.batch(class.algorithm, class.operation, backend, &waits, compute);
+        answer(to_sign, signed);
+        answer(to_verify, verified);
+        Some(compute.as_secs_f64() / cost as f64)
+    }
+}
+
+/// Runs a batch. If that panics, runs each item alone, so that only the culprit fails.
+#[expect(clippy::type_complexity, reason = "a batch goes in and its results come out")]
+fn isolate<Work, T>(
+    batch: &[(Work, Reply<T>)],
+    run: &dyn Fn(&[&Work]) -> Vec<Result<T, Error>>,
+) -> Vec<Result<T, Error>> {
+    if batch.is_empty() {
+        return Vec::new();
+    }
+    let works: Vec<_> = batch.iter().map(|(work, _)| work).collect();
+    match catch_unwind(AssertUnwindSafe(|| run(&works))) {
+        Ok(results) if results.len() == batch.len() => results,
+        _ if batch.len() == 1 => vec![Err(Error::Panicked)],
+        _ => batch.chunks(1).flat_map(|alone| isolate(alone, run)).collect(),
+    }
+}
+
+fn answer<Work, T>(batch: Vec<(Work, Reply<T>)>, results: Vec<Result<T, Error>>) {
+    for ((_, reply), result) in batch.into_iter().zip(results) {
+        // A caller that has gone needs no answer.
+        drop(reply.send(result));
+    }
+}
+
+impl Executor for Pool {
+    fn threads(&self) -> usize {
+        let state = lock(&self.state);
+        1 + (self.workers - state.busy).saturating_sub(state.queue.depth().items)
+    }
+
+    fn run(&self, tasks: Vec<Task>) {
+        let helpers = tasks.len().min(self.workers).saturating_sub(1);
+        let split = Arc::new(Split::new(tasks));
+        lock(&self.state).splits.push(Arc::clone(&split));
+        (0..helpers).for_each(|_| self.wake.notify_one());
+        while split.run_one() {}
+        lock(&self.state).splits.retain(|other| !Arc::ptr_eq(other, &split));
+        split.wait();
+    }
+}

@@ -1,0 +1,171 @@
+//! The callers' side.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use picnic_algorithms::Algorithm;
+use tokio::sync::oneshot;
+
+use crate::pool::{Pool, lock};
+use crate::queue::Ticket;
+use crate::work::{Item, Reply, Request};
+use crate::{Backend, Depth, Dropped, Limits, Operation, SignWork, VerifyWork};
+
+/// Why work gave no result.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// The queue had no room.
+    #[error("the queue is full")]
+    Full {
+        /// About as long as the queue takes to empty.
+        retry_after: Duration,
+    },
+    /// The deadline passed before a worker was free.
+    #[error("the deadline passed in the queue")]
+    Expired,
+    /// The backend panicked on this item.
+    #[error("the backend panicked")]
+    Panicked,
+    /// The backend refused to sign.
+    #[error(transparent)]
+    Backend(#[from] picnic_algorithms::Error),
+}
+
+/// A signature, and what made it.
+#[derive(Debug)]
+pub struct Signed {
+    /// The bare signature.
+    pub signature: Vec<u8>,
+    /// The [`Backend::name`].
+    pub backend: &'static str,
+}
+
+/// Hears what the scheduler does, for metrics. Its calls must be quick.
+pub trait Observer: Send + Sync {
+    /// A batch took `compute` to run, after its items had each waited in the queue.
+    fn batch(
+        &self,
+        algorithm: Algorithm,
+        operation: Operation,
+        backend: &'static str,
+        waits: &[Duration],
+        compute: Duration,
+    );
+
+    /// An item was dropped before it cost anything.
+    fn dropped(&self, reason: Dropped);
+}
+
+/// A queue and its workers. Dropping it ends the workers, after their current batches.
+pub struct Scheduler {
+    pool: Arc<Pool>,
+    threads: Vec<JoinHandle<()>>,
+}
+
+impl Scheduler {
+    /// Starts the workers.
+    pub fn start(
+        backend: impl Backend + 'static,
+        workers: NonZeroUsize,
+        limits: Limits,
+        observer: Arc<dyn Observer>,
+    ) -> std::io::Result<Self> {
+        let pool = Arc::new(Pool::new(Box::new(backend), workers.get(), limits, observer));
+        let mut scheduler = Self { pool, threads: Vec::new() };
+        for number in 0..workers.get() {
+            let pool = Arc::clone(&scheduler.pool);
+            let thread = std::thread::Builder::new().name(format!("picnic-work-{number}"));
+            scheduler.threads.push(thread.spawn(move || pool.work())?);
+        }
+        Ok(scheduler)
+    }
+
+    /// Queues the work at once. Dropping the future takes it out of the queue.
+    pub fn sign(
+        &self,
+        work: SignWork,
+        deadline: Option<Instant>,
+    ) -> impl Future<Output = Result<Signed, Error>> + '_ {
+        self.submit(|reply| Request::Sign(work, reply), deadline)
+    }
+
+    /// As [`Scheduler::sign`]. The result is whether the signature is valid.
+    pub fn verify(
+        &self,
+        work: VerifyWork,
+        deadline: Option<Instant>,
+    ) -> impl Future<Output = Result<bool, Error>> + '_ {
+        self.submit(|reply| Request::Verify(work, reply), deadline)
+    }
+
+    /// How much waits now.
+    pub fn depth(&self) -> Depth {
+        lock(&self.pool.state).queue.depth()
+    }
+
+    fn submit<T>(
+        &self,
+        request: impl FnOnce(Reply<T>) -> Request,
+        deadline: Option<Instant>,
+    ) -> impl Future<Output = Result<T, Error>> {
+        let (reply, answer) = oneshot::channel();
+        let mut place =
+            Place { pool: &self.pool, ticket: self.admit(Item::new(request(reply), deadline)) };
+        async move {
+            let result = answer.await;
+            place.forget();
+            result.unwrap_or(Err(Error::Panicked))
+        }
+    }
+
+    fn admit(&self, item: Item) -> Option<Ticket> {
+        if item.is_expired(item.arrived) {
+            self.pool.observer.dropped(Dropped::Expired);
+            item.fail(Error::Expired);
+            return None;
+        }
+        let mut shed = Vec::new();
+        let mut state = lock(&self.pool.state);
+        let ticket = state.queue.push(item, &mut shed);
+        let retry_after = self.pool.retry_delay(&state);
+        drop(state);
+        if ticket.is_some() {
+            self.pool.wake.notify_one();
+        }
+        shed.into_iter().for_each(|item| item.fail(Error::Full { retry_after }));
+        ticket
+    }
+}
+
+impl Drop for Scheduler {
+    fn drop(&mut self) {
+        lock(&self.pool.state).stopping = true;
+        self.pool.wake.notify_all();
+        self.threads.drain(..).for_each(|thread| drop(thread.join()));
+    }
+}
+
+/// Gives up a place in the queue when its caller stops waiting.
+struct Place<'a> {
+    pool: &'a Pool,
+    ticket: Option<Ticket>,
+}
+
+impl Place<'_> {
+    fn forget(&mut self) {
+        self.ticket = None;
+    }
+}
+
+impl Drop for Place<'_> {
+    fn drop(&mut self) {
+        let Some(item) = self.ticket.and_then(|ticket| lock(&self.pool.state).queue.remove(ticket))
+        else {
+            return;
+        };
+        let expired = item.is_expired(Instant::now());
+        self.pool.observer.dropped(if expired { Dropped::Expired } else { Dropped::Cancelled });
+    }
+}

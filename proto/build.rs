@@ -1,0 +1,21 @@
+//! Compiles the protos in pure Rust, so that no `protoc` is needed.
+
+use std::error::Error;
+use std::path::PathBuf;
+use std::{env, fs};
+
+use prost::Message;
+
+const FILES: [&str; 3] =
+    ["picnic/v1/errors.proto", "picnic/v1/keys.proto", "picnic/v1/signer.proto"];
+
+fn main() -> Result<(), Box<dyn Error>> {
+    println!("cargo::rerun-if-changed=picnic");
+    let descriptors = protox::compile(FILES, ["."])?;
+    fs::write(
+        PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"),
+        descriptors.encode_to_vec(),
+    )?;
+    tonic_prost_build::configure().bytes(".").compile_fds(descriptors)?;
+    Ok(())
+}

@@ -1,0 +1,21 @@
+//! Rust bindings of the `picnic.v1` gRPC API. They gain fields as the API does, so programs that
+//! want a stable interface use `picnic-client`.
+
+/// The messages, clients and servers of `picnic.v1`.
+#[allow(missing_docs, clippy::all, reason = "generated")]
+pub mod v1 {
+    tonic::include_proto!("picnic.v1");
+}
+
+/// The encoded `FileDescriptorSet` of the API, for reflection.
+pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors");
+
+/// The domain of every `google.rpc.ErrorInfo` that the server sends.
+pub const ERROR_DOMAIN: &str = "picnicd";
+
+impl v1::ErrorReason {
+    /// The reason as `google.rpc.ErrorInfo` spells it, such as `KEY_NOT_FOUND`.
+    pub fn short_name(self) -> &'static str {
+        self.as_str_name().trim_start_matches("ERROR_REASON_")
+    }
+}
