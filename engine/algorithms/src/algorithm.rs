@@ -30,6 +30,11 @@ impl Algorithm {
         self.set().leaks_key()
     }
 
+    /// Fails, with the reason, if the algorithm [is insecure](Algorithm::is_insecure).
+    pub fn require_secure(self) -> Result<(), InsecureAlgorithm> {
+        if self.is_insecure() { Err(InsecureAlgorithm(self)) } else { Ok(()) }
+    }
+
     /// The length of a raw public key.
     pub fn public_key_bytes(self) -> usize {
         self.set().public_key_bytes()
@@ -85,6 +90,14 @@ impl FromStr for Algorithm {
         ParameterSet::from_name(name.trim()).map(Self::Picnic).ok_or_else(unknown)
     }
 }
+
+/// An algorithm that is verified only on request.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "{0} is insecure: its signatures reveal the private key, so anyone who has seen one can forge others; \
+     have the signer move to a -ds set, or pass --allow-insecure (allow_insecure in the API) to verify anyway"
+)]
+pub struct InsecureAlgorithm(Algorithm);
 
 /// A name that is not an algorithm's. It shows the names of those that sign.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -18,7 +18,7 @@ mod key_file;
 mod key_info;
 mod keys;
 
-pub use algorithm::{Algorithm, UnknownAlgorithm};
+pub use algorithm::{Algorithm, InsecureAlgorithm, UnknownAlgorithm};
 pub use engine::Engine;
 pub use key_file::{DecodeError, MAX_KEY_FILE_BYTES};
 pub use keys::{PrivateKey, PublicKey};

@@ -1,6 +1,7 @@
 //! The parameter sets and their public facts.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use crate::instance::{Instance, Level};
 use crate::kkw;
@@ -92,7 +93,8 @@ impl ParameterSet {
 
     /// The length of the longest signature.
     pub fn max_signature_bytes(self) -> usize {
-        kkw::max_signature_bytes(kkw::Params::of(self))
+        static SIZES: [OnceLock<usize>; ParameterSet::COUNT] = [const { OnceLock::new() }; _];
+        *SIZES[self as usize].get_or_init(|| kkw::max_signature_bytes(kkw::Params::of(self)))
     }
 
     /// The set to use in place of one that leaks its key.

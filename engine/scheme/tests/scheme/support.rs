@@ -11,7 +11,7 @@ use crate::plain;
 
 /// Prints past the test harness's capture.
 pub fn notice(text: &str) {
-    writeln!(std::io::stderr(), "NOT RUN: {text}").unwrap();
+    std::io::stderr().write_all(format!("NOT RUN: {text}\n").as_bytes()).unwrap();
 }
 
 /// An engine for each tier of this CPU, and for the portable lanes at widths 4 and 8.

@@ -1,0 +1,124 @@
+//! The errors that callers see.
+
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::time::Duration;
+
+use picnic_proto::ERROR_DOMAIN;
+use picnic_proto::v1::{ErrorReason, ItemError};
+use tonic::{Code, Status};
+use tonic_types::{ErrorDetails, StatusExt};
+
+use crate::store::StoreError;
+
+const STORE_RETRY: Duration = Duration::from_secs(1);
+
+/// A stable reason, a sentence that says what to do, and a delay where retrying helps.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct ApiError {
+    pub reason: ErrorReason,
+    message: String,
+    retry_delay: Option<Duration>,
+}
+
+impl ApiError {
+    pub fn new(reason: ErrorReason, message: impl Display) -> Self {
+        Self { reason, message: message.to_string(), retry_delay: None }
+    }
+
+    /// Logs the cause, which is not the caller's business.
+    pub fn internal(cause: impl Display) -> Self {
+        tracing::error!(%cause, "a request failed");
+        Self::new(
+            ErrorReason::Internal,
+            "the server failed and released nothing; its log has the cause",
+        )
+    }
+
+    pub fn deadline_exceeded() -> Self {
+        Self::new(
+            ErrorReason::DeadlineExceeded,
+            "the deadline passed; allow more time or send less at once",
+        )
+    }
+
+    fn retry_after(self, delay: Duration) -> Self {
+        Self { retry_delay: Some(delay), ..self }
+    }
+
+    fn code(&self) -> Code {
+        use ErrorReason::*;
+        match self.reason {
+            InvalidRequest | InvalidKeyName | UnknownAlgorithm | InvalidPublicKey
+            | MessageTooLarge | BatchTooLarge | RequestTooLarge => Code::InvalidArgument,
+            KeyNotFound | KeyVersionNotFound => Code::NotFound,
+            KeyAlreadyExists => Code::AlreadyExists,
+            InsecureAlgorithm => Code::FailedPrecondition,
+            QueueFull => Code::ResourceExhausted,
+            DeadlineExceeded => Code::DeadlineExceeded,
+            StoreUnavailable => Code::Unavailable,
+            Internal | Unspecified => Code::Internal,
+        }
+    }
+}
+
+impl From<ApiError> for Status {
+    fn from(error: ApiError) -> Self {
+        let mut details =
+            ErrorDetails::with_error_info(error.reason.short_name(), ERROR_DOMAIN, HashMap::new());
+        if error.retry_delay.is_some() {
+            details.set_retry_info(error.retry_delay);
+        }
+        Status::with_error_details(error.code(), error.message, details)
+    }
+}
+
+impl From<ApiError> for ItemError {
+    fn from(error: ApiError) -> Self {
+        Self {
+            code: error.code().into(),
+            reason: error.reason.short_name().to_owned(),
+            retry_delay: error.retry_delay.and_then(|delay| delay.try_into().ok()),
+            message: error.message,
+        }
+    }
+}
+
+impl From<picnic_scheduler::Error> for ApiError {
+    fn from(error: picnic_scheduler::Error) -> Self {
+        match error {
+            picnic_scheduler::Error::Full { retry_after } => {
+                let message =
+                    format!("the server's queue is full; retry in {} ms", retry_after.as_millis());
+                Self::new(ErrorReason::QueueFull, message).retry_after(retry_after)
+            }
+            picnic_scheduler::Error::Expired => Self::deadline_exceeded(),
+            failure => Self::internal(failure),
+        }
+    }
+}
+
+impl From<picnic_algorithms::UnknownAlgorithm> for ApiError {
+    fn from(error: picnic_algorithms::UnknownAlgorithm) -> Self {
+        Self::new(ErrorReason::UnknownAlgorithm, error)
+    }
+}
+
+impl From<StoreError> for ApiError {
+    fn from(error: StoreError) -> Self {
+        match error {
+            StoreError::NameTaken(name) => Self::new(
+                ErrorReason::KeyAlreadyExists,
+                format!("a key named \"{name}\" exists; choose another name"),
+            ),
+            StoreError::Unavailable(cause) => {
+                tracing::error!(%cause, "the key store is unavailable");
+                let message =
+                    "the key store cannot be read or written; retry, and see the server's log";
+                Self::new(ErrorReason::StoreUnavailable, message).retry_after(STORE_RETRY)
+            }
+            failure => Self::internal(failure),
+        }
+    }
+}

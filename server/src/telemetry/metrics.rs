@@ -1,0 +1,207 @@
+//! The Prometheus metrics. Every label comes from a fixed list: none holds a key name or a caller.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use picnic_algorithms::{Algorithm, Tier};
+use picnic_proto::v1::ErrorReason;
+use picnic_scheduler::{Depth, Dropped, Observer, Operation};
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::{Metric, Registry};
+use tonic::{Code, Response};
+
+use crate::error::ApiError;
+
+const SECONDS: [f64; 17] = [
+    0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5,
+    5.0, 10.0, 30.0,
+];
+
+/// The status codes by number, as gRPC spells them.
+const CODES: [&str; 17] = [
+    "OK",
+    "CANCELLED",
+    "UNKNOWN",
+    "INVALID_ARGUMENT",
+    "DEADLINE_EXCEEDED",
+    "NOT_FOUND",
+    "ALREADY_EXISTS",
+    "PERMISSION_DENIED",
+    "RESOURCE_EXHAUSTED",
+    "FAILED_PRECONDITION",
+    "ABORTED",
+    "OUT_OF_RANGE",
+    "UNIMPLEMENTED",
+    "INTERNAL",
+    "UNAVAILABLE",
+    "DATA_LOSS",
+    "UNAUTHENTICATED",
+];
+
+type Labels<const N: usize> = [(&'static str, &'static str); N];
+
+pub struct Metrics {
+    registry: Registry,
+    request_duration: Family<[(&'static str, Arc<str>); 2], Histogram>,
+    queue_wait: Family<Labels<2>, Histogram>,
+    compute_duration: Family<Labels<3>, Histogram>,
+    batch_size: Family<Labels<3>, Histogram>,
+    queue_depth: Gauge,
+    queue_bytes: Gauge,
+    signatures: Family<Labels<2>, Counter>,
+    verifications: Family<Labels<2>, Counter>,
+    refusals: Family<Labels<1>, Counter>,
+    dropped: Family<Labels<1>, Counter>,
+}
+
+impl Metrics {
+    pub fn new(tier: Tier, workers: usize) -> Self {
+        let mut registry = Registry::with_prefix("picnic");
+        let r = &mut registry;
+        let seconds: fn() -> Histogram = || Histogram::new(SECONDS);
+        let items: fn() -> Histogram = || Histogram::new((1..=8).map(f64::from));
+
+        let tiers =
+            add(r, "cpu_tier_info", "The CPU tier in use", Family::<Labels<1>, Gauge>::default());
+        tiers.get_or_create(&[("tier", tier.name())]).set(1);
+        add(r, "workers", "Threads that sign and verify", <Gauge>::default()).set(workers as i64);
+        let metrics = Self {
+            request_duration: add(
+                r,
+                "request_duration_seconds",
+                "From a call's headers to its last reply",
+                Family::new_with_constructor(seconds),
+            ),
+            queue_wait: add(
+                r,
+                "queue_wait_seconds",
+                "How long an item waited for a worker",
+                Family::new_with_constructor(seconds),
+            ),
+            compute_duration: add(
+                r,
+                "compute_duration_seconds",
+                "An item's share of its batch's time on a worker",
+                Family::new_with_constructor(seconds),
+            ),
+            batch_size: add(
+                r,
+                "batch_size",
+                "Items that a worker took together",
+                Family::new_with_constructor(items),
+            ),
+            queue_depth: add(r, "queue_depth", "Items that wait for a worker", Gauge::default()),
+            queue_bytes: add(
+                r,
+                "queue_bytes",
+                "Bytes of messages and signatures that wait",
+                Gauge::default(),
+            ),
+            signatures: add(r, "signatures", "Signatures released", Family::default()),
+            verifications: add(r, "verifications", "Signatures checked", Family::default()),
+            refusals: add(
+                r,
+                "refusals",
+                "Calls and batch items answered with an error",
+                Family::default(),
+            ),
+            dropped: add(
+                r,
+                "queue_dropped",
+                "Items dropped before they reached a worker",
+                Family::default(),
+            ),
+            registry,
+        };
+
+        // A counter that first appears at 1 shows no rate, so those that alerts watch start at 0.
+        for reason in (1..).map_while(|number| ErrorReason::try_from(number).ok()) {
+            drop(metrics.refusals.get_or_create(&[("reason", reason.short_name())]));
+        }
+        for algorithm in Algorithm::all().filter(|algorithm| !algorithm.is_insecure()) {
+            drop(
+                metrics
+                    .signatures
+                    .get_or_create(&[("algorithm", algorithm.name()), ("backend", "cpu")]),
+            );
+        }
+        metrics
+    }
+
+    pub fn encode(&self, queue: Depth) -> Result<String, std::fmt::Error> {
+        self.queue_depth.set(queue.items as i64);
+        self.queue_bytes.set(queue.bytes as i64);
+        let mut text = String::new();
+        prometheus_client::encoding::text::encode(&mut text, &self.registry)?;
+        Ok(text)
+    }
+
+    pub fn call_ended(&self, method: &Arc<str>, code: Code, elapsed: Duration) {
+        let labels = [("method", method.clone()), ("code", CODES[code as usize].into())];
+        self.request_duration.get_or_create(&labels).observe(elapsed.as_secs_f64());
+    }
+
+    pub fn signed(&self, algorithm: Algorithm, backend: &'static str) {
+        self.signatures
+            .get_or_create(&[("algorithm", algorithm.name()), ("backend", backend)])
+            .inc();
+    }
+
+    pub fn verified(&self, algorithm: Algorithm, valid: bool) {
+        let result = if valid { "valid" } else { "invalid" };
+        self.verifications
+            .get_or_create(&[("algorithm", algorithm.name()), ("result", result)])
+            .inc();
+    }
+
+    /// Counts an error on its way to the caller.
+    pub fn refuse<Reply: From<ApiError>>(&self, error: ApiError) -> Reply {
+        self.refusals.get_or_create(&[("reason", error.reason.short_name())]).inc();
+        error.into()
+    }
+
+    /// A handler's answer, counted if it is an error.
+    pub fn reply<T>(&self, result: Result<T, ApiError>) -> tonic::Result<Response<T>> {
+        result.map(Response::new).map_err(|error| self.refuse(error))
+    }
+}
+
+impl Observer for Metrics {
+    fn batch(
+        &self,
+        algorithm: Algorithm,
+        operation: Operation,
+        backend: &'static str,
+        waits: &[Duration],
+        compute: Duration,
+    ) {
+        let operation = match operation {
+            Operation::Sign => "sign",
+            Operation::Verify => "verify",
+        };
+        let labels =
+            [("algorithm", algorithm.name()), ("operation", operation), ("backend", backend)];
+        let size = waits.len() as f64;
+        self.batch_size.get_or_create(&labels).observe(size);
+        for wait in waits {
+            self.queue_wait.get_or_create(&[labels[0], labels[1]]).observe(wait.as_secs_f64());
+            self.compute_duration.get_or_create(&labels).observe(compute.as_secs_f64() / size);
+        }
+    }
+
+    fn dropped(&self, reason: Dropped) {
+        let reason = match reason {
+            Dropped::Expired => "expired",
+            Dropped::Cancelled => "cancelled",
+        };
+        self.dropped.get_or_create(&[("reason", reason)]).inc();
+    }
+}
+
+fn add<M: Metric + Clone>(registry: &mut Registry, name: &str, help: &str, metric: M) -> M {
+    registry.register(name, help, metric.clone());
+    metric
+}

@@ -1,0 +1,9 @@
+//! What the server tells its operator.
+
+pub mod http;
+pub mod logs;
+mod metrics;
+mod readiness;
+
+pub use metrics::Metrics;
+pub use readiness::Readiness;
