@@ -1,0 +1,91 @@
+//! Printing results for people or as JSON.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::{Value, json};
+
+use crate::failure::{Failure, Status};
+use crate::files::is_standard_stream;
+
+pub struct Output {
+    pub json: bool,
+}
+
+impl Output {
+    pub fn result(&self, text: &str, json: &Value) -> Result<(), Failure> {
+        let text = if self.json { json.to_string() } else { text.to_owned() };
+        print(format!("{text}\n").as_bytes())
+    }
+
+    /// Refuses, before any work is done, to send bytes that are not text to a terminal.
+    pub fn check_binary_destination(&self, out: Option<&Path>) -> Result<(), Failure> {
+        if out.is_none() && !self.json && io::stdout().is_terminal() {
+            return Err(Failure::bad_input(
+                "the output is binary; pass --out FILE, or redirect it",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Writes `bytes` to `out`, or else to standard output. With `--json`, standard output gets
+    /// `json` in either case.
+    pub fn artifact(&self, bytes: &[u8], out: Option<&Path>, json: &Value) -> Result<(), Failure> {
+        let file = out.filter(|path| !is_standard_stream(path));
+        if let Some(path) = file {
+            let written = std::fs::write(path, bytes);
+            written.map_err(|error| {
+                Failure::bad_input(format!("cannot write {}: {error}", path.display()))
+            })?;
+        }
+        match (self.json, file) {
+            (true, _) => self.result("", json),
+            (false, None) => print(bytes),
+            (false, Some(_)) => Ok(()),
+        }
+    }
+
+    pub fn failure(&self, failure: &Failure) {
+        let Failure { status, reason, message, retry_delay } = failure;
+        // If these writes fail, only the exit status is left to speak.
+        if *status == Status::InvalidSignature {
+            drop(self.result(&format!("INVALID: {message}"), &json!({ "valid": false })));
+        } else if self.json {
+            let retry = retry_delay.map(|delay| delay.as_secs_f64());
+            let error = json!({ "error": { "reason": reason, "message": message, "retry_delay_seconds": retry } });
+            drop(writeln!(io::stderr(), "{error}"));
+        } else {
+            drop(writeln!(io::stderr(), "picnic: {message}"));
+        }
+    }
+}
+
+fn print(bytes: &[u8]) -> Result<(), Failure> {
+    let mut stdout = io::stdout();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        // A reader such as `head` has seen enough.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::bad_input(format!("cannot write standard output: {error}")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn base64(bytes: &[u8]) -> String {
+    BASE64_STANDARD.encode(bytes)
+}
+
+/// Lines up the columns of `rows`.
+pub fn table<const COLUMNS: usize>(rows: impl IntoIterator<Item = [String; COLUMNS]>) -> String {
+    let rows: Vec<_> = rows.into_iter().collect();
+    let widths: [_; COLUMNS] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
+    let lines = rows.iter().map(|row| {
+        let cells: Vec<_> =
+            row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        cells.join("  ").trim_end().to_owned()
+    });
+    lines.collect::<Vec<_>>().join("\n")
+}

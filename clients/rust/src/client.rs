@@ -1,0 +1,222 @@
+//! The calls.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::TryStreamExt;
+use picnic_proto::v1::key_service_client::KeyServiceClient;
+use picnic_proto::v1::signer_service_client::SignerServiceClient;
+use picnic_proto::v1::{self, batch_sign_response, batch_verify_response};
+use tokio::time::Instant;
+use tonic::transport::{Channel, Endpoint, Uri};
+use tonic::{Request, Response};
+
+use crate::{Capabilities, Error, ErrorKind, Key, KeyRef, PublicKey, Signed, Signer, Verified};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+/// Far above any use, and short enough for the clock and for gRPC's header.
+const MAX_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
+
+/// A connection to one server. Clones share it, and their calls run side by side.
+#[derive(Clone, Debug)]
+pub struct Client {
+    channel: Channel,
+    server: String,
+    timeout: Duration,
+}
+
+impl Client {
+    /// A client for `http://HOST:PORT`, or `HOST:PORT`. It connects on the first call, and again
+    /// after a lost connection.
+    ///
+    /// # Panics
+    /// Outside a tokio runtime.
+    pub fn new(server: &str) -> Result<Self, Error> {
+        let invalid = |problem: &str| {
+            let message =
+                format!("the server address {problem}; write it as http://127.0.0.1:50051");
+            Error::new(ErrorKind::InvalidInput, message)
+        };
+        let server = server.trim();
+        let server =
+            if server.contains("://") { server.to_owned() } else { format!("http://{server}") };
+        let uri: Uri = server.parse().map_err(|_| invalid("is not a URL"))?;
+        if uri.scheme_str() != Some("http") {
+            return Err(invalid("must start with http://"));
+        }
+        if uri.port().is_none()
+            && uri.authority().is_some_and(|authority| authority != authority.host())
+        {
+            return Err(invalid("has a bad port"));
+        }
+        let channel = Endpoint::from(uri).connect_timeout(CONNECT_TIMEOUT).connect_lazy();
+        Ok(Self { channel, server, timeout: DEFAULT_TIMEOUT })
+    }
+
+    /// Sets the deadline of each call, which is 60 seconds at first and at most a year. The server
+    /// drops work that has passed it.
+    #[must_use]
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout: timeout.min(MAX_TIMEOUT), ..self }
+    }
+
+    /// Signs a message.
+    pub async fn sign(
+        &self,
+        key: impl Into<KeyRef>,
+        message: impl Into<Bytes>,
+    ) -> Result<Signed, Error> {
+        let request = self.request(key.into().sign_request(message.into()));
+        self.call(self.signer().sign(request)).await.map(Signed::new)
+    }
+
+    /// Checks a signature. A wrong one is an error of kind [`ErrorKind::InvalidSignature`].
+    pub async fn verify(
+        &self,
+        signer: impl Into<Signer>,
+        message: impl Into<Bytes>,
+        signature: impl Into<Bytes>,
+    ) -> Result<Verified, Error> {
+        let request = self.request(signer.into().verify_request(message.into(), signature.into()));
+        Verified::new(self.call(self.signer().verify(request)).await?)
+    }
+
+    /// Signs each `(key, message)` in one call. The results are in the order of the items.
+    pub async fn sign_batch(
+        &self,
+        items: impl IntoIterator<Item = (impl Into<KeyRef>, impl Into<Bytes>)>,
+    ) -> Result<Vec<Result<Signed, Error>>, Error> {
+        let requests: Vec<_> = items
+            .into_iter()
+            .map(|(key, message)| key.into().sign_request(message.into()))
+            .collect();
+        let (count, request) = (requests.len(), self.request(v1::BatchSignRequest { requests }));
+        self.batch(count, self.signer().batch_sign(request), |reply| {
+            let result = match reply.result? {
+                batch_sign_response::Result::Response(response) => Ok(Signed::new(response)),
+                batch_sign_response::Result::Error(error) => Err(Error::from_item(error)),
+            };
+            Some((reply.index, result))
+        })
+        .await
+    }
+
+    /// Checks each `(signer, message, signature)` in one call. The results are in the order of the
+    /// items, and each must be looked at: the call succeeds even if every signature is wrong.
+    pub async fn verify_batch(
+        &self,
+        items: impl IntoIterator<Item = (impl Into<Signer>, impl Into<Bytes>, impl Into<Bytes>)>,
+    ) -> Result<Vec<Result<Verified, Error>>, Error> {
+        let requests: Vec<_> = (items.into_iter())
+            .map(|(signer, message, signature)| {
+                signer.into().verify_request(message.into(), signature.into())
+            })
+            .collect();
+        let (count, request) = (requests.len(), self.request(v1::BatchVerifyRequest { requests }));
+        self.batch(count, self.signer().batch_verify(request), |reply| {
+            let result = match reply.result? {
+                batch_verify_response::Result::Response(response) => Verified::new(response),
+                batch_verify_response::Result::Error(error) => Err(Error::from_item(error)),
+            };
+            Some((reply.index, result))
+        })
+        .await
+    }
+
+    /// A key's public half.
+    pub async fn public_key(&self, key: impl Into<KeyRef>) -> Result<PublicKey, Error> {
+        let KeyRef { name, version } = key.into();
+        let request = self.request(v1::GetPublicKeyRequest { key: name, key_version: version });
+        self.call(self.signer().get_public_key(request)).await.map(PublicKey::new)
+    }
+
+    /// The server's algorithms and limits.
+    pub async fn capabilities(&self) -> Result<Capabilities, Error> {
+        let request = self.request(v1::ListAlgorithmsRequest {});
+        Capabilities::new(self.call(self.signer().list_algorithms(request)).await?)
+    }
+
+    /// Has the server generate a key.
+    pub async fn create_key(&self, name: &str, algorithm: &str) -> Result<Key, Error> {
+        let request =
+            self.request(v1::CreateKeyRequest { name: name.into(), algorithm: algorithm.into() });
+        Key::new(self.call(self.keys().create_key(request)).await?.key)
+    }
+
+    /// Describes one key.
+    pub async fn get_key(&self, name: &str) -> Result<Key, Error> {
+        let request = self.request(v1::GetKeyRequest { name: name.into() });
+        Key::new(self.call(self.keys().get_key(request)).await?.key)
+    }
+
+    /// Describes every key, in the order of their names.
+    pub async fn list_keys(&self) -> Result<Vec<Key>, Error> {
+        let (mut keys, mut page_token) = (Vec::new(), String::new());
+        loop {
+            let request = self.request(v1::ListKeysRequest { page_size: 0, page_token });
+            let page = self.call(self.keys().list_keys(request)).await?;
+            for key in page.keys {
+                keys.push(Key::new(Some(key))?);
+            }
+            page_token = page.next_page_token;
+            if page_token.is_empty() {
+                return Ok(keys);
+            }
+        }
+    }
+
+    fn signer(&self) -> SignerServiceClient<Channel> {
+        SignerServiceClient::new(self.channel.clone())
+    }
+
+    fn keys(&self) -> KeyServiceClient<Channel> {
+        KeyServiceClient::new(self.channel.clone())
+    }
+
+    fn request<T>(&self, message: T) -> Request<T> {
+        let mut request = Request::new(message);
+        request.set_timeout(self.timeout);
+        request
+    }
+
+    async fn call<T>(
+        &self,
+        call: impl Future<Output = tonic::Result<Response<T>>>,
+    ) -> Result<T, Error> {
+        let deadline = Instant::now() + self.timeout;
+        match tokio::time::timeout_at(deadline, call).await {
+            Ok(Ok(response)) => Ok(response.into_inner()),
+            // Past the deadline, the status is tonic's own timeout, which it calls a cancellation.
+            Ok(Err(status)) if Instant::now() < deadline => {
+                Err(Error::from_status(&status, &self.server))
+            }
+            _ => {
+                let message = format!(
+                    "{} gave no answer in {:?}; allow more time",
+                    self.server, self.timeout
+                );
+                Err(Error::new(ErrorKind::DeadlineExceeded, message))
+            }
+        }
+    }
+
+    /// Reads a batch's stream, which must hold one reply for each of `count` items, in order.
+    async fn batch<Reply, T>(
+        &self,
+        count: usize,
+        call: impl Future<Output = tonic::Result<Response<tonic::Streaming<Reply>>>>,
+        read: impl Fn(Reply) -> Option<(u32, Result<T, Error>)>,
+    ) -> Result<Vec<Result<T, Error>>, Error> {
+        let replies =
+            async { call.await?.into_inner().map_ok(read).try_collect().await.map(Response::new) };
+        let replies: Vec<_> = self.call(replies).await?;
+        let results = (0..)
+            .zip(replies)
+            .map(|(place, reply)| Some(reply.filter(|(index, _)| *index == place)?.1));
+        results
+            .collect::<Option<Vec<_>>>()
+            .filter(|results| results.len() == count)
+            .ok_or_else(Error::malformed_reply)
+    }
+}

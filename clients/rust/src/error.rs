@@ -1,0 +1,112 @@
+//! How calls fail.
+
+use std::time::Duration;
+
+use picnic_proto::v1::ItemError;
+use tonic::{Code, Status};
+use tonic_types::StatusExt;
+
+/// Why a call or a batch item failed. It displays as a sentence that says what to do.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    reason: Option<String>,
+    retry_delay: Option<Duration>,
+}
+
+/// The broad cause of an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The signature is wrong or malformed.
+    InvalidSignature,
+    /// The input is malformed or over a limit.
+    InvalidInput,
+    /// The key or its version does not exist.
+    NotFound,
+    /// The name is taken.
+    AlreadyExists,
+    /// The server will not do this.
+    Refused,
+    /// The server is too busy; see [`Error::retry_delay`].
+    Overloaded,
+    /// No answer came in time.
+    DeadlineExceeded,
+    /// The server cannot be reached, or cannot serve now.
+    Unavailable,
+    /// The server failed, or its reply makes no sense.
+    Internal,
+}
+
+impl Error {
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), reason: None, retry_delay: None }
+    }
+
+    pub(crate) fn malformed_reply() -> Self {
+        Self::new(ErrorKind::Internal, "the reply is incomplete; check that the server is picnicd")
+    }
+
+    pub(crate) fn from_status(status: &Status, server: &str) -> Self {
+        // Only a status that the transport made on this side has a source.
+        if let Some(cause) =
+            std::iter::successors(std::error::Error::source(status), |error| error.source()).last()
+        {
+            let message = format!(
+                "cannot reach the server at {server} ({cause}); check that picnicd runs there"
+            );
+            return Self::new(ErrorKind::Unavailable, message);
+        }
+        let details = status.get_error_details();
+        let reason = details.error_info().map(|info| info.reason.clone());
+        let message = match reason {
+            Some(_) => status.message().to_owned(),
+            None => {
+                format!("the call to {server} failed ({:?}): {}", status.code(), status.message())
+            }
+        };
+        let retry_delay = details.retry_info().and_then(|info| info.retry_delay);
+        Self { kind: kind(status.code()), message, reason, retry_delay }
+    }
+
+    pub(crate) fn from_item(error: ItemError) -> Self {
+        Self {
+            kind: kind(error.code.into()),
+            message: error.message,
+            reason: Some(error.reason),
+            retry_delay: error.retry_delay.and_then(|delay| delay.try_into().ok()),
+        }
+    }
+
+    /// The broad cause.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The server's stable reason, such as `KEY_NOT_FOUND`, if the error came from the server.
+    pub fn reason(&self) -> Option<&str> {
+        self.reason.as_deref()
+    }
+
+    /// How long to wait before trying again, where the server says that it helps.
+    pub fn retry_delay(&self) -> Option<Duration> {
+        self.retry_delay
+    }
+}
+
+fn kind(code: Code) -> ErrorKind {
+    match code {
+        Code::InvalidArgument | Code::OutOfRange => ErrorKind::InvalidInput,
+        Code::NotFound => ErrorKind::NotFound,
+        Code::AlreadyExists => ErrorKind::AlreadyExists,
+        Code::FailedPrecondition | Code::PermissionDenied | Code::Unauthenticated => {
+            ErrorKind::Refused
+        }
+        Code::ResourceExhausted => ErrorKind::Overloaded,
+        Code::DeadlineExceeded => ErrorKind::DeadlineExceeded,
+        Code::Unavailable | Code::Cancelled => ErrorKind::Unavailable,
+        _ => ErrorKind::Internal,
+    }
+}
