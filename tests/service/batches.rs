@@ -1,0 +1,62 @@
+//! `BatchSign` and `BatchVerify`.
+
+use picnic_algorithms::Algorithm;
+use picnic_client::ErrorKind;
+
+use crate::harness::{Server, assert_fails};
+
+#[tokio::test]
+async fn one_bad_item_in_a_hundred_fails_alone() {
+    let server = Server::start(&[]);
+    let client = server.client();
+    let items =
+        (0..100).map(|index| (if index == 41 { "absent" } else { "demo" }, index.to_string()));
+    let mut signed = client.sign_batch(items).await.unwrap();
+    assert_fails(signed[41].clone(), ErrorKind::NotFound, "KEY_NOT_FOUND");
+
+    signed[41] = signed[40].clone();
+    let items = (0..).zip(signed).map(|(index, signed)| {
+        (if index == 7 { "" } else { "demo" }, index.to_string(), signed.unwrap().signature)
+    });
+    let verified = client.verify_batch(items).await.unwrap();
+    let failures = verified
+        .iter()
+        .enumerate()
+        .filter_map(|(index, result)| Some((index, result.as_ref().err()?.kind())));
+    assert_eq!(
+        failures.collect::<Vec<_>>(),
+        [(7, ErrorKind::InvalidInput), (41, ErrorKind::InvalidSignature)]
+    );
+}
+
+/// The queue holds fewer items than the batch, which must not refuse itself.
+#[tokio::test]
+async fn a_batch_may_reach_the_limit_but_not_pass_it() {
+    let server = Server::start(&["--max-queue-items", "10"]);
+    let client = server.client();
+    let items = |count| std::iter::repeat_n(("demo", ""), count);
+    assert_eq!(client.sign_batch(items(0)).await.unwrap().len(), 0);
+    assert_eq!(client.sign_batch(items(1000)).await.unwrap().iter().flatten().count(), 1000);
+    assert_fails(client.sign_batch(items(1001)).await, ErrorKind::InvalidInput, "BATCH_TOO_LARGE");
+    let checks = std::iter::repeat_n(("demo", "", ""), 1001);
+    assert_fails(client.verify_batch(checks).await, ErrorKind::InvalidInput, "BATCH_TOO_LARGE");
+    assert!(server.metric("picnic_batch_size_count") < 1000.0);
+    assert_eq!(server.metric("picnic_batch_size_sum"), 1000.0);
+}
+
+#[tokio::test]
+async fn the_largest_signatures_get_through_past_a_clients_default_cap() {
+    let server = Server::start(&[]);
+    let client = server.client();
+    let signing = Algorithm::all().filter(|algorithm| !algorithm.is_insecure());
+    let largest = signing.max_by_key(|algorithm| algorithm.max_signature_bytes()).unwrap();
+    client.create_key("large", largest.name()).await.unwrap();
+    let count = (5 << 20) / largest.max_signature_bytes();
+    let signed = client.sign_batch(std::iter::repeat_n(("large", "x"), count)).await.unwrap();
+    let signatures: Vec<_> = signed.into_iter().map(|signed| signed.unwrap().signature).collect();
+    assert!(signatures.concat().len() > 4 << 20);
+    let verified = client
+        .verify_batch(signatures.into_iter().map(|signature| ("large", "x", signature)))
+        .await;
+    assert_eq!(verified.unwrap().iter().flatten().count(), count);
+}

@@ -1,0 +1,181 @@
+//! The `picnic` command.
+
+use std::fs;
+use std::io::Write;
+use std::process::Stdio;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::harness::{Server, binary, unrepaired_signature};
+
+/// A folder that holds `message`, and a server to call.
+struct Shell {
+    folder: TempDir,
+    server: Option<Server>,
+    address: String,
+}
+
+impl Shell {
+    fn new() -> Self {
+        let server = Server::start(&[]);
+        let shell = Self {
+            folder: tempfile::tempdir().unwrap(),
+            address: server.address.clone(),
+            server: Some(server),
+        };
+        shell.write("message", "hello");
+        shell
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.folder.path().join(name), contents).unwrap();
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.folder.path().join(name)).unwrap()
+    }
+
+    /// Gives standard output after status 0 or 1, and standard error after any other.
+    #[track_caller]
+    fn pipe(&self, input: &[u8], line: &str, status: i32) -> Vec<u8> {
+        let mut command = binary("picnic");
+        command
+            .args(line.split(' '))
+            .env("PICNIC_SERVER", &self.address)
+            .current_dir(self.folder.path());
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
+        child.stdin.take().unwrap().write_all(input).unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert_eq!(
+            output.status.code(),
+            Some(status),
+            "{line}: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        if status < 2 { output.stdout } else { output.stderr }
+    }
+
+    #[track_caller]
+    fn run(&self, line: &str, status: i32) -> String {
+        String::from_utf8(self.pipe(b"", line, status)).unwrap()
+    }
+
+    #[track_caller]
+    fn json(&self, line: &str, status: i32) -> Value {
+        serde_json::from_str(&self.run(&format!("--json {line}"), status)).unwrap()
+    }
+}
+
+#[test]
+fn create_sign_and_verify_on_the_server_and_offline() {
+    let mut shell = Shell::new();
+    assert!(shell.run("key create release --algorithm PICNIC3_L3_DS", 0).contains("picnic3-l3-ds"));
+    assert_eq!(shell.run("key list", 0).lines().count(), 3);
+    assert!(shell.run("algorithms", 0).contains("picnic3-l5-ds"));
+    shell.run("sign --key release message --out signature", 0);
+    shell.run("verify --key release message --signature signature", 0);
+    shell.run("verify --key demo message --signature signature", 1);
+    for format in ["pem", "der", "raw"] {
+        shell.run(&format!("key public release --format {format} --out key.{format}"), 0);
+    }
+    assert_eq!(shell.run("key public release", 0).as_bytes(), shell.read("key.pem"));
+
+    shell.server = None;
+    for format in ["pem", "der", "raw"] {
+        shell.run(&format!("verify --public-key key.{format} message --signature signature"), 0);
+        shell.run(&format!("verify --public-key key.{format} key.pem --signature signature"), 1);
+    }
+    assert!(
+        shell
+            .run("sign --key release message --out signature", 4)
+            .contains("cannot reach the server")
+    );
+    shell.run("verify --public-key key.pem message --signature signature", 0);
+}
+
+#[test]
+fn a_dash_is_standard_input() {
+    let shell = Shell::new();
+    let signature = shell.pipe(b"hello", "sign --key demo -", 0);
+    shell.pipe(&signature, "verify --key demo message --signature -", 0);
+    shell.write("signature", &signature);
+    shell.pipe(b"hello", "verify --key demo - --signature signature", 0);
+    shell.pipe(b"", "verify --key demo - --signature signature", 1);
+    shell.pipe(
+        shell.run("key public demo", 0).as_bytes(),
+        "verify --public-key - message --signature signature",
+        0,
+    );
+    assert!(shell.run("verify --key demo - --signature -", 2).contains("only one input"));
+}
+
+#[test]
+fn json_covers_results_and_errors() {
+    let shell = Shell::new();
+    let created = shell.json("key create release --algorithm picnic3-l1-ds", 0);
+    assert_eq!(shell.json("key show release", 0), created);
+    assert_eq!(shell.json("key list", 0)["keys"][1]["create_time"], created["create_time"]);
+    assert_eq!(shell.json("key public release", 0)["pem"], shell.run("key public release", 0));
+
+    let signed = shell.json("sign --key release message --out signature", 0);
+    assert_eq!(signed["signature"], BASE64_STANDARD.encode(shell.read("signature")));
+    let valid = json!({ "valid": true, "algorithm": "picnic3-l1-ds", "key_version": 1 });
+    assert_eq!(shell.json("verify --key release message --signature signature", 0), valid);
+    assert_eq!(
+        shell.json("verify --key demo message --signature signature", 1),
+        json!({ "valid": false })
+    );
+    assert_eq!(shell.json("key show absent", 2)["error"]["reason"], "KEY_NOT_FOUND");
+}
+
+#[test]
+fn bad_input_gets_its_status_and_its_cause() {
+    let shell = Shell::new();
+    shell.run("sign --key demo message --out signature", 0);
+    shell.run("key public demo --out key.pem", 0);
+    shell.write("base64", BASE64_STANDARD.encode(shell.read("signature")));
+    shell.write("empty", "");
+    shell.write("huge", vec![0; (16 << 20) + 1]);
+    for (line, status, cause) in [
+        ("verify --key demo message --signature empty", 1, "not valid"),
+        ("verify --key demo message --signature /dev/zero", 1, "not valid"),
+        ("verify --public-key key.pem message --signature base64", 1, "decode it"),
+        ("verify --public-key message message --signature signature", 2, "PEM"),
+        ("verify --public-key /dev/zero message --signature signature", 2, "too large"),
+        ("verify message --signature signature", 2, "--public-key"),
+        ("sign --key absent message", 2, "no key is named \"absent\""),
+        ("sign --key a/b message", 2, "contains '/'"),
+        ("sign --key demo absent", 2, "cannot read absent"),
+        ("sign --key demo huge", 2, "limit of 16777216"),
+        ("sign --key demo /dev/zero", 2, "limit of 16777216"),
+        ("sign --key demo message --out ./message", 2, "would be lost"),
+        ("sign --key demo message --out absent/signature", 2, "cannot write"),
+        ("key create demo --algorithm picnic3-l1-ds", 2, "exists"),
+        ("key create leaky --algorithm picnic3-l1", 3, "picnic3-l1-ds"),
+        ("--server ftp://127.0.0.1:1 key list", 2, "http://"),
+        ("--server 127.0.0.1:99999 key list", 2, "port"),
+    ] {
+        let output = shell.run(line, status);
+        assert!(output.contains(cause), "{line}: {output}");
+    }
+    assert_eq!(shell.read("message"), b"hello");
+}
+
+#[test]
+fn an_unrepaired_set_verifies_only_on_request() {
+    let shell = Shell::new();
+    let (key, signature) = unrepaired_signature(b"hello");
+    shell.write("key.pem", key.to_pem());
+    shell.write("signature", signature);
+    let line = "verify --public-key key.pem message --signature signature";
+    assert!(shell.run(line, 3).contains("--allow-insecure"));
+    shell.run(&format!("{line} --allow-insecure"), 0);
+}

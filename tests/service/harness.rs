@@ -1,0 +1,178 @@
+//! Starting the shipped binaries.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::{Arc, LazyLock, Mutex};
+use std::time::{Duration, Instant};
+
+use picnic_algorithms::{Algorithm, PrivateKey, PublicKey};
+use picnic_client::{Client, Error, ErrorKind};
+use picnic_scheme::{Engine, ParameterSet, hazmat};
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+use tempfile::TempDir;
+use tonic::transport::Channel;
+
+/// Only bounds how long a broken build can hang.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+pub fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
+}
+
+/// Built by a call of its own, so that the features of these tests do not reach the binaries.
+pub fn binary(name: &str) -> Command {
+    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+        let mut cargo = Command::new(env!("CARGO"));
+        // Build scripts watch what Cargo set for this test, and would run again.
+        for (name, _) in std::env::vars()
+            .filter(|(name, _)| name.starts_with("CARGO_PKG") || name.starts_with("CARGO_MANIFEST"))
+        {
+            cargo.env_remove(name);
+        }
+        let built = cargo
+            .args(["build", "--quiet", "-p", "picnicd", "-p", "picnic-cli"])
+            .current_dir(root())
+            .status();
+        assert!(built.unwrap().success());
+        Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("debug")
+    });
+    let mut command = Command::new(FOLDER.join(name));
+    command.env_clear();
+    command
+}
+
+/// A child process that ends with the test.
+pub struct Process(pub Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        drop(self.0.kill());
+        drop(self.0.wait());
+    }
+}
+
+pub struct Server {
+    process: Process,
+    logs: Arc<Mutex<String>>,
+    pub address: String,
+    pub metrics_address: String,
+    _data: Option<TempDir>,
+}
+
+impl Server {
+    pub fn start(flags: &[&str]) -> Self {
+        let data = tempfile::tempdir().unwrap();
+        let server = Self::start_in(data.path(), flags).unwrap();
+        Self { _data: Some(data), ..server }
+    }
+
+    /// Gives the logs of a server that fails to start.
+    pub fn start_in(data: &Path, flags: &[&str]) -> Result<Self, String> {
+        let mut command = binary("picnicd");
+        command.env("PICNICD_LISTEN", "127.0.0.1:0").env("PICNICD_METRICS_LISTEN", "127.0.0.1:0");
+        let child = command
+            .arg("dev")
+            .arg("--data-dir")
+            .arg(data)
+            .args(flags)
+            .stderr(Stdio::piped())
+            .spawn();
+        let mut process = Process(child.unwrap());
+        let mut lines =
+            BufReader::new(process.0.stderr.take().unwrap()).lines().map(Result::unwrap);
+        let logs = Arc::new(Mutex::new(String::new()));
+        let record =
+            |logs: &Mutex<String>, line: &str| logs.lock().unwrap().push_str(&format!("{line}\n"));
+
+        let ready = lines.find_map(|line| {
+            record(&logs, &line);
+            serde_json::from_str::<Value>(&line).ok().filter(|event| event["message"] == "ready")
+        });
+        let Some(ready) = ready else {
+            assert!(matches!(process.0.wait().unwrap().code(), Some(1 | 2)));
+            return Err(logs.lock().unwrap().clone());
+        };
+        let later = logs.clone();
+        std::thread::spawn(move || lines.for_each(|line| record(&later, &line)));
+        let [address, metrics_address] =
+            ["listen", "metrics_listen"].map(|field| ready[field].as_str().unwrap().to_owned());
+        Ok(Self { process, logs, address, metrics_address, _data: None })
+    }
+
+    pub fn client(&self) -> Client {
+        Client::new(&self.address).unwrap()
+    }
+
+    pub fn channel(&self) -> Channel {
+        Channel::from_shared(format!("http://{}", self.address)).unwrap().connect_lazy()
+    }
+
+    pub fn logs(&self) -> String {
+        self.logs.lock().unwrap().clone()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.process.0), signal).unwrap();
+    }
+
+    pub fn wait(&mut self) -> ExitStatus {
+        eventually("the server exits", || self.process.0.try_wait().unwrap())
+    }
+
+    pub fn get(&self, path: &str) -> (u16, String) {
+        http_get(&self.metrics_address, path).unwrap()
+    }
+
+    /// The sum of the series that start with `prefix`.
+    pub fn metric(&self, prefix: &str) -> f64 {
+        let text = self.get("/metrics").1;
+        let values = text.lines().filter(|line| line.starts_with(prefix));
+        values.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+    }
+}
+
+pub fn http_get(address: &str, path: &str) -> std::io::Result<(u16, String)> {
+    let mut stream = TcpStream::connect(address)?;
+    stream.set_read_timeout(Some(PATIENCE))?;
+    stream.write_all(format!("GET {path} HTTP/1.0\r\nHost: {address}\r\n\r\n").as_bytes())?;
+    let mut response = String::new();
+    stream.read_to_string(&mut response)?;
+    let (head, body) = response.split_once("\r\n\r\n").ok_or(std::io::ErrorKind::UnexpectedEof)?;
+    Ok((head[9..12].parse().unwrap(), body.to_owned()))
+}
+
+#[track_caller]
+pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(value) = attempt() {
+            return value;
+        }
+        assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+#[track_caller]
+pub fn assert_fails<T: std::fmt::Debug>(
+    result: Result<T, Error>,
+    kind: ErrorKind,
+    reason: &str,
+) -> Error {
+    let error = result.unwrap_err();
+    assert_eq!((error.kind(), error.reason()), (kind, Some(reason)), "{error}");
+    error
+}
+
+/// A picnic3-l1 public key and its signature of `message`, as another library would make them.
+pub fn unrepaired_signature(message: &[u8]) -> (PublicKey, Vec<u8>) {
+    let set = ParameterSet::Picnic3L1;
+    let repaired = PrivateKey::generate(Algorithm::Picnic(ParameterSet::Picnic3L1Ds)).unwrap();
+    let (mut private, mut public) = (repaired.to_raw(), repaired.public_key().to_raw());
+    (private[0], public[0]) = (set.identifier(), set.identifier());
+    let signature = hazmat::sign_deterministic(Engine::best(), set, &private, message).unwrap();
+    (PublicKey::decode(&public, None).unwrap(), signature.into())
+}

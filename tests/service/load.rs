@@ -1,0 +1,110 @@
+//! Overload, deadlines and metrics.
+
+use std::time::Duration;
+
+use futures_util::TryStreamExt;
+use futures_util::future::join_all;
+use picnic_client::{Client, ErrorKind};
+use picnic_proto::v1::signer_service_client::SignerServiceClient;
+use picnic_proto::v1::{BatchSignRequest, SignRequest};
+
+use crate::harness::{Server, assert_fails, eventually};
+
+/// One slow worker, and a key that it has loaded.
+async fn slow_server(flags: &[&str]) -> (Server, Client) {
+    let server = Server::start(&[&["--workers", "1", "--cpu-tier", "portable"], flags].concat());
+    let client = server.client();
+    client.create_key("slow", "picnic3-l5-ds").await.unwrap();
+    client.public_key("slow").await.unwrap();
+    (server, client)
+}
+
+#[tokio::test]
+async fn a_full_queue_refuses_with_a_retry_delay_and_recovers() {
+    let (server, client) = slow_server(&["--max-queue-items", "2"]).await;
+    let results = join_all((0..100).map(|_| client.sign("slow", ""))).await;
+    let (signed, refused): (Vec<_>, Vec<_>) = results.into_iter().partition(Result::is_ok);
+    assert!(signed.len() >= 2 && !refused.is_empty());
+    assert_eq!(server.metric("picnic_refusals_total{reason=\"QUEUE_FULL\"}"), refused.len() as f64);
+    for result in refused {
+        let error = assert_fails(result, ErrorKind::Overloaded, "QUEUE_FULL");
+        assert!(error.retry_delay().unwrap() > Duration::ZERO);
+    }
+    client.sign("slow", "").await.unwrap();
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn work_whose_caller_gave_up_is_dropped() {
+    let (server, client) = slow_server(&[]).await;
+    let hasty = client.clone().with_timeout(Duration::from_millis(200));
+    let results = join_all((0..150).map(|_| hasty.sign("slow", ""))).await;
+    assert!(
+        results
+            .iter()
+            .filter_map(|result| result.as_ref().err())
+            .all(|error| error.kind() == ErrorKind::DeadlineExceeded)
+    );
+    eventually("the queue empties", || (server.metric("picnic_queue_depth") == 0.0).then_some(()));
+    assert!(server.metric("picnic_queue_dropped_total") > 0.0);
+    assert!(server.metric("picnic_compute_duration_seconds_count") < 100.0);
+
+    let dropped = server.metric("picnic_queue_dropped_total{reason=\"cancelled\"}");
+    let batch =
+        tokio::spawn(
+            async move { client.sign_batch(std::iter::repeat_n(("slow", ""), 1000)).await },
+        );
+    eventually("the batch queues", || (server.metric("picnic_queue_depth") > 8.0).then_some(()));
+    batch.abort();
+    let cancelled = || server.metric("picnic_queue_dropped_total{reason=\"cancelled\"}");
+    eventually("the batch is dropped", || (cancelled() > dropped).then_some(()));
+}
+
+#[tokio::test]
+async fn the_server_reports_a_passed_deadline_by_its_own_code() {
+    let (server, _) = slow_server(&[]).await;
+    let request = SignRequest { key: "slow".into(), ..Default::default() };
+    let mut request = tonic::Request::new(BatchSignRequest { requests: vec![request; 1000] });
+    request.set_timeout(Duration::from_millis(500));
+    // tonic's client times only the wait for the headers, so the stream's end is the server's.
+    let replies =
+        SignerServiceClient::new(server.channel()).batch_sign(request).await.unwrap().into_inner();
+    let status = replies.try_collect::<Vec<_>>().await.unwrap_err();
+    assert_eq!(status.code(), tonic::Code::DeadlineExceeded);
+    assert!(server.metric("picnic_signatures_total") < 500.0);
+}
+
+#[tokio::test]
+async fn metrics_count_the_work_and_do_not_grow_with_keys() {
+    let server = Server::start(&[]);
+    let client = server.client();
+    let mut series = Vec::new();
+    for name in (0..10).map(|index| format!("tenant-{index}")) {
+        client.create_key(&name, "picnic3-l1-ds").await.unwrap();
+        let signature = client.sign(&name, "x").await.unwrap().signature;
+        client.verify(&name, "y", signature).await.unwrap_err();
+        client.sign(format!("{name}-absent"), "x").await.unwrap_err();
+        client.capabilities().await.unwrap();
+        series.push(
+            server
+                .get("/metrics")
+                .1
+                .lines()
+                .filter(|line| !line.contains("ListAlgorithms"))
+                .count(),
+        );
+    }
+    assert_eq!(series[1], series[9]);
+    assert!(!server.get("/metrics").1.contains("tenant"));
+    for (prefix, value) in [
+        ("picnic_signatures_total{algorithm=\"picnic3-l1-ds\",backend=\"cpu\"}", 10.0),
+        ("picnic_verifications_total{algorithm=\"picnic3-l1-ds\",result=\"invalid\"}", 10.0),
+        ("picnic_request_duration_seconds_count{method=\"Sign\",code=\"OK\"}", 10.0),
+        ("picnic_request_duration_seconds_count{method=\"Sign\",code=\"NOT_FOUND\"}", 10.0),
+        ("picnic_refusals_total{reason=\"KEY_NOT_FOUND\"}", 10.0),
+        ("picnic_queue_wait_seconds_count", 20.0),
+        ("picnic_compute_duration_seconds_count", 20.0),
+        ("picnic_batch_size_sum", 20.0),
+    ] {
+        assert_eq!(server.metric(prefix), value, "{prefix}");
+    }
+}

@@ -1,0 +1,10 @@
+//! The service as its users meet it: real processes, on loopback.
+
+mod api;
+mod batches;
+mod cli;
+mod harness;
+mod lifecycle;
+mod load;
+mod outside_tools;
+mod storage;
