@@ -80,6 +80,37 @@ impl Bits {
     pub(crate) fn words_mut(&mut self) -> &mut [u64] {
         &mut self.words
     }
+
+    /// Adds the `len` bits of `from` that begin at `start` to the first `len` bits.
+    pub(crate) fn add_to_start(&mut self, from: &Bits, start: usize, len: usize) {
+        let from = &from.words[start / 64..];
+        for (index, word) in self.words[..len.div_ceil(64)].iter_mut().enumerate() {
+            let bits = funnel(from[index], from.get(index + 1).copied().unwrap_or(0), start % 64);
+            *word ^= bits & first_bits(len - 64 * index);
+        }
+    }
+
+    /// Adds `from` to the bits that begin at `start`.
+    pub(crate) fn add_at(&mut self, start: usize, from: &Bits) {
+        let mut previous = 0;
+        for (word, &next) in self.words[start / 64..].iter_mut().zip(from.words.iter().chain(&[0]))
+        {
+            *word ^= ((u128::from(previous) << 64 | u128::from(next)) >> (start % 64)) as u64;
+            previous = next;
+        }
+    }
+}
+
+/// The 64 bits that begin `shift` bits into a pair of words.
+#[inline]
+pub(crate) fn funnel(first: u64, second: u64, shift: usize) -> u64 {
+    ((u128::from(first) << 64 | u128::from(second)) << shift >> 64) as u64
+}
+
+/// A word whose first `count` bits, or all 64, are set.
+#[inline]
+pub(crate) fn first_bits(count: usize) -> u64 {
+    !u64::MAX.unbounded_shr(count.min(64) as u32)
 }
 
 /// Panics if the lengths differ.

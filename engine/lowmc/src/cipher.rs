@@ -26,14 +26,7 @@ pub struct Round {
 impl LowMc {
     /// Generates the standard constants. The time grows with `rounds · block_bits³`.
     pub fn generate(block_bits: usize, sboxes: usize, rounds: usize) -> Result<Self, Error> {
-        if sboxes == 0 || sboxes > block_bits / 3 {
-            return Err(Error::Parameters(
-                "the S-box count must be from 1 to a third of the block",
-            ));
-        }
-        if rounds == 0 {
-            return Err(Error::Parameters("the round count must be at least 1"));
-        }
+        check_parameters(block_bits, sboxes, rounds)?;
         let mut generator = Generator::new();
         let linear: Vec<_> = (0..rounds).map(|_| generator.invertible_matrix(block_bits)).collect();
         let constants: Vec<_> = (0..rounds).map(|_| generator.vector(block_bits)).collect();
@@ -71,23 +64,39 @@ impl LowMc {
     /// # Panics
     /// If the key or the plaintext is not one block long.
     pub fn encrypt(&self, key: &Bits, plaintext: &Bits) -> Bits {
-        self.encrypt_observed(key, plaintext, |_| ())
+        self.run(key, plaintext, |_, _| ())
     }
 
-    /// As [`LowMc::encrypt`], showing `observe` the state that enters each round's S-boxes. These
-    /// states are as secret as the key.
-    pub fn encrypt_observed(
-        &self,
-        key: &Bits,
-        plaintext: &Bits,
-        mut observe: impl FnMut(&Bits),
-    ) -> Bits {
+    /// As [`LowMc::encrypt`], also giving the state at the start of each round, one after another.
+    /// These states are as secret as the key.
+    pub fn encrypt_with_trace(&self, key: &Bits, plaintext: &Bits) -> (Bits, Bits) {
+        let mut trace = Bits::zero(self.rounds.len() * self.block_bits());
+        let ciphertext =
+            self.run(key, plaintext, |round, state| trace.add_at(round * state.len(), state));
+        (ciphertext, trace)
+    }
+
+    fn run(&self, key: &Bits, plaintext: &Bits, mut observe: impl FnMut(usize, &Bits)) -> Bits {
         let mut state = self.whitening.apply(key) ^ plaintext;
-        for round in &self.rounds {
-            observe(&state);
+        for (number, round) in self.rounds.iter().enumerate() {
+            observe(number, &state);
             sbox::substitute(&mut state, self.sboxes);
             state = round.linear.apply(&state) ^ &round.constant ^ &round.key_matrix.apply(key);
         }
         state
     }
+}
+
+pub(crate) fn check_parameters(
+    block_bits: usize,
+    sboxes: usize,
+    rounds: usize,
+) -> Result<(), Error> {
+    if sboxes == 0 || sboxes > block_bits / 3 {
+        return Err(Error::Parameters("the S-box count must be from 1 to a third of the block"));
+    }
+    if rounds == 0 {
+        return Err(Error::Parameters("the round count must be at least 1"));
+    }
+    Ok(())
 }

@@ -4,23 +4,28 @@
 //! states decide no branch or address.
 //!
 //! ```
-//! use picnic_lowmc::{Bits, LowMc};
+//! use picnic_lowmc::{Bits, LowMc, Reduced};
 //!
-//! let cipher = LowMc::generate(129, 43, 4)?;
-//! let key = Bits::from_bytes(129, &[0x80; 17])?;
-//! assert_eq!(cipher.encrypt(&key, &Bits::zero(129)).len(), 129);
+//! let cipher = LowMc::generate(128, 10, 20)?;
+//! let (key, plaintext) = (Bits::from_bytes(128, &[7; 16])?, Bits::zero(128));
+//! let faster = Reduced::with_narrow_layers(&cipher);
+//! assert_eq!(faster.encrypt(&key, &plaintext), cipher.encrypt(&key, &plaintext));
 //! # Ok::<(), picnic_lowmc::Error>(())
 //! ```
 
 mod bits;
 mod cipher;
+mod feistel;
 mod generator;
 mod matrix;
+mod reduced;
 mod sbox;
 
 pub use bits::Bits;
 pub use cipher::{LowMc, Round};
+pub use feistel::{Feistel, FeistelLowMc};
 pub use matrix::Matrix;
+pub use reduced::{Affine, Layer, Reduced};
 
 /// Why a cipher or a bit string could not be made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,6 +1,9 @@
 //! Public matrices over GF(2).
 
+use std::ops::Range;
+
 use crate::Bits;
+use crate::bits::first_bits;
 
 /// A matrix of public bits. Only [`Matrix::apply`] takes a secret, and takes constant time.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,6 +17,12 @@ pub struct Matrix {
 impl Matrix {
     pub(crate) fn zero(rows: usize, columns: usize) -> Self {
         Self { rows, columns, words: vec![0; rows * columns.div_ceil(64)] }
+    }
+
+    pub(crate) fn identity(size: usize) -> Self {
+        let mut matrix = Self::zero(size, size);
+        (0..size).for_each(|row| matrix.row_mut(row)[row / 64] = 1 << (63 - row % 64));
+        matrix
     }
 
     /// Fills each entry from its row and column.
@@ -53,11 +62,48 @@ impl Matrix {
     /// # Panics
     /// If the vector does not have a bit for each column.
     pub fn apply(&self, vector: &Bits) -> Bits {
+        let mut product = Bits::zero(self.rows);
+        self.apply_to_start(vector, &mut product);
+        product
+    }
+
+    /// Writes the product over the first bits of `output`.
+    pub(crate) fn apply_to_start(&self, vector: &Bits, output: &mut Bits) {
         assert_eq!(vector.len(), self.columns, "the vector does not fit the matrix");
-        Bits::from_fn(self.rows, |row| {
-            let terms = self.row(row).iter().zip(vector.words());
-            terms.fold(0, |sum, (a, b)| sum ^ (a & b)).count_ones() & 1 == 1
-        })
+        let (vector, output) = (vector.words(), output.words_mut());
+        // The same call with a length that the compiler knows, for the sizes that Picnic uses.
+        match vector.len() {
+            0 => self.products(&[], output),
+            2 => self.products(&vector[..2], output),
+            3 => self.products(&vector[..3], output),
+            4 => self.products(&vector[..4], output),
+            _ => self.products(vector, output),
+        }
+    }
+
+    #[inline(always)]
+    fn products(&self, vector: &[u64], output: &mut [u64]) {
+        let stride = vector.len();
+        for (index, word) in output[..self.rows.div_ceil(64)].iter_mut().enumerate() {
+            let count = (self.rows - 64 * index).min(64);
+            let rows =
+                self.words[64 * index * stride..][..count * stride].chunks_exact(stride.max(1));
+            let bits = rows.fold(0, |bits, row| {
+                let sum = row.iter().zip(vector).fold(0, |sum, (a, b)| sum ^ (a & b));
+                bits << 1 | u64::from(sum.count_ones() & 1)
+            });
+            *word = *word & !first_bits(count) | bits << (64 - count);
+        }
+    }
+
+    pub(crate) fn plus(mut self, other: &Self) -> Self {
+        add_if(&mut self.words, &other.words, true);
+        self
+    }
+
+    pub(crate) fn row_range(&self, rows: Range<usize>) -> Self {
+        let words = self.words[rows.start * self.stride()..rows.end * self.stride()].to_vec();
+        Self { rows: rows.len(), columns: self.columns, words }
     }
 
     /// The product `self · right`.
@@ -104,7 +150,7 @@ impl Matrix {
     /// Brings the matrix to reduced echelon form, seeking pivots among `columns` in that order.
     /// Returns each row's pivot column, and the matrix of the row operations.
     pub(crate) fn reduce(&mut self, columns: impl Iterator<Item = usize>) -> (Vec<usize>, Self) {
-        let mut operations = Self::from_fn(self.rows, self.rows, |row, column| row == column);
+        let mut operations = Self::identity(self.rows);
         let mut pivots = Vec::new();
         for column in columns {
             let rank = pivots.len();
@@ -147,9 +193,9 @@ impl Matrix {
     }
 }
 
-/// Masks rather than branches, because the condition is a coin toss to the branch predictor.
+/// Adds `row` to `sum` if `condition` holds, without branching on it.
 #[inline]
-fn add_if(sum: &mut [u64], row: &[u64], condition: bool) {
+pub(crate) fn add_if(sum: &mut [u64], row: &[u64], condition: bool) {
     let mask = std::hint::black_box(u64::from(condition).wrapping_neg());
     for (sum, word) in sum.iter_mut().zip(row) {
         *sum ^= word & mask;

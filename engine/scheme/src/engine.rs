@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use picnic_simd::{Cpu, Stream};
+use picnic_simd::{Cpu, Stream, taint};
 use signature::rand_core::TryCryptoRng;
 
 use crate::instance::MAX_DIGEST;
@@ -140,7 +140,7 @@ pub(crate) fn sign(
         );
         let started = hashes.into_iter().map(|hash: Result<_, Error>| {
             let (job, set, _, output) = hash?;
-            let seeds = job.derivation.seeds(&output);
+            let seeds = job.derivation.seeds(cpu, set, &output);
             let pending = proof::start_proving(cpu, job.key, seeds, executor)?;
             Ok(Started { set, message: job.message, pending })
         });
@@ -180,6 +180,7 @@ fn finish<T>(
         let (level, input) = input.as_ref()?;
         Some(Stream::of_parts(level.shake(), input, &mut digest[..level.digest_bytes()]))
     }));
+    taint::public(digests.as_flattened_mut());
     let finished = operations.into_iter().zip(&digests).map(|(operation, digest)| {
         let Started { set, pending, .. } = operation?;
         pending.finish(&digest[..set.level().digest_bytes()], executor)

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use picnic_lowmc::LowMc;
+use picnic_lowmc::{LowMc, Reduced};
 use picnic_simd::Shake;
 
 /// The longest seed; also the longest key, plaintext or ciphertext.
@@ -87,5 +87,11 @@ impl Instance {
             LowMc::generate(self.block_bits(), self.sboxes(), self.rounds())
                 .expect("the specification's instances are valid")
         })
+    }
+
+    /// The same cipher with reduced round keys and linear layers.
+    pub(crate) fn reduced_cipher(self) -> &'static Reduced {
+        static CIPHERS: [OnceLock<Reduced>; Instance::COUNT] = [const { OnceLock::new() }; _];
+        CIPHERS[self.index()].get_or_init(|| Reduced::with_narrow_layers(self.cipher()))
     }
 }

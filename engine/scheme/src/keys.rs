@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use picnic_lowmc::Bits;
-use picnic_simd::Cpu;
+use picnic_simd::{Cpu, taint};
 use signature::rand_core::TryCryptoRng;
 use zeroize::Zeroizing;
 
@@ -20,6 +20,9 @@ pub struct VerifyingKey {
 
 impl VerifyingKey {
     /// Reads `identifier ‖ C ‖ p`.
+    ///
+    /// At L3 and L5 a Picnic2 key looks like a Picnic3 key, and is read as one.
+    /// [`VerifyingKey::from_bytes_of`] settles which it is.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, KeyError> {
         Self::from_bytes_of(set_of(bytes, ParameterSet::public_key_bytes)?, bytes)
     }
@@ -35,6 +38,7 @@ impl VerifyingKey {
         let bytes = [vec![set.identifier()], ciphertext.to_bytes(), plaintext.to_bytes()].concat();
         let mut encoded = [0; _];
         encoded[..bytes.len()].copy_from_slice(&bytes);
+        taint::public(&mut encoded);
         Self { set, encoded }
     }
 
@@ -128,7 +132,8 @@ impl fmt::Debug for SigningKey {
 pub(crate) struct KeyPair {
     pub(crate) public: VerifyingKey,
     pub(crate) secret: Zeroizing<Vec<u8>>,
-    /// What enters the S-boxes while `p` is encrypted, round after round. As secret as the key.
+    /// What enters the S-boxes while `p` is encrypted, round after round, for Picnic3's merged
+    /// prover; empty for other sets. As secret as the key.
     pub(crate) sbox_inputs: Bits,
 }
 
@@ -146,18 +151,13 @@ impl KeyPair {
 
     pub(crate) fn derive(set: ParameterSet, secret: &Bits, plaintext: &Bits) -> Self {
         let instance = set.instance();
-        let mut states = Vec::with_capacity(instance.rounds());
-        let ciphertext = instance
-            .cipher()
-            .encrypt_observed(secret, plaintext, |state| states.push(state.clone()));
-        let width = 3 * instance.sboxes();
-        Self {
-            public: VerifyingKey::new(set, &ciphertext, plaintext),
-            secret: Zeroizing::new(secret.to_bytes()),
-            sbox_inputs: Bits::from_fn(instance.gates(), |bit| {
-                states[bit / width].get(bit % width)
-            }),
-        }
+        let (ciphertext, sbox_inputs) = if instance.full && !set.family().is_zkb() {
+            instance.cipher().encrypt_with_trace(secret, plaintext)
+        } else {
+            (instance.reduced_cipher().encrypt(secret, plaintext), Bits::zero(0))
+        };
+        let public = VerifyingKey::new(set, &ciphertext, plaintext);
+        Self { public, secret: Zeroizing::new(secret.to_bytes()), sbox_inputs }
     }
 }
 

@@ -16,6 +16,7 @@
 //!
 //! The traits use the fastest tier of the CPU. An [`Engine`] chooses the tier and takes batches.
 
+mod circuit;
 mod engine;
 mod error;
 mod executor;
@@ -25,12 +26,15 @@ mod instance;
 mod keys;
 mod kkw;
 mod parameter_set;
+mod picnic2;
 mod picnic3;
 mod proof;
 mod reader;
 mod seeds;
 mod self_test;
+mod sizes;
 mod traits;
+mod zkb;
 
 pub use engine::Engine;
 pub use error::{Error, KeyError};

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use crate::instance::{Instance, Level};
-use crate::kkw;
+use crate::{kkw, zkb};
 
 /// A Picnic parameter set. A key belongs to one for life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -16,19 +16,54 @@ pub enum ParameterSet {
     Picnic3L3Ds,
     /// `picnic3-l5-ds`
     Picnic3L5Ds,
+    /// `picnic-l1-fs`: ZKB++ with the Fiat-Shamir transform.
+    PicnicL1Fs,
+    /// `picnic-l3-fs`
+    PicnicL3Fs,
+    /// `picnic-l5-fs`
+    PicnicL5Fs,
+    /// `picnic-l1-ur`: ZKB++ with Unruh's transform, which has a proof in the quantum
+    /// random-oracle model.
+    PicnicL1Ur,
+    /// `picnic-l3-ur`
+    PicnicL3Ur,
+    /// `picnic-l5-ur`
+    PicnicL5Ur,
+    /// `picnic-l1-full`: as `picnic-l1-fs`, with Picnic3's four-round cipher.
+    PicnicL1Full,
+    /// `picnic-l3-full`
+    PicnicL3Full,
+    /// `picnic-l5-full`
+    PicnicL5Full,
     /// `picnic3-l1` as specified, for verification only.
     Picnic3L1,
     /// `picnic3-l3` as specified, for verification only.
     Picnic3L3,
     /// `picnic3-l5` as specified, for verification only.
     Picnic3L5,
+    /// `picnic2-l1`, for verification only.
+    Picnic2L1,
+    /// `picnic2-l3`, for verification only.
+    Picnic2L3,
+    /// `picnic2-l5`, for verification only.
+    Picnic2L5,
 }
 
 /// How a set proves knowledge of the key.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Family {
     Picnic3Ds,
+    FiatShamir,
+    Unruh,
+    Full,
     Picnic3,
+    Picnic2,
+}
+
+impl Family {
+    pub(crate) fn is_zkb(self) -> bool {
+        matches!(self, Self::FiatShamir | Self::Unruh | Self::Full)
+    }
 }
 
 /// Name, identifier byte, family and level, in the order of the variants.
@@ -38,14 +73,26 @@ const SETS: [(ParameterSet, &str, u8, Family, Level); ParameterSet::COUNT] = {
         (Picnic3L1Ds, "picnic3-l1-ds", 0x87, Picnic3Ds, L1),
         (Picnic3L3Ds, "picnic3-l3-ds", 0x88, Picnic3Ds, L3),
         (Picnic3L5Ds, "picnic3-l5-ds", 0x89, Picnic3Ds, L5),
+        (PicnicL1Fs, "picnic-l1-fs", 1, FiatShamir, L1),
+        (PicnicL3Fs, "picnic-l3-fs", 3, FiatShamir, L3),
+        (PicnicL5Fs, "picnic-l5-fs", 5, FiatShamir, L5),
+        (PicnicL1Ur, "picnic-l1-ur", 2, Unruh, L1),
+        (PicnicL3Ur, "picnic-l3-ur", 4, Unruh, L3),
+        (PicnicL5Ur, "picnic-l5-ur", 6, Unruh, L5),
+        (PicnicL1Full, "picnic-l1-full", 10, Full, L1),
+        (PicnicL3Full, "picnic-l3-full", 11, Full, L3),
+        (PicnicL5Full, "picnic-l5-full", 12, Full, L5),
         (Picnic3L1, "picnic3-l1", 7, Picnic3, L1),
         (Picnic3L3, "picnic3-l3", 8, Picnic3, L3),
         (Picnic3L5, "picnic3-l5", 9, Picnic3, L5),
+        (Picnic2L1, "picnic2-l1", 7, Picnic2, L1),
+        (Picnic2L3, "picnic2-l3", 8, Picnic2, L3),
+        (Picnic2L5, "picnic2-l5", 9, Picnic2, L5),
     ]
 };
 
 impl ParameterSet {
-    pub(crate) const COUNT: usize = 6;
+    pub(crate) const COUNT: usize = 18;
 
     /// Every set, those that sign first.
     pub fn all() -> impl Iterator<Item = Self> + Clone {
@@ -54,8 +101,10 @@ impl ParameterSet {
 
     /// The set of this name, in any letter case and with `_` or `-`.
     pub fn from_name(name: &str) -> Option<Self> {
-        let fold = |byte: u8| if byte == b'_' { b'-' } else { byte.to_ascii_lowercase() };
-        Self::all().find(|set| set.name().bytes().eq(name.bytes().map(fold)))
+        let name = name.to_ascii_lowercase().replace('_', "-");
+        // Version 2.1 of the specification ends Picnic2's names in "-FS".
+        let short = name.strip_suffix("-fs").filter(|short| short.starts_with("picnic2"));
+        Self::all().find(|set| set.name() == short.unwrap_or(&name))
     }
 
     /// The name, in lower case with hyphens.
@@ -63,7 +112,7 @@ impl ParameterSet {
         SETS[self as usize].1
     }
 
-    /// The first byte of the set's keys.
+    /// The first byte of the set's keys. Picnic2 and Picnic3 share 7, 8 and 9.
     pub fn identifier(self) -> u8 {
         SETS[self as usize].2
     }
@@ -73,7 +122,7 @@ impl ParameterSet {
     /// In Picnic2 and Picnic3 as specified, a party's commitment is the start of its random tape.
     /// No [`SigningKey`](crate::SigningKey) of these sets can exist.
     pub fn leaks_key(self) -> bool {
-        self.family() == Family::Picnic3
+        matches!(self.family(), Family::Picnic3 | Family::Picnic2)
     }
 
     /// The classical security that the designers claim, in bits; the quantum claim is half of it.
@@ -94,7 +143,13 @@ impl ParameterSet {
     /// The length of the longest signature.
     pub fn max_signature_bytes(self) -> usize {
         static SIZES: [OnceLock<usize>; ParameterSet::COUNT] = [const { OnceLock::new() }; _];
-        *SIZES[self as usize].get_or_init(|| kkw::max_signature_bytes(kkw::Params::of(self)))
+        *SIZES[self as usize].get_or_init(|| {
+            if self.family().is_zkb() {
+                zkb::max_signature_bytes(zkb::Params::of(self))
+            } else {
+                kkw::max_signature_bytes(kkw::Params::of(self))
+            }
+        })
     }
 
     /// The set to use in place of one that leaks its key.
@@ -111,7 +166,8 @@ impl ParameterSet {
     }
 
     pub(crate) fn instance(self) -> Instance {
-        Instance { level: self.level(), full: true }
+        let full = matches!(self.family(), Family::Picnic3Ds | Family::Full | Family::Picnic3);
+        Instance { level: self.level(), full }
     }
 }
 
@@ -133,6 +189,7 @@ mod tests {
     #[test]
     fn names_ignore_case_and_separator() {
         assert_eq!(ParameterSet::from_name("Picnic3_L1-DS"), Some(ParameterSet::Picnic3L1Ds));
+        assert_eq!(ParameterSet::from_name("picnic2-L3-FS"), Some(ParameterSet::Picnic2L3));
         assert_eq!(ParameterSet::from_name("picnic3-l1-d"), None);
     }
 }

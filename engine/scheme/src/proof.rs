@@ -3,11 +3,12 @@
 
 use std::sync::Arc;
 
-use picnic_simd::Cpu;
+use picnic_simd::{Cpu, Stream};
 
+use crate::instance::Level;
 use crate::keys::KeyPair;
 use crate::seeds::Seeds;
-use crate::{Error, Executor, VerifyingKey, kkw};
+use crate::{Error, Executor, VerifyingKey, kkw, zkb};
 
 /// A prover or a verifier that waits for its challenge digest.
 pub(crate) trait Pending<T> {
@@ -26,7 +27,11 @@ pub(crate) fn start_proving(
     seeds: Seeds,
     executor: &dyn Executor,
 ) -> Result<Prover, Error> {
-    Ok(Box::new(kkw::prove(cpu, key, seeds, executor)))
+    Ok(if key.public.parameter_set().family().is_zkb() {
+        Box::new(zkb::prove(cpu, key, seeds, executor)?)
+    } else {
+        Box::new(kkw::prove(cpu, key, seeds, executor)?)
+    })
 }
 
 pub(crate) fn start_verifying(
@@ -35,5 +40,19 @@ pub(crate) fn start_verifying(
     signature: &[u8],
     executor: &dyn Executor,
 ) -> Result<Verifier, Error> {
-    Ok(Box::new(kkw::verify(cpu, key, signature, executor)?))
+    Ok(if key.parameter_set().family().is_zkb() {
+        Box::new(zkb::verify(cpu, key, signature, executor)?)
+    } else {
+        Box::new(kkw::verify(cpu, key, signature, executor)?)
+    })
+}
+
+/// The challenge digest, `H1` of it, `H1` of that, and so on, each computed when it is asked for.
+pub(crate) fn rehashed(cpu: Cpu, level: Level, digest: &[u8]) -> impl Iterator<Item = Vec<u8>> {
+    let mut last = digest.to_vec();
+    std::iter::once(last.clone()).chain(std::iter::repeat_with(move || {
+        let input = [&[1], &last[..]].concat();
+        cpu.shake([Stream::new(level.shake(), &input, &mut last)]);
+        last.clone()
+    }))
 }

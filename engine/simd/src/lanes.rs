@@ -7,7 +7,7 @@ pub const MAX_WIDTH: usize = 8;
 
 /// A vector of 64-bit words. Every operation acts on each lane alone, in constant time.
 pub trait Lanes:
-    Copy + 'static + BitXor<Output = Self> + BitAnd<Output = Self> + BitOr<Output = Self>
+    Copy + Send + Sync + 'static + BitXor<Output = Self> + BitAnd<Output = Self> + BitOr<Output = Self>
 {
     /// The number of lanes.
     const WIDTH: usize;

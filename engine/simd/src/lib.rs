@@ -17,8 +17,10 @@ pub mod gf2;
 mod keccak;
 mod lanes;
 mod portable;
+pub mod sliced;
 mod sponge;
 mod streams;
+pub mod taint;
 mod tier;
 mod wipe;
 

@@ -18,6 +18,13 @@ impl<T: Copy> Wiped<T> {
     }
 }
 
+impl Wiped<u8> {
+    /// A copy of `bytes`.
+    pub fn copy_of(bytes: &[u8]) -> Self {
+        Self { items: bytes.into(), blank: 0 }
+    }
+}
+
 impl<T: Copy> Deref for Wiped<T> {
     type Target = [T];
 

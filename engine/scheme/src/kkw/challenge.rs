@@ -1,10 +1,13 @@
 //! From the challenge digest to the repetitions and parties that it picks (section 7.6).
 
-use picnic_simd::{Cpu, Stream};
+use picnic_simd::Cpu;
 
 use super::{Opened, Params};
+use crate::Error;
+use crate::parameter_set::Family;
+use crate::proof::rehashed;
+use crate::reader::require;
 
-#[derive(Clone, PartialEq, Eq)]
 pub(super) struct Challenge {
     /// `LC`, in the order drawn, which the order of the revealed seeds follows.
     pub(super) repetitions: Vec<usize>,
@@ -14,15 +17,7 @@ pub(super) struct Challenge {
 
 impl Challenge {
     pub(super) fn expand(cpu: Cpu, params: Params, digest: &[u8]) -> Self {
-        let mut digests = std::iter::successors(Some(digest.to_vec()), |digest| {
-            let mut next = vec![0; digest.len()];
-            cpu.shake([Stream::of_parts(
-                params.instance.level.shake(),
-                &[&[1], digest],
-                &mut next,
-            )]);
-            Some(next)
-        });
+        let mut digests = rehashed(cpu, params.instance.level, digest);
         let mut drawn = vec![false; params.repetitions];
         let repetitions = draw(&mut digests, params.repetitions)
             .filter(|&index| !std::mem::replace(&mut drawn[index], true))
@@ -30,6 +25,39 @@ impl Challenge {
             .collect();
         let parties = draw(&mut digests, params.parties).take(params.opened).collect();
         Self { repetitions, parties }
+    }
+
+    /// The length of a signature's first field: the digest, or in Picnic2 the two lists.
+    pub(super) fn field_bytes(params: Params) -> usize {
+        if params.family == Family::Picnic2 { 4 * params.opened } else { params.digest_bytes() }
+    }
+
+    /// A signature's first field.
+    pub(super) fn field(cpu: Cpu, params: Params, digest: &[u8]) -> Vec<u8> {
+        if params.family != Family::Picnic2 {
+            return digest.to_vec();
+        }
+        let Self { repetitions, parties } = Self::expand(cpu, params, digest);
+        repetitions
+            .into_iter()
+            .chain(parties)
+            .flat_map(|value| (value as u16).to_le_bytes())
+            .collect()
+    }
+
+    /// Reads a signature's first field. Picnic2's lists are checked before they serve as indices.
+    pub(super) fn from_field(cpu: Cpu, params: Params, field: &[u8]) -> Result<Self, Error> {
+        if params.family != Family::Picnic2 {
+            return Ok(Self::expand(cpu, params, field));
+        }
+        let mut repetitions: Vec<usize> =
+            field.as_chunks().0.iter().map(|&pair| u16::from_le_bytes(pair).into()).collect();
+        let parties = repetitions.split_off(params.opened);
+        for (place, index) in repetitions.iter().enumerate() {
+            require(*index < params.repetitions && !repetitions[..place].contains(index))?;
+        }
+        require(parties.iter().all(|&party| party < params.parties))?;
+        Ok(Self { repetitions, parties })
     }
 
     /// The opened repetitions in ascending order, which is that of their proofs.

@@ -97,7 +97,7 @@ impl Layout {
 }
 
 fn bytes_before_proofs(params: Params, cover: usize) -> usize {
-    params.digest_bytes() + SALT + cover * (params.seed_bytes() + params.digest_bytes())
+    Challenge::field_bytes(params) + SALT + cover * (params.seed_bytes() + params.digest_bytes())
 }
 
 pub(crate) fn max_signature_bytes(params: Params) -> usize {
@@ -118,8 +118,8 @@ pub(super) struct Parsed<'a> {
 impl<'a> Parsed<'a> {
     pub(super) fn read(cpu: Cpu, params: Params, signature: &'a [u8]) -> Result<Self, Error> {
         let mut reader = Reader::new(signature);
-        let challenge = reader.bytes(params.digest_bytes())?;
-        let layout = Layout::new(params, &Challenge::expand(cpu, params, challenge));
+        let challenge = reader.bytes(Challenge::field_bytes(params))?;
+        let layout = Layout::new(params, &Challenge::from_field(cpu, params, challenge)?);
         require(signature.len() == layout.total_bytes)?;
         let salt = reader.array()?;
         let seeds = reader.bytes(layout.seed_nodes.len() * params.seed_bytes())?;

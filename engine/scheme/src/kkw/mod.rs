@@ -1,12 +1,14 @@
 //! The cut-and-choose proof of Katz, Kolesnikov and Wang (specification, section 7).
 //!
 //! This module holds the trees, the challenge and the encoding. What happens inside a repetition
-//! is behind [`Mpc`].
+//! is behind [`Group`].
 
 mod challenge;
 mod encoding;
 mod merkle;
+mod parties;
 mod prover;
+mod repetitions;
 mod seed_tree;
 mod tree;
 mod verifier;
@@ -14,13 +16,16 @@ mod verifier;
 use picnic_simd::Cpu;
 
 pub(crate) use encoding::{Proof, max_signature_bytes};
+pub(crate) use parties::Parties;
+#[cfg(feature = "hazmat")]
+pub(crate) use prover::commit_for_comparison;
 pub(crate) use prover::prove;
+pub(crate) use repetitions::{Group, Work};
 pub(crate) use verifier::verify;
 
 use crate::instance::{Digest, Instance, MAX_DIGEST, Salt};
-use crate::keys::KeyPair;
 use crate::parameter_set::Family;
-use crate::{ParameterSet, VerifyingKey, picnic3};
+use crate::{ParameterSet, VerifyingKey};
 
 /// Splitting finely costs little here, and frees a helping thread sooner.
 const TASKS_PER_THREAD: usize = 8;
@@ -42,8 +47,14 @@ pub(crate) struct Params {
 impl Params {
     pub(crate) fn of(set: ParameterSet) -> Self {
         let instance = set.instance();
-        let (repetitions, opened) = [(250, 36), (419, 52), (601, 68)][instance.level as usize];
-        let (parties, message_bits) = (picnic3::PARTIES, instance.gates());
+        let ((repetitions, opened), message_bits) = if instance.full {
+            ([(250, 36), (419, 52), (601, 68)][instance.level as usize], instance.gates())
+        } else {
+            // Picnic2's parties also broadcast their shares of the output mask.
+            let counts = [(343, 27), (570, 39), (803, 50)][instance.level as usize];
+            (counts, instance.gates() + instance.block_bits())
+        };
+        let parties = party_count(instance);
         Self { family: set.family(), instance, repetitions, opened, parties, message_bits }
     }
 
@@ -54,10 +65,11 @@ impl Params {
     fn digest_bytes(self) -> usize {
         self.instance.level.digest_bytes()
     }
+}
 
-    fn mpc(self) -> &'static dyn Mpc {
-        &picnic3::Picnic3
-    }
+/// `N`. Picnic3 has the full S-box layer, and Picnic2 the partial one.
+const fn party_count(instance: Instance) -> usize {
+    if instance.full { 16 } else { 64 }
 }
 
 /// What is public and common to all repetitions of one signature.
@@ -117,35 +129,4 @@ pub(crate) struct Opening<'a> {
     pub(crate) repetition: Repetition<'a>,
     pub(crate) hidden: usize,
     pub(crate) proof: Proof<&'a mut [u8]>,
-}
-
-/// The work inside repetitions. Results are in the order of the inputs.
-pub(crate) trait Mpc: Sync {
-    /// Section 7.1, step 4.
-    fn commit(
-        &self,
-        context: &Context,
-        key: &KeyPair,
-        repetitions: &[Repetition],
-    ) -> Vec<Commitment>;
-
-    /// Rebuilds repetitions, runs the real simulation and writes the proofs. Gives nothing unless
-    /// every simulation ends in the public key's ciphertext.
-    fn open(
-        &self,
-        context: &Context,
-        key: &KeyPair,
-        openings: &mut [Opening],
-    ) -> Option<Vec<Commitment>>;
-
-    /// Section 7.2, step 3, for unopened repetitions. Gives only `preprocessing`.
-    fn preprocess(&self, context: &Context, repetitions: &[Repetition]) -> Vec<Commitment>;
-
-    /// Section 7.2, step 3, for opened repetitions. Gives nothing unless every simulation ends in
-    /// the public key's ciphertext.
-    fn replay(
-        &self,
-        context: &Context,
-        proofs: &[(Opened, Proof<&[u8]>)],
-    ) -> Option<Vec<Commitment>>;
 }

@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use picnic_simd::{Cpu, Wiped};
+use picnic_simd::{Cpu, Wiped, taint};
 use subtle::ConstantTimeEq;
 
 use super::challenge::Challenge;
@@ -14,7 +14,7 @@ use super::encoding::{Layout, Proof, proof_bytes};
 use super::merkle::MerkleTree;
 use super::seed_tree::SeedTree;
 use super::tree::Tree;
-use super::{Commitment, Context, Opened, Opening, TASKS_PER_THREAD};
+use super::{Commitment, Context, Opened, Opening, TASKS_PER_THREAD, Work};
 use crate::executor::split;
 use crate::keys::KeyPair;
 use crate::proof::Pending;
@@ -26,11 +26,33 @@ pub(crate) fn prove(
     key: &Arc<KeyPair>,
     seeds: Seeds,
     executor: &dyn Executor,
-) -> Committed {
+) -> Result<Committed, Error> {
     let begun = Arc::new(Begun::new(cpu, key, seeds));
     let (shared, count) = (Arc::clone(&begun), begun.context.params.repetitions);
-    let commitments = split(executor, count, TASKS_PER_THREAD, move |range| shared.commit(range));
-    Committed::new(begun, commitments.concat())
+    let parts = split(executor, count, TASKS_PER_THREAD, move |range| shared.commit(range));
+    let parts: Vec<_> = parts.into_iter().collect::<Option<_>>().ok_or(Error::Fault)?;
+    Ok(Committed::new(begun, parts.concat()))
+}
+
+/// As [`prove`], with one of the other provers that the benchmark compares.
+#[cfg(feature = "hazmat")]
+pub(crate) fn commit_for_comparison(
+    cpu: Cpu,
+    key: &Arc<KeyPair>,
+    seeds: Seeds,
+    task_per_round: Option<&dyn Executor>,
+) -> Committed {
+    let begun = Begun::new(cpu, key, seeds);
+    let context = &begun.context;
+    let repetitions: Vec<_> =
+        (0..context.params.repetitions).map(|index| begun.seeds.repetition(index)).collect();
+    let commitments = cpu.run(crate::picnic3::Compared {
+        context,
+        key,
+        repetitions: &repetitions,
+        task_per_round,
+    });
+    Committed::new(Arc::new(begun), commitments)
 }
 
 /// A signature whose repetitions have their seeds (steps 2 and 3).
@@ -49,9 +71,9 @@ impl Begun {
     }
 
     /// Step 4.
-    fn commit(&self, range: Range<usize>) -> Vec<Commitment> {
+    fn commit(&self, range: Range<usize>) -> Option<Vec<Commitment>> {
         let repetitions: Vec<_> = range.map(|index| self.seeds.repetition(index)).collect();
-        self.context.params.mpc().commit(&self.context, &self.key, &repetitions)
+        Work::Commit(&self.key, &repetitions).run(&self.context)
     }
 
     /// The proofs of `opened` (step 9), with the commitments that the rebuilt repetitions give.
@@ -67,7 +89,7 @@ impl Begun {
                 proof: Proof::carve(params, hidden, &mut room),
             })
             .collect();
-        let commitments = params.mpc().open(&self.context, &self.key, &mut openings)?;
+        let commitments = Work::Open(&self.key, &mut openings).run(&self.context)?;
         Some((proofs, commitments))
     }
 }
@@ -125,11 +147,12 @@ impl Pending<Vec<u8>> for Committed {
             agree &= first.preprocessing.ct_eq(&second.preprocessing)
                 & first.online.ct_eq(&second.online);
         }
-        if !bool::from(agree) {
+        if taint::reveal_is_zero(agree.unwrap_u8().into()) {
             return Err(Error::Fault);
         }
 
-        let mut fields = vec![digest, &context.salt];
+        let challenge = Challenge::field(context.cpu, params, digest);
+        let mut fields = vec![&challenge[..], &context.salt];
         fields.extend(layout.seed_nodes.iter().map(|&node| seeds.node(node)));
         fields.extend(layout.merkle_nodes.iter().map(|&node| self.merkle.node(node)));
         fields.extend(parts.iter().map(|(proofs, _)| &**proofs));
@@ -161,7 +184,7 @@ mod tests {
     fn sign(begun: Begun, fault: impl Fn(&mut [Commitment], &[usize])) -> Result<Vec<u8>, Error> {
         let params = begun.context.params;
         let digest = vec![0x3c; params.digest_bytes()];
-        let mut commitments = begun.commit(0..params.repetitions);
+        let mut commitments = begun.commit(0..params.repetitions).unwrap();
         fault(&mut commitments, &Challenge::expand(Cpu::best(), params, &digest).repetitions);
         Box::new(Committed::new(Arc::new(begun), commitments)).finish(&digest, &Inline)
     }

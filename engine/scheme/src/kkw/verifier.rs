@@ -2,11 +2,12 @@
 
 use picnic_simd::Cpu;
 
+use super::challenge::Challenge;
 use super::encoding::{Parsed, Proof};
 use super::merkle::MerkleTree;
 use super::seed_tree::SeedTree;
 use super::tree::Tree;
-use super::{Commitment, Context, Params, TASKS_PER_THREAD};
+use super::{Commitment, Context, Params, TASKS_PER_THREAD, Work};
 use crate::executor::split;
 use crate::proof::Pending;
 use crate::reader::require;
@@ -14,6 +15,7 @@ use crate::{Error, Executor, VerifyingKey};
 
 /// A signature whose commitments have been recomputed.
 pub(crate) struct Recomputed {
+    context: Context,
     claimed: Vec<u8>,
     transcript: Vec<u8>,
 }
@@ -32,7 +34,7 @@ pub(crate) fn verify(
     // The opened repetitions go first: they are fewer, and can fail by themselves.
     let replayed = replay(&context, &parsed, executor)?;
     let mut replayed_in_order = opened.iter().zip(&replayed).peekable();
-    let preprocessed = preprocess(&context, &parsed, executor);
+    let preprocessed = preprocess(&context, &parsed, executor)?;
     let mut preprocessed = preprocessed.iter();
     let commitments = (0..params.repetitions).filter_map(|index| {
         let replayed = replayed_in_order.next_if(|(opened, _)| opened.index == index);
@@ -48,7 +50,7 @@ pub(crate) fn verify(
     let merkle = MerkleTree::build(&context, leaves.chain(cover));
 
     let transcript = context.transcript(commitments.map(|one| &one.preprocessing), merkle.node(0));
-    Ok(Recomputed { claimed: parsed.challenge.to_vec(), transcript })
+    Ok(Recomputed { context, claimed: parsed.challenge.to_vec(), transcript })
 }
 
 /// Step 3 for the opened repetitions.
@@ -61,13 +63,17 @@ fn replay(
         (context.clone(), parsed.layout.opened.clone(), parsed.proofs.to_vec());
     let parts = split(executor, opened.len(), TASKS_PER_THREAD, move |range| {
         let proofs = Proof::read_all(context.params, &opened, &bytes)?;
-        context.params.mpc().replay(&context, &proofs[range]).ok_or(Error::InvalidSignature)
+        Work::Replay(&proofs[range]).run(&context).ok_or(Error::InvalidSignature)
     });
     Ok(parts.into_iter().collect::<Result<Vec<_>, _>>()?.concat())
 }
 
 /// Steps 2 and 3 for the other repetitions.
-fn preprocess(context: &Context, parsed: &Parsed, executor: &dyn Executor) -> Vec<Commitment> {
+fn preprocess(
+    context: &Context,
+    parsed: &Parsed,
+    executor: &dyn Executor,
+) -> Result<Vec<Commitment>, Error> {
     let (params, layout) = (context.params, &parsed.layout);
     let given =
         layout.seed_nodes.iter().copied().zip(parsed.seeds.chunks_exact(params.seed_bytes()));
@@ -79,9 +85,9 @@ fn preprocess(context: &Context, parsed: &Parsed, executor: &dyn Executor) -> Ve
     let parts = split(executor, unopened.len(), TASKS_PER_THREAD, move |range| {
         let repetitions: Vec<_> =
             unopened[range].iter().map(|&index| seeds.repetition(index)).collect();
-        params.mpc().preprocess(&context, &repetitions)
+        Work::Preprocess(&repetitions).run(&context).ok_or(Error::InvalidSignature)
     });
-    parts.concat()
+    Ok(parts.into_iter().collect::<Result<Vec<_>, _>>()?.concat())
 }
 
 impl Pending<()> for Recomputed {
@@ -91,6 +97,6 @@ impl Pending<()> for Recomputed {
 
     /// Step 5.
     fn finish(self: Box<Self>, digest: &[u8], _: &dyn Executor) -> Result<(), Error> {
-        require(digest == self.claimed)
+        require(Challenge::field(self.context.cpu, self.context.params, digest) == self.claimed)
     }
 }

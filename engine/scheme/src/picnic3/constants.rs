@@ -6,8 +6,9 @@ use picnic_lowmc::{Bits, Matrix};
 use picnic_simd::Lanes;
 use picnic_simd::gf2::{self, Column};
 
-use super::{Block, ROUNDS, Sizes};
+use super::ROUNDS;
 use crate::instance::Instance;
+use crate::sizes::{Block, Sizes};
 
 /// A matrix, column by column.
 pub(super) struct Columns(Vec<Column>);

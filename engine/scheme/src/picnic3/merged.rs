@@ -9,35 +9,30 @@ use std::marker::PhantomData;
 use picnic_simd::Lanes;
 use picnic_simd::bits;
 
-use super::constants::Constants;
-use super::parties::{LAST_PARTY, Parties, Tape};
+use super::constants::{Constants, Round};
+use super::tapes::Tape;
 use super::triples::{exchange_gates_and_outputs, left_inputs, linear_part, right_inputs};
-use super::{Block, Gates, ROUNDS, Sizes, for_each_round};
+use super::{Gates, LAST_PARTY, ROUNDS, for_each_round};
+use crate::keys::KeyPair;
+use crate::sizes::{Block, Sizes, splat_block};
 
 /// Replaces the last party's helper bits by the auxiliary bits. Returns the masks on the S-box
 /// inputs, `λ`.
 #[inline(always)]
 pub(super) fn fix_last_party<L: Lanes, S: Sizes>(
-    parties: &mut Parties<L, S>,
+    tapes: &mut [Tape<L>],
     constants: &Constants,
 ) -> Gates<L> {
     L::outlined(
         #[inline(always)]
         || {
             let (n, words) = (S::BLOCK_BITS, S::GATE_WORDS);
-            let sum = parties.sum();
+            let sum = Tape::sum::<S>(tapes);
             let masks = &sum.masks[..words];
-            let first = round_of::<L, S>(masks, 0);
 
-            // μ, the masks on the S-box outputs. The ciphertext has no mask.
             let mut outputs: Gates<L> = [L::ZERO; _];
             for_each_round!(round => {
-                let (matrices, mut output) = (&constants.rounds[round], [L::ZERO; _]);
-                matrices.first_mask.multiply_add::<L, S>(&mut output, &first);
-                if round + 1 < ROUNDS {
-                    let next = round_of::<L, S>(masks, round + 1);
-                    matrices.inverse_linear.multiply_add::<L, S>(&mut output, &next);
-                }
+                let output = output_mask::<L, S>(&constants.rounds[round], masks, round);
                 bits::copy(&mut outputs, n * round, &output, 0, n);
             });
             for (index, output) in outputs[..words].iter_mut().enumerate() {
@@ -46,7 +41,7 @@ pub(super) fn fix_last_party<L: Lanes, S: Sizes>(
 
             // The helper bits of all parties must sum to the product of a gate's input masks plus
             // its output mask.
-            let helpers = &mut parties.tapes[LAST_PARTY].helpers[..words];
+            let helpers = &mut tapes[LAST_PARTY].helpers[..words];
             for (index, helper) in helpers.iter_mut().enumerate() {
                 *helper = helper
                     .xor3(sum.helpers[index], exchange_gates_and_outputs(&outputs[..words], index))
@@ -57,14 +52,31 @@ pub(super) fn fix_last_party<L: Lanes, S: Sizes>(
     )
 }
 
+/// `μ`, the mask on one round's S-box outputs. The ciphertext has no mask.
+#[inline(always)]
+pub(super) fn output_mask<L: Lanes, S: Sizes>(
+    matrices: &Round,
+    masks: &[L],
+    round: usize,
+) -> Block<L> {
+    let mut output = [L::ZERO; _];
+    matrices.first_mask.multiply_add::<L, S>(&mut output, &round_of::<L, S>(masks, 0));
+    if round + 1 < ROUNDS {
+        matrices
+            .inverse_linear
+            .multiply_add::<L, S>(&mut output, &round_of::<L, S>(masks, round + 1));
+    }
+    output
+}
+
 /// The key under the mask `K[0]⁻¹ · λ_0`.
 #[inline(always)]
 pub(super) fn mask_key<L: Lanes, S: Sizes>(
-    secret: &Block<L>,
+    key: &KeyPair,
     masks: &Gates<L>,
     constants: &Constants,
 ) -> Block<L> {
-    let mut masked = *secret;
+    let mut masked = splat_block(&key.secret);
     constants.inverse_whitening.multiply_add::<L, S>(&mut masked, &round_of::<L, S>(masks, 0));
     masked
 }

@@ -3,11 +3,12 @@
 use picnic_simd::Lanes;
 use picnic_simd::bits::{self, splat_words};
 
+use super::Gates;
 use super::constants::Constants;
 use super::merged::round_of;
-use super::parties::Tape;
+use super::tapes::Tape;
 use super::triples::{exchange_gates_and_outputs, left_inputs, linear_part, right_inputs};
-use super::{Block, Gates, Sizes};
+use crate::sizes::{Block, Sizes};
 
 /// Encrypts `plaintext` under the masked key. Returns the ciphertext and the masked S-box inputs.
 ///

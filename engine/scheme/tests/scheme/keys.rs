@@ -71,6 +71,16 @@ fn unknown_identifiers_and_those_of_other_sets_are_rejected() {
 }
 
 #[test]
+fn picnic2_and_picnic3_keys_are_told_apart_by_length_or_by_name() {
+    use ParameterSet::*;
+    for (set, guessed) in [(Picnic2L1, Picnic2L1), (Picnic3L1, Picnic3L1), (Picnic2L3, Picnic3L3)] {
+        let public = raw_keys(set, 1).1;
+        assert_eq!(VerifyingKey::from_bytes(&public).unwrap().parameter_set(), guessed);
+        assert_eq!(VerifyingKey::from_bytes_of(set, &public).unwrap().parameter_set(), set);
+    }
+}
+
+#[test]
 fn short_keys_and_trailing_bytes_are_rejected() {
     for set in ParameterSet::all() {
         let (private, public) = raw_keys(set, 1);

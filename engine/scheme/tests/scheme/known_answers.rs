@@ -14,9 +14,21 @@ const PINNED: &[(&str, &str)] = &[
     ("picnic3-l1-ds", "8a5d1f64b37e3bdfd714cfe57e3d7cbb"),
     ("picnic3-l3-ds", "a240d3fb29e0e16ebb575278c7451fe2"),
     ("picnic3-l5-ds", "9eb1fbb8ccb61e8b54532a22fb732261"),
+    ("picnic-l1-fs", "72f8fd9a2041732328dffcd6c3f4ad8d"),
+    ("picnic-l3-fs", "adc30b801e0e7fd8f963fb339682d07d"),
+    ("picnic-l5-fs", "07669500f7e992fb5ab18dd065874ae9"),
+    ("picnic-l1-ur", "6c1d87729d20fd373ece05b870422526"),
+    ("picnic-l3-ur", "dd170a995237c389742508b87fcf36b9"),
+    ("picnic-l5-ur", "68d27f8d25c5e80190b8952d97926291"),
+    ("picnic-l1-full", "ff57e4861dc9b5497726d1bfd814e862"),
+    ("picnic-l3-full", "5aacb61d228b4f55d58791711e1415b2"),
+    ("picnic-l5-full", "19422c5a24f9024351fc5e30de72aab2"),
     ("picnic3-l1", "7b76b2dfe3e70e954d7bb5830260d2ce"),
     ("picnic3-l3", "11c642eb04cadc7cfb0d8c8235839499"),
     ("picnic3-l5", "eb2c7e4a0ced1c4bf139117d4d2a8e97"),
+    ("picnic2-l1", "185933932222a0cd52546c674daba990"),
+    ("picnic2-l3", "001c2470ff710ee3ec1f57699ea78ba4"),
+    ("picnic2-l5", "b55781478a465845f0d618fc7c5f5f53"),
 ];
 
 #[test]
@@ -52,12 +64,12 @@ fn extra_vectors_match_on_every_tier() {
     let file = json(folder.join("checkpoints.json"));
     let mut checked = 0;
     for vector in file["extra_vectors"]["vectors"].as_array().unwrap() {
-        let Some(set) = ParameterSet::from_name(text(&vector["set"])) else { continue };
+        let set = ParameterSet::from_name(text(&vector["set"])).unwrap();
         let key = &official_record(&folder, set)["sk"];
         check(set, key, &bytes(&vector["message"]), text(&vector["signature_sha256"]));
         checked += 1;
     }
-    assert_eq!(checked, 3);
+    assert_eq!(checked, 8);
 }
 
 #[test]
@@ -96,6 +108,7 @@ fn vectors(what: &str) -> Option<PathBuf> {
 
 fn official_record(folder: &std::path::Path, set: ParameterSet) -> HashMap<String, Vec<u8>> {
     let stem = set.name().trim_start_matches("picnic-").replace('-', "_");
+    let stem = if stem.starts_with("picnic2") { stem + "_fs" } else { stem };
     let file = std::fs::read_to_string(folder.join(format!("kats/kat_{stem}.txt"))).unwrap();
     (file.lines().filter_map(|line| line.split_once(" = ")))
         .filter(|(name, _)| ["msg", "pk", "sk", "sm"].contains(name))

@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 
-use picnic_scheme::hazmat::sign_deterministic;
-use picnic_scheme::{Engine, ParameterSet, SigningKey, VerifyingKey};
+use picnic_scheme::hazmat::{Prover, commit_with, sign_deterministic};
+use picnic_scheme::{Engine, Inline, ParameterSet, SigningKey, VerifyingKey};
 
 use crate::plain::{Key, Seeding};
-use crate::support::{engines, random_bytes, rng, sign_seeded, signing_sets};
+use crate::support::{engines, random_bytes, rng, sign_seeded, signing_key, signing_sets};
 
 #[test]
 fn deterministic_signatures_equal_the_plain_provers_on_every_tier() {
@@ -46,7 +46,7 @@ fn hedged_signatures_equal_the_plain_provers_on_every_tier() {
 /// The sets as specified are the control: they show that this test sees the flaw.
 #[test]
 fn no_commitment_of_a_repaired_set_is_a_prefix_of_a_tape() {
-    for set in ParameterSet::all().filter(|set| set.name().starts_with("picnic3")) {
+    for set in ParameterSet::all().filter(|set| !set.name().starts_with("picnic-")) {
         let key = Key::generate(set, &mut rng(7));
         let plain = key.sign(b"known seeds", Seeding::Deterministic, None);
         let len = plain.commitments[0].len();
@@ -59,10 +59,25 @@ fn no_commitment_of_a_repaired_set_is_a_prefix_of_a_tape() {
         let published = fast.as_ref().windows(len).filter(|bytes| prefixes.contains(bytes)).count();
 
         if set.leaks_key() {
-            assert_eq!(committed, plain.commitments.len() / 16 * 15, "{set}");
+            let parties = if set.name().starts_with("picnic2") { 64 } else { 16 };
+            assert_eq!(committed, plain.commitments.len() / parties * (parties - 1), "{set}");
             assert!(published > 0, "{set}");
         } else {
             assert_eq!((committed, published), (0, 0), "{set}");
+        }
+    }
+}
+
+#[test]
+fn the_provers_that_the_benchmark_compares_agree() {
+    for set in signing_sets().filter(|set| set.name().ends_with("-ds")) {
+        let key = signing_key(set, 1);
+        for engine in engines() {
+            let provers =
+                [Prover::Merged(&Inline), Prover::TwoPhase, Prover::TaskPerRound(&Inline)];
+            let [merged, two_phase, by_round] =
+                provers.map(|prover| commit_with(&engine, &key, prover).unwrap());
+            assert!(merged == two_phase && merged == by_round, "{set} on {}", engine.tier());
         }
     }
 }

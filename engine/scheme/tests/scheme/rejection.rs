@@ -93,14 +93,74 @@ fn set_padding_is_rejected_whether_or_not_the_signer_committed_to_it() {
         }
         seen.extend(fields);
     }
-    for field in [Padded::Aux, Padded::MaskedKey, Padded::Messages] {
+    for field in [
+        Padded::Aux,
+        Padded::MaskedKey,
+        Padded::Messages,
+        Padded::Challenge,
+        Padded::Transcript,
+        Padded::KeyShare,
+    ] {
         assert!(seen.contains(&field), "{field:?}");
+    }
+}
+
+/// Trit 3 would index a fourth party, and has the length of trits 1 and 2.
+#[test]
+fn a_zkb_trit_of_three_is_rejected() {
+    let samples =
+        SAMPLES.iter().filter(|(key, _)| key.parameter_set().name().starts_with("picnic-"));
+    for (key, signature) in samples {
+        for (byte, shift) in (0..5).flat_map(|byte| [0, 2, 4, 6].map(|shift| (byte, shift))) {
+            let mut altered = signature.clone();
+            altered[byte] |= 3 << shift;
+            assert_rejected(key, &altered);
+        }
+    }
+}
+
+#[test]
+fn picnic2_lists_that_repeat_overflow_or_change_order_are_rejected() {
+    let samples =
+        SAMPLES.iter().filter(|(key, _)| key.parameter_set().name().starts_with("picnic2"));
+    for ((key, signature), (repetitions, opened)) in
+        samples.zip([(343u16, 27), (570, 39), (803, 50)])
+    {
+        let entry =
+            |index: usize| u16::from_le_bytes([signature[2 * index], signature[2 * index + 1]]);
+        for edits in [
+            &[(1, entry(0))][..],
+            &[(0, repetitions)],
+            &[(opened - 1, u16::MAX)],
+            &[(opened, 64)],
+            &[(opened, entry(opened) + 256)],
+            &[
+                (0, entry(1)),
+                (1, entry(0)),
+                (opened, entry(opened + 1)),
+                (opened + 1, entry(opened)),
+            ],
+        ] {
+            let mut altered = signature.clone();
+            for (index, value) in edits {
+                altered[2 * index..][..2].copy_from_slice(&value.to_le_bytes());
+            }
+            assert_rejected(key, &altered);
+        }
     }
 }
 
 #[test]
 fn the_longest_signatures_are_those_of_the_worst_challenge() {
-    let expected = [13564, 30104, 53088, 13564, 30104, 53088];
+    let expected = [
+        [13564, 30104, 53088],
+        [34032, 76772, 132856],
+        [53961, 121845, 209506],
+        [32061, 71179, 126286],
+        [13564, 30104, 53088],
+        [13166, 29162, 49828],
+    ]
+    .concat();
     assert_eq!(
         ParameterSet::all().map(ParameterSet::max_signature_bytes).collect::<Vec<_>>(),
         expected

@@ -3,8 +3,13 @@
 //! They share only LowMC's constants with the library, and use RustCrypto's SHAKE. They make none
 //! of a signer's checks, so tests can also have them cheat.
 
-pub mod picnic3;
+mod kkw;
+mod picnic2;
+mod picnic3;
 mod trees;
+mod zkb;
+
+use std::sync::LazyLock;
 
 use picnic_lowmc::{Bits, LowMc};
 use picnic_scheme::ParameterSet;
@@ -13,7 +18,7 @@ use shake::{ExtendableOutput, Shake128, Shake256};
 
 pub struct Key {
     pub set: ParameterSet,
-    pub cipher: LowMc,
+    pub cipher: &'static LowMc,
     pub secret: Bits,
     pub plaintext: Bits,
     pub ciphertext: Bits,
@@ -34,8 +39,12 @@ pub enum Padded {
     Aux,
     MaskedKey,
     Messages,
+    Challenge,
+    Transcript,
+    KeyShare,
 }
 
+#[derive(Default)]
 pub struct Signed {
     pub bytes: Vec<u8>,
     /// The offset of the last byte of each field that has padding.
@@ -47,8 +56,20 @@ pub struct Signed {
 impl Key {
     pub fn generate(set: ParameterSet, rng: &mut impl Rng) -> Self {
         let level = ["l1", "l3", "l5"].iter().position(|level| set.name().contains(level)).unwrap();
-        let n = [129, 192, 255][level];
-        let cipher = LowMc::generate(n, n / 3, 4).unwrap();
+        static CIPHERS: LazyLock<[LowMc; 6]> = LazyLock::new(|| {
+            let instances = [
+                (128, 10, 20),
+                (192, 10, 30),
+                (256, 10, 38),
+                (129, 43, 4),
+                (192, 64, 4),
+                (255, 85, 4),
+            ];
+            instances.map(|(n, sboxes, rounds)| LowMc::generate(n, sboxes, rounds).unwrap())
+        });
+        let full = set.name().starts_with("picnic3") || set.name().ends_with("full");
+        let cipher = &CIPHERS[level + 3 * usize::from(full)];
+        let n = cipher.block_bits();
         let [secret, plaintext] = [(); 2].map(|()| Bits::from_fn(n, |_| rng.next_u32() & 1 == 1));
         let ciphertext = cipher.encrypt(&secret, &plaintext);
         Self { set, cipher, secret, plaintext, ciphertext, level }
@@ -63,11 +84,16 @@ impl Key {
     }
 
     pub fn sign(&self, message: &[u8], seeding: Seeding, cheat: Option<Padded>) -> Signed {
-        picnic3::sign(self, message, seeding, cheat)
+        let sign = if self.set.name().starts_with("picnic-") { zkb::sign } else { kkw::sign };
+        sign(self, message, seeding, cheat)
     }
 
     pub fn seed_bytes(&self) -> usize {
         [16, 24, 32][self.level]
+    }
+
+    fn gates(&self) -> usize {
+        3 * self.cipher.sboxes() * self.cipher.rounds().len()
     }
 
     fn pk(&self) -> Vec<u8> {
