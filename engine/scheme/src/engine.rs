@@ -27,14 +27,20 @@ pub struct Engine {
 impl Engine {
     /// The engine for the fastest tier of this CPU.
     pub fn best() -> &'static Self {
-        static BEST: LazyLock<Engine> =
-            LazyLock::new(|| Engine { cpu: Cpu::best(), passed: Arc::default() });
+        static BEST: LazyLock<Engine> = LazyLock::new(|| Engine::on(Cpu::best()));
         &BEST
     }
 
     /// An engine for `tier`, if this CPU has it.
     pub fn new(tier: Tier) -> Result<Self, TierError> {
-        Ok(Self { cpu: Cpu::new(tier)?, passed: Arc::default() })
+        Cpu::new(tier).map(Self::on)
+    }
+
+    fn on(cpu: Cpu) -> Self {
+        // glibc keeps twice the largest block that was ever freed (see M_MMAP_THRESHOLD). Without
+        // this one, each batch's memory goes back to the kernel, which costs a tenth of its time.
+        drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
+        Self { cpu, passed: Arc::default() }
     }
 
     /// The tier in use.

@@ -34,19 +34,23 @@ fn exchange<L: Lanes, const STEP: usize>(square: &mut [L; 64], first: usize) {
     for (index, row) in rows.iter_mut().enumerate() {
         *row = square[first + STEP * index];
     }
-    for distance in [4, 2, 1] {
-        let bits = (distance * STEP) as u32;
-        let low = L::splat(u64::MAX / ((1 << bits) + 1));
-        for upper in 0..8 {
-            if upper & distance == 0 {
-                let swapped = (rows[upper] ^ rows[upper + distance].shift_right(bits)) & low;
-                rows[upper] = rows[upper] ^ swapped;
-                rows[upper + distance] = rows[upper + distance] ^ swapped.shift_left(bits);
-            }
-        }
+    swap_blocks::<L, STEP, 4>(&mut rows);
+    swap_blocks::<L, STEP, 2>(&mut rows);
+    swap_blocks::<L, STEP, 1>(&mut rows);
+    for index in 0..8 {
+        square[first + STEP * index] = rows[index];
     }
-    for (index, row) in rows.into_iter().enumerate() {
-        square[first + STEP * index] = row;
+}
+
+#[inline(always)]
+fn swap_blocks<L: Lanes, const STEP: usize, const DISTANCE: usize>(rows: &mut [L; 8]) {
+    let bits = (DISTANCE * STEP) as u32;
+    let low = L::splat(const { u64::MAX / ((1 << (DISTANCE * STEP)) + 1) });
+    for pair in 0..4 {
+        let upper = pair + pair / DISTANCE * DISTANCE;
+        let swapped = (rows[upper] ^ rows[upper + DISTANCE].shift_right(bits)) & low;
+        rows[upper] = rows[upper] ^ swapped;
+        rows[upper + DISTANCE] = rows[upper + DISTANCE] ^ swapped.shift_left(bits);
     }
 }
 
@@ -59,8 +63,10 @@ pub type Tables<L> = [L; 256];
 /// from each table for each row. More rows are worth larger tables.
 pub struct Matrix<const BITS: usize, const TABLES: usize> {
     rows: usize,
-    /// Pass after pass, and in each row after row.
-    picks: Vec<[u8; TABLES]>,
+    /// Pass after pass, and in each row after row. Loads are what limits the product, so four
+    /// picks share a word. A pick is eight times an index below 256, which an addressing mode
+    /// scales to a byte offset for any lane width.
+    picks: Vec<[u64; 2]>,
 }
 
 impl<const BITS: usize, const TABLES: usize> Matrix<BITS, TABLES> {
@@ -68,14 +74,19 @@ impl<const BITS: usize, const TABLES: usize> Matrix<BITS, TABLES> {
 
     /// Takes each entry from its row and column.
     pub fn new(rows: usize, columns: usize, entry: impl Fn(usize, usize) -> bool) -> Self {
-        const { assert!(TABLES << BITS <= 256) };
+        const { assert!(TABLES <= 8 && TABLES << BITS <= 256) };
         let pick = |row, first: usize| {
             let present = first..columns.min(first + BITS);
             present.map(|column| usize::from(entry(row, column)) << (column - first)).sum::<usize>()
         };
         let picks = (0..columns).step_by(Self::PASS).flat_map(|pass| {
             (0..rows).map(move |row| {
-                std::array::from_fn(|table| (table << BITS | pick(row, pass + BITS * table)) as u8)
+                let mut words = [0; 2];
+                for table in 0..TABLES {
+                    let index = table << BITS | pick(row, pass + BITS * table);
+                    words[table / 4] |= (8 * index as u64) << (16 * (table % 4));
+                }
+                words
             })
         });
         Self { rows, picks: picks.collect() }
@@ -84,6 +95,7 @@ impl<const BITS: usize, const TABLES: usize> Matrix<BITS, TABLES> {
     /// Adds the product with `input` to the start of `sum`.
     #[inline(always)]
     pub fn multiply_add<L: Lanes>(&self, sum: &mut [L], input: &[L], tables: &mut Tables<L>) {
+        const { assert!(size_of::<L>().is_multiple_of(8)) };
         L::outlined(
             #[inline(always)]
             move || {
@@ -91,19 +103,27 @@ impl<const BITS: usize, const TABLES: usize> Matrix<BITS, TABLES> {
                 for (picks, input) in
                     self.picks.chunks_exact(self.rows).zip(input.chunks(Self::PASS))
                 {
-                    for (table, columns) in
-                        tables.chunks_exact_mut(1 << BITS).zip(input.chunks(BITS))
-                    {
-                        tabulate::<L, BITS>(table, columns);
+                    let (whole, rest) = input.as_chunks::<BITS>();
+                    for (table, columns) in tables.chunks_exact_mut(1 << BITS).zip(whole) {
+                        tabulate(table, columns);
                     }
-                    // Tables past the last column are only asked for their empty sum.
-                    for table in input.len().div_ceil(BITS)..TABLES {
-                        tables[table << BITS] = L::ZERO;
+                    if whole.len() < TABLES {
+                        let mut padded = [L::ZERO; BITS];
+                        padded[..rest.len()].copy_from_slice(rest);
+                        tabulate(&mut tables[whole.len() << BITS..], &padded);
+                        // Tables past the last column are only asked for their empty sum.
+                        for table in whole.len() + 1..TABLES {
+                            tables[table << BITS] = L::ZERO;
+                        }
                     }
                     for (total, picks) in sum.iter_mut().zip(picks) {
                         let mut row = *total;
-                        for &pick in picks {
-                            row = row ^ tables[usize::from(pick)];
+                        for table in 0..TABLES {
+                            let pick = usize::from((picks[table / 4] >> (16 * (table % 4))) as u16);
+                            // SAFETY: `new` makes each pick eight times an index below 256, so this
+                            // is the address of that entry.
+                            row = row
+                                ^ unsafe { *tables.as_ptr().byte_add(pick * (size_of::<L>() / 8)) };
                         }
                         *total = row;
                     }
@@ -115,16 +135,11 @@ impl<const BITS: usize, const TABLES: usize> Matrix<BITS, TABLES> {
 
 /// Fills `table` with every sum of `columns`, in Gray code order so that each takes one XOR.
 #[inline(always)]
-fn tabulate<L: Lanes, const BITS: usize>(table: &mut [L], columns: &[L]) {
-    let mut padded = [L::ZERO; BITS];
-    match columns.first_chunk() {
-        Some(whole) => padded = *whole,
-        None => padded[..columns.len()].copy_from_slice(columns),
-    }
+fn tabulate<L: Lanes, const BITS: usize>(table: &mut [L], columns: &[L; BITS]) {
     let (table, mut sum) = (&mut table[..1 << BITS], L::ZERO);
     table[0] = sum;
     for step in 1..1usize << BITS {
-        sum = sum ^ padded[step.trailing_zeros() as usize];
+        sum = sum ^ columns[step.trailing_zeros() as usize];
         table[step ^ step >> 1] = sum;
     }
 }

@@ -116,14 +116,13 @@ fn simulate<L: Lanes, S: Sizes>(begun: &Begun, repetitions: Range<usize>) -> Opt
             #[inline(always)]
             |gate, a, b| {
                 let random = [gates[0].0[gate], gates[1].0[gate], gates[2].0[gate]];
-                let mut product = [L::ZERO; 3];
-                for (own, next) in [(0, 1), (1, 2), (2, 0)] {
-                    product[own] = product_share(
-                        [a[own], a[next]],
-                        [b[own], b[next]],
-                        [random[own], random[next]],
-                    );
-                    gates[own].0[gate] = product[own];
+                let product = [
+                    product_share([a[0], a[1]], [b[0], b[1]], [random[0], random[1]]),
+                    product_share([a[1], a[2]], [b[1], b[2]], [random[1], random[2]]),
+                    product_share([a[2], a[0]], [b[2], b[0]], [random[2], random[0]]),
+                ];
+                for (gates, share) in gates.iter_mut().zip(&product) {
+                    gates.0[gate] = *share;
                 }
                 product
             },
