@@ -1,6 +1,10 @@
 //! Rust bindings of the `picnic.v1` gRPC API. They gain fields as the API does, so programs that
 //! want a stable interface use `picnic-client`.
 
+mod codec;
+
+pub use codec::{MAX_FIELDS, TOO_MANY_FIELDS};
+
 /// The messages, clients and servers of `picnic.v1`.
 #[allow(missing_docs, clippy::all, reason = "generated")]
 pub mod v1 {

@@ -69,7 +69,7 @@ pub struct Limits {
     pub max_message_bytes: u32,
 
     /// The most items in one batch
-    #[arg(long, env = "PICNICD_MAX_BATCH_ITEMS", value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, env = "PICNICD_MAX_BATCH_ITEMS", value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..=i64::from(picnic_proto::MAX_FIELDS)))]
     pub max_batch_items: u32,
 
     /// The longest encoded request, a whole batch included

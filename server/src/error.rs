@@ -9,6 +9,7 @@ use picnic_proto::v1::{ErrorReason, ItemError};
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
+use crate::config::Limits;
 use crate::store::StoreError;
 
 const STORE_RETRY: Duration = Duration::from_secs(1);
@@ -41,6 +42,20 @@ impl ApiError {
             ErrorReason::DeadlineExceeded,
             "the deadline passed; allow more time or send less at once",
         )
+    }
+
+    pub fn batch_too_large(limits: Limits) -> Self {
+        let message =
+            format!("the batch is over the limit of {} items; split it", limits.max_batch_items);
+        Self::new(ErrorReason::BatchTooLarge, message)
+    }
+
+    pub fn request_too_large(Limits { max_request_bytes, max_message_bytes, .. }: Limits) -> Self {
+        let message = format!(
+            "the request is too large: the limits are {max_request_bytes} bytes in all and {max_message_bytes} for \
+             one message; send a smaller message or batch"
+        );
+        Self::new(ErrorReason::RequestTooLarge, message)
     }
 
     fn retry_after(self, delay: Duration) -> Self {

@@ -8,10 +8,10 @@ use picnic_proto::v1::ErrorReason;
 
 use crate::error::ApiError;
 use crate::key_name::KeyName;
-use crate::store::{KeyRecord, Store};
+use crate::store::{KeyRecord, Store, StoreError};
 
 pub struct Keys {
-    store: Store,
+    store: Arc<Store>,
     /// Holds only keys that exist and have been used, so callers cannot grow it past the store.
     loaded: RwLock<HashMap<KeyName, Arc<Loaded>>>,
 }
@@ -29,7 +29,7 @@ pub struct KeyVersion {
 
 impl Keys {
     pub fn new(store: Store) -> Self {
-        Self { store, loaded: RwLock::default() }
+        Self { store: Arc::new(store), loaded: RwLock::default() }
     }
 
     /// Returns once the key is durable.
@@ -43,13 +43,17 @@ impl Keys {
                     failure => ApiError::internal(failure),
                 },
             )?;
-        let record = self.store.insert(&name, &key).await?;
-        tracing::info!(key = %name, %algorithm, "created a key");
-        Ok(record)
+        self.with_store(|store| async move {
+            let record = store.insert(&name, &key).await?;
+            tracing::info!(key = %name, %algorithm, "created a key");
+            Ok(record)
+        })
+        .await
     }
 
     pub async fn get(&self, name: &KeyName) -> Result<KeyRecord, ApiError> {
-        self.store.get(name).await?.ok_or_else(|| {
+        let owned = name.clone();
+        self.with_store(|store| async move { store.get(&owned).await }).await?.ok_or_else(|| {
             let message = format!("no key is named \"{name}\"; list the keys, or create it");
             ApiError::new(ErrorReason::KeyNotFound, message)
         })
@@ -58,10 +62,10 @@ impl Keys {
     /// Up to `count` keys whose names follow `after`.
     pub async fn list(
         &self,
-        after: Option<&KeyName>,
+        after: Option<KeyName>,
         count: u32,
     ) -> Result<Vec<KeyRecord>, ApiError> {
-        Ok(self.store.list(after, count).await?)
+        self.with_store(|store| async move { store.list(after.as_ref(), count).await }).await
     }
 
     /// One version of a key; zero means the primary.
@@ -85,9 +89,23 @@ impl Keys {
         self.store.close().await;
     }
 
+    /// Runs `work` to its end in a task of its own. A caller's future can be dropped, or left
+    /// unpolled by a client that stops reading, and must not take the store's connection with it.
+    async fn with_store<T, Work>(
+        &self,
+        work: impl FnOnce(Arc<Store>) -> Work,
+    ) -> Result<T, ApiError>
+    where
+        T: Send + 'static,
+        Work: Future<Output = Result<T, StoreError>> + Send + 'static,
+    {
+        Ok(tokio::spawn(work(self.store.clone())).await.map_err(ApiError::internal)??)
+    }
+
     async fn load(&self, name: &KeyName) -> Result<Arc<Loaded>, ApiError> {
         let KeyRecord { algorithm, primary_version, .. } = self.get(name).await?;
-        let secrets = self.store.secrets(name).await?;
+        let owned = name.clone();
+        let secrets = self.with_store(|store| async move { store.secrets(&owned).await }).await?;
         // Reading a private key checks it, which runs the cipher.
         let versions = off_thread(move || {
             (secrets.iter())

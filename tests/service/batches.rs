@@ -3,6 +3,10 @@
 use picnic_algorithms::Algorithm;
 use picnic_client::ErrorKind;
 
+use picnic_proto::v1::signer_service_client::SignerServiceClient;
+use picnic_proto::v1::{BatchSignRequest, SignRequest};
+use tonic::transport::Channel;
+
 use crate::harness::{Server, assert_fails};
 
 #[tokio::test]
@@ -59,4 +63,39 @@ async fn the_largest_signatures_get_through_past_a_clients_default_cap() {
         .verify_batch(signatures.into_iter().map(|signature| ("large", "x", signature)))
         .await;
     assert_eq!(verified.unwrap().iter().flatten().count(), count);
+}
+
+#[tokio::test]
+async fn a_flood_of_empty_items_is_refused_before_it_is_decoded() {
+    let server = Server::start(&[]);
+    let before = server.peak_memory_mib();
+    let checks = std::iter::repeat_n(("", "", ""), 1_000_000);
+    assert_fails(
+        server.client().verify_batch(checks).await,
+        ErrorKind::InvalidInput,
+        "BATCH_TOO_LARGE",
+    );
+    assert!(server.peak_memory_mib() < before + 40);
+}
+
+#[tokio::test]
+async fn a_caller_that_stops_reading_holds_up_nobody_else() {
+    let server = Server::start(&[]);
+    let mut unread = Vec::new();
+    for signed in 1..8 {
+        let endpoint = Channel::from_shared(format!("http://{}", server.address)).unwrap();
+        let mut signer =
+            SignerServiceClient::new(endpoint.initial_stream_window_size(16_384).connect_lazy());
+        let keys = (0..1000).map(|index| if index < signed { "demo" } else { "absent" });
+        let requests =
+            keys.map(|key| SignRequest { key: key.into(), ..Default::default() }).collect();
+        unread.push(signer.batch_sign(BatchSignRequest { requests }).await.unwrap());
+        for round in 0..5 {
+            server
+                .client()
+                .create_key(&format!("key-{signed}-{round}"), "picnic3-l1-ds")
+                .await
+                .unwrap();
+        }
+    }
 }

@@ -122,6 +122,21 @@ impl Server {
         eventually("the server exits", || self.process.0.try_wait().unwrap())
     }
 
+    pub fn peak_memory_mib(&self) -> u64 {
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/status", self.process.0.id())).unwrap();
+        status
+            .split_once("VmHWM:")
+            .unwrap()
+            .1
+            .split_whitespace()
+            .next()
+            .unwrap()
+            .parse::<u64>()
+            .unwrap()
+            >> 10
+    }
+
     pub fn get(&self, path: &str) -> (u16, String) {
         http_get(&self.metrics_address, path).unwrap()
     }
@@ -167,12 +182,13 @@ pub fn assert_fails<T: std::fmt::Debug>(
     error
 }
 
-/// A picnic3-l1 public key and its signature of `message`, as another library would make them.
-pub fn unrepaired_signature(message: &[u8]) -> (PublicKey, Vec<u8>) {
-    let set = ParameterSet::Picnic3L1;
-    let repaired = PrivateKey::generate(Algorithm::Picnic(ParameterSet::Picnic3L1Ds)).unwrap();
-    let (mut private, mut public) = (repaired.to_raw(), repaired.public_key().to_raw());
+/// A public key of a set that leaks, and its signature of `message`, as another library would make them.
+/// `donor` is a set that signs and has the same cipher.
+pub fn insecure_signature(name: &str, donor: &str, message: &[u8]) -> (PublicKey, Vec<u8>) {
+    let set = ParameterSet::from_name(name).unwrap();
+    let donor = PrivateKey::generate(donor.parse().unwrap()).unwrap();
+    let (mut private, mut public) = (donor.to_raw(), donor.public_key().to_raw());
     (private[0], public[0]) = (set.identifier(), set.identifier());
     let signature = hazmat::sign_deterministic(Engine::best(), set, &private, message).unwrap();
-    (PublicKey::decode(&public, None).unwrap(), signature.into())
+    (PublicKey::decode(&public, Some(Algorithm::Picnic(set))).unwrap(), signature.into())
 }

@@ -135,8 +135,10 @@ async fn a_damaged_store_stops_start_up_and_nothing_is_overwritten() {
 async fn a_first_start_that_was_cut_short_is_completed() {
     let data = stopped_store().await;
     let key = fs::read(data.path().join("master.key")).unwrap();
-    fs::remove_file(data.path().join("keys.db")).unwrap();
-    fs::write(data.path().join("keys.db.new"), "half written").unwrap();
+    // A restore in progress is not one.
+    fs::rename(data.path().join("keys.db"), data.path().join("keys.db.new")).unwrap();
+    assert_refused(data.path(), "keys.db is missing", async || ()).await;
+    fs::write(data.path().join(".picnicd-first-start-database"), "half written").unwrap();
     Server::start_in(data.path(), &[]).unwrap().client().sign("demo", "").await.unwrap();
     assert_eq!(fs::read(data.path().join("master.key")).unwrap(), key);
 }

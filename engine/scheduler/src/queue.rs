@@ -10,7 +10,8 @@ use crate::work::{Class, Item};
 
 /// The widest tier has eight lanes, so larger batches share no more hashing.
 const MAX_BATCH: u64 = 8;
-/// Bounds how long one batch keeps a worker from other classes: some 10 to 20 ms.
+/// Bounds how long the proofs of one batch keep a worker from other classes: some 20 ms. Long
+/// messages come on top, since they are hashed side by side and gain the most from a full batch.
 const MAX_BATCH_COST: u64 = 160_000;
 
 /// How much may wait.
@@ -68,6 +69,7 @@ impl Queue {
     /// Admits `item`, or adds it to `shed`. When the queue is full, the newest items of a line that
     /// holds more than this one would are shed in its place.
     pub(crate) fn push(&mut self, item: Item, shed: &mut Vec<Item>) -> Option<Ticket> {
+        let mut displaced = Vec::new();
         loop {
             let (weight, added): (fn(&Line) -> u64, _) =
                 if self.depth.bytes + item.bytes > self.limits.bytes {
@@ -82,23 +84,30 @@ impl Queue {
             let newest = heavier
                 .max_by_key(|(_, line)| weight(line))
                 .and_then(|(&class, line)| Some(Ticket(class, *line.items.last_key_value()?.0)));
-            let Some(victim) = newest.and_then(|ticket| self.remove(ticket)) else {
+            let Some(victim) = newest.and_then(|ticket| Some((ticket, self.remove(ticket)?)))
+            else {
+                // There is no room even so, and nobody else need lose a place.
+                displaced.into_iter().for_each(|(ticket, item)| self.insert(ticket, item));
                 shed.push(item);
                 return None;
             };
-            shed.push(victim);
+            displaced.push(victim);
         }
-
+        shed.extend(displaced.into_iter().map(|(_, item)| item));
         self.admitted += 1;
         let ticket = Ticket(item.class, self.admitted);
-        let line = self.lines.entry(item.class).or_default();
+        self.insert(ticket, item);
+        Some(ticket)
+    }
+
+    fn insert(&mut self, Ticket(class, number): Ticket, item: Item) {
+        let line = self.lines.entry(class).or_default();
         line.clock = line.clock.max(self.clock);
         line.bytes += item.bytes;
         line.cost += item.cost;
         self.depth.items += 1;
         self.depth.bytes += item.bytes;
-        line.items.insert(self.admitted, item);
-        Some(ticket)
+        line.items.insert(number, item);
     }
 
     /// Takes an item out, if it still waits.

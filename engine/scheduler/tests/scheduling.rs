@@ -158,6 +158,18 @@ async fn the_queue_takes_its_limit_in_bytes_and_no_more() {
 }
 
 #[tokio::test]
+async fn an_item_that_cannot_be_admitted_displaces_nothing() {
+    let rig = Rig::new(1, Limits { bytes: 10, ..ROOMY });
+    let hold = rig.hold();
+    let waiting: Vec<_> = (0..10).map(|_| rig.sign(L5, "x")).collect();
+    assert_full(rig.sign(L1, "1234567").await);
+    drop(hold);
+    for result in waiting {
+        assert!(result.await.is_ok());
+    }
+}
+
+#[tokio::test]
 async fn cancelled_and_expired_work_never_reaches_the_backend() {
     let rig = Rig::new(1, Limits { items: 2, ..ROOMY });
     let hold = rig.hold();

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http_body::Frame;
-use picnic_proto::v1::ErrorReason;
+use picnic_proto::TOO_MANY_FIELDS;
 use prost::Message;
 use tonic::body::Body;
 use tonic::codegen::http::{HeaderMap, Request, Response};
@@ -17,6 +17,7 @@ use tonic::{Code, Status};
 use tower::{Layer, Service};
 
 use super::deadline::Deadline;
+use crate::config::Limits;
 use crate::error::ApiError;
 use crate::telemetry::Metrics;
 
@@ -30,14 +31,11 @@ struct Shared {
     metrics: Arc<Metrics>,
     /// From path to name, for the API's own methods. No other path may become a metric label.
     methods: HashMap<String, Arc<str>>,
-    max_request_bytes: usize,
+    limits: Limits,
 }
 
 impl CallLayer {
-    pub fn new(
-        metrics: Arc<Metrics>,
-        max_request_bytes: usize,
-    ) -> Result<Self, prost::DecodeError> {
+    pub fn new(metrics: Arc<Metrics>, limits: Limits) -> Result<Self, prost::DecodeError> {
         let mut methods = HashMap::new();
         for file in prost_types::FileDescriptorSet::decode(picnic_proto::DESCRIPTORS)?.file {
             for service in &file.service {
@@ -49,7 +47,7 @@ impl CallLayer {
                 }
             }
         }
-        Ok(Self(Arc::new(Shared { metrics, methods, max_request_bytes })))
+        Ok(Self(Arc::new(Shared { metrics, methods, limits })))
     }
 }
 
@@ -107,19 +105,22 @@ where
 }
 
 impl Shared {
-    /// Gives a reason to the two failures that happen outside the handlers.
+    /// Gives a reason to the failures that happen outside the handlers.
     fn explain(&self, response: Option<Response<Body>>) -> Response<Body> {
         let error = match response {
             None => ApiError::deadline_exceeded(),
-            // Only tonic's decoder uses this code, when a request's stated length is over the limit.
-            Some(response) if code(response.headers()) == Some(Code::OutOfRange) => {
-                let message = format!(
-                    "the request is too large, over the limit of {} bytes; send a smaller message or batch",
-                    self.max_request_bytes
-                );
-                ApiError::new(ErrorReason::RequestTooLarge, message)
-            }
-            Some(response) => return response,
+            // Only the decoder uses this code, for a request with too many bytes or fields.
+            Some(response) => match response
+                .extensions()
+                .get::<Status>()
+                .filter(|status| status.code() == Code::OutOfRange)
+            {
+                Some(status) if status.message() == TOO_MANY_FIELDS => {
+                    ApiError::batch_too_large(self.limits)
+                }
+                Some(_) => ApiError::request_too_large(self.limits),
+                None => return response,
+            },
         };
         self.metrics.refuse::<Status>(error).into_http()
     }

@@ -52,7 +52,7 @@ impl KeyService for KeysApi {
         let size = if page_size == 0 { MAX_PAGE } else { page_size.min(MAX_PAGE) };
         let page = async {
             // One more than the page tells whether another follows.
-            let mut records = self.keys.list(read_token(&page_token)?.as_ref(), size + 1).await?;
+            let mut records = self.keys.list(read_token(&page_token)?, size + 1).await?;
             let has_more = records.len() > size as usize;
             records.truncate(size as usize);
             let last = records.last().filter(|_| has_more);

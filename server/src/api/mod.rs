@@ -29,11 +29,12 @@ pub fn serve(
     readiness: &Readiness,
     workers: usize,
 ) -> anyhow::Result<impl Future<Output = Result<(), tonic::transport::Error>> + use<>> {
-    let max_request_bytes = signing.limits.max_request_bytes as usize;
+    let limits = signing.limits;
+    let max_request_bytes = limits.max_request_bytes as usize;
     let signer = signer::SignerApi::new(signing, keys.clone(), metrics.clone(), workers);
     let keys = keys::KeysApi { keys, metrics: metrics.clone() };
     let router = Server::builder()
-        .layer(calls::CallLayer::new(metrics, max_request_bytes)?)
+        .layer(calls::CallLayer::new(metrics, limits)?)
         .add_service(SignerServiceServer::new(signer).max_decoding_message_size(max_request_bytes))
         .add_service(KeyServiceServer::new(keys).max_decoding_message_size(max_request_bytes))
         .add_service(HealthServer::new(HealthService::from_health_reporter(readiness.health())))

@@ -8,7 +8,7 @@ use picnic_algorithms::Algorithm;
 use picnic_proto::v1::signer_service_server::SignerService;
 use picnic_proto::v1::{
     self, BatchSignRequest, BatchSignResponse, BatchVerifyRequest, BatchVerifyResponse,
-    ErrorReason, GetPublicKeyRequest, GetPublicKeyResponse, ItemError, ListAlgorithmsRequest,
+    GetPublicKeyRequest, GetPublicKeyResponse, ItemError, ListAlgorithmsRequest,
     ListAlgorithmsResponse, SignRequest, SignResponse, VerifyRequest, VerifyResponse,
     batch_sign_response, batch_verify_response,
 };
@@ -52,13 +52,9 @@ impl SignerApi {
         Reply: Send + 'static,
         Work: Future<Output = Result<Output, ApiError>> + Send + 'static,
     {
-        let (count, limits) = (items.len(), self.signing.limits);
-        if count > limits.max_batch_items as usize {
-            let message = format!(
-                "the batch has {count} items, over the limit of {}; split it",
-                limits.max_batch_items
-            );
-            return self.metrics.reply(Err(ApiError::new(ErrorReason::BatchTooLarge, message)));
+        let limits = self.signing.limits;
+        if items.len() > limits.max_batch_items as usize {
+            return self.metrics.reply(Err(ApiError::batch_too_large(limits)));
         }
         // By itself, a batch must always fit in the queue.
         let largest = items.iter().map(bytes).max().unwrap_or(0).max(1);

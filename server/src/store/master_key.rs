@@ -9,6 +9,7 @@ use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305, XNonce};
 use hkdf::Hkdf;
 use hmac::{Hmac, Mac};
+use picnic_simd::Cpu;
 use sha2::Sha256;
 use zeroize::Zeroizing;
 
@@ -40,6 +41,10 @@ impl MasterKey {
     }
 
     pub fn read(path: &Path) -> Result<Self, StoreError> {
+        Cpu::scrubbed(|| Self::read_and_derive(path))
+    }
+
+    fn read_and_derive(path: &Path) -> Result<Self, StoreError> {
         let mut contents = Zeroizing::new(Vec::with_capacity(2 * MAX_FILE_BYTES));
         let mut read = || {
             let file = File::open(path)?;
@@ -71,21 +76,22 @@ impl MasterKey {
     pub fn seal(&self, secret: &[u8], context: &[u8]) -> Result<Vec<u8>, StoreError> {
         let mut nonce = XNonce::default();
         getrandom::fill(&mut nonce).map_err(StoreError::Randomness)?;
-        let sealed = self.cipher.encrypt(&nonce, Payload { msg: secret, aad: context });
+        let sealed =
+            Cpu::scrubbed(|| self.cipher.encrypt(&nonce, Payload { msg: secret, aad: context }));
         Ok([&nonce[..], &sealed.expect("a key is far below the cipher's limit")].concat())
     }
 
     pub fn open(&self, sealed: &[u8], context: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
         let (nonce, ciphertext) = sealed.split_first_chunk::<NONCE_BYTES>()?;
-        self.cipher
-            .decrypt(nonce.into(), Payload { msg: ciphertext, aad: context })
-            .ok()
-            .map(Zeroizing::new)
+        let payload = Payload { msg: ciphertext, aad: context };
+        Cpu::scrubbed(|| self.cipher.decrypt(nonce.into(), payload).ok().map(Zeroizing::new))
     }
 
     /// Equal for equal secrets, and useless without the master key.
     pub fn fingerprint(&self, secret: &[u8]) -> Vec<u8> {
-        self.fingerprints.clone().chain_update(secret).finalize().into_bytes().to_vec()
+        Cpu::scrubbed(|| {
+            self.fingerprints.clone().chain_update(secret).finalize().into_bytes().to_vec()
+        })
     }
 }
 

@@ -14,9 +14,10 @@ use super::{Store, StoreError};
 const FORMAT: i64 = 1;
 const DATABASE: &str = "keys.db";
 const MASTER_KEY: &str = "master.key";
-/// Each file is completed under its draft name and then renamed.
-const DATABASE_DRAFT: &str = "keys.db.new";
-const MASTER_KEY_DRAFT: &str = "master.key.new";
+/// Each file is completed under its draft name and then renamed. A draft never holds a key and is
+/// overwritten unread, so these are names that nobody would give a backup.
+const DATABASE_DRAFT: &str = ".picnicd-first-start-database";
+const MASTER_KEY_DRAFT: &str = ".picnicd-first-start-master-key";
 const CHECK_CONTEXT: &[u8] = b"picnicd master key check 1";
 
 impl Store {
