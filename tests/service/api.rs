@@ -8,7 +8,7 @@ use picnic_proto::v1::{ListKeysRequest, VerifyRequest, verify_request};
 use tonic::Code;
 use tonic_types::StatusExt;
 
-use crate::harness::{Server, assert_fails, unrepaired_signature};
+use crate::harness::{Server, assert_fails, insecure_signature};
 
 #[tokio::test]
 async fn every_algorithm_signs_and_verifies_on_every_tier() {
@@ -172,7 +172,7 @@ async fn sets_that_leak_get_no_key_and_verify_only_on_request() {
     }
     assert_eq!(client.list_keys().await.unwrap().len(), 1);
 
-    let (key, signature) = unrepaired_signature(b"hello");
+    let (key, signature) = insecure_signature("picnic3-l1", "picnic3-l1-ds", b"hello");
     let signer = Signer::public_key(key.to_der());
     assert_fails(
         client.verify(signer.clone(), "hello", signature.clone()).await,
@@ -180,6 +180,13 @@ async fn sets_that_leak_get_no_key_and_verify_only_on_request() {
         "INSECURE_ALGORITHM",
     );
     client.verify(signer.allow_insecure(true), "hello", signature).await.unwrap();
+
+    let (key, signature) = insecure_signature("picnic2-l3", "picnic-l3-fs", b"hello");
+    let signer = Signer::public_key(key.to_raw()).allow_insecure(true);
+    let as_picnic3 = client.verify(signer.clone(), "hello", signature.clone()).await;
+    assert_eq!(as_picnic3.unwrap_err().kind(), ErrorKind::InvalidSignature);
+    let verified = client.verify(signer.algorithm("picnic2-l3"), "hello", signature).await.unwrap();
+    assert_eq!(verified.algorithm, "picnic2-l3");
 }
 
 #[tokio::test]

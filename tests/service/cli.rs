@@ -9,7 +9,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::harness::{Server, binary, unrepaired_signature};
+use crate::harness::{Server, binary, insecure_signature};
 
 /// A folder that holds `message`, and a server to call.
 struct Shell {
@@ -172,10 +172,17 @@ fn bad_input_gets_its_status_and_its_cause() {
 #[test]
 fn an_unrepaired_set_verifies_only_on_request() {
     let shell = Shell::new();
-    let (key, signature) = unrepaired_signature(b"hello");
+    let (key, signature) = insecure_signature("picnic3-l1", "picnic3-l1-ds", b"hello");
     shell.write("key.pem", key.to_pem());
     shell.write("signature", signature);
     let line = "verify --public-key key.pem message --signature signature";
     assert!(shell.run(line, 3).contains("--allow-insecure"));
     shell.run(&format!("{line} --allow-insecure"), 0);
+
+    let (key, signature) = insecure_signature("picnic2-l5", "picnic-l5-fs", b"hello");
+    shell.write("key.pem", key.to_pem());
+    shell.write("signature", signature);
+    shell.run(line, 3);
+    shell.run(&format!("{line} --algorithm picnic2-l5"), 3);
+    shell.run(&format!("{line} --algorithm picnic2-l5 --allow-insecure"), 0);
 }

@@ -67,9 +67,15 @@ fn offline(
     if Engine::best().verify(&key, &message, signature) {
         Ok(algorithm)
     } else {
+        let guessed = algorithm.is_insecure() && arguments.algorithm.is_none();
+        let hint = if guessed {
+            format!("; the key was read as {algorithm}, which --algorithm overrides")
+        } else {
+            String::new()
+        };
         Err(Failure::new(
             Status::InvalidSignature,
-            "the signature is not valid for this key and message",
+            format!("the signature is not valid for this key and message{hint}"),
         ))
     }
 }

@@ -33,6 +33,7 @@ fn every_form_reads_back() {
 #[test]
 fn der_has_bouncy_castles_layout_and_our_oids() {
     for (name, header) in [
+        ("picnic-l1-fs", "3036300e060c2b0601040181b01a020601010324000421"),
         ("picnic3-l1", "3038300e060c2b0601040181b01a020601070326000423"),
         (
             "picnic3-l1-ds",
@@ -44,6 +45,20 @@ fn der_has_bouncy_castles_layout_and_our_oids() {
         let key = key(name);
         assert_eq!(hex::encode(key.to_der()), header.to_owned() + &hex::encode(key.to_raw()));
     }
+}
+
+#[test]
+fn bouncy_castles_own_file_reads_and_is_written_back_unchanged() {
+    let Some(shared) = std::env::var_os("PICNIC_SHARED_DIR").filter(|folder| !folder.is_empty())
+    else {
+        let notice = b"NOT RUN: Bouncy Castle's public key, because PICNIC_SHARED_DIR is not set\n";
+        return std::io::Write::write_all(&mut std::io::stderr(), notice).unwrap();
+    };
+    let file =
+        std::fs::read_to_string(std::path::Path::new(&shared).join("x509/picnicl1fs-pub.pem"))
+            .unwrap();
+    let key = decode(&file).unwrap();
+    assert_eq!((key.algorithm().name(), key.to_pem()), ("picnic-l1-fs", file));
 }
 
 #[test]

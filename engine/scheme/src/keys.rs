@@ -21,10 +21,15 @@ pub struct VerifyingKey {
 impl VerifyingKey {
     /// Reads `identifier ‖ C ‖ p`.
     ///
-    /// At L3 and L5 a Picnic2 key looks like a Picnic3 key, and is read as one.
+    /// Picnic2 and Picnic3 share identifiers, so a key that fits both is read as Picnic3.
     /// [`VerifyingKey::from_bytes_of`] settles which it is.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, KeyError> {
-        Self::from_bytes_of(set_of(bytes, ParameterSet::public_key_bytes)?, bytes)
+        let set = set_of(bytes, ParameterSet::public_key_bytes)?;
+        let mut same_identifier =
+            ParameterSet::all().filter(|other| other.identifier() == set.identifier());
+        same_identifier
+            .find_map(|set| Self::from_bytes_of(set, bytes).ok())
+            .map_or_else(|| Self::from_bytes_of(set, bytes), Ok)
     }
 
     /// Reads `identifier ‖ C ‖ p`, which must be a key of `set`.

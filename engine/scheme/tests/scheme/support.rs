@@ -14,8 +14,12 @@ pub fn notice(text: &str) {
     std::io::stderr().write_all(format!("NOT RUN: {text}\n").as_bytes()).unwrap();
 }
 
-/// An engine for each tier of this CPU, and for the portable lanes at widths 4 and 8.
+/// An engine for each tier of this CPU, and for the portable lanes at widths 4 and 8. Under an
+/// emulator, `PICNIC_TEST_TIER` names the only one to use, which must then be there.
 pub fn engines() -> Vec<Engine> {
+    if let Ok(name) = std::env::var("PICNIC_TEST_TIER") {
+        return vec![Engine::new(name.parse().unwrap()).unwrap()];
+    }
     Tier::ALL.iter().filter_map(|&tier| Engine::new(tier).ok()).collect()
 }
 
