@@ -1,0 +1,71 @@
+# Each target installs what it lacks through scripts/tool, which says what before it does.
+
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+export PATH := $(CURDIR)/target/tools/bin:$(PATH)
+
+# Flags for `picnicd dev`, the benchmark or the load test.
+ARGS ?=
+FUZZ_SECONDS ?= 600
+
+need = @for tool in $(1); do scripts/tool $$tool >/dev/null; done
+with_peer := loadtest/bench/with-peer
+
+.PHONY: run build test test-full lint peer-test constant-time emulate-avx512 fuzz bench loadtest
+
+run: build
+	exec target/release/picnicd dev $(ARGS)
+
+build:
+	$(call need,cargo cc)
+	cargo build --release --locked -p picnicd -p picnic-cli
+
+test: lint
+	$(call need,grpcurl prometheus)
+	cargo test --locked --workspace --exclude picnic-scheme
+	cargo test --locked --release -p picnic-scheme
+	$(MAKE) --no-print-directory peer-test
+
+test-full: test constant-time
+	$(MAKE) --no-print-directory fuzz FUZZ_SECONDS=60
+
+lint:
+	$(call need,cargo cc g++ rustfmt cargo-clippy buf python3 ruff mypy)
+	for manifest in Cargo.toml loadtest/bench/Cargo.toml fuzz/Cargo.toml; do cargo fmt --manifest-path $$manifest --all --check; done
+	cargo clippy --locked --workspace --all-targets -- -D warnings
+	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
+	$(with_peer) cargo clippy --locked --all-targets -- -D warnings
+	buf lint proto
+	buf format proto --diff --exit-code
+	ruff check loadtest
+	ruff format --check loadtest
+	mypy --strict loadtest/*.py
+	scripts/check-shipped-features
+
+peer-test:
+	$(with_peer) cargo test --locked --release --test peer
+
+constant-time:
+	$(call need,cargo cc valgrind)
+	scripts/check-constant-time
+
+emulate-avx512:
+	$(call need,cargo cc bochs)
+	scripts/emulate-avx512
+
+fuzz:
+	$(call need,cargo cc g++ cargo-fuzz)
+	for target in key signature; do \
+	  mkdir -p target/fuzz/corpus/$$target; \
+	  cargo fuzz run --sanitizer none --target-dir target/fuzz $$target target/fuzz/corpus/$$target -- \
+	    -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -verbosity=0 -print_final_stats=1; \
+	done
+
+bench:
+	$(call need,cargo cc)
+	$(with_peer) cargo run --locked --release -- --chart $(CURDIR)/docs/speed.svg $(ARGS)
+
+loadtest: build
+	$(call need,ghz python3)
+	cargo build --release --locked -p picnic-algorithms --example sign_loop
+	python3 loadtest/run.py $(ARGS)

@@ -1,0 +1,64 @@
+//! The benchmarks. They print Markdown, and `docs/performance.md` gives the method.
+
+mod against_peer;
+mod chart;
+mod floor;
+mod papers;
+mod timing;
+mod workers;
+
+use std::error::Error;
+
+use picnic_scheme::{Engine, ParameterSet, Tier};
+
+const USAGE: &str =
+    "usage: picnic-bench [--tier TIER] [--chart FILE] [--only TEXT] [peer] [workers] [papers]";
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let (mut tier, mut chart, mut only, mut parts) =
+        (Tier::best(), None, String::new(), Vec::new());
+    let mut arguments = std::env::args().skip(1);
+    while let Some(argument) = arguments.next() {
+        match &*argument {
+            "--tier" => tier = arguments.next().ok_or(USAGE)?.parse()?,
+            "--chart" => chart = Some(arguments.next().ok_or(USAGE)?),
+            "--only" => only = arguments.next().ok_or(USAGE)?,
+            workers::CHILD => return workers::child(tier),
+            "peer" | "workers" | "papers" => parts.push(argument),
+            _ => return Err(USAGE.into()),
+        }
+    }
+    let wanted = |part: &str| parts.is_empty() || parts.iter().any(|wanted| wanted == part);
+    let engine = Engine::new(tier)?;
+    let machine = format!("{}, {tier} tier", cpu_name());
+    println!("CPU: {machine}, {} threads", std::thread::available_parallelism()?);
+    for absent in Tier::ALL.iter().filter(|tier| !tier.is_available()) {
+        println!("NOT RUN: the {absent} tier, which this CPU lacks");
+    }
+
+    if wanted("peer") {
+        let sets = ParameterSet::all().filter(|set| !set.leaks_key() && set.name().contains(&only));
+        let rows: Vec<_> =
+            sets.map(|set| against_peer::measure(&engine, set)).collect::<Result<_, _>>()?;
+        against_peer::print(&rows, tier);
+        if let Some(path) = chart {
+            std::fs::write(path, chart::svg(&rows, &machine))?;
+        }
+    }
+    if wanted("workers") {
+        workers::run(tier)?;
+    }
+    if wanted("papers") {
+        papers::run(&engine)?;
+    }
+    Ok(())
+}
+
+fn cpu_name() -> String {
+    let info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let field = |name: &str| {
+        let mut fields = info.lines().filter_map(|line| line.split_once(':'));
+        fields.find(|(key, _)| key.trim() == name).map_or("unknown", |(_, value)| value.trim())
+    };
+    format!("{} (family {}, model {})", field("model name"), field("cpu family"), field("model"))
+}
