@@ -19,6 +19,7 @@ RELEASE = Path(__file__).resolve().parent.parent / "target" / "release"
 CPU_CALLERS, MAX_CPU_RATIO = 32, 1.3
 MEMORY_CALLERS, MAX_MEMORY_MIB = 64, 100
 ROUNDS = 5
+MAX_RUN_SECONDS = 600
 
 
 @dataclass
@@ -55,7 +56,8 @@ def running_server() -> Iterator[Server]:
                 for event in map(json.loads, process.stderr):
                     if event["message"] == "ready":
                         break
-                    print(event["message"], file=sys.stderr)
+                    if event["level"] == "ERROR":
+                        print(event["message"], file=sys.stderr)
                 else:
                     sys.exit("the server did not start")
                 threading.Thread(target=process.stderr.read, daemon=True).start()
@@ -67,10 +69,11 @@ def running_server() -> Iterator[Server]:
 def run_ghz(server: Server, callers: int, count: int) -> Load:
     request = {"key": "load", "message": base64.b64encode(bytes(32)).decode()}
     command = ["ghz", "--insecure", "--format=json", "--call=picnic.v1.SignerService/Sign"]
-    command += [f"--concurrency={callers}", f"--total={count}", "--max-duration=120s"]
+    command += [f"--concurrency={callers}", f"--total={count}"]
     command += [f"--data={json.dumps(request)}", server.address]
     before = server.cpu_seconds()
-    report = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    result = subprocess.run(command, check=True, stdout=subprocess.PIPE, timeout=MAX_RUN_SECONDS)
+    report = json.loads(result.stdout)
     cpu_seconds = server.cpu_seconds() - before
     if report["statusCodeDistribution"] != {"OK": count}:
         sys.exit(f"not every call succeeded: {report['statusCodeDistribution']}")

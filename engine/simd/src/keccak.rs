@@ -20,6 +20,10 @@ pub(crate) fn permute<L: Lanes>(state: &mut State<L>, needed: usize) {
 
 #[inline(always)]
 pub(crate) fn rounds<L: Lanes>(state: &mut State<L>, needed: usize) {
+    // Makes the compiler align the frame. It otherwise spills the state to unaligned slots, which
+    // costs up to half as much again where they straddle a page.
+    let anchor = L::ZERO;
+    std::hint::black_box(&anchor);
     let mut even = *state;
     let mut odd = even;
     for constants in ROUND_CONSTANTS[..22].as_chunks::<2>().0 {
