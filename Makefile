@@ -24,7 +24,7 @@ test: lint
 	$(call need,grpcurl prometheus)
 	cargo test --locked --workspace --exclude picnic-scheme
 	cargo test --locked --release -p picnic-scheme
-	$(MAKE) --no-print-directory peer-test
+	$(MAKE) --no-print-directory peer-test rtl-test LEVELS=l1
 
 test-full: test constant-time
 	$(MAKE) --no-print-directory fuzz FUZZ_SECONDS=60
@@ -69,3 +69,5 @@ loadtest: build
 	$(call need,ghz python3)
 	cargo build --release --locked -p picnic-algorithms --example sign_loop
 	python3 loadtest/run.py $(ARGS)
+
+include engine/fpga/rules.mk
