@@ -26,7 +26,7 @@ test: lint
 	cargo test --locked --release -p picnic-scheme
 	$(MAKE) --no-print-directory peer-test rtl-test LEVELS=l1
 
-test-full: test constant-time
+test-full: test rtl-test constant-time
 	$(MAKE) --no-print-directory fuzz FUZZ_SECONDS=60
 
 lint:
