@@ -22,11 +22,13 @@ build:
 
 test: lint
 	$(call need,grpcurl prometheus)
+	$(MAKE) --no-print-directory simulator LEVELS=l1
 	cargo test --locked --workspace --exclude picnic-scheme
 	cargo test --locked --release -p picnic-scheme
 	$(MAKE) --no-print-directory peer-test rtl-test LEVELS=l1
 
 test-full: test rtl-test constant-time
+	$(MAKE) --no-print-directory card-test LEVELS='l3 l5 l1x2'
 	$(MAKE) --no-print-directory fuzz FUZZ_SECONDS=60
 
 lint:

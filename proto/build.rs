@@ -6,12 +6,11 @@ use std::{env, fs};
 
 use prost::Message;
 
-const FILES: [&str; 3] =
-    ["picnic/v1/errors.proto", "picnic/v1/keys.proto", "picnic/v1/signer.proto"];
+const FILES: [&str; 4] = ["admin", "errors", "keys", "signer"];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=picnic");
-    let descriptors = protox::compile(FILES, ["."])?;
+    let descriptors = protox::compile(FILES.map(|name| format!("picnic/v1/{name}.proto")), ["."])?;
     fs::write(
         PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"),
         descriptors.encode_to_vec(),

@@ -1,6 +1,7 @@
 //! picnicd, the signing server.
 
 mod api;
+mod cards;
 mod config;
 mod error;
 mod key_name;

@@ -11,7 +11,8 @@ use picnic_scheduler::{CpuBackend, Scheduler};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::config::{Backend, Options};
+use crate::cards::Cards;
+use crate::config::Options;
 use crate::key_name::KeyName;
 use crate::keys::Keys;
 use crate::signing::Signing;
@@ -27,24 +28,32 @@ pub async fn dev(options: Options) -> Result<()> {
     let http = bind(options.metrics_listen, "--metrics-listen").await?;
     let (listen, metrics_listen) = (grpc.local_addr()?, http.local_addr()?);
 
-    let backend = match options.backend {
-        Backend::Cpu => tokio::task::spawn_blocking(|| CpuBackend::new(engine)).await??,
-    };
+    let (backend, cards) = tokio::task::block_in_place(|| -> Result<_> {
+        Ok((CpuBackend::new(engine.clone())?, Cards::open(&options.cards, &engine)?))
+    })?;
     create_demo_key(&keys).await?;
 
     let (workers, limits) = (options.workers(), options.limits);
-    let metrics = Arc::new(Metrics::new(tier, workers.get()));
+    let metrics = Arc::new(Metrics::new(tier, workers.get(), &cards));
     let queue = picnic_scheduler::Limits {
         items: limits.max_queue_items.try_into()?,
         bytes: limits.max_queue_bytes.try_into()?,
     };
-    let scheduler = Scheduler::start(backend, workers, queue, metrics.clone());
+    let devices = cards.devices(&options.cards);
+    let scheduler = Scheduler::start(backend, workers, devices, queue, metrics.clone());
     let scheduler = Arc::new(scheduler.context("cannot start the workers; lower --workers")?);
     let signing = Signing::new(keys.clone(), scheduler.clone(), metrics.clone(), limits);
 
     let readiness = Readiness::serving().await;
-    let api =
-        crate::api::serve(grpc, signing, keys.clone(), metrics.clone(), &readiness, workers.get())?;
+    let api = crate::api::serve(
+        grpc,
+        signing,
+        keys.clone(),
+        cards,
+        metrics.clone(),
+        &readiness,
+        workers.get(),
+    )?;
     let mut api = tokio::spawn(api);
     let http = tokio::spawn(telemetry::http::serve(http, metrics, scheduler, readiness.clone()));
 

@@ -43,10 +43,14 @@ impl Signing {
         self.check_size(&request.message)?;
         let version = self.keys.version(&request.key, request.key_version).await?;
         let algorithm = version.key.algorithm();
-        let signed = self
-            .scheduler
-            .sign(SignWork { key: version.key, message: request.message }, deadline)
-            .await?;
+        let work = SignWork { key: version.key, message: request.message };
+        let signed = self.scheduler.sign(work, deadline);
+        // The scheduler keeps deadlines only in its queue, and a card can hang.
+        let signed = match deadline {
+            None => signed.await?,
+            Some(at) => (tokio::time::timeout_at(at.into(), signed).await)
+                .map_err(|_| ApiError::deadline_exceeded())??,
+        };
         self.metrics.signed(algorithm, signed.backend);
         Ok(SignResponse {
             signature: signed.signature.into(),

@@ -2,6 +2,7 @@
 
 mod api;
 mod batches;
+mod cards;
 mod cli;
 mod harness;
 mod lifecycle;

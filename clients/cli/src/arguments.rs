@@ -45,6 +45,15 @@ pub enum Command {
     Verify(VerifyArguments),
     /// List the server's algorithms
     Algorithms,
+    /// Inspect the server's FPGA cards
+    #[command(subcommand)]
+    Device(DeviceCommand),
+}
+
+#[derive(Subcommand)]
+pub enum DeviceCommand {
+    /// Show each card's state, jobs, cycles and faults
+    List,
 }
 
 #[derive(Subcommand)]

@@ -2,6 +2,7 @@
 
 mod algorithms;
 mod arguments;
+mod device;
 mod failure;
 mod files;
 mod key;
@@ -15,7 +16,7 @@ use std::time::Duration;
 use clap::Parser;
 use picnic_client::Client;
 
-use arguments::{Arguments, Command};
+use arguments::{Arguments, Command, DeviceCommand};
 use failure::Failure;
 use output::Output;
 
@@ -43,6 +44,7 @@ async fn main() -> ExitCode {
         Command::Sign(arguments) => sign::run(&context, arguments).await,
         Command::Verify(arguments) => verify::run(&context, arguments).await,
         Command::Algorithms => algorithms::run(&context).await,
+        Command::Device(DeviceCommand::List) => device::list(&context).await,
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::TryStreamExt;
+use picnic_proto::v1::admin_service_client::AdminServiceClient;
 use picnic_proto::v1::key_service_client::KeyServiceClient;
 use picnic_proto::v1::signer_service_client::SignerServiceClient;
 use picnic_proto::v1::{self, batch_sign_response, batch_verify_response};
@@ -11,7 +12,9 @@ use tokio::time::Instant;
 use tonic::transport::{Channel, Endpoint, Uri};
 use tonic::{Request, Response};
 
-use crate::{Capabilities, Error, ErrorKind, Key, KeyRef, PublicKey, Signed, Signer, Verified};
+use crate::{
+    Capabilities, Device, Error, ErrorKind, Key, KeyRef, PublicKey, Signed, Signer, Verified,
+};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -164,6 +167,17 @@ impl Client {
                 return Ok(keys);
             }
         }
+    }
+
+    /// Describes the server's FPGA cards.
+    pub async fn list_devices(&self) -> Result<Vec<Device>, Error> {
+        let request = self.request(v1::ListDevicesRequest {});
+        let reply = self.call(self.admin().list_devices(request)).await?;
+        Ok(reply.devices.into_iter().map(Device::new).collect())
+    }
+
+    fn admin(&self) -> AdminServiceClient<Channel> {
+        AdminServiceClient::new(self.channel.clone())
     }
 
     fn signer(&self) -> SignerServiceClient<Channel> {

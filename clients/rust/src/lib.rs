@@ -18,5 +18,5 @@ mod requests;
 
 pub use client::Client;
 pub use error::{Error, ErrorKind};
-pub use replies::{AlgorithmInfo, Capabilities, Key, PublicKey, Signed, Verified};
+pub use replies::{AlgorithmInfo, Capabilities, Device, Key, PublicKey, Signed, Verified};
 pub use requests::{KeyRef, Signer};

@@ -162,3 +162,34 @@ impl AlgorithmInfo {
         }
     }
 }
+
+/// An FPGA card. Its counts start with the server.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Device {
+    /// Its name in metrics.
+    pub name: String,
+    /// How the server's configuration describes it.
+    pub location: String,
+    /// The algorithm that it signs with.
+    pub algorithm: String,
+    /// Why it takes no work, if it does not.
+    pub quarantine_cause: Option<String>,
+    /// Its number of engines.
+    pub engines: u32,
+    /// The jobs that it has answered.
+    pub jobs: u64,
+    /// The clock cycles that it spent on them.
+    pub cycles: u64,
+    /// The faults that have quarantined it.
+    pub faults: u64,
+}
+
+impl Device {
+    pub(crate) fn new(reply: v1::Device) -> Self {
+        let is_ready = reply.state() == v1::DeviceState::Ready;
+        let v1::Device { name, location, algorithm, engines, jobs, cycles, faults, .. } = reply;
+        let quarantine_cause = (!is_ready).then_some(reply.quarantine_cause);
+        Self { name, location, algorithm, quarantine_cause, engines, jobs, cycles, faults }
+    }
+}

@@ -1,5 +1,7 @@
 //! Signing and verifying with any algorithm.
 
+use picnic_scheme::offload::{self, Accelerator};
+
 use crate::{Algorithm, Error, Executor, PrivateKey, PublicKey, Tier, TierError};
 
 /// Signs and verifies on one CPU tier. No algorithm signs until it has passed its self-test there.
@@ -31,6 +33,23 @@ impl Engine {
     /// Signs with fresh randomness.
     pub fn sign(&self, key: &PrivateKey, message: &[u8]) -> Result<Vec<u8>, Error> {
         self.0.sign(&key.0, message).map(Vec::from)
+    }
+
+    /// As [`Engine::sign`], for picnicd's FPGA driver. Not a stable interface.
+    #[doc(hidden)]
+    pub fn sign_on(
+        &self,
+        accelerator: &dyn Accelerator,
+        key: &PrivateKey,
+        message: &[u8],
+    ) -> Result<Vec<u8>, Error> {
+        offload::sign(&self.0, accelerator, &key.0, message).map(Vec::from)
+    }
+
+    /// The known-answer test, for picnicd's FPGA driver. Not a stable interface.
+    #[doc(hidden)]
+    pub fn self_test_on(&self, accelerator: &dyn Accelerator, algorithm: Algorithm) -> bool {
+        offload::passes_self_test(&self.0, accelerator, algorithm.set())
     }
 
     /// Signs each `(key, message)`. An item that fails, fails alone.

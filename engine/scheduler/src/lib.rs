@@ -2,8 +2,10 @@
 //!
 //! It never waits to fill a batch. An idle worker starts at once, work that queued while the
 //! workers were busy leaves as a batch, and idle workers help with another's repetitions.
+//! Devices take single signatures from the same queue.
 
 mod backend;
+mod devices;
 mod pool;
 mod queue;
 mod scheduler;
@@ -11,6 +13,7 @@ mod split;
 mod work;
 
 pub use backend::{Backend, CpuBackend};
+pub use devices::{Device, Devices, Sharing};
 pub use queue::{Depth, Limits};
 pub use scheduler::{Error, Observer, Scheduler, Signed};
 pub use work::{Dropped, Operation, SignWork, VerifyWork};

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use picnic_algorithms::{Executor, Task};
 
+use crate::devices::{Devices, Feeds, Load};
 use crate::queue::Queue;
 use crate::split::Split;
 use crate::work::{Item, Reply, Request};
@@ -24,8 +25,9 @@ pub(crate) struct Pool {
     pub(crate) state: Mutex<State>,
     pub(crate) wake: Condvar,
     pub(crate) observer: Arc<dyn Observer>,
+    pub(crate) feeds: Feeds,
+    pub(crate) workers: usize,
     backend: Box<dyn Backend>,
-    workers: usize,
 }
 
 pub(crate) struct State {
@@ -34,13 +36,16 @@ pub(crate) struct State {
     splits: Vec<Arc<Split>>,
     /// Workers that have a batch of their own. The others are idle, or helping.
     busy: usize,
-    seconds_per_cost: f64,
+    pub(crate) seconds_per_cost: f64,
+    /// One for each device.
+    pub(crate) loads: Vec<Load>,
 }
 
 impl Pool {
     pub(crate) fn new(
         backend: Box<dyn Backend>,
         workers: usize,
+        devices: Devices,
         limits: Limits,
         observer: Arc<dyn Observer>,
     ) -> Self {
@@ -50,8 +55,10 @@ impl Pool {
             splits: Vec::new(),
             busy: 0,
             seconds_per_cost: FIRST_SECONDS_PER_COST,
+            loads: devices.list.iter().map(|_| Load::default()).collect(),
         };
-        Self { state: Mutex::new(state), wake: Condvar::new(), observer, backend, workers }
+        let feeds = Feeds::new(devices, workers);
+        Self { state: Mutex::new(state), wake: Condvar::new(), observer, feeds, workers, backend }
     }
 
     /// About as long as the queue takes to empty.
@@ -65,11 +72,12 @@ impl Pool {
         let mut state = lock(&self.state);
         while !state.stopping {
             let free = self.workers - state.busy;
-            let batch = state.queue.pop(free);
+            let reserved = self.dispatch(&mut state);
+            let batch = state.queue.pop(free, &reserved);
             if !batch.is_empty() {
                 state.busy += 1;
                 drop(state);
-                let timing = self.run_batch(batch);
+                let timing = self.run_batch(batch, self);
                 state = lock(&self.state);
                 state.busy -= 1;
                 if let Some(seconds_per_cost) = timing {
@@ -88,7 +96,7 @@ impl Pool {
     }
 
     /// Returns the time that a unit of cost took, if anything ran.
-    fn run_batch(&self, batch: Vec<Item>) -> Option<f64> {
+    pub(crate) fn run_batch(&self, batch: Vec<Item>, idle: &dyn Executor) -> Option<f64> {
         let (class, start) = (batch[0].class, Instant::now());
         let (mut to_sign, mut to_verify, mut waits, mut cost) =
             (Vec::new(), Vec::new(), Vec::new(), 0);
@@ -111,11 +119,11 @@ impl Pool {
 
         let backend = self.backend.name();
         let signed = isolate(&to_sign, &|batch| {
-            let results = self.backend.sign(batch, self).into_iter();
+            let results = self.backend.sign(batch, idle).into_iter();
             results.map(|result| Ok(Signed { signature: result?, backend })).collect()
         });
         let verified = isolate(&to_verify, &|batch| {
-            self.backend.verify(batch, self).into_iter().map(Ok).collect()
+            self.backend.verify(batch, idle).into_iter().map(Ok).collect()
         });
 
         // Recorded first, so that a caller who has an answer finds it in the metrics.

@@ -6,6 +6,8 @@
 
 use std::collections::BTreeMap;
 
+use picnic_algorithms::Algorithm;
+
 use crate::work::{Class, Item};
 
 /// The widest tier has eight lanes, so larger batches share no more hashing.
@@ -121,10 +123,20 @@ impl Queue {
         Some(item)
     }
 
+    /// The oldest message to sign with `algorithm`. It costs its line none of the workers' time.
+    pub(crate) fn pop_signature(&mut self, algorithm: Algorithm) -> Option<Item> {
+        let lines = self.lines.iter().filter(|(class, _)| class.signs_with(algorithm));
+        let heads =
+            lines.filter_map(|(&class, line)| Some(Ticket(class, *line.items.keys().next()?)));
+        self.remove(heads.min_by_key(|ticket| ticket.1)?)
+    }
+
     /// The next batch, all of one class, leaving an equal share of its line for each of the
-    /// `workers` that are free. Empty if nothing waits.
-    pub(crate) fn pop(&mut self, workers: usize) -> Vec<Item> {
-        let waiting = self.lines.iter().filter(|(_, line)| !line.items.is_empty());
+    /// `workers` that are free. Empty if nothing waits but signatures of `reserved` algorithms.
+    pub(crate) fn pop(&mut self, workers: usize, reserved: &[Algorithm]) -> Vec<Item> {
+        let waiting = self.lines.iter().filter(|(class, line)| {
+            !line.items.is_empty() && !reserved.iter().any(|&other| class.signs_with(other))
+        });
         let Some((&class, line)) = waiting.min_by_key(|(_, line)| line.clock) else {
             return Vec::new();
         };

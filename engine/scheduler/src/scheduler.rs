@@ -11,7 +11,7 @@ use tokio::sync::oneshot;
 use crate::pool::{Pool, lock};
 use crate::queue::Ticket;
 use crate::work::{Item, Reply, Request};
-use crate::{Backend, Depth, Dropped, Limits, Operation, SignWork, VerifyWork};
+use crate::{Backend, Depth, Devices, Dropped, Limits, Operation, SignWork, VerifyWork};
 
 /// Why work gave no result.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -38,7 +38,7 @@ pub enum Error {
 pub struct Signed {
     /// The bare signature.
     pub signature: Vec<u8>,
-    /// The [`Backend::name`].
+    /// The [`Backend::name`], or `fpga` for a device.
     pub backend: &'static str,
 }
 
@@ -65,21 +65,34 @@ pub struct Scheduler {
 }
 
 impl Scheduler {
-    /// Starts the workers.
+    /// Starts the workers, and the threads that feed the devices.
     pub fn start(
         backend: impl Backend + 'static,
         workers: NonZeroUsize,
+        devices: Devices,
         limits: Limits,
         observer: Arc<dyn Observer>,
     ) -> std::io::Result<Self> {
-        let pool = Arc::new(Pool::new(Box::new(backend), workers.get(), limits, observer));
-        let mut scheduler = Self { pool, threads: Vec::new() };
+        let count = devices.list.len();
+        let pool = Pool::new(Box::new(backend), workers.get(), devices, limits, observer);
+        let mut scheduler = Self { pool: Arc::new(pool), threads: Vec::new() };
         for number in 0..workers.get() {
-            let pool = Arc::clone(&scheduler.pool);
-            let thread = std::thread::Builder::new().name(format!("picnic-work-{number}"));
-            scheduler.threads.push(thread.spawn(move || pool.work())?);
+            scheduler.spawn(format!("picnic-work-{number}"), Pool::work)?;
+        }
+        for device in (0..count).cycle().take(count * scheduler.pool.feeds.depth) {
+            scheduler.spawn(format!("picnic-feed-{device}"), move |pool| pool.feed(device))?;
         }
         Ok(scheduler)
+    }
+
+    fn spawn(
+        &mut self,
+        name: String,
+        life: impl FnOnce(&Pool) + Send + 'static,
+    ) -> std::io::Result<()> {
+        let pool = Arc::clone(&self.pool);
+        self.threads.push(std::thread::Builder::new().name(name).spawn(move || life(&pool))?);
+        Ok(())
     }
 
     /// Queues the work at once. Dropping the future takes it out of the queue.
@@ -129,6 +142,7 @@ impl Scheduler {
         let mut shed = Vec::new();
         let mut state = lock(&self.pool.state);
         let ticket = state.queue.push(item, &mut shed);
+        self.pool.dispatch(&mut state);
         let retry_after = self.pool.retry_delay(&state);
         drop(state);
         if ticket.is_some() {
@@ -143,6 +157,7 @@ impl Drop for Scheduler {
     fn drop(&mut self) {
         lock(&self.pool.state).stopping = true;
         self.pool.wake.notify_all();
+        self.pool.feeds.stop();
         self.threads.drain(..).for_each(|thread| drop(thread.join()));
     }
 }

@@ -61,7 +61,13 @@ pub(crate) enum Request {
 pub(crate) struct Class {
     pub(crate) algorithm: Algorithm,
     pub(crate) operation: Operation,
-    long_message: bool,
+    pub(crate) long_message: bool,
+}
+
+impl Class {
+    pub(crate) fn signs_with(self, algorithm: Algorithm) -> bool {
+        (self.algorithm, self.operation) == (algorithm, Operation::Sign)
+    }
 }
 
 pub(crate) struct Item {

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use picnic_algorithms::{Algorithm, Engine, Executor, PrivateKey, Task};
 use picnic_scheduler::{
-    Backend, CpuBackend, Depth, Dropped, Error, Limits, Observer, Operation, Scheduler, SignWork,
-    VerifyWork,
+    Backend, CpuBackend, Depth, Devices, Dropped, Error, Limits, Observer, Operation, Scheduler,
+    SignWork, VerifyWork,
 };
 
 const ROOMY: Limits = Limits { items: 1000, bytes: 1 << 30 };
@@ -93,7 +93,8 @@ impl Rig {
             (Arc::<Record>::default(), Arc::new(Barrier::new(2)), Arc::default());
         let backend = Echo { gate: Arc::clone(&gate), seen: Arc::clone(&seen) };
         let workers = NonZeroUsize::new(workers).unwrap();
-        let scheduler = Scheduler::start(backend, workers, limits, record.clone()).unwrap();
+        let scheduler =
+            Scheduler::start(backend, workers, Devices::default(), limits, record.clone()).unwrap();
         Self { scheduler, record, gate, seen }
     }
 
@@ -252,7 +253,9 @@ async fn idle_workers_help_and_busy_ones_are_not_offered() {
 async fn the_cpu_backend_signs_and_verifies() {
     let backend = CpuBackend::new(Engine::best()).unwrap();
     let workers = NonZeroUsize::new(3).unwrap();
-    let scheduler = Scheduler::start(backend, workers, ROOMY, Arc::new(Record::default())).unwrap();
+    let scheduler =
+        Scheduler::start(backend, workers, Devices::default(), ROOMY, Arc::new(Record::default()))
+            .unwrap();
     let work = work(L5, "hello");
     let key = work.key.public_key();
     let signed = scheduler.sign(work, None).await.unwrap();

@@ -7,6 +7,7 @@ use signature::rand_core::TryCryptoRng;
 
 use crate::instance::MAX_DIGEST;
 use crate::keys::KeyPair;
+use crate::offload::Accelerator;
 use crate::proof::{self, Pending};
 use crate::seeds::Derivation;
 use crate::{
@@ -53,7 +54,8 @@ impl Engine {
         if set.leaks_key() {
             return Err(Error::LeaksKey(set));
         }
-        let passed = self.passed[set as usize].get_or_init(|| self_test::passes(self.cpu, set));
+        let passed =
+            self.passed[set as usize].get_or_init(|| self_test::passes(self.cpu, set, None));
         if *passed { Ok(()) } else { Err(Error::SelfTest { set, tier: self.tier() }) }
     }
 
@@ -83,7 +85,7 @@ impl Engine {
         let jobs = items.iter().map(|&(key, message)| {
             self.self_test(key.parameter_set())?;
             let derivation = Derivation::hedged(key.parameter_set(), rng)?;
-            Ok(SigningJob { key: &key.0, message, derivation })
+            Ok(SigningJob { key: &key.0, message, derivation, accelerator: None })
         });
         sign(self.cpu, jobs.collect(), executor)
     }
@@ -112,6 +114,7 @@ pub(crate) struct SigningJob<'a> {
     pub(crate) key: &'a Arc<KeyPair>,
     pub(crate) message: &'a [u8],
     pub(crate) derivation: Derivation,
+    pub(crate) accelerator: Option<&'a dyn Accelerator>,
 }
 
 /// An operation that has reached its challenge hash.
@@ -147,7 +150,7 @@ pub(crate) fn sign(
         let started = hashes.into_iter().map(|hash: Result<_, Error>| {
             let (job, set, _, output) = hash?;
             let seeds = job.derivation.seeds(cpu, set, &output);
-            let pending = proof::start_proving(cpu, job.key, seeds, executor)?;
+            let pending = proof::start_proving(cpu, job.key, seeds, executor, job.accelerator)?;
             Ok(Started { set, message: job.message, pending })
         });
         let signatures = finish(cpu, started.collect(), executor);

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use crate::engine::{self, SigningJob};
 use crate::keys::KeyPair;
+use crate::offload::Accelerator;
 use crate::proof::Pending;
 use crate::seeds::{Derivation, Seeds};
 use crate::{Engine, Error, Executor, Inline, ParameterSet, Signature, SigningKey, kkw};
@@ -18,9 +19,21 @@ pub fn sign_deterministic(
     private_key: &[u8],
     message: &[u8],
 ) -> Result<Signature, Error> {
+    sign_deterministic_on(engine, None, set, private_key, message)
+}
+
+/// As [`sign_deterministic`], through an accelerator if there is one.
+#[doc(hidden)]
+pub fn sign_deterministic_on(
+    engine: &Engine,
+    accelerator: Option<&dyn Accelerator>,
+    set: ParameterSet,
+    private_key: &[u8],
+    message: &[u8],
+) -> Result<Signature, Error> {
     let key = Arc::new(KeyPair::from_bytes(set, private_key)?);
     let derivation = Derivation::Deterministic((set.instance().block_bits() as u16).to_le_bytes());
-    let job = SigningJob { key: &key, message, derivation };
+    let job = SigningJob { key: &key, message, derivation, accelerator };
     engine::sign(engine.cpu, vec![Ok(job)], &Inline).remove(0)
 }
 

@@ -25,6 +25,8 @@ pub mod hazmat;
 mod instance;
 mod keys;
 mod kkw;
+#[doc(hidden)]
+pub mod offload;
 mod parameter_set;
 mod picnic2;
 mod picnic3;

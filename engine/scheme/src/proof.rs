@@ -7,6 +7,7 @@ use picnic_simd::{Cpu, Stream};
 
 use crate::instance::Level;
 use crate::keys::KeyPair;
+use crate::offload::Accelerator;
 use crate::seeds::Seeds;
 use crate::{Error, Executor, VerifyingKey, kkw, zkb};
 
@@ -26,9 +27,13 @@ pub(crate) fn start_proving(
     key: &Arc<KeyPair>,
     seeds: Seeds,
     executor: &dyn Executor,
+    accelerator: Option<&dyn Accelerator>,
 ) -> Result<Prover, Error> {
-    Ok(if key.public.parameter_set().family().is_zkb() {
+    let set = key.public.parameter_set();
+    Ok(if set.family().is_zkb() {
         Box::new(zkb::prove(cpu, key, seeds, executor)?)
+    } else if let Some(accelerator) = accelerator.filter(|_| set.instance().full) {
+        Box::new(kkw::prove_on(cpu, key, seeds, accelerator)?)
     } else {
         Box::new(kkw::prove(cpu, key, seeds, executor)?)
     })

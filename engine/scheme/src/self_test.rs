@@ -10,6 +10,7 @@ use picnic_simd::{Cpu, Shake, Stream, Wiped};
 
 use crate::engine::{self, SigningJob};
 use crate::keys::KeyPair;
+use crate::offload::Accelerator;
 use crate::seeds::Derivation;
 use crate::{Inline, ParameterSet};
 
@@ -31,16 +32,16 @@ const ANSWERS: &[(ParameterSet, u128)] = &[
     (ParameterSet::PicnicL5Full, 0xde86fd5f6501798c08cb2293b57aa881),
 ];
 
-pub(crate) fn passes(cpu: Cpu, set: ParameterSet) -> bool {
-    answer(cpu, set).is_some_and(|answer| ANSWERS.contains(&(set, answer)))
+pub(crate) fn passes(cpu: Cpu, set: ParameterSet, accelerator: Option<&dyn Accelerator>) -> bool {
+    answer(cpu, set, accelerator).is_some_and(|answer| ANSWERS.contains(&(set, answer)))
 }
 
 /// Signs the fixed message. Gives nothing unless the verifier accepts it, and for no other message.
-fn answer(cpu: Cpu, set: ParameterSet) -> Option<u128> {
+fn answer(cpu: Cpu, set: ParameterSet, accelerator: Option<&dyn Accelerator>) -> Option<u128> {
     let block = |period| Bits::from_fn(set.instance().block_bits(), |bit| bit % period < 2);
     let key = Arc::new(KeyPair::derive(set, &block(5), &block(7)));
     let derivation = Derivation::Hedged(Wiped::new(0xa5, 2 * set.level().seed_bytes()));
-    let job = SigningJob { key: &key, message: MESSAGE, derivation };
+    let job = SigningJob { key: &key, message: MESSAGE, derivation, accelerator };
     let signature = engine::sign(cpu, vec![Ok(job)], &Inline).remove(0).ok()?;
 
     let items = [MESSAGE, b""].map(|message| (&key.public, message, signature.as_ref()));
@@ -62,14 +63,14 @@ mod tests {
     fn every_set_that_signs_gives_its_pinned_answer_on_every_tier() {
         for cpu in Tier::ALL.iter().filter_map(|&tier| Cpu::new(tier).ok()) {
             let sets = ParameterSet::all().filter(|set| !set.leaks_key());
-            let answers: Vec<_> = sets.map(|set| (set, answer(cpu, set).unwrap())).collect();
+            let answers: Vec<_> = sets.map(|set| (set, answer(cpu, set, None).unwrap())).collect();
             assert!(answers == ANSWERS, "{cpu:?}: {answers:#034x?}");
         }
     }
 
     #[test]
     fn a_sound_signature_with_another_answer_fails() {
-        assert!(answer(Cpu::best(), ParameterSet::Picnic3L1).is_some());
-        assert!(!passes(Cpu::best(), ParameterSet::Picnic3L1));
+        assert!(answer(Cpu::best(), ParameterSet::Picnic3L1, None).is_some());
+        assert!(!passes(Cpu::best(), ParameterSet::Picnic3L1, None));
     }
 }

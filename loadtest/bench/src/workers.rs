@@ -29,7 +29,13 @@ impl Observer for Unobserved {
 fn start(tier: Tier, workers: usize) -> Result<Scheduler, Box<dyn Error>> {
     let (backend, limits) =
         (CpuBackend::new(Engine::new(tier)?)?, Limits { items: FLOOD, bytes: usize::MAX });
-    Ok(Scheduler::start(backend, NonZeroUsize::try_from(workers)?, limits, Arc::new(Unobserved))?)
+    Ok(Scheduler::start(
+        backend,
+        NonZeroUsize::try_from(workers)?,
+        Default::default(),
+        limits,
+        Arc::new(Unobserved),
+    )?)
 }
 
 /// Signatures a second, with `count` requests at once.

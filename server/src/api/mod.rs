@@ -1,5 +1,6 @@
 //! The gRPC services.
 
+mod admin;
 mod calls;
 mod deadline;
 mod keys;
@@ -7,6 +8,7 @@ mod signer;
 
 use std::sync::Arc;
 
+use picnic_proto::v1::admin_service_server::AdminServiceServer;
 use picnic_proto::v1::key_service_server::KeyServiceServer;
 use picnic_proto::v1::signer_service_server::SignerServiceServer;
 use tokio::net::TcpListener;
@@ -16,6 +18,7 @@ use tonic_health::pb::health_server::HealthServer;
 use tonic_health::server::HealthService;
 use tonic_reflection::server::Builder;
 
+use crate::cards::Cards;
 use crate::keys::Keys;
 use crate::signing::Signing;
 use crate::telemetry::{Metrics, Readiness};
@@ -25,6 +28,7 @@ pub fn serve(
     listener: TcpListener,
     signing: Signing,
     keys: Arc<Keys>,
+    cards: Cards,
     metrics: Arc<Metrics>,
     readiness: &Readiness,
     workers: usize,
@@ -37,6 +41,7 @@ pub fn serve(
         .layer(calls::CallLayer::new(metrics, limits)?)
         .add_service(SignerServiceServer::new(signer).max_decoding_message_size(max_request_bytes))
         .add_service(KeyServiceServer::new(keys).max_decoding_message_size(max_request_bytes))
+        .add_service(AdminServiceServer::new(admin::AdminApi { cards }))
         .add_service(HealthServer::new(HealthService::from_health_reporter(readiness.health())))
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?);

@@ -13,7 +13,8 @@ pub fn start(options: &Logs) {
     // Libraries stay at warnings: below that they log frames and statements.
     let filter = Targets::new()
         .with_default(options.log_level.min(Level::WARN))
-        .with_target("picnicd", options.log_level);
+        .with_target("picnicd", options.log_level)
+        .with_target("picnic_fpga", options.log_level);
     // Reporting a failed write would itself write to standard error, and panic.
     let lines = tracing_subscriber::fmt::layer()
         .with_writer(stderr)

@@ -13,6 +13,8 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::{Metric, Registry};
 use tonic::{Code, Response};
 
+use super::cards::CardMetrics;
+use crate::cards::Cards;
 use crate::error::ApiError;
 
 const SECONDS: [f64; 17] = [
@@ -58,8 +60,9 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub fn new(tier: Tier, workers: usize) -> Self {
+    pub fn new(tier: Tier, workers: usize, cards: &Cards) -> Self {
         let mut registry = Registry::with_prefix("picnic");
+        registry.register_collector(Box::new(CardMetrics(cards.clone())));
         let r = &mut registry;
         let seconds: fn() -> Histogram = || Histogram::new(SECONDS);
         let items: fn() -> Histogram = || Histogram::new((1..=8).map(f64::from));
@@ -121,12 +124,11 @@ impl Metrics {
         for reason in (1..).map_while(|number| ErrorReason::try_from(number).ok()) {
             drop(metrics.refusals.get_or_create(&[("reason", reason.short_name())]));
         }
-        for algorithm in Algorithm::all().filter(|algorithm| !algorithm.is_insecure()) {
-            drop(
-                metrics
-                    .signatures
-                    .get_or_create(&[("algorithm", algorithm.name()), ("backend", "cpu")]),
-            );
+        let on_cpu = Algorithm::all().filter(|algorithm| !algorithm.is_insecure());
+        let on_cards = cards.named().map(|(_, card)| (card.spec().level.algorithm(), "fpga"));
+        for (algorithm, backend) in on_cpu.map(|algorithm| (algorithm, "cpu")).chain(on_cards) {
+            let labels = [("algorithm", algorithm.name()), ("backend", backend)];
+            drop(metrics.signatures.get_or_create(&labels));
         }
         metrics
     }

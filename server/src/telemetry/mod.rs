@@ -1,5 +1,6 @@
 //! What the server tells its operator.
 
+mod cards;
 pub mod http;
 pub mod logs;
 mod metrics;

@@ -1,13 +1,17 @@
 //! Whether the server takes calls, as `/readyz` and gRPC health both report it.
 
-use picnic_proto::v1::{key_service_server, signer_service_server};
+use picnic_proto::v1::{admin_service_server, key_service_server, signer_service_server};
 use tokio::sync::watch;
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
 /// The empty name stands for the whole server.
-const SERVICES: [&str; 3] =
-    ["", signer_service_server::SERVICE_NAME, key_service_server::SERVICE_NAME];
+const SERVICES: [&str; 4] = [
+    "",
+    signer_service_server::SERVICE_NAME,
+    key_service_server::SERVICE_NAME,
+    admin_service_server::SERVICE_NAME,
+];
 
 #[derive(Clone)]
 pub struct Readiness {

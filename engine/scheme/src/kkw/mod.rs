@@ -19,7 +19,7 @@ pub(crate) use encoding::{Proof, max_signature_bytes};
 pub(crate) use parties::Parties;
 #[cfg(feature = "hazmat")]
 pub(crate) use prover::commit_for_comparison;
-pub(crate) use prover::prove;
+pub(crate) use prover::{prove, prove_on};
 pub(crate) use repetitions::{Group, Work};
 pub(crate) use verifier::verify;
 

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use picnic_simd::{Cpu, Wiped, taint};
 use subtle::ConstantTimeEq;
+use zeroize::Zeroizing;
 
 use super::challenge::Challenge;
 use super::encoding::{Layout, Proof, proof_bytes};
@@ -17,6 +18,7 @@ use super::tree::Tree;
 use super::{Commitment, Context, Opened, Opening, TASKS_PER_THREAD, Work};
 use crate::executor::split;
 use crate::keys::KeyPair;
+use crate::offload::{Accelerator, Job};
 use crate::proof::Pending;
 use crate::seeds::Seeds;
 use crate::{Error, Executor};
@@ -32,6 +34,32 @@ pub(crate) fn prove(
     let parts = split(executor, count, TASKS_PER_THREAD, move |range| shared.commit(range));
     let parts: Vec<_> = parts.into_iter().collect::<Option<_>>().ok_or(Error::Fault)?;
     Ok(Committed::new(begun, parts.concat()))
+}
+
+/// As [`prove`], with step 4 on `accelerator`.
+pub(crate) fn prove_on(
+    cpu: Cpu,
+    key: &Arc<KeyPair>,
+    seeds: Seeds,
+    accelerator: &dyn Accelerator,
+) -> Result<Committed, Error> {
+    let begun = Begun::new(cpu, key, seeds);
+    let (count, width) = (begun.context.params.repetitions, begun.context.params.digest_bytes());
+    let digests = accelerator.commit(&Job {
+        set: key.public.parameter_set(),
+        salt: &begun.context.salt,
+        key: &key.secret,
+        sbox_inputs: &Zeroizing::new(key.sbox_inputs.to_bytes()),
+        seeds: (0..count).map(|index| begun.seeds.repetition(index).seed).collect(),
+    });
+    let digests = digests.filter(|bytes| bytes.len() == 2 * width * count).ok_or(Error::Fault)?;
+    let commitments = digests.chunks_exact(2 * width).map(|pair| {
+        let mut commitment = Commitment::BLANK;
+        commitment.preprocessing[..width].copy_from_slice(&pair[..width]);
+        commitment.online[..width].copy_from_slice(&pair[width..]);
+        commitment
+    });
+    Ok(Committed::new(Arc::new(begun), commitments.collect()))
 }
 
 /// As [`prove`], with one of the other provers that the benchmark compares.

@@ -1,7 +1,7 @@
 // Checks the compute core by running the specification's online phase (section 7.5), gate by gate,
 // on what it gives: every message must match, and the run must end in the ciphertext. That shares
 // no formula with the merged phase. Tapes and keys are seeded, and include all zeros and all ones.
-module picnic_compute_tb;
+module compute_tb (output logic passed_o);
   localparam int N = picnic_pkg::BlockBits;
   localparam int Gates = picnic_pkg::Gates;
   localparam int Parties = picnic_pkg::Parties;
@@ -87,6 +87,7 @@ module picnic_compute_tb;
     logic [N-1:0] ciphertext;
     $readmemb("constants.txt", constants);
     if (constants[9*N+3] == '0) $fatal(1, "constants.txt is missing or short");
+    passed_o = 0;
     clk = 1;
     noise = 1;
     cycle(0, 1, 0);
@@ -111,6 +112,6 @@ module picnic_compute_tb;
     cycle(0, 0, 0);
     if (|masked_key || |aux || |messages || |u_core.masks_q || |u_core.helper_sum_q) $fatal(1, "not cleared");
     $display("picnic_compute, %0d-bit block: %0d repetitions match", N, Trials);
-    $finish;
+    passed_o = 1;
   end
 endmodule

@@ -1,5 +1,7 @@
 //! The command line.
 
+mod cards;
+
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -7,6 +9,8 @@ use std::path::PathBuf;
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, ValueEnum, value_parser};
 use picnic_algorithms::{Algorithm, Tier};
+
+pub use cards::CardOptions;
 
 const MIB: u32 = 1 << 20;
 
@@ -36,10 +40,6 @@ pub struct Options {
     #[arg(long, env = "PICNICD_WORKERS", value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     workers: Option<u16>,
 
-    /// What signs
-    #[arg(long, env = "PICNICD_BACKEND", value_enum, ignore_case = true, default_value = "cpu")]
-    pub backend: Backend,
-
     /// Force avx512, avx2 or portable [default: the best that the CPU has]
     #[arg(long, env = "PICNICD_CPU_TIER", value_name = "TIER")]
     pub cpu_tier: Option<Tier>,
@@ -49,16 +49,13 @@ pub struct Options {
     pub drain_seconds: u16,
 
     #[command(flatten)]
+    pub cards: CardOptions,
+
+    #[command(flatten)]
     pub limits: Limits,
 
     #[command(flatten)]
     pub logs: Logs,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Backend {
-    /// The vector engine
-    Cpu,
 }
 
 #[derive(Args, Clone, Copy)]
@@ -110,8 +107,9 @@ impl Command {
     pub fn from_arguments() -> Self {
         let command = Self::parse();
         let Self::Dev(options) = &command;
-        if let Err(conflict) = options.limits.check() {
-            Self::command().error(ErrorKind::ArgumentConflict, conflict).exit();
+        let conflicts = [options.cards.conflicts(), options.limits.conflicts()].concat();
+        if !conflicts.is_empty() {
+            Self::command().error(ErrorKind::ArgumentConflict, conflicts.join("\n")).exit();
         }
         command
     }
@@ -126,7 +124,7 @@ impl Options {
 
 impl Limits {
     /// The largest allowed item must fit in a request and in an empty queue, or it could never run.
-    fn check(&self) -> Result<(), String> {
+    fn conflicts(&self) -> Vec<String> {
         const OTHER_FIELDS: u64 = 4096;
         let signature = Algorithm::all().map(Algorithm::max_signature_bytes).max().unwrap_or(0);
         let item = u64::from(self.max_message_bytes) + signature as u64;
@@ -134,12 +132,11 @@ impl Limits {
             ("--max-request-bytes", self.max_request_bytes.into(), item + OTHER_FIELDS),
             ("--max-queue-bytes", self.max_queue_bytes, item),
         ];
-        let conflicts: Vec<_> = (needs.iter().filter(|(_, value, least)| value < least))
+        (needs.iter().filter(|(_, value, least)| value < least))
             .map(|(flag, _, least)| {
                 format!("{flag} has no room for the longest message and signature; raise it to {least}, or lower --max-message-bytes")
             })
-            .collect();
-        if conflicts.is_empty() { Ok(()) } else { Err(conflicts.join("\n")) }
+            .collect()
     }
 }
 

@@ -1,0 +1,64 @@
+//! What a card keeps, and what it shows.
+
+use picnic_fpga::{Level, Transport, registers};
+
+use crate::support::{Simulator, builds, exchange, job, send};
+
+type Scenario = fn(&mut Transport, Level, &[u8]);
+
+/// How many bytes of the simulated design depend on the secrets once `scenario` has run.
+fn bytes_that_keep_a_secret(build: &str, scenario: Scenario) -> usize {
+    let [first, second] = [0x5a, 0xc3].map(|fill| {
+        let simulator = Simulator::new(build, "--dump state");
+        let mut transport = simulator.transport();
+        scenario(&mut transport, simulator.spec.level, &job(simulator.spec.level, fill));
+        drop(transport.jobs);
+        // The registers' socket closes when the simulator has written its state and ended.
+        while transport.control.read(registers::ID).is_ok() {}
+        std::fs::read(simulator.folder.path().join("state")).unwrap()
+    });
+    // The words that already differed at power-on are the model's own pointers.
+    let [(start, end), (other_start, other_end)] =
+        [&first, &second].map(|dump| dump.split_at(dump.len() / 2));
+    let differ = |a: &[u8], b: &[u8], word: usize| a[word..][..8] != b[word..][..8];
+    let words = (0..end.len()).step_by(8);
+    8 * words.filter(|&at| differ(end, other_end, at) && !differ(start, other_start, at)).count()
+}
+
+fn half(transport: &mut Transport, _: Level, job: &[u8]) {
+    send(transport, &job[..2048]);
+    (0..20).for_each(|_| _ = transport.control.read(registers::STATUS).unwrap());
+}
+
+#[test]
+fn nothing_depends_on_a_secret_after_a_job_a_refusal_or_a_reset() {
+    for build in builds() {
+        assert!(bytes_that_keep_a_secret(&build, half) > 5000);
+        let scenarios: [Scenario; 3] = [
+            |transport, level, job| drop(exchange(transport, level, job)),
+            |transport, level, job| {
+                exchange(transport, level, &[&[0; 8], &job[8..]].concat());
+                (0..20).for_each(|_| _ = transport.control.read(registers::STATUS).unwrap());
+            },
+            |transport, level, job| {
+                half(transport, level, job);
+                registers::bring_up(&mut *transport.control, level).unwrap();
+            },
+        ];
+        // Verilator has a scratch copy, which is no register, of the last beat written to the job
+        // queue: a CRC, a CRC and a seed. The queue's testbench shows that the design keeps none.
+        for (scenario, last_beat) in scenarios.into_iter().zip([8, 8, 16]) {
+            assert!(bytes_that_keep_a_secret(&build, scenario) <= last_beat);
+        }
+    }
+}
+
+#[test]
+fn no_register_depends_on_the_job_in_progress() {
+    let [first, second] = [0x5a, 0xc3].map(|fill| {
+        let mut transport = Simulator::new("l1", "").transport();
+        half(&mut transport, Level::L1, &job(Level::L1, fill));
+        (0..1024).map(|word| transport.control.read(4 * word).unwrap()).collect::<Vec<_>>()
+    });
+    assert_eq!((first[7], &first), (0b11, &second));
+}

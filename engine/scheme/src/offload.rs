@@ -1,0 +1,47 @@
+//! Signing with the commit step done elsewhere, for picnicd's FPGA driver. Not a stable interface.
+//!
+//! The accelerator sees the key. Its work is checked as the CPU's own is: the opened repetitions are
+//! built again, and nothing is released unless they agree.
+
+use crate::engine::{self, SigningJob};
+use crate::seeds::Derivation;
+use crate::{Engine, Error, Inline, ParameterSet, Signature, SigningKey, self_test};
+
+/// The inputs of step 4 of signing (section 7.1), as byte strings. All but the salt are secret.
+pub struct Job<'a> {
+    /// A Picnic3 set. Only the known-answer tests pass one that leaks its key.
+    pub set: ParameterSet,
+    /// The signature's salt.
+    pub salt: &'a [u8],
+    /// The LowMC key.
+    pub key: &'a [u8],
+    /// What enters the S-boxes while the key encrypts the public plaintext.
+    pub sbox_inputs: &'a [u8],
+    /// Each repetition's initial seed.
+    pub seeds: Vec<&'a [u8]>,
+}
+
+/// Does step 4. Sets other than Picnic3's never reach it.
+pub trait Accelerator {
+    /// `Ch ‖ Cv` of each repetition in turn, or nothing if it failed.
+    fn commit(&self, job: &Job) -> Option<Vec<u8>>;
+}
+
+/// Signs with fresh randomness. A failed or wrong accelerator gives [`Error::Fault`].
+pub fn sign(
+    engine: &Engine,
+    accelerator: &dyn Accelerator,
+    key: &SigningKey,
+    message: &[u8],
+) -> Result<Signature, Error> {
+    engine.self_test(key.parameter_set())?;
+    let derivation = Derivation::hedged(key.parameter_set(), &mut getrandom::SysRng)?;
+    let job = SigningJob { key: &key.0, message, derivation, accelerator: Some(accelerator) };
+    engine::sign(engine.cpu, vec![Ok(job)], &Inline).remove(0)
+}
+
+/// Whether the set's known-answer test passes through `accelerator`. The answer depends on every
+/// repetition, opened or not.
+pub fn passes_self_test(engine: &Engine, accelerator: &dyn Accelerator, set: ParameterSet) -> bool {
+    self_test::passes(engine.cpu, set, Some(accelerator))
+}
