@@ -37,7 +37,7 @@ bit_operators!(Avx2:
 impl Lanes for Avx2 {
     const WIDTH: usize = 4;
     const ZERO: Self = Self(unsafe { std::mem::zeroed() });
-    const SCALAR_IS_FASTER: bool = true;
+    type Narrow = crate::portable::Scalar;
 
     #[inline(always)]
     fn outlined<R>(body: impl FnOnce() -> R) -> R {

@@ -7,8 +7,8 @@
 
 use std::arch::x86_64::*;
 
-use crate::Lanes;
 use crate::lanes::bit_operators;
+use crate::{Lanes, MAX_WIDTH};
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -23,9 +23,10 @@ pub(crate) fn detected() -> bool {
     crate::avx2::detected()
         && is_x86_feature_detected!("avx512f")
         && is_x86_feature_detected!("avx512bw")
+        && is_x86_feature_detected!("avx512vl")
 }
 
-#[target_feature(enable = "avx512f,avx512bw,bmi1,bmi2")]
+#[target_feature(enable = "avx512f,avx512bw,avx512vl,bmi1,bmi2")]
 #[inline(never)]
 fn with_features<R>(body: impl FnOnce() -> R) -> R {
     body()
@@ -59,7 +60,8 @@ bit_operators!(Avx512:
 impl Lanes for Avx512 {
     const WIDTH: usize = 8;
     const ZERO: Self = Self(unsafe { std::mem::zeroed() });
-    const SCALAR_IS_FASTER: bool = false;
+    // With VL, the compiler gives these the same rotations and logic, at up to twice the rate.
+    type Narrow = crate::avx2::Avx2;
 
     #[inline(always)]
     fn outlined<R>(body: impl FnOnce() -> R) -> R {
@@ -128,4 +130,36 @@ impl Lanes for Avx512 {
     fn xor_not_and(self, b: Self, c: Self) -> Self {
         self.ternary::<{ A ^ (!B & C) }>(b, c)
     }
+
+    #[inline(always)]
+    fn xor_rows(string: &mut [Self; 24], rows: &[&[u8]; MAX_WIDTH]) {
+        for (index, words) in string.as_chunks_mut::<8>().0.iter_mut().enumerate() {
+            let mut square = [Self::ZERO.0; 8];
+            for (loaded, row) in square.iter_mut().zip(rows) {
+                let present = (row.len() / 8).saturating_sub(8 * index).min(8);
+                let (mask, start) = ((1u32 << present) - 1, row.as_ptr().wrapping_add(64 * index));
+                // SAFETY: the mask reads only words that the row has.
+                *loaded = unsafe { _mm512_maskz_loadu_epi64(mask as u8, start.cast()) };
+            }
+            for (word, column) in words.iter_mut().zip(&transpose(square)) {
+                *word = *word ^ Self(*column);
+            }
+        }
+    }
+}
+
+/// Three perfect shuffles of an 8 × 8 matrix of words.
+#[inline(always)]
+fn transpose(mut rows: [__m512i; 8]) -> [__m512i; 8] {
+    let low = unsafe { _mm512_setr_epi64(0, 8, 1, 9, 2, 10, 3, 11) };
+    let high = unsafe { _mm512_setr_epi64(4, 12, 5, 13, 6, 14, 7, 15) };
+    for _ in 0..3 {
+        let from = rows;
+        for row in 0..4 {
+            rows[2 * row] = unsafe { _mm512_permutex2var_epi64(from[row], low, from[row + 4]) };
+            rows[2 * row + 1] =
+                unsafe { _mm512_permutex2var_epi64(from[row], high, from[row + 4]) };
+        }
+    }
+    rows
 }

@@ -13,8 +13,8 @@ pub trait Lanes:
     const WIDTH: usize;
     /// Zero in every lane.
     const ZERO: Self;
-    /// Whether a single Keccak state is permuted faster in plain registers than in one lane.
-    const SCALAR_IS_FASTER: bool;
+    /// Fewer lanes, which permute a few Keccak states sooner under this tier's instructions.
+    type Narrow: Lanes;
 
     /// Calls `body` in a function of its own that is compiled for this tier.
     ///
@@ -62,6 +62,16 @@ pub trait Lanes:
     #[inline(always)]
     fn select(self, set: Self, clear: Self) -> Self {
         clear.xor_and(self, set ^ clear)
+    }
+
+    /// Adds each of `rows`, a whole number of little-endian words, to its lane of `string`.
+    #[inline(always)]
+    fn xor_rows(string: &mut [Self; 24], rows: &[&[u8]; MAX_WIDTH]) {
+        for (lane, row) in rows[..Self::WIDTH].iter().enumerate() {
+            for (word, bytes) in string.iter_mut().zip(row.as_chunks().0) {
+                word.words_mut()[lane] ^= u64::from_le_bytes(*bytes);
+            }
+        }
     }
 
     /// Fills each lane from its index.

@@ -52,7 +52,7 @@ impl<const WIDTH: usize> BitOr for Portable<WIDTH> {
 impl<const WIDTH: usize> Lanes for Portable<WIDTH> {
     const WIDTH: usize = WIDTH;
     const ZERO: Self = Self([0; WIDTH]);
-    const SCALAR_IS_FASTER: bool = WIDTH > 1;
+    type Narrow = Scalar;
 
     #[inline(never)]
     fn outlined<R>(body: impl FnOnce() -> R) -> R {

@@ -4,7 +4,6 @@
 //! its own lane.
 
 use crate::keccak::{permute, rounds};
-use crate::portable::Scalar;
 use crate::sponge::{PAD_FIRST, PAD_LAST};
 use crate::{Cpu, Kernel, Lanes, MAX_WIDTH, Shake, State};
 
@@ -30,24 +29,25 @@ impl<'a> Stream<'a> {
         Self { rest: parts, ..Self::new(shake, &[], output) }
     }
 
-    /// Adds the next block, if there is one, to `lane`. Returns how many words of the permuted
-    /// state this stream will need.
+    /// The next block of input, which is empty once all of it is in.
     #[inline(always)]
-    fn feed<L: Lanes>(&mut self, state: &mut State<L>, lane: usize) -> usize {
-        if !self.absorbed {
-            let mut buffer;
-            let block = match self.current.split_off(..self.rate) {
-                Some(block) => block,
-                None => {
-                    buffer = [0; MAX_RATE];
-                    self.gather(&mut buffer[..self.rate]);
-                    &buffer[..self.rate]
-                }
-            };
-            for (word, bytes) in state.iter_mut().zip(block.as_chunks().0) {
-                word.words_mut()[lane] ^= u64::from_le_bytes(*bytes);
-            }
+    fn next_block<'b>(&mut self, buffer: &'b mut [u8; MAX_RATE]) -> &'b [u8]
+    where
+        'a: 'b,
+    {
+        if self.absorbed {
+            return &[];
         }
+        self.current.split_off(..self.rate).unwrap_or_else(|| {
+            let block = &mut buffer[..self.rate];
+            self.gather(block);
+            block
+        })
+    }
+
+    /// How many words of the next permutation this stream will need.
+    #[inline(always)]
+    fn needed(&self) -> usize {
         let last = self.absorbed && self.output.len() <= self.rate;
         if last { self.output.len().div_ceil(8) } else { 25 }
     }
@@ -65,6 +65,7 @@ impl<'a> Stream<'a> {
             let Some(next) = self.rest.split_off_first() else { break };
             self.current = next;
         }
+        block[filled..].fill(0);
         block[filled] = PAD_FIRST;
         block[self.rate - 1] |= PAD_LAST;
         self.absorbed = true;
@@ -105,7 +106,7 @@ impl Kernel for Streams<'_, '_> {
     fn run<L: Lanes>(self) {
         let mut state = [L::ZERO; 25];
         let mut slots: [Option<Stream>; MAX_WIDTH] = Default::default();
-        let slots = &mut slots[..L::WIDTH];
+        let (slots, mut buffers) = (&mut slots[..L::WIDTH], [[0; MAX_RATE]; MAX_WIDTH]);
         loop {
             if slots.iter().all(Option::is_none) {
                 state = [L::ZERO; 25];
@@ -117,27 +118,35 @@ impl Kernel for Streams<'_, '_> {
                     state.iter_mut().for_each(|word| word.words_mut()[lane] = 0);
                 }
             }
-            let mut busy = slots.iter_mut().enumerate().filter(|(_, slot)| slot.is_some());
-            match (busy.next(), busy.next()) {
-                (None, _) => return,
-                (Some((lane, Some(stream))), None) if L::SCALAR_IS_FASTER => {
-                    return finish_alone(stream, &state, lane);
-                }
-                _ => step(slots, &mut state),
+            let busy = slots.iter().flatten().count();
+            // An empty lane means that no stream is left to start.
+            if busy < L::WIDTH && busy <= L::Narrow::WIDTH {
+                return finish_narrow(slots, &state, &mut buffers);
             }
+            step(slots, &mut state, &mut buffers, permute);
         }
     }
 }
 
+type Buffers = [[u8; MAX_RATE]; MAX_WIDTH];
+
 /// Advances every busy lane by one permutation.
 #[inline(always)]
-fn step<L: Lanes>(slots: &mut [Option<Stream>], state: &mut State<L>) {
-    let mut needed = 0;
-    for (lane, slot) in slots.iter_mut().enumerate() {
+fn step<L: Lanes>(
+    slots: &mut [Option<Stream>],
+    state: &mut State<L>,
+    buffers: &mut Buffers,
+    permute: impl Fn(&mut State<L>, usize),
+) {
+    let (mut blocks, mut needed) = ([&[][..]; MAX_WIDTH], 0);
+    for ((slot, buffer), block) in slots.iter_mut().zip(buffers).zip(&mut blocks) {
         if let Some(stream) = slot {
-            needed = needed.max(stream.feed(state, lane));
+            *block = stream.next_block(buffer);
+            needed = needed.max(stream.needed());
         }
     }
+    let [words @ .., _] = state;
+    L::xor_rows(words, &blocks);
     permute(state, needed);
     for (lane, slot) in slots.iter_mut().enumerate() {
         if slot.as_mut().is_some_and(|stream| stream.drain(state, lane)) {
@@ -146,19 +155,26 @@ fn step<L: Lanes>(slots: &mut [Option<Stream>], state: &mut State<L>) {
     }
 }
 
-/// Moves the last stream into plain registers, keeping the tier's scalar instructions.
+/// Moves the last streams into narrow lanes, keeping the tier's instructions.
 #[inline(always)]
-fn finish_alone<L: Lanes>(stream: &mut Stream, state: &State<L>, lane: usize) {
-    let mut alone = state.map(|word| Scalar::splat(word.words()[lane]));
-    loop {
-        let needed = stream.feed(&mut alone, 0);
-        let state = &mut alone;
-        L::outlined(
-            #[inline(always)]
-            move || rounds(state, needed),
-        );
-        if stream.drain(&alone, 0) {
-            return;
+fn finish_narrow<L: Lanes>(slots: &mut [Option<Stream>], wide: &State<L>, buffers: &mut Buffers) {
+    let (mut state, mut busy) = ([L::Narrow::ZERO; 25], 0);
+    for lane in 0..slots.len() {
+        if slots[lane].is_some() {
+            for (to, from) in state.iter_mut().zip(wide) {
+                to.words_mut()[busy] = from.words()[lane];
+            }
+            slots.swap(busy, lane);
+            busy += 1;
         }
+    }
+    let slots = &mut slots[..busy.min(L::Narrow::WIDTH)];
+    while slots.iter().any(Option::is_some) {
+        step(slots, &mut state, buffers, |state, needed| {
+            L::outlined(
+                #[inline(always)]
+                move || rounds(state, needed),
+            );
+        });
     }
 }

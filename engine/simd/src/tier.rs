@@ -16,7 +16,7 @@ pub enum Tier {
     Portable,
     /// Four lanes; needs AVX2, BMI1 and BMI2.
     Avx2,
-    /// Eight lanes; needs AVX-512 F and BW as well.
+    /// Eight lanes; needs AVX-512 F, BW and VL as well.
     Avx512,
     #[cfg(feature = "wide-portable")]
     #[doc(hidden)]
