@@ -41,7 +41,7 @@ module picnic_card #(
   localparam int ReplyAddressBits = $clog2(picnic_pkg::ReplyBeats);
 
   logic         clk_i, reset, jobs_wiping, replies_wiping, busy;
-  logic         job_valid, job_ready, reply_valid, reply_ready, reply_last;
+  logic         job_valid, job_ready, reply_valid, reply_ready, reply_last, reply_queued;
   logic [127:0] job_data, reply_data;
   logic         active, refused, judged, replied;
   logic [2:0]   status;
@@ -50,6 +50,7 @@ module picnic_card #(
   assign clk_i = aclk;
   assign {s_axil_bresp, s_axil_rresp} = '0;
   assign m_axis_tkeep = '1;
+  assign m_axis_tvalid = reply_queued && aresetn;
   assign busy = active || job_valid;
 
   picnic_registers #(Engines, (1 << JobAddressBits) / picnic_pkg::JobBeats) u_registers (
@@ -123,7 +124,7 @@ module picnic_card #(
   picnic_fifo #(129, ReplyAddressBits) u_replies (
     .clk_i, .reset_i(reset), .wiping_o(replies_wiping),
     .valid_i(reply_valid), .data_i({reply_last, reply_data}), .ready_o(reply_ready),
-    .valid_o(m_axis_tvalid), .data_o({m_axis_tlast, m_axis_tdata}), .ready_i(m_axis_tready)
+    .valid_o(reply_queued), .data_o({m_axis_tlast, m_axis_tdata}), .ready_i(m_axis_tready)
   );
 
   logic unused;

@@ -20,7 +20,7 @@ package picnic_pkg;
   localparam int TapeSteps = (2 * Gates + RateBits - 1) / RateBits;
   localparam int Steps = TapeSteps + (8 + SeedBits + 8 * GateBytes + SaltBits + 32) / RateBits + 1;
 
-  // The streams, in beats of 128 bits. docs/fpga.md has the layouts.
+  // The streams, in beats of 128 bits. docs/card.md has the layouts.
   localparam int ContextBeats = 12;
   localparam int SeedBeats = (SeedBits + 127) / 128;
   localparam int JobBeats = 1 + ContextBeats + Repetitions * SeedBeats + 1;

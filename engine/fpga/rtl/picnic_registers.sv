@@ -1,4 +1,4 @@
-// The AXI4-Lite registers; docs/fpga.md has the map. No secret has a wire into this module.
+// The AXI4-Lite registers; docs/card.md has the map. No secret has a wire into this module.
 //
 // Other addresses read as zero and ignore writes. An error response could halt the host.
 module picnic_registers #(
@@ -37,7 +37,6 @@ module picnic_registers #(
   logic [31:0] scratch_q, jobs_q, failed_q, value;
   logic [7:0]  statuses_q;
 
-  assign awready_o = awvalid_i && wvalid_i && !bvalid_o;
   assign wready_o = awready_o;
   assign arready_o = !rvalid_o;
 
@@ -60,8 +59,10 @@ module picnic_registers #(
   always_ff @(posedge clk_i) begin
     clear_o <= reset_i || (awready_o && awaddr_i == Control && wstrb_i[0] && wdata_i[0]);
     if (reset_i) begin
-      {bvalid_o, rvalid_o, rdata_o, scratch_q} <= '0;
+      {awready_o, bvalid_o, rvalid_o, rdata_o, scratch_q} <= '0;
     end else begin
+      // AXI keeps both valid signals up until this answers them.
+      awready_o <= awvalid_i && wvalid_i && !awready_o && !bvalid_o;
       bvalid_o <= awready_o || (bvalid_o && !bready_i);
       rvalid_o <= rvalid_o ? !rready_i : arvalid_i;
       if (arvalid_i && arready_o) rdata_o <= value;

@@ -1,4 +1,4 @@
-//! Jobs and replies as bytes. `docs/fpga.md` has the layouts.
+//! Jobs and replies as bytes. `docs/card.md` has the layouts.
 
 use picnic_scheme::offload::Job;
 use picnic_simd::Wiped;

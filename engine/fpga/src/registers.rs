@@ -1,4 +1,4 @@
-//! The card's registers, and bringing it up. `docs/fpga.md` has the map.
+//! The card's registers, and bringing it up. `docs/card.md` has the map.
 
 #![expect(missing_docs, reason = "the names of the map")]
 

@@ -18,6 +18,8 @@ const BACKEND: &str = "fpga";
 /// One job on the device and one in its queue, while the other feeders do the host's part.
 const JOBS_ON_DEVICE: usize = 2;
 const MAX_FEEDERS: usize = 16;
+/// A device that seems slow gets no work to correct that, so its measured speed expires.
+const SPEED_LIFE: Duration = Duration::from_secs(5);
 
 /// An accelerator for one algorithm's signatures.
 pub trait Device: Send + Sync {
@@ -77,12 +79,20 @@ pub(crate) struct Load {
     /// Items on their way to a free feeder, each with its place among the device's jobs.
     assigned: VecDeque<(Item, usize)>,
     jobs: usize,
-    seconds_per_job: Option<f64>,
+    /// Seconds for each job, and when that was last measured.
+    speed: Option<(f64, Instant)>,
+}
+
+impl Load {
+    fn seconds_per_job(&self) -> Option<f64> {
+        let is_current = |at: &Instant| self.jobs > 0 || at.elapsed() < SPEED_LIFE;
+        self.speed.filter(|(_, at)| is_current(at)).map(|(seconds, _)| seconds)
+    }
 }
 
 impl Pool {
-    /// Hands waiting items to free feeders. Returns the algorithms that the workers must leave.
-    pub(crate) fn dispatch(&self, state: &mut State) -> Vec<Algorithm> {
+    /// Hands waiting items to free feeders. Notes the algorithms that the workers must leave.
+    pub(crate) fn dispatch(&self, state: &mut State) {
         let Feeds { devices, wake, depth } = &self.feeds;
         let ready: Vec<_> = (devices.list.iter().enumerate())
             .filter_map(|(index, device)| Some((index, device.algorithm(), device.ready()?)))
@@ -92,11 +102,12 @@ impl Pool {
             loop {
                 let offers = ready.iter().filter_map(|&(index, served, tested)| {
                     let load = &state.loads[index];
-                    let each = load.seconds_per_job.unwrap_or(tested.as_secs_f64());
+                    let each = load.seconds_per_job().unwrap_or(tested.as_secs_f64());
                     (served == algorithm && load.jobs < *depth)
                         .then_some((index, (load.jobs + 1) as f64 * each))
                 });
-                let backlog = (state.queue.cost() / self.workers as u64).max(algorithm.cost());
+                let backlog = state.queue.cost_until_signed(algorithm) / self.workers as u64;
+                let backlog = backlog.max(algorithm.cost());
                 let best = offers.min_by(|a, b| a.1.total_cmp(&b.1)).filter(|&(_, seconds)| {
                     devices.sharing == Sharing::DevicesFirst
                         || seconds <= backlog as f64 * state.seconds_per_cost
@@ -104,12 +115,15 @@ impl Pool {
                 let Some((index, _)) = best else { break };
                 let Some(item) = state.queue.pop_signature(algorithm) else { break };
                 let load = &mut state.loads[index];
+                load.speed = load.speed.filter(|_| load.seconds_per_job().is_some());
                 load.jobs += 1;
                 load.assigned.push_back((item, load.jobs));
                 wake[index].notify_one();
             }
         }
-        if devices.sharing == Sharing::DevicesFirst { algorithms } else { Vec::new() }
+        if devices.sharing == Sharing::DevicesFirst {
+            state.reserved = algorithms;
+        }
     }
 
     /// A feeder's life.
@@ -129,12 +143,12 @@ impl Pool {
             let load = &mut state.loads[index];
             load.jobs -= 1;
             if let Some(sample) = elapsed.map(|elapsed| elapsed.as_secs_f64() / place as f64) {
-                let average = load.seconds_per_job.get_or_insert(sample);
-                *average += (sample - *average) / 8.0;
+                let average = load.speed.map_or(sample, |(seconds, _)| seconds);
+                load.speed = Some((average + (sample - average) / 8.0, Instant::now()));
             }
             // What waited for a device that is no longer ready falls to the workers.
-            let reserved = self.dispatch(&mut state);
-            if !reserved.contains(&device.algorithm()) && state.queue.depth().items > 0 {
+            self.dispatch(&mut state);
+            if !state.reserved.contains(&device.algorithm()) && state.queue.depth().items > 0 {
                 self.wake.notify_all();
             }
         }

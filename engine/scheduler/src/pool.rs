@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use picnic_algorithms::{Executor, Task};
+use picnic_algorithms::{Algorithm, Executor, Task};
 
 use crate::devices::{Devices, Feeds, Load};
 use crate::queue::Queue;
@@ -39,6 +39,8 @@ pub(crate) struct State {
     pub(crate) seconds_per_cost: f64,
     /// One for each device.
     pub(crate) loads: Vec<Load>,
+    /// The algorithms whose signatures wait for a device.
+    pub(crate) reserved: Vec<Algorithm>,
 }
 
 impl Pool {
@@ -56,6 +58,7 @@ impl Pool {
             busy: 0,
             seconds_per_cost: FIRST_SECONDS_PER_COST,
             loads: devices.list.iter().map(|_| Load::default()).collect(),
+            reserved: Vec::new(),
         };
         let feeds = Feeds::new(devices, workers);
         Self { state: Mutex::new(state), wake: Condvar::new(), observer, feeds, workers, backend }
@@ -72,8 +75,9 @@ impl Pool {
         let mut state = lock(&self.state);
         while !state.stopping {
             let free = self.workers - state.busy;
-            let reserved = self.dispatch(&mut state);
-            let batch = state.queue.pop(free, &reserved);
+            self.dispatch(&mut state);
+            let State { queue, reserved, .. } = &mut *state;
+            let batch = queue.pop(free, reserved);
             if !batch.is_empty() {
                 state.busy += 1;
                 drop(state);
@@ -162,7 +166,7 @@ fn answer<Work, T>(batch: Vec<(Work, Reply<T>)>, results: Vec<Result<T, Error>>)
 impl Executor for Pool {
     fn threads(&self) -> usize {
         let state = lock(&self.state);
-        1 + (self.workers - state.busy).saturating_sub(state.queue.depth().items)
+        1 + (self.workers - state.busy).saturating_sub(state.queue.items_but(&state.reserved))
     }
 
     fn run(&self, tasks: Vec<Task>) {

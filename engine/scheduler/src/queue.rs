@@ -68,6 +68,25 @@ impl Queue {
         self.lines.values().map(|line| line.cost).sum()
     }
 
+    /// The work that the workers would do before the last signature of `algorithm` left. Every other
+    /// line gets as much of their time as its own.
+    pub(crate) fn cost_until_signed(&self, algorithm: Algorithm) -> u64 {
+        let own = self.lines.iter().filter(|(class, _)| class.signs_with(algorithm));
+        let own = own.map(|(_, line)| line.cost).max().unwrap_or(0);
+        self.lines.values().map(|line| line.cost.min(own)).sum()
+    }
+
+    /// How many items wait, apart from signatures of `reserved` algorithms.
+    pub(crate) fn items_but(&self, reserved: &[Algorithm]) -> usize {
+        self.waiting(reserved).map(|(_, line)| line.items.len()).sum()
+    }
+
+    fn waiting(&self, reserved: &[Algorithm]) -> impl Iterator<Item = (&Class, &Line)> {
+        self.lines.iter().filter(|(class, line)| {
+            !line.items.is_empty() && !reserved.iter().any(|&other| class.signs_with(other))
+        })
+    }
+
     /// Admits `item`, or adds it to `shed`. When the queue is full, the newest items of a line that
     /// holds more than this one would are shed in its place.
     pub(crate) fn push(&mut self, item: Item, shed: &mut Vec<Item>) -> Option<Ticket> {
@@ -134,17 +153,15 @@ impl Queue {
     /// The next batch, all of one class, leaving an equal share of its line for each of the
     /// `workers` that are free. Empty if nothing waits but signatures of `reserved` algorithms.
     pub(crate) fn pop(&mut self, workers: usize, reserved: &[Algorithm]) -> Vec<Item> {
-        let waiting = self.lines.iter().filter(|(class, line)| {
-            !line.items.is_empty() && !reserved.iter().any(|&other| class.signs_with(other))
-        });
-        let Some((&class, line)) = waiting.min_by_key(|(_, line)| line.clock) else {
+        let Some((&class, line)) = self.waiting(reserved).min_by_key(|(_, line)| line.clock) else {
             return Vec::new();
         };
-        self.clock = line.clock;
+        let clock = line.clock;
         let most = (MAX_BATCH_COST / class.algorithm.cost()).clamp(1, MAX_BATCH) as usize;
         let count = line.items.len().div_ceil(workers).min(most);
         let tickets: Vec<_> =
             line.items.keys().take(count).map(|&number| Ticket(class, number)).collect();
+        self.clock = clock;
         let batch: Vec<_> = tickets.into_iter().filter_map(|ticket| self.remove(ticket)).collect();
         self.lines.entry(class).or_default().clock +=
             batch.iter().map(|item| item.cost).sum::<u64>();
