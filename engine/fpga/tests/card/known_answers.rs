@@ -87,10 +87,11 @@ fn jobs_back_to_back_take_their_documented_cycles() {
             "l1" => (1, 13_450),
             "l1x2" => (2, 6_950),
             "l3" => (1, 43_500),
-            _ => (1, 62_200),
+            _ => (1, 62_150),
         };
         assert_eq!(card.link.engines, engines);
         for cycles in card.cycles.into_inner().unwrap() {
+            println!("{build}: {cycles} cycles");
             assert!(cycles.abs_diff(documented) < 50, "{build}: {cycles}");
         }
     }

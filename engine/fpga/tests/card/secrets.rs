@@ -13,8 +13,8 @@ fn bytes_that_keep_a_secret(build: &str, scenario: Scenario) -> usize {
         let mut transport = simulator.transport();
         scenario(&mut transport, simulator.spec.level, &job(simulator.spec.level, fill));
         drop(transport.jobs);
-        // The registers' socket closes when the simulator has written its state and ended.
-        while transport.control.read(registers::ID).is_ok() {}
+        // This ends when the simulator has written its state. Reading a register would change that.
+        transport.replies.transfer(&mut [0; 64]).unwrap_err();
         std::fs::read(simulator.folder.path().join("state")).unwrap()
     });
     // The words that already differed at power-on are the model's own pointers.
