@@ -30,7 +30,7 @@ card-test: simulator target/fpga/l1/picnic-card
 
 card-bench: simulator
 	for level in $(LEVELS); do \
-	  cargo run --locked --release -p picnic-fpga --example host_cost -- $$level:sim:target/fpga/$$level/picnic-card; \
+	  cargo run --locked --release -p picnic-fpga --example host_cost -- $$level:sim:target/fpga/$$level/picnic-card $(ARGS); \
 	done
 
 synth: $(LEVELS:%=target/fpga/%/picnic_linear.sv)

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
-use picnic_algorithms::{Engine, PrivateKey};
+use picnic_algorithms::{Engine, PrivateKey, Tier};
 use picnic_fpga::{Card, CardSpec, Settings, Verification};
 use picnic_scheduler::{Device, SignWork};
 
-const ROUNDS: usize = 9;
-const SIGNATURES: usize = 10;
+const ROUNDS: usize = 7;
+const SIGNATURES: usize = 6;
 
 /// Milliseconds of this process's CPU time for each call, over all its threads.
 fn cpu_ms(count: usize, sign: impl Fn() -> bool) -> Result<f64, Box<dyn Error>> {
@@ -24,8 +24,8 @@ fn cpu_ms(count: usize, sign: impl Fn() -> bool) -> Result<f64, Box<dyn Error>> 
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let spec: CardSpec = std::env::args().nth(1).ok_or("usage: host_cost CARD")?.parse()?;
-    let engine = Engine::best();
+    let spec: CardSpec = std::env::args().nth(1).ok_or("usage: host_cost CARD [TIER]")?.parse()?;
+    let engine = Engine::new(std::env::args().nth(2).map_or(Ok(Tier::best()), |name| name.parse())?)?;
     let key = PrivateKey::generate(spec.level.algorithm())?;
     let work = SignWork { key, message: vec![0; 32].into() };
     engine.sign(&work.key, &work.message)?;

@@ -103,7 +103,10 @@ class Bridge {
     if (out_.is_complete()) {
       faults_.damage_reply(++replies_, out_.bytes);
       out_.pending = false;
-      answer(kFromCard, out_.bytes.size());
+      // In one piece, so that the driver wakes once, as it would for XDMA.
+      const int32_t count = out_.bytes.size();
+      const auto* prefix = reinterpret_cast<const uint8_t*>(&count);
+      out_.bytes.insert(out_.bytes.begin(), prefix, prefix + sizeof count);
       put(kFromCard, out_.bytes.data(), out_.bytes.size());
     }
   }
