@@ -11,7 +11,7 @@ FUZZ_SECONDS ?= 600
 need = @for tool in $(1); do scripts/tool $$tool >/dev/null; done
 with_peer := loadtest/bench/with-peer
 
-.PHONY: run build test test-full lint peer-test constant-time emulate-avx512 fuzz bench loadtest
+.PHONY: run build test test-full lint peer-test constant-time emulate-avx512 fuzz bench loadtest custody-bench
 
 run: build
 	exec target/release/picnicd dev $(ARGS)
@@ -21,7 +21,7 @@ build:
 	cargo build --release --locked -p picnicd -p picnic-cli
 
 test: lint
-	$(call need,grpcurl prometheus)
+	$(call need,grpcurl prometheus softhsm2-util)
 	$(MAKE) --no-print-directory simulator LEVELS=l1
 	cargo test --locked --workspace --exclude picnic-scheme
 	cargo test --locked --release -p picnic-scheme
@@ -57,7 +57,7 @@ emulate-avx512:
 
 fuzz:
 	$(call need,cargo cc g++ cargo-fuzz)
-	for target in key signature; do \
+	for target in key signature server_files; do \
 	  mkdir -p target/fuzz/corpus/$$target; \
 	  cargo fuzz run --sanitizer none --target-dir target/fuzz $$target target/fuzz/corpus/$$target -- \
 	    -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -verbosity=0 -print_final_stats=1; \
@@ -71,5 +71,9 @@ loadtest: build
 	$(call need,ghz python3)
 	cargo build --release --locked -p picnic-algorithms --example sign_loop
 	python3 loadtest/run.py $(ARGS)
+
+custody-bench: build
+	$(call need,ghz python3)
+	python3 loadtest/custody.py $(ARGS)
 
 include engine/fpga/rules.mk

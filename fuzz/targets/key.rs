@@ -2,7 +2,9 @@
 
 #![no_main]
 
-use picnic_algorithms::{Algorithm, PublicKey};
+use std::sync::LazyLock;
+
+use picnic_algorithms::{Algorithm, Prehash, PrivateKey, PublicKey, UnwrappingKey, WrappingKey};
 use picnic_scheme::SigningKey;
 
 fn check(bytes: &[u8], algorithm: Option<Algorithm>) {
@@ -11,6 +13,11 @@ fn check(bytes: &[u8], algorithm: Option<Algorithm>) {
             assert_eq!(PublicKey::decode(&form, Some(key.algorithm())).as_ref(), Ok(&key));
         }
     }
+    if let Ok(key) = PrivateKey::decode(bytes) {
+        assert_eq!(PrivateKey::decode(key.to_pem().as_bytes()).unwrap().to_raw(), key.to_raw());
+    }
+    static RECIPIENT: LazyLock<UnwrappingKey> = LazyLock::new(|| UnwrappingKey::derive(&[0; 32]));
+    drop((RECIPIENT.open(bytes), WrappingKey::decode(bytes), Prehash::of_key_file(bytes)));
     if let Ok(key) = SigningKey::from_bytes(bytes) {
         assert_eq!(*key.to_bytes(), bytes);
     }

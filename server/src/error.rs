@@ -9,10 +9,11 @@ use picnic_proto::v1::{ErrorReason, ItemError};
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
+use crate::audit::Unwritable;
 use crate::config::Limits;
 use crate::store::StoreError;
 
-const STORE_RETRY: Duration = Duration::from_secs(1);
+const RETRY: Duration = Duration::from_secs(1);
 
 /// A stable reason, a sentence that says what to do, and a delay where retrying helps.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -26,6 +27,10 @@ pub struct ApiError {
 impl ApiError {
     pub fn new(reason: ErrorReason, message: impl Display) -> Self {
         Self { reason, message: message.to_string(), retry_delay: None }
+    }
+
+    pub fn invalid(message: impl Display) -> Self {
+        Self::new(ErrorReason::InvalidRequest, message)
     }
 
     /// Logs the cause, which is not the caller's business.
@@ -52,13 +57,13 @@ impl ApiError {
 
     pub fn request_too_large(Limits { max_request_bytes, max_message_bytes, .. }: Limits) -> Self {
         let message = format!(
-            "the request is too large: the limits are {max_request_bytes} bytes in all and {max_message_bytes} for \
-             one message; send a smaller message or batch"
+            "the request is too large: the limits are {max_request_bytes} bytes in all, {max_message_bytes} for \
+             one message, and 256 KiB for a call that neither signs nor verifies; send a smaller message or batch"
         );
         Self::new(ErrorReason::RequestTooLarge, message)
     }
 
-    fn retry_after(self, delay: Duration) -> Self {
+    pub fn retry_after(self, delay: Duration) -> Self {
         Self { retry_delay: Some(delay), ..self }
     }
 
@@ -66,13 +71,23 @@ impl ApiError {
         use ErrorReason::*;
         match self.reason {
             InvalidRequest | InvalidKeyName | UnknownAlgorithm | InvalidPublicKey
-            | MessageTooLarge | BatchTooLarge | RequestTooLarge => Code::InvalidArgument,
-            KeyNotFound | KeyVersionNotFound => Code::NotFound,
-            KeyAlreadyExists => Code::AlreadyExists,
-            InsecureAlgorithm => Code::FailedPrecondition,
-            QueueFull => Code::ResourceExhausted,
+            | MessageTooLarge | BatchTooLarge | RequestTooLarge | WrongInput
+            | InvalidWrappedKey | InvalidShare => Code::InvalidArgument,
+            KeyNotFound | KeyVersionNotFound | IdentityNotFound => Code::NotFound,
+            KeyAlreadyExists | IdentityAlreadyExists => Code::AlreadyExists,
+            InsecureAlgorithm
+            | KeyDisabled
+            | KeyDestructionScheduled
+            | KeyDestroyed
+            | KeyNotExportable
+            | SecretReused
+            | IdentityRevoked
+            | UnsealFailed => Code::FailedPrecondition,
+            Unauthenticated => Code::Unauthenticated,
+            PermissionDenied => Code::PermissionDenied,
+            QueueFull | RateLimited => Code::ResourceExhausted,
             DeadlineExceeded => Code::DeadlineExceeded,
-            StoreUnavailable => Code::Unavailable,
+            StoreUnavailable | Sealed | AuditUnavailable => Code::Unavailable,
             Internal | Unspecified => Code::Internal,
         }
     }
@@ -123,17 +138,26 @@ impl From<picnic_algorithms::UnknownAlgorithm> for ApiError {
 impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
         match error {
-            StoreError::NameTaken(name) => Self::new(
-                ErrorReason::KeyAlreadyExists,
-                format!("a key named \"{name}\" exists; choose another name"),
-            ),
+            StoreError::Sealed => {
+                let message = "the server is sealed; have an operator run `picnic unseal`";
+                Self::new(ErrorReason::Sealed, message).retry_after(RETRY)
+            }
             StoreError::Unavailable(cause) => {
                 tracing::error!(%cause, "the key store is unavailable");
                 let message =
                     "the key store cannot be read or written; retry, and see the server's log";
-                Self::new(ErrorReason::StoreUnavailable, message).retry_after(STORE_RETRY)
+                Self::new(ErrorReason::StoreUnavailable, message).retry_after(RETRY)
             }
             failure => Self::internal(failure),
         }
+    }
+}
+
+impl From<Unwritable> for ApiError {
+    fn from(error: Unwritable) -> Self {
+        let message = format!(
+            "{error}, so nothing is signed or changed; check the server's disk and its log"
+        );
+        Self::new(ErrorReason::AuditUnavailable, message).retry_after(RETRY)
     }
 }

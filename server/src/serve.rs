@@ -4,88 +4,173 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use picnic_algorithms::{Algorithm, Engine, ParameterSet, Tier};
-use picnic_proto::v1::ErrorReason;
 use picnic_scheduler::{CpuBackend, Scheduler};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::task::block_in_place;
 
+use crate::audit::Event;
+use crate::auth::tls::Tls;
+use crate::auth::{RateLimit, RateLimits};
 use crate::cards::Cards;
-use crate::config::Options;
-use crate::key_name::KeyName;
-use crate::keys::Keys;
-use crate::signing::Signing;
+use crate::config::{Options, TlsOptions};
+use crate::directory::{self, Directory, Lock};
+use crate::keys::create::{self, Material};
+use crate::keys::{Key, Labels};
+use crate::names::KeyName;
+use crate::seal::HostSeal;
+use crate::service::Service;
 use crate::store::Store;
 use crate::telemetry::{self, Metrics, Readiness};
+use crate::vault::{self, Installation, Vault};
+use crate::{hardening, host, upkeep};
 
-pub async fn dev(options: Options) -> Result<()> {
-    let stop = stop_signal()?;
+const CLOSING_TIME: Duration = Duration::from_secs(10);
+
+/// Without `tls`, this is `dev`.
+pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
+    let (stop, is_dev) = (stop_signal()?, tls.is_none());
+    let is_memory_locked = hardening::lock_memory();
+    if !is_memory_locked {
+        tracing::warn!(
+            "memory is not locked, so keys can reach swap; give picnicd CAP_IPC_LOCK or an unlimited memlock limit, or turn swap off"
+        );
+    }
     let engine = Engine::new(options.cpu_tier.unwrap_or_else(Tier::best))?;
-    let tier = engine.tier();
-    let keys = Arc::new(Keys::new(Store::open(&options.data_dir).await?));
+    let (tier, tested) = (engine.tier(), engine.clone());
+    let backend = tokio::task::spawn_blocking(|| CpuBackend::new(tested));
+
+    let (directory, host_seal) = host::locate(&options.store)?;
+    let (_lock, store) = open_store(&directory, &host_seal, is_dev).await?;
+    let tls = tls.map(|options| Tls::load(&options, &directory).map(Arc::new)).transpose()?;
     let grpc = bind(options.listen, "--listen").await?;
     let http = bind(options.metrics_listen, "--metrics-listen").await?;
     let (listen, metrics_listen) = (grpc.local_addr()?, http.local_addr()?);
+    let (backend, cards) =
+        (backend.await??, block_in_place(|| Cards::open(&options.cards, &engine))?);
 
-    let (backend, cards) = tokio::task::block_in_place(|| -> Result<_> {
-        Ok((CpuBackend::new(engine.clone())?, Cards::open(&options.cards, &engine)?))
-    })?;
-    create_demo_key(&keys).await?;
+    let vault =
+        block_in_place(|| Vault::open(&directory, store, "server", options.audit_segment_bytes))?;
+    let sealed = vault.store.is_sealed();
+    let start =
+        Event::own("Start").with("version", env!("CARGO_PKG_VERSION")).with("sealed", sealed);
+    vault.audit.record(start).await?;
+    if is_dev {
+        create_demo_key(&vault).await?;
+    }
 
     let (workers, limits) = (options.workers(), options.limits);
-    let metrics = Arc::new(Metrics::new(tier, workers.get(), &cards));
+    let metrics = Arc::new(Metrics::new(tier, workers.get(), &cards, &vault.audit.health));
     let queue = picnic_scheduler::Limits {
         items: limits.max_queue_items.try_into()?,
         bytes: limits.max_queue_bytes.try_into()?,
     };
-    let devices = cards.devices(&options.cards);
-    let scheduler = Scheduler::start(backend, workers, devices, queue, metrics.clone());
-    let scheduler = Arc::new(scheduler.context("cannot start the workers; lower --workers")?);
-    let signing = Signing::new(keys.clone(), scheduler.clone(), metrics.clone(), limits);
-
-    let readiness = Readiness::serving().await;
-    let api = crate::api::serve(
-        grpc,
-        signing,
-        keys.clone(),
+    let scheduler =
+        Scheduler::start(backend, workers, cards.devices(&options.cards), queue, metrics.clone());
+    let service = Arc::new(Service {
+        vault,
+        scheduler: scheduler.context("cannot start the workers; lower --workers")?,
+        workers: workers.get(),
         cards,
-        metrics.clone(),
-        &readiness,
-        workers.get(),
-    )?;
-    let mut api = tokio::spawn(api);
-    let http = tokio::spawn(telemetry::http::serve(http, metrics, scheduler, readiness.clone()));
-
-    tracing::warn!(
-        "dev mode is plaintext and unauthenticated: any local user can sign with any key"
+        metrics,
+        readiness: Readiness::new(),
+        limits,
+        rate_limits: RateLimits::new(
+            options.default_rate_limit.map(|rate| RateLimit::new(rate, 0)).transpose()?,
+        ),
+        min_destruction_delay: Duration::from_secs(options.min_destruction_delay_seconds.into()),
+        host_seal,
+        shares: Default::default(),
+        is_memory_locked,
+    });
+    service.report_health().await;
+    let upkeep = upkeep::start(
+        &service,
+        tls.clone(),
+        Duration::from_secs(options.audit_checkpoint_seconds.into()),
     );
-    let data_dir = options.data_dir.display();
-    tracing::info!(%listen, %metrics_listen, %data_dir, %tier, workers, "ready");
+    let mut api = tokio::spawn(crate::api::serve(grpc, tls, &service)?);
+    let http = tokio::spawn(telemetry::http::serve(http, service.clone()));
+
+    if is_dev {
+        tracing::warn!(
+            "dev mode is plaintext and unauthenticated: any local user can sign with any key"
+        );
+    }
+    let data_dir = options.store.data_dir.display();
+    tracing::info!(%listen, %metrics_listen, %data_dir, %tier, workers, sealed, "ready");
 
     let signal = tokio::select! {
         signal = stop => signal,
         ended = &mut api => {
             ended??;
-            anyhow::bail!("the gRPC listener closed");
+            bail!("the gRPC listener closed");
         }
     };
     tracing::info!(signal, drain_seconds = options.drain_seconds, "draining");
-    readiness.drain().await;
+    service.readiness.drain().await;
     match tokio::time::timeout(Duration::from_secs(options.drain_seconds.into()), api).await {
         Ok(ended) => ended??,
         Err(_) => tracing::warn!("the drain limit passed; closing the connections that remain"),
     }
     http.abort();
-    keys.close().await;
+    let close = async {
+        upkeep.stop().await;
+        drop(service.vault.audit.record(Event::own("Stop")).await);
+        service.vault.close().await;
+    };
+    if tokio::time::timeout(CLOSING_TIME, close).await.is_err() {
+        tracing::warn!("the disk is too slow for a last checkpoint; the next start signs the log");
+    }
     tracing::info!("stopped");
     Ok(())
+}
+
+/// `dev` makes a store if there is none. Either command takes only its own kind.
+async fn open_store(directory: &Directory, seal: &HostSeal, is_dev: bool) -> Result<(Lock, Store)> {
+    let (name, is_missing) =
+        (directory.path().display(), !directory::exists(&directory.database())?);
+    if is_missing && !is_dev {
+        bail!("{name} has no store; check --data-dir, or run `picnicd init` or `picnicd restore`");
+    }
+    let lock = directory.lock()?;
+    if is_missing {
+        host::set_up::create(directory, seal, true, async |_| Ok(())).await?;
+    }
+    let store = vault::open_store(directory).await?;
+    let slots = store.peek().slots()?;
+    match block_in_place(|| seal.secret(&slots))? {
+        Some(secret) => store.unseal(secret).await?,
+        // Sealed, nothing would show that the store is truly a development one.
+        None if is_dev => bail!("{} is missing; dev needs a key file", seal.key_file.display()),
+        None => {
+            tracing::warn!(key_file = %seal.key_file.display(), "there is no key file, so the server starts sealed; run `picnic unseal --shares FILE`")
+        }
+    }
+    let is_development = Installation::of(&store.peek())?.development;
+    match (is_development, is_dev) {
+        (false, true) => bail!(
+            "{name} holds a production store, which dev would open to every local user; use `picnicd serve`"
+        ),
+        (true, false) => bail!(
+            "{name} was made by `picnicd dev`, so anyone may have used its keys; run `picnicd init` in another --data-dir"
+        ),
+        _ => Ok((lock, store)),
+    }
 }
 
 /// Listens from now on, so that a signal during start-up still ends in a clean stop.
 fn stop_signal() -> Result<impl Future<Output = &'static str>> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
+    // These would end the process. TLS files reload by themselves, and a file that has reached its
+    // size limit is a write that fails.
+    drop((
+        signal(SignalKind::hangup())?,
+        signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?,
+    ));
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => "SIGTERM",
@@ -100,13 +185,15 @@ async fn bind(address: SocketAddr, flag: &str) -> Result<TcpListener> {
         .with_context(|| format!("cannot listen on {address} (choose another address with {flag})"))
 }
 
-async fn create_demo_key(keys: &Keys) -> Result<()> {
+async fn create_demo_key(vault: &Vault) -> Result<()> {
     let name = KeyName::new("demo")?;
-    match keys.get(&name).await {
-        Err(error) if error.reason == ErrorReason::KeyNotFound => {
-            keys.create(name, Algorithm::Picnic(ParameterSet::Picnic3L1Ds)).await?
-        }
-        found => found?,
-    };
+    if vault.store.read()?.get::<Key>(name.as_str())?.is_none() {
+        let material = Material::generate(Algorithm::Picnic(ParameterSet::Picnic3L1Ds), None)?;
+        vault
+            .change(Event::own("CreateKey"), |draft, event| {
+                create::key(draft, event, &name, &material, false, Labels::new())
+            })
+            .await?;
+    }
     Ok(())
 }

@@ -240,8 +240,9 @@ async fn keys_are_listed_in_pages() {
         assert_eq!(client.get_key(name).await.unwrap(), created);
     }
     let mut keys = KeyServiceClient::new(server.channel());
-    let mut page =
-        async |page_token| keys.list_keys(ListKeysRequest { page_size: 2, page_token }).await;
+    let mut page = async |page_token| {
+        keys.list_keys(ListKeysRequest { page_size: 2, page_token, ..Default::default() }).await
+    };
     let first = page(String::new()).await.unwrap().into_inner();
     let second = page(first.next_page_token).await.unwrap().into_inner();
     assert!(

@@ -44,6 +44,17 @@ pub fn binary(name: &str) -> Command {
     command
 }
 
+/// Someone else's program, which `scripts/tool` installs if it is missing.
+pub fn tool(name: &str) -> Command {
+    let found = Command::new(root().join("scripts/tool"))
+        .arg(name)
+        .stderr(Stdio::inherit())
+        .output()
+        .unwrap();
+    assert!(found.status.success(), "cannot install {name}");
+    Command::new(String::from_utf8(found.stdout).unwrap().trim_end())
+}
+
 /// A child process that ends with the test.
 pub struct Process(pub Child);
 
@@ -71,15 +82,12 @@ impl Server {
 
     /// Gives the logs of a server that fails to start.
     pub fn start_in(data: &Path, flags: &[&str]) -> Result<Self, String> {
-        let mut command = binary("picnicd");
+        Self::launch(binary("picnicd").arg("dev").arg("--data-dir").arg(data).args(flags))
+    }
+
+    pub fn launch(command: &mut Command) -> Result<Self, String> {
         command.env("PICNICD_LISTEN", "127.0.0.1:0").env("PICNICD_METRICS_LISTEN", "127.0.0.1:0");
-        let child = command
-            .arg("dev")
-            .arg("--data-dir")
-            .arg(data)
-            .args(flags)
-            .stderr(Stdio::piped())
-            .spawn();
+        let child = command.stderr(Stdio::piped()).spawn();
         let mut process = Process(child.unwrap());
         let mut lines =
             BufReader::new(process.0.stderr.take().unwrap()).lines().map(Result::unwrap);
@@ -115,7 +123,11 @@ impl Server {
     }
 
     pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.process.0), signal).unwrap();
+        kill_process(self.pid(), signal).unwrap();
+    }
+
+    pub fn pid(&self) -> Pid {
+        Pid::from_child(&self.process.0)
     }
 
     pub fn wait(&mut self) -> ExitStatus {

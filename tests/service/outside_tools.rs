@@ -1,23 +1,12 @@
-//! Other people's programs against the server. `scripts/tool` installs those that are missing.
+//! Other people's programs against the server.
 
 use std::net::TcpListener;
-use std::process::{Command, Stdio};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 
-use crate::harness::{Process, Server, eventually, http_get, root};
-
-fn tool(name: &str) -> Command {
-    let found = Command::new(root().join("scripts/tool"))
-        .arg(name)
-        .stderr(Stdio::inherit())
-        .output()
-        .unwrap();
-    assert!(found.status.success(), "cannot install {name}");
-    Command::new(String::from_utf8(found.stdout).unwrap().trim_end())
-}
+use crate::harness::{Process, Server, eventually, http_get, tool};
 
 #[tokio::test]
 async fn grpcurl_signs_through_reflection_alone() {

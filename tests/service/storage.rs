@@ -1,21 +1,15 @@
 //! What is on disk, and what start-up makes of it.
 
-use std::collections::BTreeMap;
 use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
+use picnic_client::ErrorKind;
 use rustix::process::Signal;
-use sqlx::sqlite::SqliteConnectOptions;
-use sqlx::{ConnectOptions, Connection};
 use tempfile::TempDir;
 
-use crate::harness::Server;
-
-fn contents(data: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let paths = fs::read_dir(data).unwrap().map(|entry| entry.unwrap().path());
-    paths.map(|path| (path.clone(), fs::read(path).unwrap())).collect()
-}
+use crate::harness::{Server, assert_fails, eventually};
+use crate::node::{contents, sql};
 
 /// A store with the keys `demo` and `second`.
 async fn stopped_store() -> TempDir {
@@ -61,7 +55,7 @@ async fn keys_survive_kill_9_and_the_client_carries_on() {
     }
     let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
     assert_eq!(mode(&data), 0o700);
-    assert_eq!(contents(&data).keys().map(|path| mode(path)).collect::<Vec<_>>(), [0o600; 2]);
+    assert_eq!(contents(&data).keys().map(|path| mode(path)).collect::<Vec<_>>(), [0o600; 5]);
 }
 
 #[tokio::test]
@@ -73,14 +67,14 @@ async fn a_second_server_on_one_directory_is_refused() {
 }
 
 #[tokio::test]
-async fn a_bad_master_key_stops_start_up_and_nothing_is_overwritten() {
+async fn a_bad_key_file_stops_start_up_and_nothing_is_overwritten() {
     let (data, other) = (stopped_store().await, stopped_store().await);
-    let (data, key) = (data.path(), data.path().join("master.key"));
-    let other = fs::read(other.path().join("master.key")).unwrap();
-    assert_refused(data, "wrong master key", async || fs::write(&key, &other).unwrap()).await;
+    let (data, key) = (data.path(), data.path().join("seal.key"));
+    let other = fs::read(other.path().join("seal.key")).unwrap();
+    assert_refused(data, "wrong key file", async || fs::write(&key, &other).unwrap()).await;
     assert_refused(data, "is damaged", async || fs::write(&key, &other[..40]).unwrap()).await;
     assert_refused(data, "is damaged", async || fs::write(&key, "").unwrap()).await;
-    assert_refused(data, "master.key is missing", async || fs::remove_file(&key).unwrap()).await;
+    assert_refused(data, "seal.key is missing", async || fs::remove_file(&key).unwrap()).await;
     assert_refused(data, "chmod 600", async || {
         fs::set_permissions(&key, Permissions::from_mode(0o644)).unwrap()
     })
@@ -103,30 +97,18 @@ async fn a_damaged_store_stops_start_up_and_nothing_is_overwritten() {
     }
     assert_refused(data, "keys.db is missing", async || fs::remove_file(&database).unwrap()).await;
 
+    let versions = "name LIKE 'version/%'";
     for (cause, edit) in [
-        ("upgrade picnicd", "UPDATE store SET format = 2"),
-        (
-            "fails authentication",
-            "UPDATE keys SET algorithm = 'picnic3-l3-ds' WHERE name = 'second'",
-        ),
-        (
-            "fails authentication",
-            "UPDATE key_versions SET sealed_key = (SELECT min(sealed_key) FROM key_versions)",
-        ),
-        (
-            "fails authentication",
-            "UPDATE key_versions SET sealed_key = x'00' WHERE name = 'second'",
-        ),
-        ("fails authentication", "DELETE FROM keys WHERE name = 'second'"),
-        ("lost its primary version", "DELETE FROM key_versions WHERE name = 'demo'"),
+        ("upgrade picnicd", "UPDATE store SET format = 2".to_owned()),
+        ("fails authentication", "UPDATE records SET body = replace(body, 'l1-ds', 'l3-ds')".to_owned()),
+        ("fails authentication", "UPDATE records SET body = replace(body, '\"exportable\":false', '\"exportable\":true')".to_owned()),
+        ("fails authentication", format!("UPDATE records SET secret = (SELECT min(secret) FROM records WHERE {versions}) WHERE {versions}")),
+        ("fails authentication", format!("UPDATE records SET (body, secret, mac) = (SELECT body, secret, mac FROM records WHERE {versions} LIMIT 1) WHERE {versions}")),
+        ("fails authentication", "UPDATE records SET name = 'key/third' WHERE name = 'key/second'".to_owned()),
+        ("was removed", "DELETE FROM records WHERE name LIKE '%second%'".to_owned()),
+        ("was removed", "UPDATE store SET revision = revision - 1".to_owned()),
     ] {
-        let options = SqliteConnectOptions::new().filename(&database).foreign_keys(false);
-        assert_refused(data, cause, async || {
-            let mut connection = options.connect().await.unwrap();
-            sqlx::query(edit).execute(&mut connection).await.unwrap();
-            connection.close().await.unwrap();
-        })
-        .await;
+        assert_refused(data, cause, async || sql(&database, &edit).await).await;
     }
     Server::start_in(data, &[]).unwrap().client().sign("second", "").await.unwrap();
 }
@@ -134,11 +116,39 @@ async fn a_damaged_store_stops_start_up_and_nothing_is_overwritten() {
 #[tokio::test]
 async fn a_first_start_that_was_cut_short_is_completed() {
     let data = stopped_store().await;
-    let key = fs::read(data.path().join("master.key")).unwrap();
+    let key = fs::read(data.path().join("seal.key")).unwrap();
     // A restore in progress is not one.
     fs::rename(data.path().join("keys.db"), data.path().join("keys.db.new")).unwrap();
     assert_refused(data.path(), "keys.db is missing", async || ()).await;
     fs::write(data.path().join(".picnicd-first-start-database"), "half written").unwrap();
     Server::start_in(data.path(), &[]).unwrap().client().sign("demo", "").await.unwrap();
-    assert_eq!(fs::read(data.path().join("master.key")).unwrap(), key);
+    assert_eq!(fs::read(data.path().join("seal.key")).unwrap(), key);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_earlier_copy_of_a_row_or_of_the_store_does_not_enable_a_key() {
+    let data = stopped_store().await;
+    let (data, database) = (data.path(), data.path().join("keys.db"));
+    sql(&database, "CREATE TABLE kept AS SELECT * FROM records WHERE name = 'key/second'").await;
+    let earlier = fs::read(&database).unwrap();
+    let server = Server::start_in(data, &[]).unwrap();
+    server.client().disable_key("second").await.unwrap();
+    server.client().audit_checkpoint().await.unwrap();
+    drop(server);
+    assert_refused(data, "earlier copy", async || fs::write(&database, &earlier).unwrap()).await;
+    let put_back = "REPLACE INTO records SELECT * FROM kept";
+    assert_refused(data, "earlier copy", async || sql(&database, put_back).await).await;
+
+    let server = Server::start_in(data, &[]).unwrap();
+    let (client, copy) = (server.client(), data.join("earlier.db"));
+    fs::write(&copy, earlier).unwrap();
+    let replace = format!(
+        "ATTACH '{}' AS old; BEGIN IMMEDIATE; DELETE FROM records; INSERT INTO records SELECT * FROM old.records;
+         DELETE FROM store; INSERT INTO store SELECT * FROM old.store; COMMIT",
+        copy.display()
+    );
+    sql(&database, &replace).await;
+    eventually("the server notices", || server.logs().contains("sealed itself").then_some(()));
+    assert_fails(client.sign("second", "").await, ErrorKind::Unavailable, "SEALED");
+    assert_fails(client.unseal(&[]).await, ErrorKind::Refused, "UNSEAL_FAILED");
 }

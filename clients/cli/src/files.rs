@@ -1,11 +1,15 @@
 //! Files, where `-` is standard input or output.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use picnic_algorithms::Prehash;
 use picnic_client::Client;
+use tempfile::NamedTempFile;
+use zeroize::Zeroizing;
 
 use crate::failure::Failure;
 
@@ -19,7 +23,8 @@ pub fn is_standard_stream(path: &Path) -> bool {
 pub struct Input {
     pub name: String,
     source: Box<dyn Read>,
-    bytes: Vec<u8>,
+    len: Option<u64>,
+    bytes: Zeroizing<Vec<u8>>,
 }
 
 impl Input {
@@ -31,7 +36,15 @@ impl Input {
             let file = File::open(path).map_err(|error| unreadable(&name, &error))?;
             (name, Box::new(file))
         };
-        Ok(Self { name, source, bytes: Vec::new() })
+        let file =
+            fs::metadata(path).ok().filter(|file| file.is_file() && !is_standard_stream(path));
+        // Room for a private key, so that growing leaves no copy of one.
+        Ok(Self {
+            name,
+            source,
+            len: file.map(|file| file.len()),
+            bytes: Vec::with_capacity(8 << 10).into(),
+        })
     }
 
     /// The contents, cut one byte past `limit`, so that the caller sees when there is too much.
@@ -51,17 +64,116 @@ impl Input {
             );
             return Err(Failure::bad_input(message).because("MESSAGE_TOO_LARGE"));
         }
-        Ok(self.bytes)
+        Ok(std::mem::take(&mut self.bytes))
     }
 
     /// The whole contents, reading no more of a large file than the server would take.
-    pub async fn into_message_for(mut self, client: &Client) -> Result<Vec<u8>, Failure> {
+    async fn into_message_for(mut self, client: &Client) -> Result<Vec<u8>, Failure> {
         if self.read_past(SMALL_MESSAGE)?.len() <= SMALL_MESSAGE {
-            return Ok(self.bytes);
+            return Ok(std::mem::take(&mut self.bytes));
         }
         let limit = client.capabilities().await?.max_message_bytes;
-        self.into_message(limit, "sign its digest, or raise the server's --max-message-bytes")
+        self.into_message(
+            limit,
+            "use a key created with --prehash, or raise the server's --max-message-bytes",
+        )
     }
+
+    /// The hash of the whole contents, in constant memory. A terminal shows its progress.
+    pub fn into_digest(self, prehash: Prehash) -> Result<Vec<u8>, Failure> {
+        let (bar, template) = match self.len {
+            Some(len) => (ProgressBar::new(len), "hashing {wide_bar} {bytes}/{total_bytes} {eta}"),
+            None => (ProgressBar::no_length(), "hashing {bytes}"),
+        };
+        let bar = bar.with_style(ProgressStyle::with_template(template).expect("a valid template"));
+        let mut source = bar.with_finish(ProgressFinish::AndClear).wrap_read(self.source);
+        let (mut hasher, mut block) = (prehash.hasher(), vec![0; 256 << 10]);
+        loop {
+            match source.read(&mut block) {
+                Ok(0) => return Ok(hasher.finish()),
+                Ok(len) => hasher.update(&block[..len]),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => (),
+                Err(error) => return Err(unreadable(&self.name, &error)),
+            }
+        }
+    }
+
+    /// What a key with this prehash, or with none, signs of the contents.
+    pub async fn into_input_for(
+        self,
+        client: &Client,
+        prehash: Option<&str>,
+    ) -> Result<Vec<u8>, Failure> {
+        match prehash.map(str::parse) {
+            Some(prehash) => self.into_digest(
+                prehash
+                    .map_err(|error| Failure::bad_input(format!("{error}, or upgrade picnic")))?,
+            ),
+            None => self.into_message_for(client).await,
+        }
+    }
+}
+
+/// A file for its owner alone, which appears whole or not at all, and replaces no other.
+pub struct NewFile {
+    draft: NamedTempFile,
+    path: PathBuf,
+}
+
+impl NewFile {
+    /// Call it before the work whose result it takes, so that a bad name wastes nothing.
+    pub fn create(path: &Path) -> Result<Self, Failure> {
+        if is_standard_stream(path) {
+            return Err(Failure::bad_input("this output goes only to a file; name one"));
+        } else if path.symlink_metadata().is_ok() {
+            return Err(Failure::bad_input(format!(
+                "{} exists, and is never overwritten; choose another name",
+                path.display()
+            )));
+        }
+        let folder =
+            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        Ok(Self {
+            draft: NamedTempFile::new_in(folder)
+                .map_err(|error| unwritable(path, &error.kind().into()))?,
+            path: path.to_owned(),
+        })
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> Result<(), Failure> {
+        self.draft.write_all(bytes).map_err(|error| unwritable(&self.path, &error))
+    }
+
+    pub fn finish(self) -> Result<(), Failure> {
+        let Self { draft, path } = self;
+        let folder = draft.path().with_file_name("");
+        let keep = || {
+            draft.as_file().sync_all()?;
+            draft.persist_noclobber(&path)?;
+            File::open(folder)?.sync_all()
+        };
+        keep().map_err(|error| unwritable(&path, &error))
+    }
+}
+
+/// The prehash that was `given`, or that the key file `name` notes.
+pub fn prehash(
+    given: Option<Prehash>,
+    contents: &[u8],
+    name: &str,
+) -> Result<Option<Prehash>, Failure> {
+    match Prehash::of_key_file(contents)
+        .map_err(|error| Failure::bad_input(format!("{name} names an {error}")))?
+    {
+        Some(noted) if given.is_some_and(|given| given != noted) => Err(Failure::bad_input(
+            format!("{name} says that the key's prehash is {noted}; leave --prehash out"),
+        )),
+        noted => Ok(noted.or(given)),
+    }
+}
+
+pub fn unwritable(path: &Path, error: &io::Error) -> Failure {
+    Failure::bad_input(format!("cannot write {}: {error}", path.display()))
 }
 
 fn unreadable(name: &str, error: &io::Error) -> Failure {

@@ -1,71 +1,171 @@
 //! `picnic key`
 
-use picnic_client::{Client, Key, KeyRef};
+use std::path::Path;
+
+use picnic_algorithms::Prehash;
+use picnic_client::{Client, Key, KeyOptions, KeyRef, KeyVersion};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::Context;
-use crate::arguments::{KeyCommand, KeyFormat};
+use crate::arguments::{KeyCommand, KeyFormat, KeySettings, Target};
 use crate::failure::Failure;
-use crate::output::{base64, table};
+use crate::output::{base64, fields, table, time};
+use crate::{Context, transfer};
 
 pub async fn run(context: &Context, command: KeyCommand) -> Result<(), Failure> {
     let client = context.client()?;
-    match command {
-        KeyCommand::Create { name, algorithm } => {
-            show(context, &client, &client.create_key(&name, &algorithm).await?).await
-        }
-        KeyCommand::Show { name } => show(context, &client, &client.get_key(&name).await?).await,
-        KeyCommand::List => {
-            let keys = client.list_keys().await?;
-            let heading = ["NAME", "ALGORITHM", "PRIMARY", "CREATED"].map(str::to_owned);
-            let rows = keys.iter().map(|key| {
-                [
-                    key.name.clone(),
-                    key.algorithm.clone(),
-                    key.primary_version.to_string(),
-                    created(key),
-                ]
-            });
-            let json = json!({ "keys": keys.iter().map(describe).collect::<Vec<_>>() });
-            context.output.result(&table(std::iter::once(heading).chain(rows)), &json)
+    let key = match command {
+        KeyCommand::List { prefix, labels } => {
+            return list(context, &client.find_keys(&prefix, &borrowed(&labels)).await?);
         }
         KeyCommand::Public { name, key_version, format, out } => {
-            if !matches!(format, KeyFormat::Pem) {
-                context.output.check_binary_destination(out.as_deref())?;
-            }
-            let key = client.public_key(KeyRef::version(&name, key_version.unwrap_or(0))).await?;
-            let bytes = match format {
-                KeyFormat::Pem => key.pem.as_bytes(),
-                KeyFormat::Der => &key.der,
-                KeyFormat::Raw => &key.raw,
-            };
-            let json = json!({
-                "key": name,
-                "key_version": key.key_version,
-                "algorithm": key.algorithm,
-                "pem": key.pem,
-                "der": base64(&key.der),
-                "raw": base64(&key.raw),
-            });
-            context.output.artifact(bytes, out.as_deref(), &json)
+            return public(context, &client, &name, key_version, format, out.as_deref()).await;
         }
+        KeyCommand::WrappingKey { out } => {
+            let pem = client.wrapping_key().await?;
+            return context.output.artifact(pem.as_bytes(), out.as_deref(), &json!({ "pem": pem }));
+        }
+        KeyCommand::Export { name, key_version, wrapping_key, exportable, out, .. } => {
+            let key = KeyRef::version(name, key_version.unwrap_or(0));
+            return transfer::export(
+                context,
+                &client,
+                key,
+                wrapping_key.as_deref(),
+                exportable,
+                &out,
+            )
+            .await;
+        }
+        KeyCommand::Import { name, file, add_version, settings } => {
+            transfer::import(&client, &name, &file, add_version, &settings).await?
+        }
+        KeyCommand::Create { name, algorithm, settings } => {
+            client
+                .create_key_with(
+                    &name,
+                    &algorithm,
+                    settings.prehash.map(Prehash::name),
+                    settings.options(),
+                )
+                .await?
+        }
+        KeyCommand::Show { name } => client.get_key(&name).await?,
+        KeyCommand::Label { name, labels, remove } => {
+            client
+                .update_key_labels(
+                    &name,
+                    &borrowed(&labels),
+                    &remove.iter().map(String::as_str).collect::<Vec<_>>(),
+                )
+                .await?
+        }
+        KeyCommand::Rotate { name, keep_primary: false } => client.rotate_key(&name).await?,
+        KeyCommand::Rotate { name, keep_primary: true } => client.add_key_version(&name).await?,
+        KeyCommand::SetPrimary { name, key_version } => {
+            client.set_primary_version(&name, key_version).await?
+        }
+        KeyCommand::Enable(target) => client.enable_key(target).await?,
+        KeyCommand::Disable(target) => client.disable_key(target).await?,
+        KeyCommand::Destroy { target, after } => {
+            client.schedule_key_destruction(target, after).await?
+        }
+        KeyCommand::CancelDestroy(target) => client.cancel_key_destruction(target).await?,
+    };
+    show(context, &client, &key).await
+}
+
+impl KeySettings {
+    pub fn options(&self) -> KeyOptions {
+        let options = KeyOptions::default().exportable(self.exportable);
+        self.labels.iter().fold(options, |options, (name, value)| options.label(name, value))
     }
+}
+
+impl From<Target> for KeyRef {
+    fn from(target: Target) -> Self {
+        Self::version(target.name, target.key_version.unwrap_or(0))
+    }
+}
+
+fn list(context: &Context, keys: &[Key]) -> Result<(), Failure> {
+    let heading = ["NAME", "ALGORITHM", "PRIMARY", "STATE", "CREATED", "LABELS"].map(str::to_owned);
+    let rows = keys.iter().map(|key| {
+        [
+            key.name.clone(),
+            key.algorithm.clone(),
+            key.primary_version.to_string(),
+            key.state.name().to_owned(),
+            time(key.create_time),
+            labels(key),
+        ]
+    });
+    let json = json!({ "keys": keys.iter().map(describe).collect::<Vec<_>>() });
+    context.output.result(&table(std::iter::once(heading).chain(rows)), &json)
+}
+
+async fn public(
+    context: &Context,
+    client: &Client,
+    name: &str,
+    version: Option<u32>,
+    format: KeyFormat,
+    out: Option<&Path>,
+) -> Result<(), Failure> {
+    if !matches!(format, KeyFormat::Pem) {
+        context.output.check_binary_destination(out)?;
+    }
+    let key = client.public_key(KeyRef::version(name, version.unwrap_or(0))).await?;
+    let bytes = match format {
+        KeyFormat::Pem => key.pem.as_bytes(),
+        KeyFormat::Der => &key.der,
+        KeyFormat::Raw => &key.raw,
+    };
+    let json = json!({
+        "key": name,
+        "key_version": key.key_version,
+        "algorithm": key.algorithm,
+        "prehash": key.prehash,
+        "pem": key.pem,
+        "der": base64(&key.der),
+        "raw": base64(&key.raw),
+    });
+    context.output.artifact(bytes, out, &json)
 }
 
 async fn show(context: &Context, client: &Client, key: &Key) -> Result<(), Failure> {
     let public = client.public_key(KeyRef::version(&key.name, key.primary_version)).await?;
+    let versions = client.list_key_versions(&key.name).await?;
     let fingerprint = hex::encode(Sha256::digest(&public.der));
-    let rows = [
+    let head = fields([
         ("Name", key.name.clone()),
         ("Algorithm", key.algorithm.clone()),
+        (
+            "Signs",
+            key.prehash.as_ref().map_or("messages".to_owned(), |hash| format!("{hash} digests")),
+        ),
+        ("Exportable", if key.exportable { "yes" } else { "no" }.to_owned()),
+        ("Labels", labels(key)),
         ("Primary version", key.primary_version.to_string()),
-        ("Created", created(key)),
         ("Public key SHA-256", fingerprint.clone()),
-    ];
+    ]);
+    let heading = ["VERSION", "STATE", "ORIGIN", "CREATED", "DESTRUCTION"].map(str::to_owned);
+    let rows = versions.iter().map(|version| {
+        let origin = if version.imported { "imported" } else { "generated" };
+        [
+            version.key_version.to_string(),
+            version.state.name().to_owned(),
+            origin.to_owned(),
+            time(version.create_time),
+            version.destroy_time.map(time).unwrap_or_default(),
+        ]
+    });
     let mut json = describe(key);
     json["public_key_sha256"] = fingerprint.into();
-    context.output.result(&table(rows.map(|(label, value)| [format!("{label}:"), value])), &json)
+    json["versions"] = versions.iter().map(describe_version).collect();
+    context
+        .output
+        .result(&format!("{head}\n\n{}", table(std::iter::once(heading).chain(rows))), &json)
 }
 
 fn describe(key: &Key) -> Value {
@@ -73,12 +173,29 @@ fn describe(key: &Key) -> Value {
         "name": key.name,
         "algorithm": key.algorithm,
         "primary_version": key.primary_version,
-        "create_time": created(key),
+        "latest_version": key.latest_version,
+        "state": key.state.name(),
+        "prehash": key.prehash,
+        "exportable": key.exportable,
+        "labels": key.labels,
+        "create_time": time(key.create_time),
     })
 }
 
-/// RFC 3339, to the second.
-fn created(key: &Key) -> String {
-    jiff::Timestamp::try_from(key.create_time)
-        .map_or_else(|error| error.to_string(), |time| format!("{time:.0}"))
+fn describe_version(version: &KeyVersion) -> Value {
+    json!({
+        "key_version": version.key_version,
+        "state": version.state.name(),
+        "imported": version.imported,
+        "create_time": time(version.create_time),
+        "destroy_time": version.destroy_time.map(time),
+    })
+}
+
+fn labels(key: &Key) -> String {
+    key.labels.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(", ")
+}
+
+fn borrowed(labels: &[(String, String)]) -> Vec<(&str, &str)> {
+    labels.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect()
 }

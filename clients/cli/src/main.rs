@@ -2,19 +2,24 @@
 
 mod algorithms;
 mod arguments;
+mod audit;
 mod device;
 mod failure;
 mod files;
+mod identity;
 mod key;
 mod output;
+mod server;
 mod sign;
+mod transfer;
 mod verify;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use clap::Parser;
-use picnic_client::Client;
+use picnic_client::{Client, Profile};
 
 use arguments::{Arguments, Command, DeviceCommand};
 use failure::Failure;
@@ -22,7 +27,8 @@ use output::Output;
 
 /// What every command has.
 struct Context {
-    server: String,
+    server: Option<String>,
+    profile: Option<PathBuf>,
     timeout: Duration,
     output: Output,
 }
@@ -30,21 +36,36 @@ struct Context {
 impl Context {
     /// Made only by commands that need one, so that offline work ignores the server's address.
     fn client(&self) -> Result<Client, Failure> {
-        Ok(Client::new(&self.server)?.with_timeout(self.timeout))
+        let client = match (self.profile.as_ref().map(Profile::load).transpose()?, &self.server) {
+            (Some(profile), Some(server)) => Client::from_profile(&profile.with_server(server)),
+            (Some(profile), None) => Client::from_profile(&profile),
+            (None, server) => Client::new(server.as_deref().unwrap_or("http://127.0.0.1:50051")),
+        };
+        Ok(client?.with_timeout(self.timeout))
     }
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let Arguments { server, timeout, json, command } = Arguments::parse();
-    let context =
-        Context { server, timeout: Duration::from_secs(timeout.into()), output: Output { json } };
+    let Arguments { server, profile, timeout, json, command } = Arguments::parse();
+    let context = Context {
+        server,
+        profile,
+        timeout: Duration::from_secs(timeout.into()),
+        output: Output { json },
+    };
     let result = match command {
         Command::Key(command) => key::run(&context, command).await,
         Command::Sign(arguments) => sign::run(&context, arguments).await,
         Command::Verify(arguments) => verify::run(&context, arguments).await,
         Command::Algorithms => algorithms::run(&context).await,
         Command::Device(DeviceCommand::List) => device::list(&context).await,
+        Command::Identity(command) => identity::run(&context, command).await,
+        Command::Audit(command) => audit::run(&context, command).await,
+        Command::Status => server::status(&context).await,
+        Command::Seal => server::seal(&context).await,
+        Command::Unseal { shares } => server::unseal(&context, &shares).await,
+        Command::Backup { out } => server::backup(&context, &out).await,
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -2,13 +2,14 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
+use std::time::SystemTime;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
 use crate::failure::{Failure, Status};
-use crate::files::is_standard_stream;
+use crate::files::{is_standard_stream, unwritable};
 
 pub struct Output {
     pub json: bool,
@@ -35,10 +36,7 @@ impl Output {
     pub fn artifact(&self, bytes: &[u8], out: Option<&Path>, json: &Value) -> Result<(), Failure> {
         let file = out.filter(|path| !is_standard_stream(path));
         if let Some(path) = file {
-            let written = std::fs::write(path, bytes);
-            written.map_err(|error| {
-                Failure::bad_input(format!("cannot write {}: {error}", path.display()))
-            })?;
+            std::fs::write(path, bytes).map_err(|error| unwritable(path, &error))?;
         }
         match (self.json, file) {
             (true, _) => self.result("", json),
@@ -63,14 +61,30 @@ impl Output {
 }
 
 fn print(bytes: &[u8]) -> Result<(), Failure> {
+    print_piece(bytes).map(drop)
+}
+
+/// Returns whether anyone still reads.
+pub fn print_piece(bytes: &[u8]) -> Result<bool, Failure> {
     let mut stdout = io::stdout();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         // A reader such as `head` has seen enough.
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             Err(Failure::bad_input(format!("cannot write standard output: {error}")))
         }
-        _ => Ok(()),
+        written => Ok(written.is_ok()),
     }
+}
+
+/// RFC 3339, to the second.
+pub fn time(time: SystemTime) -> String {
+    jiff::Timestamp::try_from(time)
+        .map_or_else(|error| error.to_string(), |time| format!("{time:.0}"))
+}
+
+/// Labels and their values, one on each line.
+pub fn fields(rows: impl IntoIterator<Item = (&'static str, String)>) -> String {
+    table(rows.into_iter().map(|(label, value)| [format!("{label}:"), value]))
 }
 
 pub fn base64(bytes: &[u8]) -> String {

@@ -18,8 +18,14 @@ pub async fn run(context: &Context, arguments: SignArguments) -> Result<(), Fail
         ));
     }
     let client = context.client()?;
-    let message = Input::open(&file)?.into_message_for(&client).await?;
-    let signed = client.sign(KeyRef::version(&key, key_version.unwrap_or(0)), message).await?;
+    let (input, mut signer) =
+        (Input::open(&file)?, KeyRef::version(&key, key_version.unwrap_or(0)));
+    let prehash = client.public_key(signer.clone()).await?.prehash;
+    if prehash.is_some() {
+        signer = signer.prehashed();
+    }
+    let signed =
+        client.sign(signer, input.into_input_for(&client, prehash.as_deref()).await?).await?;
     let json = json!({
         "key": key,
         "key_version": signed.key_version,

@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
+use bytes::Bytes;
 use picnic_algorithms::{Algorithm, Engine, MAX_KEY_FILE_BYTES, PublicKey};
-use picnic_client::{KeyRef, Signer};
+use picnic_client::{ErrorKind, KeyRef, KeyState, Signer};
 use serde_json::json;
 
 use crate::Context;
 use crate::arguments::VerifyArguments;
 use crate::failure::{Failure, Status};
-use crate::files::{Input, is_standard_stream};
+use crate::files::{self, Input, is_standard_stream};
 
 /// A message is held in memory. This is the most that a server can be set to sign.
 const MAX_OFFLINE_MESSAGE: usize = 1 << 30;
@@ -62,14 +63,22 @@ fn offline(
         };
         algorithm.require_secure().map_err(|error| refusal(error).because("INSECURE_ALGORITHM"))?;
     }
-    let message =
-        message.into_message(MAX_OFFLINE_MESSAGE, "check that it is the file that was signed")?;
+    let name = file.name.clone();
+    let prehash = files::prehash(arguments.prehash, file.read_past(MAX_KEY_FILE_BYTES)?, &name)?;
+    let message = match prehash {
+        Some(prehash) => message.into_digest(prehash)?,
+        None => {
+            message.into_message(MAX_OFFLINE_MESSAGE, "if the key signs digests, pass --prehash")?
+        }
+    };
     if Engine::best().verify(&key, &message, signature) {
         Ok(algorithm)
     } else {
         let guessed = algorithm.is_insecure() && arguments.algorithm.is_none();
         let hint = if guessed {
             format!("; the key was read as {algorithm}, which --algorithm overrides")
+        } else if prehash.is_none() {
+            "; if the key signs digests, pass --prehash".to_owned()
         } else {
             String::new()
         };
@@ -87,16 +96,41 @@ async fn remote(
     signature: Vec<u8>,
 ) -> Result<(String, Option<u32>), Failure> {
     let client = context.client()?;
-    let key = KeyRef::version(
-        arguments.key.clone().unwrap_or_default(),
-        arguments.key_version.unwrap_or(0),
-    );
-    let signer = Signer::from(key)
-        .algorithm(arguments.algorithm.map_or("", Algorithm::name))
-        .allow_insecure(arguments.allow_insecure);
-    let verified =
-        client.verify(signer, message.into_message_for(&client).await?, signature).await?;
-    Ok((verified.algorithm, verified.key_version))
+    let name = arguments.key.as_deref().unwrap_or_default();
+    let key = client.get_key(name).await?;
+    let mut versions = vec![arguments.key_version.unwrap_or(key.primary_version)];
+    if arguments.key_version.is_none() && key.latest_version > 1 {
+        // A bare signature does not say which version made it.
+        let enabled = client
+            .list_key_versions(name)
+            .await?
+            .into_iter()
+            .filter(|version| version.state == KeyState::Enabled);
+        let others: Vec<_> = enabled
+            .map(|version| version.key_version)
+            .rev()
+            .filter(|&number| number != key.primary_version)
+            .collect();
+        versions.retain(|_| key.state == KeyState::Enabled || others.is_empty());
+        versions.extend(others);
+    }
+
+    let input = Bytes::from(message.into_input_for(&client, key.prehash.as_deref()).await?);
+    let (signature, mut versions) = (Bytes::from(signature), versions.into_iter().peekable());
+    loop {
+        let version = KeyRef::version(name, versions.next().unwrap_or_default());
+        let signer =
+            Signer::from(if key.prehash.is_some() { version.prehashed() } else { version })
+                .algorithm(arguments.algorithm.map_or("", Algorithm::name))
+                .allow_insecure(arguments.allow_insecure);
+        match client.verify(signer, input.clone(), signature.clone()).await {
+            Err(error)
+                if error.kind() == ErrorKind::InvalidSignature && versions.peek().is_some() => {}
+            verdict => {
+                return Ok(verdict.map(|verified| (verified.algorithm, verified.key_version))?);
+            }
+        }
+    }
 }
 
 fn text_hint(signature: &[u8]) -> &'static str {

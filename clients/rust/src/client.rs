@@ -1,4 +1,4 @@
-//! The calls.
+//! The connection, and the calls that sign and verify.
 
 use std::time::Duration;
 
@@ -12,9 +12,7 @@ use tokio::time::Instant;
 use tonic::transport::{Channel, Endpoint, Uri};
 use tonic::{Request, Response};
 
-use crate::{
-    Capabilities, Device, Error, ErrorKind, Key, KeyRef, PublicKey, Signed, Signer, Verified,
-};
+use crate::{Capabilities, Error, ErrorKind, KeyRef, Profile, PublicKey, Signed, Signer, Verified};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -25,36 +23,57 @@ const MAX_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
 #[derive(Clone, Debug)]
 pub struct Client {
     channel: Channel,
-    server: String,
+    pub(crate) server: String,
     timeout: Duration,
+    /// With which new profiles trust the server.
+    pub(crate) ca: Option<String>,
 }
 
 impl Client {
-    /// A client for `http://HOST:PORT`, or `HOST:PORT`. It connects on the first call, and again
-    /// after a lost connection.
+    /// A client for a `dev` server at `http://HOST:PORT`, or `HOST:PORT`. It connects on the first
+    /// call, and again after a lost connection.
     ///
     /// # Panics
     /// Outside a tokio runtime.
     pub fn new(server: &str) -> Result<Self, Error> {
+        Self::connect(server, None)
+    }
+
+    /// As [`Client::new`], for the server of a profile, over mutual TLS.
+    pub fn from_profile(profile: &Profile) -> Result<Self, Error> {
+        Self::connect(profile.server(), Some(profile))
+    }
+
+    fn connect(server: &str, profile: Option<&Profile>) -> Result<Self, Error> {
+        let scheme = if profile.is_some() { "https" } else { "http" };
         let invalid = |problem: &str| {
             let message =
-                format!("the server address {problem}; write it as http://127.0.0.1:50051");
+                format!("the server address {problem}; write it as {scheme}://127.0.0.1:50051");
             Error::new(ErrorKind::InvalidInput, message)
         };
         let server = server.trim();
         let server =
-            if server.contains("://") { server.to_owned() } else { format!("http://{server}") };
+            if server.contains("://") { server.to_owned() } else { format!("{scheme}://{server}") };
         let uri: Uri = server.parse().map_err(|_| invalid("is not a URL"))?;
-        if uri.scheme_str() != Some("http") {
-            return Err(invalid("must start with http://"));
+        if uri.scheme_str() == Some("https") && profile.is_none() {
+            return Err(Error::new(
+                ErrorKind::InvalidInput,
+                "an https:// server needs a client certificate; pass a profile, such as admin.toml",
+            ));
+        } else if uri.scheme_str() != Some(scheme) {
+            return Err(invalid(&format!("must start with {scheme}://")));
         }
         if uri.port().is_none()
             && uri.authority().is_some_and(|authority| authority != authority.host())
         {
             return Err(invalid("has a bad port"));
         }
-        let channel = Endpoint::from(uri).connect_timeout(CONNECT_TIMEOUT).connect_lazy();
-        Ok(Self { channel, server, timeout: DEFAULT_TIMEOUT })
+        let mut endpoint = Endpoint::from(uri).connect_timeout(CONNECT_TIMEOUT);
+        if let Some(profile) = profile {
+            endpoint = profile.secure(endpoint)?;
+        }
+        let ca = profile.map(|profile| profile.ca_pem().to_owned());
+        Ok(Self { channel: endpoint.connect_lazy(), server, timeout: DEFAULT_TIMEOUT, ca })
     }
 
     /// Sets the deadline of each call, which is 60 seconds at first and at most a year. The server
@@ -129,7 +148,7 @@ impl Client {
 
     /// A key's public half.
     pub async fn public_key(&self, key: impl Into<KeyRef>) -> Result<PublicKey, Error> {
-        let KeyRef { name, version } = key.into();
+        let KeyRef { name, version, .. } = key.into();
         let request = self.request(v1::GetPublicKeyRequest { key: name, key_version: version });
         self.call(self.signer().get_public_key(request)).await.map(PublicKey::new)
     }
@@ -140,43 +159,7 @@ impl Client {
         Capabilities::new(self.call(self.signer().list_algorithms(request)).await?)
     }
 
-    /// Has the server generate a key.
-    pub async fn create_key(&self, name: &str, algorithm: &str) -> Result<Key, Error> {
-        let request =
-            self.request(v1::CreateKeyRequest { name: name.into(), algorithm: algorithm.into() });
-        Key::new(self.call(self.keys().create_key(request)).await?.key)
-    }
-
-    /// Describes one key.
-    pub async fn get_key(&self, name: &str) -> Result<Key, Error> {
-        let request = self.request(v1::GetKeyRequest { name: name.into() });
-        Key::new(self.call(self.keys().get_key(request)).await?.key)
-    }
-
-    /// Describes every key, in the order of their names.
-    pub async fn list_keys(&self) -> Result<Vec<Key>, Error> {
-        let (mut keys, mut page_token) = (Vec::new(), String::new());
-        loop {
-            let request = self.request(v1::ListKeysRequest { page_size: 0, page_token });
-            let page = self.call(self.keys().list_keys(request)).await?;
-            for key in page.keys {
-                keys.push(Key::new(Some(key))?);
-            }
-            page_token = page.next_page_token;
-            if page_token.is_empty() {
-                return Ok(keys);
-            }
-        }
-    }
-
-    /// Describes the server's FPGA cards.
-    pub async fn list_devices(&self) -> Result<Vec<Device>, Error> {
-        let request = self.request(v1::ListDevicesRequest {});
-        let reply = self.call(self.admin().list_devices(request)).await?;
-        Ok(reply.devices.into_iter().map(Device::new).collect())
-    }
-
-    fn admin(&self) -> AdminServiceClient<Channel> {
+    pub(crate) fn admin(&self) -> AdminServiceClient<Channel> {
         AdminServiceClient::new(self.channel.clone())
     }
 
@@ -184,17 +167,17 @@ impl Client {
         SignerServiceClient::new(self.channel.clone())
     }
 
-    fn keys(&self) -> KeyServiceClient<Channel> {
+    pub(crate) fn keys(&self) -> KeyServiceClient<Channel> {
         KeyServiceClient::new(self.channel.clone())
     }
 
-    fn request<T>(&self, message: T) -> Request<T> {
+    pub(crate) fn request<T>(&self, message: T) -> Request<T> {
         let mut request = Request::new(message);
         request.set_timeout(self.timeout);
         request
     }
 
-    async fn call<T>(
+    pub(crate) async fn call<T>(
         &self,
         call: impl Future<Output = tonic::Result<Response<T>>>,
     ) -> Result<T, Error> {
@@ -213,6 +196,23 @@ impl Client {
                 Err(Error::new(ErrorKind::DeadlineExceeded, message))
             }
         }
+    }
+
+    /// Every item of a list. `page` takes a token, and gives items and the next token.
+    pub(crate) async fn all_pages<T, Page>(
+        &self,
+        page: impl Fn(String) -> Page,
+    ) -> Result<Vec<T>, Error>
+    where
+        Page: Future<Output = Result<(Vec<T>, String), Error>>,
+    {
+        let (mut all, mut token) = page(String::new()).await?;
+        while !token.is_empty() {
+            let (items, next) = page(token).await?;
+            all.extend(items);
+            token = next;
+        }
+        Ok(all)
     }
 
     /// Reads a batch's stream, which must hold one reply for each of `count` items, in order.

@@ -24,13 +24,13 @@ pub enum ErrorKind {
     InvalidSignature,
     /// The input is malformed or over a limit.
     InvalidInput,
-    /// The key or its version does not exist.
+    /// The key, its version or the identity does not exist.
     NotFound,
     /// The name is taken.
     AlreadyExists,
-    /// The server will not do this.
+    /// The server will not do this, or not for this caller.
     Refused,
-    /// The server is too busy; see [`Error::retry_delay`].
+    /// The server is too busy, or the caller is over its rate limit; see [`Error::retry_delay`].
     Overloaded,
     /// No answer came in time.
     DeadlineExceeded,
@@ -54,10 +54,7 @@ impl Error {
         if let Some(cause) =
             std::iter::successors(std::error::Error::source(status), |error| error.source()).last()
         {
-            let message = format!(
-                "cannot reach the server at {server} ({cause}); check that picnicd runs there"
-            );
-            return Self::new(ErrorKind::Unavailable, message);
+            return Self::from_transport(cause, server);
         }
         let details = status.get_error_details();
         let reason = details.error_info().map(|info| info.reason.clone());
@@ -69,6 +66,27 @@ impl Error {
         };
         let retry_delay = details.retry_info().and_then(|info| info.retry_delay);
         Self { kind: kind(status.code()), message, reason, retry_delay }
+    }
+
+    fn from_transport(cause: &dyn std::error::Error, server: &str) -> Self {
+        // The HTTP/2 library keeps only the text of a TLS error.
+        let cause = cause.to_string();
+        let (kind, advice) = if cause.contains("received fatal alert") {
+            (ErrorKind::Refused, "it refused this client's certificate; ask for a new profile")
+        } else if cause.contains("invalid peer certificate") {
+            (
+                ErrorKind::Refused,
+                "its certificate is not one that the profile trusts for this address; see `picnicd renew-certificate`",
+            )
+        } else if server.starts_with("https") {
+            (ErrorKind::Unavailable, "check that `picnicd serve` runs there")
+        } else {
+            (
+                ErrorKind::Unavailable,
+                "check that picnicd runs there, and pass a profile unless it is `picnicd dev`",
+            )
+        };
+        Self::new(kind, format!("cannot reach the server at {server} ({cause}); {advice}"))
     }
 
     pub(crate) fn from_item(error: ItemError) -> Self {

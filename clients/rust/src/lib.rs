@@ -11,12 +11,22 @@
 //! # }
 //! ```
 
+mod admin;
 mod client;
 mod error;
+mod identities;
+mod keys;
+mod profile;
 mod replies;
 mod requests;
 
+#[doc(hidden)]
+pub use admin::find_shares;
+pub use admin::{AuditFilter, Device, Download, SealState, Status};
 pub use client::Client;
 pub use error::{Error, ErrorKind};
-pub use replies::{AlgorithmInfo, Capabilities, Device, Key, PublicKey, Signed, Verified};
+pub use identities::{Grant, Identity, RateLimit};
+pub use keys::{Key, KeyOptions, KeyState, KeyVersion};
+pub use profile::Profile;
+pub use replies::{AlgorithmInfo, Capabilities, PublicKey, Signed, Verified};
 pub use requests::{KeyRef, Signer};

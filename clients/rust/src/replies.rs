@@ -1,4 +1,4 @@
-//! What calls return. These types can gain fields without breaking programs.
+//! What signing and verifying return. These types can gain fields without breaking programs.
 
 use std::time::SystemTime;
 
@@ -53,30 +53,6 @@ impl Verified {
     }
 }
 
-/// A key on the server.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Key {
-    /// The name that calls use.
-    pub name: String,
-    /// Its algorithm.
-    pub algorithm: String,
-    /// The version that calls use when they name none.
-    pub primary_version: u32,
-    /// When it was created.
-    pub create_time: SystemTime,
-}
-
-impl Key {
-    pub(crate) fn new(reply: Option<v1::Key>) -> Result<Self, Error> {
-        let v1::Key { name, algorithm, primary_version, create_time } =
-            reply.ok_or_else(Error::malformed_reply)?;
-        let create_time =
-            create_time.and_then(|time| time.try_into().ok()).ok_or_else(Error::malformed_reply)?;
-        Ok(Self { name, algorithm, primary_version, create_time })
-    }
-}
-
 /// One public key in three forms.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -91,12 +67,21 @@ pub struct PublicKey {
     pub key_version: u32,
     /// Its algorithm.
     pub algorithm: String,
+    /// The hash whose digests it signs, if it does not sign messages.
+    pub prehash: Option<String>,
 }
 
 impl PublicKey {
     pub(crate) fn new(reply: v1::GetPublicKeyResponse) -> Self {
-        let v1::GetPublicKeyResponse { pem, der, raw, key_version, algorithm } = reply;
-        Self { pem, der: der.into(), raw: raw.into(), key_version, algorithm }
+        let v1::GetPublicKeyResponse { pem, der, raw, key_version, algorithm, prehash } = reply;
+        Self {
+            pem,
+            der: der.into(),
+            raw: raw.into(),
+            key_version,
+            algorithm,
+            prehash: present(prehash),
+        }
     }
 }
 
@@ -163,33 +148,11 @@ impl AlgorithmInfo {
     }
 }
 
-/// An FPGA card. Its counts start with the server.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Device {
-    /// Its name in metrics.
-    pub name: String,
-    /// How the server's configuration describes it.
-    pub location: String,
-    /// The algorithm that it signs with.
-    pub algorithm: String,
-    /// Why it takes no work, if it does not.
-    pub quarantine_cause: Option<String>,
-    /// Its number of engines.
-    pub engines: u32,
-    /// The jobs that it has answered.
-    pub jobs: u64,
-    /// The clock cycles that it spent on them.
-    pub cycles: u64,
-    /// The faults that have quarantined it.
-    pub faults: u64,
+pub(crate) fn time(time: Option<impl TryInto<SystemTime>>) -> Result<SystemTime, Error> {
+    time.and_then(|time| time.try_into().ok()).ok_or_else(Error::malformed_reply)
 }
 
-impl Device {
-    pub(crate) fn new(reply: v1::Device) -> Self {
-        let is_ready = reply.state() == v1::DeviceState::Ready;
-        let v1::Device { name, location, algorithm, engines, jobs, cycles, faults, .. } = reply;
-        let quarantine_cause = (!is_ready).then_some(reply.quarantine_cause);
-        Self { name, location, algorithm, quarantine_cause, engines, jobs, cycles, faults }
-    }
+/// Protobuf sends an absent string as an empty one.
+pub(crate) fn present(text: String) -> Option<String> {
+    Some(text).filter(|text| !text.is_empty())
 }

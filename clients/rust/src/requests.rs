@@ -8,16 +8,24 @@ use picnic_proto::v1::{SignRequest, VerifyRequest, verify_request};
 pub struct KeyRef {
     pub(crate) name: String,
     pub(crate) version: u32,
+    is_prehashed: bool,
 }
 
 impl KeyRef {
     /// One version of a key; zero means the primary.
     pub fn version(name: impl Into<String>, version: u32) -> Self {
-        Self { name: name.into(), version }
+        Self { name: name.into(), version, is_prehashed: false }
     }
 
-    pub(crate) fn sign_request(self, message: Bytes) -> SignRequest {
-        SignRequest { key: self.name, key_version: self.version, message }
+    /// For a key with a prehash: what is signed or verified under it is a digest.
+    #[must_use]
+    pub fn prehashed(self) -> Self {
+        Self { is_prehashed: true, ..self }
+    }
+
+    pub(crate) fn sign_request(self, input: Bytes) -> SignRequest {
+        let (message, digest) = place(input, self.is_prehashed);
+        SignRequest { key: self.name, key_version: self.version, message, digest }
     }
 }
 
@@ -29,36 +37,48 @@ impl<Name: AsRef<str>> From<Name> for KeyRef {
 
 /// Whose signature to expect. A key's name or a [`KeyRef`] converts into one.
 #[derive(Clone, Debug)]
-pub struct Signer(VerifyRequest);
+pub struct Signer {
+    request: VerifyRequest,
+    is_prehashed: bool,
+}
 
 impl Signer {
     /// A public key in PEM, DER or raw form, which the server need not hold.
     pub fn public_key(encoded: impl Into<Bytes>) -> Self {
         let signer = Some(verify_request::Signer::PublicKey(encoded.into()));
-        Self(VerifyRequest { signer, ..VerifyRequest::default() })
+        Self { request: VerifyRequest { signer, ..VerifyRequest::default() }, is_prehashed: false }
     }
 
     /// Requires the key to be of this algorithm.
     #[must_use]
     pub fn algorithm(self, algorithm: impl Into<String>) -> Self {
-        Self(VerifyRequest { algorithm: algorithm.into(), ..self.0 })
+        Self { request: VerifyRequest { algorithm: algorithm.into(), ..self.request }, ..self }
     }
 
     /// Whether to accept an algorithm under which anyone who has seen one signature can forge.
     #[must_use]
     pub fn allow_insecure(self, allow_insecure: bool) -> Self {
-        Self(VerifyRequest { allow_insecure, ..self.0 })
+        Self { request: VerifyRequest { allow_insecure, ..self.request }, ..self }
     }
 
-    pub(crate) fn verify_request(self, message: Bytes, signature: Bytes) -> VerifyRequest {
-        VerifyRequest { message, signature, ..self.0 }
+    pub(crate) fn verify_request(self, input: Bytes, signature: Bytes) -> VerifyRequest {
+        let (message, digest) = place(input, self.is_prehashed);
+        VerifyRequest { message, digest, signature, ..self.request }
     }
 }
 
 impl<Key: Into<KeyRef>> From<Key> for Signer {
     fn from(key: Key) -> Self {
-        let KeyRef { name, version } = key.into();
+        let KeyRef { name, version, is_prehashed } = key.into();
         let signer = Some(verify_request::Signer::Key(name));
-        Self(VerifyRequest { signer, key_version: version, ..VerifyRequest::default() })
+        Self {
+            request: VerifyRequest { signer, key_version: version, ..VerifyRequest::default() },
+            is_prehashed,
+        }
     }
+}
+
+/// A request's message and digest.
+fn place(input: Bytes, is_prehashed: bool) -> (Bytes, Bytes) {
+    if is_prehashed { (Bytes::new(), input) } else { (input, Bytes::new()) }
 }

@@ -2,13 +2,13 @@
 
 use picnic_scheme::{KeyError, ParameterSet, VerifyingKey};
 
-use crate::key_info;
+use crate::{armor, key_info};
 
-/// The largest public key file that is read: room for a key beside a chain of certificates.
+/// The largest key file that is read: room for a key beside a chain of certificates.
 pub const MAX_KEY_FILE_BYTES: usize = 4 << 20;
 
 const LABEL: &str = "PUBLIC KEY";
-const DER_SEQUENCE: u8 = 0x30;
+pub(crate) const DER_SEQUENCE: u8 = 0x30;
 
 /// Why bytes are not a public key.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -45,29 +45,29 @@ pub enum DecodeError {
     Raw(KeyError),
 }
 
-pub(crate) fn pem(der: Vec<u8>) -> String {
-    let config = pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF);
-    pem::encode_config(&pem::Pem::new(LABEL, der), config)
+pub(crate) fn pem(der: &[u8]) -> String {
+    armor::encode(LABEL, der)
+}
+
+impl From<armor::Problem> for DecodeError {
+    fn from(problem: armor::Problem) -> Self {
+        match problem {
+            armor::Problem::TooLarge => Self::TooLarge,
+            armor::Problem::Incomplete => Self::NoPem,
+            armor::Problem::Damaged(cause) => Self::Pem(cause.to_owned()),
+            armor::Problem::WrongLabel(label) => Self::WrongLabel(label),
+            armor::Problem::Several => Self::Several,
+        }
+    }
 }
 
 pub(crate) fn decode(bytes: &[u8], set: Option<ParameterSet>) -> Result<VerifyingKey, DecodeError> {
-    if bytes.len() > MAX_KEY_FILE_BYTES {
-        return Err(DecodeError::TooLarge);
-    }
-    let text = text(bytes);
-    if text.to_ascii_uppercase().contains("-----BEGIN ") {
-        return key_info::decode(&unarmor(&text)?, set);
-    }
-    let is_text =
-        |c: char| c != char::REPLACEMENT_CHARACTER && (!c.is_control() || c.is_whitespace());
-    let binary = if bytes.first() == Some(&DER_SEQUENCE) {
-        key_info::decode(bytes, set)
+    let bytes = armor::decode(bytes, LABEL)?;
+    if bytes.first() == Some(&DER_SEQUENCE) {
+        key_info::decode(&bytes, set)
     } else {
-        decode_raw(bytes, set)
-    };
-    binary.map_err(|error| {
-        if !text.is_empty() && text.chars().all(is_text) { DecodeError::NoPem } else { error }
-    })
+        decode_raw(&bytes, set)
+    }
 }
 
 pub(crate) fn decode_raw(
@@ -79,41 +79,4 @@ pub(crate) fn decode_raw(
         None => VerifyingKey::from_bytes(raw),
     };
     key.map_err(DecodeError::Raw)
-}
-
-/// Reads UTF-8, or the UTF-16 that Windows PowerShell's `>` writes.
-fn text(bytes: &[u8]) -> String {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes).into_owned(),
-    }
-}
-
-/// The contents of the text's one public key block.
-fn unarmor(text: &str) -> Result<Vec<u8>, DecodeError> {
-    // The PEM parser would take the lines above a blank one for headers, and wants capitals.
-    let lines = text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty());
-    let is_boundary = |line: &str| {
-        line.starts_with("-----") && line.matches("-----").count() == 2 && line.ends_with("-----")
-    };
-    let lines: Vec<_> = lines
-        .map(|line| if is_boundary(line) { line.to_ascii_uppercase() } else { line.to_owned() })
-        .collect();
-    let blocks = pem::parse_many(lines.join("\n")).map_err(|error| {
-        DecodeError::Pem(match error {
-            pem::PemError::InvalidData(_) => "its body is not base64".to_owned(),
-            _ => "its BEGIN and END lines do not match".to_owned(),
-        })
-    })?;
-    let mut keys = blocks.iter().filter(|block| block.tag() == LABEL).map(pem::Pem::contents);
-    match (keys.next(), blocks.first()) {
-        (Some(key), _) if keys.all(|other| other == key) => Ok(key.to_vec()),
-        (Some(_), _) => Err(DecodeError::Several),
-        (None, Some(other)) => Err(DecodeError::WrongLabel(other.tag().chars().take(40).collect())),
-        (None, None) => Err(DecodeError::NoPem),
-    }
 }

@@ -20,9 +20,14 @@ const OUR_KEYS: ObjectIdentifier = ObjectIdentifier::new_unwrap(
 const OPEN_QUANTUM_SAFE_KEYS: ObjectIdentifier =
     ObjectIdentifier::new_unwrap("1.3.6.1.4.1.311.89.2.1");
 
-fn oid(identifier: u8) -> ObjectIdentifier {
+pub(crate) fn oid(identifier: u8) -> ObjectIdentifier {
     let arc = if identifier < 0x80 { BOUNCY_CASTLE_KEYS } else { OUR_KEYS };
     arc.push_arc(identifier.into()).expect("both arcs have room for one more number")
+}
+
+/// The identifier byte of the keys that `found` names.
+pub(crate) fn identifier(found: ObjectIdentifier) -> Option<u8> {
+    ParameterSet::all().map(ParameterSet::identifier).find(|&id| oid(id) == found)
 }
 
 pub(crate) fn encode(key: &VerifyingKey) -> Vec<u8> {
@@ -43,9 +48,7 @@ pub(crate) fn decode(der: &[u8], set: Option<ParameterSet>) -> Result<VerifyingK
     let info =
         SubjectPublicKeyInfoRef::from_der(der).map_err(|error| malformed(&error.to_string()))?;
     let found = info.algorithm.oid;
-    let Some(identifier) =
-        ParameterSet::all().map(ParameterSet::identifier).find(|&id| oid(id) == found)
-    else {
+    let Some(identifier) = identifier(found) else {
         return Err(if found.parent() == Some(OPEN_QUANTUM_SAFE_KEYS) {
             DecodeError::OpenQuantumSafe
         } else {

@@ -3,7 +3,7 @@
 use picnic_scheme::{SigningKey, VerifyingKey};
 use zeroize::Zeroizing;
 
-use crate::{Algorithm, DecodeError, Error, key_file, key_info};
+use crate::{Algorithm, DecodeError, Error, PrivateKeyError, key_file, key_info, private_key_file};
 
 /// A private key, checked when it was made or read. Clones share one copy of the secret.
 #[derive(Clone, Debug)]
@@ -28,6 +28,17 @@ impl PrivateKey {
     /// The algorithm's own encoding of the key.
     pub fn to_raw(&self) -> Zeroizing<Vec<u8>> {
         self.0.to_bytes()
+    }
+
+    /// Reads an unencrypted PKCS#8 file in PEM or DER form, or a raw key, as [`PublicKey::decode`]
+    /// reads its files.
+    pub fn decode(bytes: &[u8]) -> Result<Self, PrivateKeyError> {
+        private_key_file::decode(bytes).map(Self)
+    }
+
+    /// The key as unencrypted PKCS#8, in a `PRIVATE KEY` block.
+    pub fn to_pem(&self) -> Zeroizing<String> {
+        private_key_file::pem(&self.0)
     }
 
     /// Secret bytes that are equal when two keys, of any algorithms, have one secret.
@@ -69,6 +80,11 @@ impl PublicKey {
         key_file::decode(bytes, algorithm.map(Algorithm::set)).map(Self)
     }
 
+    /// Reads the output of [`PublicKey::to_raw`].
+    pub fn from_raw(algorithm: Algorithm, bytes: &[u8]) -> Result<Self, DecodeError> {
+        key_file::decode_raw(bytes, Some(algorithm.set())).map(Self)
+    }
+
     /// The algorithm's own encoding of the key.
     pub fn to_raw(&self) -> Vec<u8> {
         self.0.as_bytes().to_vec()
@@ -81,7 +97,7 @@ impl PublicKey {
 
     /// [`PublicKey::to_der`] in a `PUBLIC KEY` block.
     pub fn to_pem(&self) -> String {
-        key_file::pem(self.to_der())
+        key_file::pem(&self.to_der())
     }
 
     /// The key's algorithm.

@@ -25,7 +25,8 @@ fn cpu_ms(count: usize, sign: impl Fn() -> bool) -> Result<f64, Box<dyn Error>> 
 
 fn main() -> Result<(), Box<dyn Error>> {
     let spec: CardSpec = std::env::args().nth(1).ok_or("usage: host_cost CARD [TIER]")?.parse()?;
-    let engine = Engine::new(std::env::args().nth(2).map_or(Ok(Tier::best()), |name| name.parse())?)?;
+    let engine =
+        Engine::new(std::env::args().nth(2).map_or(Ok(Tier::best()), |name| name.parse())?)?;
     let key = PrivateKey::generate(spec.level.algorithm())?;
     let work = SignWork { key, message: vec![0; 32].into() };
     engine.sign(&work.key, &work.message)?;

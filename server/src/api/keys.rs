@@ -1,26 +1,29 @@
 //! `picnic.v1.KeyService`
 
-use std::sync::Arc;
+use std::time::Duration;
 
+use jiff::Timestamp;
+use picnic_algorithms::{KeyTerms, WrappingKey};
 use picnic_proto::v1::key_service_server::KeyService;
-use picnic_proto::v1::{
-    CreateKeyRequest, CreateKeyResponse, ErrorReason, GetKeyRequest, GetKeyResponse, Key,
-    ListKeysRequest, ListKeysResponse,
-};
+use picnic_proto::v1::{self, *};
 use tonic::{Request, Response, Result};
 
+use super::{pages, reply, time};
+use crate::audit::Event;
+use crate::auth::Permission;
+use crate::call::Call;
+use crate::config::MAX_DESTRUCTION_DELAY_SECONDS;
 use crate::error::ApiError;
-use crate::key_name::KeyName;
-use crate::keys::Keys;
-use crate::store::KeyRecord;
-use crate::telemetry::Metrics;
+use crate::keys::create::{self, Material};
+use crate::keys::life_cycle::{self, Step};
+use crate::keys::{self, Found, Version, labels};
+use crate::names::KeyName;
+use crate::service::off_thread;
+use crate::store::{Draft, Records};
 
-const MAX_PAGE: u32 = 1000;
+const DEFAULT_DESTRUCTION_DELAY: Duration = Duration::from_hours(30 * 24);
 
-pub struct KeysApi {
-    pub keys: Arc<Keys>,
-    pub metrics: Arc<Metrics>,
-}
+pub struct KeysApi;
 
 #[tonic::async_trait]
 impl KeyService for KeysApi {
@@ -28,61 +31,302 @@ impl KeyService for KeysApi {
         &self,
         request: Request<CreateKeyRequest>,
     ) -> Result<Response<CreateKeyResponse>> {
-        let CreateKeyRequest { name, algorithm } = request.into_inner();
-        let created = async {
-            let record = self.keys.create(KeyName::new(&name)?, algorithm.parse()?).await?;
-            Ok(CreateKeyResponse { key: Some(describe(record)) })
-        };
-        self.metrics.reply(created.await)
+        reply(request, async |call, request| {
+            let key = change(&call, &request.name, move |draft, event, name| {
+                let prehash =
+                    Some(&request.prehash).filter(|name| !name.is_empty()).map(|name| name.parse());
+                let material = Material::generate(
+                    request.algorithm.parse()?,
+                    prehash.transpose().map_err(ApiError::invalid)?,
+                )?;
+                create::key(
+                    draft,
+                    event,
+                    name,
+                    &material,
+                    request.exportable,
+                    labels::checked(request.labels)?,
+                )
+            });
+            Ok(CreateKeyResponse { key: key.await? })
+        })
+        .await
     }
 
     async fn get_key(&self, request: Request<GetKeyRequest>) -> Result<Response<GetKeyResponse>> {
-        let found = async {
-            let record = self.keys.get(&KeyName::new(&request.get_ref().name)?).await?;
-            Ok(GetKeyResponse { key: Some(describe(record)) })
-        };
-        self.metrics.reply(found.await)
+        reply(request, async |call, request| {
+            let name = call.key(&request.name)?;
+            Ok(GetKeyResponse { key: Some(describe(&*call.records()?, &name)?) })
+        })
+        .await
     }
 
     async fn list_keys(
         &self,
         request: Request<ListKeysRequest>,
     ) -> Result<Response<ListKeysResponse>> {
-        let ListKeysRequest { page_size, page_token } = request.into_inner();
-        let size = if page_size == 0 { MAX_PAGE } else { page_size.min(MAX_PAGE) };
-        let page = async {
-            // One more than the page tells whether another follows.
-            let mut records = self.keys.list(read_token(&page_token)?, size + 1).await?;
-            let has_more = records.len() > size as usize;
-            records.truncate(size as usize);
-            let last = records.last().filter(|_| has_more);
-            let next_page_token =
-                last.map(|record| hex::encode(record.name.as_str())).unwrap_or_default();
-            Ok(ListKeysResponse {
-                keys: records.into_iter().map(describe).collect(),
-                next_page_token,
-            })
+        let list = |call: Call, request: ListKeysRequest| {
+            let (records, wanted) = (call.records()?, labels::checked(request.labels)?);
+            let caller = call.peer.identity(&records)?;
+            let names =
+                records.names::<keys::Key>(&request.prefix, &pages::after(&request.page_token)?);
+            let visible = names.filter(|name| caller.may(Permission::ViewKey, Some(name)));
+            let (keys, next_page_token) = pages::fill(request.page_size, visible, |name| {
+                let key = describe(&records, &KeyName::new(name)?)?;
+                Ok(wanted
+                    .iter()
+                    .all(|(label, value)| key.labels.get(label) == Some(value))
+                    .then_some(key))
+            })?;
+            Ok(ListKeysResponse { keys, next_page_token })
         };
-        self.metrics.reply(page.await)
+        reply(request, async move |call, request| off_thread(move || list(call, request)).await?)
+            .await
+    }
+
+    async fn list_key_versions(
+        &self,
+        request: Request<ListKeyVersionsRequest>,
+    ) -> Result<Response<ListKeyVersionsResponse>> {
+        reply(request, async |call, request| {
+            let name = call.key(&request.name)?;
+            let records = call.records()?;
+            let key = Found::new(&records, &name, 0)?.key;
+            let names =
+                records.names::<Version>(&format!("{name}/"), &pages::after(&request.page_token)?);
+            let (versions, next_page_token) = pages::fill(request.page_size, names, |name| {
+                let version: Version = records.require(name)?;
+                Ok(Some(KeyVersion {
+                    key_version: Version::split_name(name)?.1,
+                    state: version.state(&key).into(),
+                    create_time: Some(time(version.created)),
+                    destroy_time: version.destroy_time.map(time),
+                    imported: version.imported,
+                }))
+            })?;
+            Ok(ListKeyVersionsResponse { versions, next_page_token })
+        })
+        .await
+    }
+
+    async fn update_key_labels(
+        &self,
+        request: Request<UpdateKeyLabelsRequest>,
+    ) -> Result<Response<UpdateKeyLabelsResponse>> {
+        reply(request, async |call, request| {
+            let key = change(&call, &request.name, move |draft, event, name| {
+                labels::update(
+                    draft,
+                    event,
+                    name,
+                    labels::checked(request.labels)?,
+                    &request.remove,
+                )
+            });
+            Ok(UpdateKeyLabelsResponse { key: key.await? })
+        })
+        .await
+    }
+
+    async fn rotate_key(
+        &self,
+        request: Request<RotateKeyRequest>,
+    ) -> Result<Response<RotateKeyResponse>> {
+        reply(request, async |call, request| {
+            let key = change(&call, &request.name, move |draft, event, name| {
+                let key = Found::new(draft, name, 0)?.key;
+                let material = Material::generate(key.algorithm, key.prehash)?;
+                create::version(draft, event, name, key, &material, !request.keep_primary)
+            });
+            Ok(RotateKeyResponse { key: key.await? })
+        })
+        .await
+    }
+
+    async fn set_primary_version(
+        &self,
+        request: Request<SetPrimaryVersionRequest>,
+    ) -> Result<Response<SetPrimaryVersionResponse>> {
+        reply(request, async |call, request| {
+            let key = change(&call, &request.name, move |draft, event, name| {
+                life_cycle::set_primary(draft, event, name, request.key_version)
+            });
+            Ok(SetPrimaryVersionResponse { key: key.await? })
+        })
+        .await
+    }
+
+    async fn enable_key(
+        &self,
+        request: Request<EnableKeyRequest>,
+    ) -> Result<Response<EnableKeyResponse>> {
+        reply(request, async |call, request| {
+            Ok(EnableKeyResponse {
+                key: take(&call, &request.name, request.key_version, Step::Enable).await?,
+            })
+        })
+        .await
+    }
+
+    async fn disable_key(
+        &self,
+        request: Request<DisableKeyRequest>,
+    ) -> Result<Response<DisableKeyResponse>> {
+        reply(request, async |call, request| {
+            Ok(DisableKeyResponse {
+                key: take(&call, &request.name, request.key_version, Step::Disable).await?,
+            })
+        })
+        .await
+    }
+
+    async fn schedule_key_destruction(
+        &self,
+        request: Request<ScheduleKeyDestructionRequest>,
+    ) -> Result<Response<ScheduleKeyDestructionResponse>> {
+        reply(request, async |call, request| {
+            let step = Step::ScheduleDestruction(destroy_time(
+                request.delay,
+                call.service.min_destruction_delay,
+            )?);
+            Ok(ScheduleKeyDestructionResponse {
+                key: take(&call, &request.name, request.key_version, step).await?,
+            })
+        })
+        .await
+    }
+
+    async fn cancel_key_destruction(
+        &self,
+        request: Request<CancelKeyDestructionRequest>,
+    ) -> Result<Response<CancelKeyDestructionResponse>> {
+        reply(request, async |call, request| {
+            Ok(CancelKeyDestructionResponse {
+                key: take(&call, &request.name, request.key_version, Step::CancelDestruction)
+                    .await?,
+            })
+        })
+        .await
+    }
+
+    async fn get_wrapping_key(
+        &self,
+        request: Request<GetWrappingKeyRequest>,
+    ) -> Result<Response<GetWrappingKeyResponse>> {
+        reply(request, async |call, _| {
+            Ok(GetWrappingKeyResponse {
+                pem: create::unwrapping_key(&*call.records()?)?.wrapping_key().to_pem(),
+            })
+        })
+        .await
+    }
+
+    async fn import_key(
+        &self,
+        request: Request<ImportKeyRequest>,
+    ) -> Result<Response<ImportKeyResponse>> {
+        reply(request, async |call, request| {
+            let key = change(&call, &request.name, move |draft, event, name| {
+                if request.add_version && (request.exportable || !request.labels.is_empty()) {
+                    return Err(ApiError::invalid(
+                        "a new version takes its key's exportable and labels; leave them out",
+                    ));
+                }
+                let material =
+                    Material::unwrap(&create::unwrapping_key(draft)?, &request.wrapped_key)?;
+                if request.add_version {
+                    let key = Found::new(draft, name, 0)?.key;
+                    return create::version(draft, event, name, key, &material, false);
+                }
+                create::key(
+                    draft,
+                    event,
+                    name,
+                    &material,
+                    request.exportable,
+                    labels::checked(request.labels)?,
+                )
+            });
+            Ok(ImportKeyResponse { key: key.await? })
+        })
+        .await
+    }
+
+    async fn export_key(
+        &self,
+        request: Request<ExportKeyRequest>,
+    ) -> Result<Response<ExportKeyResponse>> {
+        reply(request, async |call, request| {
+            let name = call.key(&request.name)?;
+            let unusable = |error| ApiError::invalid(format!("cannot use the wrapping key: {error}"));
+            let recipient = WrappingKey::decode(&request.wrapping_key).map_err(unusable)?;
+            let (found, wrapped) = {
+                let records = call.records()?;
+                let found = Found::new(&records, &name, request.key_version)?.enabled()?;
+                if !found.key.exportable {
+                    let message = format!("key \"{name}\" was not created exportable, and never leaves the server; a backup holds it");
+                    return Err(ApiError::new(ErrorReason::KeyNotExportable, message));
+                }
+                let wrapped = recipient.wrap(&found.private_key(&records)?, KeyTerms::new(found.key.prehash, request.exportable)).map_err(unusable)?;
+                (found, wrapped)
+            };
+            let mut event = call.event().with("wrapping_key_sha256", hex::encode(recipient.fingerprint()));
+            found.describe(&mut event);
+event.note("exportable", request.exportable);
+            call.record(event).await?;
+            Ok(ExportKeyResponse { wrapped_key: wrapped.into(), key_version: found.number })
+        })
+        .await
     }
 }
 
-/// A token is the last name of the page before, in hex so that nobody comes to rely on that.
-fn read_token(token: &str) -> Result<Option<KeyName>, ApiError> {
-    if token.is_empty() {
-        return Ok(None);
-    }
-    let name =
-        hex::decode(token).ok().and_then(|bytes| KeyName::new(str::from_utf8(&bytes).ok()?).ok());
-    let message = "the page token is not one that ListKeys gave; start again without one";
-    name.map(Some).ok_or_else(|| ApiError::new(ErrorReason::InvalidRequest, message))
+/// Changes a key, and describes it as it is afterwards.
+async fn change(
+    call: &Call,
+    name: &str,
+    plan: impl FnOnce(&mut Draft, &mut Event, &KeyName) -> Result<(), ApiError> + Send + 'static,
+) -> Result<Option<v1::Key>, ApiError> {
+    let name = call.key(name)?;
+    let changed = name.clone();
+    call.change(move |draft, event| plan(draft, event, &changed)).await?;
+    describe(&call.service.vault.store.peek(), &name).map(Some)
 }
 
-fn describe(record: KeyRecord) -> Key {
-    Key {
-        name: record.name.to_string(),
-        algorithm: record.algorithm.to_string(),
-        primary_version: record.primary_version,
-        create_time: Some(record.created.into()),
-    }
+async fn take(
+    call: &Call,
+    name: &str,
+    number: u32,
+    step: Step,
+) -> Result<Option<v1::Key>, ApiError> {
+    change(call, name, move |draft, event, name| life_cycle::take(draft, event, name, number, step))
+        .await
+}
+
+fn destroy_time(
+    delay: Option<prost_types::Duration>,
+    least: Duration,
+) -> Result<Timestamp, ApiError> {
+    let delay =
+        delay.map_or(Some(DEFAULT_DESTRUCTION_DELAY.max(least)), |delay| delay.try_into().ok());
+    let allowed = least..=Duration::from_secs(MAX_DESTRUCTION_DELAY_SECONDS.into());
+    delay.filter(|delay| allowed.contains(delay)).map(|delay| Timestamp::now() + delay).ok_or_else(|| {
+        let least = least.as_secs();
+        ApiError::invalid(format!("the delay must be from {least} seconds to 365 days; the key can be disabled at once"))
+    })
+}
+
+fn describe(records: &Records, name: &KeyName) -> Result<v1::Key, ApiError> {
+    let found = Found::new(records, name, 0)?;
+    let (state, key) = (found.state(), found.key);
+    Ok(v1::Key {
+        name: name.to_string(),
+        algorithm: key.algorithm.to_string(),
+        primary_version: key.primary,
+        create_time: Some(time(key.created)),
+        latest_version: key.latest,
+        state: state.into(),
+        prehash: key.prehash.map(|prehash| prehash.to_string()).unwrap_or_default(),
+        exportable: key.exportable,
+        labels: key.labels.into_iter().collect(),
+    })
 }

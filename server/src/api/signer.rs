@@ -1,8 +1,5 @@
 //! `picnic.v1.SignerService`
 
-use std::sync::Arc;
-use std::time::Instant;
-
 use futures_util::stream::{self, BoxStream, StreamExt};
 use picnic_algorithms::Algorithm;
 use picnic_proto::v1::signer_service_server::SignerService;
@@ -14,63 +11,60 @@ use picnic_proto::v1::{
 };
 use tonic::{Request, Response, Result, Status};
 
-use super::deadline::Deadline;
+use super::reply;
+use crate::call::Call;
 use crate::error::ApiError;
-use crate::keys::Keys;
-use crate::signing::Signing;
-use crate::telemetry::Metrics;
+use crate::keys::Found;
+use crate::signing;
 
-/// Items of one batch call in progress for each worker: a batch running, and one ready to follow.
-const WINDOW_PER_WORKER: usize = 16;
+/// Items of one batch call in progress for each worker: a batch running, one ready to follow, and
+/// one on its way to the audit log.
+const WINDOW_PER_WORKER: usize = 24;
 
-pub struct SignerApi {
-    signing: Arc<Signing>,
-    keys: Arc<Keys>,
-    metrics: Arc<Metrics>,
-    window: usize,
-}
+pub struct SignerApi;
 
-impl SignerApi {
-    pub fn new(signing: Signing, keys: Arc<Keys>, metrics: Arc<Metrics>, workers: usize) -> Self {
-        let window = (WINDOW_PER_WORKER * workers).min(signing.limits.max_queue_items as usize);
-        Self { signing: Arc::new(signing), keys, metrics, window }
+/// Runs the items of a batch a few at a time, and only as fast as the caller reads. A batch thus
+/// neither fills the queue nor holds all its signatures in memory.
+fn batch<Item, Output, Reply, Work>(
+    call: Call,
+    items: Vec<Item>,
+    bytes: fn(&Item) -> usize,
+    run: fn(Call, Item) -> Work,
+    reply: fn(u32, Result<Output, ItemError>) -> Reply,
+) -> Result<BoxStream<'static, Result<Reply>>, ApiError>
+where
+    Item: Send + 'static,
+    Output: Send + 'static,
+    Reply: Send + 'static,
+    Work: Future<Output = Result<Output, ApiError>> + Send + 'static,
+{
+    let limits = call.service.limits;
+    if items.len() > limits.max_batch_items as usize {
+        return Err(ApiError::batch_too_large(limits));
     }
+    // By itself, a batch must always fit in the queue.
+    let largest = items.iter().map(bytes).max().unwrap_or(0).max(1);
+    let most = (WINDOW_PER_WORKER * call.service.workers).min(limits.max_queue_items as usize);
+    let window = (limits.max_queue_bytes as usize / largest).clamp(1, most);
 
-    /// Runs the items of a batch a few at a time, and only as fast as the caller reads. A batch
-    /// thus neither fills the queue nor holds all its signatures in memory.
-    fn batch<Item, Output, Reply, Work>(
-        &self,
-        items: Vec<Item>,
-        deadline: Option<Instant>,
-        bytes: fn(&Item) -> usize,
-        run: impl Fn(Arc<Signing>, Item) -> Work + Send + 'static,
-        reply: fn(u32, Result<Output, ItemError>) -> Reply,
-    ) -> Result<Response<BoxStream<'static, Result<Reply>>>>
-    where
-        Item: Send + 'static,
-        Output: Send + 'static,
-        Reply: Send + 'static,
-        Work: Future<Output = Result<Output, ApiError>> + Send + 'static,
-    {
-        let limits = self.signing.limits;
-        if items.len() > limits.max_batch_items as usize {
-            return self.metrics.reply(Err(ApiError::batch_too_large(limits)));
-        }
-        // By itself, a batch must always fit in the queue.
-        let largest = items.iter().map(bytes).max().unwrap_or(0).max(1);
-        let window = (limits.max_queue_bytes as usize / largest).clamp(1, self.window);
-
-        let (signing, metrics) = (self.signing.clone(), self.metrics.clone());
-        let results =
-            stream::iter(items).map(move |item| run(signing.clone(), item)).buffered(window);
-        let replies = results.zip(stream::iter(0..)).map(move |(result, index)| {
-            if deadline.is_some_and(|deadline| deadline <= Instant::now()) {
-                return Err(metrics.refuse::<Status>(ApiError::deadline_exceeded()));
+    let replies = stream::iter(items.into_iter().zip(0..)).map(move |(item, index)| {
+        let call = call.item();
+        async move {
+            // The call itself took the first item's token.
+            let result = async {
+                if index > 0 {
+                    call.admit()?
+                }
+                run(call.clone(), item).await
             }
-            Ok(reply(index, result.map_err(|error| metrics.refuse(error))))
-        });
-        Ok(Response::new(replies.boxed()))
-    }
+            .await;
+            if call.deadline.is_some_and(|deadline| deadline <= std::time::Instant::now()) {
+                return Err(call.refuse::<Status>(ApiError::deadline_exceeded()));
+            }
+            Ok(reply(index, result.map_err(|error| call.refuse(error))))
+        }
+    });
+    Ok(replies.buffered(window).boxed())
 }
 
 #[tonic::async_trait]
@@ -79,13 +73,11 @@ impl SignerService for SignerApi {
     type BatchVerifyStream = BoxStream<'static, Result<BatchVerifyResponse>>;
 
     async fn sign(&self, request: Request<SignRequest>) -> Result<Response<SignResponse>> {
-        let deadline = Deadline::of(&request);
-        self.metrics.reply(self.signing.sign(request.into_inner(), deadline).await)
+        reply(request, signing::sign).await
     }
 
     async fn verify(&self, request: Request<VerifyRequest>) -> Result<Response<VerifyResponse>> {
-        let deadline = Deadline::of(&request);
-        self.metrics.reply(self.signing.verify(request.into_inner(), deadline).await)
+        reply(request, signing::verify).await
     }
 
     async fn batch_sign(
@@ -93,17 +85,19 @@ impl SignerService for SignerApi {
         request: Request<BatchSignRequest>,
     ) -> Result<Response<Self::BatchSignStream>> {
         use batch_sign_response::Result::{Error, Response};
-        let deadline = Deadline::of(&request);
-        self.batch(
-            request.into_inner().requests,
-            deadline,
-            |item| item.message.len(),
-            move |signing, item| async move { signing.sign(item, deadline).await },
-            |index, result| BatchSignResponse {
-                index,
-                result: Some(result.map_or_else(Error, Response)),
-            },
-        )
+        reply(request, async |call, request| {
+            batch(
+                call,
+                request.requests,
+                |item| item.message.len(),
+                signing::sign,
+                |index, result| BatchSignResponse {
+                    index,
+                    result: Some(result.map_or_else(Error, Response)),
+                },
+            )
+        })
+        .await
     }
 
     async fn batch_verify(
@@ -111,51 +105,59 @@ impl SignerService for SignerApi {
         request: Request<BatchVerifyRequest>,
     ) -> Result<Response<Self::BatchVerifyStream>> {
         use batch_verify_response::Result::{Error, Response};
-        let deadline = Deadline::of(&request);
-        self.batch(
-            request.into_inner().requests,
-            deadline,
-            |item| item.message.len() + item.signature.len(),
-            move |signing, item| async move { signing.verify(item, deadline).await },
-            |index, result| BatchVerifyResponse {
-                index,
-                result: Some(result.map_or_else(Error, Response)),
-            },
-        )
+        reply(request, async |call, request| {
+            batch(
+                call,
+                request.requests,
+                |item| item.message.len() + item.signature.len(),
+                signing::verify,
+                |index, result| BatchVerifyResponse {
+                    index,
+                    result: Some(result.map_or_else(Error, Response)),
+                },
+            )
+        })
+        .await
     }
 
     async fn get_public_key(
         &self,
         request: Request<GetPublicKeyRequest>,
     ) -> Result<Response<GetPublicKeyResponse>> {
-        let GetPublicKeyRequest { key, key_version } = request.into_inner();
-        self.metrics.reply(self.keys.version(&key, key_version).await.map(|version| {
-            let public = version.key.public_key();
-            GetPublicKeyResponse {
-                pem: public.to_pem(),
+        reply(request, async |call, request| {
+            let name = call.key(&request.key)?;
+            let found = Found::new(&*call.records()?, &name, request.key_version)?;
+            let (public, prehash) = (found.public_key()?, found.key.prehash);
+            Ok(GetPublicKeyResponse {
+                pem: prehash.map_or_else(|| public.to_pem(), |prehash| prehash.annotate(&public)),
                 der: public.to_der().into(),
                 raw: public.to_raw().into(),
-                key_version: version.number,
+                key_version: found.number,
                 algorithm: public.algorithm().to_string(),
-            }
-        }))
+                prehash: prehash.map(|prehash| prehash.to_string()).unwrap_or_default(),
+            })
+        })
+        .await
     }
 
     async fn list_algorithms(
         &self,
-        _: Request<ListAlgorithmsRequest>,
+        request: Request<ListAlgorithmsRequest>,
     ) -> Result<Response<ListAlgorithmsResponse>> {
-        let limits = self.signing.limits;
-        Ok(Response::new(ListAlgorithmsResponse {
-            algorithms: Algorithm::all().map(describe).collect(),
-            limits: Some(v1::Limits {
-                max_message_bytes: limits.max_message_bytes,
-                max_batch_items: limits.max_batch_items,
-                max_request_bytes: limits.max_request_bytes,
-                max_queue_items: limits.max_queue_items,
-                max_queue_bytes: limits.max_queue_bytes,
-            }),
-        }))
+        reply(request, async |call, _| {
+            let limits = call.service.limits;
+            Ok(ListAlgorithmsResponse {
+                algorithms: Algorithm::all().map(describe).collect(),
+                limits: Some(v1::Limits {
+                    max_message_bytes: limits.max_message_bytes,
+                    max_batch_items: limits.max_batch_items,
+                    max_request_bytes: limits.max_request_bytes,
+                    max_queue_items: limits.max_queue_items,
+                    max_queue_bytes: limits.max_queue_bytes,
+                }),
+            })
+        })
+        .await
     }
 }
 

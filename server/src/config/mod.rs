@@ -1,18 +1,19 @@
 //! The command line.
 
 mod cards;
+mod host;
+pub mod layers;
+mod server;
+mod store;
 
-use std::net::{SocketAddr, ToSocketAddrs};
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
-
-use clap::error::ErrorKind;
-use clap::{Args, CommandFactory, Parser, ValueEnum, value_parser};
-use picnic_algorithms::{Algorithm, Tier};
+use clap::{CommandFactory, Parser};
 
 pub use cards::CardOptions;
-
-const MIB: u32 = 1 << 20;
+pub use host::{AuditCommand, HostCommand, SealCommand, VerifyOptions};
+pub use server::{
+    Limits, LogFormat, Logs, MAX_DESTRUCTION_DELAY_SECONDS, Options, SEGMENT_BYTES, TlsOptions,
+};
+pub use store::{HostOptions, SealOptions, StoreOptions};
 
 /// A signing service for Picnic post-quantum keys.
 #[derive(Parser)]
@@ -20,141 +21,30 @@ const MIB: u32 = 1 << 20;
 pub enum Command {
     /// Serve on loopback without TLS or authentication, with a key named "demo"
     Dev(Options),
-}
-
-#[derive(Args)]
-pub struct Options {
-    /// Where keys are kept; created if missing
-    #[arg(long, env = "PICNICD_DATA_DIR", value_name = "DIR", default_value = "picnicd-data")]
-    pub data_dir: PathBuf,
-
-    /// The address for gRPC
-    #[arg(long, env = "PICNICD_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:50051", value_parser = loopback)]
-    pub listen: SocketAddr,
-
-    /// The address for /metrics, /healthz and /readyz
-    #[arg(long, env = "PICNICD_METRICS_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:9464", value_parser = loopback)]
-    pub metrics_listen: SocketAddr,
-
-    /// Threads that sign and verify [default: one for each CPU]
-    #[arg(long, env = "PICNICD_WORKERS", value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
-    workers: Option<u16>,
-
-    /// Force avx512, avx2 or portable [default: the best that the CPU has]
-    #[arg(long, env = "PICNICD_CPU_TIER", value_name = "TIER")]
-    pub cpu_tier: Option<Tier>,
-
-    /// How long calls in progress may take after SIGTERM
-    #[arg(long, env = "PICNICD_DRAIN_SECONDS", value_name = "SECONDS", default_value_t = 8)]
-    pub drain_seconds: u16,
-
+    /// Serve a store that `init` made, over mutual TLS
+    Serve {
+        #[command(flatten)]
+        options: Options,
+        #[command(flatten)]
+        tls: TlsOptions,
+    },
     #[command(flatten)]
-    pub cards: CardOptions,
-
-    #[command(flatten)]
-    pub limits: Limits,
-
-    #[command(flatten)]
-    pub logs: Logs,
-}
-
-#[derive(Args, Clone, Copy)]
-#[command(next_help_heading = "Limits")]
-pub struct Limits {
-    /// The longest message to sign or verify
-    #[arg(long, env = "PICNICD_MAX_MESSAGE_BYTES", value_name = "BYTES", default_value_t = 16 * MIB, value_parser = value_parser!(u32).range(..=1 << 30))]
-    pub max_message_bytes: u32,
-
-    /// The most items in one batch
-    #[arg(long, env = "PICNICD_MAX_BATCH_ITEMS", value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..=i64::from(picnic_proto::MAX_FIELDS)))]
-    pub max_batch_items: u32,
-
-    /// The longest encoded request, a whole batch included
-    #[arg(long, env = "PICNICD_MAX_REQUEST_BYTES", value_name = "BYTES", default_value_t = 64 * MIB)]
-    pub max_request_bytes: u32,
-
-    /// The most items that wait for a worker
-    #[arg(long, env = "PICNICD_MAX_QUEUE_ITEMS", value_name = "N", default_value_t = 1024, value_parser = value_parser!(u32).range(1..))]
-    pub max_queue_items: u32,
-
-    /// The most bytes of messages and signatures that wait for a worker
-    #[arg(long, env = "PICNICD_MAX_QUEUE_BYTES", value_name = "BYTES", default_value_t = u64::from(128 * MIB))]
-    pub max_queue_bytes: u64,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Logs")]
-pub struct Logs {
-    /// The form of the logs on standard error [default: text on a terminal, json elsewhere]
-    #[arg(long, env = "PICNICD_LOG_FORMAT", value_name = "FORMAT", value_enum, ignore_case = true)]
-    pub log_format: Option<LogFormat>,
-
-    /// error, warn, info or debug; debug logs every call
-    #[arg(long, env = "PICNICD_LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
-    pub log_level: tracing::Level,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum LogFormat {
-    /// Lines for people
-    Text,
-    /// One JSON object on each line
-    Json,
+    Host(HostCommand),
 }
 
 impl Command {
-    /// Exits with status 2 on bad usage.
+    /// Exits with status 2 on bad usage, after naming every problem.
     pub fn from_arguments() -> Self {
-        let command = Self::parse();
-        let Self::Dev(options) = &command;
-        let conflicts = [options.cards.conflicts(), options.limits.conflicts()].concat();
-        if !conflicts.is_empty() {
-            Self::command().error(ErrorKind::ArgumentConflict, conflicts.join("\n")).exit();
-        }
-        command
-    }
-}
-
-impl Options {
-    pub fn workers(&self) -> NonZeroUsize {
-        let chosen = self.workers.and_then(|workers| NonZeroUsize::new(workers.into()));
-        chosen.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN)
-    }
-}
-
-impl Limits {
-    /// The largest allowed item must fit in a request and in an empty queue, or it could never run.
-    fn conflicts(&self) -> Vec<String> {
-        const OTHER_FIELDS: u64 = 4096;
-        let signature = Algorithm::all().map(Algorithm::max_signature_bytes).max().unwrap_or(0);
-        let item = u64::from(self.max_message_bytes) + signature as u64;
-        let needs = [
-            ("--max-request-bytes", self.max_request_bytes.into(), item + OTHER_FIELDS),
-            ("--max-queue-bytes", self.max_queue_bytes, item),
-        ];
-        (needs.iter().filter(|(_, value, least)| value < least))
-            .map(|(flag, _, least)| {
-                format!("{flag} has no room for the longest message and signature; raise it to {least}, or lower --max-message-bytes")
-            })
-            .collect()
-    }
-}
-
-fn loopback(text: &str) -> Result<SocketAddr, String> {
-    // The only name that is looked up, so that a mistake sends no query.
-    let address = match text.split_once(':') {
-        Some((host, _)) if host.eq_ignore_ascii_case("localhost") => text
-            .to_socket_addrs()
-            .ok()
-            .and_then(|addresses| addresses.min_by_key(SocketAddr::is_ipv6)),
-        _ => text.parse().ok(),
-    };
-    match address {
-        Some(address) if address.ip().to_canonical().is_loopback() => Ok(address),
-        Some(address) => Err(format!(
-            "dev has no TLS or authentication, so it listens only on loopback; use 127.0.0.1:{}",
-            address.port()
-        )),
-        None => Err("expected a loopback address and a port, such as 127.0.0.1:50051".to_owned()),
+        let (command, mut problems) = layers::parse::<Self>(Self::command());
+        problems.extend(match &command {
+            Some(Self::Dev(options)) => [options.conflicts(), options.exposed_listeners()].concat(),
+            Some(Self::Serve { options, .. }) => options.conflicts(),
+            Some(Self::Host(command)) => command.conflicts(),
+            None => Vec::new(),
+        });
+        command.filter(|_| problems.is_empty()).unwrap_or_else(|| {
+            problems.iter().for_each(|problem| eprintln!("error: {problem}"));
+            std::process::exit(2)
+        })
     }
 }

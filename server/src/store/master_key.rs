@@ -1,9 +1,4 @@
-//! The master key, its file, and the keys that are derived from it.
-
-use std::fs::File;
-use std::io::Read;
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+//! The master key, and the keys that are derived from it.
 
 use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305, XNonce};
@@ -14,122 +9,102 @@ use sha2::Sha256;
 use zeroize::Zeroizing;
 
 use super::StoreError;
-use super::directory::failed;
 
-/// The file is this, 64 hex digits and a line end.
-const FILE_PREFIX: &str = "picnicd-master-key-v1:";
-const MAX_FILE_BYTES: usize = 1024;
 /// Long enough to be drawn at random without counting.
 const NONCE_BYTES: usize = 24;
 
-type Secret = Zeroizing<[u8; 32]>;
+/// 256 random bits. They are on the heap, so that moving them leaves no copy.
+#[derive(Clone)]
+pub struct Secret(Box<Zeroizing<[u8; 32]>>);
+
+impl Secret {
+    pub fn generate() -> Result<Self, getrandom::Error> {
+        let mut secret = Self(Box::default());
+        getrandom::fill(&mut **secret.0)?;
+        Ok(secret)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let mut secret = Self(Box::default());
+        (bytes.len() == secret.0.len()).then(|| secret.0.copy_from_slice(bytes))?;
+        Some(secret)
+    }
+
+    pub fn bytes(&self) -> &[u8; 32] {
+        &self.0
+    }
+
+    /// HKDF-SHA-256, with no salt.
+    pub fn derive(&self, purpose: &str) -> Self {
+        let mut key = Self(Box::default());
+        Cpu::scrubbed(|| {
+            Hkdf::<Sha256>::new(None, self.bytes()).expand(purpose.as_bytes(), &mut **key.0)
+        })
+        .expect("one block");
+        key
+    }
+
+    pub fn hmac(&self) -> Hmac<Sha256> {
+        Hmac::new_from_slice(self.bytes()).expect("any length fits")
+    }
+}
+
+/// A MAC in two halves. One is stored with its row. The other stays secret, so that nobody can find
+/// a set of old rows with the same sum as the true ones.
+#[derive(Clone, Copy)]
+pub struct Tag {
+    pub stored: [u8; 16],
+    pub summand: u128,
+}
 
 pub struct MasterKey {
-    cipher: XChaCha20Poly1305,
-    fingerprints: Hmac<Sha256>,
+    pub secret: Secret,
+    sealing: Secret,
+    authentication: Box<Hmac<Sha256>>,
 }
 
 impl MasterKey {
-    /// The contents of a new master key file.
-    pub fn generate_file() -> Result<Zeroizing<Vec<u8>>, StoreError> {
-        let mut secret = Secret::default();
-        getrandom::fill(&mut *secret).map_err(StoreError::Randomness)?;
-        let mut file = Zeroizing::new([FILE_PREFIX.as_bytes(), &[b'\n'; 65]].concat());
-        hex::encode_to_slice(&secret, &mut file[FILE_PREFIX.len()..][..64])
-            .expect("two digits for each byte");
-        Ok(file)
-    }
-
-    pub fn read(path: &Path) -> Result<Self, StoreError> {
-        Cpu::scrubbed(|| Self::read_and_derive(path))
-    }
-
-    fn read_and_derive(path: &Path) -> Result<Self, StoreError> {
-        let mut contents = Zeroizing::new(Vec::with_capacity(2 * MAX_FILE_BYTES));
-        let mut read = || {
-            let file = File::open(path)?;
-            (&file).take(MAX_FILE_BYTES as u64).read_to_end(&mut contents)?;
-            file.metadata()
-        };
-        let metadata = read().map_err(failed("read the master key", path))?;
-        let secret =
-            parse(&contents).ok_or_else(|| StoreError::MalformedMasterKey(path.to_owned()))?;
-        if metadata.permissions().mode() & 0o077 != 0 {
-            return Err(StoreError::ExposedMasterKey(path.to_owned()));
+    pub fn new(secret: Secret) -> Self {
+        Self {
+            sealing: secret.derive("picnicd v1 sealing"),
+            authentication: Cpu::scrubbed(|| {
+                Box::new(secret.derive("picnicd v1 authentication").hmac())
+            }),
+            secret,
         }
-
-        let derive = |purpose: &str| {
-            let mut key = Secret::default();
-            Hkdf::<Sha256>::new(None, &*secret)
-                .expand(purpose.as_bytes(), &mut *key)
-                .expect("one block");
-            key
-        };
-        Ok(Self {
-            cipher: XChaCha20Poly1305::new((&*derive("picnicd v1 sealing")).into()),
-            fingerprints: Hmac::new_from_slice(&*derive("picnicd v1 fingerprints"))
-                .expect("any length fits"),
-        })
     }
 
-    /// Returns `nonce ‖ ciphertext ‖ tag`.
-    pub fn seal(&self, secret: &[u8], context: &[u8]) -> Result<Vec<u8>, StoreError> {
+    /// Returns `nonce ‖ ciphertext ‖ tag`, which opens only in the record `name`.
+    pub fn seal(&self, secret: &[u8], name: &str) -> Result<Vec<u8>, StoreError> {
         let mut nonce = XNonce::default();
-        getrandom::fill(&mut nonce).map_err(StoreError::Randomness)?;
-        let sealed =
-            Cpu::scrubbed(|| self.cipher.encrypt(&nonce, Payload { msg: secret, aad: context }));
+        getrandom::fill(&mut nonce)?;
+        let payload = Payload { msg: secret, aad: name.as_bytes() };
+        let sealed = Cpu::scrubbed(|| self.cipher().encrypt(&nonce, payload));
         Ok([&nonce[..], &sealed.expect("a key is far below the cipher's limit")].concat())
     }
 
-    pub fn open(&self, sealed: &[u8], context: &[u8]) -> Option<Zeroizing<Vec<u8>>> {
-        let (nonce, ciphertext) = sealed.split_first_chunk::<NONCE_BYTES>()?;
-        let payload = Payload { msg: ciphertext, aad: context };
-        Cpu::scrubbed(|| self.cipher.decrypt(nonce.into(), payload).ok().map(Zeroizing::new))
+    pub fn open(&self, sealed: &[u8], name: &str) -> Result<Zeroizing<Vec<u8>>, StoreError> {
+        let open = || {
+            let (nonce, ciphertext) = sealed.split_first_chunk::<NONCE_BYTES>()?;
+            let payload = Payload { msg: ciphertext, aad: name.as_bytes() };
+            self.cipher().decrypt(nonce.into(), payload).ok().map(Zeroizing::new)
+        };
+        Cpu::scrubbed(open).ok_or_else(|| StoreError::in_record(name, "fails authentication"))
     }
 
-    /// Equal for equal secrets, and useless without the master key.
-    pub fn fingerprint(&self, secret: &[u8]) -> Vec<u8> {
-        Cpu::scrubbed(|| {
-            self.fingerprints.clone().chain_update(secret).finalize().into_bytes().to_vec()
-        })
+    /// Call it under [`Cpu::scrubbed`], once for many.
+    pub fn tag(&self, fields: &[&[u8]]) -> Tag {
+        let mut mac = (*self.authentication).clone();
+        for field in fields {
+            mac.update(&(field.len() as u64).to_be_bytes());
+            mac.update(field);
+        }
+        let digest = mac.finalize().into_bytes();
+        let halves = digest.as_chunks().0;
+        Tag { stored: halves[0], summand: u128::from_be_bytes(halves[1]) }
     }
-}
 
-/// Allows what an editor or a password manager adds: a byte order mark, spaces and line ends.
-fn parse(contents: &[u8]) -> Option<Secret> {
-    let text = str::from_utf8(contents).ok()?.trim_start_matches('\u{feff}').trim();
-    let (prefix, digits) = text.split_at_checked(FILE_PREFIX.len())?;
-    let mut secret = Secret::default();
-    hex::decode_to_slice(digits.trim_start(), &mut *secret).ok()?;
-    prefix.eq_ignore_ascii_case(FILE_PREFIX).then_some(secret)
-}
-
-#[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
-
-    use super::*;
-
-    proptest! {
-        #![proptest_config(ProptestConfig {
-            rng_seed: RngSeed::Fixed(1),
-            failure_persistence: None,
-            ..ProptestConfig::default()
-        })]
-
-        #[test]
-        fn a_file_survives_an_editor_but_not_a_lost_character(secret: [u8; 32], lost in 0..86usize) {
-            let line = format!("{FILE_PREFIX}{}", hex::encode(secret));
-            for saved in [line.clone(), format!("\u{feff}{line} \r\n\r\n"), line.to_uppercase()] {
-                prop_assert_eq!(parse(saved.as_bytes()).map(|secret| *secret), Some(secret));
-            }
-            prop_assert!(parse([&line[..lost], &line[lost + 1..]].concat().as_bytes()).is_none());
-        }
-
-        #[test]
-        fn other_text_is_refused(text: String) {
-            prop_assert!(parse(text.as_bytes()).is_none());
-        }
+    fn cipher(&self) -> XChaCha20Poly1305 {
+        XChaCha20Poly1305::new(self.sealing.bytes().into())
     }
 }

@@ -1,178 +1,226 @@
-//! Keys at rest: an SQLite database, and the master key that seals its secrets.
+//! Authenticated records with sealed secrets: whole in memory, and durable in a database that
+//! other processes may change too. `docs/storage.md` has the format.
 
-mod directory;
+mod database;
+mod draft;
+mod error;
 mod master_key;
-mod open;
-mod rows;
+mod records;
+mod slot;
 
-use std::io;
-use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
+use std::path::Path;
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::time::SystemTime;
 
-use picnic_algorithms::{Algorithm, PrivateKey};
-use sqlx::SqlitePool;
-use zeroize::Zeroizing;
+use tokio::sync::{Mutex, MutexGuard};
 
-use crate::key_name::KeyName;
-use directory::Directory;
-use master_key::MasterKey;
-use rows::VersionRow;
+use database::{Database, Session};
+pub use draft::Draft;
+pub use error::StoreError;
+pub use master_key::{MasterKey, Secret};
+use records::Update;
+pub use records::{Record, Records, Row};
+pub use slot::{Slot, SlotKind};
 
 pub struct Store {
-    database: SqlitePool,
-    master_key: MasterKey,
-    /// Holds the lock that keeps a second server out.
-    _directory: Directory,
+    database: Database,
+    records: RwLock<Records>,
+    /// Held by whoever uses the database or changes the records.
+    keeper: Mutex<Keeper>,
 }
 
-/// What is public about a key.
-pub struct KeyRecord {
-    pub name: KeyName,
-    pub algorithm: Algorithm,
-    pub primary_version: u32,
-    pub created: SystemTime,
+#[derive(Default)]
+struct Keeper {
+    /// What unsealed the store. It opens the next master key, after another process's rotation.
+    secret: Option<Secret>,
+    /// The latest revision that was checked. This process never goes back from it.
+    floor: i64,
+    loss: Option<Loss>,
+    /// The time of the file that was last read, once that can be relied on.
+    read_as_of: Option<SystemTime>,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum StoreError {
-    #[error("cannot {action} {path}: {cause}")]
-    Io { action: &'static str, path: PathBuf, cause: io::Error },
-    #[error(
-        "another picnicd is already using {0} and holds its lock; stop it, or choose another --data-dir"
-    )]
-    InUse(PathBuf),
-    #[error(
-        "{missing} is missing, though {present} is there; restore it from a backup, or choose another --data-dir"
-    )]
-    HalfMissing { missing: PathBuf, present: PathBuf },
-    #[error("other users can access the master key {0}; run chmod 600 on it")]
-    ExposedMasterKey(PathBuf),
-    #[error("the master key {0} is damaged, or from a later release; restore it from a backup")]
-    MalformedMasterKey(PathBuf),
-    #[error("{0} is the wrong master key for this store; restore the one that was made with it")]
-    WrongMasterKey(PathBuf),
-    #[error("the key store has format {0}, from a later release; upgrade picnicd")]
-    LaterFormat(i64),
-    #[error("the key store is damaged ({0}); restore keys.db from a backup")]
-    Damaged(String),
-    #[error("the key store cannot be used: {0}")]
-    Unavailable(sqlx::Error),
-    #[error("a key named {0} exists")]
-    NameTaken(KeyName),
-    #[error("the store already holds this secret, and one secret must never sign under two sets")]
-    SecretReused,
-    #[error("the random source failed: {0}")]
-    Randomness(getrandom::Error),
+/// Why the store sealed itself.
+pub struct Loss {
+    pub cause: String,
+    pub is_slot_removed: bool,
 }
 
-impl From<sqlx::Error> for StoreError {
-    fn from(error: sqlx::Error) -> Self {
-        // SQLite's primary result codes ERROR (a missing table or column), CORRUPT and NOTADB.
-        const DAMAGE: [u32; 3] = [1, 11, 26];
-        let code = error.as_database_error().and_then(|error| error.code()?.parse::<u32>().ok());
-        match error {
-            sqlx::Error::Database(error)
-                if code.is_some_and(|code| DAMAGE.contains(&(code & 0xff))) =>
-            {
-                Self::Damaged(error.message().to_owned())
-            }
-            sqlx::Error::ColumnDecode { .. } | sqlx::Error::RowNotFound => {
-                Self::Damaged(error.to_string())
-            }
-            error => Self::Unavailable(error),
-        }
-    }
+/// A change that no other writer can overtake.
+pub struct Transaction<'a> {
+    store: &'a Store,
+    session: Session,
+    update: Update,
+    keeper: MutexGuard<'a, Keeper>,
 }
 
 impl Store {
-    /// Stores `key` as version 1 of a new key, durably.
-    pub async fn insert(&self, name: &KeyName, key: &PrivateKey) -> Result<KeyRecord, StoreError> {
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or(Duration::ZERO).as_micros() as i64;
-        let row = VersionRow::seal(&self.master_key, name, 1, now, key)?;
-        let on_conflict = |conflict: StoreError| {
-            move |error: sqlx::Error| match error.as_database_error() {
-                Some(error) if error.is_unique_violation() => conflict,
-                _ => error.into(),
-            }
+    /// Fills an empty file with the records that `fill` gives, under `master`.
+    pub async fn create<T, E: From<StoreError>>(
+        path: &Path,
+        master: Arc<MasterKey>,
+        fill: impl FnOnce(&mut Draft) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let empty = Records::default();
+        let mut draft = Draft::new(&empty, master);
+        let made = fill(&mut draft)?;
+        let database = Database::connect(path).await?;
+        let mut session = database.write().await?;
+        session.create_tables().await?;
+        session.store(&draft.finish()?).await?;
+        session.commit().await?;
+        database.close().await;
+        Ok(made)
+    }
+
+    /// Opens a store, sealed. That changes nothing in it.
+    pub async fn open(path: &Path) -> Result<Self, StoreError> {
+        let database = Database::connect(path).await?;
+        let store = Self { database, records: RwLock::default(), keeper: Mutex::default() };
+        store.refresh().await?;
+        Ok(store)
+    }
+
+    /// The records, once they are known to be authentic.
+    pub fn read(&self) -> Result<RwLockReadGuard<'_, Records>, StoreError> {
+        let records = self.peek();
+        records.master()?;
+        Ok(records)
+    }
+
+    /// The records, even while the store is sealed and nothing vouches for them.
+    pub fn peek(&self) -> RwLockReadGuard<'_, Records> {
+        self.records.read().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn is_sealed(&self) -> bool {
+        self.read().is_err()
+    }
+
+    pub async fn unseal(&self, secret: Secret) -> Result<(), StoreError> {
+        let mut keeper = self.keeper.lock().await;
+        self.catch_up(&mut keeper, &mut self.database.read().await?).await?;
+        let update = self.peek().unsealing(&secret)?;
+        keeper.advance(update.header.revision)?;
+        keeper.secret = Some(secret);
+        self.records_mut().apply(update);
+        Ok(())
+    }
+
+    pub async fn seal(&self) {
+        self.forget(&mut *self.keeper.lock().await);
+    }
+
+    pub async fn take_loss(&self) -> Option<Loss> {
+        self.keeper.lock().await.loss.take()
+    }
+
+    /// Takes in what other processes have changed.
+    pub async fn refresh(&self) -> Result<(), StoreError> {
+        let mut keeper = self.keeper.lock().await;
+        let as_of = self.database.settled_since();
+        if as_of.is_none() || as_of != keeper.read_as_of {
+            self.catch_up(&mut keeper, &mut self.database.read().await?).await?;
+        }
+        keeper.read_as_of = as_of;
+        Ok(())
+    }
+
+    /// Runs `plan` on the latest records. Nothing changes until the transaction is committed.
+    pub async fn begin<T, E: From<StoreError>>(
+        &self,
+        plan: impl FnOnce(&mut Draft) -> Result<T, E>,
+    ) -> Result<(Transaction<'_>, T), E> {
+        let mut keeper = self.keeper.lock().await;
+        let mut session = self.database.write().await?;
+        self.catch_up(&mut keeper, &mut session).await?;
+        let (planned, update) = {
+            let records = self.peek();
+            let mut draft = Draft::new(&records, records.master()?.clone());
+            (plan(&mut draft)?, draft.finish()?)
         };
-
-        let mut transaction = self.database.begin().await?;
-        sqlx::query("INSERT INTO keys (name, algorithm, primary_version, created_micros) VALUES ($1, $2, $3, $4)")
-            .bind(&row.name)
-            .bind(&row.algorithm)
-            .bind(row.version)
-            .bind(now)
-            .execute(&mut *transaction)
-            .await
-            .map_err(on_conflict(StoreError::NameTaken(name.clone())))?;
-        row.insert(&mut transaction).await.map_err(on_conflict(StoreError::SecretReused))?;
-        transaction.commit().await?;
-        rows::key_record((row.name, row.algorithm, row.version, now))
+        session.store(&update).await?;
+        Ok((Transaction { store: self, session, update, keeper }, planned))
     }
 
-    pub async fn get(&self, name: &KeyName) -> Result<Option<KeyRecord>, StoreError> {
-        let query =
-            "SELECT name, algorithm, primary_version, created_micros FROM keys WHERE name = $1";
-        let row = sqlx::query_as(query).bind(name.as_str()).fetch_optional(&self.database).await?;
-        row.map(rows::key_record).transpose()
-    }
-
-    /// Up to `count` keys whose names follow `after`.
-    pub async fn list(
-        &self,
-        after: Option<&KeyName>,
-        count: u32,
-    ) -> Result<Vec<KeyRecord>, StoreError> {
-        let query = "SELECT name, algorithm, primary_version, created_micros FROM keys
-                     WHERE name > $1 ORDER BY name LIMIT $2";
-        let after = after.map_or("", KeyName::as_str);
-        let rows = sqlx::query_as(query).bind(after).bind(count).fetch_all(&self.database).await?;
-        rows.into_iter().map(rows::key_record).collect()
-    }
-
-    /// The number and the raw private key of each version of a key.
-    pub async fn secrets(
-        &self,
-        name: &KeyName,
-    ) -> Result<Vec<(u32, Zeroizing<Vec<u8>>)>, StoreError> {
-        let rows = VersionRow::of_key(&self.database, name).await?;
-        rows.iter().map(|row| Ok((row.version, row.open(&self.master_key)?))).collect()
+    /// Leaves no trace in the file of what has been removed or replaced.
+    pub async fn purge(&self) -> Result<(), StoreError> {
+        let _keeper = self.keeper.lock().await;
+        self.database.purge().await
     }
 
     pub async fn close(&self) {
         self.database.close().await;
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[tokio::test]
-    async fn one_secret_is_stored_once_whatever_its_set() {
-        let directory = tempfile::tempdir().unwrap();
-        let store = Store::open(directory.path()).await.unwrap();
-        let [first, second] = ["first", "second"].map(|name| KeyName::new(name).unwrap());
-        let key = PrivateKey::generate("picnic3-l1-ds".parse().unwrap()).unwrap();
-        store.insert(&first, &key).await.unwrap();
-
-        assert!(matches!(store.insert(&second, &key).await, Err(StoreError::SecretReused)));
-        assert!(store.get(&second).await.unwrap().is_none());
-        assert_eq!(store.secrets(&first).await.unwrap(), [(1, key.to_raw())]);
+    /// If the database cannot be trusted any more, the store is sealed.
+    async fn catch_up(&self, keeper: &mut Keeper, session: &mut Session) -> Result<(), StoreError> {
+        let followed = self.follow(keeper, session).await;
+        match &followed {
+            Ok(()) | Err(StoreError::Unavailable(_)) => (),
+            Err(error) if keeper.secret.is_some() => {
+                let is_slot_removed = matches!(error, StoreError::WrongSecret);
+                keeper.loss = Some(Loss { cause: error.to_string(), is_slot_removed });
+                self.forget(keeper);
+            }
+            Err(_) => (),
+        }
+        followed
     }
 
-    #[tokio::test]
-    async fn no_file_holds_a_secret_in_the_clear() {
-        let directory = tempfile::tempdir().unwrap();
-        let store = Store::open(directory.path()).await.unwrap();
-        let key = PrivateKey::generate("picnic3-l5-ds".parse().unwrap()).unwrap();
-        store.insert(&KeyName::new("needle").unwrap(), &key).await.unwrap();
+    async fn follow(&self, keeper: &mut Keeper, session: &mut Session) -> Result<(), StoreError> {
+        let (header, known) = (session.header().await?, self.peek().header.clone());
+        if header == known {
+            return Ok(());
+        }
+        if keeper.secret.is_some() {
+            let rows = session.rows(Some(known.revision)).await?;
+            let update = self.peek().following(header.clone(), rows);
+            if let Ok(update) = update {
+                keeper.advance(header.revision)?;
+                self.records_mut().apply(update);
+                return Ok(());
+            }
+        }
+        // After a removal or a rotation, or while sealed, only the whole store will do.
+        let mut records = Records::new(header, session.rows(None).await?);
+        if let Some(secret) = &keeper.secret {
+            records.apply(records.unsealing(secret)?);
+            keeper.advance(records.header.revision)?;
+        }
+        let old = std::mem::replace(&mut *self.records_mut(), records);
+        drop(old);
+        Ok(())
+    }
 
-        let files = std::fs::read_dir(directory.path()).unwrap();
-        let bytes: Vec<_> =
-            files.flat_map(|file| std::fs::read(file.unwrap().path()).unwrap()).collect();
-        let holds = |needle: &[u8]| bytes.windows(needle.len()).any(|window| window == needle);
-        assert!(holds(b"needle"));
-        assert!(!key.to_raw()[1..33].chunks(8).any(holds));
+    fn forget(&self, keeper: &mut Keeper) {
+        if keeper.secret.take().is_some() {
+            self.records_mut().seal();
+        }
+    }
+
+    fn records_mut(&self) -> RwLockWriteGuard<'_, Records> {
+        self.records.write().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Keeper {
+    fn advance(&mut self, revision: i64) -> Result<(), StoreError> {
+        if revision < self.floor {
+            return Err(StoreError::Damaged("it was replaced by an earlier copy".to_owned()));
+        }
+        self.floor = revision;
+        Ok(())
+    }
+}
+
+impl Transaction<'_> {
+    /// Returns once the change is durable, and readers see it.
+    pub async fn commit(self) -> Result<(), StoreError> {
+        let Self { store, session, update, mut keeper } = self;
+        session.commit().await?;
+        keeper.advance(update.header.revision)?;
+        store.records_mut().apply(update);
+        Ok(())
     }
 }

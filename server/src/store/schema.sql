@@ -2,22 +2,18 @@
 
 CREATE TABLE store (
     format BIGINT NOT NULL,
-    master_key_check BLOB NOT NULL
+    revision BIGINT NOT NULL,
+    mac BLOB NOT NULL
 );
 
-CREATE TABLE keys (
+CREATE TABLE records (
     name TEXT NOT NULL PRIMARY KEY,
-    algorithm TEXT NOT NULL,
-    primary_version BIGINT NOT NULL,
-    created_micros BIGINT NOT NULL
+    revision BIGINT NOT NULL,
+    body TEXT NOT NULL,
+    secret BLOB,
+    mac BLOB NOT NULL
 );
 
-CREATE TABLE key_versions (
-    name TEXT NOT NULL REFERENCES keys (name),
-    version BIGINT NOT NULL,
-    created_micros BIGINT NOT NULL,
-    sealed_key BLOB NOT NULL,
-    -- One secret under two parameter sets can be recovered from their signatures.
-    secret_fingerprint BLOB NOT NULL UNIQUE,
-    PRIMARY KEY (name, version)
-);
+CREATE INDEX records_by_revision ON records (revision);
+
+INSERT INTO store (format, revision, mac) VALUES (1, 0, x'');

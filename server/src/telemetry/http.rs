@@ -6,26 +6,23 @@ use axum::Router;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
-use picnic_scheduler::Scheduler;
 use tokio::net::TcpListener;
 
-use super::{Metrics, Readiness};
+use crate::service::Service;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-pub async fn serve(
-    listener: TcpListener,
-    metrics: Arc<Metrics>,
-    scheduler: Arc<Scheduler>,
-    readiness: Readiness,
-) -> std::io::Result<()> {
+pub async fn serve(listener: TcpListener, service: Arc<Service>) -> std::io::Result<()> {
+    let scraped = service.clone();
     let scrape = async move || {
-        let text = metrics.encode(scheduler.depth()).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR);
+        let text =
+            scraped.metrics.encode(scraped.scheduler.depth(), scraped.vault.store.is_sealed());
         text.map(|text| ([(CONTENT_TYPE, OPEN_METRICS)], text))
+            .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
     };
-    let ready = async move || match readiness.is_serving() {
-        true => (StatusCode::OK, "ready\n"),
-        false => (StatusCode::SERVICE_UNAVAILABLE, "draining\n"),
+    let ready = async move || match service.obstacle() {
+        None => (StatusCode::OK, "ready\n".to_owned()),
+        Some(obstacle) => (StatusCode::SERVICE_UNAVAILABLE, format!("{obstacle}\n")),
     };
     let routes = Router::new()
         .route("/metrics", get(scrape))

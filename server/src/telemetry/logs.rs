@@ -8,6 +8,11 @@ use tracing_subscriber::prelude::*;
 
 use crate::config::{LogFormat, Logs};
 
+/// For a command, whose result is not a log line.
+pub fn start_plain() {
+    start(&Logs { log_format: Some(LogFormat::Text), log_level: Level::WARN });
+}
+
 pub fn start(options: &Logs) {
     let is_terminal = stderr().is_terminal();
     // Libraries stay at warnings: below that they log frames and statements.

@@ -11,13 +11,13 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::{Metric, Registry};
-use tonic::{Code, Response};
+use tonic::Code;
 
 use super::cards::CardMetrics;
+use crate::audit;
 use crate::cards::Cards;
-use crate::error::ApiError;
 
-const SECONDS: [f64; 17] = [
+pub const SECONDS: [f64; 17] = [
     0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5,
     5.0, 10.0, 30.0,
 ];
@@ -57,10 +57,13 @@ pub struct Metrics {
     verifications: Family<Labels<2>, Counter>,
     refusals: Family<Labels<1>, Counter>,
     dropped: Family<Labels<1>, Counter>,
+    sealed: Gauge,
+    pub certificate_expiry: Gauge,
+    pub failed_handshakes: Counter,
 }
 
 impl Metrics {
-    pub fn new(tier: Tier, workers: usize, cards: &Cards) -> Self {
+    pub fn new(tier: Tier, workers: usize, cards: &Cards, audit: &audit::Health) -> Self {
         let mut registry = Registry::with_prefix("picnic");
         registry.register_collector(Box::new(CardMetrics(cards.clone())));
         let r = &mut registry;
@@ -71,7 +74,30 @@ impl Metrics {
             add(r, "cpu_tier_info", "The CPU tier in use", Family::<Labels<1>, Gauge>::default());
         tiers.get_or_create(&[("tier", tier.name())]).set(1);
         add(r, "workers", "Threads that sign and verify", <Gauge>::default()).set(workers as i64);
+        add(r, "audit_failing", "1 while the audit log cannot be written", audit.failing.clone());
+        add(r, "audit_damage", "Times that the audit log was found damaged", audit.damage.clone());
+        add(r, "audit_records", "Audit records written", audit.records.clone());
+        add(r, "audit_written_bytes", "Bytes of audit records written", audit.bytes.clone());
+        add(
+            r,
+            "audit_commit_duration_seconds",
+            "Making one group of records durable",
+            audit.commit_seconds.clone(),
+        );
         let metrics = Self {
+            sealed: add(r, "sealed", "1 while the server is sealed", Gauge::default()),
+            certificate_expiry: add(
+                r,
+                "tls_certificate_expiry_timestamp_seconds",
+                "When the server's certificate expires; 0 without TLS",
+                Gauge::default(),
+            ),
+            failed_handshakes: add(
+                r,
+                "tls_handshake_failures",
+                "Connections that ended before TLS was set up",
+                Counter::default(),
+            ),
             request_duration: add(
                 r,
                 "request_duration_seconds",
@@ -133,7 +159,8 @@ impl Metrics {
         metrics
     }
 
-    pub fn encode(&self, queue: Depth) -> Result<String, std::fmt::Error> {
+    pub fn encode(&self, queue: Depth, is_sealed: bool) -> Result<String, std::fmt::Error> {
+        self.sealed.set(is_sealed.into());
         self.queue_depth.set(queue.items as i64);
         self.queue_bytes.set(queue.bytes as i64);
         let mut text = String::new();
@@ -159,15 +186,8 @@ impl Metrics {
             .inc();
     }
 
-    /// Counts an error on its way to the caller.
-    pub fn refuse<Reply: From<ApiError>>(&self, error: ApiError) -> Reply {
-        self.refusals.get_or_create(&[("reason", error.reason.short_name())]).inc();
-        error.into()
-    }
-
-    /// A handler's answer, counted if it is an error.
-    pub fn reply<T>(&self, result: Result<T, ApiError>) -> tonic::Result<Response<T>> {
-        result.map(Response::new).map_err(|error| self.refuse(error))
+    pub fn refused(&self, reason: ErrorReason) {
+        self.refusals.get_or_create(&[("reason", reason.short_name())]).inc();
     }
 }
 

@@ -6,5 +6,5 @@ pub mod logs;
 mod metrics;
 mod readiness;
 
-pub use metrics::Metrics;
+pub use metrics::{Metrics, SECONDS};
 pub use readiness::Readiness;

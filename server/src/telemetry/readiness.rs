@@ -1,7 +1,7 @@
-//! Whether the server takes calls, as `/readyz` and gRPC health both report it.
+//! Whether the server takes calls, as gRPC health reports it.
 
 use picnic_proto::v1::{admin_service_server, key_service_server, signer_service_server};
-use tokio::sync::watch;
+use tokio::sync::{Mutex, watch};
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
@@ -13,23 +13,36 @@ const SERVICES: [&str; 4] = [
     admin_service_server::SERVICE_NAME,
 ];
 
-#[derive(Clone)]
 pub struct Readiness {
     health: HealthReporter,
+    reported: Mutex<Option<bool>>,
     serving: watch::Sender<bool>,
 }
 
 impl Readiness {
-    pub async fn serving() -> Self {
-        let health = HealthReporter::new();
-        for service in SERVICES {
-            health.set_service_status(service, ServingStatus::Serving).await;
+    pub fn new() -> Self {
+        Self {
+            health: HealthReporter::new(),
+            reported: Mutex::new(None),
+            serving: watch::Sender::new(true),
         }
-        Self { health, serving: watch::Sender::new(true) }
     }
 
-    pub fn is_serving(&self) -> bool {
-        *self.serving.borrow()
+    /// Tells those who watch, if the answer has changed.
+    pub async fn report(&self, is_ready: impl FnOnce() -> bool) {
+        let mut reported = self.reported.lock().await;
+        let is_ready = is_ready();
+        if self.is_draining() || reported.replace(is_ready) == Some(is_ready) {
+            return;
+        }
+        let status = if is_ready { ServingStatus::Serving } else { ServingStatus::NotServing };
+        for service in SERVICES {
+            self.health.set_service_status(service, status).await;
+        }
+    }
+
+    pub fn is_draining(&self) -> bool {
+        !*self.serving.borrow()
     }
 
     pub fn health(&self) -> HealthReporter {
@@ -37,6 +50,7 @@ impl Readiness {
     }
 
     pub async fn drain(&self) {
+        let _last_report = self.reported.lock().await;
         for service in SERVICES {
             self.health.set_service_status(service, ServingStatus::NotServing).await;
             // Ends the streams of those who watch, which would otherwise outlast the drain.

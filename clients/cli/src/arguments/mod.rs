@@ -1,9 +1,15 @@
 //! The command line.
 
+mod admin;
+mod key;
+
 use std::path::PathBuf;
 
-use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum, value_parser};
-use picnic_algorithms::Algorithm;
+use clap::{ArgGroup, Args, Parser, Subcommand, value_parser};
+use picnic_algorithms::{Algorithm, Prehash};
+
+pub use admin::{AuditCommand, AuditSelection, GrantArguments, IdentityCommand};
+pub use key::{KeyCommand, KeyFormat, KeySettings, Target};
 
 const EXIT_STATUS: &str = "Exit status: 0 success, 1 invalid signature, 2 bad usage or input, \
                            3 denied or refused, 4 server unavailable.";
@@ -12,15 +18,13 @@ const EXIT_STATUS: &str = "Exit status: 0 success, 1 invalid signature, 2 bad us
 #[derive(Parser)]
 #[command(name = "picnic", version, after_help = EXIT_STATUS)]
 pub struct Arguments {
-    /// The server's address
-    #[arg(
-        long,
-        global = true,
-        env = "PICNIC_SERVER",
-        value_name = "URL",
-        default_value = "http://127.0.0.1:50051"
-    )]
-    pub server: String,
+    /// The server's address [default: the profile's, or http://127.0.0.1:50051]
+    #[arg(long, global = true, env = "PICNIC_SERVER", value_name = "URL")]
+    pub server: Option<String>,
+
+    /// The file with your certificate and key, such as admin.toml; `picnicd dev` needs none
+    #[arg(long, global = true, env = "PICNIC_PROFILE", value_name = "FILE")]
+    pub profile: Option<PathBuf>,
 
     /// How long to wait for each call
     #[arg(long, global = true, value_name = "SECONDS", default_value_t = 30, value_parser = value_parser!(u32).range(1..))]
@@ -36,7 +40,7 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Create and inspect keys
+    /// Manage keys
     #[command(subcommand)]
     Key(KeyCommand),
     /// Sign a file
@@ -48,55 +52,34 @@ pub enum Command {
     /// Inspect the server's FPGA cards
     #[command(subcommand)]
     Device(DeviceCommand),
+    /// Manage callers and what they may do
+    #[command(subcommand)]
+    Identity(IdentityCommand),
+    /// Read the audit log
+    #[command(subcommand)]
+    Audit(AuditCommand),
+    /// Show the server's state, and who it takes you for
+    Status,
+    /// Have the server wipe its keys from memory, until it is unsealed
+    Seal,
+    /// Open a sealed server, with shares or with its own key file or token
+    Unseal {
+        /// A file of shares, or - to type or pipe one; shares add up over calls
+        #[arg(long, value_name = "FILE")]
+        shares: Vec<PathBuf>,
+    },
+    /// Save an encrypted copy of the store, for `picnicd restore`
+    Backup {
+        /// A new file
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+    },
 }
 
 #[derive(Subcommand)]
 pub enum DeviceCommand {
     /// Show each card's state, jobs, cycles and faults
     List,
-}
-
-#[derive(Subcommand)]
-pub enum KeyCommand {
-    /// Have the server generate a key
-    Create {
-        /// Up to 128 letters, digits, ".", "_" and "-"
-        name: String,
-        /// One from `picnic algorithms`, such as picnic3-l1-ds
-        #[arg(long, value_name = "ALG")]
-        algorithm: String,
-    },
-    /// List the keys
-    List,
-    /// Describe a key
-    Show {
-        /// The key's name
-        name: String,
-    },
-    /// Write a key's public half
-    Public {
-        /// The key's name
-        name: String,
-        /// The version of the key [default: the primary]
-        #[arg(long, value_name = "N")]
-        key_version: Option<u32>,
-        /// The form to write
-        #[arg(long, value_enum, ignore_case = true, default_value = "pem")]
-        format: KeyFormat,
-        /// Where to write [default: standard output]
-        #[arg(long, value_name = "FILE")]
-        out: Option<PathBuf>,
-    },
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum KeyFormat {
-    /// DER in a PUBLIC KEY block
-    Pem,
-    /// An X.509 SubjectPublicKeyInfo
-    Der,
-    /// The algorithm's own encoding
-    Raw,
 }
 
 #[derive(Args)]
@@ -125,12 +108,15 @@ pub struct VerifyArguments {
     /// Verify on the server, with this key
     #[arg(long, value_name = "NAME", group = "signer")]
     pub key: Option<String>,
-    /// The version of the key [default: the primary]
+    /// The version of the key [default: the primary, then the other enabled ones]
     #[arg(long, value_name = "N", conflicts_with = "public_key")]
     pub key_version: Option<u32>,
     /// Verify offline, with this public key in PEM, DER or raw form
     #[arg(long, value_name = "FILE", group = "signer")]
     pub public_key: Option<PathBuf>,
+    /// Offline: the hash whose digests the key signs [default: as its PEM file says]
+    #[arg(long, value_name = "HASH", conflicts_with = "key")]
+    pub prehash: Option<Prehash>,
     /// The algorithm that the key must have
     #[arg(long, value_name = "ALG")]
     pub algorithm: Option<Algorithm>,

@@ -1,4 +1,4 @@
-//! What surrounds every call: its deadline, its metrics and its log line.
+//! What surrounds every call: its admission, its deadline, its metrics and its log line.
 
 use std::collections::HashMap;
 use std::pin::Pin;
@@ -16,10 +16,11 @@ use tonic::codegen::http::{HeaderMap, Request, Response};
 use tonic::{Code, Status};
 use tower::{Layer, Service};
 
-use super::deadline::Deadline;
-use crate::config::Limits;
+use super::deadline;
+use crate::auth::{Peer, Rule};
+use crate::call::Call;
 use crate::error::ApiError;
-use crate::telemetry::Metrics;
+use crate::service;
 
 /// tonic times calls out too, but reports CANCELLED. Firing just before it gives the right code.
 const HEAD_START: Duration = Duration::from_millis(1);
@@ -28,14 +29,13 @@ const HEAD_START: Duration = Duration::from_millis(1);
 pub struct CallLayer(Arc<Shared>);
 
 struct Shared {
-    metrics: Arc<Metrics>,
+    service: Arc<service::Service>,
     /// From path to name, for the API's own methods. No other path may become a metric label.
     methods: HashMap<String, Arc<str>>,
-    limits: Limits,
 }
 
 impl CallLayer {
-    pub fn new(metrics: Arc<Metrics>, limits: Limits) -> Result<Self, prost::DecodeError> {
+    pub fn new(service: Arc<service::Service>) -> Result<Self, prost::DecodeError> {
         let mut methods = HashMap::new();
         for file in prost_types::FileDescriptorSet::decode(picnic_proto::DESCRIPTORS)?.file {
             for service in &file.service {
@@ -47,7 +47,7 @@ impl CallLayer {
                 }
             }
         }
-        Ok(Self(Arc::new(Shared { metrics, methods, limits })))
+        Ok(Self(Arc::new(Shared { service, methods })))
     }
 }
 
@@ -78,51 +78,49 @@ where
     }
 
     fn call(&mut self, mut request: Request<Body>) -> Self::Future {
-        let Some(method) = self.shared.methods.get(request.uri().path()) else {
-            return Box::pin(self.inner.call(request));
+        let (start, path) = (Instant::now(), request.uri().path());
+        let (method, rule) = (self.shared.methods.get(path).cloned(), Rule::of(path));
+        let Some(peer) =
+            request.extensions().get::<Peer>().filter(|_| method.is_some() || rule.is_some())
+        else {
+            return Box::pin(async { Ok(Status::unimplemented("no such method").into_http()) });
         };
-        let start = Instant::now();
-        let mut call =
-            Call { shared: self.shared.clone(), method: method.clone(), start, code: None };
         let timeout = request.headers().get("grpc-timeout");
         let deadline =
-            timeout.and_then(|value| Deadline::from_header(value.as_bytes(), start - HEAD_START));
-        if let Some(deadline) = deadline {
-            request.extensions_mut().insert(deadline);
-        }
+            timeout.and_then(|value| deadline::from_header(value.as_bytes(), start - HEAD_START));
+        let call = Call::new(self.shared.service.clone(), peer.clone(), method, rule, deadline);
+        let mut ending = Ending { call: call.clone(), start, code: None };
 
-        let response = self.inner.call(request);
+        // A caller who is turned away has none of its request read.
+        let admitted = call.admit().map(|()| {
+            request.extensions_mut().insert(call.clone());
+            self.inner.call(request)
+        });
         Box::pin(async move {
-            let response = match deadline {
-                None => Some(response.await),
-                Some(Deadline(at)) => tokio::time::timeout_at(at.into(), response).await.ok(),
+            let response = match admitted {
+                Ok(response) => call
+                    .in_time(response)
+                    .await
+                    .map_or_else(|late| Ok(Err(late)), |response| response.map(Ok))?,
+                Err(refusal) => Err(refusal),
             };
-            let response = call.shared.explain(response.transpose()?);
-            call.code = code(response.headers());
-            Ok(response.map(|body| Body::new(Observed { body, call })))
+            let response = response.and_then(|response| explain(&call, response));
+            let response =
+                response.unwrap_or_else(|error| call.refuse::<Status>(error).into_http());
+            ending.code = code(response.headers());
+            Ok(response.map(|body| Body::new(Observed { body, ending })))
         })
     }
 }
 
-impl Shared {
-    /// Gives a reason to the failures that happen outside the handlers.
-    fn explain(&self, response: Option<Response<Body>>) -> Response<Body> {
-        let error = match response {
-            None => ApiError::deadline_exceeded(),
-            // Only the decoder uses this code, for a request with too many bytes or fields.
-            Some(response) => match response
-                .extensions()
-                .get::<Status>()
-                .filter(|status| status.code() == Code::OutOfRange)
-            {
-                Some(status) if status.message() == TOO_MANY_FIELDS => {
-                    ApiError::batch_too_large(self.limits)
-                }
-                Some(_) => ApiError::request_too_large(self.limits),
-                None => return response,
-            },
-        };
-        self.metrics.refuse::<Status>(error).into_http()
+/// Gives a reason to the failures of the decoder, which alone uses this code.
+fn explain(call: &Call, response: Response<Body>) -> Result<Response<Body>, ApiError> {
+    match response.extensions().get::<Status>().filter(|status| status.code() == Code::OutOfRange) {
+        Some(status) if status.message() == TOO_MANY_FIELDS => {
+            Err(ApiError::batch_too_large(call.service.limits))
+        }
+        Some(_) => Err(ApiError::request_too_large(call.service.limits)),
+        None => Ok(response),
     }
 }
 
@@ -131,25 +129,25 @@ fn code(headers: &HeaderMap) -> Option<Code> {
 }
 
 /// Records a call when it ends, however it ends.
-struct Call {
-    shared: Arc<Shared>,
-    method: Arc<str>,
+struct Ending {
+    call: Call,
     start: Instant,
     code: Option<Code>,
 }
 
-impl Drop for Call {
+impl Drop for Ending {
     fn drop(&mut self) {
+        let Some(method) = &self.call.method else { return };
         let (code, elapsed) = (self.code.unwrap_or(Code::Cancelled), self.start.elapsed());
-        self.shared.metrics.call_ended(&self.method, code, elapsed);
-        tracing::debug!(method = &*self.method, ?code, seconds = elapsed.as_secs_f64(), "call");
+        self.call.service.metrics.call_ended(method, code, elapsed);
+        tracing::debug!(method = &**method, ?code, seconds = elapsed.as_secs_f64(), "call");
     }
 }
 
 /// A response body that notes the status in its trailers.
 struct Observed {
     body: Body,
-    call: Call,
+    ending: Ending,
 }
 
 impl http_body::Body for Observed {
@@ -163,7 +161,7 @@ impl http_body::Body for Observed {
         let frame = ready!(Pin::new(&mut self.body).poll_frame(context));
         if let Some(trailers) = frame.as_ref().and_then(|frame| frame.as_ref().ok()?.trailers_ref())
         {
-            self.call.code = code(trailers);
+            self.ending.code = code(trailers);
         }
         Poll::Ready(frame)
     }

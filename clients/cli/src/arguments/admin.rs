@@ -1,0 +1,141 @@
+//! The arguments of `picnic identity` and `picnic audit`.
+
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use clap::{ArgGroup, Args, Subcommand, value_parser};
+
+const ROLES: &str =
+    "On keys: signer, verifier, key-manager or exporter. On the server: admin, operator or auditor";
+
+#[derive(Subcommand)]
+pub enum IdentityCommand {
+    /// Add a caller, and write its profile
+    #[command(group = ArgGroup::new("certificate").required(true))]
+    Create {
+        /// Up to 64 letters, digits, ".", "_", "-" and "@"
+        name: String,
+        /// A new file for the profile, which holds a private key
+        #[arg(long, value_name = "FILE", group = "certificate")]
+        out: Option<PathBuf>,
+        /// Write no profile: another CA gives it a certificate with this common name
+        #[arg(long, group = "certificate")]
+        external: bool,
+        #[arg(long, value_name = "ROLE", help = ROLES)]
+        role: Option<String>,
+        /// For a role on keys: a name, a prefix and *, or * alone
+        #[arg(long, value_name = "KEYS", requires = "role")]
+        keys: Option<String>,
+        /// The certificate's life
+        #[arg(long, value_name = "N", default_value_t = 365, value_parser = value_parser!(u32).range(1..))]
+        days: u32,
+    },
+    /// List the callers
+    List,
+    /// Describe a caller
+    Show {
+        /// The identity's name
+        name: String,
+    },
+    /// Give a caller a role
+    Grant(GrantArguments),
+    /// Take back a grant, exactly as it was given
+    Ungrant(GrantArguments),
+    /// Limit how fast a caller may call
+    #[command(group = ArgGroup::new("limit").required(true))]
+    Limit {
+        /// The identity's name
+        name: String,
+        /// Calls and batch items each second
+        #[arg(long, value_name = "N", group = "limit")]
+        per_second: Option<u32>,
+        /// How many may come at once [default: a second's worth]
+        #[arg(long, value_name = "N", conflicts_with = "default")]
+        burst: Option<u32>,
+        /// Return to the server's default
+        #[arg(long, group = "limit")]
+        default: bool,
+    },
+    /// Write a caller another profile; its earlier ones last until they expire
+    Renew {
+        /// The identity's name
+        name: String,
+        /// A new file for the profile
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+        /// The certificate's life
+        #[arg(long, value_name = "N", default_value_t = 365, value_parser = value_parser!(u32).range(1..))]
+        days: u32,
+    },
+    /// Shut a caller out for good, on its open connections too
+    Revoke {
+        /// The identity's name
+        name: String,
+    },
+}
+
+#[derive(Args)]
+pub struct GrantArguments {
+    /// The identity's name
+    pub name: String,
+    #[arg(long, value_name = "ROLE", help = ROLES)]
+    pub role: String,
+    /// For a role on keys: a name, a prefix and *, or * alone
+    #[arg(long, value_name = "KEYS")]
+    pub keys: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum AuditCommand {
+    /// Write the log as JSON Lines, for `picnicd audit verify` or another system
+    Export {
+        #[command(flatten)]
+        selection: AuditSelection,
+        /// A new file [default: standard output]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+    /// Show who made a signature, or who signed a file
+    #[command(group = ArgGroup::new("subject").required(true))]
+    Find {
+        /// The bare signature, or - for standard input
+        #[arg(long, value_name = "FILE", group = "subject")]
+        signature: Option<PathBuf>,
+        /// The signature's SHA-256
+        #[arg(long, value_name = "HEX", group = "subject")]
+        signature_sha256: Option<String>,
+        /// A file that may have been signed, or - for standard input
+        #[arg(long, value_name = "FILE", group = "subject")]
+        message: Option<PathBuf>,
+        /// The SHA-256 of what was signed
+        #[arg(long, value_name = "HEX", group = "subject")]
+        message_sha256: Option<String>,
+        #[command(flatten)]
+        selection: AuditSelection,
+    },
+    /// Print a signed checkpoint, to keep elsewhere
+    Checkpoint,
+}
+
+#[derive(Args)]
+pub struct AuditSelection {
+    /// Only records of this key
+    #[arg(long, value_name = "NAME")]
+    pub key: Option<String>,
+    /// Only records of this caller
+    #[arg(long, value_name = "NAME")]
+    pub identity: Option<String>,
+    /// Only from this time, such as 2026-01-31T12:00:00Z, or this day in UTC
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    pub since: Option<SystemTime>,
+    /// Only before this time
+    #[arg(long, value_name = "TIME", value_parser = time)]
+    pub until: Option<SystemTime>,
+}
+
+fn time(text: &str) -> Result<SystemTime, &'static str> {
+    let time = text.parse::<jiff::Timestamp>().or_else(|_| format!("{text}T00:00:00Z").parse());
+    time.ok().and_then(|time| time.try_into().ok()).ok_or(
+        "expected a day such as 2026-01-31, or a time with its offset such as 2026-01-31T12:00:00Z",
+    )
+}

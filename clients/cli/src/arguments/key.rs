@@ -1,0 +1,178 @@
+//! The arguments of `picnic key`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{ArgGroup, Args, Subcommand, ValueEnum, value_parser};
+use picnic_algorithms::Prehash;
+
+#[derive(Subcommand)]
+pub enum KeyCommand {
+    /// Have the server generate a key
+    Create {
+        /// Up to 128 letters, digits, ".", "_" and "-"
+        name: String,
+        /// One from `picnic algorithms`, such as picnic3-l1-ds
+        #[arg(long, value_name = "ALG")]
+        algorithm: String,
+        #[command(flatten)]
+        settings: KeySettings,
+    },
+    /// List the keys
+    List {
+        /// Only those whose names start with this
+        #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+        prefix: String,
+        /// Only those with this label; repeat it for more
+        #[arg(long = "label", value_name = "NAME=VALUE", value_parser = label)]
+        labels: Vec<(String, String)>,
+    },
+    /// Describe a key and its versions
+    Show {
+        /// The key's name
+        name: String,
+    },
+    /// Write a key's public half
+    Public {
+        /// The key's name
+        name: String,
+        /// The version of the key [default: the primary]
+        #[arg(long, value_name = "N")]
+        key_version: Option<u32>,
+        /// The form to write
+        #[arg(long, value_enum, ignore_case = true, default_value = "pem")]
+        format: KeyFormat,
+        /// Where to write [default: standard output]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+    /// Set and remove labels
+    #[command(group = ArgGroup::new("change").required(true).multiple(true))]
+    Label {
+        /// The key's name
+        name: String,
+        /// The labels to set
+        #[arg(value_name = "NAME=VALUE", value_parser = label, group = "change")]
+        labels: Vec<(String, String)>,
+        /// A label to remove; repeat it for more
+        #[arg(long, value_name = "NAME", group = "change")]
+        remove: Vec<String>,
+    },
+    /// Generate a new primary version; the older ones still verify
+    Rotate {
+        /// The key's name
+        name: String,
+        /// Leave the primary as it is, until `picnic key set-primary`
+        #[arg(long)]
+        keep_primary: bool,
+    },
+    /// Choose the version that signs
+    SetPrimary {
+        /// The key's name
+        name: String,
+        /// The new primary
+        #[arg(long, value_name = "N")]
+        key_version: u32,
+    },
+    /// Let a disabled key or version be used again
+    Enable(Target),
+    /// Stop a key or a version from being used
+    Disable(Target),
+    /// Disable a key or a version now, and destroy it later
+    Destroy {
+        #[command(flatten)]
+        target: Target,
+        /// The delay, such as 7d or 36h [default: 30d]
+        #[arg(long, value_name = "TIME", value_parser = delay)]
+        after: Option<Duration>,
+    },
+    /// Stop a destruction; the key or version stays disabled
+    CancelDestroy(Target),
+    /// Write the public key to which another server exports keys for this one
+    WrappingKey {
+        /// Where to write [default: standard output]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+    /// Store a PKCS#8 private key, which is wrapped here first, or one that was exported wrapped
+    Import {
+        /// The name to give it
+        name: String,
+        /// The key, or - for standard input
+        file: PathBuf,
+        /// Add it to the key of this name as another version
+        #[arg(long, conflicts_with_all = ["exportable", "labels"])]
+        add_version: bool,
+        #[command(flatten)]
+        settings: KeySettings,
+    },
+    /// Write the private half of a key that was created exportable
+    #[command(group = ArgGroup::new("form").required(true))]
+    Export {
+        /// The key's name
+        name: String,
+        /// The version of the key [default: the primary]
+        #[arg(long, value_name = "N")]
+        key_version: Option<u32>,
+        /// Wrap it to this key, from the other server's `picnic key wrapping-key`
+        #[arg(long, value_name = "FILE", group = "form")]
+        wrapping_key: Option<PathBuf>,
+        /// Let the other server import it as an exportable key
+        #[arg(long, conflicts_with = "unencrypted")]
+        exportable: bool,
+        /// Unwrap it here, and write it as PKCS#8 in the clear
+        #[arg(long, group = "form")]
+        unencrypted: bool,
+        /// A new file
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+    },
+}
+
+#[derive(Args)]
+pub struct KeySettings {
+    /// Sign digests, so files of any size: --prehash for sha512, or =sha256 or =sha384
+    #[arg(long, value_name = "HASH", num_args = 0..=1, require_equals = true, default_missing_value = "sha512")]
+    pub prehash: Option<Prehash>,
+    /// Allow `picnic key export`; this never changes
+    #[arg(long)]
+    pub exportable: bool,
+    /// A label; repeat it for more
+    #[arg(long = "label", value_name = "NAME=VALUE", value_parser = label)]
+    pub labels: Vec<(String, String)>,
+}
+
+#[derive(Args)]
+pub struct Target {
+    /// The key's name
+    pub name: String,
+    /// One version [default: the whole key]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    pub key_version: Option<u32>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum KeyFormat {
+    /// DER in a PUBLIC KEY block
+    Pem,
+    /// An X.509 SubjectPublicKeyInfo
+    Der,
+    /// The algorithm's own encoding
+    Raw,
+}
+
+fn label(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=')
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .ok_or("expected NAME=VALUE")
+}
+
+fn delay(text: &str) -> Result<Duration, &'static str> {
+    let duration = text
+        .parse()
+        .and_then(|span: jiff::Span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
+    duration
+        .ok()
+        .and_then(|duration| duration.try_into().ok())
+        .ok_or("expected a number and a unit, such as 30d, 36h or 90s")
+}

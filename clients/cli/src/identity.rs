@@ -1,0 +1,88 @@
+//! `picnic identity`
+
+use picnic_client::{Grant, Identity, Profile, RateLimit};
+use serde_json::{Value, json};
+use zeroize::Zeroizing;
+
+use crate::Context;
+use crate::arguments::{GrantArguments, IdentityCommand};
+use crate::failure::Failure;
+use crate::files::NewFile;
+use crate::output::{table, time};
+
+pub async fn run(context: &Context, command: IdentityCommand) -> Result<(), Failure> {
+    let client = context.client()?;
+    let grant = |role, keys: Option<String>| Grant::new(role, keys.unwrap_or_default());
+    let identity = match command {
+        IdentityCommand::List => {
+            let all = client.list_identities().await?;
+            return context.output.result(
+                &rows(&all),
+                &json!({ "identities": all.iter().map(describe).collect::<Vec<_>>() }),
+            );
+        }
+        IdentityCommand::Create { name, out, role, keys, days, .. } => {
+            let grants = Vec::from_iter(role.map(|role| grant(role, keys)));
+            match out {
+                Some(out) => save(
+                    NewFile::create(&out)?,
+                    client.create_identity(&name, &grants, days).await?,
+                )?,
+                None => client.create_external_identity(&name, &grants).await?,
+            }
+        }
+        IdentityCommand::Renew { name, out, days } => {
+            save(NewFile::create(&out)?, client.renew_identity(&name, days).await?)?
+        }
+        IdentityCommand::Show { name } => client.get_identity(&name).await?,
+        IdentityCommand::Grant(GrantArguments { name, role, keys }) => {
+            client.add_grant(&name, &grant(role, keys)).await?
+        }
+        IdentityCommand::Ungrant(GrantArguments { name, role, keys }) => {
+            client.remove_grant(&name, &grant(role, keys)).await?
+        }
+        IdentityCommand::Limit { name, per_second, burst, .. } => {
+            client
+                .set_rate_limit(
+                    &name,
+                    per_second.map(|rate| RateLimit::new(rate, burst.unwrap_or(0))),
+                )
+                .await?
+        }
+        IdentityCommand::Revoke { name } => client.revoke_identity(&name).await?,
+    };
+    context.output.result(&rows(std::slice::from_ref(&identity)), &describe(&identity))
+}
+
+fn save(mut file: NewFile, (identity, profile): (Identity, Profile)) -> Result<Identity, Failure> {
+    file.write(Zeroizing::new(profile.to_toml()).as_bytes())?;
+    file.finish().map(|()| identity)
+}
+
+fn rows(identities: &[Identity]) -> String {
+    let heading = ["NAME", "STATE", "LIMIT", "GRANTS"].map(str::to_owned);
+    let rows = identities.iter().map(|identity| {
+        let grants = identity.grants.iter().map(|Grant { role, keys, .. }| {
+            if keys.is_empty() { role.clone() } else { format!("{role} on {keys}") }
+        });
+        [
+            identity.name.clone(),
+            identity.revoke_time.map_or("active".to_owned(), |at| format!("revoked {}", time(at))),
+            identity.rate_limit.map_or("default".to_owned(), |limit| {
+                format!("{}/s, burst {}", limit.per_second, limit.burst)
+            }),
+            grants.collect::<Vec<_>>().join(", "),
+        ]
+    });
+    table(std::iter::once(heading).chain(rows))
+}
+
+fn describe(identity: &Identity) -> Value {
+    json!({
+        "name": identity.name,
+        "grants": identity.grants.iter().map(|grant| json!({ "role": grant.role, "keys": grant.keys })).collect::<Vec<_>>(),
+        "rate_limit": identity.rate_limit.map(|limit| json!({ "per_second": limit.per_second, "burst": limit.burst })),
+        "create_time": time(identity.create_time),
+        "revoke_time": identity.revoke_time.map(time),
+    })
+}

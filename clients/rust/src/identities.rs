@@ -1,0 +1,202 @@
+//! The calls that manage callers.
+
+use std::time::SystemTime;
+
+use picnic_proto::v1;
+use rcgen::{KeyPair, PublicKeyData};
+use zeroize::Zeroizing;
+
+use crate::replies::time;
+use crate::{Client, Error, ErrorKind, Profile};
+
+/// A caller: whoever holds a trusted client certificate with this common name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Identity {
+    /// Its name.
+    pub name: String,
+    /// What it may do.
+    pub grants: Vec<Grant>,
+    /// Its own limit, if the server's default does not apply.
+    pub rate_limit: Option<RateLimit>,
+    /// When it was created.
+    pub create_time: SystemTime,
+    /// When it was revoked, if it was.
+    pub revoke_time: Option<SystemTime>,
+}
+
+impl Identity {
+    fn new(reply: Option<v1::Identity>) -> Result<Self, Error> {
+        let v1::Identity { name, grants, rate_limit, create_time, revoke_time } =
+            reply.ok_or_else(Error::malformed_reply)?;
+        Ok(Self {
+            name,
+            grants: grants.into_iter().map(|grant| Grant::new(grant.role, grant.keys)).collect(),
+            rate_limit: rate_limit.map(|limit| RateLimit::new(limit.per_second, limit.burst)),
+            create_time: time(create_time)?,
+            revoke_time: time(revoke_time).ok(),
+        })
+    }
+}
+
+/// A role, and the keys that it is on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Grant {
+    /// Such as `signer`.
+    pub role: String,
+    /// A key's name, or a prefix and `*`. Empty for a role on the server.
+    pub keys: String,
+}
+
+impl Grant {
+    /// A grant of `role` on `keys`.
+    pub fn new(role: impl Into<String>, keys: impl Into<String>) -> Self {
+        Self { role: role.into(), keys: keys.into() }
+    }
+
+    fn message(&self) -> v1::Grant {
+        v1::Grant { role: self.role.clone(), keys: self.keys.clone() }
+    }
+}
+
+/// A token bucket. A call takes one token, and a batch one for each item.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RateLimit {
+    /// Tokens added each second.
+    pub per_second: u32,
+    /// The most tokens.
+    pub burst: u32,
+}
+
+impl RateLimit {
+    /// A burst of zero means a second's worth.
+    pub fn new(per_second: u32, burst: u32) -> Self {
+        Self { per_second, burst }
+    }
+}
+
+impl Client {
+    /// Adds a caller, with a certificate that lasts `days`. Its private key is made here.
+    pub async fn create_identity(
+        &self,
+        name: &str,
+        grants: &[Grant],
+        days: u32,
+    ) -> Result<(Identity, Profile), Error> {
+        let (ca, key) = self.prepare_profile()?;
+        let reply = self.add_identity(name, grants, key.subject_public_key_info(), days).await?;
+        Ok((
+            Identity::new(reply.identity)?,
+            Profile::new(&self.server, ca, reply.certificate_pem, key.serialize_pem()),
+        ))
+    }
+
+    /// Adds a caller whose certificate comes from another CA that the server trusts.
+    pub async fn create_external_identity(
+        &self,
+        name: &str,
+        grants: &[Grant],
+    ) -> Result<Identity, Error> {
+        Identity::new(self.add_identity(name, grants, Vec::new(), 0).await?.identity)
+    }
+
+    /// Makes a caller another profile. Its earlier ones last until they expire.
+    pub async fn renew_identity(
+        &self,
+        name: &str,
+        days: u32,
+    ) -> Result<(Identity, Profile), Error> {
+        let (ca, key) = self.prepare_profile()?;
+        let request = self.request(v1::RenewIdentityRequest {
+            name: name.into(),
+            public_key: key.subject_public_key_info().into(),
+            valid_days: days,
+        });
+        let reply = self.call(self.admin().renew_identity(request)).await?;
+        Ok((
+            Identity::new(reply.identity)?,
+            Profile::new(&self.server, ca, reply.certificate_pem, key.serialize_pem()),
+        ))
+    }
+
+    /// Describes one caller.
+    pub async fn get_identity(&self, name: &str) -> Result<Identity, Error> {
+        let request = self.request(v1::GetIdentityRequest { name: name.into() });
+        Identity::new(self.call(self.admin().get_identity(request)).await?.identity)
+    }
+
+    /// Describes every caller, in the order of their names.
+    pub async fn list_identities(&self) -> Result<Vec<Identity>, Error> {
+        let pages = self.all_pages(|page_token| async move {
+            let request = self.request(v1::ListIdentitiesRequest { page_size: 0, page_token });
+            self.call(self.admin().list_identities(request))
+                .await
+                .map(|page| (page.identities, page.next_page_token))
+        });
+        pages.await?.into_iter().map(Some).map(Identity::new).collect()
+    }
+
+    /// Shuts a caller out for good, on its open connections too.
+    pub async fn revoke_identity(&self, name: &str) -> Result<Identity, Error> {
+        let request = self.request(v1::RevokeIdentityRequest { name: name.into() });
+        Identity::new(self.call(self.admin().revoke_identity(request)).await?.identity)
+    }
+
+    /// Gives a caller a role.
+    pub async fn add_grant(&self, name: &str, grant: &Grant) -> Result<Identity, Error> {
+        let request =
+            self.request(v1::AddGrantRequest { name: name.into(), grant: Some(grant.message()) });
+        Identity::new(self.call(self.admin().add_grant(request)).await?.identity)
+    }
+
+    /// Takes back a grant, exactly as it was given.
+    pub async fn remove_grant(&self, name: &str, grant: &Grant) -> Result<Identity, Error> {
+        let request = self
+            .request(v1::RemoveGrantRequest { name: name.into(), grant: Some(grant.message()) });
+        Identity::new(self.call(self.admin().remove_grant(request)).await?.identity)
+    }
+
+    /// Limits how fast a caller may call, or returns it to the server's default.
+    pub async fn set_rate_limit(
+        &self,
+        name: &str,
+        limit: Option<RateLimit>,
+    ) -> Result<Identity, Error> {
+        let rate_limit =
+            limit.map(|RateLimit { per_second, burst }| v1::RateLimit { per_second, burst });
+        let request = self.request(v1::SetRateLimitRequest { name: name.into(), rate_limit });
+        Identity::new(self.call(self.admin().set_rate_limit(request)).await?.identity)
+    }
+
+    async fn add_identity(
+        &self,
+        name: &str,
+        grants: &[Grant],
+        public_key: Vec<u8>,
+        valid_days: u32,
+    ) -> Result<v1::CreateIdentityResponse, Error> {
+        let grants = grants.iter().map(Grant::message).collect();
+        let request = self.request(v1::CreateIdentityRequest {
+            name: name.into(),
+            grants,
+            public_key: public_key.into(),
+            valid_days,
+        });
+        self.call(self.admin().create_identity(request)).await
+    }
+
+    fn prepare_profile(&self) -> Result<(String, Zeroizing<KeyPair>), Error> {
+        let plaintext = || {
+            Error::new(
+                ErrorKind::InvalidInput,
+                "a dev server has no use for profiles; run `picnicd init` and `picnicd serve`",
+            )
+        };
+        let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).map_err(|error| {
+            Error::new(ErrorKind::Internal, format!("cannot make a key: {error}"))
+        })?;
+        Ok((self.ca.clone().ok_or_else(plaintext)?, Zeroizing::new(key)))
+    }
+}

@@ -1,0 +1,83 @@
+//! PEM as people save it.
+
+use zeroize::Zeroizing;
+
+use crate::MAX_KEY_FILE_BYTES;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Problem {
+    #[error("it is over {MAX_KEY_FILE_BYTES} bytes")]
+    TooLarge,
+    #[error("it is text without a complete PEM block")]
+    Incomplete,
+    #[error("its PEM block is damaged: {0}")]
+    Damaged(&'static str),
+    #[error("it holds a {0:?} block")]
+    WrongLabel(String),
+    #[error("it holds more than one key")]
+    Several,
+}
+
+pub(crate) fn encode(label: &str, contents: &[u8]) -> String {
+    let config = pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF);
+    pem::encode_config(&pem::Pem::new(label, contents), config)
+}
+
+/// The contents of the file's one block with `label`, or the whole file if it is not text.
+/// For picnicd. Not a stable interface.
+pub fn decode(file: &[u8], label: &str) -> Result<Zeroizing<Vec<u8>>, Problem> {
+    if file.len() > MAX_KEY_FILE_BYTES {
+        return Err(Problem::TooLarge);
+    }
+    let is_text =
+        |c: char| c != char::REPLACEMENT_CHARACTER && (!c.is_control() || c.is_whitespace());
+    let text = text(file);
+    if text.as_bytes().windows(11).any(|window| window.eq_ignore_ascii_case(b"-----BEGIN ")) {
+        unarmor(&text, label)
+    } else if !text.is_empty() && text.chars().all(is_text) {
+        Err(Problem::Incomplete)
+    } else {
+        Ok(Zeroizing::new(file.to_vec()))
+    }
+}
+
+/// Reads UTF-8, or the UTF-16 that Windows PowerShell's `>` writes.
+pub(crate) fn text(bytes: &[u8]) -> Zeroizing<String> {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    };
+    Zeroizing::new(match bytes {
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        _ => String::from_utf8_lossy(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes)).into(),
+    })
+}
+
+fn unarmor(text: &str, label: &str) -> Result<Zeroizing<Vec<u8>>, Problem> {
+    // The PEM parser would take the lines above a blank one for headers, and wants capitals.
+    let mut tidy = Zeroizing::new(String::with_capacity(text.len() + 1));
+    for line in text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty()) {
+        let start = tidy.len();
+        tidy.extend([line, "\n"]);
+        if line.starts_with("-----")
+            && line.matches("-----").count() == 2
+            && line.ends_with("-----")
+        {
+            tidy[start..].make_ascii_uppercase();
+        }
+    }
+    let blocks = pem::parse_many(&*tidy).map_err(|error| {
+        Problem::Damaged(match error {
+            pem::PemError::InvalidData(_) => "its body is not base64",
+            _ => "its BEGIN and END lines do not match",
+        })
+    })?;
+    let first_label = blocks.first().map(|block| block.tag().chars().take(40).collect());
+    let mut wanted = (blocks.into_iter().filter(|block| block.tag() == label))
+        .map(|block| Zeroizing::new(block.into_contents()));
+    match wanted.next() {
+        Some(contents) if wanted.all(|other| other == contents) => Ok(contents),
+        Some(_) => Err(Problem::Several),
+        None => Err(first_label.map_or(Problem::Incomplete, Problem::WrongLabel)),
+    }
+}

@@ -1,0 +1,98 @@
+//! Private key files, in the clear and wrapped.
+
+use std::sync::LazyLock;
+
+use picnic_algorithms::{
+    Algorithm, KeyTerms, Prehash, PrivateKey, PrivateKeyError, UnwrappingKey, WrapError,
+    WrappingKey, pem_contents,
+};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use sha2::{Digest, Sha256};
+
+static KEY: LazyLock<PrivateKey> =
+    LazyLock::new(|| PrivateKey::generate("picnic-l1-fs".parse().unwrap()).unwrap());
+static RECIPIENT: LazyLock<UnwrappingKey> = LazyLock::new(|| UnwrappingKey::derive(&[7; 32]));
+static WRAPPED: LazyLock<Vec<u8>> = LazyLock::new(|| wrapped(&KEY, KeyTerms::default()));
+
+fn der(key: &PrivateKey) -> Vec<u8> {
+    pem_contents(key.to_pem().as_bytes(), "PRIVATE KEY").unwrap().to_vec()
+}
+
+fn wrapped(key: &PrivateKey, terms: KeyTerms) -> Vec<u8> {
+    let recipient = WrappingKey::decode(RECIPIENT.wrapping_key().to_pem().as_bytes()).unwrap();
+    pem_contents(recipient.wrap(key, terms).unwrap().as_bytes(), "PICNIC WRAPPED KEY")
+        .unwrap()
+        .to_vec()
+}
+
+#[test]
+fn exported_keys_have_exact_lengths_and_read_back() {
+    for algorithm in Algorithm::all().filter(|algorithm| !algorithm.is_insecure()) {
+        let key = PrivateKey::generate(algorithm).unwrap();
+        let (raw, der) = (key.to_raw(), der(&key));
+        // The OID of a `-ds` set is 25 bytes longer, and L5 then needs a long-form length.
+        let framing =
+            if algorithm.name().ends_with("-ds") { 50 + usize::from(raw.len() > 79) } else { 25 };
+        assert_eq!(
+            (raw.len(), der.len()),
+            (algorithm.private_key_bytes(), raw.len() + framing),
+            "{algorithm}"
+        );
+        assert!(der.ends_with(&raw));
+        let saved = format!("\u{feff}Bag Attributes\r\n{}", key.to_pem().replace('\n', "\r\n"));
+        for file in [&raw[..], &der, saved.as_bytes()] {
+            assert_eq!(PrivateKey::decode(file).unwrap().to_raw(), raw);
+        }
+
+        let terms = KeyTerms::new(Some(Prehash::Sha512), true);
+        let wrapped = wrapped(&key, terms);
+        assert_eq!(wrapped.len(), 19 + 1120 + der.len() + 16);
+        let (opened, bound) = RECIPIENT.open(&wrapped).unwrap();
+        assert_eq!((opened.to_raw(), bound), (raw, terms));
+    }
+}
+
+#[test]
+fn the_layouts_are_bouncy_castles_and_the_documented_one() {
+    assert_eq!(hex::encode(&der(&KEY)[..25]), "3048020100300e060c2b0601040181b01a0206010104330431");
+    let public =
+        pem_contents(RECIPIENT.wrapping_key().to_pem().as_bytes(), "PICNIC WRAPPING KEY").unwrap();
+    assert_eq!(public.len(), 1184 + 32);
+    assert_eq!(WRAPPED[..19], [b"PICNICWK\x01\x00\x00", &Sha256::digest(&public)[..8]].concat());
+}
+
+#[test]
+fn a_file_of_another_kind_is_named_for_what_it_is() {
+    let encrypted = hex::decode("3012300b06092a864886f70d01050d0403010203").unwrap();
+    let ed25519 =
+        hex::decode(format!("302e020100300506032b657004220420{}", "07".repeat(32))).unwrap();
+    for (file, cause) in [
+        (KEY.public_key().to_pem().into_bytes(), "\"PUBLIC KEY\" block"),
+        (KEY.public_key().to_der(), "a public key"),
+        (KEY.to_pem().replace("PRIVATE", "ENCRYPTED PRIVATE").into_bytes(), "password"),
+        (encrypted, "password"),
+        (ed25519, "1.3.101.112"),
+    ] {
+        let error = PrivateKey::decode(&file).unwrap_err().to_string();
+        assert!(error.contains(cause), "{cause}: {error}");
+    }
+    assert_eq!(
+        UnwrappingKey::generate().unwrap().open(&WRAPPED).unwrap_err(),
+        WrapError::OtherRecipient
+    );
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_change_to_a_key_file_is_refused(place: prop::sample::Index, change in 1..=255u8) {
+        let (mut der, mut wrapped) = (der(&KEY), WRAPPED.clone());
+        prop_assert!(RECIPIENT.open(&wrapped[..place.index(wrapped.len())]).is_err());
+        *place.get_mut(&mut der) ^= change;
+        *place.get_mut(&mut wrapped) ^= change;
+        prop_assert!(matches!(PrivateKey::decode(&der), Err(PrivateKeyError::Malformed(_) | PrivateKeyError::UnknownOid(_) | PrivateKeyError::Key(_))));
+        prop_assert!(RECIPIENT.open(&wrapped).is_err());
+    }
+}

@@ -1,0 +1,40 @@
+//! Lists, a page at a time.
+
+use prost::Message;
+
+use crate::error::ApiError;
+
+const MAX_ITEMS: usize = 1000;
+/// A filter that matches little must not hold the records for long.
+const MAX_CANDIDATES: usize = 2000;
+/// Well under the 4 MiB that clients take by default.
+const MAX_BYTES: usize = 1 << 20;
+
+/// The name after which a page starts. It is in hex, so that nobody comes to rely on that.
+pub fn after(token: &str) -> Result<String, ApiError> {
+    let name = hex::decode(token).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    name.ok_or_else(|| {
+        ApiError::invalid("the page token is not one that the server gave; start again without one")
+    })
+}
+
+/// The items that `describe` gives for the first of `names`, and the next page's token.
+pub fn fill<'a, Item: Message>(
+    size: u32,
+    names: impl Iterator<Item = &'a str>,
+    describe: impl Fn(&str) -> Result<Option<Item>, ApiError>,
+) -> Result<(Vec<Item>, String), ApiError> {
+    let size = if size == 0 { MAX_ITEMS } else { MAX_ITEMS.min(size as usize) };
+    let (mut items, mut bytes, mut last) = (Vec::new(), 0, "");
+    for (seen, name) in names.enumerate() {
+        if items.len() == size || bytes > MAX_BYTES || seen == MAX_CANDIDATES {
+            return Ok((items, hex::encode(last)));
+        }
+        last = name;
+        if let Some(item) = describe(name)? {
+            bytes += item.encoded_len();
+            items.push(item);
+        }
+    }
+    Ok((items, String::new()))
+}

@@ -1,0 +1,69 @@
+//! The ML-DSA-65 key that signs checkpoints.
+
+use std::io;
+
+use anyhow::{Context, Result};
+use aws_lc_rs::encoding::AsDer;
+use aws_lc_rs::signature::{KeyPair, ML_DSA_65, ML_DSA_65_SIGNING, ParsedPublicKey, PqdsaKeyPair};
+use serde::{Deserialize, Serialize};
+
+use super::record::Hash;
+use crate::store::{Draft, Record, Records, Secret, StoreError};
+
+const DOMAIN: &[u8] = b"picnicd audit checkpoint 1\n";
+const NAME: &str = "checkpoints";
+
+/// Its record's secret is the key's seed.
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    public_key_pem: String,
+}
+
+impl Record for Stored {
+    const KIND: &str = "audit-key";
+}
+
+pub struct AuditKey(PqdsaKeyPair);
+
+impl AuditKey {
+    pub fn create(draft: &mut Draft) -> Result<()> {
+        let seed = Secret::generate()?;
+        let pair = PqdsaKeyPair::from_seed(&ML_DSA_65_SIGNING, seed.bytes())?;
+        let block = pem::Pem::new("PUBLIC KEY", pair.public_key().as_der()?.as_ref());
+        let config = pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF);
+        let stored = Stored { public_key_pem: pem::encode_config(&block, config) };
+        Ok(draft.put_with_secret(NAME, &stored, Some(seed.bytes()))?)
+    }
+
+    pub fn load(records: &Records) -> Result<Self, StoreError> {
+        let pair = PqdsaKeyPair::from_seed(&ML_DSA_65_SIGNING, &records.secret::<Stored>(NAME)?);
+        pair.map(Self).map_err(|_| StoreError::in_record(&Stored::path(NAME), "is malformed"))
+    }
+
+    pub fn public_pem(records: &Records) -> Result<String, StoreError> {
+        Ok(records.require::<Stored>(NAME)?.public_key_pem)
+    }
+
+    pub fn sign(&self, hash: &Hash) -> io::Result<Vec<u8>> {
+        let mut signature = vec![0; ML_DSA_65_SIGNING.signature_len()];
+        self.0.sign(&[DOMAIN, hash].concat(), &mut signature).map_err(io::Error::other)?;
+        Ok(signature)
+    }
+}
+
+pub struct AuditPublicKey(ParsedPublicKey);
+
+impl AuditPublicKey {
+    /// Reads PEM or DER.
+    pub fn decode(file: &[u8]) -> Result<Self> {
+        let der = picnic_algorithms::pem_contents(file, "PUBLIC KEY")?;
+        ParsedPublicKey::new(&ML_DSA_65, &*der)
+            .map(Self)
+            .ok()
+            .context("it is not an ML-DSA-65 public key")
+    }
+
+    pub fn verifies(&self, hash: &Hash, signature: &[u8]) -> bool {
+        self.0.verify_sig(&[DOMAIN, hash].concat(), signature).is_ok()
+    }
+}

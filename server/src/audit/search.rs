@@ -1,0 +1,90 @@
+//! Reading the log for a caller.
+
+use std::io;
+use std::path::Path;
+
+use jiff::Timestamp;
+
+use super::files::{self, Lines};
+use super::record::{Fields, Line};
+
+const CHUNK_BYTES: usize = 256 << 10;
+/// Bounds how long a search runs on for a caller that has gone.
+const LINES_PER_STEP: usize = 20_000;
+
+#[derive(Default, PartialEq, serde::Serialize)]
+pub struct Filter {
+    pub signature_sha256: Option<String>,
+    pub message_sha256: Option<String>,
+    pub key: Option<String>,
+    pub identity: Option<String>,
+    pub start_time: Option<Timestamp>,
+    pub end_time: Option<Timestamp>,
+}
+
+impl Filter {
+    fn matches(&self, fields: &Fields) -> bool {
+        let agrees = |wanted: &Option<String>, found: Option<&String>| {
+            wanted.is_none() || wanted.as_ref() == found
+        };
+        agrees(&self.signature_sha256, fields.signature_sha256.as_ref())
+            && agrees(&self.message_sha256, fields.message_sha256.as_ref())
+            && agrees(&self.key, fields.key.as_ref())
+            && agrees(&self.identity, Some(&fields.identity))
+            && self.start_time.is_none_or(|start| start <= fields.time)
+            && self.end_time.is_none_or(|end| fields.time < end)
+    }
+}
+
+pub struct Search {
+    lines: Lines,
+    filter: Filter,
+    /// This chain is read no further than this record, so that the result ends with a checkpoint.
+    end: (String, u64),
+}
+
+impl Search {
+    /// Blocks.
+    pub fn new(log: &Path, filter: Filter, end: (String, u64)) -> io::Result<Self> {
+        Ok(Self { lines: Lines::new(files::all_segments(log)?), filter, end })
+    }
+
+    /// The next lines that match, which may be none, or nothing at the end. Blocks.
+    pub fn step(&mut self) -> io::Result<Option<Vec<u8>>> {
+        let mut chunk = Vec::new();
+        for _ in 0..LINES_PER_STEP {
+            if !self.lines.advance()? {
+                return Ok((!chunk.is_empty()).then_some(chunk));
+            }
+            if self.is_wanted() {
+                chunk.extend(self.lines.line());
+                chunk.extend(self.lines.is_unfinished().then_some(b'\n'));
+            }
+            if chunk.len() >= CHUNK_BYTES {
+                break;
+            }
+        }
+        Ok(Some(chunk))
+    }
+
+    fn is_wanted(&self) -> bool {
+        let (line, digest) = (
+            self.lines.line(),
+            self.filter.signature_sha256.as_ref().or(self.filter.message_sha256.as_ref()),
+        );
+        // Far quicker than parsing every line.
+        if digest
+            .is_some_and(|digest| !str::from_utf8(line).is_ok_and(|line| line.contains(digest)))
+        {
+            return false;
+        }
+        match Line::parse(line) {
+            Some(Line { fields, .. }) => {
+                (fields.chain != self.end.0 || fields.sequence <= self.end.1)
+                    && self.filter.matches(&fields)
+            }
+            // A whole export keeps damage, for whoever verifies it.
+            None => self.filter == Filter::default() && !self.lines.is_unfinished(),
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! One call, or one item of a batch: who makes it, and what they may do.
+
+use std::sync::{Arc, OnceLock, RwLockReadGuard};
+use std::time::Instant;
+
+use picnic_proto::v1::ErrorReason;
+
+use crate::audit::Event;
+use crate::auth::{Identity, Peer, Role, Rule};
+use crate::error::ApiError;
+use crate::names::KeyName;
+use crate::service::{Service, detached};
+use crate::store::{Draft, Records};
+
+#[derive(Clone)]
+pub struct Call {
+    pub service: Arc<Service>,
+    pub peer: Peer,
+    /// Nothing for health and reflection.
+    pub method: Option<Arc<str>>,
+    pub deadline: Option<Instant>,
+    rule: Option<Rule>,
+    /// The key that it has named. From then on, its permission must be on this key.
+    key: Arc<OnceLock<KeyName>>,
+}
+
+impl Call {
+    pub fn new(
+        service: Arc<Service>,
+        peer: Peer,
+        method: Option<Arc<str>>,
+        rule: Option<Rule>,
+        deadline: Option<Instant>,
+    ) -> Self {
+        Self { service, peer, method, deadline, rule, key: Arc::default() }
+    }
+
+    pub fn item(&self) -> Self {
+        Self { key: Arc::default(), ..self.clone() }
+    }
+
+    /// Lets in a caller who could do this to something, and takes a token for it.
+    pub fn admit(&self) -> Result<(), ApiError> {
+        let identity = self.authorize(&self.service.vault.store.peek())?;
+        if self.method.is_some() {
+            self.service.rate_limits.take_token(&self.peer.actor.identity, identity.rate_limit)?;
+        }
+        Ok(())
+    }
+
+    /// The key that a request names. The answer is the same whether or not it exists.
+    pub fn key(&self, name: &str) -> Result<KeyName, ApiError> {
+        let name = KeyName::new(name)?;
+        self.key.set(name.clone()).map_err(|_| ApiError::internal("one call named two keys"))?;
+        self.records().map(|_| name)
+    }
+
+    /// The records, if the caller is still allowed what it asks.
+    pub fn records(&self) -> Result<RwLockReadGuard<'_, Records>, ApiError> {
+        let records = self.service.vault.store.peek();
+        self.authorize(&records)?;
+        Ok(records)
+    }
+
+    /// Changes the store, and records that.
+    pub async fn change<T: Send + 'static>(
+        &self,
+        plan: impl FnOnce(&mut Draft, &mut Event) -> Result<T, ApiError> + Send + 'static,
+    ) -> Result<T, ApiError> {
+        let call = self.clone();
+        detached(async move {
+            let allowed = |draft: &mut Draft, event: &mut Event| {
+                call.authorize(draft).and_then(|_| plan(draft, event))
+            };
+            call.service.vault.change(call.event(), allowed).await
+        })
+        .await
+    }
+
+    pub fn event(&self) -> Event {
+        let action = self.method.clone().unwrap_or_else(|| "HealthOrReflection".into());
+        Event {
+            key: self.key.get().map(KeyName::to_string),
+            ..Event::new(self.peer.actor.clone(), action)
+        }
+    }
+
+    /// Returns once the event is durable.
+    pub async fn record(&self, event: Event) -> Result<(), ApiError> {
+        Ok(self.service.vault.audit.record(event).await?)
+    }
+
+    /// Counts and records an error on its way to the caller.
+    pub fn refuse<Reply: From<ApiError>>(&self, error: ApiError) -> Reply {
+        self.service.metrics.refused(error.reason);
+        self.service
+            .vault
+            .audit
+            .record_failure(Event { outcome: error.reason.short_name(), ..self.event() });
+        error.into()
+    }
+
+    pub async fn in_time<T>(&self, work: impl Future<Output = T>) -> Result<T, ApiError> {
+        match self.deadline {
+            None => Ok(work.await),
+            Some(at) => tokio::time::timeout_at(at.into(), work)
+                .await
+                .map_err(|_| ApiError::deadline_exceeded()),
+        }
+    }
+
+    fn authorize(&self, records: &Records) -> Result<Identity, ApiError> {
+        let identity = self.peer.identity(records)?;
+        let denied = |message: String| ApiError::new(ErrorReason::PermissionDenied, message);
+        let rule = self.rule.ok_or_else(|| denied("no role allows this method".to_owned()))?;
+        let key = self.key.get().map(KeyName::as_str);
+        if let Some(needed) = rule.needs.filter(|&needed| !identity.may(needed, key)) {
+            let roles: Vec<_> =
+                Role::ALL.into_iter().filter(|role| role.has(needed)).map(Role::name).collect();
+            let (caller, method) =
+                (&self.peer.actor.identity, self.method.as_deref().unwrap_or_default());
+            let place = if key.is_some() { " on this key" } else { "" };
+            return Err(denied(format!(
+                "\"{caller}\" has no grant for {method}{place}; an administrator can give it the role {} with `picnic identity grant`",
+                roles.join(" or ")
+            )));
+        }
+        if !rule.while_sealed {
+            records.master()?;
+        }
+        Ok(identity)
+    }
+}

@@ -1,0 +1,70 @@
+//! Where the store is, and what opens it.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::seal::token::Token;
+
+#[derive(Args)]
+#[command(next_help_heading = "The store")]
+pub struct StoreOptions {
+    /// Where keys and the audit log are kept
+    #[arg(long, env = "PICNICD_DATA_DIR", value_name = "DIR", default_value = "picnicd-data")]
+    pub data_dir: PathBuf,
+
+    /// A TOML file of settings; environment variables and flags override it
+    #[arg(long, env = "PICNICD_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    #[command(flatten)]
+    pub seal: SealOptions,
+}
+
+#[derive(Args)]
+pub struct SealOptions {
+    /// The key file that opens the store [default: DIR/seal.key]
+    #[arg(long, env = "PICNICD_SEAL_KEY_FILE", value_name = "FILE")]
+    pub seal_key_file: Option<PathBuf>,
+
+    /// A PKCS#11 library, whose token then opens the store
+    #[arg(long, env = "PICNICD_SEAL_TOKEN_MODULE", value_name = "FILE")]
+    seal_token_module: Option<PathBuf>,
+
+    /// The token's label
+    #[arg(long, env = "PICNICD_SEAL_TOKEN_LABEL", value_name = "LABEL")]
+    seal_token_label: Option<String>,
+
+    /// A file with the token's user PIN
+    #[arg(long, env = "PICNICD_SEAL_TOKEN_PIN_FILE", value_name = "FILE")]
+    seal_token_pin_file: Option<PathBuf>,
+}
+
+/// For a command, which can be handed shares.
+#[derive(Args)]
+pub struct HostOptions {
+    #[command(flatten)]
+    pub store: StoreOptions,
+
+    /// Open the store with the shares in this file, or - for standard input; repeat it for more
+    #[arg(long, value_name = "FILE")]
+    pub shares: Vec<PathBuf>,
+}
+
+impl SealOptions {
+    pub fn token(&self) -> Option<Token> {
+        Some(Token {
+            module: self.seal_token_module.clone()?,
+            label: self.seal_token_label.clone()?,
+            pin_file: self.seal_token_pin_file.clone()?,
+        })
+    }
+
+    pub(super) fn conflicts(&self) -> Vec<String> {
+        let has_any = self.seal_token_module.is_some()
+            || self.seal_token_label.is_some()
+            || self.seal_token_pin_file.is_some();
+        let message = "a token needs all of --seal-token-module, --seal-token-label and --seal-token-pin-file";
+        (has_any && self.token().is_none()).then(|| message.to_owned()).into_iter().collect()
+    }
+}

@@ -1,0 +1,113 @@
+//! Commands on the server's host. They work whether or not the server runs, and have an audit
+//! chain of their own.
+
+mod access;
+mod archive;
+mod restore;
+pub mod set_up;
+mod slots;
+mod verify;
+
+use std::io::Write;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use crate::audit::{Actor, Event};
+use crate::backup::Backup;
+use crate::config::{AuditCommand, HostCommand, HostOptions, SEGMENT_BYTES, StoreOptions};
+use crate::directory::{self, Directory};
+use crate::hardening;
+use crate::seal::HostSeal;
+use crate::store::{Secret, Store};
+use crate::vault::{self, Vault};
+
+pub async fn run(command: HostCommand) -> Result<()> {
+    // A command is soon over, so it does not warn where this fails.
+    hardening::lock_memory();
+    match command {
+        HostCommand::Init { names, address, store } => {
+            set_up::init(&store, &names, &address.server_url).await
+        }
+        HostCommand::AdminProfile { out, identity, address, host } => {
+            Host::with(&host, async |host| {
+                access::admin_profile(host, identity, &address.server_url, &out).await
+            })
+            .await
+        }
+        HostCommand::RenewCertificate { names, days, host } => {
+            Host::with(&host, async |host| access::renew_certificate(host, &names, days).await)
+                .await
+        }
+        HostCommand::Seal(command) => slots::run(command).await,
+        HostCommand::Audit(AuditCommand::Verify(options)) => verify::run(options).await,
+        HostCommand::Audit(AuditCommand::Archive { to, allow_damage, host }) => {
+            Host::with(&host, async |host| archive::run(host, &to, allow_damage).await).await
+        }
+        HostCommand::Restore { file, host } => restore::run(&host, &file).await,
+        HostCommand::Backup { out, host } => {
+            directory::require_absent(&out)?;
+            Host::with(&host, async |host| {
+                let mut backup = Backup::new(&*host.vault.store.read()?)?;
+                host.vault.audit.record(event("CreateBackup")).await?;
+                directory::write_with(&out, |file| {
+                    backup.try_for_each(|piece| file.write_all(&piece))
+                })?;
+                say(format!("Wrote {}. The store's current slots open it.", out.display()))
+            })
+            .await
+        }
+    }
+}
+
+/// A store that a command has unsealed.
+pub struct Host {
+    directory: Directory,
+    vault: Arc<Vault>,
+    secret: Secret,
+}
+
+impl Host {
+    async fn with(
+        options: &HostOptions,
+        work: impl AsyncFnOnce(&Self) -> Result<()>,
+    ) -> Result<()> {
+        let (directory, seal) = locate(&options.store)?;
+        let store = vault::open_store(&directory).await?;
+        let slots = store.peek().slots()?;
+        Self::unsealing(directory, store, seal.secret_or_shares(&slots, &options.shares)?, work)
+            .await
+    }
+
+    async fn unsealing(
+        directory: Directory,
+        store: Store,
+        secret: Secret,
+        work: impl AsyncFnOnce(&Self) -> Result<()>,
+    ) -> Result<()> {
+        store.unseal(secret.clone()).await?;
+        let host = Self {
+            vault: Vault::open(&directory, store, "host", SEGMENT_BYTES)?,
+            directory,
+            secret,
+        };
+        let result = work(&host).await;
+        host.vault.close().await;
+        result
+    }
+}
+
+pub fn locate(options: &StoreOptions) -> Result<(Directory, HostSeal)> {
+    let directory = Directory::new(&options.data_dir)?;
+    let seal = HostSeal::new(&options.seal, &directory);
+    Ok((directory, seal))
+}
+
+fn event(action: &str) -> Event {
+    let identity = format!("(host user {})", rustix::process::getuid().as_raw()).into();
+    Event::new(Actor { identity, ..Actor::default() }, action)
+}
+
+fn say(text: impl std::fmt::Display) -> Result<()> {
+    writeln!(std::io::stdout(), "{text}").context("cannot write standard output")
+}

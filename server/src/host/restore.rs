@@ -1,0 +1,91 @@
+//! `picnicd restore`
+
+use std::fs::File;
+use std::io::BufReader;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+
+use super::{Host, access, event, locate, say, set_up};
+use crate::audit::AuditKey;
+use crate::auth::authority::DEFAULT_DAYS;
+use crate::backup::{self, Merged, Unopened};
+use crate::config::HostOptions;
+use crate::directory;
+use crate::keys::Key;
+use crate::store::Slot;
+use crate::vault::{self, Installation};
+
+pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
+    let (directory, seal) = locate(&options.store)?;
+    let failed = || format!("cannot restore {}", file.display());
+    let open = || {
+        let unopened = Unopened::new(BufReader::new(File::open(file)?))?;
+        let (created, secret) = (
+            unopened.header.created,
+            seal.secret_or_shares(&unopened.header.slots, &options.shares)?,
+        );
+        anyhow::Ok((unopened.open(&secret)?, secret, created))
+    };
+    let (backup, secret, created) = open().with_context(failed)?;
+    let event = event("Restore").with("backup_time", created);
+
+    if directory::exists(&directory.database())? {
+        let store = vault::open_store(&directory).await?;
+        let slots = store.peek().slots()?;
+        // The slot that opened the backup may have been removed since.
+        let secret = if Slot::open(&slots, &secret).is_ok() {
+            secret
+        } else {
+            seal.secret_or_shares(&slots, &[]).context("the store itself does not open")?
+        };
+        return Host::unsealing(directory, store, secret, async |host| {
+            let merged = host.vault.change(event, |draft, event| backup::merge(draft, &backup).inspect(|merged| event.note("added", merged)));
+            let Merged { keys, versions, identities, shut_out } = merged.await.with_context(failed)?;
+            say(format!("Added what the store lacked: {keys} keys, {versions} key versions and {identities} identities.\nDisabled or revoked {shut_out} that the backup has as destroyed or revoked."))
+        })
+        .await;
+    }
+
+    let _lock = directory.lock()?;
+    let is_development = Installation::of(&backup.records)?.development;
+    let witness = directory.audit_public_key();
+    if directory::exists(&witness)?
+        && !directory::read_text(&witness)?
+            .lines()
+            .eq(AuditKey::public_pem(&backup.records)?.lines())
+    {
+        bail!(
+            "{} has the files of another store; restore into an empty directory",
+            directory.path().display()
+        );
+    }
+    // Not the draft of a first start, which would let `init` overwrite what is here.
+    let draft = directory.path().join(".picnicd-restore-database");
+    if let Some(aside) = set_up::start_draft(&directory, &draft)? {
+        say(format!("The earlier audit log is now in {}.", aside.display()))?;
+    }
+    let finish = async |host: &Host| {
+        host.vault.audit.record(event).await?;
+        if !is_development && !directory::exists(&directory.server_certificate())? {
+            access::write_certificate(host, &[], DEFAULT_DAYS).await?;
+        }
+        Ok(())
+    };
+    set_up::complete_draft(
+        &directory,
+        &draft,
+        backup.master.clone(),
+        secret,
+        |draft| backup::fill(draft, &backup),
+        finish,
+    )
+    .await?;
+    say(format!(
+        "Restored {} keys into {}, as they were at {created:.0}.\n\
+         Whatever was disabled, destroyed or revoked after that is back: do those again.\n\
+         Unless the server is given a key file or a token, it starts sealed.",
+        backup.records.names::<Key>("", "").count(),
+        directory.path().display()
+    ))
+}

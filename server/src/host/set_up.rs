@@ -1,0 +1,142 @@
+//! Making a store. Its database is made under a draft's name and renamed last, so that a set-up
+//! that was cut short can be told from a store that has lost a file.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+
+use super::{Host, access, event, locate, say};
+use crate::audit::AuditKey;
+use crate::auth::authority::{Authority, DEFAULT_DAYS};
+use crate::config::StoreOptions;
+use crate::directory::{self, Directory};
+use crate::keys;
+use crate::seal::{HostSeal, key_file};
+use crate::store::{Draft, MasterKey, Secret, SlotKind, Store};
+use crate::vault::Installation;
+
+pub async fn init(options: &StoreOptions, names: &[String], server_url: &str) -> Result<()> {
+    let (directory, seal) = locate(options)?;
+    let (name, profile) = (directory.path().display(), directory.admin_profile());
+    if directory::exists(&directory.database())? {
+        bail!(
+            "{name} already has a store, and init never overwrites; serve it, or choose another --data-dir"
+        );
+    }
+    let _lock = directory.lock()?;
+    create(&directory, &seal, false, async |host| {
+        access::write_certificate(host, names, DEFAULT_DAYS).await?;
+        access::write_profile(host, None, server_url, &profile).await.map(drop)
+    })
+    .await?;
+    let opener = seal.token.map_or_else(
+        || seal.key_file.display().to_string(),
+        |token| format!("the token {:?}", token.label),
+    );
+    say(format!(
+        "Made a store in {name}. Only {opener} opens it, so add shares: picnicd seal add-shares\n\
+         Start it:  picnicd serve --data-dir {name}\n\
+         Call it:   picnic --profile {} status",
+        profile.display()
+    ))
+}
+
+/// Makes a store in a locked directory that has none.
+pub async fn create(
+    directory: &Directory,
+    seal: &HostSeal,
+    development: bool,
+    finish: impl AsyncFnOnce(&Host) -> Result<()>,
+) -> Result<()> {
+    if !directory::exists(&directory.database_draft())? {
+        for path in [
+            directory.key_file(),
+            directory.admin_profile(),
+            directory.server_certificate(),
+            directory.authority_certificate(),
+            directory.audit_public_key(),
+            directory.audit(),
+        ] {
+            if directory::exists(&path)? {
+                bail!(
+                    "{} is missing, though {} is there; restore a backup, or choose another --data-dir",
+                    directory.database().display(),
+                    path.display()
+                );
+            }
+        }
+    }
+    let draft = directory.database_draft();
+    start_draft(directory, &draft)?;
+    let (kind, secret) = match &seal.token {
+        Some(token) => Secret::generate()
+            .map_err(Into::into)
+            .and_then(|secret| token.keep(&secret).map(|kind| (kind, secret)))?,
+        None => (SlotKind::KeyFile, key_file::read_or_create(&seal.key_file)?),
+    };
+    let fill = |draft: &mut Draft| {
+        let installation = Installation {
+            store_id: getrandom::u64()?.to_be_bytes(),
+            id: getrandom::u32()?.to_be_bytes(),
+            development,
+        };
+        draft.put(Installation::NAME, &installation);
+        draft.add_slot(kind, &secret)?;
+        keys::create::prepare(draft)?;
+        AuditKey::create(draft)?;
+        Authority::create(draft, &installation.store_id)
+    };
+    let master = Arc::new(MasterKey::new(Secret::generate()?));
+    complete_draft(directory, &draft, master, secret.clone(), fill, async |host| {
+        host.vault.audit.record(event("Init").with("development", development)).await?;
+        finish(host).await
+    })
+    .await
+}
+
+/// Returns where an earlier audit log was moved to, since the new store knows nothing of it.
+pub fn start_draft(directory: &Directory, draft: &Path) -> Result<Option<PathBuf>> {
+    if directory::exists(&directory.database())? {
+        bail!("{} already has a store", directory.path().display());
+    }
+    // SQLite would play back the journal of an earlier database into the new one.
+    for database in [draft.to_owned(), directory.database()] {
+        let mut journal = database.into_os_string();
+        journal.push("-journal");
+        if directory::exists(journal.as_ref())? {
+            let aside = Path::new(&journal).with_added_extension("old");
+            directory::rename(journal.as_ref(), &aside)?;
+        }
+    }
+    directory::write(draft, b"")?;
+    if !directory::exists(&directory.audit())? {
+        return Ok(None);
+    }
+    let aside = directory
+        .audit()
+        .with_added_extension(format!("until-{}", jiff::Timestamp::now().as_microsecond()));
+    directory::rename(&directory.audit(), &aside)
+        .context("cannot move the earlier audit log aside")?;
+    Ok(Some(aside))
+}
+
+pub async fn complete_draft(
+    directory: &Directory,
+    draft: &Path,
+    master: Arc<MasterKey>,
+    secret: Secret,
+    fill: impl FnOnce(&mut Draft) -> Result<()>,
+    finish: impl AsyncFnOnce(&Host) -> Result<()>,
+) -> Result<()> {
+    Store::create(draft, master, fill).await?;
+    Host::unsealing(directory.clone(), Store::open(draft).await?, secret, async |host| {
+        let public_key = AuditKey::public_pem(&*host.vault.store.read()?)?;
+        directory::write(&directory.audit_public_key(), public_key.as_bytes())?;
+        finish(host).await
+    })
+    .await?;
+    let database = directory.database();
+    directory::rename(draft, &database)
+        .with_context(|| format!("cannot create {}", database.display()))
+}

@@ -1,0 +1,118 @@
+//! `picnicd seal`
+
+use anyhow::{Context, Result, bail};
+
+use super::{Host, event, locate, say};
+use crate::config::{HostOptions, SealCommand, StoreOptions};
+use crate::seal::{HostSeal, key_file, shares};
+use crate::store::{Secret, Slot, SlotKind};
+use crate::vault;
+
+const MAX_SLOTS: usize = 32;
+
+pub async fn run(command: SealCommand) -> Result<()> {
+    match command {
+        SealCommand::List(options) => list(&options).await,
+        SealCommand::AddKeyFile { file, host } => {
+            Host::with(&host, async |host| {
+                let id = add(host, SlotKind::KeyFile, &key_file::read_or_create(&file)?).await?;
+                say(format!("Added slot {id}, which {} opens.", file.display()))
+            })
+            .await
+        }
+        SealCommand::AddShares { count, threshold, host } => {
+            Host::with(&host, async |host| {
+                let secret = Secret::generate()?;
+                let (kind, shares) = shares::split(&secret, threshold, count)?;
+                // First, so that no slot is left whose shares nobody has.
+                shares.iter().try_for_each(|share| say(&**share))?;
+                let id = add(host, kind, &secret).await.context("these shares open nothing")?;
+                eprintln!("Added slot {id}. Any {threshold} of these {count} shares open the store, and its backups from now on. They are not shown again.");
+                Ok(())
+            })
+            .await
+        }
+        SealCommand::AddToken(options) => add_token(&options).await,
+        SealCommand::Remove { slot, host } => {
+            Host::with(&host, async |host| {
+                rotate(host, Some(&slot.trim().to_ascii_lowercase())).await
+            })
+            .await
+        }
+        SealCommand::Rotate(host) => Host::with(&host, async |host| rotate(host, None).await).await,
+    }
+}
+
+async fn list(options: &StoreOptions) -> Result<()> {
+    let mut slots = vault::open_store(&locate(options)?.0).await?.peek().slots()?;
+    slots.sort_by_key(|slot| slot.created);
+    slots.iter().try_for_each(|slot| {
+        say(format!("{}  {:.0}  {}", slot.id(), slot.created, describe(&slot.kind)))
+    })
+}
+
+fn describe(kind: &SlotKind) -> String {
+    match kind {
+        SlotKind::KeyFile => "key file".to_owned(),
+        SlotKind::Shares { threshold, digests } => {
+            format!("{threshold} of {} shares", digests.len())
+        }
+        SlotKind::Token { key_label, .. } => format!("token key {key_label:?}"),
+    }
+}
+
+/// The token's flags name the new slot here, so the key file or shares open the store.
+async fn add_token(options: &HostOptions) -> Result<()> {
+    let (directory, seal) = locate(&options.store)?;
+    let token = seal.token.clone().context(
+        "name the token with --seal-token-module, --seal-token-label and --seal-token-pin-file",
+    )?;
+    let store = vault::open_store(&directory).await?;
+    let slots = store.peek().slots()?;
+    let opener = HostSeal { token: None, ..seal }.secret_or_shares(&slots, &options.shares)?;
+    Host::unsealing(directory, store, opener, async |host| {
+        let secret = Secret::generate()?;
+        let id = add(host, token.keep(&secret)?, &secret).await?;
+        say(format!("Added slot {id}, which the token {:?} opens.", token.label))
+    })
+    .await
+}
+
+async fn add(host: &Host, kind: SlotKind, secret: &Secret) -> Result<String> {
+    let added =
+        host.vault.change(event("AddSealSlot").with("kind", describe(&kind)), |draft, event| {
+            let slots = draft.slots()?;
+            if let Ok((slot, _)) = Slot::open(&slots, secret) {
+                bail!("it already opens slot {}", slot.id());
+            } else if slots.len() >= MAX_SLOTS {
+                bail!("a store has at most {MAX_SLOTS} slots; remove one");
+            }
+            let id = draft.add_slot(kind, secret)?;
+            event.note("slot", &id);
+            Ok(id)
+        });
+    added.await
+}
+
+/// Whoever could open a slot may have kept the master key, so removing one replaces that too.
+async fn rotate(host: &Host, removed: Option<&str>) -> Result<()> {
+    let action = if removed.is_some() { "RemoveSealSlot" } else { "RotateMasterKey" };
+    let rotated = host.vault.change(event(action), |draft, event| {
+        if let Some(id) = removed {
+            let slots = draft.slots()?;
+            if slots.iter().all(|slot| slot.id() != id) {
+                bail!("there is no slot {id:?}; see `picnicd seal list`");
+            } else if Slot::open(&slots, &host.secret)?.0.id() == id {
+                bail!("slot {id} is what opened the store just now; show that another works, with --shares, --seal-key-file or a token's flags");
+            }
+            event.note("slot", id);
+            draft.remove::<Slot>(id);
+        }
+        Ok(draft.rotate_master_key()?)
+    });
+    rotated.await?;
+    host.vault.store.purge().await.context("the master key was replaced, but the file may hold traces of the old one; run `picnicd seal rotate`")?;
+    say(
+        "The store has a new master key. Earlier backups still open with the slots that they were made with.",
+    )
+}

@@ -1,0 +1,150 @@
+//! `picnicd audit verify`
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use picnic_algorithms::MAX_KEY_FILE_BYTES;
+
+use super::{locate, say};
+use crate::audit::files::{self, Lines};
+use crate::audit::verify::Verifier;
+use crate::audit::{Anchor, Archived, AuditKey, AuditPublicKey, Head, Line};
+use crate::config::{HostOptions, VerifyOptions};
+use crate::store::Store;
+use crate::vault::{self, Installation};
+
+pub async fn run(options: VerifyOptions) -> Result<()> {
+    let VerifyOptions { mut logs, public_key, checkpoints, partial, host } = options;
+    let store = if logs.is_empty() { Some(open_store(&host, &mut logs).await?) } else { None };
+    let key = match (&public_key, &store) {
+        (None, Some(store)) => {
+            AuditPublicKey::decode(AuditKey::public_pem(&store.peek())?.as_bytes())?
+        }
+        (path, _) => read_key(path.as_deref().context("pass --public-key")?)?,
+    };
+
+    let (mut verifier, mut archived) = (Verifier::new(key), BTreeMap::<String, Head>::new());
+    if let Some(store) = &store {
+        let records = store.peek();
+        for chain in records.names::<Anchor>("", "") {
+            verifier.expect(chain, records.require::<Anchor>(chain)?.0, "the key store".to_owned());
+        }
+        for chain in records.names::<Archived>("", "") {
+            archived.insert(chain.to_owned(), records.require::<Archived>(chain)?.0);
+        }
+    }
+    checkpoints.iter().try_for_each(|path| expect_checkpoints(&mut verifier, path))?;
+    let mut torn = 0;
+    for log in &logs {
+        if store.is_none() && !log.exists() {
+            bail!("{} is missing", log.display());
+        }
+        torn += verifier.read(Lines::new(files::all_segments(log)?))?;
+    }
+    let unseen = verifier.finish();
+
+    let own_chains = store.as_ref().map(|store| Installation::of(&store.peek())).transpose()?;
+    let mut problems = Vec::new();
+    for (name, chain) in &verifier.chains {
+        let (first, last) = (chain.start.sequence + 1, chain.head.sequence);
+        say(format!(
+            "{name:?}: records {first} to {last}, {} checkpoints, {} records after the last",
+            chain.checkpoints, chain.unsigned
+        ))?;
+
+        let advice = if store.is_some() {
+            ""
+        } else {
+            "; if this is meant to be part of a log, pass --partial"
+        };
+        if !chain.goes_on_from(archived.get(name).copied().unwrap_or_default()) && !partial {
+            problems.push(format!("the chain {name:?} starts at record {first}, and those before it are missing{advice}"));
+        }
+        if own_chains
+            .as_ref()
+            .is_some_and(|id| !["server", "host"].iter().any(|writer| *name == id.chain(writer)))
+        {
+            problems.push(format!("the chain {name:?} is not this store's; move it away"));
+        }
+        if chain.unsigned > 0 && store.is_none() && !partial {
+            problems.push(format!(
+                "the chain {name:?} does not end with a checkpoint, so it may be cut short{advice}"
+            ));
+        }
+    }
+    if verifier.chains.values().all(|chain| chain.checkpoints == 0) {
+        problems.push("there is no valid checkpoint, so nothing vouches for the log".to_owned());
+    }
+    problems.into_iter().for_each(|problem| verifier.report(problem));
+    if unseen > 0 {
+        say(format!(
+            "{unseen} checkpoints are from before these records; verify them with the archive."
+        ))?;
+    }
+    if torn > 0 {
+        say(
+            "A file ends in part of a record, as after a crash or during a write. That record does not count.",
+        )?;
+    }
+    if verifier.problem_count > 0 {
+        bail!(
+            "the audit log does not verify, with {} problems:\n{}",
+            verifier.problem_count,
+            verifier.problems.join("\n")
+        );
+    }
+    say("The audit log verifies.")
+}
+
+/// Unsealed if the host can do that, so that its key and its checkpoints are authentic.
+async fn open_store(options: &HostOptions, logs: &mut Vec<PathBuf>) -> Result<Store> {
+    let (directory, seal) = locate(&options.store)?;
+    let store = vault::open_store(&directory).await?;
+    let slots = store.peek().slots()?;
+    if options.shares.is_empty() && seal.token.is_none() && !seal.key_file.exists() {
+        say(
+            "The store stays sealed, so its public key and checkpoints are taken on trust, unless you pass your own.",
+        )?;
+    } else {
+        store.unseal(seal.secret_or_shares(&slots, &options.shares)?).await?;
+    }
+    logs.push(directory.audit());
+    Ok(store)
+}
+
+fn read_key(path: &Path) -> Result<AuditPublicKey> {
+    let read = || {
+        let mut bytes = Vec::new();
+        std::fs::File::open(path)?.take(MAX_KEY_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        AuditPublicKey::decode(&bytes)
+    };
+    read().with_context(|| {
+        format!(
+            "cannot use {} as the log's public key, which the server has in audit.pem",
+            path.display()
+        )
+    })
+}
+
+fn expect_checkpoints(verifier: &mut Verifier, path: &Path) -> Result<()> {
+    let (mut lines, mut found) = (Lines::new(vec![path.to_owned()]), false);
+    while lines.advance()? {
+        match Line::parse(lines.line()) {
+            Some(line) if verifier.is_checkpoint(&line) => {
+                verifier.expect(&line.fields.chain, line.head, lines.place());
+                found = true;
+            }
+            Some(Line { signature: None, is_intact: true, .. }) => (),
+            None if !lines.line().contains(&b'{') => (),
+            _ => bail!(
+                "{} is not a checkpoint under this public key; use the line exactly as it came",
+                lines.place()
+            ),
+        }
+    }
+    found.then_some(()).with_context(|| {
+        format!("{} holds no checkpoint; get one with `picnic audit checkpoint`", path.display())
+    })
+}

@@ -1,0 +1,99 @@
+//! Named keys and their versions.
+
+pub mod create;
+pub mod labels;
+pub mod life_cycle;
+mod records;
+
+use picnic_algorithms::{PrivateKey, PublicKey};
+use picnic_proto::v1::{ErrorReason, KeyState};
+
+pub use records::{Destruction, Key, Labels, SecretUse, Version};
+
+use crate::audit::Event;
+use crate::error::ApiError;
+use crate::names::KeyName;
+use crate::store::{Record, Records, StoreError};
+
+/// One version, with its key.
+pub struct Found {
+    pub name: KeyName,
+    pub key: Key,
+    pub number: u32,
+    pub version: Version,
+}
+
+impl Found {
+    /// Zero means the primary.
+    pub fn new(records: &Records, name: &KeyName, number: u32) -> Result<Self, ApiError> {
+        let key: Key = records.get(name.as_str())?.ok_or_else(|| {
+            let message = format!("no key is named \"{name}\"; list the keys, or create it");
+            ApiError::new(ErrorReason::KeyNotFound, message)
+        })?;
+        let number = if number == 0 { key.primary } else { number };
+        let version = records.get(&Version::name(name.as_str(), number))?.ok_or_else(|| {
+            let message = format!(
+                "key \"{name}\" has no version {number}; leave the version out to use the primary"
+            );
+            ApiError::new(ErrorReason::KeyVersionNotFound, message)
+        })?;
+        Ok(Self { name: name.clone(), key, number, version })
+    }
+
+    pub fn state(&self) -> KeyState {
+        self.version.state(&self.key)
+    }
+
+    pub fn enabled(self) -> Result<Self, ApiError> {
+        self.require_undestroyed()?;
+        let Self { name, number, .. } = &self;
+        let message = match (self.key.disabled, self.version.disabled) {
+            (false, false) => return Ok(self),
+            (true, _) => format!("key \"{name}\" is disabled; enable it, or use another"),
+            (false, true) => format!(
+                "version {number} of key \"{name}\" is disabled; enable that version, or use another"
+            ),
+        };
+        Err(ApiError::new(ErrorReason::KeyDisabled, message))
+    }
+
+    /// Fails if the secret is gone, or is going to be.
+    pub fn require_undestroyed(&self) -> Result<(), ApiError> {
+        let Self { name, number, version, .. } = self;
+        let Some(time) = version.destroy_time else { return Ok(()) };
+        let (reason, fate) = match version.destroyed {
+            true => (
+                ErrorReason::KeyDestroyed,
+                format!("was destroyed at {time:.0}; use another version or key"),
+            ),
+            false => (
+                ErrorReason::KeyDestructionScheduled,
+                format!("will be destroyed at {time:.0}; cancel that, or use another"),
+            ),
+        };
+        Err(ApiError::new(reason, format!("version {number} of key \"{name}\" {fate}")))
+    }
+
+    pub fn private_key(&self, records: &Records) -> Result<PrivateKey, StoreError> {
+        records.private_key::<Version>(&self.version_name(), |raw| {
+            PrivateKey::from_raw(self.key.algorithm, raw).ok()
+        })
+    }
+
+    pub fn public_key(&self) -> Result<PublicKey, StoreError> {
+        PublicKey::from_raw(self.key.algorithm, &self.version.public_key).map_err(|_| {
+            StoreError::in_record(&Version::path(&self.version_name()), "is malformed")
+        })
+    }
+
+    /// Names this version in a record.
+    pub fn describe(&self, event: &mut Event) {
+        event.key = Some(self.name.to_string());
+        event.key_version = Some(self.number);
+        event.algorithm = Some(self.key.algorithm.name());
+    }
+
+    fn version_name(&self) -> String {
+        Version::name(self.name.as_str(), self.number)
+    }
+}

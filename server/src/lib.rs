@@ -1,0 +1,65 @@
+//! picnicd, the signing server. It is a library only for its own binary and fuzz target.
+
+mod api;
+mod audit;
+mod auth;
+mod backup;
+mod call;
+mod cards;
+mod config;
+mod directory;
+mod error;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
+mod hardening;
+mod host;
+mod keys;
+mod names;
+mod seal;
+mod serve;
+mod service;
+mod signing;
+mod store;
+mod telemetry;
+mod upkeep;
+mod vault;
+
+use std::process::ExitCode;
+
+use config::Command;
+
+/// Does what the command line says.
+pub fn main() -> ExitCode {
+    let command = Command::from_arguments();
+    let is_server = !matches!(command, Command::Host(_));
+    match &command {
+        Command::Dev(options) | Command::Serve { options, .. } => {
+            telemetry::logs::start(&options.logs)
+        }
+        Command::Host(_) => telemetry::logs::start_plain(),
+    }
+    match run(command) {
+        Ok(()) => return ExitCode::SUCCESS,
+        Err(error) if is_server => tracing::error!("{error:#}"),
+        Err(error) => eprintln!("picnicd: {error:#}"),
+    }
+    ExitCode::FAILURE
+}
+
+fn run(command: Command) -> anyhow::Result<()> {
+    hardening::forbid_core_dumps()?;
+    tokio::runtime::Runtime::new()?.block_on(async {
+        match command {
+            Command::Dev(options) => serve::run(options, None).await,
+            Command::Serve { options, tls } => serve::run(options, Some(tls)).await,
+            Command::Host(command) => host::run(command).await,
+        }
+    })
+}
+
+/// Property tests that run the same cases every time.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}

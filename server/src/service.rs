@@ -1,0 +1,64 @@
+//! What a running server has.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use picnic_scheduler::Scheduler;
+use tokio::sync::Mutex;
+
+use crate::auth::RateLimits;
+use crate::cards::Cards;
+use crate::config::Limits;
+use crate::error::ApiError;
+use crate::seal::HostSeal;
+use crate::seal::shares::Gathered;
+use crate::telemetry::{Metrics, Readiness};
+use crate::vault::Vault;
+
+pub struct Service {
+    pub vault: Arc<Vault>,
+    pub scheduler: Scheduler,
+    pub workers: usize,
+    pub cards: Cards,
+    pub metrics: Arc<Metrics>,
+    pub readiness: Readiness,
+    pub limits: Limits,
+    pub rate_limits: RateLimits,
+    pub min_destruction_delay: Duration,
+    pub host_seal: HostSeal,
+    /// Held while the server is being sealed or unsealed.
+    pub shares: Mutex<Gathered>,
+    pub is_memory_locked: bool,
+}
+
+impl Service {
+    /// Why the server cannot sign now.
+    pub fn obstacle(&self) -> Option<&'static str> {
+        [
+            (self.readiness.is_draining(), "draining"),
+            (self.vault.store.is_sealed(), "sealed"),
+            (!self.vault.audit.is_writable(), "the audit log cannot be written"),
+        ]
+        .into_iter()
+        .find_map(|(holds, obstacle)| holds.then_some(obstacle))
+    }
+
+    pub async fn report_health(&self) {
+        self.readiness.report(|| self.obstacle().is_none()).await;
+    }
+}
+
+/// Keeps work that takes more than a few microseconds off the network threads.
+pub async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, ApiError> {
+    tokio::task::spawn_blocking(work).await.map_err(ApiError::internal)
+}
+
+/// Runs `work` to its end. A caller's future can be dropped, or left unpolled by a client that
+/// stops reading, and must not leave a change half made or the store locked.
+pub async fn detached<T: Send + 'static>(
+    work: impl Future<Output = Result<T, ApiError>> + Send + 'static,
+) -> Result<T, ApiError> {
+    tokio::spawn(work).await.map_err(ApiError::internal)?
+}

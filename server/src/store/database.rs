@@ -1,0 +1,129 @@
+//! The SQL.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use futures_util::TryStreamExt;
+use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::{Sqlite, SqlitePool};
+
+use super::records::{Header, Update};
+use super::{Row, StoreError};
+
+const FORMAT: i64 = 1;
+/// Covers another process's rotation of a large store.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+const COARSEST_FILE_TIME: Duration = Duration::from_secs(2);
+
+pub struct Database {
+    pool: SqlitePool,
+    path: PathBuf,
+}
+
+/// A transaction, which is rolled back if it is dropped.
+pub struct Session(sqlx::Transaction<'static, Sqlite>);
+
+impl Database {
+    /// With SQLite's default rollback journal, reading writes nothing and the store is one file.
+    /// Removing the journal is the commit, which only EXTRA makes durable.
+    pub async fn connect(path: &Path) -> Result<Self, StoreError> {
+        let options = SqliteConnectOptions::new()
+            .filename(path)
+            .synchronous(SqliteSynchronous::Extra)
+            .busy_timeout(BUSY_TIMEOUT)
+            .row_buffer_size(4096)
+            .pragma("secure_delete", "ON")
+            .pragma("temp_store", "MEMORY");
+        let pool =
+            SqlitePoolOptions::new().max_connections(1).idle_timeout(None).max_lifetime(None);
+        Ok(Self { pool: pool.connect_with(options).await?, path: path.to_owned() })
+    }
+
+    /// When the file last changed, if that is so long ago that another change would show. Far
+    /// cheaper than a query, for a server that is idle.
+    pub fn settled_since(&self) -> Option<SystemTime> {
+        let changed = self.path.metadata().ok()?.modified().ok()?;
+        changed.elapsed().is_ok_and(|age| age > COARSEST_FILE_TIME).then_some(changed)
+    }
+
+    pub async fn read(&self) -> Result<Session, StoreError> {
+        Ok(Session(self.pool.begin().await?))
+    }
+
+    /// Keeps out every other writer from the start.
+    pub async fn write(&self) -> Result<Session, StoreError> {
+        Ok(Session(self.pool.begin_with("BEGIN IMMEDIATE").await?))
+    }
+
+    /// Rewrites the file. Moving rows between pages leaves copies that `secure_delete` misses.
+    pub async fn purge(&self) -> Result<(), StoreError> {
+        sqlx::raw_sql("VACUUM").execute(&self.pool).await?;
+        Ok(())
+    }
+
+    pub async fn close(&self) {
+        self.pool.close().await;
+    }
+}
+
+impl Session {
+    pub async fn create_tables(&mut self) -> Result<(), StoreError> {
+        sqlx::raw_sql(include_str!("schema.sql")).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    pub async fn header(&mut self) -> Result<Header, StoreError> {
+        let format = sqlx::query_scalar("SELECT format FROM store").fetch_one(&mut *self.0).await?;
+        match format {
+            FORMAT => (),
+            ..FORMAT => return Err(StoreError::Damaged(format!("there is no format {format}"))),
+            _ => return Err(StoreError::LaterFormat(format)),
+        }
+        let (revision, mac) =
+            sqlx::query_as("SELECT revision, mac FROM store").fetch_one(&mut *self.0).await?;
+        Ok(Header { revision, mac })
+    }
+
+    /// The rows that were written after `revision`, or all.
+    pub async fn rows(&mut self, after: Option<i64>) -> Result<Vec<(String, Row)>, StoreError> {
+        let query = match after {
+            Some(revision) => {
+                sqlx::query_as("SELECT name, body, secret, mac FROM records WHERE revision > $1")
+                    .bind(revision)
+            }
+            None => sqlx::query_as("SELECT name, body, secret, mac FROM records"),
+        };
+        let rows = query
+            .fetch(&mut *self.0)
+            .map_ok(|(path, body, secret, mac)| (path, Row { body, secret, mac }));
+        Ok(rows.try_collect().await?)
+    }
+
+    pub async fn store(
+        &mut self,
+        Update { changes, header, .. }: &Update,
+    ) -> Result<(), StoreError> {
+        for (path, row) in changes {
+            let query = match row {
+                None => sqlx::query("DELETE FROM records WHERE name = $1").bind(path),
+                Some(row) => sqlx::query(
+                    "INSERT INTO records (name, revision, body, secret, mac) VALUES ($1, $2, $3, $4, $5)
+                     ON CONFLICT (name) DO UPDATE SET revision = $2, body = $3, secret = $4, mac = $5",
+                )
+                .bind(path)
+                .bind(header.revision)
+                .bind(&row.body)
+                .bind(&row.secret)
+                .bind(&row.mac),
+            };
+            query.execute(&mut *self.0).await?;
+        }
+        let query = sqlx::query("UPDATE store SET revision = $1, mac = $2");
+        query.bind(header.revision).bind(&header.mac).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    pub async fn commit(self) -> Result<(), StoreError> {
+        Ok(self.0.commit().await?)
+    }
+}

@@ -1,0 +1,108 @@
+//! Changes that are not yet stored.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use picnic_simd::Cpu;
+
+use super::records::{Changes, Header, Update};
+use super::{MasterKey, Record, Records, Row, Secret, Slot, SlotKind, StoreError};
+
+/// It reads as the records were before it.
+pub struct Draft<'a> {
+    records: &'a Records,
+    master: Arc<MasterKey>,
+    changes: Changes,
+}
+
+impl Deref for Draft<'_> {
+    type Target = Records;
+
+    fn deref(&self) -> &Records {
+        self.records
+    }
+}
+
+impl<'a> Draft<'a> {
+    pub(super) fn new(records: &'a Records, master: Arc<MasterKey>) -> Self {
+        Self { records, master, changes: Changes::new() }
+    }
+
+    /// Keeps the record's secret, if it has one.
+    pub fn put<R: Record>(&mut self, name: &str, record: &R) {
+        let path = R::path(name);
+        let secret = self.current(&path).and_then(|row| row.secret.clone());
+        self.insert(path, body(record), secret);
+    }
+
+    pub fn put_with_secret<R: Record>(
+        &mut self,
+        name: &str,
+        record: &R,
+        secret: Option<&[u8]>,
+    ) -> Result<(), StoreError> {
+        let path = R::path(name);
+        let secret = secret.map(|secret| self.master.seal(secret, &path)).transpose()?;
+        self.insert(path, body(record), secret);
+        Ok(())
+    }
+
+    /// Takes over a row whose secret is sealed under `master`.
+    pub fn adopt(&mut self, path: &str, row: &Row, master: &MasterKey) -> Result<(), StoreError> {
+        let resealed =
+            row.secret.as_ref().map(|sealed| self.master.seal(&master.open(sealed, path)?, path));
+        self.insert(path.to_owned(), row.body.clone(), resealed.transpose()?);
+        Ok(())
+    }
+
+    pub fn remove<R: Record>(&mut self, name: &str) {
+        self.changes.insert(R::path(name), None);
+    }
+
+    /// Returns the slot's ID.
+    pub fn add_slot(&mut self, kind: SlotKind, secret: &Secret) -> Result<String, StoreError> {
+        let (slot, shared) = Slot::new(kind, secret, &self.master)?;
+        self.put_with_secret(&slot.id(), &slot, Some(shared.bytes()))?;
+        Ok(slot.id())
+    }
+
+    /// Moves every row to a new master key. Only removals may come before it in a draft.
+    pub fn rotate_master_key(&mut self) -> Result<(), StoreError> {
+        let (records, master) = (self.records, Arc::new(MasterKey::new(Secret::generate()?)));
+        let old = std::mem::replace(&mut self.master, master);
+        for (path, row) in records.rows() {
+            if self.current(path).is_some() {
+                self.adopt(path, row, &old)?;
+            }
+        }
+        for mut slot in records.slots()? {
+            let id = slot.id();
+            if self.current(&Slot::path(&id)).is_some() {
+                slot.wrap(&self.master, &records.seed::<Slot>(&id)?)?;
+                self.put(&id, &slot);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(self) -> Result<Update, StoreError> {
+        let Self { records, master, changes } = self;
+        let sum = records.sum_after(&changes, &master)?;
+        let header = Cpu::scrubbed(|| Header::new(records.header.revision + 1, sum, &master));
+        Ok(Update { changes, header, sum, master })
+    }
+
+    fn current(&self, path: &str) -> Option<&Arc<Row>> {
+        self.changes.get(path).map_or_else(|| self.records.row(path), Option::as_ref)
+    }
+
+    fn insert(&mut self, path: String, body: String, secret: Option<Vec<u8>>) {
+        let mut row = Row::new(body, secret);
+        row.mac = Cpu::scrubbed(|| row.tag(&path, &self.master).stored.to_vec());
+        self.changes.insert(path, Some(Arc::new(row)));
+    }
+}
+
+fn body(record: &impl Record) -> String {
+    serde_json::to_string(record).expect("records have only text for keys")
+}

@@ -1,0 +1,42 @@
+//! Why the store cannot do something.
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("the store is sealed")]
+    Sealed,
+    #[error("this secret opens none of the store's slots")]
+    WrongSecret,
+    #[error("the key store has format {0}, from a later release; upgrade picnicd")]
+    LaterFormat(i64),
+    #[error("the key store is damaged ({0}); move keys.db aside, and restore a backup")]
+    Damaged(String),
+    #[error("the key store cannot be used: {0}")]
+    Unavailable(sqlx::Error),
+    #[error("the random source failed: {0}")]
+    Randomness(#[from] getrandom::Error),
+}
+
+impl StoreError {
+    pub fn in_record(name: &str, problem: &str) -> Self {
+        Self::Damaged(format!("the record {name:?} {problem}"))
+    }
+}
+
+impl From<sqlx::Error> for StoreError {
+    fn from(error: sqlx::Error) -> Self {
+        // SQLite's primary result codes ERROR (a missing table or column), CORRUPT and NOTADB.
+        const DAMAGE: [u32; 3] = [1, 11, 26];
+        let code = error.as_database_error().and_then(|error| error.code()?.parse::<u32>().ok());
+        match error {
+            sqlx::Error::Database(error)
+                if code.is_some_and(|code| DAMAGE.contains(&(code & 0xff))) =>
+            {
+                Self::Damaged(error.message().to_owned())
+            }
+            sqlx::Error::ColumnDecode { .. } | sqlx::Error::RowNotFound => {
+                Self::Damaged(error.to_string())
+            }
+            error => Self::Unavailable(error),
+        }
+    }
+}

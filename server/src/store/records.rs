@@ -1,0 +1,251 @@
+//! Every record of the store, in memory. Reading never waits for the database, and what happens to
+//! the database after it was checked cannot change an answer.
+
+use std::collections::BTreeMap;
+use std::ops::Bound;
+use std::sync::{Arc, OnceLock};
+
+use picnic_algorithms::PrivateKey;
+use picnic_simd::Cpu;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use subtle::ConstantTimeEq;
+use zeroize::Zeroizing;
+
+use super::master_key::Tag;
+use super::{MasterKey, Secret, Slot, StoreError};
+
+/// Something that is stored as JSON under `KIND/name`, with or without a sealed secret.
+pub trait Record: Serialize + DeserializeOwned {
+    const KIND: &str;
+
+    fn path(name: &str) -> String {
+        format!("{}/{name}", Self::KIND)
+    }
+}
+
+pub struct Row {
+    pub body: String,
+    pub secret: Option<Vec<u8>>,
+    pub(super) mac: Vec<u8>,
+}
+
+impl Row {
+    pub fn new(body: String, secret: Option<Vec<u8>>) -> Self {
+        Self { body, secret, mac: Vec::new() }
+    }
+
+    pub(super) fn tag(&self, path: &str, master: &MasterKey) -> Tag {
+        master.tag(&[
+            b"record",
+            path.as_bytes(),
+            self.body.as_bytes(),
+            self.secret.as_deref().unwrap_or_default(),
+        ])
+    }
+
+    pub fn parse<R: Record>(&self, path: &str) -> Result<R, StoreError> {
+        serde_json::from_str(&self.body).map_err(|_| StoreError::in_record(path, "is malformed"))
+    }
+}
+
+/// New rows by their paths; nothing for a row to remove.
+pub(super) type Changes = BTreeMap<String, Option<Arc<Row>>>;
+
+/// The one row that vouches for the set of all others.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(super) struct Header {
+    pub revision: i64,
+    pub mac: Vec<u8>,
+}
+
+impl Header {
+    pub fn new(revision: i64, sum: u128, master: &MasterKey) -> Self {
+        let tag = master.tag(&[b"store", &revision.to_be_bytes(), &sum.to_be_bytes()]);
+        Self { revision, mac: tag.stored.to_vec() }
+    }
+}
+
+/// A checked step from one state of the records to the next.
+pub(super) struct Update {
+    pub changes: Changes,
+    pub header: Header,
+    pub sum: u128,
+    pub master: Arc<MasterKey>,
+}
+
+struct Entry {
+    row: Arc<Row>,
+    /// Goes with its row, so it can never be stale.
+    key: OnceLock<PrivateKey>,
+}
+
+/// While there is no master key, nothing vouches for the rows.
+#[derive(Default)]
+pub struct Records {
+    entries: BTreeMap<String, Entry>,
+    pub(super) header: Header,
+    sum: u128,
+    master: Option<Arc<MasterKey>>,
+}
+
+impl Records {
+    pub(super) fn new(header: Header, rows: Vec<(String, Row)>) -> Self {
+        let entries = rows
+            .into_iter()
+            .map(|(path, row)| (path, Entry { row: Arc::new(row), key: OnceLock::new() }));
+        Self { entries: entries.collect(), header, sum: 0, master: None }
+    }
+
+    /// Rows that something other than a store vouches for.
+    pub fn unchecked(rows: Vec<(String, Row)>) -> Self {
+        Self::new(Header::default(), rows)
+    }
+
+    /// Opens the master key, and checks every row and that none is missing, old or extra.
+    pub(super) fn unsealing(&self, secret: &Secret) -> Result<Update, StoreError> {
+        let master = Arc::new(Slot::open(&self.slots()?, secret)?.1);
+        let sum = Cpu::scrubbed(|| {
+            self.rows().try_fold(0, |sum, (path, row)| {
+                checked(path, row, &master).map(|summand| sum ^ summand)
+            })
+        })?;
+        Update { changes: Changes::new(), header: self.header.clone(), sum, master }.checked()
+    }
+
+    /// Checks the changes that another process made.
+    pub(super) fn following(
+        &self,
+        header: Header,
+        rows: Vec<(String, Row)>,
+    ) -> Result<Update, StoreError> {
+        let changes = rows.into_iter().map(|(path, row)| (path, Some(Arc::new(row)))).collect();
+        let master = self.master()?.clone();
+        Update { sum: self.sum_after(&changes, &master)?, changes, header, master }.checked()
+    }
+
+    /// `master` is that of the new rows. If it is a new one, the changes must cover every row.
+    pub(super) fn sum_after(
+        &self,
+        changes: &Changes,
+        master: &MasterKey,
+    ) -> Result<u128, StoreError> {
+        Cpu::scrubbed(|| {
+            changes.iter().try_fold(self.sum, |sum, (path, new)| {
+                let old = self.row(path).map(|row| checked(path, row, self.master()?));
+                let new = new.as_ref().map(|row| checked(path, row, master));
+                Ok(sum ^ old.unwrap_or(Ok(0))? ^ new.unwrap_or(Ok(0))?)
+            })
+        })
+    }
+
+    pub(super) fn apply(&mut self, Update { changes, header, sum, master }: Update) {
+        for (path, row) in changes {
+            match row {
+                Some(row) => self.entries.insert(path, Entry { row, key: OnceLock::new() }),
+                None => self.entries.remove(&path),
+            };
+        }
+        (self.header, self.sum, self.master) = (header, sum, Some(master));
+    }
+
+    pub(super) fn seal(&mut self) {
+        (self.sum, self.master) = (0, None);
+        self.entries.values_mut().for_each(|entry| drop(entry.key.take()));
+    }
+
+    pub fn revision(&self) -> i64 {
+        self.header.revision
+    }
+
+    pub fn master(&self) -> Result<&Arc<MasterKey>, StoreError> {
+        self.master.as_ref().ok_or(StoreError::Sealed)
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = (&str, &Arc<Row>)> {
+        self.entries.iter().map(|(path, entry)| (path.as_str(), &entry.row))
+    }
+
+    pub fn row(&self, path: &str) -> Option<&Arc<Row>> {
+        self.entries.get(path).map(|entry| &entry.row)
+    }
+
+    pub fn get<R: Record>(&self, name: &str) -> Result<Option<R>, StoreError> {
+        let path = R::path(name);
+        self.row(&path).map(|row| row.parse(&path)).transpose()
+    }
+
+    /// A record that every store has.
+    pub fn require<R: Record>(&self, name: &str) -> Result<R, StoreError> {
+        self.get(name)?.ok_or_else(|| StoreError::in_record(&R::path(name), "is missing"))
+    }
+
+    /// The names of one kind that start with `prefix` and follow `after`, in order.
+    pub fn names<R: Record>(
+        &self,
+        prefix: &str,
+        after: &str,
+    ) -> impl Iterator<Item = &str> + use<'_, R> {
+        let start = if after < prefix {
+            Bound::Included(R::path(prefix))
+        } else {
+            Bound::Excluded(R::path(after))
+        };
+        let prefix = R::path(prefix);
+        let paths = self.entries.range((start, Bound::Unbounded)).map(|(path, _)| path);
+        paths
+            .take_while(move |path| path.starts_with(&prefix))
+            .map(|path| &path[R::KIND.len() + 1..])
+    }
+
+    pub fn slots(&self) -> Result<Vec<Slot>, StoreError> {
+        self.names::<Slot>("", "").map(|id| self.require(id)).collect()
+    }
+
+    pub fn secret<R: Record>(&self, name: &str) -> Result<Zeroizing<Vec<u8>>, StoreError> {
+        let path = R::path(name);
+        let sealed = self.row(&path).and_then(|row| row.secret.as_deref());
+        self.master()?
+            .open(sealed.ok_or_else(|| StoreError::in_record(&path, "has no secret"))?, &path)
+    }
+
+    pub fn seed<R: Record>(&self, name: &str) -> Result<Secret, StoreError> {
+        Secret::from_bytes(&self.secret::<R>(name)?)
+            .ok_or_else(|| StoreError::in_record(&R::path(name), "is malformed"))
+    }
+
+    /// The record's secret as a key, which is read once and kept until the row changes.
+    pub fn private_key<R: Record>(
+        &self,
+        name: &str,
+        read: impl FnOnce(&[u8]) -> Option<PrivateKey>,
+    ) -> Result<PrivateKey, StoreError> {
+        let damaged = || StoreError::in_record(&R::path(name), "holds no usable key");
+        let cached = &self.entries.get(&R::path(name)).ok_or_else(damaged)?.key;
+        if let Some(key) = cached.get() {
+            return Ok(key.clone());
+        }
+        let key = read(&self.secret::<R>(name)?).ok_or_else(damaged)?;
+        Ok(cached.get_or_init(|| key).clone())
+    }
+}
+
+impl Update {
+    fn checked(self) -> Result<Self, StoreError> {
+        let expected = Cpu::scrubbed(|| Header::new(self.header.revision, self.sum, &self.master));
+        if expected.mac.ct_eq(&self.header.mac).into() {
+            return Ok(self);
+        }
+        Err(StoreError::Damaged(
+            "a record was removed, added or put back from an earlier copy".to_owned(),
+        ))
+    }
+}
+
+fn checked(path: &str, row: &Row, master: &MasterKey) -> Result<u128, StoreError> {
+    let tag = row.tag(path, master);
+    let is_authentic: bool = tag.stored[..].ct_eq(&row.mac).into();
+    is_authentic
+        .then_some(tag.summand)
+        .ok_or_else(|| StoreError::in_record(path, "fails authentication"))
+}

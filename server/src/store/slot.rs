@@ -1,0 +1,130 @@
+//! Slots: each holds the master key, wrapped to a key pair that one secret gives.
+//!
+//! Wrapping to a public key lets the master key be rotated without the shares or the token at hand.
+//! HPKE's pre-shared key stops an outsider from wrapping a master key of their own.
+
+use hpke::aead::ChaCha20Poly1305;
+use hpke::kdf::HkdfSha256;
+use hpke::kem::XWing;
+use hpke::{Deserializable, Kem, OpModeR, OpModeS, PskBundle, Serializable};
+use jiff::Timestamp;
+use picnic_simd::Cpu;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use zeroize::Zeroizing;
+
+use super::{MasterKey, Record, Secret, StoreError};
+
+const INFO: &[u8] = b"picnicd v1 slot";
+
+/// Its record's secret is the pre-shared key.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Slot {
+    #[serde(flatten)]
+    pub kind: SlotKind,
+    pub created: Timestamp,
+    #[serde(with = "hex")]
+    public_key: Vec<u8>,
+    #[serde(with = "hex")]
+    encapsulated: Vec<u8>,
+    #[serde(with = "hex")]
+    master_key: Vec<u8>,
+}
+
+impl Record for Slot {
+    const KIND: &str = "slot";
+}
+
+/// Where a slot's secret is kept.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum SlotKind {
+    KeyFile,
+    Shares {
+        threshold: u8,
+        /// The SHA-256 of each share, so that a wrong one is named at once.
+        digests: Vec<String>,
+    },
+    Token {
+        key_label: String,
+        #[serde(with = "hex")]
+        sealed_secret: Vec<u8>,
+    },
+}
+
+impl Slot {
+    /// A slot that `secret` opens, and its pre-shared key.
+    pub(super) fn new(
+        kind: SlotKind,
+        secret: &Secret,
+        master: &MasterKey,
+    ) -> Result<(Self, Secret), StoreError> {
+        let ((_, public), shared) = Cpu::scrubbed(|| keys(secret));
+        let public_key = public.to_bytes().to_vec();
+        let mut slot = Self {
+            kind,
+            created: Timestamp::now(),
+            public_key,
+            encapsulated: Vec::new(),
+            master_key: Vec::new(),
+        };
+        slot.wrap(master, &shared)?;
+        Ok((slot, shared))
+    }
+
+    pub fn id(&self) -> String {
+        hex::encode(&Sha256::digest(&self.public_key)[..4])
+    }
+
+    pub(super) fn wrap(&mut self, master: &MasterKey, shared: &Secret) -> Result<(), StoreError> {
+        let sealed = Cpu::scrubbed(|| {
+            let mode = OpModeS::Psk(PskBundle::new(shared.bytes(), INFO)?);
+            let public = Deserializable::from_bytes(&self.public_key)?;
+            hpke::single_shot_seal::<ChaCha20Poly1305, HkdfSha256, XWing>(
+                &mode,
+                &public,
+                INFO,
+                master.secret.bytes(),
+                &[],
+            )
+        });
+        let (encapsulated, master_key) = sealed.map_err(|_| self.damaged())?;
+        (self.encapsulated, self.master_key) = (encapsulated.to_bytes().to_vec(), master_key);
+        Ok(())
+    }
+
+    /// The slot that `secret` belongs to, and the master key in it.
+    pub fn open<'a>(
+        slots: &'a [Self],
+        secret: &Secret,
+    ) -> Result<(&'a Self, MasterKey), StoreError> {
+        Cpu::scrubbed(|| {
+            let ((private, public), shared) = keys(secret);
+            let slot = slots.iter().find(|slot| slot.public_key == public.to_bytes()[..]);
+            let slot = slot.ok_or(StoreError::WrongSecret)?;
+            let open = || {
+                let mode = OpModeR::Psk(PskBundle::new(shared.bytes(), INFO)?);
+                let encapsulated = Deserializable::from_bytes(&slot.encapsulated)?;
+                hpke::single_shot_open::<ChaCha20Poly1305, HkdfSha256, XWing>(
+                    &mode,
+                    &private,
+                    &encapsulated,
+                    INFO,
+                    &slot.master_key,
+                    &[],
+                )
+            };
+            let master = open().ok().and_then(|bytes| Secret::from_bytes(&Zeroizing::new(bytes)));
+            Ok((slot, MasterKey::new(master.ok_or_else(|| slot.damaged())?)))
+        })
+    }
+
+    fn damaged(&self) -> StoreError {
+        StoreError::in_record(&Self::path(&self.id()), "fails authentication")
+    }
+}
+
+fn keys(secret: &Secret) -> ((<XWing as Kem>::PrivateKey, <XWing as Kem>::PublicKey), Secret) {
+    let pair = XWing::derive_keypair(secret.derive("picnicd v1 slot key pair").bytes());
+    (pair, secret.derive("picnicd v1 slot pre-shared key"))
+}

@@ -1,0 +1,130 @@
+//! What the server does by itself, each thing in a task of its own so that none holds up another.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, MissedTickBehavior, interval_at};
+
+use crate::audit::Event;
+use crate::auth::tls::Tls;
+use crate::keys::life_cycle;
+use crate::service::{Service, off_thread};
+use crate::store::Loss;
+
+const OFTEN: Duration = Duration::from_millis(250);
+const SECOND: Duration = Duration::from_secs(1);
+const EXPIRY_WARNING: SignedDuration = SignedDuration::from_hours(30 * 24);
+
+pub struct Upkeep {
+    service: Arc<Service>,
+    running: watch::Sender<()>,
+    tasks: JoinSet<()>,
+    start: Instant,
+}
+
+pub fn start(service: &Arc<Service>, tls: Option<Arc<Tls>>, checkpoints: Duration) -> Upkeep {
+    let mut upkeep = Upkeep {
+        service: service.clone(),
+        running: watch::Sender::new(()),
+        tasks: JoinSet::new(),
+        start: Instant::now(),
+    };
+    upkeep.every(OFTEN, follow_store);
+    upkeep.every(OFTEN, async |service| {
+        service.report_health().await;
+        if !service.vault.audit.is_writable() {
+            drop(service.vault.audit.record(Event::own("LogResumed")).await);
+        }
+        Ok(())
+    });
+    // These log the cause of any failure but a seal, which is no news.
+    upkeep.every(SECOND, async |service| life_cycle::destroy_due(&service.vault).await.or(Ok(())));
+    upkeep
+        .every(checkpoints, async |service| service.vault.checkpoint().await.map(drop).or(Ok(())));
+    upkeep.every(60 * SECOND, async |service| {
+        service.vault.audit.summarise_failures().await.or(Ok(()))
+    });
+    if let Some(tls) = tls {
+        service.metrics.certificate_expiry.set(tls.expires().as_second());
+        upkeep.every(SECOND, move |service| reload(service, tls.clone()));
+    }
+    upkeep
+}
+
+impl Upkeep {
+    /// Lets each task finish what it is doing.
+    pub async fn stop(self) {
+        drop(self.running);
+        self.tasks.join_all().await;
+    }
+
+    /// A problem is logged when it first appears.
+    fn every<Work>(&mut self, pause: Duration, task: impl Fn(Arc<Service>) -> Work + Send + 'static)
+    where
+        Work: Future<Output = Result<(), String>> + Send,
+    {
+        let (service, mut running) = (self.service.clone(), self.running.subscribe());
+        // From one start, so that an idle server wakes once for all of them.
+        let mut ticks = interval_at(self.start + pause, pause);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
+        self.tasks.spawn(async move {
+            let mut last = Ok(());
+            loop {
+                tokio::select! {
+                    biased;
+                    _ = running.changed() => return,
+                    _ = ticks.tick() => (),
+                }
+                let result = task(service.clone()).await;
+                if let Some(problem) = result.as_ref().err().filter(|_| result != last) {
+                    tracing::error!("{problem}");
+                }
+                last = result;
+            }
+        });
+    }
+}
+
+/// Takes in the changes of commands on the host.
+async fn follow_store(service: Arc<Service>) -> Result<(), String> {
+    let (store, audit) = (&service.vault.store, &service.vault.audit);
+    let refreshed = store.refresh().await;
+    let Some(Loss { cause, is_slot_removed }) = store.take_loss().await else {
+        return refreshed.map_err(|error| error.to_string());
+    };
+    drop(audit.record(Event::own("Seal").with("cause", &cause)).await);
+    if is_slot_removed {
+        // The host may have been given another.
+        let _unsealing = service.shares.lock().await;
+        drop(store.refresh().await);
+        let (host, slots) = (service.host_seal.clone(), store.peek().slots());
+        if let Ok(Ok(Some(secret))) = off_thread(move || host.secret(&slots?)).await
+            && audit.record(Event::own("Unseal")).await.is_ok()
+            && store.unseal(secret).await.is_ok()
+        {
+            return Ok(());
+        }
+    }
+    Err(format!("the server has sealed itself: {cause}"))
+}
+
+async fn reload(service: Arc<Service>, tls: Arc<Tls>) -> Result<(), String> {
+    let files = tls.clone();
+    let reloaded = off_thread(move || files.reload()).await.map_err(|error| error.to_string())?;
+    let is_new = reloaded.map_err(|error| format!("the old TLS files stay in use: {error:#}"))?;
+    let expires = tls.expires();
+    if is_new {
+        service.metrics.certificate_expiry.set(expires.as_second());
+        drop(service.vault.audit.record(Event::own("ReloadTls").with("expires", expires)).await);
+        tracing::info!(%expires, "reloaded the TLS files");
+    }
+    if expires.duration_since(Timestamp::now()) < EXPIRY_WARNING {
+        return Err(format!(
+            "the server's certificate is valid only until {expires}; run `picnicd renew-certificate`"
+        ));
+    }
+    Ok(())
+}

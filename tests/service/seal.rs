@@ -1,0 +1,131 @@
+//! Slots, sealing, and rotating the master key.
+
+use std::fs;
+
+use picnic_client::ErrorKind;
+use rustix::process::Signal;
+
+use crate::harness::{assert_fails, eventually, tool};
+use crate::node::{Node, holds, sealed_secret};
+
+fn slot(node: &Node, kind: &str) -> String {
+    node.picnicd("seal list", 0).lines().find(|line| line.contains(kind)).unwrap()[..8].to_owned()
+}
+
+#[tokio::test]
+async fn a_sealed_server_refuses_and_shares_add_up_to_open_it() {
+    let mut node = Node::serving("").await;
+    node.picnic("seal", 0);
+    assert!(
+        assert_fails(node.admin().sign("k", "").await, ErrorKind::Unavailable, "SEALED")
+            .retry_delay()
+            .is_some()
+    );
+    assert_fails(
+        node.admin().create_identity("new", &[], 1).await,
+        ErrorKind::Unavailable,
+        "SEALED",
+    );
+    assert_eq!((node.server().get("/readyz").0, node.server().metric("picnic_sealed")), (503, 1.0));
+    node.picnic("unseal", 0);
+    let signature = node.admin().sign("k", "").await.unwrap().signature;
+
+    let [shares, others, foreign] =
+        [&node, &node, &Node::serving("").await].map(|node| node.picnicd("seal add-shares", 0));
+    let [shares, others, foreign] =
+        [&shares, &others, &foreign].map(|text| Vec::from_iter(text.lines()));
+    fs::remove_file(node.path("data/seal.key")).unwrap();
+    node.start("");
+    let client = node.admin();
+    assert!(node.picnic("unseal", 3).contains("--shares"));
+    assert_eq!(client.unseal(&[shares[4], shares[4]]).await.unwrap().shares_given, 1);
+    let mistyped = shares[1].replace("v1:02", "v1:03");
+    for (wrong, cause) in [
+        (&*mistyped, "mistyped"),
+        (&shares[1][..60], "cut short"),
+        (foreign[1], "another store"),
+        (others[1], "another set"),
+    ] {
+        let error = assert_fails(
+            client.unseal(&[shares[0], wrong]).await,
+            ErrorKind::InvalidInput,
+            "INVALID_SHARE",
+        );
+        assert!(
+            error.to_string().contains(cause) && error.to_string().contains("share 2"),
+            "{error}"
+        );
+    }
+    node.write("mine", format!("\u{feff}Keep this safe: \"{}\".\r\n", shares[2].to_uppercase()));
+    assert!(node.picnic("unseal --shares mine", 0).contains("2 of 3"));
+    assert!(!client.unseal(&[shares[0]]).await.unwrap().sealed);
+    client.verify("k", "", signature).await.unwrap();
+    assert_eq!(node.server().get("/readyz").0, 200);
+
+    node.stop(Signal::TERM);
+    node.refuses("seal rotate --shares mine", "3 different shares are needed");
+    assert!(node.picnicd("audit verify", 0).contains("taken on trust"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn rotation_keeps_every_slot_and_removal_shuts_one_out() {
+    let mut node = Node::serving("").await;
+    let (client, database) = (node.admin(), node.path("data/keys.db"));
+    node.write("shares", node.picnicd("seal add-shares --count 2 --threshold 2", 0));
+    let old = sealed_secret(&database, "version/k/0000000001").await.unwrap();
+    node.picnicd("seal rotate", 0);
+    assert!(!holds(&node.read("data/keys.db"), &old[..24]));
+    // A change always starts from the latest store.
+    client.rotate_key("k").await.unwrap();
+    client.sign(picnic_client::KeyRef::version("k", 1), "").await.unwrap();
+
+    let first = slot(&node, "key file");
+    node.refuses(&format!("seal remove {first}"), "another works");
+    node.picnicd("seal add-key-file new.key", 0);
+    node.picnicd(&format!("seal remove {first} --shares shares"), 0);
+    eventually("the server's slot is gone", || {
+        (node.server().get("/readyz").0 == 503).then_some(())
+    });
+    assert!(node.try_start("").unwrap_err().contains("wrong key file"));
+    node.start("--seal-key-file new.key");
+    node.admin().sign("k", "").await.unwrap();
+    node.picnicd("audit verify --shares shares", 0);
+}
+
+#[tokio::test]
+async fn a_pkcs11_token_opens_the_store() {
+    let mut node = Node::serving("").await;
+    fs::create_dir(node.path("tokens")).unwrap();
+    node.write(
+        "softhsm.conf",
+        format!("directories.tokendir = {}\n", node.path("tokens").display()),
+    );
+    let made = tool("softhsm2-util")
+        .args("--init-token --free --label vault --pin 1234 --so-pin 5678".split(' '))
+        .env("SOFTHSM2_CONF", node.path("softhsm.conf"))
+        .output();
+    assert!(made.unwrap().status.success());
+    node.write("pin", "1234\r\n");
+    node.write("wrong", "4321");
+    let flags = "--seal-token-module /usr/lib/softhsm/libsofthsm2.so --seal-token-label vault --seal-token-pin-file pin";
+
+    assert!(node.try_start(flags).unwrap_err().contains("the key of no slot"));
+    node.picnicd(&format!("seal add-token {flags}"), 0);
+    node.picnicd(&format!("seal remove {} {flags}", slot(&node, "key file")), 0);
+    fs::remove_file(node.path("data/seal.key")).unwrap();
+    for (from, to, cause) in [
+        ("file pin", "file wrong", "check the PIN"),
+        ("vault", "other", "no token has this label"),
+        ("libsofthsm2", "absent", "cannot load"),
+    ] {
+        assert!(node.try_start(&flags.replace(from, to)).unwrap_err().contains(cause), "{cause}");
+    }
+    node.start(flags);
+    node.admin().seal().await.unwrap();
+    node.admin().unseal(&[]).await.unwrap();
+    node.admin().sign("k", "").await.unwrap();
+
+    node.picnicd(&format!("init --data-dir second {flags}"), 0);
+    assert!(!node.path("second/seal.key").exists());
+    node.start(&format!("--data-dir second {flags}"));
+}
