@@ -23,8 +23,8 @@ build:
 test: lint
 	$(call need,grpcurl prometheus softhsm2-util)
 	$(MAKE) --no-print-directory simulator LEVELS=l1
-	cargo test --locked --workspace --exclude picnic-scheme
-	cargo test --locked --release -p picnic-scheme
+	cargo test --locked --workspace --exclude picnic-scheme --exclude picnic-simd
+	cargo test --locked --release -p picnic-scheme -p picnic-simd
 	$(MAKE) --no-print-directory peer-test rtl-test LEVELS=l1
 
 test-full: test rtl-test constant-time

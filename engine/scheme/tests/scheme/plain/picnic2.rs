@@ -1,5 +1,8 @@
 //! Picnic2's preprocessing and online phase (specification v2.1).
 
+use std::cell::RefCell;
+use std::collections::HashMap;
+
 use picnic_lowmc::{Bits, Matrix};
 
 use super::{Key, bools};
@@ -36,12 +39,6 @@ pub fn simulate(key: &Key, masked_key: &Bits, tapes: &[Vec<bool>]) -> Vec<Vec<bo
     let word =
         |at: usize| tapes.iter().rev().fold(0u64, |word, tape| word << 1 | u64::from(tape[at]));
     let extend = |bit: bool| u64::from(bit).wrapping_neg();
-    let times = |matrix: &Matrix, shares: &[u64]| -> Vec<u64> {
-        let row = |row| {
-            (0..n).fold(0, |sum, column| sum ^ (shares[column] & extend(matrix.get(row, column))))
-        };
-        (0..n).map(row).collect()
-    };
 
     let key_masks: Vec<_> = (0..n).map(word).collect();
     let mut masks = times(key.cipher.whitening(), &key_masks);
@@ -79,4 +76,28 @@ pub fn simulate(key: &Key, masked_key: &Bits, tapes: &[Vec<bool>]) -> Vec<Vec<bo
     }
     broadcast.extend(masks);
     (0..64).map(|party| broadcast.iter().map(|shares| shares >> party & 1 == 1).collect()).collect()
+}
+
+/// The product for all 64 parties at once. It takes eight columns at a time, since one at a time was
+/// most of the time of these tests.
+fn times(matrix: &'static Matrix, shares: &[u64]) -> Vec<u64> {
+    thread_local!(static ROWS: RefCell<HashMap<*const Matrix, Vec<Vec<u8>>>> = RefCell::default());
+    let n = shares.len();
+    let mut sums = vec![[0; 256]; n / 8];
+    for (sums, shares) in sums.iter_mut().zip(shares.chunks(8)) {
+        for byte in 1..256usize {
+            sums[byte] = sums[byte & (byte - 1)] ^ shares[7 - byte.trailing_zeros() as usize];
+        }
+    }
+    let row_bytes = |row| Bits::from_fn(n, |column| matrix.get(row, column)).to_bytes();
+    let product = |row: &Vec<u8>| {
+        row.iter().zip(&sums).fold(0, |sum, (&byte, sums)| sum ^ sums[usize::from(byte)])
+    };
+    ROWS.with_borrow_mut(|rows| {
+        rows.entry(matrix)
+            .or_insert_with(|| (0..n).map(row_bytes).collect())
+            .iter()
+            .map(product)
+            .collect()
+    })
 }
