@@ -106,7 +106,9 @@ async fn a_damaged_store_stops_start_up_and_nothing_is_overwritten() {
         ("fails authentication", format!("UPDATE records SET (body, secret, mac) = (SELECT body, secret, mac FROM records WHERE {versions} LIMIT 1) WHERE {versions}")),
         ("fails authentication", "UPDATE records SET name = 'key/third' WHERE name = 'key/second'".to_owned()),
         ("was removed", "DELETE FROM records WHERE name LIKE '%second%'".to_owned()),
-        ("was removed", "UPDATE store SET revision = revision - 1".to_owned()),
+        ("was removed", "UPDATE store SET revision = revision + 1".to_owned()),
+("store is damaged", "UPDATE records SET body = body || char(10)".to_owned()),
+("store is damaged", "UPDATE records SET name = CAST(name AS BLOB)".to_owned()),
     ] {
         assert_refused(data, cause, async || sql(&database, &edit).await).await;
     }

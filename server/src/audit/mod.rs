@@ -13,7 +13,7 @@ mod writer;
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use prometheus_client::metrics::counter::Counter;
@@ -31,8 +31,10 @@ use writer::{Kind, Writer};
 use crate::directory;
 use crate::store::{Record, Store};
 
-/// Events that may wait for the disk, and so the largest group.
+/// Events that may wait for the disk.
 const QUEUE: usize = 4096;
+/// Under load, the rest of a worker's batch is this close behind its first record.
+const GATHERING: Duration = Duration::from_micros(200);
 
 /// A checkpoint of the chain that it is named for. It shows a log that was cut short or removed.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -164,8 +166,13 @@ fn lock(chain: &Path) -> anyhow::Result<File> {
 
 /// Whatever arrives during one flush goes out with the next.
 fn write(mut writer: Writer, mut entries: mpsc::Receiver<Entry>, health: &Health) {
-    let mut group = Vec::new();
+    let (mut group, mut is_busy) = (Vec::new(), false);
     while entries.blocking_recv_many(&mut group, QUEUE) > 0 {
+        if is_busy {
+            std::thread::sleep(GATHERING);
+            group.extend(std::iter::from_fn(|| entries.try_recv().ok()).take(QUEUE));
+        }
+        is_busy = group.len() > 1;
         let start = Instant::now();
         let is_signed = group.iter().any(|entry| entry.kind == Kind::Checkpoint);
         let events = group.iter().filter_map(|entry| entry.event.as_ref());

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use futures_util::TryStreamExt;
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
-use sqlx::{Sqlite, SqlitePool};
+use sqlx::{ConnectOptions, Sqlite, SqlitePool};
 
 use super::records::{Header, Update};
 use super::{Row, StoreError};
@@ -31,7 +31,7 @@ impl Database {
             .filename(path)
             .synchronous(SqliteSynchronous::Extra)
             .busy_timeout(BUSY_TIMEOUT)
-            .row_buffer_size(4096)
+            .disable_statement_logging()
             .pragma("secure_delete", "ON")
             .pragma("temp_store", "MEMORY");
         let pool =
@@ -84,19 +84,46 @@ impl Session {
         Ok(Header { revision, mac })
     }
 
-    /// The rows that were written after `revision`, or all.
-    pub async fn rows(&mut self, after: Option<i64>) -> Result<Vec<(String, Row)>, StoreError> {
-        let query = match after {
-            Some(revision) => {
-                sqlx::query_as("SELECT name, body, secret, mac FROM records WHERE revision > $1")
-                    .bind(revision)
-            }
-            None => sqlx::query_as("SELECT name, body, secret, mac FROM records"),
-        };
+    pub async fn rows_after(&mut self, revision: i64) -> Result<Vec<(String, Row)>, StoreError> {
+        let query =
+            sqlx::query_as("SELECT name, body, secret, mac FROM records WHERE revision > $1");
         let rows = query
+            .bind(revision)
             .fetch(&mut *self.0)
             .map_ok(|(path, body, secret, mac)| (path, Row { body, secret, mac }));
         Ok(rows.try_collect().await?)
+    }
+
+    /// Thousands of rows come as one text, four lines each, since fetching them one by one is most
+    /// of a large store's start-up. No authentic field has a line feed.
+    pub async fn all_rows(&mut self) -> Result<Vec<(String, Row)>, StoreError> {
+        let query = "SELECT max(name), group_concat(concat_ws(char(10), name, body, hex(secret), hex(mac)), char(10))
+                     FROM (SELECT * FROM records WHERE name > $1 ORDER BY name LIMIT 2048)";
+        let (mut rows, mut after) = (Vec::new(), String::new());
+        while let (Some(last), Some(page)) =
+            sqlx::query_as::<_, (Option<String>, Option<String>)>(query)
+                .bind(&after)
+                .fetch_one(&mut *self.0)
+                .await?
+        {
+            for fields in page.split('\n').collect::<Vec<_>>().chunks(4) {
+                let read = || {
+                    let [path, body, secret, mac] = *fields else { return None };
+                    let secret =
+                        Some(hex::decode(secret).ok()?).filter(|secret| !secret.is_empty());
+                    Some((
+                        path.to_owned(),
+                        Row { body: body.to_owned(), secret, mac: hex::decode(mac).ok()? },
+                    ))
+                };
+                rows.push(read().ok_or_else(|| StoreError::in_record(fields[0], "is malformed"))?);
+            }
+            // A name that is not text would sort after every other, and come again.
+            if std::mem::replace(&mut after, last) >= after {
+                return Err(StoreError::in_record(&after, "is misnamed"));
+            }
+        }
+        Ok(rows)
     }
 
     pub async fn store(

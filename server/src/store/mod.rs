@@ -174,7 +174,7 @@ impl Store {
             return Ok(());
         }
         if keeper.secret.is_some() {
-            let rows = session.rows(Some(known.revision)).await?;
+            let rows = session.rows_after(known.revision).await?;
             let update = self.peek().following(header.clone(), rows);
             if let Ok(update) = update {
                 keeper.advance(header.revision)?;
@@ -183,7 +183,7 @@ impl Store {
             }
         }
         // After a removal or a rotation, or while sealed, only the whole store will do.
-        let mut records = Records::new(header, session.rows(None).await?);
+        let mut records = Records::new(header, session.all_rows().await?);
         if let Some(secret) = &keeper.secret {
             records.apply(records.unsealing(secret)?);
             keeper.advance(records.header.revision)?;
