@@ -129,3 +129,20 @@ async fn a_pkcs11_token_opens_the_store() {
     assert!(!node.path("second/seal.key").exists());
     node.start(&format!("--data-dir second {flags}"));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_lost_key_file_is_replaced_under_a_running_server() {
+    let node = Node::serving("").await;
+    node.write("shares", node.picnicd("seal add-shares", 0));
+    let lost = slot(&node, "key file");
+    fs::remove_file(node.path("data/seal.key")).unwrap();
+    node.picnicd("seal add-key-file data/seal.key --shares shares", 0);
+    node.picnicd(&format!("seal remove {lost}"), 0);
+
+    let has_reopened = || {
+        let log = fs::read_to_string(&node.segments()[0]).unwrap();
+        log.contains("\"action\":\"Unseal\"") && node.server().get("/readyz").0 == 200
+    };
+    eventually("the new key file opens it", || has_reopened().then_some(()));
+    node.admin().sign("k", "").await.unwrap();
+}
