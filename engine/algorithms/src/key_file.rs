@@ -62,7 +62,13 @@ impl From<armor::Problem> for DecodeError {
 }
 
 pub(crate) fn decode(bytes: &[u8], set: Option<ParameterSet>) -> Result<VerifyingKey, DecodeError> {
-    let bytes = armor::decode(bytes, LABEL)?;
+    let bytes = match armor::decode(bytes, LABEL) {
+        // A raw key can happen to be all text.
+        Err(armor::Problem::Incomplete) => {
+            return decode_raw(bytes, set).or(Err(DecodeError::NoPem));
+        }
+        contents => contents?,
+    };
     if bytes.first() == Some(&DER_SEQUENCE) {
         key_info::decode(&bytes, set)
     } else {

@@ -46,6 +46,9 @@ pub(crate) fn der(key: &SigningKey) -> Zeroizing<Vec<u8>> {
 }
 
 pub(crate) fn decode(file: &[u8]) -> Result<SigningKey, PrivateKeyError> {
+    if let Ok(raw) = SigningKey::from_bytes(file) {
+        return Ok(raw);
+    }
     let bytes = armor::decode(file, LABEL).map_err(|problem| match problem {
         armor::Problem::WrongLabel(label) if label.starts_with("ENCRYPTED") => {
             PrivateKeyError::Encrypted

@@ -31,6 +31,12 @@ fn every_form_reads_back() {
 }
 
 #[test]
+fn a_raw_key_that_happens_to_be_text_reads() {
+    let raw = [&b"\x0b"[..], &[b'a'; 48]].concat();
+    assert_eq!(decode(&raw).unwrap().to_raw(), raw);
+}
+
+#[test]
 fn der_has_bouncy_castles_layout_and_our_oids() {
     for (name, header) in [
         ("picnic-l1-fs", "3036300e060c2b0601040181b01a020601010324000421"),
