@@ -6,7 +6,7 @@ use std::time::Instant;
 use picnic_proto::v1::ErrorReason;
 
 use crate::audit::Event;
-use crate::auth::{Identity, Peer, Role, Rule};
+use crate::auth::{Identity, Peer, Permission, Role, Rule};
 use crate::error::ApiError;
 use crate::names::KeyName;
 use crate::service::{Service, detached};
@@ -35,6 +35,12 @@ impl Call {
         Self { service, peer, method, deadline, rule, key: Arc::default() }
     }
 
+    /// Work that the server does by itself.
+    pub fn own(service: &Arc<Service>, action: &str) -> Self {
+        let rule = Rule { needs: None, while_sealed: false };
+        Self::new(service.clone(), Peer::own(), Some(action.into()), Some(rule), None)
+    }
+
     pub fn item(&self) -> Self {
         Self { key: Arc::default(), ..self.clone() }
     }
@@ -48,7 +54,7 @@ impl Call {
         Ok(())
     }
 
-    /// The key that a request names. The answer is the same whether or not it exists.
+    /// The key or CA that a request names. The answer is the same whether or not it exists.
     pub fn key(&self, name: &str) -> Result<KeyName, ApiError> {
         let name = KeyName::new(name)?;
         self.key.set(name.clone()).map_err(|_| ApiError::internal("one call named two keys"))?;
@@ -109,25 +115,46 @@ impl Call {
         }
     }
 
+    /// For a call that needs more than its method's rule asks.
+    pub fn require(&self, needed: Permission, name: &KeyName) -> Result<(), ApiError> {
+        self.check(&self.peer.identity(&*self.records()?)?, needed, Some(name))
+    }
+
     fn authorize(&self, records: &Records) -> Result<Identity, ApiError> {
         let identity = self.peer.identity(records)?;
-        let denied = |message: String| ApiError::new(ErrorReason::PermissionDenied, message);
-        let rule = self.rule.ok_or_else(|| denied("no role allows this method".to_owned()))?;
-        let key = self.key.get().map(KeyName::as_str);
-        if let Some(needed) = rule.needs.filter(|&needed| !identity.may(needed, key)) {
-            let roles: Vec<_> =
-                Role::ALL.into_iter().filter(|role| role.has(needed)).map(Role::name).collect();
-            let (caller, method) =
-                (&self.peer.actor.identity, self.method.as_deref().unwrap_or_default());
-            let place = if key.is_some() { " on this key" } else { "" };
-            return Err(denied(format!(
-                "\"{caller}\" has no grant for {method}{place}; an administrator can give it the role {} with `picnic identity grant`",
-                roles.join(" or ")
-            )));
+        let unruled = || ApiError::new(ErrorReason::PermissionDenied, "no role allows this method");
+        let rule = self.rule.ok_or_else(unruled)?;
+        if let Some(needed) = rule.needs {
+            self.check(&identity, needed, self.key.get())?;
         }
         if !rule.while_sealed {
             records.master()?;
         }
         Ok(identity)
+    }
+
+    fn check(
+        &self,
+        identity: &Identity,
+        needed: Permission,
+        name: Option<&KeyName>,
+    ) -> Result<(), ApiError> {
+        if identity.may(needed, name.map(KeyName::as_str)) {
+            return Ok(());
+        }
+        let roles: Vec<_> =
+            Role::ALL.into_iter().filter(|role| role.has(needed)).map(Role::name).collect();
+        let (caller, method) =
+            (&self.peer.actor.identity, self.method.as_deref().unwrap_or_default());
+        let place = match name {
+            Some(other) if name != self.key.get() => format!(" on \"{other}\""),
+            Some(_) => " on this name".to_owned(),
+            None => String::new(),
+        };
+        let message = format!(
+            "\"{caller}\" has no grant for this {method}{place}; an administrator can give it the role {} with `picnic identity grant`",
+            roles.join(" or ")
+        );
+        Err(ApiError::new(ErrorReason::PermissionDenied, message))
     }
 }

@@ -49,6 +49,10 @@ impl Directory {
         self.0.join("keys.db")
     }
 
+    pub fn ledger(&self) -> PathBuf {
+        self.0.join("certificates.db")
+    }
+
     /// The database of a set-up that has not finished. Nobody would give a backup this name.
     pub fn database_draft(&self) -> PathBuf {
         self.0.join(".picnicd-first-start-database")

@@ -58,7 +58,7 @@ impl ApiError {
     pub fn request_too_large(Limits { max_request_bytes, max_message_bytes, .. }: Limits) -> Self {
         let message = format!(
             "the request is too large: the limits are {max_request_bytes} bytes in all, {max_message_bytes} for \
-             one message, and 256 KiB for a call that neither signs nor verifies; send a smaller message or batch"
+             one message, and 256 KiB for a call to KeyService or AdminService; send a smaller message or batch"
         );
         Self::new(ErrorReason::RequestTooLarge, message)
     }
@@ -72,9 +72,13 @@ impl ApiError {
         match self.reason {
             InvalidRequest | InvalidKeyName | UnknownAlgorithm | InvalidPublicKey
             | MessageTooLarge | BatchTooLarge | RequestTooLarge | WrongInput
-            | InvalidWrappedKey | InvalidShare => Code::InvalidArgument,
-            KeyNotFound | KeyVersionNotFound | IdentityNotFound => Code::NotFound,
-            KeyAlreadyExists | IdentityAlreadyExists => Code::AlreadyExists,
+            | InvalidWrappedKey | InvalidShare | InvalidX509 => Code::InvalidArgument,
+            KeyNotFound | KeyVersionNotFound | IdentityNotFound | CaNotFound | ProfileNotFound
+            | CertificateNotFound => Code::NotFound,
+            KeyAlreadyExists
+            | IdentityAlreadyExists
+            | CaAlreadyExists
+            | CertificateAlreadyExists => Code::AlreadyExists,
             InsecureAlgorithm
             | KeyDisabled
             | KeyDestructionScheduled
@@ -82,7 +86,10 @@ impl ApiError {
             | KeyNotExportable
             | SecretReused
             | IdentityRevoked
-            | UnsealFailed => Code::FailedPrecondition,
+            | UnsealFailed
+            | CaUnusable
+            | KeyReservedForCa
+            | NotAllowed => Code::FailedPrecondition,
             Unauthenticated => Code::Unauthenticated,
             PermissionDenied => Code::PermissionDenied,
             QueueFull | RateLimited => Code::ResourceExhausted,
@@ -132,6 +139,13 @@ impl From<picnic_scheduler::Error> for ApiError {
 impl From<picnic_algorithms::UnknownAlgorithm> for ApiError {
     fn from(error: picnic_algorithms::UnknownAlgorithm) -> Self {
         Self::new(ErrorReason::UnknownAlgorithm, error)
+    }
+}
+
+/// For what the server itself has stored. `ca::about` is for what callers send.
+impl From<picnic_x509::Error> for ApiError {
+    fn from(error: picnic_x509::Error) -> Self {
+        Self::internal(error)
     }
 }
 

@@ -6,6 +6,7 @@ use picnic_proto::v1::ErrorReason;
 
 use crate::error::ApiError;
 
+/// Of a key or a CA.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct KeyName(String);
 
@@ -34,6 +35,10 @@ pub fn check_identity(text: &str) -> Result<(), ApiError> {
 
 pub fn check_label(text: &str) -> Result<(), ApiError> {
     check("label's name", text, 63, "").map_err(ApiError::invalid)
+}
+
+pub fn check_profile(text: &str) -> Result<(), ApiError> {
+    check("profile's name", text, 63, "").map_err(ApiError::invalid)
 }
 
 fn check(what: &str, text: &str, max_len: usize, extra: &str) -> Result<(), String> {

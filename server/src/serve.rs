@@ -5,11 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use futures_util::future::OptionFuture;
 use picnic_algorithms::{Algorithm, Engine, ParameterSet, Tier};
 use picnic_scheduler::{CpuBackend, Scheduler};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::task::block_in_place;
+use tokio::task::{JoinSet, block_in_place};
+use tracing::field::display;
 
 use crate::audit::Event;
 use crate::auth::tls::Tls;
@@ -21,11 +23,11 @@ use crate::keys::create::{self, Material};
 use crate::keys::{Key, Labels};
 use crate::names::KeyName;
 use crate::seal::HostSeal;
-use crate::service::Service;
+use crate::service::{Service, SideWork};
 use crate::store::Store;
 use crate::telemetry::{self, Metrics, Readiness};
 use crate::vault::{self, Installation, Vault};
-use crate::{hardening, host, upkeep};
+use crate::{ca, hardening, host, http, upkeep};
 
 const CLOSING_TIME: Duration = Duration::from_secs(10);
 
@@ -46,13 +48,17 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
     let (_lock, store) = open_store(&directory, &host_seal, is_dev).await?;
     let tls = tls.map(|options| Tls::load(&options, &directory).map(Arc::new)).transpose()?;
     let grpc = bind(options.listen, "--listen").await?;
-    let http = bind(options.metrics_listen, "--metrics-listen").await?;
-    let (listen, metrics_listen) = (grpc.local_addr()?, http.local_addr()?);
+    let probes = bind(options.metrics_listen, "--metrics-listen").await?;
+    let crls = OptionFuture::from(options.crl_listen.map(|address| bind(address, "--crl-listen")));
+    let crls = crls.await.transpose()?;
+    let (listen, metrics_listen) = (grpc.local_addr()?, probes.local_addr()?);
+    let crl_listen = crls.as_ref().map(TcpListener::local_addr).transpose()?.map(display);
     let (backend, cards) =
         (backend.await??, block_in_place(|| Cards::open(&options.cards, &engine))?);
 
     let vault =
         block_in_place(|| Vault::open(&directory, store, "server", options.audit_segment_bytes))?;
+    vault.check_ledger(&directory).await?;
     let sealed = vault.store.is_sealed();
     let start =
         Event::own("Start").with("version", env!("CARGO_PKG_VERSION")).with("sealed", sealed);
@@ -84,6 +90,8 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
         host_seal,
         shares: Default::default(),
         is_memory_locked,
+        crl_signing: Default::default(),
+        side_work: SideWork::new(workers.get(), limits),
     });
     service.report_health().await;
     let upkeep = upkeep::start(
@@ -92,7 +100,11 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
         Duration::from_secs(options.audit_checkpoint_seconds.into()),
     );
     let mut api = tokio::spawn(crate::api::serve(grpc, tls, &service)?);
-    let http = tokio::spawn(telemetry::http::serve(http, service.clone()));
+    let mut plain = JoinSet::new();
+    plain.spawn(http::serve(probes, telemetry::http::routes(service.clone())));
+    if let Some(listener) = crls {
+        plain.spawn(http::serve(listener, ca::http::routes(service.clone())));
+    }
 
     if is_dev {
         tracing::warn!(
@@ -100,7 +112,7 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
         );
     }
     let data_dir = options.store.data_dir.display();
-    tracing::info!(%listen, %metrics_listen, %data_dir, %tier, workers, sealed, "ready");
+    tracing::info!(%listen, %metrics_listen, crl_listen, %data_dir, %tier, workers, sealed, "ready");
 
     let signal = tokio::select! {
         signal = stop => signal,
@@ -115,7 +127,7 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
         Ok(ended) => ended??,
         Err(_) => tracing::warn!("the drain limit passed; closing the connections that remain"),
     }
-    http.abort();
+    plain.abort_all();
     let close = async {
         upkeep.stop().await;
         drop(service.vault.audit.record(Event::own("Stop")).await);
@@ -191,7 +203,7 @@ async fn create_demo_key(vault: &Vault) -> Result<()> {
         let material = Material::generate(Algorithm::Picnic(ParameterSet::Picnic3L1Ds), None)?;
         vault
             .change(Event::own("CreateKey"), |draft, event| {
-                create::key(draft, event, &name, &material, false, Labels::new())
+                create::key(draft, event, &name, material.new_key(false, Labels::new()), &material)
             })
             .await?;
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use picnic_scheduler::Scheduler;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, Semaphore};
 
 use crate::auth::RateLimits;
 use crate::cards::Cards;
@@ -29,9 +29,38 @@ pub struct Service {
     /// Held while the server is being sealed or unsealed.
     pub shares: Mutex<Gathered>,
     pub is_memory_locked: bool,
+    pub crl_signing: Mutex<()>,
+    pub side_work: SideWork,
+}
+
+/// Room for computing that is no signature: making keys, and reading what callers send a CA.
+pub struct SideWork {
+    running: Arc<Semaphore>,
+    waiting: Semaphore,
+}
+
+impl SideWork {
+    pub fn new(workers: usize, limits: Limits) -> Self {
+        Self {
+            running: Arc::new(Semaphore::new(workers)),
+            waiting: Semaphore::new(workers + limits.max_queue_items as usize),
+        }
+    }
 }
 
 impl Service {
+    /// Runs [`SideWork`] off the network threads, no more at once than there are workers.
+    pub async fn compute<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> Result<T, ApiError> + Send + 'static,
+    ) -> Result<T, ApiError> {
+        let full = picnic_scheduler::Error::Full { retry_after: Duration::from_millis(250) };
+        let _place = self.side_work.waiting.try_acquire().map_err(|_| full)?;
+        let turn =
+            self.side_work.running.clone().acquire_owned().await.map_err(ApiError::internal)?;
+        off_thread(move || (work(), turn).0).await?
+    }
+
     /// Why the server cannot sign now.
     pub fn obstacle(&self) -> Option<&'static str> {
         [

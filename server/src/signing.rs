@@ -1,56 +1,119 @@
-//! The one path of every signature and verification, alone or in a batch:
+//! The one path of every signature and verification, alone, in a batch or for a CA:
 //! policy, key, limits, admission, backend, audit, reply.
 
 use bytes::Bytes;
-use picnic_algorithms::{Algorithm, PublicKey};
+use picnic_algorithms::{Algorithm, PrivateKey, PublicKey};
 use picnic_proto::v1::verify_request::Signer;
 use picnic_proto::v1::{ErrorReason, SignRequest, SignResponse, VerifyRequest, VerifyResponse};
 use picnic_scheduler::{SignWork, VerifyWork};
-use sha2::{Digest, Sha256};
 
-use crate::audit::Unwritable;
+use crate::audit::{Event, Unwritable, sha256};
 use crate::call::Call;
 use crate::error::ApiError;
 use crate::keys::Found;
+use crate::names::KeyName;
 use crate::service::off_thread;
+use crate::store::Records;
 
 /// Hashing or searching more than this would hold up a network thread.
 const QUICK_BYTES: usize = 32 << 10;
 
+/// A key that is about to sign.
+pub struct SigningKey {
+    pub private: PrivateKey,
+    name: KeyName,
+    number: u32,
+    /// Nothing for the key of a new CA, which is stored once it has signed.
+    stored_for: Option<KeyUse>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum KeyUse {
+    Plain,
+    Ca,
+}
+
+impl SigningKey {
+    pub fn new(records: &Records, found: &Found, usage: KeyUse) -> Result<Self, ApiError> {
+        check_use(found, usage)?;
+        let private = found.private_key(records)?;
+        let private = if found.key.prehash.is_some() { private.prehashed() } else { private };
+        Ok(Self {
+            private,
+            name: found.name.clone(),
+            number: found.number,
+            stored_for: Some(usage),
+        })
+    }
+
+    pub fn unstored(name: &KeyName, private: PrivateKey) -> Self {
+        Self { private, name: name.clone(), number: 1, stored_for: None }
+    }
+}
+
+/// Any bytes could be the body of a certificate.
+fn check_use(found: &Found, usage: KeyUse) -> Result<(), ApiError> {
+    if found.key.ca_only && usage == KeyUse::Plain {
+        let message = format!(
+            "key \"{}\" is a CA's, and signs only through `picnic ca`; use another key",
+            found.name
+        );
+        return Err(ApiError::new(ErrorReason::KeyReservedForCa, message));
+    }
+    Ok(())
+}
+
 pub async fn sign(call: Call, request: SignRequest) -> Result<SignResponse, ApiError> {
-    let (service, name) = (&call.service, call.key(&request.key)?);
+    let name = call.key(&request.key)?;
     let (found, key) = {
         let records = call.records()?;
         let found = Found::new(&records, &name, request.key_version)?.enabled()?;
-        let key = found.private_key(&records)?;
+        let key = SigningKey::new(&records, &found, KeyUse::Plain)?;
         (found, key)
     };
-    let message = input(&call, Some(&found), request.message, request.digest)?;
-    if !service.vault.audit.is_writable() {
-        return Err(Unwritable.into());
-    }
-
-    // The scheduler keeps deadlines only in its queue, and a card or a disk can hang.
-    let work = service.scheduler.sign(SignWork { key, message: message.clone() }, call.deadline);
-    let signed = call.in_time(work).await??;
-    let mut event = call.event();
-    found.describe(&mut event);
-    event.message_sha256 = Some(on_bytes(message, sha256).await?);
-    event.signature_sha256 = Some(sha256(&signed.signature));
-    // A key that was disabled meanwhile, a revoked caller or a seal stops work that was waiting.
-    Found::new(&*call.records()?, &name, found.number)?.enabled()?;
-    call.in_time(call.record(event)).await??;
-
-    service.metrics.signed(found.key.algorithm, signed.backend);
+    let input = input(&call, Some(&found), request.message, request.digest)?;
     Ok(SignResponse {
-        signature: signed.signature.into(),
+        signature: sign_with(&call, key, input, call.event()).await?.into(),
         key_version: found.number,
         algorithm: found.key.algorithm.to_string(),
     })
 }
 
+/// Returns the signature once `event` has recorded it.
+pub async fn sign_with(
+    call: &Call,
+    key: SigningKey,
+    input: Bytes,
+    mut event: Event,
+) -> Result<Vec<u8>, ApiError> {
+    let (service, SigningKey { private, name, number, stored_for }) = (&call.service, key);
+    if !service.vault.audit.is_writable() {
+        return Err(Unwritable.into());
+    }
+    // The scheduler keeps deadlines only in its queue, and a card or a disk can hang.
+    let algorithm = private.algorithm();
+    let work =
+        service.scheduler.sign(SignWork { key: private, message: input.clone() }, call.deadline);
+    let signed = call.in_time(work).await??;
+    (event.key, event.key_version) = (Some(name.to_string()), Some(number));
+    event.algorithm = Some(algorithm.name());
+    event.message_sha256 = Some(on_bytes(input, sha256).await?);
+    event.signature_sha256 = Some(sha256(&signed.signature));
+    // A key that was disabled meanwhile, a revoked caller or a seal stops work that was waiting.
+    {
+        let records = call.records()?;
+        if let Some(usage) = stored_for {
+            check_use(&Found::new(&records, &name, number)?.enabled()?, usage)?;
+        }
+    }
+    call.in_time(call.record(event)).await??;
+    service.metrics.signed(algorithm, signed.backend);
+    Ok(signed.signature)
+}
+
 pub async fn verify(call: Call, request: VerifyRequest) -> Result<VerifyResponse, ApiError> {
     let (key, found) = public_key(&call, &request).await?;
+    let key = if request.digest.is_empty() { key } else { key.prehashed() };
     let message = input(&call, found.as_ref(), request.message, request.digest)?;
     let (algorithm, signature) = (key.algorithm(), request.signature);
     if !request.allow_insecure {
@@ -147,10 +210,6 @@ fn input(
         return Err(ApiError::new(ErrorReason::MessageTooLarge, message));
     }
     Ok(input)
-}
-
-fn sha256(bytes: &[u8]) -> String {
-    hex::encode(Sha256::digest(bytes))
 }
 
 async fn on_bytes<T: Send + 'static>(

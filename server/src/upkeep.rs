@@ -44,6 +44,7 @@ pub fn start(service: &Arc<Service>, tls: Option<Arc<Tls>>, checkpoints: Duratio
     upkeep.every(SECOND, async |service| life_cycle::destroy_due(&service.vault).await.or(Ok(())));
     upkeep
         .every(checkpoints, async |service| service.vault.checkpoint().await.map(drop).or(Ok(())));
+    upkeep.every(SECOND, crate::ca::crl::upkeep);
     upkeep.every(60 * SECOND, async |service| {
         service.vault.audit.summarise_failures().await.or(Ok(()))
     });

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::audit::{Anchor, Audit, Checkpoint, Event};
 use crate::directory::{self, Directory};
 use crate::error::ApiError;
-use crate::store::{Draft, Record, Records, Store, StoreError};
+use crate::store::{Draft, Ledger, Record, Records, Store, StoreError};
 
 /// What never changes about a store.
 #[derive(Clone, Serialize, Deserialize)]
@@ -59,6 +59,7 @@ pub async fn open_store(directory: &Directory) -> anyhow::Result<Store> {
 
 pub struct Vault {
     pub store: Arc<Store>,
+    pub ledger: Ledger,
     pub audit: Audit,
 }
 
@@ -73,7 +74,33 @@ impl Vault {
         let store = Arc::new(store);
         let chain = Installation::of(&store.peek())?.chain(writer);
         let audit = Audit::open(directory.audit(), chain, segment_bytes, store.clone())?;
-        Ok(Arc::new(Self { store, audit }))
+        Ok(Arc::new(Self { store, ledger: Ledger::new(&directory.ledger()), audit }))
+    }
+
+    pub async fn check_ledger(&self, directory: &Directory) -> anyhow::Result<()> {
+        let path = directory.ledger();
+        if !directory::exists(&path)? {
+            bail!("{} is missing; put it back, or run `picnicd restore`", path.display());
+        }
+        self.ledger.check().await.with_context(|| format!("cannot open {}", path.display()))
+    }
+
+    /// Makes the ledger, unless there is one.
+    pub async fn prepare_ledger(&self, directory: &Directory) -> anyhow::Result<()> {
+        let path = directory.ledger();
+        if !directory::exists(&path)? {
+            directory::write(&path, b"")?;
+        }
+        self.ledger.prepare().await.with_context(|| format!("cannot open {}", path.display()))
+    }
+
+    /// Stores bookkeeping that follows from other records, and so needs none of its own.
+    pub async fn keep<T>(
+        &self,
+        plan: impl FnOnce(&mut Draft) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        let (transaction, planned) = self.store.begin(plan).await?;
+        transaction.commit().await.map(|()| planned)
     }
 
     /// Runs `plan`, which fills in `event`. The record is durable first, and then the change.
@@ -105,7 +132,7 @@ impl Vault {
             let plan = |draft: &mut Draft| {
                 is_behind(draft).map(|is_behind| is_behind.then(|| draft.put(chain, &Anchor(head))))
             };
-            self.store.begin(plan).await?.0.commit().await?;
+            self.keep(plan).await?;
         }
         Ok(checkpoint)
     }
@@ -118,5 +145,6 @@ impl Vault {
             drop(self.checkpoint().await);
         }
         self.store.close().await;
+        self.ledger.close().await;
     }
 }

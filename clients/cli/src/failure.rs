@@ -29,6 +29,10 @@ impl Failure {
         Self::new(Status::BadInput, message)
     }
 
+    pub fn adding(self, advice: &str) -> Self {
+        Self { message: self.message + advice, ..self }
+    }
+
     pub fn because(self, reason: &str) -> Self {
         Self { reason: Some(reason.to_owned()), ..self }
     }

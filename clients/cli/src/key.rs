@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use crate::arguments::{KeyCommand, KeyFormat, KeySettings, Target};
 use crate::failure::Failure;
 use crate::output::{base64, fields, table, time};
-use crate::{Context, transfer};
+use crate::{Context, cert, transfer};
 
 pub async fn run(context: &Context, command: KeyCommand) -> Result<(), Failure> {
     let client = context.client()?;
@@ -21,6 +21,7 @@ pub async fn run(context: &Context, command: KeyCommand) -> Result<(), Failure> 
         KeyCommand::Public { name, key_version, format, out } => {
             return public(context, &client, &name, key_version, format, out.as_deref()).await;
         }
+        KeyCommand::Csr(arguments) => return cert::request(context, &client, arguments).await,
         KeyCommand::WrappingKey { out } => {
             let pem = client.wrapping_key().await?;
             return context.output.artifact(pem.as_bytes(), out.as_deref(), &json!({ "pem": pem }));
@@ -41,14 +42,9 @@ pub async fn run(context: &Context, command: KeyCommand) -> Result<(), Failure> 
             transfer::import(&client, &name, &file, add_version, &settings).await?
         }
         KeyCommand::Create { name, algorithm, settings } => {
-            client
-                .create_key_with(
-                    &name,
-                    &algorithm,
-                    settings.prehash.map(Prehash::name),
-                    settings.options(),
-                )
-                .await?
+            let usual = algorithm.parse().map_or(Prehash::Sha512, Prehash::usual_for);
+            let prehash = settings.prehash.map(|named| named.unwrap_or(usual).name());
+            client.create_key_with(&name, &algorithm, prehash, settings.options()).await?
         }
         KeyCommand::Show { name } => client.get_key(&name).await?,
         KeyCommand::Label { name, labels, remove } => {
@@ -142,7 +138,11 @@ async fn show(context: &Context, client: &Client, key: &Key) -> Result<(), Failu
         ("Algorithm", key.algorithm.clone()),
         (
             "Signs",
-            key.prehash.as_ref().map_or("messages".to_owned(), |hash| format!("{hash} digests")),
+            match &key.prehash {
+                Some(hash) => format!("{hash} digests"),
+                None if key.ca_only => "only for a CA".to_owned(),
+                None => "messages".to_owned(),
+            },
         ),
         ("Exportable", if key.exportable { "yes" } else { "no" }.to_owned()),
         ("Labels", labels(key)),
@@ -177,6 +177,7 @@ fn describe(key: &Key) -> Value {
         "state": key.state.name(),
         "prehash": key.prehash,
         "exportable": key.exportable,
+        "ca_only": key.ca_only,
         "labels": key.labels,
         "create_time": time(key.create_time),
     })

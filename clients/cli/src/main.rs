@@ -3,6 +3,8 @@
 mod algorithms;
 mod arguments;
 mod audit;
+mod ca;
+mod cert;
 mod device;
 mod failure;
 mod files;
@@ -13,6 +15,7 @@ mod server;
 mod sign;
 mod transfer;
 mod verify;
+mod x509;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -58,6 +61,8 @@ async fn main() -> ExitCode {
         Command::Key(command) => key::run(&context, command).await,
         Command::Sign(arguments) => sign::run(&context, arguments).await,
         Command::Verify(arguments) => verify::run(&context, arguments).await,
+        Command::Ca(command) => ca::run(&context, command).await,
+        Command::Cert(command) => cert::run(&context, command),
         Command::Algorithms => algorithms::run(&context).await,
         Command::Device(DeviceCommand::List) => device::list(&context).await,
         Command::Identity(command) => identity::run(&context, command).await,

@@ -11,6 +11,9 @@ use serde_json::{Value, json};
 use crate::failure::{Failure, Status};
 use crate::files::{is_standard_stream, unwritable};
 
+/// One long cell must not pad every other row to its length.
+const MAX_COLUMN: usize = 130;
+
 pub struct Output {
     pub json: bool,
 }
@@ -94,11 +97,15 @@ pub fn base64(bytes: &[u8]) -> String {
 /// Lines up the columns of `rows`.
 pub fn table<const COLUMNS: usize>(rows: impl IntoIterator<Item = [String; COLUMNS]>) -> String {
     let rows: Vec<_> = rows.into_iter().collect();
-    let widths: [_; COLUMNS] =
-        std::array::from_fn(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0));
+    let widths: [_; COLUMNS] = std::array::from_fn(|column| {
+        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+    });
     let lines = rows.iter().map(|row| {
-        let cells: Vec<_> =
-            row.iter().zip(widths).map(|(cell, width)| format!("{cell:width$}")).collect();
+        let cells: Vec<_> = row
+            .iter()
+            .zip(widths)
+            .map(|(cell, width)| format!("{cell:0$}", width.min(MAX_COLUMN)))
+            .collect();
         cells.join("  ").trim_end().to_owned()
     });
     lines.collect::<Vec<_>>().join("\n")

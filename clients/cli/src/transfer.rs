@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use picnic_algorithms::{
-    Error, KeyTerms, MAX_KEY_FILE_BYTES, PrivateKey, PrivateKeyError, UnwrappingKey, WrapError,
-    WrappingKey,
+    Error, KeyTerms, MAX_KEY_FILE_BYTES, Prehash, PrivateKey, PrivateKeyError, UnwrappingKey,
+    WrapError, WrappingKey,
 };
 use picnic_client::{Client, Key, KeyRef};
 use serde_json::json;
@@ -21,10 +21,27 @@ pub async fn import(
     add_version: bool,
     settings: &KeySettings,
 ) -> Result<Key, Failure> {
+    let exportable =
+        if add_version { client.get_key(name).await?.exportable } else { settings.exportable };
+    let wrapped = wrap(client, path, settings.prehash, exportable).await?;
+    Ok(if add_version {
+        client.import_key_version(name, wrapped).await?
+    } else {
+        client.import_key(name, wrapped, settings.options()).await?
+    })
+}
+
+/// The key of a file, wrapped for the server. A `prehash` that names no hash means the usual one.
+pub async fn wrap(
+    client: &Client,
+    path: &Path,
+    prehash: Option<Option<Prehash>>,
+    exportable: bool,
+) -> Result<Vec<u8>, Failure> {
     let mut file = Input::open(path)?;
     let source = file.name.clone();
     let contents = file.read_past(MAX_KEY_FILE_BYTES)?;
-    let wrapped = if !UnwrappingKey::is_wrapped(contents) {
+    Ok(if !UnwrappingKey::is_wrapped(contents) {
         let key = PrivateKey::decode(contents).map_err(|error| {
             let message = format!("cannot import {source}: {error}");
             match error {
@@ -34,15 +51,14 @@ pub async fn import(
                 _ => Failure::bad_input(message),
             }
         })?;
-        let prehash = crate::files::prehash(settings.prehash, contents, &source)?;
-        let exportable =
-            if add_version { client.get_key(name).await?.exportable } else { settings.exportable };
+        let usual = prehash.map(|_| Prehash::usual_for(key.algorithm()));
+        let prehash = crate::files::prehash(prehash.flatten(), contents, &source)?.or(usual);
         let recipient = WrappingKey::decode(client.wrapping_key().await?.as_bytes());
         recipient
             .and_then(|recipient| recipient.wrap(&key, KeyTerms::new(prehash, exportable)))
             .map_err(unexpected)?
             .into_bytes()
-    } else if settings.prehash.is_none() {
+    } else if prehash.is_none() {
         // Only the block, in case the file has a key in the clear beside it.
         let block = picnic_algorithms::pem_contents(contents, "PICNIC WRAPPED KEY");
         block
@@ -57,11 +73,6 @@ pub async fn import(
         return Err(Failure::bad_input(
             "a wrapped key brings its own prehash; leave --prehash out",
         ));
-    };
-    Ok(if add_version {
-        client.import_key_version(name, wrapped).await?
-    } else {
-        client.import_key(name, wrapped, settings.options()).await?
     })
 }
 

@@ -71,6 +71,7 @@ fn offline(
             message.into_message(MAX_OFFLINE_MESSAGE, "if the key signs digests, pass --prehash")?
         }
     };
+    let key = if prehash.is_some() { key.prehashed() } else { key };
     if Engine::best().verify(&key, &message, signature) {
         Ok(algorithm)
     } else {

@@ -74,6 +74,17 @@ pub struct Download {
 }
 
 impl Download {
+    pub(crate) fn new<Reply: Send + 'static>(
+        client: &Client,
+        replies: tonic::Streaming<Reply>,
+        data: fn(Reply) -> bytes::Bytes,
+    ) -> Self {
+        Self {
+            client: client.clone(),
+            pieces: replies.map_ok(move |reply| data(reply).into()).boxed(),
+        }
+    }
+
     /// The next piece, or nothing at the end. The client's timeout applies to each.
     pub async fn next(&mut self) -> Result<Option<Vec<u8>>, Error> {
         self.client.call(async { self.pieces.try_next().await.map(Response::new) }).await
@@ -132,10 +143,7 @@ impl Client {
     /// An encrypted copy of the store, for `picnicd restore`.
     pub async fn backup(&self) -> Result<Download, Error> {
         let replies = self.call(self.admin().create_backup(v1::CreateBackupRequest {})).await?;
-        Ok(Download {
-            client: self.clone(),
-            pieces: replies.map_ok(|reply| reply.data.into()).boxed(),
-        })
+        Ok(Download::new(self, replies, |reply| reply.data))
     }
 
     /// Has the audit log signed as far as it goes. The result is one line, to keep elsewhere.
@@ -155,10 +163,7 @@ impl Client {
             end_time: filter.end_time.map(Into::into),
         };
         let replies = self.call(self.admin().read_audit_log(request)).await?;
-        Ok(Download {
-            client: self.clone(),
-            pieces: replies.map_ok(|reply| reply.data.into()).boxed(),
-        })
+        Ok(Download::new(self, replies, |reply| reply.data))
     }
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::TryStreamExt;
 use picnic_proto::v1::admin_service_client::AdminServiceClient;
+use picnic_proto::v1::ca_service_client::CaServiceClient;
 use picnic_proto::v1::key_service_client::KeyServiceClient;
 use picnic_proto::v1::signer_service_client::SignerServiceClient;
 use picnic_proto::v1::{self, batch_sign_response, batch_verify_response};
@@ -18,6 +19,21 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 /// Far above any use, and short enough for the clock and for gRPC's header.
 const MAX_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
+
+/// `rpc!(self.keys.get_key, repeatable, message)` is the future of one call.
+macro_rules! rpc {
+    ($client:ident.$service:ident.$method:ident, $safety:ident, $message:expr) => {
+        async { $client.call($client.$service().$method($client.request($message))).await }
+    };
+}
+
+pub(crate) use rpc;
+
+/// For request IDs, which only need to differ.
+pub(crate) fn random() -> u64 {
+    use std::hash::BuildHasher;
+    getrandom::u64().unwrap_or_else(|_| std::hash::RandomState::new().hash_one(Instant::now()))
+}
 
 /// A connection to one server. Clones share it, and their calls run side by side.
 #[derive(Clone, Debug)]
@@ -161,6 +177,10 @@ impl Client {
 
     pub(crate) fn admin(&self) -> AdminServiceClient<Channel> {
         AdminServiceClient::new(self.channel.clone())
+    }
+
+    pub(crate) fn ca(&self) -> CaServiceClient<Channel> {
+        CaServiceClient::new(self.channel.clone())
     }
 
     fn signer(&self) -> SignerServiceClient<Channel> {

@@ -27,6 +27,8 @@ pub struct Key {
     pub prehash: Option<String>,
     /// Whether its private key can be exported.
     pub exportable: bool,
+    /// Whether a CA has taken it, so that it signs nothing else.
+    pub ca_only: bool,
     /// Its labels.
     pub labels: BTreeMap<String, String>,
     /// When it was created.
@@ -44,6 +46,7 @@ impl Key {
             latest_version,
             prehash,
             exportable,
+            ca_only,
             labels,
             create_time,
             ..
@@ -57,6 +60,7 @@ impl Key {
             state,
             prehash,
             exportable,
+            ca_only,
             labels,
             create_time: time(create_time)?,
         })
@@ -293,9 +297,7 @@ impl Client {
         delay: Option<Duration>,
     ) -> Result<Key, Error> {
         let KeyRef { name, version: key_version, .. } = key.into();
-        // The server refuses anything near this long, and says what it takes.
-        let delay =
-            delay.and_then(|delay| delay.min(Duration::from_secs(u32::MAX.into())).try_into().ok());
+        let delay = delay.map(crate::requests::duration);
         let request = self.request(v1::ScheduleKeyDestructionRequest { name, key_version, delay });
         Key::new(self.call(self.keys().schedule_key_destruction(request)).await?.key)
     }

@@ -12,6 +12,7 @@
 //! ```
 
 mod admin;
+mod ca;
 mod client;
 mod error;
 mod identities;
@@ -23,6 +24,10 @@ mod requests;
 #[doc(hidden)]
 pub use admin::find_shares;
 pub use admin::{AuditFilter, Device, Download, SealState, Status};
+pub use ca::{
+    Ca, CaImport, CaState, Certificate, CertificateFilter, CertificateState, CrlSummary, Issue,
+    Issued, NewCa, Revocation, Revoke,
+};
 pub use client::Client;
 pub use error::{Error, ErrorKind};
 pub use identities::{Grant, Identity, RateLimit};

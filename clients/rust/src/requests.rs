@@ -82,3 +82,9 @@ impl<Key: Into<KeyRef>> From<Key> for Signer {
 fn place(input: Bytes, is_prehashed: bool) -> (Bytes, Bytes) {
     if is_prehashed { (Bytes::new(), input) } else { (input, Bytes::new()) }
 }
+
+/// The server refuses anything near the longest, and says what it takes.
+pub(crate) fn duration(duration: std::time::Duration) -> prost_types::Duration {
+    let seconds = duration.as_secs().min(u32::MAX.into()) as i64;
+    prost_types::Duration { seconds, nanos: duration.subsec_nanos() as i32 }
+}

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::ParameterSet;
+use crate::standard::{STANDARDS, Standard};
 
 /// A signature algorithm. It parses from its name in any letter case, with `_` or `-`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -11,23 +12,46 @@ use crate::ParameterSet;
 pub enum Algorithm {
     /// A Picnic parameter set.
     Picnic(ParameterSet),
+    /// ML-DSA-44 of FIPS 204, pure and with an empty context.
+    MlDsa44,
+    /// ML-DSA-65, likewise.
+    MlDsa65,
+    /// ML-DSA-87, likewise.
+    MlDsa87,
+    /// SLH-DSA-SHAKE-128s of FIPS 205, pure and with an empty context.
+    SlhDsaShake128s,
+    /// SLH-DSA-SHAKE-128f, likewise.
+    SlhDsaShake128f,
+    /// ECDSA on P-256 with SHA-256. A signature is DER.
+    EcdsaP256,
+    /// ECDSA on P-384 with SHA-384. A signature is DER.
+    EcdsaP384,
+    /// Ed25519 of RFC 8032.
+    Ed25519,
+}
+
+pub(crate) enum Family {
+    Picnic(ParameterSet),
+    Standard(&'static Standard),
 }
 
 impl Algorithm {
     /// Every algorithm, those that sign first.
     pub fn all() -> impl Iterator<Item = Self> {
-        ParameterSet::all().map(Self::Picnic)
+        let sets = |leaks| ParameterSet::all().filter(move |set| set.leaks_key() == leaks);
+        let standards = STANDARDS.iter().map(|standard| standard.algorithm);
+        sets(false).map(Self::Picnic).chain(standards).chain(sets(true).map(Self::Picnic))
     }
 
     /// The name, in lower case with hyphens.
     pub fn name(self) -> &'static str {
-        self.set().name()
+        self.fact(ParameterSet::name, |standard| standard.name)
     }
 
     /// Whether anyone who has seen one signature can forge others. Such an algorithm never signs,
     /// and a program should verify it only when its user asks for that.
     pub fn is_insecure(self) -> bool {
-        self.set().leaks_key()
+        self.fact(ParameterSet::leaks_key, |_| false)
     }
 
     /// Fails, with the reason, if the algorithm [is insecure](Algorithm::is_insecure).
@@ -37,51 +61,70 @@ impl Algorithm {
 
     /// The length of a raw public key.
     pub fn public_key_bytes(self) -> usize {
-        self.set().public_key_bytes()
+        self.fact(ParameterSet::public_key_bytes, |standard| standard.public_key_bytes)
     }
 
     /// The length of a raw private key.
     pub fn private_key_bytes(self) -> usize {
-        self.set().private_key_bytes()
+        self.fact(ParameterSet::private_key_bytes, |standard| standard.private_key_bytes)
     }
 
     /// The length of the longest signature.
     pub fn max_signature_bytes(self) -> usize {
-        self.set().max_signature_bytes()
+        self.fact(ParameterSet::max_signature_bytes, |standard| standard.max_signature_bytes)
     }
 
     /// The bits of security that the designers claim against a classical computer.
     pub fn classical_security_bits(self) -> u32 {
-        self.set().claimed_security_bits()
+        self.fact(ParameterSet::claimed_security_bits, |standard| standard.security_bits.0)
     }
 
     /// The bits of security that the designers claim against a quantum computer.
     pub fn quantum_security_bits(self) -> u32 {
-        self.set().claimed_security_bits() / 2
+        self.fact(|set| set.claimed_security_bits() / 2, |standard| standard.security_bits.1)
     }
 
     /// The work of one signature on a short message, in Keccak permutations or their worth in
     /// time. An estimate for scheduling, which may change.
     pub fn cost(self) -> u64 {
-        use ParameterSet::*;
-        match self.set() {
-            Picnic3L1Ds | Picnic3L1 => 17_400,
-            Picnic3L3Ds | Picnic3L3 => 39_800,
-            Picnic3L5Ds | Picnic3L5 => 61_200,
-            PicnicL1Fs | PicnicL1Full => 3_300,
-            PicnicL3Fs | PicnicL3Full | PicnicL1Ur => 6_500,
-            PicnicL5Fs | PicnicL5Full | PicnicL3Ur => 12_000,
-            PicnicL5Ur => 19_500,
-            Picnic2L1 => 120_000,
-            Picnic2L3 => 280_000,
-            // picnic2-l5, the costliest.
-            _ => 500_000,
-        }
+        self.fact(picnic_cost, |standard| standard.costs.0)
     }
 
-    pub(crate) fn set(self) -> ParameterSet {
-        let Self::Picnic(set) = self;
-        set
+    /// As [`Algorithm::cost`], for a verification.
+    pub fn verification_cost(self) -> u64 {
+        self.fact(picnic_cost, |standard| standard.costs.1)
+    }
+
+    pub(crate) fn family(self) -> Family {
+        if let Self::Picnic(set) = self {
+            return Family::Picnic(set);
+        }
+        let facts = STANDARDS.iter().find(|standard| standard.algorithm == self);
+        Family::Standard(facts.expect("the table has every standard algorithm"))
+    }
+
+    fn fact<T>(self, picnic: fn(ParameterSet) -> T, standard: fn(&Standard) -> T) -> T {
+        match self.family() {
+            Family::Picnic(set) => picnic(set),
+            Family::Standard(facts) => standard(facts),
+        }
+    }
+}
+
+fn picnic_cost(set: ParameterSet) -> u64 {
+    use ParameterSet::*;
+    match set {
+        Picnic3L1Ds | Picnic3L1 => 17_400,
+        Picnic3L3Ds | Picnic3L3 => 39_800,
+        Picnic3L5Ds | Picnic3L5 => 61_200,
+        PicnicL1Fs | PicnicL1Full => 3_300,
+        PicnicL3Fs | PicnicL3Full | PicnicL1Ur => 6_500,
+        PicnicL5Fs | PicnicL5Full | PicnicL3Ur => 12_000,
+        PicnicL5Ur => 19_500,
+        Picnic2L1 => 120_000,
+        Picnic2L3 => 280_000,
+        // picnic2-l5, the costliest.
+        _ => 500_000,
     }
 }
 
@@ -96,7 +139,10 @@ impl FromStr for Algorithm {
 
     fn from_str(name: &str) -> Result<Self, UnknownAlgorithm> {
         let unknown = || UnknownAlgorithm(name.chars().take(40).collect());
-        ParameterSet::from_name(name.trim()).map(Self::Picnic).ok_or_else(unknown)
+        let fold = |byte: u8| if byte == b'_' { b'-' } else { byte.to_ascii_lowercase() };
+        let is_named =
+            |algorithm: &Self| algorithm.name().bytes().eq(name.trim().bytes().map(fold));
+        Self::all().find(is_named).ok_or_else(unknown)
     }
 }
 

@@ -18,7 +18,8 @@ pub enum Problem {
     Several,
 }
 
-pub(crate) fn encode(label: &str, contents: &[u8]) -> String {
+/// For picnicd. Not a stable interface.
+pub fn encode(label: &str, contents: &[u8]) -> String {
     let config = pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF);
     pem::encode_config(&pem::Pem::new(label, contents), config)
 }
@@ -29,15 +30,31 @@ pub fn decode(file: &[u8], label: &str) -> Result<Zeroizing<Vec<u8>>, Problem> {
     if file.len() > MAX_KEY_FILE_BYTES {
         return Err(Problem::TooLarge);
     }
+    let Some(blocks) = blocks(file)? else { return Ok(Zeroizing::new(file.to_vec())) };
+    let first_label = blocks[0].0.clone();
+    let mut wanted = blocks.into_iter().filter(|(found, _)| found == label).map(|block| block.1);
+    match wanted.next() {
+        Some(contents) if wanted.all(|other| other == contents) => Ok(contents),
+        Some(_) => Err(Problem::Several),
+        None => Err(Problem::WrongLabel(first_label)),
+    }
+}
+
+/// A label, cut to a length that an error can show, and the contents.
+pub type Block = (String, Zeroizing<Vec<u8>>);
+
+/// The file's blocks, of which there is at least one, or nothing if it is not text. For picnicd.
+/// Not a stable interface.
+pub fn blocks(file: &[u8]) -> Result<Option<Vec<Block>>, Problem> {
     let is_text =
         |c: char| c != char::REPLACEMENT_CHARACTER && (!c.is_control() || c.is_whitespace());
     let text = text(file);
     if text.as_bytes().windows(11).any(|window| window.eq_ignore_ascii_case(b"-----BEGIN ")) {
-        unarmor(&text, label)
+        unarmor(&text).map(Some)
     } else if !text.is_empty() && text.chars().all(is_text) {
         Err(Problem::Incomplete)
     } else {
-        Ok(Zeroizing::new(file.to_vec()))
+        Ok(None)
     }
 }
 
@@ -53,7 +70,7 @@ pub(crate) fn text(bytes: &[u8]) -> Zeroizing<String> {
     })
 }
 
-fn unarmor(text: &str, label: &str) -> Result<Zeroizing<Vec<u8>>, Problem> {
+fn unarmor(text: &str) -> Result<Vec<Block>, Problem> {
     // The PEM parser would take the lines above a blank one for headers, and wants capitals.
     let mut tidy = Zeroizing::new(String::with_capacity(text.len() + 1));
     for line in text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty()) {
@@ -72,12 +89,14 @@ fn unarmor(text: &str, label: &str) -> Result<Zeroizing<Vec<u8>>, Problem> {
             _ => "its BEGIN and END lines do not match",
         })
     })?;
-    let first_label = blocks.first().map(|block| block.tag().chars().take(40).collect());
-    let mut wanted = (blocks.into_iter().filter(|block| block.tag() == label))
-        .map(|block| Zeroizing::new(block.into_contents()));
-    match wanted.next() {
-        Some(contents) if wanted.all(|other| other == contents) => Ok(contents),
-        Some(_) => Err(Problem::Several),
-        None => Err(first_label.map_or(Problem::Incomplete, Problem::WrongLabel)),
+    // The parser passes over a last block that was cut short.
+    let is_start = |line: &&str| line.starts_with("-----BEGIN ") && line.ends_with("-----");
+    if blocks.is_empty() {
+        return Err(Problem::Incomplete);
+    } else if tidy.lines().filter(is_start).count() > blocks.len() {
+        return Err(Problem::Damaged("its END line is missing"));
     }
+    let read =
+        |block: pem::Pem| (block.tag().chars().take(40).collect(), block.into_contents().into());
+    Ok(blocks.into_iter().map(read).collect())
 }

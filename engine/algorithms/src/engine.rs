@@ -2,9 +2,11 @@
 
 use picnic_scheme::offload::{self, Accelerator};
 
-use crate::{Algorithm, Error, Executor, PrivateKey, PublicKey, Tier, TierError};
+use crate::algorithm::Family;
+use crate::keys::{Private, Public};
+use crate::{Algorithm, Error, Executor, ParameterSet, PrivateKey, PublicKey, Tier, TierError};
 
-/// Signs and verifies on one CPU tier. No algorithm signs until it has passed its self-test there.
+/// Signs and verifies on one CPU tier. No Picnic set signs until it has passed its self-test there.
 #[derive(Clone, Debug)]
 pub struct Engine(picnic_scheme::Engine);
 
@@ -24,15 +26,18 @@ impl Engine {
         self.0.tier()
     }
 
-    /// Runs the known-answer test of every algorithm that signs, ahead of its first signature.
+    /// Runs the known-answer test of every Picnic set that signs, ahead of its first signature.
     pub fn self_test(&self) -> Result<(), Error> {
-        let mut signing = Algorithm::all().filter(|algorithm| !algorithm.is_insecure());
-        signing.try_for_each(|algorithm| self.0.self_test(algorithm.set()))
+        let mut signing = ParameterSet::all().filter(|set| !set.leaks_key());
+        Ok(signing.try_for_each(|set| self.0.self_test(set))?)
     }
 
-    /// Signs with fresh randomness.
+    /// Signs with fresh randomness, except under Ed25519, which uses none.
     pub fn sign(&self, key: &PrivateKey, message: &[u8]) -> Result<Vec<u8>, Error> {
-        self.0.sign(&key.0, message).map(Vec::from)
+        match &key.0 {
+            Private::Picnic(key) => Ok(self.0.sign(key, message)?.into()),
+            Private::Standard(key) => key.sign(message),
+        }
     }
 
     /// As [`Engine::sign`], for picnicd's FPGA driver. Not a stable interface.
@@ -43,13 +48,15 @@ impl Engine {
         key: &PrivateKey,
         message: &[u8],
     ) -> Result<Vec<u8>, Error> {
-        offload::sign(&self.0, accelerator, &key.0, message).map(Vec::from)
+        let key =
+            picnic_private(key).ok_or_else(|| Error::Key("a card takes Picnic keys".into()))?;
+        Ok(offload::sign(&self.0, accelerator, key, message)?.into())
     }
 
     /// The known-answer test, for picnicd's FPGA driver. Not a stable interface.
     #[doc(hidden)]
     pub fn self_test_on(&self, accelerator: &dyn Accelerator, algorithm: Algorithm) -> bool {
-        offload::passes_self_test(&self.0, accelerator, algorithm.set())
+        matches!(algorithm, Algorithm::Picnic(set) if offload::passes_self_test(&self.0, accelerator, set))
     }
 
     /// Signs each `(key, message)`. An item that fails, fails alone.
@@ -58,15 +65,26 @@ impl Engine {
         items: &[(&PrivateKey, &[u8])],
         executor: &dyn Executor,
     ) -> Vec<Result<Vec<u8>, Error>> {
-        let items: Vec<_> = items.iter().map(|&(key, message)| (&key.0, message)).collect();
-        let results = self.0.sign_batch(&items, executor);
-        results.into_iter().map(|result| result.map(Vec::from)).collect()
+        let picnic =
+            items.iter().filter_map(|&(key, message)| Some((picnic_private(key)?, message)));
+        let mut in_lanes = self.0.sign_batch(&picnic.collect::<Vec<_>>(), executor).into_iter();
+        let result = |&(key, message): &(&PrivateKey, _)| match &key.0 {
+            Private::Picnic(_) => Ok(in_lanes.next().ok_or(Error::Fault)??.into()),
+            Private::Standard(key) => key.sign(message),
+        };
+        items.iter().map(result).collect()
     }
 
     /// Whether the signature is valid, even under an [insecure](Algorithm::is_insecure) algorithm.
     #[must_use]
     pub fn verify(&self, key: &PublicKey, message: &[u8], signature: &[u8]) -> bool {
-        self.0.verify(&key.0, message, signature).is_ok()
+        match (&key.0, key.algorithm().family()) {
+            (Public::Picnic(key), _) => self.0.verify(key, message, signature).is_ok(),
+            (Public::Standard(key), Family::Standard(facts)) => {
+                key.verifies(facts, message, signature)
+            }
+            (Public::Standard(_), Family::Picnic(_)) => false,
+        }
     }
 
     /// Whether each `(key, message, signature)` is valid.
@@ -76,8 +94,22 @@ impl Engine {
         items: &[(&PublicKey, &[u8], &[u8])],
         executor: &dyn Executor,
     ) -> Vec<bool> {
-        let items: Vec<_> =
-            items.iter().map(|&(key, message, signature)| (&key.0, message, signature)).collect();
-        self.0.verify_batch(&items, executor).iter().map(Result::is_ok).collect()
+        let picnic = items.iter().filter_map(|&(key, message, signature)| match &key.0 {
+            Public::Picnic(key) => Some((key, message, signature)),
+            Public::Standard(_) => None,
+        });
+        let mut in_lanes = self.0.verify_batch(&picnic.collect::<Vec<_>>(), executor).into_iter();
+        let verdict = |&(key, message, signature): &(&PublicKey, _, _)| match &key.0 {
+            Public::Picnic(_) => in_lanes.next().is_some_and(|result| result.is_ok()),
+            Public::Standard(_) => self.verify(key, message, signature),
+        };
+        items.iter().map(verdict).collect()
+    }
+}
+
+fn picnic_private(key: &PrivateKey) -> Option<&picnic_scheme::SigningKey> {
+    match &key.0 {
+        Private::Picnic(key) => Some(key),
+        Private::Standard(_) => None,
     }
 }

@@ -1,8 +1,10 @@
 //! Public key files as people save them.
 
-use picnic_scheme::{KeyError, ParameterSet, VerifyingKey};
+use picnic_scheme::VerifyingKey;
 
-use crate::{armor, key_info};
+use crate::algorithm::Family;
+use crate::keys::Public;
+use crate::{Algorithm, PublicKey, armor, key_info, standard};
 
 /// The largest key file that is read: room for a key beside a chain of certificates.
 pub const MAX_KEY_FILE_BYTES: usize = 4 << 20;
@@ -35,14 +37,16 @@ pub enum DecodeError {
     #[error("it is not a well-formed SubjectPublicKeyInfo ({0}); export the public key again")]
     Der(String),
     /// The key is of an algorithm that is not supported.
-    #[error("its algorithm, OID {0}, is not supported; pass a Picnic key")]
+    #[error(
+        "its algorithm, OID {0}, is not supported; pass a key of one that `picnic algorithms` lists"
+    )]
     UnknownOid(String),
     /// The key follows the Open Quantum Safe convention.
     #[error("it is a Picnic key in the Open Quantum Safe encoding; pass the raw key inside it")]
     OpenQuantumSafe,
     /// The raw key is malformed.
-    #[error("{0}; pass a public key in PEM, DER or raw form")]
-    Raw(KeyError),
+    #[error("{0}; pass a public key in PEM or DER form, or a raw one and its algorithm")]
+    Raw(String),
 }
 
 pub(crate) fn pem(der: &[u8]) -> String {
@@ -61,28 +65,35 @@ impl From<armor::Problem> for DecodeError {
     }
 }
 
-pub(crate) fn decode(bytes: &[u8], set: Option<ParameterSet>) -> Result<VerifyingKey, DecodeError> {
+pub(crate) fn decode(bytes: &[u8], expected: Option<Algorithm>) -> Result<PublicKey, DecodeError> {
+    // A raw key can happen to be all text, or to start as DER does. No other form has its length.
+    if expected.is_some_and(|algorithm| algorithm.public_key_bytes() == bytes.len()) {
+        return decode_raw(bytes, expected);
+    }
     let bytes = match armor::decode(bytes, LABEL) {
-        // A raw key can happen to be all text.
         Err(armor::Problem::Incomplete) => {
-            return decode_raw(bytes, set).or(Err(DecodeError::NoPem));
+            return decode_raw(bytes, expected).or(Err(DecodeError::NoPem));
         }
         contents => contents?,
     };
     if bytes.first() == Some(&DER_SEQUENCE) {
-        key_info::decode(&bytes, set)
+        key_info::decode(&bytes, expected)
     } else {
-        decode_raw(&bytes, set)
+        decode_raw(&bytes, expected)
     }
 }
 
 pub(crate) fn decode_raw(
     raw: &[u8],
-    set: Option<ParameterSet>,
-) -> Result<VerifyingKey, DecodeError> {
-    let key = match set {
-        Some(set) => VerifyingKey::from_bytes_of(set, raw),
+    expected: Option<Algorithm>,
+) -> Result<PublicKey, DecodeError> {
+    let key = match expected.map(Algorithm::family) {
+        Some(Family::Standard(facts)) => {
+            let key = standard::Public::new(facts, raw).map_err(DecodeError::Raw)?;
+            return Ok(PublicKey(Public::Standard(key)));
+        }
+        Some(Family::Picnic(set)) => VerifyingKey::from_bytes_of(set, raw),
         None => VerifyingKey::from_bytes(raw),
     };
-    key.map_err(DecodeError::Raw)
+    key.map(PublicKey::from).map_err(|error| DecodeError::Raw(error.to_string()))
 }

@@ -1,13 +1,15 @@
-//! Picnic keys as X.509 `SubjectPublicKeyInfo`, in Bouncy Castle's convention:
+//! Keys as X.509 `SubjectPublicKeyInfo`. Picnic's follow Bouncy Castle's convention:
 //! `SEQUENCE { SEQUENCE { OID }, BIT STRING { OCTET STRING { raw key } } }`.
 
-use picnic_scheme::{ParameterSet, VerifyingKey};
+use picnic_scheme::ParameterSet;
 use spki::der::asn1::{BitStringRef, OctetStringRef};
 use spki::der::{Decode, Encode};
 use spki::{AlgorithmIdentifierRef, ObjectIdentifier, SubjectPublicKeyInfoRef};
 
-use crate::DecodeError;
+use crate::algorithm::Family;
 use crate::key_file::decode_raw;
+use crate::standard::{Standard, unknown_oid};
+use crate::{Algorithm, DecodeError, PublicKey};
 
 /// A key's OID is one of these two arcs, then the key's identifier byte.
 const BOUNCY_CASTLE_KEYS: ObjectIdentifier =
@@ -30,29 +32,47 @@ pub(crate) fn identifier(found: ObjectIdentifier) -> Option<u8> {
     ParameterSet::all().map(ParameterSet::identifier).find(|&id| oid(id) == found)
 }
 
-pub(crate) fn encode(key: &VerifyingKey) -> Vec<u8> {
+pub(crate) fn algorithm_identifier(algorithm: Algorithm) -> AlgorithmIdentifierRef<'static> {
+    match algorithm.family() {
+        Family::Picnic(set) => {
+            AlgorithmIdentifierRef { oid: oid(set.identifier()), parameters: None }
+        }
+        Family::Standard(facts) => facts.identifier(),
+    }
+}
+
+pub(crate) fn encode(key: &PublicKey) -> Vec<u8> {
     let encode = || {
-        let wrapped = OctetStringRef::new(key.as_bytes())?.to_der()?;
-        let algorithm = AlgorithmIdentifierRef { oid: oid(key.as_bytes()[0]), parameters: None };
+        let mut bits = key.to_raw();
+        if let Algorithm::Picnic(_) = key.algorithm() {
+            bits = OctetStringRef::new(&bits)?.to_der()?;
+        }
         SubjectPublicKeyInfoRef {
-            algorithm,
-            subject_public_key: BitStringRef::from_bytes(&wrapped)?,
+            algorithm: algorithm_identifier(key.algorithm()),
+            subject_public_key: BitStringRef::from_bytes(&bits)?,
         }
         .to_der()
     };
     encode().expect("a key is far below DER's length limit")
 }
 
-pub(crate) fn decode(der: &[u8], set: Option<ParameterSet>) -> Result<VerifyingKey, DecodeError> {
+pub(crate) fn decode(der: &[u8], expected: Option<Algorithm>) -> Result<PublicKey, DecodeError> {
     let malformed = |cause: &str| DecodeError::Der(cause.to_owned());
     let info =
         SubjectPublicKeyInfoRef::from_der(der).map_err(|error| malformed(&error.to_string()))?;
+    let mismatch = |expected| DecodeError::Raw(format!("it is not a key of {expected}"));
+    if let Some(&Standard { algorithm, .. }) = Standard::identified_by(&info.algorithm) {
+        if let Some(expected) = expected.filter(|&expected| expected != algorithm) {
+            return Err(mismatch(expected));
+        }
+        return decode_raw(info.subject_public_key.as_bytes().unwrap_or_default(), Some(algorithm));
+    }
     let found = info.algorithm.oid;
     let Some(identifier) = identifier(found) else {
         return Err(if found.parent() == Some(OPEN_QUANTUM_SAFE_KEYS) {
             DecodeError::OpenQuantumSafe
         } else {
-            DecodeError::UnknownOid(found.to_string())
+            DecodeError::UnknownOid(unknown_oid(&info.algorithm))
         });
     };
     if info.algorithm.parameters.is_some() {
@@ -65,5 +85,8 @@ pub(crate) fn decode(der: &[u8], set: Option<ParameterSet>) -> Result<VerifyingK
     if raw.first() != Some(&identifier) {
         return Err(malformed("the key's first byte disagrees with its OID"));
     }
-    decode_raw(raw, set)
+    match expected {
+        None | Some(Algorithm::Picnic(_)) => decode_raw(raw, expected),
+        Some(expected) => Err(mismatch(expected)),
+    }
 }

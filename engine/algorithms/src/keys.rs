@@ -3,96 +3,153 @@
 use picnic_scheme::{SigningKey, VerifyingKey};
 use zeroize::Zeroizing;
 
-use crate::{Algorithm, DecodeError, Error, PrivateKeyError, key_file, key_info, private_key_file};
+use crate::algorithm::Family;
+use crate::{
+    Algorithm, DecodeError, Error, PrivateKeyError, key_file, key_info, private_key_file, standard,
+};
 
 /// A private key, checked when it was made or read. Clones share one copy of the secret.
 #[derive(Clone, Debug)]
-pub struct PrivateKey(pub(crate) SigningKey);
+pub struct PrivateKey(pub(crate) Private);
+
+#[derive(Clone, Debug)]
+pub(crate) enum Private {
+    Picnic(SigningKey),
+    Standard(standard::Private),
+}
 
 impl PrivateKey {
     /// Makes a key from the operating system's random source.
     pub fn generate(algorithm: Algorithm) -> Result<Self, Error> {
-        SigningKey::generate(algorithm.set()).map(Self)
+        Ok(Self(match algorithm.family() {
+            Family::Picnic(set) => Private::Picnic(SigningKey::generate(set)?),
+            Family::Standard(facts) => Private::Standard(standard::Private::generate(facts)?),
+        }))
     }
 
     /// Reads the output of [`PrivateKey::to_raw`].
     pub fn from_raw(algorithm: Algorithm, bytes: &[u8]) -> Result<Self, Error> {
-        let (key, expected) = (SigningKey::from_bytes(bytes)?, algorithm.set());
+        let expected = match algorithm.family() {
+            Family::Picnic(set) => set,
+            Family::Standard(facts) => {
+                return Ok(Self(Private::Standard(standard::Private::from_raw(facts, bytes)?)));
+            }
+        };
+        let key = SigningKey::from_bytes(bytes)?;
         if key.parameter_set() != expected {
             let found = key.parameter_set().identifier();
-            return Err(picnic_scheme::KeyError::WrongSet { expected, found }.into());
+            return Err(Error::Key(
+                picnic_scheme::KeyError::WrongSet { expected, found }.to_string(),
+            ));
         }
-        Ok(Self(key))
+        Ok(key.into())
     }
 
-    /// The algorithm's own encoding of the key.
+    /// The algorithm's own encoding of the key. For ML-DSA that is the seed, unless the key was
+    /// read without one.
     pub fn to_raw(&self) -> Zeroizing<Vec<u8>> {
-        self.0.to_bytes()
+        match &self.0 {
+            Private::Picnic(key) => key.to_bytes(),
+            Private::Standard(key) => key.raw().clone(),
+        }
     }
 
-    /// Reads an unencrypted PKCS#8 file in PEM or DER form, or a raw key, as [`PublicKey::decode`]
-    /// reads its files.
+    /// Reads an unencrypted PKCS#8 or SEC 1 file in PEM or DER form, or a raw Picnic key, as
+    /// [`PublicKey::decode`] reads its files.
     pub fn decode(bytes: &[u8]) -> Result<Self, PrivateKeyError> {
-        private_key_file::decode(bytes).map(Self)
+        private_key_file::decode(bytes)
     }
 
     /// The key as unencrypted PKCS#8, in a `PRIVATE KEY` block.
     pub fn to_pem(&self) -> Zeroizing<String> {
-        private_key_file::pem(&self.0)
+        private_key_file::pem(self)
     }
 
-    /// Secret bytes that are equal when two keys, of any algorithms, have one secret.
+    /// The same key, for inputs that are SHA-256, SHA-384 or SHA-512 digests. ECDSA signs those as
+    /// they are; to the other algorithms a digest is a message.
+    #[must_use]
+    pub fn prehashed(mut self) -> Self {
+        if let Private::Standard(key) = &mut self.0 {
+            key.public.is_prehashed = key.standard.is_ecdsa();
+        }
+        self
+    }
+
+    /// Bytes, which may be secret, that are equal when two keys have one secret.
     ///
     /// Signing with one secret under two Picnic sets can reveal it, so a store compares a keyed
-    /// hash of these. They are the first 128 bits, which also match a secret that was padded or cut
-    /// to another block size.
+    /// hash of these. For Picnic they are the first 128 bits, which also match a secret that was
+    /// padded or cut to another block size.
     pub fn secret_identity(&self) -> Zeroizing<Vec<u8>> {
-        Zeroizing::new(self.to_raw()[1..17].to_vec())
+        Zeroizing::new(match &self.0 {
+            Private::Picnic(_) => self.to_raw()[1..17].to_vec(),
+            Private::Standard(_) => self.public_key().to_der(),
+        })
     }
 
     /// The key's algorithm.
     pub fn algorithm(&self) -> Algorithm {
-        Algorithm::Picnic(self.0.parameter_set())
+        match &self.0 {
+            Private::Picnic(key) => Algorithm::Picnic(key.parameter_set()),
+            Private::Standard(key) => key.standard.algorithm,
+        }
     }
 
     /// The public key.
     pub fn public_key(&self) -> PublicKey {
-        PublicKey(self.0.verifying_key().clone())
+        PublicKey(match &self.0 {
+            Private::Picnic(key) => Public::Picnic(key.verifying_key().clone()),
+            Private::Standard(key) => Public::Standard(key.public.clone()),
+        })
     }
 }
 
 impl From<SigningKey> for PrivateKey {
     fn from(key: SigningKey) -> Self {
-        Self(key)
+        Self(Private::Picnic(key))
     }
 }
 
 /// A public key.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct PublicKey(pub(crate) VerifyingKey);
+pub struct PublicKey(pub(crate) Public);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Public {
+    Picnic(VerifyingKey),
+    Standard(standard::Public),
+}
 
 impl PublicKey {
     /// Reads a key in PEM, DER or raw form, which it tells apart by itself.
     ///
     /// PEM may have any line endings, a byte order mark, UTF-16 encoding and text around it. With
-    /// `algorithm`, the key must be one of that algorithm.
+    /// `algorithm`, the key must be one of that algorithm. Without, a raw key must be Picnic's.
     pub fn decode(bytes: &[u8], algorithm: Option<Algorithm>) -> Result<Self, DecodeError> {
-        key_file::decode(bytes, algorithm.map(Algorithm::set)).map(Self)
+        key_file::decode(bytes, algorithm)
+    }
+
+    /// Reads the output of [`PublicKey::to_der`], and nothing else.
+    pub fn from_der(der: &[u8]) -> Result<Self, DecodeError> {
+        key_info::decode(der, None)
     }
 
     /// Reads the output of [`PublicKey::to_raw`].
     pub fn from_raw(algorithm: Algorithm, bytes: &[u8]) -> Result<Self, DecodeError> {
-        key_file::decode_raw(bytes, Some(algorithm.set())).map(Self)
+        key_file::decode_raw(bytes, Some(algorithm))
     }
 
     /// The algorithm's own encoding of the key.
     pub fn to_raw(&self) -> Vec<u8> {
-        self.0.as_bytes().to_vec()
+        match &self.0 {
+            Public::Picnic(key) => key.as_bytes().to_vec(),
+            Public::Standard(key) => key.raw.to_vec(),
+        }
     }
 
     /// The key as an X.509 `SubjectPublicKeyInfo`.
     pub fn to_der(&self) -> Vec<u8> {
-        key_info::encode(&self.0)
+        key_info::encode(self)
     }
 
     /// [`PublicKey::to_der`] in a `PUBLIC KEY` block.
@@ -100,14 +157,26 @@ impl PublicKey {
         key_file::pem(&self.to_der())
     }
 
+    /// As [`PrivateKey::prehashed`].
+    #[must_use]
+    pub fn prehashed(mut self) -> Self {
+        if let Public::Standard(key) = &mut self.0 {
+            key.is_prehashed = matches!(key.algorithm, Algorithm::EcdsaP256 | Algorithm::EcdsaP384);
+        }
+        self
+    }
+
     /// The key's algorithm.
     pub fn algorithm(&self) -> Algorithm {
-        Algorithm::Picnic(self.0.parameter_set())
+        match &self.0 {
+            Public::Picnic(key) => Algorithm::Picnic(key.parameter_set()),
+            Public::Standard(key) => key.algorithm,
+        }
     }
 }
 
 impl From<VerifyingKey> for PublicKey {
     fn from(key: VerifyingKey) -> Self {
-        Self(key)
+        Self(Public::Picnic(key))
     }
 }

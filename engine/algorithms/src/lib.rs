@@ -15,20 +15,23 @@
 mod algorithm;
 mod armor;
 mod engine;
+mod error;
 mod key_file;
 mod key_info;
 mod keys;
 mod prehash;
 mod private_key_file;
+mod standard;
 mod wrapping;
 
 pub use algorithm::{Algorithm, InsecureAlgorithm, UnknownAlgorithm};
 #[doc(hidden)]
-pub use armor::decode as pem_contents;
+pub use armor::{blocks as pem_blocks, decode as pem_contents, encode as pem_encode};
 pub use engine::Engine;
+pub use error::Error;
 pub use key_file::{DecodeError, MAX_KEY_FILE_BYTES};
 pub use keys::{PrivateKey, PublicKey};
-pub use picnic_scheme::{Error, Executor, Inline, ParameterSet, Task, Tier, TierError};
+pub use picnic_scheme::{Executor, Inline, ParameterSet, Task, Tier, TierError};
 pub use prehash::{Hasher, Prehash, UnknownPrehash};
 pub use private_key_file::PrivateKeyError;
 pub use wrapping::{KeyTerms, UnwrappingKey, WrapError, WrappingKey};

@@ -48,6 +48,15 @@ impl Prehash {
         4 * self.digest_bytes() >= algorithm.classical_security_bits() as usize
     }
 
+    /// The usual hash for `algorithm`: the curve's own for ECDSA, and otherwise SHA-512.
+    pub fn usual_for(algorithm: Algorithm) -> Self {
+        match algorithm {
+            Algorithm::EcdsaP256 => Self::Sha256,
+            Algorithm::EcdsaP384 => Self::Sha384,
+            _ => Self::Sha512,
+        }
+    }
+
     /// Starts a hash.
     pub fn hasher(self) -> Hasher {
         Hasher(match self {

@@ -107,7 +107,7 @@ impl WrappingKey {
         ]
         .concat();
         let sealed = Cpu::scrubbed(|| {
-            let contents = private_key_file::der(&key.0);
+            let contents = private_key_file::der(key);
             hpke::single_shot_seal::<ChaCha20Poly1305, HkdfSha256, XWing>(
                 &OpModeS::Base,
                 &self.0,
@@ -197,10 +197,7 @@ impl UnwrappingKey {
             .map(Zeroizing::new)
             .filter(|_| is_known)
             .ok_or(WrapError::Damaged)?;
-        Ok((
-            PrivateKey(private_key_file::decode_der(&contents)?),
-            KeyTerms::new(prehash, exportable == 1),
-        ))
+        Ok((private_key_file::decode_der(&contents)?, KeyTerms::new(prehash, exportable == 1)))
     }
 }
 

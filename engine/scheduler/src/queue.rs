@@ -157,7 +157,7 @@ impl Queue {
             return Vec::new();
         };
         let clock = line.clock;
-        let most = (MAX_BATCH_COST / class.algorithm.cost()).clamp(1, MAX_BATCH) as usize;
+        let most = (MAX_BATCH_COST / class.cost()).clamp(1, MAX_BATCH) as usize;
         let count = line.items.len().div_ceil(workers).min(most);
         let tickets: Vec<_> =
             line.items.keys().take(count).map(|&number| Ticket(class, number)).collect();

@@ -65,6 +65,14 @@ pub(crate) struct Class {
 }
 
 impl Class {
+    /// Of one item with a short message.
+    pub(crate) fn cost(self) -> u64 {
+        match self.operation {
+            Operation::Sign => self.algorithm.cost(),
+            Operation::Verify => self.algorithm.verification_cost(),
+        }
+    }
+
     pub(crate) fn signs_with(self, algorithm: Algorithm) -> bool {
         (self.algorithm, self.operation) == (algorithm, Operation::Sign)
     }
@@ -94,11 +102,12 @@ impl Item {
                 1,
             ),
         };
+        let class = Class { algorithm, operation, long_message: message >= LONG_MESSAGE };
         Self {
             request,
-            class: Class { algorithm, operation, long_message: message >= LONG_MESSAGE },
+            class,
             bytes: message + signature,
-            cost: algorithm.cost() + passes * message as u64 / BYTES_PER_COST,
+            cost: class.cost() + passes * message as u64 / BYTES_PER_COST,
             arrived: Instant::now(),
             deadline,
         }

@@ -1,6 +1,6 @@
 //! `picnic.v1.AdminService`
 
-use futures_util::stream::{self, BoxStream, StreamExt};
+use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use picnic_proto::v1::admin_service_server::AdminService;
 use picnic_proto::v1::*;
 use tonic::{Request, Response, Result};
@@ -9,7 +9,7 @@ use super::{audit, identities, reply, seal};
 use crate::backup::Backup;
 use crate::call::Call;
 use crate::error::ApiError;
-use crate::service::off_thread;
+use crate::service::{detached, off_thread};
 
 pub struct AdminApi;
 
@@ -145,9 +145,12 @@ async fn create_backup(
     let reader = call.clone();
     let backup = off_thread(move || Ok::<_, ApiError>(Backup::new(&*reader.records()?)?)).await??;
     call.record(call.event()).await?;
-    let replies = stream::iter(backup).map(move |data| match call.records() {
-        Ok(_) => Ok(CreateBackupResponse { data: data.into() }),
-        Err(error) => Err(call.refuse(error)),
+    let pieces = stream::try_unfold((backup, call.clone()), async |(mut backup, call)| {
+        call.records().map(drop)?;
+        let vault = call.service.vault.clone();
+        let (piece, backup) =
+            detached(async move { Ok((backup.next(&vault.ledger).await?, backup)) }).await?;
+        Ok(piece.map(|data| (CreateBackupResponse { data: data.into() }, (backup, call))))
     });
-    Ok(replies.boxed())
+    Ok(pieces.map_err(move |error: ApiError| call.refuse(error)).boxed())
 }

@@ -1,9 +1,6 @@
 //! The calls of `AdminService` that read the audit log.
 
-use std::time::SystemTime;
-
 use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
-use jiff::Timestamp;
 use picnic_proto::v1::{
     CreateAuditCheckpointRequest, CreateAuditCheckpointResponse, ReadAuditLogRequest,
     ReadAuditLogResponse,
@@ -33,8 +30,8 @@ pub async fn read(
         message_sha256: digest(request.message_sha256)?,
         key: text(request.key)?,
         identity: text(request.identity)?,
-        start_time: request.start_time.map(time).transpose()?,
-        end_time: request.end_time.map(time).transpose()?,
+        start_time: request.start_time.map(super::read_time).transpose()?,
+        end_time: request.end_time.map(super::read_time).transpose()?,
     };
     let audit = &call.service.vault.audit;
     call.record(call.event().with("filter", &filter)).await?;
@@ -79,9 +76,4 @@ fn digest(digits: String) -> Result<Option<String>, ApiError> {
         .map(checked)
         .transpose()
         .map_err(|_| ApiError::invalid("a SHA-256 digest is 64 hex digits"))
-}
-
-fn time(time: prost_types::Timestamp) -> Result<Timestamp, ApiError> {
-    let time = SystemTime::try_from(time).ok().and_then(|time| time.try_into().ok());
-    time.ok_or_else(|| ApiError::invalid("a time is out of range; use the years 1 to 9999"))
 }

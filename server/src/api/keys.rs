@@ -32,21 +32,16 @@ impl KeyService for KeysApi {
         request: Request<CreateKeyRequest>,
     ) -> Result<Response<CreateKeyResponse>> {
         reply(request, async |call, request| {
-            let key = change(&call, &request.name, move |draft, event, name| {
-                let prehash =
-                    Some(&request.prehash).filter(|name| !name.is_empty()).map(|name| name.parse());
-                let material = Material::generate(
-                    request.algorithm.parse()?,
-                    prehash.transpose().map_err(ApiError::invalid)?,
-                )?;
-                create::key(
-                    draft,
-                    event,
-                    name,
-                    &material,
-                    request.exportable,
-                    labels::checked(request.labels)?,
-                )
+            let name = call.key(&request.name)?;
+            let prehash =
+                Some(&request.prehash).filter(|name| !name.is_empty()).map(|name| name.parse());
+            let (algorithm, prehash) =
+                (request.algorithm.parse()?, prehash.transpose().map_err(ApiError::invalid)?);
+            let material =
+                call.service.compute(move || Material::generate(algorithm, prehash)).await?;
+            let key = material.new_key(request.exportable, labels::checked(request.labels)?);
+            let key = change(&call, name, move |draft, event, name| {
+                create::key(draft, event, name, key, &material)
             });
             Ok(CreateKeyResponse { key: key.await? })
         })
@@ -114,7 +109,7 @@ impl KeyService for KeysApi {
         request: Request<UpdateKeyLabelsRequest>,
     ) -> Result<Response<UpdateKeyLabelsResponse>> {
         reply(request, async |call, request| {
-            let key = change(&call, &request.name, move |draft, event, name| {
+            let key = change(&call, call.key(&request.name)?, move |draft, event, name| {
                 labels::update(
                     draft,
                     event,
@@ -133,9 +128,12 @@ impl KeyService for KeysApi {
         request: Request<RotateKeyRequest>,
     ) -> Result<Response<RotateKeyResponse>> {
         reply(request, async |call, request| {
-            let key = change(&call, &request.name, move |draft, event, name| {
+            let name = call.key(&request.name)?;
+            let keys::Key { algorithm, prehash, .. } = Found::new(&*call.records()?, &name, 0)?.key;
+            let material =
+                call.service.compute(move || Material::generate(algorithm, prehash)).await?;
+            let key = change(&call, name, move |draft, event, name| {
                 let key = Found::new(draft, name, 0)?.key;
-                let material = Material::generate(key.algorithm, key.prehash)?;
                 create::version(draft, event, name, key, &material, !request.keep_primary)
             });
             Ok(RotateKeyResponse { key: key.await? })
@@ -148,7 +146,7 @@ impl KeyService for KeysApi {
         request: Request<SetPrimaryVersionRequest>,
     ) -> Result<Response<SetPrimaryVersionResponse>> {
         reply(request, async |call, request| {
-            let key = change(&call, &request.name, move |draft, event, name| {
+            let key = change(&call, call.key(&request.name)?, move |draft, event, name| {
                 life_cycle::set_primary(draft, event, name, request.key_version)
             });
             Ok(SetPrimaryVersionResponse { key: key.await? })
@@ -226,15 +224,18 @@ impl KeyService for KeysApi {
         request: Request<ImportKeyRequest>,
     ) -> Result<Response<ImportKeyResponse>> {
         reply(request, async |call, request| {
-            let key = change(&call, &request.name, move |draft, event, name| {
-                if request.add_version && (request.exportable || !request.labels.is_empty()) {
-                    return Err(ApiError::invalid(
-                        "a new version takes its key's exportable and labels; leave them out",
-                    ));
-                }
-                let material =
-                    Material::unwrap(&create::unwrapping_key(draft)?, &request.wrapped_key)?;
-                if request.add_version {
+            let ImportKeyRequest { name, wrapped_key, exportable, labels, add_version } = request;
+            let name = call.key(&name)?;
+            if add_version && (exportable || !labels.is_empty()) {
+                return Err(ApiError::invalid(
+                    "a new version takes its key's exportable and labels; leave them out",
+                ));
+            }
+            let unwrapping = create::unwrapping_key(&*call.records()?)?;
+            let material =
+                call.service.compute(move || Material::unwrap(&unwrapping, &wrapped_key)).await?;
+            let key = change(&call, name, move |draft, event, name| {
+                if add_version {
                     let key = Found::new(draft, name, 0)?.key;
                     return create::version(draft, event, name, key, &material, false);
                 }
@@ -242,9 +243,8 @@ impl KeyService for KeysApi {
                     draft,
                     event,
                     name,
+                    material.new_key(exportable, labels::checked(labels)?),
                     &material,
-                    request.exportable,
-                    labels::checked(request.labels)?,
                 )
             });
             Ok(ImportKeyResponse { key: key.await? })
@@ -256,37 +256,39 @@ impl KeyService for KeysApi {
         &self,
         request: Request<ExportKeyRequest>,
     ) -> Result<Response<ExportKeyResponse>> {
-        reply(request, async |call, request| {
-            let name = call.key(&request.name)?;
-            let unusable = |error| ApiError::invalid(format!("cannot use the wrapping key: {error}"));
-            let recipient = WrappingKey::decode(&request.wrapping_key).map_err(unusable)?;
-            let (found, wrapped) = {
-                let records = call.records()?;
-                let found = Found::new(&records, &name, request.key_version)?.enabled()?;
-                if !found.key.exportable {
-                    let message = format!("key \"{name}\" was not created exportable, and never leaves the server; a backup holds it");
-                    return Err(ApiError::new(ErrorReason::KeyNotExportable, message));
-                }
-                let wrapped = recipient.wrap(&found.private_key(&records)?, KeyTerms::new(found.key.prehash, request.exportable)).map_err(unusable)?;
-                (found, wrapped)
-            };
-            let mut event = call.event().with("wrapping_key_sha256", hex::encode(recipient.fingerprint()));
-            found.describe(&mut event);
-event.note("exportable", request.exportable);
-            call.record(event).await?;
-            Ok(ExportKeyResponse { wrapped_key: wrapped.into(), key_version: found.number })
-        })
-        .await
+        reply(request, export).await
     }
+}
+
+async fn export(call: Call, request: ExportKeyRequest) -> Result<ExportKeyResponse, ApiError> {
+    let name = call.key(&request.name)?;
+    let unusable = |error| ApiError::invalid(format!("cannot use the wrapping key: {error}"));
+    let recipient = WrappingKey::decode(&request.wrapping_key).map_err(unusable)?;
+    let (found, wrapped) = {
+        let records = call.records()?;
+        let found = Found::new(&records, &name, request.key_version)?.enabled()?;
+        if !found.key.exportable {
+            let message = format!(
+                "key \"{name}\" was not created exportable, and never leaves the server; a backup holds it"
+            );
+            return Err(ApiError::new(ErrorReason::KeyNotExportable, message));
+        }
+        let terms = KeyTerms::new(found.key.prehash, request.exportable);
+        let wrapped = recipient.wrap(&found.private_key(&records)?, terms).map_err(unusable)?;
+        (found, wrapped)
+    };
+    let mut event = call.event().with("wrapping_key_sha256", hex::encode(recipient.fingerprint()));
+    found.describe(&mut event);
+    call.record(event.with("exportable", request.exportable)).await?;
+    Ok(ExportKeyResponse { wrapped_key: wrapped.into(), key_version: found.number })
 }
 
 /// Changes a key, and describes it as it is afterwards.
 async fn change(
     call: &Call,
-    name: &str,
+    name: KeyName,
     plan: impl FnOnce(&mut Draft, &mut Event, &KeyName) -> Result<(), ApiError> + Send + 'static,
 ) -> Result<Option<v1::Key>, ApiError> {
-    let name = call.key(name)?;
     let changed = name.clone();
     call.change(move |draft, event| plan(draft, event, &changed)).await?;
     describe(&call.service.vault.store.peek(), &name).map(Some)
@@ -298,8 +300,10 @@ async fn take(
     number: u32,
     step: Step,
 ) -> Result<Option<v1::Key>, ApiError> {
-    change(call, name, move |draft, event, name| life_cycle::take(draft, event, name, number, step))
-        .await
+    change(call, call.key(name)?, move |draft, event, name| {
+        life_cycle::take(draft, event, name, number, step)
+    })
+    .await
 }
 
 fn destroy_time(
@@ -328,5 +332,6 @@ fn describe(records: &Records, name: &KeyName) -> Result<v1::Key, ApiError> {
         prehash: key.prehash.map(|prehash| prehash.to_string()).unwrap_or_default(),
         exportable: key.exportable,
         labels: key.labels.into_iter().collect(),
+        ca_only: key.ca_only,
     })
 }

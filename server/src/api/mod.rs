@@ -2,6 +2,8 @@
 
 mod admin;
 mod audit;
+mod ca;
+mod ca_lists;
 mod connections;
 mod deadline;
 mod identities;
@@ -15,6 +17,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use picnic_proto::v1::admin_service_server::AdminServiceServer;
+use picnic_proto::v1::ca_service_server::CaServiceServer;
 use picnic_proto::v1::key_service_server::KeyServiceServer;
 use picnic_proto::v1::signer_service_server::SignerServiceServer;
 use tokio::net::TcpListener;
@@ -29,7 +32,6 @@ use crate::call::Call;
 use crate::error::ApiError;
 use crate::service::Service;
 
-/// For every call but those that sign and verify.
 const MAX_MANAGEMENT_REQUEST_BYTES: usize = 256 << 10;
 
 /// The future ends when the service drains and the calls in progress have been answered. Without
@@ -46,6 +48,7 @@ pub fn serve(
             SignerServiceServer::new(signer::SignerApi)
                 .max_decoding_message_size(max_request_bytes),
         )
+        .add_service(CaServiceServer::new(ca::CaApi).max_decoding_message_size(max_request_bytes))
         .add_service(
             KeyServiceServer::new(keys::KeysApi)
                 .max_decoding_message_size(MAX_MANAGEMENT_REQUEST_BYTES),
@@ -93,4 +96,9 @@ where
 fn time(time: Timestamp) -> prost_types::Timestamp {
     prost_types::Timestamp { seconds: time.as_second(), nanos: time.subsec_nanosecond() }
         .normalized()
+}
+
+fn read_time(time: prost_types::Timestamp) -> Result<Timestamp, ApiError> {
+    let time = std::time::SystemTime::try_from(time).ok().and_then(|time| time.try_into().ok());
+    time.ok_or_else(|| ApiError::invalid("a time is out of range; use the years 1 to 9999"))
 }

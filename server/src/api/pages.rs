@@ -18,20 +18,25 @@ pub fn after(token: &str) -> Result<String, ApiError> {
     })
 }
 
-/// The items that `describe` gives for the first of `names`, and the next page's token.
-pub fn fill<'a, Item: Message>(
+pub fn token(last: &str) -> String {
+    hex::encode(last)
+}
+
+/// The items that `describe` gives for the first of `candidates`, and the next page's token. A
+/// candidate is, or has, the name that sorts it.
+pub fn fill<Candidate: AsRef<str> + Copy, Item: Message>(
     size: u32,
-    names: impl Iterator<Item = &'a str>,
-    describe: impl Fn(&str) -> Result<Option<Item>, ApiError>,
+    candidates: impl Iterator<Item = Candidate>,
+    describe: impl Fn(Candidate) -> Result<Option<Item>, ApiError>,
 ) -> Result<(Vec<Item>, String), ApiError> {
     let size = if size == 0 { MAX_ITEMS } else { MAX_ITEMS.min(size as usize) };
-    let (mut items, mut bytes, mut last) = (Vec::new(), 0, "");
-    for (seen, name) in names.enumerate() {
-        if items.len() == size || bytes > MAX_BYTES || seen == MAX_CANDIDATES {
-            return Ok((items, hex::encode(last)));
+    let (mut items, mut bytes, mut last) = (Vec::new(), 0, None::<Candidate>);
+    for (seen, candidate) in candidates.enumerate() {
+        let is_full = items.len() == size || bytes > MAX_BYTES || seen == MAX_CANDIDATES;
+        if let Some(last) = last.replace(candidate).filter(|_| is_full) {
+            return Ok((items, token(last.as_ref())));
         }
-        last = name;
-        if let Some(item) = describe(name)? {
+        if let Some(item) = describe(candidate)? {
             bytes += item.encoded_len();
             items.push(item);
         }

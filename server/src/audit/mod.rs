@@ -24,7 +24,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use failures::Failures;
 pub use key::{AuditKey, AuditPublicKey};
-pub use record::{Actor, Event, Head, Line};
+pub use record::{Actor, Event, Head, Line, sha256};
 pub use writer::Checkpoint;
 use writer::{Kind, Writer};
 

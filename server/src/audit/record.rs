@@ -51,14 +51,26 @@ pub struct Actor {
     pub address: Option<Arc<str>>,
 }
 
+impl Actor {
+    /// No identity's name has brackets.
+    pub fn own() -> Self {
+        Self { identity: "(picnicd)".into(), ..Self::default() }
+    }
+}
+
+/// As records have it.
+pub fn sha256(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
 impl Event {
     pub fn new(actor: Actor, action: impl Into<Arc<str>>) -> Self {
         Self { actor, action: action.into(), outcome: "OK", ..Self::default() }
     }
 
-    /// Something that picnicd did by itself. No identity's name has brackets.
+    /// Something that picnicd did by itself.
     pub fn own(action: &str) -> Self {
-        Self::new(Actor { identity: "(picnicd)".into(), ..Actor::default() }, action)
+        Self::new(Actor::own(), action)
     }
 
     pub fn note(&mut self, name: &str, value: impl Serialize) {

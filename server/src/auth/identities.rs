@@ -27,7 +27,7 @@ impl Record for Identity {
 
 impl Identity {
     pub(super) fn unrestricted() -> Self {
-        let grants = [Role::Admin, Role::Signer, Role::Exporter]
+        let grants = [Role::Admin, Role::Signer, Role::TbsSigner, Role::Exporter]
             .map(|role| Grant { role, keys: "*".to_owned() });
         Self {
             grants: grants.into(),

@@ -31,8 +31,8 @@ pub struct Peer {
 
 #[derive(Clone, Copy)]
 enum Proof {
-    /// `dev` asks for none, and allows everything.
-    Development,
+    /// `dev` asks for none, nor does the server of itself.
+    Unneeded,
     Certificate {
         expires: Timestamp,
     },
@@ -54,7 +54,11 @@ impl Peer {
     }
 
     pub fn development(address: SocketAddr) -> Self {
-        Self::new("(dev)", None, address, Proof::Development)
+        Self::new("(dev)", None, address, Proof::Unneeded)
+    }
+
+    pub fn own() -> Self {
+        Self { actor: Actor::own(), proof: Proof::Unneeded }
     }
 
     /// Who the peer is at this moment. Asked again for every call, item and piece of a stream, so
@@ -62,7 +66,7 @@ impl Peer {
     pub fn identity(&self, records: &Records) -> Result<Identity, ApiError> {
         let name = &self.actor.identity;
         let problem = match self.proof {
-            Proof::Development => return Ok(Identity::unrestricted()),
+            Proof::Unneeded => return Ok(Identity::unrestricted()),
             Proof::Nameless => {
                 "the client certificate's common name is not an identity's name".to_owned()
             }

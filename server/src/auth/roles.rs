@@ -11,7 +11,15 @@ pub enum Permission {
     Verify,
     Sign,
     ManageKey,
+    /// Getting the wrapping key.
+    Import,
     ExportKey,
+    ViewCa,
+    Issue,
+    SignTbs,
+    /// What the caller itself asked for. Anything else takes `ManageCa` too.
+    Revoke,
+    ManageCa,
     ManageIdentities,
     Operate,
     ReadAudit,
@@ -24,17 +32,23 @@ pub enum Role {
     Verifier,
     KeyManager,
     Exporter,
+    Issuer,
+    TbsSigner,
+    CaManager,
     Admin,
     Operator,
     Auditor,
 }
 
 impl Role {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 10] = [
         Self::Signer,
         Self::Verifier,
         Self::KeyManager,
         Self::Exporter,
+        Self::Issuer,
+        Self::TbsSigner,
+        Self::CaManager,
         Self::Admin,
         Self::Operator,
         Self::Auditor,
@@ -46,6 +60,9 @@ impl Role {
             Self::Verifier => "verifier",
             Self::KeyManager => "key-manager",
             Self::Exporter => "exporter",
+            Self::Issuer => "issuer",
+            Self::TbsSigner => "tbs-signer",
+            Self::CaManager => "ca-manager",
             Self::Admin => "admin",
             Self::Operator => "operator",
             Self::Auditor => "auditor",
@@ -57,10 +74,13 @@ impl Role {
         let permissions: &[_] = match self {
             Self::Signer => &[ViewKey, Verify, Sign],
             Self::Verifier => &[ViewKey, Verify],
-            Self::KeyManager => &[ViewKey, Verify, ManageKey],
+            Self::KeyManager => &[ViewKey, Verify, ManageKey, Import],
             Self::Exporter => &[ViewKey, ExportKey],
-            // Not Sign or ExportKey: an administrator must grant those, and the log shows it.
-            Self::Admin => &[ViewKey, Verify, ManageKey, ManageIdentities, Operate, ReadAudit],
+            Self::Issuer => &[ViewCa, Issue, Revoke],
+            Self::TbsSigner => &[ViewCa, SignTbs, Revoke],
+            Self::CaManager => &[ViewCa, Issue, Revoke, ManageCa, Import],
+            // An administrator must grant these, and the log shows it.
+            Self::Admin => return !matches!(permission, Sign | SignTbs | ExportKey),
             Self::Operator => &[Operate],
             Self::Auditor => &[ReadAudit],
         };
@@ -99,7 +119,7 @@ impl Grant {
             }
             (true, "") => {
                 return Err(ApiError::invalid(format!(
-                    "{name} is a role on keys; give a key's name, a prefix and *, or * alone"
+                    "{name} is a role on keys or CAs; give a name, a prefix and *, or * alone"
                 )));
             }
             (true, _) => drop(KeyName::new(keys.strip_suffix('*').unwrap_or(keys))?),

@@ -32,9 +32,18 @@ impl Rule {
             ("SignerService", "GetPublicKey")
             | ("KeyService", "GetKey" | "ListKeys" | "ListKeyVersions") => ViewKey,
             ("KeyService", "CreateKey" | "UpdateKeyLabels" | "RotateKey" | "SetPrimaryVersion")
-            | ("KeyService", "EnableKey" | "DisableKey" | "GetWrappingKey" | "ImportKey")
+            | ("KeyService", "EnableKey" | "DisableKey" | "ImportKey")
             | ("KeyService", "ScheduleKeyDestruction" | "CancelKeyDestruction") => ManageKey,
+            ("KeyService", "GetWrappingKey") => Import,
             ("KeyService", "ExportKey") => ExportKey,
+            ("CaService", "GetCa" | "ListCas" | "GetChain" | "ListProfiles" | "GetCrl")
+            | ("CaService", "GetCertificate" | "ListCertificates") => ViewCa,
+            ("CaService", "IssueCertificate") => Issue,
+            ("CaService", "SignTbs") => SignTbs,
+            ("CaService", "RevokeCertificate") => Revoke,
+            ("CaService", "CreateCa" | "ImportCa" | "UpdateCa" | "CreateCsr" | "InstallChain")
+            | ("CaService", "RenewCa" | "CrossSign" | "SetProfile" | "DeleteProfile")
+            | ("CaService", "RenewCrl" | "PublishCrl") => ManageCa,
             (
                 "AdminService",
                 "CreateIdentity" | "GetIdentity" | "ListIdentities" | "RenewIdentity",

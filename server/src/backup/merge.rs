@@ -6,9 +6,15 @@ use serde::Serialize;
 use super::Opened;
 use crate::audit::{Anchor, Archived};
 use crate::auth::Identity;
+use crate::ca::records::{
+    CompromisedKey, Credential, CrlState, ProfileText, Published, Revocation, Settings, under,
+};
+use crate::ca::revoke;
 use crate::keys::{Destruction, Key, SecretUse, Version};
 use crate::store::{Draft, Record};
 use crate::vault::Installation;
+
+const WAY_OUT: &str = "restore the backup into an empty directory";
 
 /// Fills a new store, whose master key must be the backup's. Its audit chains are new.
 pub fn fill(draft: &mut Draft, backup: &Opened) -> Result<()> {
@@ -19,6 +25,9 @@ pub fn fill(draft: &mut Draft, backup: &Opened) -> Result<()> {
         .filter(|(path, _)| !of_chains.iter().any(|kind| path.starts_with(kind)))
     {
         draft.adopt(path, row, &backup.master)?;
+    }
+    for name in backup.records.names::<CrlState>("", "") {
+        draft.put(name, &backup.records.require::<CrlState>(name)?.restored());
     }
     let mut installation = Installation::of(&backup.records)?;
     getrandom::fill(&mut installation.id)?;
@@ -31,6 +40,8 @@ pub struct Merged {
     pub keys: usize,
     pub versions: usize,
     pub identities: usize,
+    pub cas: usize,
+    pub revocations: u64,
     pub shut_out: usize,
 }
 
@@ -38,7 +49,6 @@ pub struct Merged {
 /// The store keeps the records of its own destroyed keys and revoked identities, so those cannot
 /// come back.
 pub fn merge(draft: &mut Draft, backup: &Opened) -> Result<Merged> {
-    const WAY_OUT: &str = "restore the backup into an empty directory";
     let (old, mut shut_out) = (&backup.records, 0);
     if Installation::of(old)?.store_id != Installation::of(draft)?.store_id {
         bail!("it is of another store; {WAY_OUT}");
@@ -79,18 +89,61 @@ pub fn merge(draft: &mut Draft, backup: &Opened) -> Result<Merged> {
         }
     }
     for name in old.names::<Key>("", "") {
-        let latest = old.require::<Key>(name)?.latest;
-        if let Some(live) = draft.get::<Key>(name)?.filter(|live| live.latest < latest) {
-            draft.put(name, &Key { latest, ..live });
+        let Key { latest, ca_only, .. } = old.require(name)?;
+        if let Some(live) =
+            draft.get::<Key>(name)?.filter(|live| live.latest < latest || ca_only && !live.ca_only)
+        {
+            draft.put(
+                name,
+                &Key { latest: latest.max(live.latest), ca_only: ca_only || live.ca_only, ..live },
+            );
         }
     }
     adopt_missing::<SecretUse>(draft, backup)?;
+    let (cas, revocations) = merge_cas(draft, backup)?;
     Ok(Merged {
+        cas,
+        revocations,
         keys: adopt_missing::<Key>(draft, backup)?,
         versions: adopt_missing::<Version>(draft, backup)?,
         identities: adopt_missing::<Identity>(draft, backup)?,
         shut_out,
     })
+}
+
+/// Returns how many CAs and revocations were new. A CA that the store has keeps its settings,
+/// certificate and profiles.
+fn merge_cas(draft: &mut Draft, backup: &Opened) -> Result<(usize, u64)> {
+    let (old, mut cas, mut revocations) = (&backup.records, 0, 0);
+    for name in old.names::<Settings>("", "") {
+        let (theirs, prefix) = (old.require::<CrlState>(name)?, under(name, ""));
+        let mut state = match draft.get::<Settings>(name)? {
+            Some(live) if live.id != old.require::<Settings>(name)?.id => {
+                bail!("the CA \"{name}\" is another one in this store; {WAY_OUT}")
+            }
+            Some(_) => draft.require(name)?,
+            None => {
+                cas += usize::from(adopt_if_missing::<Settings>(draft, backup, name)?);
+                adopt_if_missing::<Credential>(draft, backup, name)?;
+                adopt_if_missing::<Published>(draft, backup, name)?;
+                for profile in old.names::<ProfileText>(&prefix, "") {
+                    adopt_if_missing::<ProfileText>(draft, backup, profile)?;
+                }
+                CrlState { revocations: 0, ..theirs.restored() }
+            }
+        };
+        if state.number < theirs.number {
+            state = CrlState { number: theirs.number, ..state }.restored();
+        }
+        let before = state.revocations;
+        for revoked in old.names::<Revocation>(&prefix, "") {
+            state = revoke::apply(draft, revoked, old.require(revoked)?, state)?.1;
+        }
+        revocations += state.revocations - before;
+        draft.put(name, &state);
+    }
+    adopt_missing::<CompromisedKey>(draft, backup)?;
+    Ok((cas, revocations))
 }
 
 fn adopt_missing<R: Record>(draft: &mut Draft, backup: &Opened) -> Result<usize> {

@@ -3,6 +3,7 @@
 mod merge;
 mod read;
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use aead_stream::EncryptorBE32;
@@ -17,7 +18,8 @@ use sha2::{Digest, Sha256};
 pub use merge::{Merged, fill, merge};
 pub use read::{Opened, Unopened};
 
-use crate::store::{MasterKey, Records, Row, Secret, Slot, StoreError};
+use crate::ca::records::Settings;
+use crate::store::{Ledger, LedgerRow, MasterKey, Records, Row, Secret, Slot, StoreError};
 
 const MAGIC: &str = "picnicd backup";
 const FORMAT: u32 = 1;
@@ -34,23 +36,30 @@ pub struct Header {
 
 /// One line of what is encrypted.
 #[derive(Serialize, Deserialize)]
-struct Line {
-    name: String,
-    body: String,
-    /// In base64, and still sealed.
-    secret: Option<String>,
+#[serde(rename_all = "kebab-case")]
+enum Line {
+    Record {
+        name: String,
+        body: String,
+        /// In base64, and still sealed.
+        secret: Option<String>,
+    },
+    Certificate(LedgerRow),
 }
 
 fn key(master: &MasterKey) -> Secret {
     master.secret.derive("picnicd v1 backup")
 }
 
-/// The pieces of a backup of the records as they were at one moment.
+/// The pieces of a backup of the records as they were at one moment, and then of their
+/// CAs' certificates.
 pub struct Backup {
     head: Option<Vec<u8>>,
     header_digest: [u8; 32],
     rows: std::vec::IntoIter<(String, Arc<Row>)>,
-    plain: Vec<u8>,
+    /// The CAs whose certificates are still to come, and the place of the last that has.
+    cas: Vec<(String, String)>,
+    plain: VecDeque<u8>,
     encryptor: Option<EncryptorBE32<XChaCha20Poly1305>>,
 }
 
@@ -66,37 +75,46 @@ impl Backup {
         let first_line = format!("{MAGIC} {FORMAT} {}\n", hex::encode(header_digest));
         let rows: Vec<_> =
             records.rows().map(|(path, row)| (path.to_owned(), row.clone())).collect();
+        let cas = (records.names::<Settings>("", ""))
+            .map(|name| Ok((records.require::<Settings>(name)?.id, String::new())));
         let head = Some([first_line.into_bytes(), header].concat());
         Ok(Self {
             head,
             header_digest,
             rows: rows.into_iter(),
-            plain: Vec::new(),
+            cas: cas.collect::<Result<_, StoreError>>()?,
+            plain: VecDeque::new(),
             encryptor: Some(encryptor),
         })
     }
-}
-
-impl Iterator for Backup {
-    type Item = Vec<u8>;
 
     /// Every chunk but the last is full, and the last never is.
-    fn next(&mut self) -> Option<Vec<u8>> {
+    pub async fn next(&mut self, ledger: &Ledger) -> Result<Option<Vec<u8>>, StoreError> {
         if self.head.is_some() {
-            return self.head.take();
+            return Ok(self.head.take());
         }
-        while self.plain.len() < CHUNK_BYTES {
-            let Some((name, row)) = self.rows.next() else { break };
-            let secret = row.secret.as_ref().map(|sealed| BASE64_STANDARD.encode(sealed));
-            self.plain.extend(json_line(&Line { name, body: row.body.clone(), secret }));
-        }
+        while self.plain.len() < CHUNK_BYTES && self.read_more(ledger).await? {}
         let chunk: Vec<_> = self.plain.drain(..self.plain.len().min(CHUNK_BYTES)).collect();
         let payload = Payload { msg: &chunk, aad: &self.header_digest };
         let sealed = match chunk.len() {
-            CHUNK_BYTES => self.encryptor.as_mut()?.encrypt_next(payload),
-            _ => self.encryptor.take()?.encrypt_last(payload),
+            CHUNK_BYTES => self.encryptor.as_mut().map(|stream| stream.encrypt_next(payload)),
+            _ => self.encryptor.take().map(|stream| stream.encrypt_last(payload)),
         };
-        Some(sealed.expect("a store is far below 2^32 chunks"))
+        Ok(sealed.map(|sealed| sealed.expect("a store is far below 2^32 chunks")))
+    }
+
+    /// Returns whether there may be more still.
+    async fn read_more(&mut self, ledger: &Ledger) -> Result<bool, StoreError> {
+        if let Some((name, row)) = self.rows.next() {
+            let secret = row.secret.as_ref().map(|sealed| BASE64_STANDARD.encode(sealed));
+            self.plain.extend(json_line(&Line::Record { name, body: row.body.clone(), secret }));
+            return Ok(true);
+        }
+        let Some((ca, after)) = self.cas.pop() else { return Ok(false) };
+        let page = ledger.page(&ca, &after).await?;
+        self.cas.extend(page.last().map(|last| (ca, last.place.clone())));
+        page.into_iter().for_each(|row| self.plain.extend(json_line(&Line::Certificate(row))));
+        Ok(true)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Reading a backup. All of it is checked before any of it is used.
 
-use std::io::{BufRead, Read};
+use std::collections::VecDeque;
+use std::io::{self, BufRead, BufReader, Read};
 use std::sync::Arc;
 
 use aead_stream::DecryptorBE32;
@@ -12,11 +13,12 @@ use chacha20poly1305::XChaCha20Poly1305;
 use sha2::{Digest, Sha256};
 
 use super::{CHUNK_BYTES, FORMAT, Header, Line, MAGIC, key};
-use crate::store::{MasterKey, Records, Row, Secret, Slot};
+use crate::store::{Ledger, MasterKey, Records, Row, Secret, Slot};
 
 /// Room for hundreds of slots.
 const MAX_HEADER_BYTES: u64 = 4 << 20;
 const TAG_BYTES: usize = 16;
+const CERTIFICATES_IN_ONE_COMMIT: usize = 256;
 const ADVICE: &str = "use another copy, moved as a binary file";
 
 /// A backup whose header has been read.
@@ -30,6 +32,8 @@ pub struct Opened {
     /// Their secrets are sealed under `master`.
     pub records: Records,
     pub master: Arc<MasterKey>,
+    /// They are too many to hold, so [`Unopened::copy_certificates`] reads them again.
+    pub certificates: usize,
 }
 
 impl<R: BufRead> Unopened<R> {
@@ -62,33 +66,79 @@ impl<R: BufRead> Unopened<R> {
         })
     }
 
-    pub fn open(mut self, secret: &Secret) -> Result<Opened> {
-        let master = Arc::new(Slot::open(&self.header.slots, secret)?.1);
-        let mut decryptor = DecryptorBE32::<XChaCha20Poly1305>::new(
-            key(&master).bytes().into(),
-            (&self.header.nonce).into(),
-        );
-        let (mut plain, mut chunk) = (Vec::new(), Vec::new());
-        let damaged = |at: usize| {
-            format!("it is damaged or cut short, in chunk {}; {ADVICE}", at / CHUNK_BYTES + 1)
-        };
-        while self.rest.by_ref().take((CHUNK_BYTES + TAG_BYTES) as u64).read_to_end(&mut chunk)?
-            == CHUNK_BYTES + TAG_BYTES
-        {
-            let opened = decryptor.decrypt_next(Payload { msg: &chunk, aad: &self.header_digest });
-            plain.extend(opened.ok().with_context(|| damaged(plain.len()))?);
-            chunk.clear();
-        }
-        let opened = decryptor.decrypt_last(Payload { msg: &chunk, aad: &self.header_digest });
-        plain.extend(opened.ok().with_context(|| damaged(plain.len()))?);
-
-        let rows = serde_json::Deserializer::from_slice(&plain).into_iter().map(|line| {
-            let Line { name, body, secret } = line?;
-            Ok((
+    pub fn open(self, secret: &Secret) -> Result<Opened> {
+        let (master, lines) = self.lines(secret)?;
+        let (mut rows, mut certificates) = (Vec::new(), 0);
+        for line in lines {
+            let Line::Record { name, body, secret } = line? else {
+                certificates += 1;
+                continue;
+            };
+            rows.push((
                 name,
                 Row::new(body, secret.map(|secret| BASE64_STANDARD.decode(secret)).transpose()?),
-            ))
+            ));
+        }
+        Ok(Opened { records: Records::unchecked(rows), master: Arc::new(master), certificates })
+    }
+
+    /// Returns how many of them the ledger lacked.
+    pub async fn copy_certificates(self, secret: &Secret, ledger: &Ledger) -> Result<usize> {
+        let rows = self.lines(secret)?.1.filter_map(|line| match line {
+            Ok(Line::Record { .. }) => None,
+            Ok(Line::Certificate(row)) => Some(Ok(row)),
+            Err(error) => Some(Err(error)),
         });
-        Ok(Opened { records: Records::unchecked(rows.collect::<Result<_>>()?), master })
+        let (mut rows, mut added) = (rows.peekable(), 0);
+        while rows.peek().is_some() {
+            let group =
+                rows.by_ref().take(CERTIFICATES_IN_ONE_COMMIT).collect::<Result<Vec<_>>>()?;
+            added += ledger.add_all(&group).await?.into_iter().filter(|&is_new| is_new).count();
+        }
+        Ok(added)
+    }
+
+    fn lines(
+        self,
+        secret: &Secret,
+    ) -> Result<(MasterKey, impl Iterator<Item = Result<Line>> + use<R>)> {
+        let master = Slot::open(&self.header.slots, secret)?.1;
+        let decryptor =
+            Some(DecryptorBE32::new(key(&master).bytes().into(), (&self.header.nonce).into()));
+        let plain = Plain { backup: self, decryptor, chunk: VecDeque::new(), chunks: 0 };
+        let lines = BufReader::with_capacity(CHUNK_BYTES, plain).split(b'\n');
+        Ok((master, lines.map(|line| Ok(serde_json::from_slice(&line?)?))))
+    }
+}
+
+/// What is encrypted. It ends without an error only after the last chunk.
+struct Plain<R> {
+    backup: Unopened<R>,
+    decryptor: Option<DecryptorBE32<XChaCha20Poly1305>>,
+    chunk: VecDeque<u8>,
+    chunks: usize,
+}
+
+impl<R: Read> Read for Plain<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if let Some(mut decryptor) = self.decryptor.take_if(|_| self.chunk.is_empty()) {
+            let mut sealed = Vec::new();
+            self.backup
+                .rest
+                .by_ref()
+                .take((CHUNK_BYTES + TAG_BYTES) as u64)
+                .read_to_end(&mut sealed)?;
+            let payload = Payload { msg: &sealed, aad: &self.backup.header_digest };
+            self.chunks += 1;
+            let opened = match sealed.len() == CHUNK_BYTES + TAG_BYTES {
+                true => {
+                    decryptor.decrypt_next(payload).inspect(|_| self.decryptor = Some(decryptor))
+                }
+                false => decryptor.decrypt_last(payload),
+            };
+            let damaged = format!("it is damaged or cut short, in chunk {}; {ADVICE}", self.chunks);
+            self.chunk = opened.map_err(|_| io::Error::other(damaged))?.into();
+        }
+        self.chunk.read(buffer)
     }
 }

@@ -24,6 +24,10 @@ pub struct Options {
     #[arg(long, env = "PICNICD_METRICS_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:9464", value_parser = address)]
     pub metrics_listen: SocketAddr,
 
+    /// The address at which anyone may fetch each CA's CRL and certificate over HTTP [default: none]
+    #[arg(long, env = "PICNICD_CRL_LISTEN", value_name = "ADDR", value_parser = address)]
+    pub crl_listen: Option<SocketAddr>,
+
     /// Threads that sign and verify [default: one for each CPU]
     #[arg(long, env = "PICNICD_WORKERS", value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     workers: Option<u16>,
@@ -133,7 +137,8 @@ impl Options {
     /// What `dev` refuses.
     pub(super) fn exposed_listeners(&self) -> Vec<String> {
         let listeners = [("--listen", self.listen), ("--metrics-listen", self.metrics_listen)];
-        (listeners.iter().filter(|(_, address)| !address.ip().to_canonical().is_loopback()))
+        let crls = self.crl_listen.map(|address| ("--crl-listen", address));
+        (listeners.iter().chain(&crls).filter(|(_, address)| !address.ip().to_canonical().is_loopback()))
             .map(|(flag, address)| format!("{flag}: dev has no TLS or authentication, so it listens only on loopback; use 127.0.0.1:{}, or `picnicd serve`", address.port()))
             .collect()
     }

@@ -86,7 +86,7 @@ pub async fn write_profile(
         let mut candidates = std::iter::once("admin".to_owned())
             .chain((2u32..).map(|number| format!("admin-{number}")));
         let name = name
-            .or_else(|| candidates.find(|name| draft.row(&Identity::path(name)).is_none()))
+            .or_else(|| candidates.find(|name| !draft.has::<Identity>(name)))
             .context("no name is free")?;
         identities::create(draft, event, &name, vec![Grant::new("admin", "")?])?;
         let (authority, key) = (Authority::load(draft)?, authority::new_key()?);

@@ -50,8 +50,15 @@ pub async fn run(command: HostCommand) -> Result<()> {
             Host::with(&host, async |host| {
                 let mut backup = Backup::new(&*host.vault.store.read()?)?;
                 host.vault.audit.record(event("CreateBackup")).await?;
-                directory::write_with(&out, |file| {
-                    backup.try_for_each(|piece| file.write_all(&piece))
+                let runtime = tokio::runtime::Handle::current();
+                let mut next = || runtime.block_on(backup.next(&host.vault.ledger));
+                tokio::task::block_in_place(|| {
+                    directory::write_with(&out, |file| {
+                        while let Some(piece) = next().map_err(std::io::Error::other)? {
+                            file.write_all(&piece)?;
+                        }
+                        Ok(())
+                    })
                 })?;
                 say(format!("Wrote {}. The store's current slots open it.", out.display()))
             })

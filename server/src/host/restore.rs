@@ -7,20 +7,21 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 
 use super::{Host, access, event, locate, say, set_up};
-use crate::audit::AuditKey;
+use crate::audit::{AuditKey, Event};
 use crate::auth::authority::DEFAULT_DAYS;
 use crate::backup::{self, Merged, Unopened};
 use crate::config::HostOptions;
 use crate::directory;
 use crate::keys::Key;
-use crate::store::Slot;
+use crate::store::{Draft, Slot};
 use crate::vault::{self, Installation};
 
 pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
     let (directory, seal) = locate(&options.store)?;
     let failed = || format!("cannot restore {}", file.display());
+    let read = || Unopened::new(BufReader::new(File::open(file)?));
     let open = || {
-        let unopened = Unopened::new(BufReader::new(File::open(file)?))?;
+        let unopened = read()?;
         let (created, secret) = (
             unopened.header.created,
             seal.secret_or_shares(&unopened.header.slots, &options.shares)?,
@@ -28,6 +29,17 @@ pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
         anyhow::Ok((unopened.open(&secret)?, secret, created))
     };
     let (backup, secret, created) = open().with_context(failed)?;
+    if backup.certificates > 0 && !file.metadata()?.is_file() {
+        bail!("{}: a backup with certificates is read twice, so it must be a plain file", failed());
+    }
+    let opener = secret.clone();
+    let copy_certificates = async |host: &Host| {
+        host.vault.prepare_ledger(&host.directory).await?;
+        match backup.certificates {
+            0 => Ok(0),
+            _ => read()?.copy_certificates(&opener, &host.vault.ledger).await.with_context(failed),
+        }
+    };
     let event = event("Restore").with("backup_time", created);
 
     if directory::exists(&directory.database())? {
@@ -39,12 +51,20 @@ pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
         } else {
             seal.secret_or_shares(&slots, &[]).context("the store itself does not open")?
         };
-        return Host::unsealing(directory, store, secret, async |host| {
-            let merged = host.vault.change(event, |draft, event| backup::merge(draft, &backup).inspect(|merged| event.note("added", merged)));
-            let Merged { keys, versions, identities, shut_out } = merged.await.with_context(failed)?;
-            say(format!("Added what the store lacked: {keys} keys, {versions} key versions and {identities} identities.\nDisabled or revoked {shut_out} that the backup has as destroyed or revoked."))
-        })
-        .await;
+        let merge = async |host: &Host| {
+            let plan = |draft: &mut Draft, event: &mut Event| {
+                backup::merge(draft, &backup).inspect(|merged| event.note("added", merged))
+            };
+            let Merged { keys, versions, identities, cas, revocations, shut_out } =
+                host.vault.change(event, plan).await.with_context(failed)?;
+            let certificates = copy_certificates(host).await?;
+            say(format!(
+                "Added what the store lacked: {keys} keys, {versions} key versions and {identities} identities; \
+                 {cas} CAs, {certificates} certificates and {revocations} revocations.\n\
+                 Disabled or revoked {shut_out} that the backup has as destroyed or revoked."
+            ))
+        };
+        return Host::unsealing(directory, store, secret, merge).await;
     }
 
     let _lock = directory.lock()?;
@@ -67,6 +87,7 @@ pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
     }
     let finish = async |host: &Host| {
         host.vault.audit.record(event).await?;
+        copy_certificates(host).await?;
         if !is_development && !directory::exists(&directory.server_certificate())? {
             access::write_certificate(host, &[], DEFAULT_DAYS).await?;
         }

@@ -11,10 +11,10 @@ use crate::audit::AuditKey;
 use crate::auth::authority::{Authority, DEFAULT_DAYS};
 use crate::config::StoreOptions;
 use crate::directory::{self, Directory};
-use crate::keys;
 use crate::seal::{HostSeal, key_file};
 use crate::store::{Draft, MasterKey, Secret, SlotKind, Store};
 use crate::vault::Installation;
+use crate::{ca, keys};
 
 pub async fn init(options: &StoreOptions, names: &[String], server_url: &str) -> Result<()> {
     let (directory, seal) = locate(options)?;
@@ -56,6 +56,7 @@ pub async fn create(
             directory.server_certificate(),
             directory.authority_certificate(),
             directory.audit_public_key(),
+            directory.ledger(),
             directory.audit(),
         ] {
             if directory::exists(&path)? {
@@ -84,6 +85,7 @@ pub async fn create(
         draft.put(Installation::NAME, &installation);
         draft.add_slot(kind, &secret)?;
         keys::create::prepare(draft)?;
+        ca::issued::prepare(draft)?;
         AuditKey::create(draft)?;
         Authority::create(draft, &installation.store_id)
     };
@@ -133,6 +135,7 @@ pub async fn complete_draft(
     Host::unsealing(directory.clone(), Store::open(draft).await?, secret, async |host| {
         let public_key = AuditKey::public_pem(&*host.vault.store.read()?)?;
         directory::write(&directory.audit_public_key(), public_key.as_bytes())?;
+        host.vault.prepare_ledger(directory).await?;
         finish(host).await
     })
     .await?;

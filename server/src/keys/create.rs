@@ -5,11 +5,10 @@ use jiff::Timestamp;
 use picnic_algorithms::{Algorithm, KeyTerms, Prehash, PrivateKey, UnwrappingKey};
 use picnic_proto::v1::ErrorReason;
 use picnic_simd::Cpu;
-use sha2::{Digest, Sha256};
 
 use super::records::FingerprintKey;
 use super::{Found, Key, Labels, SecretUse, Version};
-use crate::audit::Event;
+use crate::audit::{Event, sha256};
 use crate::error::ApiError;
 use crate::names::KeyName;
 use crate::store::{Draft, Records, Secret, StoreError};
@@ -53,6 +52,29 @@ impl Material {
         }
         Ok(Self { key, terms, imported })
     }
+
+    pub fn private_key(&self) -> PrivateKey {
+        self.key.clone()
+    }
+
+    pub fn prehash(&self) -> Option<Prehash> {
+        self.terms.prehash
+    }
+
+    /// The record of a key whose first version this is to be.
+    pub fn new_key(&self, exportable: bool, labels: Labels) -> Key {
+        Key {
+            algorithm: self.key.algorithm(),
+            prehash: self.terms.prehash,
+            exportable,
+            created: Timestamp::now(),
+            primary: 1,
+            latest: 0,
+            disabled: false,
+            labels,
+            ca_only: false,
+        }
+    }
 }
 
 /// What a store needs before its first key.
@@ -72,29 +94,16 @@ pub fn key(
     draft: &mut Draft,
     event: &mut Event,
     name: &KeyName,
+    key: Key,
     material: &Material,
-    exportable: bool,
-    labels: Labels,
 ) -> Result<(), ApiError> {
     if draft.get::<Key>(name.as_str())?.is_some() {
         let message = format!("a key named \"{name}\" exists; choose another name");
         return Err(ApiError::new(ErrorReason::KeyAlreadyExists, message));
     }
-    let (algorithm, prehash, created) =
-        (material.key.algorithm(), material.terms.prehash, Timestamp::now());
-    event.note("exportable", exportable);
-    event.note("prehash", prehash.map(Prehash::name));
-    event.note("labels", &labels);
-    let key = Key {
-        algorithm,
-        prehash,
-        exportable,
-        created,
-        primary: 1,
-        latest: 0,
-        disabled: false,
-        labels,
-    };
+    event.note("exportable", key.exportable);
+    event.note("prehash", key.prehash.map(Prehash::name));
+    event.note("labels", &key.labels);
     version(draft, event, name, key, material, true)
 }
 
@@ -143,7 +152,7 @@ pub fn version(
     draft.put(name.as_str(), &found.key);
     found.describe(event);
     event.note("primary_version", found.key.primary);
-    event.note("public_key_sha256", hex::encode(Sha256::digest(public.to_der())));
+    event.note("public_key_sha256", sha256(&public.to_der()));
     Ok(())
 }
 

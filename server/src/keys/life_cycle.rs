@@ -120,7 +120,7 @@ pub async fn destroy_due(vault: &Vault) -> Result<(), ApiError> {
         }
         Ok(())
     };
-    Ok(vault.store.begin(forget).await?.0.commit().await?)
+    Ok(vault.keep(forget).await?)
 }
 
 fn due(records: &Records) -> Result<Vec<String>, StoreError> {

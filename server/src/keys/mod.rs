@@ -75,9 +75,13 @@ impl Found {
     }
 
     pub fn private_key(&self, records: &Records) -> Result<PrivateKey, StoreError> {
-        records.private_key::<Version>(&self.version_name(), |raw| {
-            PrivateKey::from_raw(self.key.algorithm, raw).ok()
-        })
+        let name = self.version_name();
+        let damaged = || StoreError::in_record(&Version::path(&name), "holds no usable key");
+        let read = || {
+            let key = PrivateKey::from_raw(self.key.algorithm, &records.secret::<Version>(&name)?);
+            key.map_err(|_| damaged())
+        };
+        Ok(PrivateKey::clone(&*records.cached::<Version, _>(&name, read)?.ok_or_else(damaged)?))
     }
 
     pub fn public_key(&self) -> Result<PublicKey, StoreError> {

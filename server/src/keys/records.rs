@@ -7,7 +7,7 @@ use picnic_algorithms::{Algorithm, Prehash};
 use picnic_proto::v1::KeyState;
 use serde::{Deserialize, Serialize};
 
-use crate::store::{Draft, Record, StoreError};
+use crate::store::{Draft, Record, StoreError, by_name};
 
 pub type Labels = BTreeMap<String, String>;
 
@@ -23,6 +23,8 @@ pub struct Key {
     pub latest: u32,
     pub disabled: bool,
     pub labels: Labels,
+    /// A CA has taken it, or one of its versions.
+    pub ca_only: bool,
 }
 
 impl Record for Key {
@@ -112,42 +114,4 @@ impl FingerprintKey {
 
 impl Record for FingerprintKey {
     const KIND: &str = "fingerprint-key";
-}
-
-mod by_name {
-    use std::fmt::Display;
-    use std::str::FromStr;
-
-    use serde::de::Error;
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    pub fn serialize<S: Serializer>(
-        value: &impl Display,
-        serializer: S,
-    ) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(value)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
-        from: D,
-    ) -> Result<T, D::Error> {
-        <&str>::deserialize(from)?.parse().map_err(Error::custom)
-    }
-
-    pub mod optional {
-        use super::*;
-
-        pub fn serialize<S: Serializer>(
-            value: &Option<impl Display>,
-            serializer: S,
-        ) -> Result<S::Ok, S::Error> {
-            value.as_ref().map(ToString::to_string).serialize(serializer)
-        }
-
-        pub fn deserialize<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(
-            from: D,
-        ) -> Result<Option<T>, D::Error> {
-            Option::<&str>::deserialize(from)?.map(str::parse).transpose().map_err(Error::custom)
-        }
-    }
 }

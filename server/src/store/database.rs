@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use futures_util::TryStreamExt;
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
-use sqlx::{ConnectOptions, Sqlite, SqlitePool};
+use sqlx::{AssertSqlSafe, ConnectOptions, Sqlite, SqlitePool};
 
 use super::records::{Header, Update};
 use super::{Row, StoreError};
@@ -13,6 +13,7 @@ use super::{Row, StoreError};
 const FORMAT: i64 = 1;
 /// Covers another process's rotation of a large store.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+const ROWS_IN_ONE_STATEMENT: usize = 64;
 const COARSEST_FILE_TIME: Duration = Duration::from_secs(2);
 
 pub struct Database {
@@ -23,20 +24,23 @@ pub struct Database {
 /// A transaction, which is rolled back if it is dropped.
 pub struct Session(sqlx::Transaction<'static, Sqlite>);
 
+/// With SQLite's default rollback journal, reading writes nothing and a database is one file.
+/// Removing the journal is the commit, which only EXTRA makes durable.
+pub fn pool(path: &Path) -> SqlitePool {
+    let options = SqliteConnectOptions::new()
+        .filename(path)
+        .synchronous(SqliteSynchronous::Extra)
+        .busy_timeout(BUSY_TIMEOUT)
+        .disable_statement_logging()
+        .pragma("secure_delete", "ON")
+        .pragma("temp_store", "MEMORY");
+    let pool = SqlitePoolOptions::new().max_connections(1).idle_timeout(None).max_lifetime(None);
+    pool.connect_lazy_with(options)
+}
+
 impl Database {
-    /// With SQLite's default rollback journal, reading writes nothing and the store is one file.
-    /// Removing the journal is the commit, which only EXTRA makes durable.
-    pub async fn connect(path: &Path) -> Result<Self, StoreError> {
-        let options = SqliteConnectOptions::new()
-            .filename(path)
-            .synchronous(SqliteSynchronous::Extra)
-            .busy_timeout(BUSY_TIMEOUT)
-            .disable_statement_logging()
-            .pragma("secure_delete", "ON")
-            .pragma("temp_store", "MEMORY");
-        let pool =
-            SqlitePoolOptions::new().max_connections(1).idle_timeout(None).max_lifetime(None);
-        Ok(Self { pool: pool.connect_with(options).await?, path: path.to_owned() })
+    pub fn new(path: &Path) -> Self {
+        Self { pool: pool(path), path: path.to_owned() }
     }
 
     /// When the file last changed, if that is so long ago that another change would show. Far
@@ -130,19 +134,28 @@ impl Session {
         &mut self,
         Update { changes, header, .. }: &Update,
     ) -> Result<(), StoreError> {
-        for (path, row) in changes {
-            let query = match row {
-                None => sqlx::query("DELETE FROM records WHERE name = $1").bind(path),
-                Some(row) => sqlx::query(
-                    "INSERT INTO records (name, revision, body, secret, mac) VALUES ($1, $2, $3, $4, $5)
-                     ON CONFLICT (name) DO UPDATE SET revision = $2, body = $3, secret = $4, mac = $5",
-                )
+        for (path, _) in changes.iter().filter(|(_, row)| row.is_none()) {
+            sqlx::query("DELETE FROM records WHERE name = $1")
                 .bind(path)
-                .bind(header.revision)
-                .bind(&row.body)
-                .bind(&row.secret)
-                .bind(&row.mac),
-            };
+                .execute(&mut *self.0)
+                .await?;
+        }
+        let rows: Vec<_> =
+            changes.iter().filter_map(|(path, row)| Some((path, row.as_ref()?))).collect();
+        for rows in rows.chunks(ROWS_IN_ONE_STATEMENT) {
+            let values = (0..rows.len()).map(|row| {
+                let [name, body, secret, mac] = [2, 3, 4, 5].map(|column| 4 * row + column);
+                format!("($1, ${name}, ${body}, ${secret}, ${mac})")
+            });
+            let statement = format!(
+                "INSERT INTO records (revision, name, body, secret, mac) VALUES {} ON CONFLICT (name) DO UPDATE SET
+                 revision = excluded.revision, body = excluded.body, secret = excluded.secret, mac = excluded.mac",
+                values.collect::<Vec<_>>().join(", ")
+            );
+            let query = sqlx::query(AssertSqlSafe(statement)).bind(header.revision);
+            let query = rows.iter().fold(query, |query, (path, row)| {
+                query.bind(path).bind(&row.body).bind(&row.secret).bind(&row.mac)
+            });
             query.execute(&mut *self.0).await?;
         }
         let query = sqlx::query("UPDATE store SET revision = $1, mac = $2");

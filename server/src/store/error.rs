@@ -1,6 +1,6 @@
 //! Why the store cannot do something.
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("the store is sealed")]
     Sealed,
@@ -8,10 +8,10 @@ pub enum StoreError {
     WrongSecret,
     #[error("the key store has format {0}, from a later release; upgrade picnicd")]
     LaterFormat(i64),
-    #[error("the key store is damaged ({0}); move keys.db aside, and restore a backup")]
+    #[error("the key store is damaged ({0}); move it aside, and restore a backup")]
     Damaged(String),
     #[error("the key store cannot be used: {0}")]
-    Unavailable(sqlx::Error),
+    Unavailable(String),
     #[error("the random source failed: {0}")]
     Randomness(#[from] getrandom::Error),
 }
@@ -36,7 +36,7 @@ impl From<sqlx::Error> for StoreError {
             sqlx::Error::ColumnDecode { .. } | sqlx::Error::RowNotFound => {
                 Self::Damaged(error.to_string())
             }
-            error => Self::Unavailable(error),
+            error => Self::Unavailable(error.to_string()),
         }
     }
 }

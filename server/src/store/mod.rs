@@ -4,6 +4,8 @@
 mod database;
 mod draft;
 mod error;
+mod fields;
+mod ledger;
 mod master_key;
 mod records;
 mod slot;
@@ -17,6 +19,8 @@ use tokio::sync::{Mutex, MutexGuard};
 use database::{Database, Session};
 pub use draft::Draft;
 pub use error::StoreError;
+pub use fields::{base64_bytes, by_name};
+pub use ledger::{Ledger, LedgerRow};
 pub use master_key::{MasterKey, Secret};
 use records::Update;
 pub use records::{Record, Records, Row};
@@ -64,7 +68,7 @@ impl Store {
         let empty = Records::default();
         let mut draft = Draft::new(&empty, master);
         let made = fill(&mut draft)?;
-        let database = Database::connect(path).await?;
+        let database = Database::new(path);
         let mut session = database.write().await?;
         session.create_tables().await?;
         session.store(&draft.finish()?).await?;
@@ -75,7 +79,7 @@ impl Store {
 
     /// Opens a store, sealed. That changes nothing in it.
     pub async fn open(path: &Path) -> Result<Self, StoreError> {
-        let database = Database::connect(path).await?;
+        let database = Database::new(path);
         let store = Self { database, records: RwLock::default(), keeper: Mutex::default() };
         store.refresh().await?;
         Ok(store)

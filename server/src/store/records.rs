@@ -1,11 +1,11 @@
 //! Every record of the store, in memory. Reading never waits for the database, and what happens to
 //! the database after it was checked cannot change an answer.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::ops::Bound;
 use std::sync::{Arc, OnceLock};
 
-use picnic_algorithms::PrivateKey;
 use picnic_simd::Cpu;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -77,7 +77,7 @@ pub(super) struct Update {
 struct Entry {
     row: Arc<Row>,
     /// Goes with its row, so it can never be stale.
-    key: OnceLock<PrivateKey>,
+    cached: OnceLock<Arc<dyn Any + Send + Sync>>,
 }
 
 /// While there is no master key, nothing vouches for the rows.
@@ -93,7 +93,7 @@ impl Records {
     pub(super) fn new(header: Header, rows: Vec<(String, Row)>) -> Self {
         let entries = rows
             .into_iter()
-            .map(|(path, row)| (path, Entry { row: Arc::new(row), key: OnceLock::new() }));
+            .map(|(path, row)| (path, Entry { row: Arc::new(row), cached: OnceLock::new() }));
         Self { entries: entries.collect(), header, sum: 0, master: None }
     }
 
@@ -142,7 +142,7 @@ impl Records {
     pub(super) fn apply(&mut self, Update { changes, header, sum, master }: Update) {
         for (path, row) in changes {
             match row {
-                Some(row) => self.entries.insert(path, Entry { row, key: OnceLock::new() }),
+                Some(row) => self.entries.insert(path, Entry { row, cached: OnceLock::new() }),
                 None => self.entries.remove(&path),
             };
         }
@@ -151,7 +151,7 @@ impl Records {
 
     pub(super) fn seal(&mut self) {
         (self.sum, self.master) = (0, None);
-        self.entries.values_mut().for_each(|entry| drop(entry.key.take()));
+        self.entries.values_mut().for_each(|entry| drop(entry.cached.take()));
     }
 
     pub fn revision(&self) -> i64 {
@@ -175,7 +175,23 @@ impl Records {
         self.row(&path).map(|row| row.parse(&path)).transpose()
     }
 
-    /// A record that every store has.
+    pub fn has<R: Record>(&self, name: &str) -> bool {
+        self.row(&R::path(name)).is_some()
+    }
+
+    /// The paths and rows of one kind whose names start with `prefix`, in order.
+    pub fn rows_of<R: Record>(
+        &self,
+        prefix: &str,
+    ) -> impl Iterator<Item = (&str, &Arc<Row>)> + use<'_, R> {
+        let prefix = R::path(prefix);
+        let entries = self.entries.range(prefix.clone()..);
+        entries
+            .take_while(move |(path, _)| path.starts_with(&prefix))
+            .map(|(path, entry)| (path.as_str(), &entry.row))
+    }
+
+    /// A record that must be there.
     pub fn require<R: Record>(&self, name: &str) -> Result<R, StoreError> {
         self.get(name)?.ok_or_else(|| StoreError::in_record(&R::path(name), "is missing"))
     }
@@ -214,19 +230,18 @@ impl Records {
             .ok_or_else(|| StoreError::in_record(&R::path(name), "is malformed"))
     }
 
-    /// The record's secret as a key, which is read once and kept until the row changes.
-    pub fn private_key<R: Record>(
+    /// What `read` makes of a record, which is kept until the row changes or the store is sealed.
+    /// Each kind of record has one such type.
+    pub fn cached<R: Record, T: Any + Send + Sync>(
         &self,
         name: &str,
-        read: impl FnOnce(&[u8]) -> Option<PrivateKey>,
-    ) -> Result<PrivateKey, StoreError> {
-        let damaged = || StoreError::in_record(&R::path(name), "holds no usable key");
-        let cached = &self.entries.get(&R::path(name)).ok_or_else(damaged)?.key;
-        if let Some(key) = cached.get() {
-            return Ok(key.clone());
+        read: impl FnOnce() -> Result<T, StoreError>,
+    ) -> Result<Option<Arc<T>>, StoreError> {
+        let Some(Entry { cached, .. }) = self.entries.get(&R::path(name)) else { return Ok(None) };
+        if cached.get().is_none() {
+            drop(cached.set(Arc::new(read()?)));
         }
-        let key = read(&self.secret::<R>(name)?).ok_or_else(damaged)?;
-        Ok(cached.get_or_init(|| key).clone())
+        Ok(cached.get().and_then(|value| value.clone().downcast().ok()))
     }
 }
 

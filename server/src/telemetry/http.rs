@@ -6,13 +6,12 @@ use axum::Router;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
-use tokio::net::TcpListener;
 
 use crate::service::Service;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-pub async fn serve(listener: TcpListener, service: Arc<Service>) -> std::io::Result<()> {
+pub fn routes(service: Arc<Service>) -> Router {
     let scraped = service.clone();
     let scrape = async move || {
         let text =
@@ -24,9 +23,8 @@ pub async fn serve(listener: TcpListener, service: Arc<Service>) -> std::io::Res
         None => (StatusCode::OK, "ready\n".to_owned()),
         Some(obstacle) => (StatusCode::SERVICE_UNAVAILABLE, format!("{obstacle}\n")),
     };
-    let routes = Router::new()
+    Router::new()
         .route("/metrics", get(scrape))
         .route("/healthz", get(async || "alive\n"))
-        .route("/readyz", get(ready));
-    axum::serve(listener, routes).await
+        .route("/readyz", get(ready))
 }

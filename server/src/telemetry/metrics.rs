@@ -60,6 +60,10 @@ pub struct Metrics {
     sealed: Gauge,
     pub certificate_expiry: Gauge,
     pub failed_handshakes: Counter,
+    pub certificates_issued: Counter,
+    pub revocations: Counter,
+    pub overdue_crls: Gauge,
+    pub ca_expiry: Gauge,
 }
 
 impl Metrics {
@@ -97,6 +101,25 @@ impl Metrics {
                 "tls_handshake_failures",
                 "Connections that ended before TLS was set up",
                 Counter::default(),
+            ),
+            certificates_issued: add(
+                r,
+                "certificates_issued",
+                "Certificates put on record",
+                Counter::default(),
+            ),
+            revocations: add(r, "revocations", "Revocations acknowledged", Counter::default()),
+            overdue_crls: add(
+                r,
+                "crls_overdue",
+                "CAs whose CRL is near its end or lacks a revocation, and cannot be renewed",
+                Gauge::default(),
+            ),
+            ca_expiry: add(
+                r,
+                "ca_expiry_timestamp_seconds",
+                "When the first CA in use expires; 0 without one",
+                Gauge::default(),
             ),
             request_duration: add(
                 r,

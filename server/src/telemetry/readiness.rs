@@ -1,15 +1,18 @@
 //! Whether the server takes calls, as gRPC health reports it.
 
-use picnic_proto::v1::{admin_service_server, key_service_server, signer_service_server};
+use picnic_proto::v1::{
+    admin_service_server, ca_service_server, key_service_server, signer_service_server,
+};
 use tokio::sync::{Mutex, watch};
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
 /// The empty name stands for the whole server.
-const SERVICES: [&str; 4] = [
+const SERVICES: [&str; 5] = [
     "",
     signer_service_server::SERVICE_NAME,
     key_service_server::SERVICE_NAME,
+    ca_service_server::SERVICE_NAME,
     admin_service_server::SERVICE_NAME,
 ];
 

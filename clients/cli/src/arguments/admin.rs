@@ -5,8 +5,7 @@ use std::time::SystemTime;
 
 use clap::{ArgGroup, Args, Subcommand, value_parser};
 
-const ROLES: &str =
-    "On keys: signer, verifier, key-manager or exporter. On the server: admin, operator or auditor";
+const ROLES: &str = "On keys: signer, verifier, key-manager or exporter. On CAs: issuer, tbs-signer or ca-manager. On the server: admin, operator or auditor";
 
 #[derive(Subcommand)]
 pub enum IdentityCommand {
@@ -23,7 +22,7 @@ pub enum IdentityCommand {
         external: bool,
         #[arg(long, value_name = "ROLE", help = ROLES)]
         role: Option<String>,
-        /// For a role on keys: a name, a prefix and *, or * alone
+        /// For a role on keys or CAs: a name, a prefix and *, or * alone
         #[arg(long, value_name = "KEYS", requires = "role")]
         keys: Option<String>,
         /// The certificate's life
@@ -80,7 +79,7 @@ pub struct GrantArguments {
     pub name: String,
     #[arg(long, value_name = "ROLE", help = ROLES)]
     pub role: String,
-    /// For a role on keys: a name, a prefix and *, or * alone
+    /// For a role on keys or CAs: a name, a prefix and *, or * alone
     #[arg(long, value_name = "KEYS")]
     pub keys: Option<String>,
 }
@@ -126,16 +125,9 @@ pub struct AuditSelection {
     #[arg(long, value_name = "NAME")]
     pub identity: Option<String>,
     /// Only from this time, such as 2026-01-31T12:00:00Z, or this day in UTC
-    #[arg(long, value_name = "TIME", value_parser = time)]
+    #[arg(long, value_name = "TIME", value_parser = super::values::time)]
     pub since: Option<SystemTime>,
     /// Only before this time
-    #[arg(long, value_name = "TIME", value_parser = time)]
+    #[arg(long, value_name = "TIME", value_parser = super::values::time)]
     pub until: Option<SystemTime>,
-}
-
-fn time(text: &str) -> Result<SystemTime, &'static str> {
-    let time = text.parse::<jiff::Timestamp>().or_else(|_| format!("{text}T00:00:00Z").parse());
-    time.ok().and_then(|time| time.try_into().ok()).ok_or(
-        "expected a day such as 2026-01-31, or a time with its offset such as 2026-01-31T12:00:00Z",
-    )
 }

@@ -46,6 +46,8 @@ pub enum KeyCommand {
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
     },
+    /// Write a certificate request that a key has signed
+    Csr(super::CsrArguments),
     /// Set and remove labels
     #[command(group = ArgGroup::new("change").required(true).multiple(true))]
     Label {
@@ -83,7 +85,7 @@ pub enum KeyCommand {
         #[command(flatten)]
         target: Target,
         /// The delay, such as 7d or 36h [default: 30d]
-        #[arg(long, value_name = "TIME", value_parser = delay)]
+        #[arg(long, value_name = "TIME", value_parser = super::values::duration)]
         after: Option<Duration>,
     },
     /// Stop a destruction; the key or version stays disabled
@@ -131,9 +133,9 @@ pub enum KeyCommand {
 
 #[derive(Args)]
 pub struct KeySettings {
-    /// Sign digests, so files of any size: --prehash for sha512, or =sha256 or =sha384
-    #[arg(long, value_name = "HASH", num_args = 0..=1, require_equals = true, default_missing_value = "sha512")]
-    pub prehash: Option<Prehash>,
+    /// Sign digests, so files of any size: --prehash for the algorithm's usual hash, or =sha256, =sha384 or =sha512
+    #[arg(long, value_name = "HASH", num_args = 0..=1, require_equals = true)]
+    pub prehash: Option<Option<Prehash>>,
     /// Allow `picnic key export`; this never changes
     #[arg(long)]
     pub exportable: bool,
@@ -165,14 +167,4 @@ fn label(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=')
         .map(|(name, value)| (name.to_owned(), value.to_owned()))
         .ok_or("expected NAME=VALUE")
-}
-
-fn delay(text: &str) -> Result<Duration, &'static str> {
-    let duration = text
-        .parse()
-        .and_then(|span: jiff::Span| span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()));
-    duration
-        .ok()
-        .and_then(|duration| duration.try_into().ok())
-        .ok_or("expected a number and a unit, such as 30d, 36h or 90s")
 }

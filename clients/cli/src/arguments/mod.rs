@@ -1,7 +1,10 @@
 //! The command line.
 
 mod admin;
+mod ca;
+mod cert;
 mod key;
+mod values;
 
 use std::path::PathBuf;
 
@@ -9,9 +12,11 @@ use clap::{ArgGroup, Args, Parser, Subcommand, value_parser};
 use picnic_algorithms::{Algorithm, Prehash};
 
 pub use admin::{AuditCommand, AuditSelection, GrantArguments, IdentityCommand};
+pub use ca::{CaCommand, ImportArguments, InitArguments, IssueArguments, ProfileCommand, State};
+pub use cert::{CertCommand, CertVerifyArguments, CsrArguments, Destination, Format};
 pub use key::{KeyCommand, KeyFormat, KeySettings, Target};
 
-const EXIT_STATUS: &str = "Exit status: 0 success, 1 invalid signature, 2 bad usage or input, \
+const EXIT_STATUS: &str = "Exit status: 0 success, 1 invalid signature or certificate, 2 bad usage or input, \
                            3 denied or refused, 4 server unavailable.";
 
 /// Sign and verify with a picnicd server.
@@ -47,6 +52,12 @@ pub enum Command {
     Sign(SignArguments),
     /// Check a file's signature, on the server or offline
     Verify(VerifyArguments),
+    /// Run certificate authorities
+    #[command(subcommand)]
+    Ca(CaCommand),
+    /// Show and verify certificates, offline
+    #[command(subcommand)]
+    Cert(CertCommand),
     /// List the server's algorithms
     Algorithms,
     /// Inspect the server's FPGA cards

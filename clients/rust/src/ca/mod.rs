@@ -1,0 +1,228 @@
+//! The calls of certificate authorities. Certificates, requests and CRLs go in as PEM or DER, and
+//! come out as DER.
+
+mod replies;
+mod requests;
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use picnic_proto::v1::{self, revoke_certificate_request::Subject};
+
+pub use replies::{Ca, CaState, Certificate, CrlSummary, Issued, Revocation};
+pub use requests::{CaImport, CertificateFilter, CertificateState, Issue, NewCa, Revoke};
+
+use crate::client::rpc;
+use crate::{Client, Download, Error};
+
+fn chain(all: Vec<Bytes>) -> Vec<Vec<u8>> {
+    all.into_iter().map(Vec::from).collect()
+}
+
+impl Client {
+    /// Makes a CA. [`Client::ca_chain`] gives its certificate, or if it is external,
+    /// [`Client::ca_csr`] its request.
+    pub async fn create_ca(&self, ca: NewCa) -> Result<Ca, Error> {
+        Ca::new(rpc!(self.ca.create_ca, once, ca.0).await?.ca)
+    }
+
+    /// Takes over a CA, or only publishes its certificate and CRL.
+    pub async fn import_ca(&self, ca: CaImport) -> Result<Ca, Error> {
+        Ca::new(rpc!(self.ca.import_ca, once, ca.0).await?.ca)
+    }
+
+    /// Describes one CA.
+    pub async fn get_ca(&self, name: &str) -> Result<Ca, Error> {
+        Ca::new(rpc!(self.ca.get_ca, repeatable, v1::GetCaRequest { name: name.into() }).await?.ca)
+    }
+
+    /// Describes every CA that the caller may see, in the order of their names.
+    pub async fn list_cas(&self) -> Result<Vec<Ca>, Error> {
+        let pages = self.all_pages(|page_token| async move {
+            let page =
+                rpc!(self.ca.list_cas, repeatable, v1::ListCasRequest { page_size: 0, page_token });
+            page.await.map(|page| (page.cas, page.next_page_token))
+        });
+        pages.await?.into_iter().map(Some).map(Ca::new).collect()
+    }
+
+    /// Changes the settings that are given. An empty `base_url` removes it.
+    pub async fn update_ca(
+        &self,
+        name: &str,
+        base_url: Option<&str>,
+        crl_life: Option<Duration>,
+    ) -> Result<Ca, Error> {
+        let (base_url, crl_life) =
+            (base_url.map(Into::into), crl_life.map(crate::requests::duration));
+        let request = v1::UpdateCaRequest { name: name.into(), base_url, crl_life };
+        Ca::new(rpc!(self.ca.update_ca, repeatable, request).await?.ca)
+    }
+
+    /// A CA's certificate and then its issuers'.
+    pub async fn ca_chain(&self, name: &str) -> Result<Vec<Vec<u8>>, Error> {
+        let request = v1::GetChainRequest { name: name.into() };
+        Ok(chain(rpc!(self.ca.get_chain, repeatable, request).await?.chain))
+    }
+
+    /// A request for a CA's own key, to take to a parent elsewhere.
+    pub async fn ca_csr(&self, name: &str) -> Result<Vec<u8>, Error> {
+        let request = v1::CreateCsrRequest { name: name.into() };
+        Ok(rpc!(self.ca.create_csr, repeatable, request).await?.csr.into())
+    }
+
+    /// Gives a CA a certificate from elsewhere, with any of its issuers'.
+    pub async fn install_ca_chain(
+        &self,
+        name: &str,
+        chain: impl IntoIterator<Item = impl Into<Bytes>>,
+    ) -> Result<Ca, Error> {
+        let request = v1::InstallChainRequest {
+            name: name.into(),
+            chain: chain.into_iter().map(Into::into).collect(),
+        };
+        Ca::new(rpc!(self.ca.install_chain, repeatable, request).await?.ca)
+    }
+
+    /// Gives a root, or a CA whose parent is on the server, a new certificate: for `days`, or as
+    /// long as its last.
+    pub async fn renew_ca(&self, name: &str, days: Option<u32>) -> Result<Ca, Error> {
+        let request = v1::RenewCaRequest { name: name.into(), days: days.unwrap_or(0) };
+        Ca::new(rpc!(self.ca.renew_ca, once, request).await?.ca)
+    }
+
+    /// Has `ca` certify another CA: for `days`, or until that one's `certificate` expires.
+    pub async fn cross_sign(
+        &self,
+        ca: &str,
+        certificate: impl Into<Bytes>,
+        days: Option<u32>,
+    ) -> Result<Issued, Error> {
+        let request = v1::CrossSignRequest {
+            ca: ca.into(),
+            certificate: certificate.into(),
+            days: days.unwrap_or(0),
+        };
+        Issued::new(rpc!(self.ca.cross_sign, once, request).await?.certificate, Vec::new())
+    }
+
+    /// Adds or replaces one of a CA's profiles. `definition` is TOML.
+    pub async fn set_certificate_profile(
+        &self,
+        ca: &str,
+        name: &str,
+        definition: &str,
+    ) -> Result<(), Error> {
+        let profile =
+            Some(v1::CertificateProfile { name: name.into(), definition: definition.into() });
+        rpc!(self.ca.set_profile, repeatable, v1::SetProfileRequest { ca: ca.into(), profile })
+            .await
+            .map(drop)
+    }
+
+    /// Removes one of a CA's profiles.
+    pub async fn delete_certificate_profile(&self, ca: &str, name: &str) -> Result<(), Error> {
+        let request = v1::DeleteProfileRequest { ca: ca.into(), profile: name.into() };
+        rpc!(self.ca.delete_profile, once, request).await.map(drop)
+    }
+
+    /// The name and the definition of each of a CA's profiles.
+    pub async fn list_certificate_profiles(
+        &self,
+        ca: &str,
+    ) -> Result<Vec<(String, String)>, Error> {
+        let pages = self.all_pages(|page_token| async move {
+            let request = v1::ListProfilesRequest { ca: ca.into(), page_size: 0, page_token };
+            rpc!(self.ca.list_profiles, repeatable, request)
+                .await
+                .map(|page| (page.profiles, page.next_page_token))
+        });
+        Ok(pages.await?.into_iter().map(|profile| (profile.name, profile.definition)).collect())
+    }
+
+    /// Issues a certificate.
+    pub async fn issue(&self, Issue(mut request): Issue) -> Result<Issued, Error> {
+        if request.request_id.is_empty() {
+            request.request_id =
+                format!("{:016x}{:016x}", crate::client::random(), crate::client::random());
+        }
+        let reply = rpc!(self.ca.issue_certificate, repeatable, request).await?;
+        Issued::new(reply.certificate, chain(reply.chain))
+    }
+
+    /// Signs a DER `TBSCertificate`. Returns the bare signature too.
+    pub async fn sign_tbs(
+        &self,
+        ca: &str,
+        body: impl Into<Bytes>,
+    ) -> Result<(Issued, Vec<u8>), Error> {
+        let request = v1::SignTbsRequest { ca: ca.into(), tbs_certificate: body.into() };
+        let reply = rpc!(self.ca.sign_tbs, repeatable, request).await?;
+        Ok((Issued::new(reply.certificate, Vec::new())?, reply.signature.into()))
+    }
+
+    /// A certificate that is on record, by its serial number in hex.
+    pub async fn get_certificate(&self, ca: &str, serial: &str) -> Result<Issued, Error> {
+        let request = v1::GetCertificateRequest { ca: ca.into(), serial: serial.into() };
+        Issued::new(
+            rpc!(self.ca.get_certificate, repeatable, request).await?.certificate,
+            Vec::new(),
+        )
+    }
+
+    /// Describes the certificates on record that match, oldest first.
+    pub async fn list_certificates(
+        &self,
+        ca: &str,
+        filter: &CertificateFilter,
+    ) -> Result<Vec<Certificate>, Error> {
+        let pages = self.all_pages(|page_token| async move {
+            let page = rpc!(self.ca.list_certificates, repeatable, filter.request(ca, page_token));
+            page.await.map(|page| (page.certificates, page.next_page_token))
+        });
+        pages.await?.into_iter().map(Certificate::new).collect()
+    }
+
+    /// Revokes a certificate for good, with a reason such as `key-compromise`.
+    pub async fn revoke(
+        &self,
+        ca: &str,
+        which: Revoke,
+        reason: Option<&str>,
+    ) -> Result<Revocation, Error> {
+        let unrecorded = matches!(which, Revoke::UnrecordedSerial(_));
+        let subject = Some(match which {
+            Revoke::Serial(serial) | Revoke::UnrecordedSerial(serial) => Subject::Serial(serial),
+            Revoke::Certificate(certificate) => Subject::Certificate(certificate.into()),
+        });
+        let reason = reason.unwrap_or_default().into();
+        let request = v1::RevokeCertificateRequest { ca: ca.into(), subject, reason, unrecorded };
+        let reply = rpc!(self.ca.revoke_certificate, repeatable, request).await?;
+        Revocation::new(reply.revocation.ok_or_else(Error::malformed_reply)?)
+    }
+
+    /// A current CRL, with every revocation that has been acknowledged.
+    pub async fn crl(&self, ca: &str) -> Result<Vec<u8>, Error> {
+        let replies =
+            rpc!(self.ca.get_crl, repeatable, v1::GetCrlRequest { ca: ca.into() }).await?;
+        let (mut download, mut der) =
+            (Download::new(self, replies, |reply| reply.data), Vec::new());
+        while let Some(piece) = download.next().await? {
+            der.extend(piece);
+        }
+        Ok(der)
+    }
+
+    /// Has a CA sign a new CRL now.
+    pub async fn renew_crl(&self, ca: &str) -> Result<Ca, Error> {
+        Ca::new(
+            rpc!(self.ca.renew_crl, repeatable, v1::RenewCrlRequest { ca: ca.into() }).await?.ca,
+        )
+    }
+
+    /// Replaces the CRL of a CA whose key is elsewhere.
+    pub async fn publish_crl(&self, ca: &str, crl: impl Into<Bytes>) -> Result<Ca, Error> {
+        let request = v1::PublishCrlRequest { ca: ca.into(), crl: crl.into() };
+        Ca::new(rpc!(self.ca.publish_crl, repeatable, request).await?.ca)
+    }
+}

@@ -1,0 +1,184 @@
+//! The standard algorithms, from AWS-LC and RustCrypto: their facts and their encodings.
+
+mod private;
+mod public;
+
+use aws_lc_rs::digest;
+use aws_lc_rs::signature::{
+    EcdsaCurve, EcdsaSignatureFormat, EcdsaSigningAlgorithm, ML_DSA_44_SIGNING, ML_DSA_65_SIGNING,
+    ML_DSA_87_SIGNING, PqdsaSigningAlgorithm,
+};
+use const_oid::db::{fips204, fips205, rfc5912, rfc8410};
+use spki::der::asn1::AnyRef;
+use spki::{AlgorithmIdentifierRef, ObjectIdentifier};
+
+pub(crate) use private::Private;
+pub(crate) use public::Public;
+
+use crate::Algorithm;
+
+pub(crate) struct Standard {
+    pub(crate) algorithm: Algorithm,
+    pub(crate) name: &'static str,
+    pub(crate) public_key_bytes: usize,
+    pub(crate) private_key_bytes: usize,
+    pub(crate) max_signature_bytes: usize,
+    /// Against a classical computer, and a quantum one.
+    pub(crate) security_bits: (u32, u32),
+    /// Of signing and of verifying; see [`Algorithm::cost`].
+    pub(crate) costs: (u64, u64),
+    /// For ECDSA, the curve's.
+    oid: ObjectIdentifier,
+    scheme: Scheme,
+}
+
+#[derive(Clone, Copy)]
+enum Scheme {
+    MlDsa(&'static PqdsaSigningAlgorithm),
+    SlhDsaSmall,
+    SlhDsaFast,
+    /// With the hash of a key that signs messages.
+    Ecdsa(EcdsaCurve, &'static digest::Algorithm),
+    Ed25519,
+}
+
+pub(crate) static STANDARDS: [Standard; 8] = [
+    Standard {
+        algorithm: Algorithm::MlDsa44,
+        name: "ml-dsa-44",
+        public_key_bytes: 1312,
+        private_key_bytes: 32,
+        max_signature_bytes: 2420,
+        security_bits: (128, 64),
+        costs: (1_500, 400),
+        oid: fips204::ID_ML_DSA_44,
+        scheme: Scheme::MlDsa(&ML_DSA_44_SIGNING),
+    },
+    Standard {
+        algorithm: Algorithm::MlDsa65,
+        name: "ml-dsa-65",
+        public_key_bytes: 1952,
+        private_key_bytes: 32,
+        max_signature_bytes: 3309,
+        security_bits: (192, 96),
+        costs: (2_300, 600),
+        oid: fips204::ID_ML_DSA_65,
+        scheme: Scheme::MlDsa(&ML_DSA_65_SIGNING),
+    },
+    Standard {
+        algorithm: Algorithm::MlDsa87,
+        name: "ml-dsa-87",
+        public_key_bytes: 2592,
+        private_key_bytes: 32,
+        max_signature_bytes: 4627,
+        security_bits: (256, 128),
+        costs: (3_000, 900),
+        oid: fips204::ID_ML_DSA_87,
+        scheme: Scheme::MlDsa(&ML_DSA_87_SIGNING),
+    },
+    Standard {
+        algorithm: Algorithm::SlhDsaShake128s,
+        name: "slh-dsa-shake-128s",
+        public_key_bytes: 32,
+        private_key_bytes: 64,
+        max_signature_bytes: 7856,
+        security_bits: (128, 64),
+        costs: (11_000_000, 11_000),
+        oid: fips205::ID_SLH_DSA_SHAKE_128_S,
+        scheme: Scheme::SlhDsaSmall,
+    },
+    Standard {
+        algorithm: Algorithm::SlhDsaShake128f,
+        name: "slh-dsa-shake-128f",
+        public_key_bytes: 32,
+        private_key_bytes: 64,
+        max_signature_bytes: 17_088,
+        security_bits: (128, 64),
+        costs: (560_000, 32_000),
+        oid: fips205::ID_SLH_DSA_SHAKE_128_F,
+        scheme: Scheme::SlhDsaFast,
+    },
+    Standard {
+        algorithm: Algorithm::EcdsaP256,
+        name: "ecdsa-p256",
+        public_key_bytes: 65,
+        private_key_bytes: 32,
+        max_signature_bytes: 72,
+        security_bits: (128, 0),
+        costs: (900, 600),
+        oid: rfc5912::SECP_256_R_1,
+        scheme: Scheme::Ecdsa(EcdsaCurve::P256, &digest::SHA256),
+    },
+    Standard {
+        algorithm: Algorithm::EcdsaP384,
+        name: "ecdsa-p384",
+        public_key_bytes: 97,
+        private_key_bytes: 48,
+        max_signature_bytes: 104,
+        security_bits: (192, 0),
+        costs: (3_500, 2_400),
+        oid: rfc5912::SECP_384_R_1,
+        scheme: Scheme::Ecdsa(EcdsaCurve::P384, &digest::SHA384),
+    },
+    Standard {
+        algorithm: Algorithm::Ed25519,
+        name: "ed25519",
+        public_key_bytes: 32,
+        private_key_bytes: 32,
+        max_signature_bytes: 64,
+        security_bits: (128, 0),
+        costs: (500, 350),
+        oid: rfc8410::ID_ED_25519,
+        scheme: Scheme::Ed25519,
+    },
+];
+
+impl Standard {
+    /// As in `SubjectPublicKeyInfo` and PKCS#8: RFC 5480, 8410, 9881 and 9909.
+    pub(crate) fn identifier(&self) -> AlgorithmIdentifierRef<'_> {
+        match self.scheme {
+            Scheme::Ecdsa(..) => AlgorithmIdentifierRef {
+                oid: rfc5912::ID_EC_PUBLIC_KEY,
+                parameters: Some(AnyRef::from(&self.oid)),
+            },
+            _ => AlgorithmIdentifierRef { oid: self.oid, parameters: None },
+        }
+    }
+
+    pub(crate) fn identified_by(identifier: &AlgorithmIdentifierRef) -> Option<&'static Self> {
+        STANDARDS.iter().find(|standard| standard.identifier() == *identifier)
+    }
+
+    pub(crate) fn is_ecdsa(&self) -> bool {
+        matches!(self.scheme, Scheme::Ecdsa(..))
+    }
+}
+
+/// What names the algorithm in an error: for an EC key, its curve.
+pub(crate) fn unknown_oid(identifier: &AlgorithmIdentifierRef) -> String {
+    match identifier.oid {
+        rfc5912::RSA_ENCRYPTION | rfc5912::ID_RSASSA_PSS => format!("{} (RSA)", identifier.oid),
+        rfc5912::ID_EC_PUBLIC_KEY => identifier.parameters_oid().map_or_else(
+            |_| format!("{} (an unnamed curve)", identifier.oid),
+            |curve| format!("{curve} (a curve)"),
+        ),
+        oid => oid.to_string(),
+    }
+}
+
+fn ecdsa(curve: EcdsaCurve, hash: &digest::Algorithm) -> &'static EcdsaSigningAlgorithm {
+    EcdsaSigningAlgorithm::get(curve, hash, EcdsaSignatureFormat::ASN1).expect("a SHA-2 hash")
+}
+
+/// The digest that ECDSA signs: the input's, or else the input itself, whose length names its hash.
+fn ecdsa_digest(
+    hash: &'static digest::Algorithm,
+    input: &[u8],
+    is_digest: bool,
+) -> Option<digest::Digest> {
+    if !is_digest {
+        return Some(digest::digest(hash, input));
+    }
+    let mut hashes = [&digest::SHA256, &digest::SHA384, &digest::SHA512].into_iter();
+    hashes.find_map(|hash| digest::Digest::import_less_safe(input, hash).ok())
+}

@@ -1,0 +1,67 @@
+//! Public keys of the standard algorithms.
+
+use std::sync::Arc;
+
+use aws_lc_rs::signature::{
+    ED25519, ML_DSA_44, ML_DSA_65, ML_DSA_87, ParsedPublicKey, UnparsedPublicKey,
+    VerificationAlgorithm,
+};
+use slh_dsa::{Shake128f, Shake128s};
+
+use super::{Scheme, Standard, ecdsa, ecdsa_digest};
+use crate::Algorithm;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Public {
+    pub(crate) algorithm: Algorithm,
+    pub(crate) raw: Arc<[u8]>,
+    /// Only ever set for ECDSA.
+    pub(crate) is_prehashed: bool,
+}
+
+impl Public {
+    pub(crate) fn new(standard: &Standard, raw: &[u8]) -> Result<Self, String> {
+        let (name, expected) = (standard.name, standard.public_key_bytes);
+        if standard.is_ecdsa() && matches!(raw, [2 | 3, ..]) && raw.len() == expected.div_ceil(2) {
+            return Err("the point is compressed; write the key with an uncompressed one".into());
+        } else if raw.len() != expected {
+            return Err(format!("a public {name} key has {expected} bytes, not {}", raw.len()));
+        }
+        if let Scheme::Ecdsa(curve, hash) = standard.scheme {
+            let parsed = ParsedPublicKey::new(ecdsa(curve, hash).verification_algorithm(), raw);
+            parsed.ok().filter(|_| raw[0] == 4).ok_or("the point is not on its curve")?;
+        }
+        Ok(Self { algorithm: standard.algorithm, raw: raw.into(), is_prehashed: false })
+    }
+
+    pub(crate) fn verifies(&self, standard: &Standard, input: &[u8], signature: &[u8]) -> bool {
+        let key = |algorithm: &'static dyn VerificationAlgorithm| {
+            UnparsedPublicKey::new(algorithm, &self.raw)
+        };
+        let algorithm: &dyn VerificationAlgorithm = match standard.scheme {
+            Scheme::SlhDsaSmall => return self.verifies_slh_dsa::<Shake128s>(input, signature),
+            Scheme::SlhDsaFast => return self.verifies_slh_dsa::<Shake128f>(input, signature),
+            Scheme::Ecdsa(curve, hash) => {
+                return ecdsa_digest(hash, input, self.is_prehashed).is_some_and(|digest| {
+                    let algorithm = ecdsa(curve, digest.algorithm()).verification_algorithm();
+                    key(algorithm).verify_digest(&digest, signature).is_ok()
+                });
+            }
+            Scheme::Ed25519 => &ED25519,
+            Scheme::MlDsa(_) => match self.algorithm {
+                Algorithm::MlDsa44 => &ML_DSA_44,
+                Algorithm::MlDsa65 => &ML_DSA_65,
+                _ => &ML_DSA_87,
+            },
+        };
+        key(algorithm).verify(input, signature).is_ok()
+    }
+
+    fn verifies_slh_dsa<P: slh_dsa::ParameterSet>(&self, message: &[u8], signature: &[u8]) -> bool {
+        let verify = || {
+            let key = slh_dsa::VerifyingKey::<P>::try_from(&*self.raw)?;
+            key.try_verify_with_context(message, &[], &signature.try_into()?)
+        };
+        verify().is_ok()
+    }
+}

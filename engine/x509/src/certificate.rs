@@ -1,0 +1,146 @@
+//! Certificates.
+
+use std::ops::Deref;
+
+use der::{Decode, Encode};
+use jiff::Timestamp;
+use x509_cert::{TbsCertificate, Version};
+
+use crate::error::invalid;
+use crate::signature::Envelope;
+use crate::{Dn, Extensions, Kind, Result, Serial, SignatureAlgorithm, SubjectKey, time};
+
+/// Far above any chain, and room for a system's bundle of roots.
+const MAX_IN_FILE: usize = 1000;
+
+/// What a certificate says.
+#[derive(Clone, Debug)]
+pub struct Fields {
+    /// Its serial number.
+    pub serial: Serial,
+    /// How it is signed.
+    pub signature_algorithm: SignatureAlgorithm,
+    /// Who signed it.
+    pub issuer: Dn,
+    /// Its first second.
+    pub not_before: Timestamp,
+    /// Its last second.
+    pub not_after: Timestamp,
+    /// Whose it is.
+    pub subject: Dn,
+    /// The subject's key.
+    pub key: SubjectKey,
+    /// Its extensions.
+    pub extensions: Extensions,
+    pub(crate) version: Version,
+}
+
+impl Fields {
+    /// Reads a `TBSCertificate`.
+    pub(crate) fn from_der(der: &[u8]) -> Result<Self> {
+        let body = TbsCertificate::from_der(der)?;
+        if body.version() != Version::V3 && body.extensions().is_some() {
+            return Err(invalid!("it has extensions, but not version 3"));
+        }
+        Ok(Self {
+            serial: Serial(body.serial_number().clone()),
+            signature_algorithm: SignatureAlgorithm(body.signature().clone()),
+            issuer: Dn(body.issuer().clone()),
+            not_before: time::read(body.validity().not_before),
+            not_after: time::read(body.validity().not_after),
+            subject: Dn(body.subject().clone()),
+            key: SubjectKey(body.subject_public_key_info().clone()),
+            extensions: Extensions::read(body.extensions().cloned().unwrap_or_default())?,
+            version: body.version(),
+        })
+    }
+
+    pub(crate) fn is_self_issued(&self) -> bool {
+        self.subject == self.issuer
+    }
+
+    /// Whether it names itself as its signer. That is not checked.
+    pub fn is_root(&self) -> bool {
+        self.names_as_issuer(self)
+    }
+
+    /// Whether `issuer` has the name of its signer, and no other key identifier.
+    pub(crate) fn names_as_issuer(&self, issuer: &Self) -> bool {
+        issuer.has_name(&self.issuer, self.extensions.authority_key_id.as_deref())
+    }
+
+    pub(crate) fn has_name(&self, name: &Dn, key_id: Option<&[u8]>) -> bool {
+        let ids = self.extensions.key_id.as_deref().zip(key_id);
+        ids.is_none_or(|(own, wanted)| own == wanted) && self.subject == *name
+    }
+
+    /// Whether what `old` has signed would take this for its issuer.
+    pub fn succeeds(&self, old: &Self) -> bool {
+        self.key == old.key && self.has_name(&old.subject, Some(&old.key_id()))
+    }
+
+    /// The identifier by which what it signs names its key.
+    pub(crate) fn key_id(&self) -> Vec<u8> {
+        self.extensions.key_id.clone().unwrap_or_else(|| self.key.identifier())
+    }
+
+    /// For an error.
+    pub(crate) fn label(&self) -> String {
+        match self.extensions.names.first().filter(|_| self.subject.is_empty()) {
+            Some(name) => crate::error::quoted(&name.to_string()),
+            None => crate::error::quoted(&self.subject.to_string()),
+        }
+    }
+}
+
+/// A certificate that is well formed. Nothing else about it has been checked.
+#[derive(Clone, Debug)]
+pub struct Certificate {
+    der: Vec<u8>,
+    fields: Fields,
+}
+
+impl Certificate {
+    /// Reads one certificate.
+    pub fn from_der(der: Vec<u8>) -> Result<Self> {
+        let envelope = Envelope::from_der(&der)?;
+        let fields = Fields::from_der(&envelope.body.to_der()?)?;
+        envelope.require_algorithm(&fields.signature_algorithm)?;
+        Ok(Self { der, fields })
+    }
+
+    /// Reads the certificates of a file, of which there is one at least.
+    pub fn read(file: &[u8]) -> Result<Vec<Self>> {
+        let all = Kind::Certificate.read(file)?;
+        if all.len() > MAX_IN_FILE {
+            return Err(invalid!("it has over {MAX_IN_FILE} certificates"));
+        }
+        all.into_iter().map(Self::from_der).collect()
+    }
+
+    /// Its bytes.
+    pub fn der(&self) -> &[u8] {
+        &self.der
+    }
+
+    /// Its bare signature.
+    pub fn signature(&self) -> &[u8] {
+        Envelope::from_der(&self.der).map_or(&[], |envelope| envelope.signature.raw_bytes())
+    }
+
+    /// Fails unless it has the name and the signature of `issuer`.
+    pub fn verify_issued_by(&self, issuer: &Fields) -> Result<()> {
+        if !self.names_as_issuer(issuer) {
+            return Err(invalid!("its issuer is another CA than {}", issuer.label()));
+        }
+        Envelope::verify(&self.der, &issuer.key)
+    }
+}
+
+impl Deref for Certificate {
+    type Target = Fields;
+
+    fn deref(&self) -> &Fields {
+        &self.fields
+    }
+}

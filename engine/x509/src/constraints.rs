@@ -1,0 +1,265 @@
+//! Name constraints (RFC 5280, section 4.2.1.10).
+
+use std::fmt;
+use std::net::IpAddr;
+use std::str::FromStr;
+
+use der::asn1::Any;
+use der::{Decode, Encode, Sequence, Tag, Tagged};
+use ipnet::IpNet;
+
+use crate::dn::{COMMON_NAME, EMAIL};
+use crate::error::{invalid, not_allowed, quoted};
+use crate::names::{Form, address, host_name, mailbox, octets, printable, uri_host};
+use crate::{Dn, Error, Name, Result};
+
+/// In one extension. With the limit on names, it bounds the work of comparing each with each.
+const MAX_SUBTREES: usize = 1000;
+
+/// A set of names. Shown, and parsed, as `dns:example.com`, `ip:10.0.0.0/8`, `uri:.example.com`,
+/// `email:example.com` or `dn:O=Example`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subtree {
+    /// A domain and all under it; with a leading dot, only what is under it.
+    Dns(String),
+    /// A network.
+    Ip(IpNet),
+    /// The URIs of a host; with a leading dot, of the hosts under a domain.
+    Uri(String),
+    /// One mailbox, or those of hosts as for URIs.
+    Email(String),
+    /// The distinguished names that start with this one.
+    Directory(Dn),
+    /// Any other choice of `GeneralName`.
+    Other(Any),
+}
+
+/// Which names may be used. A form of name that has no permitted subtree is not limited by them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Constraints {
+    /// A name must be in one of those of its form.
+    pub permitted: Vec<Subtree>,
+    /// A name must be in none of these.
+    pub excluded: Vec<Subtree>,
+}
+
+#[derive(Sequence)]
+struct Encoded {
+    #[asn1(context_specific = "0", tag_mode = "IMPLICIT", optional = "true")]
+    permitted: Option<Vec<EncodedSubtree>>,
+    #[asn1(context_specific = "1", tag_mode = "IMPLICIT", optional = "true")]
+    excluded: Option<Vec<EncodedSubtree>>,
+}
+
+/// RFC 5280 allows neither of the two distances that could follow.
+#[derive(Sequence)]
+struct EncodedSubtree {
+    base: Any,
+}
+
+impl Constraints {
+    /// From the text of each subtree.
+    pub fn parse(permitted: &[String], excluded: &[String]) -> Result<Self> {
+        check_count(permitted.len() + excluded.len())?;
+        let parse = |texts: &[String]| texts.iter().map(|text| text.parse()).collect::<Result<_>>();
+        Ok(Self { permitted: parse(permitted)?, excluded: parse(excluded)? })
+    }
+
+    /// Whether it limits nothing.
+    pub fn is_empty(&self) -> bool {
+        self.permitted.is_empty() && self.excluded.is_empty()
+    }
+
+    pub(crate) fn read(der: &[u8]) -> Result<Self> {
+        let Encoded { permitted, excluded } = Encoded::from_der(der)?;
+        let (permitted, excluded) = (permitted.unwrap_or_default(), excluded.unwrap_or_default());
+        check_count(permitted.len() + excluded.len())?;
+        let read = |all: Vec<EncodedSubtree>| {
+            all.into_iter().map(|subtree| Subtree::read(subtree.base)).collect::<Result<_>>()
+        };
+        Ok(Self { permitted: read(permitted)?, excluded: read(excluded)? })
+    }
+
+    pub(crate) fn write(&self) -> Result<Vec<u8>> {
+        let write = |all: &[Subtree]| {
+            let encoded = all.iter().map(|subtree| Ok(EncodedSubtree { base: subtree.write()? }));
+            (!all.is_empty()).then(|| encoded.collect::<Result<_>>()).transpose()
+        };
+        Ok(Encoded { permitted: write(&self.permitted)?, excluded: write(&self.excluded)? }
+            .to_der()?)
+    }
+
+    /// `whose` names the holder of the constraints in the error.
+    pub(crate) fn check(&self, names: &[Name], whose: &str) -> Result<()> {
+        for name in names.iter().filter(|_| !self.is_empty()) {
+            let of_its_form = |subtree: &&Subtree| subtree.tag() == name.tag();
+            let permitted: Vec<_> = self.permitted.iter().filter(of_its_form).collect();
+            let excluded: Vec<_> = self.excluded.iter().filter(of_its_form).collect();
+            if permitted.is_empty() && excluded.is_empty() {
+                continue;
+            }
+            let shown = quoted(&name.to_string());
+            // A name that cannot be compared breaks every constraint on its form.
+            let plain = comparable(name).ok_or_else(|| {
+                not_allowed!(
+                    "the name {shown} cannot be checked against the name constraints of {whose}"
+                )
+            })?;
+            if let Some(subtree) = excluded.iter().find(|subtree| subtree.touches(&plain)) {
+                let subtree = quoted(&subtree.to_string());
+                return Err(not_allowed!(
+                    "the name {shown} is in {subtree}, which the name constraints of {whose} exclude"
+                ));
+            }
+            if !permitted.is_empty() && !permitted.iter().any(|subtree| subtree.holds(&plain)) {
+                let some: Vec<_> =
+                    permitted.iter().take(5).map(|subtree| quoted(&subtree.to_string())).collect();
+                return Err(not_allowed!(
+                    "the name {shown} is outside the name constraints of {whose}, which permit {}",
+                    some.join(", ")
+                ));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Every name of a subject that constraints apply to. Some clients take a common name for a host
+/// name, so one that looks like that is included if `has_host_in_subject`.
+pub(crate) fn constrained_names(
+    subject: &Dn,
+    names: &[Name],
+    has_host_in_subject: bool,
+) -> Vec<Name> {
+    let hosts =
+        subject.values(COMMON_NAME).filter(|name| has_host_in_subject && name.contains('.'));
+    (names.iter().cloned())
+        .chain((!subject.is_empty()).then(|| Name::Directory(subject.clone())))
+        .chain(subject.values(EMAIL).map(Name::Email))
+        .chain(hosts.filter_map(|name| Name::Dns(name).normalized().ok()))
+        .collect()
+}
+
+/// In normal form, and for a URI only its host.
+fn comparable(name: &Name) -> Option<Name> {
+    match name {
+        Name::Uri(uri) => uri_host(uri).map(Name::Uri),
+        Name::Dns(_) | Name::Email(_) => name.normalized().ok(),
+        Name::Ip(_) | Name::Directory(_) => Some(name.clone()),
+        Name::Other(_) => None,
+    }
+}
+
+fn check_count(count: usize) -> Result<()> {
+    (count <= MAX_SUBTREES)
+        .then_some(())
+        .ok_or_else(|| invalid!("it has over {MAX_SUBTREES} name constraints"))
+}
+
+impl Subtree {
+    fn read(any: Any) -> Result<Self> {
+        if Form::of(&any)? == Some(Form::Ip) {
+            let (base, mask) = any.value().split_at(any.value().len() / 2);
+            let network = IpNet::with_netmask(address(base)?, address(mask)?);
+            return network.map(Self::Ip).map_err(|_| invalid!("it has a network mask with gaps"));
+        }
+        Ok(match Name::read(any.clone())? {
+            Name::Dns(text) => Self::Dns(text),
+            Name::Uri(text) => Self::Uri(text),
+            Name::Email(text) => Self::Email(text),
+            Name::Directory(name) => Self::Directory(name),
+            Name::Ip(_) | Name::Other(_) => Self::Other(any),
+        })
+    }
+
+    fn write(&self) -> Result<Any> {
+        let bytes = match self {
+            Self::Dns(text) | Self::Uri(text) | Self::Email(text) => text.as_bytes().to_vec(),
+            Self::Ip(network) => [octets(network.network()), octets(network.netmask())].concat(),
+            Self::Directory(name) => name.0.to_der()?,
+            Self::Other(any) => return Ok(any.clone()),
+        };
+        Ok(Any::new(self.tag(), bytes)?)
+    }
+
+    fn tag(&self) -> Tag {
+        match self {
+            Self::Dns(_) => Form::Dns.tag(),
+            Self::Ip(_) => Form::Ip.tag(),
+            Self::Uri(_) => Form::Uri.tag(),
+            Self::Email(_) => Form::Email.tag(),
+            Self::Directory(_) => Form::Directory.tag(),
+            Self::Other(any) => any.tag(),
+        }
+    }
+
+    /// Whether all that a [`comparable`] name stands for is inside.
+    fn holds(&self, name: &Name) -> bool {
+        match (self, name) {
+            (Self::Dns(base), Name::Dns(host)) => {
+                base.is_empty() || is_host_in(host, base) || is_host_in(host, &format!(".{base}"))
+            }
+            (Self::Uri(base), Name::Uri(host)) => base.is_empty() || is_host_in(host, base),
+            (Self::Email(base), Name::Email(mailbox)) => {
+                let (user, host) = mailbox.split_once('@').unwrap_or_default();
+                let (base_user, base) = base.split_once('@').unwrap_or((user, base));
+                base.is_empty() || base_user == user && is_host_in(host, base)
+            }
+            (Self::Ip(network), Name::Ip(address)) => network.contains(address),
+            (Self::Directory(base), Name::Directory(name)) => name.is_within(base),
+            _ => false,
+        }
+    }
+
+    /// Whether anything that it stands for is: `*.a.org` stands for `b.a.org`.
+    fn touches(&self, name: &Name) -> bool {
+        self.holds(name)
+            || matches!(self, Self::Dns(base) if !base.starts_with('.') && name.covers(&Name::Dns(base.clone())))
+    }
+}
+
+/// `base` is a host, or a dot and a domain above it.
+fn is_host_in(host: &str, base: &str) -> bool {
+    let base = base.strip_suffix('.').unwrap_or(base);
+    let start = if base.starts_with('.') { host.len().saturating_sub(base.len()) } else { 0 };
+    host.as_bytes()[start..].eq_ignore_ascii_case(base.as_bytes())
+}
+
+impl fmt::Display for Subtree {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Dns(text) => write!(f, "dns:{}", printable(text)),
+            Self::Ip(network) => write!(f, "ip:{network}"),
+            Self::Uri(text) => write!(f, "uri:{}", printable(text)),
+            Self::Email(text) => write!(f, "email:{}", printable(text)),
+            Self::Directory(name) => write!(f, "dn:{name}"),
+            Self::Other(any) => Name::Other(any.clone()).fmt(f),
+        }
+    }
+}
+
+impl FromStr for Subtree {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let hosts = |text: &str| match text.strip_prefix('.') {
+            Some(domain) => host_name(domain).map(|domain| format!(".{domain}")),
+            None => host_name(text),
+        };
+        let subtree = match Form::split(text) {
+            (Form::Dns, rest) => hosts(rest).map(Self::Dns),
+            (Form::Uri, rest) => hosts(rest).map(Self::Uri),
+            (Form::Email, rest) => mailbox(rest).or_else(|| hosts(rest)).map(Self::Email),
+            (Form::Directory, rest) => Some(Self::Directory(rest.parse()?)),
+            (Form::Ip, rest) => (rest.parse().ok())
+                .or_else(|| rest.parse::<IpAddr>().ok().map(IpNet::from))
+                .map(|network: IpNet| Self::Ip(network.trunc())),
+        };
+        subtree.ok_or_else(|| {
+            invalid!(
+                "{} is not a name constraint; write it as dns:example.com, ip:10.0.0.0/8, uri:.example.com, email:example.com or dn:O=Example",
+                quoted(text)
+            )
+        })
+    }
+}

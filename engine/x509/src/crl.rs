@@ -1,0 +1,313 @@
+//! Certificate revocation lists.
+
+use std::fmt;
+use std::str::FromStr;
+
+use const_oid::db::rfc5280::*;
+use der::asn1::{Any, AnyRef, GeneralizedTime};
+use der::{Decode, Encode, Reader, Sequence, SliceReader, Tag};
+use jiff::Timestamp;
+use x509_cert::crl::RevokedCert;
+use x509_cert::ext::Extension;
+use x509_cert::ext::pkix::{CrlReason, IssuingDistributionPoint};
+use x509_cert::time::Time;
+use x509_cert::{AlgorithmIdentifier, Version};
+
+use crate::error::{invalid, quoted};
+use crate::extensions::{self, extension, read_authority_key_id, write_authority_key_id};
+use crate::signature::Envelope;
+use crate::{Dn, Error, Fields, Kind, Result, Serial, SignatureAlgorithm, Unsigned, time};
+
+const MAX_IN_FILE: usize = 1000;
+
+const REASONS: [(&str, CrlReason); 9] = [
+    ("unspecified", CrlReason::Unspecified),
+    ("key-compromise", CrlReason::KeyCompromise),
+    ("ca-compromise", CrlReason::CaCompromise),
+    ("affiliation-changed", CrlReason::AffiliationChanged),
+    ("superseded", CrlReason::Superseded),
+    ("cessation-of-operation", CrlReason::CessationOfOperation),
+    ("certificate-hold", CrlReason::CertificateHold),
+    ("privilege-withdrawn", CrlReason::PrivilegeWithdrawn),
+    ("aa-compromise", CrlReason::AaCompromise),
+];
+
+/// Why a certificate is revoked. Shown, and parsed, as `key-compromise`; `keyCompromise` parses too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reason(CrlReason);
+
+impl Reason {
+    /// No reason was given.
+    pub const UNSPECIFIED: Self = Self(CrlReason::Unspecified);
+    /// A suspension.
+    pub const HOLD: Self = Self(CrlReason::CertificateHold);
+
+    /// Whether someone else has the private key.
+    pub fn is_compromise(self) -> bool {
+        matches!(self.0, CrlReason::KeyCompromise | CrlReason::CaCompromise)
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(REASONS.iter().find(|row| row.1 == self.0).map_or("unknown", |row| row.0))
+    }
+}
+
+impl FromStr for Reason {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        crate::usage::find(&REASONS, text).map(Self).ok_or_else(|| {
+            let usual = REASONS.iter().filter(|row| Self(row.1) != Self::HOLD).map(|row| row.0);
+            invalid!(
+                "{} is not a reason; use {}",
+                quoted(text),
+                usual.collect::<Vec<_>>().join(", ")
+            )
+        })
+    }
+}
+
+/// One revoked certificate.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CrlEntry {
+    /// Its serial number.
+    pub serial: Serial,
+    /// When it was revoked.
+    pub time: Timestamp,
+    /// Why.
+    pub reason: Reason,
+    /// Since when it is thought to have been invalid.
+    pub invalid_since: Option<Timestamp>,
+}
+
+impl CrlEntry {
+    fn read(entry: RevokedCert) -> Result<Self> {
+        let (mut reason, mut invalid_since) = (CrlReason::Unspecified, None);
+        for Extension { extn_id, critical, extn_value } in
+            entry.crl_entry_extensions.unwrap_or_default()
+        {
+            match extn_id {
+                ID_CE_CRL_REASONS => reason = Decode::from_der(extn_value.as_bytes())?,
+                ID_CE_INVALIDITY_DATE => {
+                    invalid_since = Some(time::read(Decode::from_der(extn_value.as_bytes())?));
+                }
+                oid if critical || oid == ID_CE_CERTIFICATE_ISSUER => return Err(unsupported(oid)),
+                _ => (),
+            }
+        }
+        if reason == CrlReason::RemoveFromCRL {
+            return Err(unsupported(ID_CE_DELTA_CRL_INDICATOR));
+        }
+        let (serial, time) = (Serial(entry.serial_number), time::read(entry.revocation_date));
+        Ok(Self { serial, time, reason: Reason(reason), invalid_since })
+    }
+
+    fn write(self, out: &mut Vec<u8>) -> Result<()> {
+        let mut list = Vec::new();
+        // RFC 5280, section 5.3.1, has this reason left out.
+        if self.reason != Reason::UNSPECIFIED {
+            list.push(extension(ID_CE_CRL_REASONS, false, self.reason.0.to_der()?)?);
+        }
+        if let Some(since) = self.invalid_since {
+            let since = GeneralizedTime::from_date_time(time::write(since)?.to_date_time());
+            list.push(extension(ID_CE_INVALIDITY_DATE, false, since.to_der()?)?);
+        }
+        let entry = RevokedCert {
+            serial_number: self.serial.0,
+            revocation_date: time::write(self.time)?,
+            crl_entry_extensions: Some(list).filter(|list| !list.is_empty()),
+        };
+        Ok(entry.encode_to_vec(out).map(drop)?)
+    }
+}
+
+fn unsupported(oid: const_oid::ObjectIdentifier) -> Error {
+    invalid!(
+        "it needs the extension {}, which is not supported; use a full, direct CRL",
+        extensions::name(oid)
+    )
+}
+
+/// The entries stay bytes here, and are taken one at a time.
+struct Body<'a> {
+    algorithm: AlgorithmIdentifier,
+    issuer: x509_cert::name::Name,
+    this_update: Time,
+    next_update: Option<Time>,
+    entries: &'a [u8],
+    extensions: Vec<Extension>,
+}
+
+impl<'a> Body<'a> {
+    fn read(body: AnyRef<'a>) -> der::Result<Self> {
+        body.sequence(|reader| {
+            let _version: Option<u8> = reader.decode()?;
+            let (algorithm, issuer) = (reader.decode()?, reader.decode()?);
+            let (this_update, next_update) = (reader.decode()?, reader.decode()?);
+            let has_entries = reader.peek_byte() == Some(0x30);
+            let entries = if has_entries { reader.decode::<AnyRef>()?.value() } else { &[] };
+            let extensions = reader.context_specific(der::TagNumber(0), der::TagMode::Explicit)?;
+            let extensions = extensions.unwrap_or_default();
+            Ok(Self { algorithm, issuer, this_update, next_update, entries, extensions })
+        })
+    }
+}
+
+#[derive(Sequence)]
+struct NewBody {
+    version: Version,
+    algorithm: AlgorithmIdentifier,
+    issuer: x509_cert::name::Name,
+    this_update: Time,
+    next_update: Time,
+    entries: Option<Any>,
+    #[asn1(context_specific = "0")]
+    extensions: Vec<Extension>,
+}
+
+/// A full, direct CRL that is well formed. Nothing else about it has been checked.
+#[derive(Clone, Debug)]
+pub struct Crl {
+    /// Who signed it.
+    pub issuer: Dn,
+    /// How.
+    pub signature_algorithm: SignatureAlgorithm,
+    /// When it was made.
+    pub this_update: Timestamp,
+    /// When there will be another.
+    pub next_update: Option<Timestamp>,
+    /// Its place among its issuer's CRLs.
+    pub number: Option<u128>,
+    /// What it revokes.
+    pub entries: Vec<CrlEntry>,
+    pub(crate) scope: Option<IssuingDistributionPoint>,
+    authority_key_id: Option<Vec<u8>>,
+    der: Vec<u8>,
+}
+
+impl Crl {
+    /// Reads the CRLs of a file, of which there is one at least.
+    pub fn read(file: &[u8]) -> Result<Vec<Self>> {
+        let all = Kind::Crl.read(file)?;
+        if all.len() > MAX_IN_FILE {
+            return Err(invalid!("it has over {MAX_IN_FILE} CRLs"));
+        }
+        all.into_iter().map(Self::from_der).collect()
+    }
+
+    /// Reads one CRL.
+    pub fn from_der(der: Vec<u8>) -> Result<Self> {
+        let envelope = Envelope::from_der(&der)?;
+        let body = Body::read(envelope.body)?;
+        let signature_algorithm = SignatureAlgorithm(body.algorithm);
+        envelope.require_algorithm(&signature_algorithm)?;
+        extensions::require_distinct(&body.extensions)?;
+        let (mut number, mut scope, mut authority_key_id) = (None, None, None);
+        for Extension { extn_id, critical, extn_value } in body.extensions {
+            let value = extn_value.as_bytes();
+            match extn_id {
+                ID_CE_CRL_NUMBER => {
+                    let read = u128::from_der(value).ok().filter(|&number| number < 1 << 127);
+                    number =
+                        Some(read.ok_or_else(|| invalid!("its number is not from 0 to 2^127"))?);
+                }
+                ID_CE_AUTHORITY_KEY_IDENTIFIER => authority_key_id = read_authority_key_id(value)?,
+                ID_CE_ISSUING_DISTRIBUTION_POINT => {
+                    let point = IssuingDistributionPoint::from_der(value)?;
+                    scope = Some(
+                        Some(point)
+                            .filter(|point| !point.indirect_crl)
+                            .ok_or_else(|| unsupported(ID_CE_CERTIFICATE_ISSUER))?,
+                    );
+                }
+                oid if critical || oid == ID_CE_DELTA_CRL_INDICATOR => {
+                    return Err(unsupported(oid));
+                }
+                _ => (),
+            }
+        }
+        let (mut reader, mut entries) = (SliceReader::new(body.entries)?, Vec::new());
+        while !reader.is_finished() {
+            entries.push(CrlEntry::read(reader.decode()?)?);
+        }
+        Ok(Self {
+            issuer: Dn(body.issuer),
+            signature_algorithm,
+            this_update: time::read(body.this_update),
+            next_update: body.next_update.map(time::read),
+            number,
+            entries,
+            scope,
+            authority_key_id,
+            der,
+        })
+    }
+
+    /// Its bytes.
+    pub fn der(&self) -> &[u8] {
+        &self.der
+    }
+
+    pub(crate) fn names_as_issuer(&self, issuer: &Fields) -> bool {
+        issuer.has_name(&self.issuer, self.authority_key_id.as_deref())
+    }
+
+    /// Fails unless it has the name and the signature of `issuer`.
+    pub fn verify_issued_by(&self, issuer: &Fields) -> Result<()> {
+        if !self.names_as_issuer(issuer) {
+            return Err(invalid!("its issuer is another CA than {}", issuer.label()));
+        }
+        Envelope::verify(&self.der, &issuer.key)
+    }
+}
+
+/// What a new CRL says, apart from its entries.
+pub struct CrlTemplate {
+    /// Its place among its issuer's CRLs.
+    pub number: u128,
+    /// When it is made.
+    pub this_update: Timestamp,
+    /// When there will be another.
+    pub next_update: Timestamp,
+}
+
+impl CrlTemplate {
+    /// The body that `issuer` must sign with `algorithm`.
+    pub fn build<E: From<Error>>(
+        &self,
+        issuer: &Fields,
+        algorithm: SignatureAlgorithm,
+        entries: impl Iterator<Item = Result<CrlEntry, E>>,
+    ) -> Result<Unsigned, E> {
+        let mut list = Vec::new();
+        for entry in entries {
+            entry?.write(&mut list)?;
+        }
+        Ok(Unsigned { body: self.body(issuer, &algorithm, list)?, algorithm })
+    }
+
+    fn body(
+        &self,
+        issuer: &Fields,
+        algorithm: &SignatureAlgorithm,
+        list: Vec<u8>,
+    ) -> Result<Vec<u8>> {
+        let key_id = write_authority_key_id(&issuer.key_id())?;
+        let body = NewBody {
+            version: Version::V2,
+            algorithm: algorithm.0.clone(),
+            issuer: issuer.subject.0.clone(),
+            this_update: time::write(self.this_update)?,
+            next_update: time::write(self.next_update)?,
+            // An empty list must be left out.
+            entries: (!list.is_empty()).then(|| Any::new(Tag::Sequence, list)).transpose()?,
+            extensions: vec![
+                extension(ID_CE_AUTHORITY_KEY_IDENTIFIER, false, key_id)?,
+                extension(ID_CE_CRL_NUMBER, false, self.number.to_der()?)?,
+            ],
+        };
+        Ok(body.to_der()?)
+    }
+}

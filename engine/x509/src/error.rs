@@ -1,0 +1,41 @@
+//! Why something is refused.
+
+/// Each message names the cause.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// It cannot be read, is of an unsupported kind, or its signature is wrong.
+    #[error("{0}")]
+    Invalid(String),
+    /// Its key is of a set whose signatures give the key away.
+    #[error(
+        "its key is {0}, whose signatures give away the private key; make a new key, of a -ds set or another algorithm"
+    )]
+    Insecure(picnic_algorithms::Algorithm),
+    /// It is well formed, but a profile, an issuer or a path does not allow it.
+    #[error("{0}")]
+    NotAllowed(String),
+}
+
+/// This crate's results.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl From<der::Error> for Error {
+    fn from(error: der::Error) -> Self {
+        Self::Invalid(format!("it is not well-formed DER ({error}); make or copy it again"))
+    }
+}
+
+macro_rules! invalid {
+    ($($message:tt)*) => { $crate::Error::Invalid(format!($($message)*)) };
+}
+
+macro_rules! not_allowed {
+    ($($message:tt)*) => { $crate::Error::NotAllowed(format!($($message)*)) };
+}
+
+pub(crate) use {invalid, not_allowed};
+
+/// Users' text in a message: cut short, quoted and escaped.
+pub(crate) fn quoted(text: &str) -> String {
+    format!("{:?}", text.chars().take(100).collect::<String>())
+}

@@ -1,0 +1,107 @@
+//! The public key of a subject.
+
+use std::fmt;
+
+use aws_lc_rs::signature::RsaParameters;
+use const_oid::db::rfc5912::{ID_RSASSA_PSS, RSA_ENCRYPTION};
+use der::Encode;
+use der::asn1::UintRef;
+use picnic_algorithms::{Algorithm, DecodeError, PublicKey};
+use sha2::{Digest, Sha256};
+use x509_cert::SubjectPublicKeyInfo;
+
+use crate::error::invalid;
+use crate::{Error, Result};
+
+const RSA_BITS: std::ops::RangeInclusive<u32> = 2048..=4096;
+
+/// Any `SubjectPublicKeyInfo`, whether or not its algorithm is supported.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SubjectKey(pub(crate) SubjectPublicKeyInfo);
+
+pub(crate) enum Usable {
+    Ours(PublicKey),
+    Rsa,
+}
+
+impl SubjectKey {
+    /// Its DER.
+    pub fn der(&self) -> Vec<u8> {
+        self.0.to_der().expect("it was read from DER")
+    }
+
+    /// The SHA-256 of the key's own bits, in hex.
+    pub fn fingerprint(&self) -> String {
+        hex::encode(self.digest())
+    }
+
+    /// Method 1 of RFC 7093.
+    pub(crate) fn identifier(&self) -> Vec<u8> {
+        self.digest()[..20].to_vec()
+    }
+
+    fn digest(&self) -> [u8; 32] {
+        Sha256::digest(self.0.subject_public_key.raw_bytes()).into()
+    }
+
+    /// Its algorithm, if it is one of ours.
+    pub fn algorithm(&self) -> Option<Algorithm> {
+        PublicKey::from_der(&self.der()).ok().map(|key| key.algorithm())
+    }
+
+    pub(crate) fn rsa_bits(&self) -> Option<u32> {
+        [RSA_ENCRYPTION, ID_RSASSA_PSS].contains(&self.0.algorithm.oid).then_some(())?;
+        let fields: Vec<UintRef> =
+            der::Decode::from_der(self.0.subject_public_key.as_bytes()?).ok()?;
+        let modulus = fields.first()?.as_bytes();
+        Some(u32::try_from(modulus.len()).ok()?.checked_mul(8)? - modulus.first()?.leading_zeros())
+    }
+
+    /// Whether it may encrypt a session key.
+    pub(crate) fn is_plain_rsa(&self) -> bool {
+        self.0.algorithm.oid == RSA_ENCRYPTION
+    }
+
+    /// Refuses the Picnic sets that leak, in either encoding.
+    pub(crate) fn require_secure(&self) -> Result<()> {
+        match PublicKey::from_der(&self.der()) {
+            Ok(key) if key.algorithm().is_insecure() => Err(Error::Insecure(key.algorithm())),
+            Ok(_) | Err(DecodeError::UnknownOid(_)) => Ok(()),
+            Err(error) => Err(invalid!("its key cannot be read: {error}")),
+        }
+    }
+
+    pub(crate) fn usable(&self) -> Result<Usable> {
+        self.require_secure()?;
+        match (self.rsa_bits(), PublicKey::from_der(&self.der())) {
+            (_, Ok(key)) => Ok(Usable::Ours(key)),
+            (Some(bits), _) if RSA_BITS.contains(&bits) => {
+                let raw = self.0.subject_public_key.raw_bytes();
+                RsaParameters::public_modulus_len(raw)
+                    .map_err(|_| invalid!("its RSA key is malformed"))?;
+                Ok(Usable::Rsa)
+            }
+            (Some(bits), _) => Err(invalid!("its RSA key has {bits} bits; use 2048 to 4096")),
+            (None, Err(_)) => Err(invalid!(
+                "its key, {self}, is not supported; use RSA or one that `picnic algorithms` lists"
+            )),
+        }
+    }
+}
+
+impl From<&PublicKey> for SubjectKey {
+    fn from(key: &PublicKey) -> Self {
+        Self(der::Decode::from_der(&key.to_der()).expect("our keys are well formed"))
+    }
+}
+
+impl fmt::Display for SubjectKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.rsa_bits(), PublicKey::from_der(&self.der())) {
+            (_, Ok(key)) => key.algorithm().fmt(f),
+            (Some(bits), _) => write!(f, "rsa-{bits}"),
+            (_, Err(DecodeError::UnknownOid(oid))) => write!(f, "OID {oid}"),
+            _ => write!(f, "OID {}", self.0.algorithm.oid),
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! X.509 for picnicd and its command: RFC 5280 over every algorithm of `picnic-algorithms`, and RSA
+//! for verifying. It holds no private key: it makes the bytes to sign, and puts the signature on.
+//!
+//! Not a stable interface. `docs/certificates.md` has the encodings and the rules.
+
+mod certificate;
+mod constraints;
+mod crl;
+mod dn;
+mod error;
+mod extensions;
+mod file;
+mod key;
+mod names;
+mod path;
+mod profile;
+mod request;
+mod revocation;
+mod serial;
+mod signature;
+mod template;
+mod time;
+mod usage;
+
+pub use certificate::{Certificate, Fields};
+pub use constraints::{Constraints, Subtree};
+pub use crl::{Crl, CrlEntry, CrlTemplate, Reason};
+pub use dn::Dn;
+pub use error::{Error, Result};
+pub use extensions::{Basic, Extensions};
+pub use file::{Kind, MAX_CRL_FILE_BYTES, MAX_FILE_BYTES};
+pub use key::SubjectKey;
+pub use names::Name;
+pub use path::{MAX_CHAIN, Policy, Valid, order_chain};
+pub use profile::{Asked, BUILT_IN_PROFILES, MAX_DAYS, Profile};
+pub use request::Request;
+pub use serial::Serial;
+pub use signature::{SignatureAlgorithm, Unsigned};
+pub use template::{Issuer, Template};
+pub use usage::{Purpose, Usage};

@@ -1,0 +1,294 @@
+//! Profiles: what a certificate gets, and what its request may ask for. `docs/profiles.md` has the
+//! format.
+
+use std::str::FromStr;
+
+use const_oid::ObjectIdentifier as Oid;
+use const_oid::db::rfc5280::ID_CE_CERTIFICATE_POLICIES;
+use der::asn1::AnyRef;
+use der::{Decode, Encode};
+use picnic_algorithms::Algorithm;
+use serde::Deserialize;
+use x509_cert::ext::Extension;
+use x509_cert::ext::pkix::KeyUsages::KeyCertSign;
+use x509_cert::ext::pkix::certpolicy::PolicyInformation;
+
+use crate::constraints::constrained_names;
+use crate::error::{invalid, not_allowed, quoted};
+use crate::extensions::{self, MAX_NAMES, UNDERSTOOD, extension};
+use crate::names::Form;
+use crate::{
+    Basic, Constraints, Dn, Error, Extensions, Name, Purpose, Result, SubjectKey, Template, Usage,
+};
+
+/// A hundred years.
+pub const MAX_DAYS: u32 = 36_525;
+const MAX_BYTES: usize = 64 << 10;
+
+/// The names and the texts of the profiles that a CA starts with.
+pub const BUILT_IN_PROFILES: [(&str, &str); 4] = [
+    ("client", include_str!("../profiles/client.toml")),
+    ("code-signing", include_str!("../profiles/code-signing.toml")),
+    ("intermediate", include_str!("../profiles/intermediate.toml")),
+    ("server", include_str!("../profiles/server.toml")),
+];
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Text {
+    days: u32,
+    ca: bool,
+    path_length: Option<u32>,
+    key_usage: Vec<String>,
+    extended_key_usage: Vec<String>,
+    names: Vec<Form>,
+    require_name: bool,
+    require_subject: bool,
+    wildcards: bool,
+    permit: Vec<String>,
+    exclude: Vec<String>,
+    subject_attributes: Option<Vec<String>>,
+    algorithms: Option<Vec<String>>,
+    policies: Vec<String>,
+    extensions: Vec<ExtensionText>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ExtensionText {
+    oid: String,
+    #[serde(default)]
+    critical: bool,
+    #[serde(with = "hex")]
+    der: Vec<u8>,
+}
+
+/// A profile that has been checked. It parses from TOML.
+pub struct Profile {
+    text: Text,
+    usage: Usage,
+    purposes: Vec<Purpose>,
+    constraints: Constraints,
+    /// Nothing stands for RSA.
+    algorithms: Option<Vec<Option<Algorithm>>>,
+    others: Vec<Extension>,
+}
+
+/// What a caller wants certified.
+pub struct Asked {
+    /// The subject.
+    pub subject: Dn,
+    /// Its key.
+    pub key: SubjectKey,
+    /// The extensions of its request, with any other names added.
+    pub extensions: Extensions,
+    /// A life shorter than the profile's.
+    pub days: Option<u32>,
+}
+
+impl FromStr for Profile {
+    type Err = Error;
+
+    fn from_str(source: &str) -> Result<Self> {
+        if source.len() > MAX_BYTES {
+            return Err(invalid!("it is over {MAX_BYTES} bytes"));
+        }
+        let source = source.trim_start_matches('\u{feff}');
+        let text: Text = toml::from_str(source).map_err(|error| {
+            let line =
+                source[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
+            invalid!("line {line}: {}", error.message().chars().take(400).collect::<String>())
+        })?;
+        let usage = Usage::parse(&text.key_usage)?;
+        if !(1..=MAX_DAYS).contains(&text.days) {
+            return Err(invalid!("days must be from 1 to {MAX_DAYS}"));
+        } else if usage.0.is_empty() {
+            return Err(invalid!("key_usage is missing; most certificates need digital-signature"));
+        } else if text.ca != usage.0.contains(KeyCertSign)
+            || !text.ca && (text.path_length.is_some() || usage.has_ca_bits())
+        {
+            return Err(invalid!(
+                "a CA needs key-cert-sign, and only a CA may have that, crl-sign or a path_length"
+            ));
+        }
+        let algorithm = |name: &String| match name.eq_ignore_ascii_case("rsa") {
+            true => Ok(None),
+            false => name.parse().map(Some).map_err(|error| invalid!("{error}, or rsa")),
+        };
+        let algorithms = text.algorithms.as_ref().map(|all| all.iter().map(algorithm).collect());
+        Ok(Self {
+            usage,
+            purposes: text
+                .extended_key_usage
+                .iter()
+                .map(|name| name.parse())
+                .collect::<Result<_>>()?,
+            constraints: Constraints::parse(&text.permit, &text.exclude)?,
+            algorithms: algorithms.transpose()?,
+            others: other_extensions(&text)?,
+            text,
+        })
+    }
+}
+
+fn other_extensions(text: &Text) -> Result<Vec<Extension>> {
+    let oid = |text: &str| Oid::new(text).map_err(|_| invalid!("{} is not an OID", quoted(text)));
+    let mut list = Vec::new();
+    if !text.policies.is_empty() {
+        let policy = |text: &String| {
+            Ok(PolicyInformation { policy_identifier: oid(text)?, policy_qualifiers: None })
+        };
+        let policies = text.policies.iter().map(policy).collect::<Result<Vec<_>>>()?;
+        list.push(extension(ID_CE_CERTIFICATE_POLICIES, false, policies.to_der()?)?);
+    }
+    for ExtensionText { oid: name, critical, der } in &text.extensions {
+        if UNDERSTOOD.contains(&oid(name)?) {
+            return Err(invalid!("the extension {name} is made from other settings; leave it out"));
+        }
+        AnyRef::from_der(der)
+            .map_err(|_| invalid!("the der of the extension {name} is not one DER value"))?;
+        list.push(extension(oid(name)?, *critical, der.clone())?);
+    }
+    extensions::require_distinct(&list).map(|()| list)
+}
+
+impl Profile {
+    /// Whether it makes CAs.
+    pub fn is_ca(&self) -> bool {
+        self.text.ca
+    }
+
+    /// What `asked` gets. Fails if it asks for more than the profile allows.
+    pub fn apply(&self, asked: Asked) -> Result<Template> {
+        let Asked { subject, key, extensions: wanted, days } = asked;
+        let days = days.unwrap_or(self.text.days);
+        if days > self.text.days {
+            return Err(not_allowed!(
+                "{days} days is longer than the {} that the profile allows",
+                self.text.days
+            ));
+        }
+        self.check_key(&key)?;
+        self.check_subject(&subject)?;
+        self.check_extensions(&wanted)?;
+        let names = self.names(&subject, &wanted.names)?;
+
+        let mut extensions = Extensions {
+            basic: Some(Basic { ca: false, path_length: None }),
+            usage: Some(self.usage.suited_to(&key)),
+            purposes: Some(self.purposes.clone()).filter(|purposes| !purposes.is_empty()),
+            names,
+            others: self.others.clone(),
+            ..Extensions::default()
+        };
+        if self.is_ca() {
+            let path_length =
+                wanted.basic.and_then(|basic| basic.path_length).or(self.text.path_length);
+            extensions.basic = Some(Basic { ca: true, path_length });
+            extensions.constraints = if self.constraints.is_empty() {
+                wanted.constraints
+            } else {
+                self.constraints.clone()
+            };
+            // A CA that has signed already is found by the identifier that it had.
+            extensions.key_id = wanted.key_id.filter(|id| (1..=64).contains(&id.len()));
+        }
+        Ok(Template { subject, key, extensions, days })
+    }
+
+    fn check_key(&self, key: &SubjectKey) -> Result<()> {
+        let is_listed = self.algorithms.as_ref().is_none_or(|all| all.contains(&key.algorithm()));
+        (is_listed && !self.usage.suited_to(key).0.is_empty())
+            .then_some(())
+            .ok_or_else(|| not_allowed!("the profile does not allow {key} keys"))
+    }
+
+    fn check_subject(&self, subject: &Dn) -> Result<()> {
+        subject.check()?;
+        if subject.is_empty() && (self.text.require_subject || self.is_ca()) {
+            return Err(not_allowed!(
+                "the profile needs a subject; put one in the request, or pass --subject"
+            ));
+        }
+        let Some(allowed) = &self.text.subject_attributes else { return Ok(()) };
+        match subject
+            .attributes()
+            .find(|name| !allowed.iter().any(|one| one.eq_ignore_ascii_case(name)))
+        {
+            Some(name) => Err(not_allowed!("the profile does not allow {name} in the subject")),
+            None => Ok(()),
+        }
+    }
+
+    /// Other key usages and extensions that are not critical are left out in silence, since stock
+    /// configurations ask for them.
+    fn check_extensions(&self, wanted: &Extensions) -> Result<()> {
+        let is_for_ca = wanted.is_ca()
+            || wanted.usage.is_some_and(Usage::has_ca_bits)
+            || !wanted.constraints.is_empty();
+        let depths = wanted.basic.and_then(|basic| basic.path_length).zip(self.text.path_length);
+        let allowed = Some(&self.purposes[..]).filter(|all| !all.is_empty());
+        let is_given = |oid| self.others.iter().any(|other| other.extn_id == oid);
+        if is_for_ca && !self.is_ca() {
+            Err(not_allowed!("the request asks to be a CA, which the profile does not allow"))
+        } else if self.is_ca() && wanted.basic.is_some_and(|basic| !basic.ca) {
+            Err(not_allowed!("the request says that it is not for a CA, but the profile makes one"))
+        } else if let Some((depth, most)) = depths.filter(|(depth, most)| depth > most) {
+            Err(not_allowed!(
+                "the request asks for a path length of {depth}, and the profile allows {most}"
+            ))
+        } else if let Some(purpose) =
+            wanted.purposes.iter().flatten().find(|one| !one.is_within(allowed))
+        {
+            Err(not_allowed!(
+                "the request asks for the extended key usage {purpose}, which the profile does not allow"
+            ))
+        } else if let Some(other) =
+            wanted.others.iter().find(|other| other.critical && !is_given(other.extn_id))
+        {
+            Err(not_allowed!(
+                "the request asks for the critical extension {}, which the profile does not give",
+                extensions::name(other.extn_id)
+            ))
+        } else {
+            Ok(())
+        }
+    }
+
+    fn names(&self, subject: &Dn, wanted: &[Name]) -> Result<Vec<Name>> {
+        if wanted.len() > MAX_NAMES {
+            return Err(invalid!("a certificate has at most {MAX_NAMES} names"));
+        }
+        let mut names = Vec::new();
+        for name in wanted {
+            let shown = || quoted(&name.to_string());
+            if !self.text.names.iter().any(|form| form.tag() == name.tag()) {
+                return Err(not_allowed!(
+                    "the profile does not allow the name {}, nor any of its kind",
+                    shown()
+                ));
+            }
+            let name = name.normalized()?;
+            if !self.text.wildcards && matches!(&name, Name::Dns(host) if host.starts_with('*')) {
+                return Err(not_allowed!(
+                    "the profile does not allow a wildcard such as {}",
+                    shown()
+                ));
+            }
+            names.extend((!names.contains(&name)).then_some(name));
+        }
+        if names.is_empty() && (self.text.require_name || subject.is_empty()) {
+            return Err(not_allowed!(
+                "the request has no subject alternative name, and the profile needs one; add it to the request, or pass --san"
+            ));
+        }
+        // A CA's constraints are for what it will issue.
+        if !self.is_ca() {
+            let is_server =
+                Purpose::SERVER.is_within(Some(&self.purposes[..]).filter(|all| !all.is_empty()));
+            self.constraints
+                .check(&constrained_names(subject, &names, is_server), "the profile")?;
+        }
+        Ok(names)
+    }
+}

@@ -1,0 +1,63 @@
+//! Checking a certificate against CRLs (RFC 5280, section 6.3).
+
+use jiff::Timestamp;
+use x509_cert::ext::pkix::KeyUsages::CRLSign;
+
+use crate::error::not_allowed;
+use crate::{Crl, Fields, Reason, Result, extensions};
+
+/// Returns whether a CRL vouches for the certificate. Fails if one revokes it, or if its issuer's
+/// are forged or stale.
+pub(crate) fn check(
+    subject: &Fields,
+    issuer: &Fields,
+    crls: &[Crl],
+    at: Timestamp,
+) -> Result<bool> {
+    let (label, whose) = (subject.label(), issuer.label());
+    let own: Vec<_> = crls.iter().filter(|crl| crl.names_as_issuer(issuer)).collect();
+    let newest = own.iter().map(|crl| crl.this_update).max();
+    for crl in &own {
+        if issuer.extensions.usage.is_some_and(|usage| !usage.0.contains(CRLSign)) {
+            return Err(not_allowed!("the key usage of {whose} does not let it sign CRLs"));
+        }
+        crl.verify_issued_by(issuer)
+            .map_err(|error| not_allowed!("the CRL of {whose}: {error}"))?;
+        // A later CRL can end a hold, and nothing else.
+        let listed = (crl.entries.iter().find(|entry| entry.serial == subject.serial))
+            .filter(|entry| entry.reason != Reason::HOLD || Some(crl.this_update) == newest);
+        if let Some(entry) = listed {
+            return Err(not_allowed!("{label} was revoked at {}: {}", entry.time, entry.reason));
+        }
+    }
+    let covering: Vec<_> = own.into_iter().filter(|crl| covers(crl, subject)).collect();
+    let is_current =
+        |crl: &&Crl| crl.this_update <= at && crl.next_update.is_none_or(|next| at <= next);
+    match covering.iter().max_by_key(|crl| crl.this_update) {
+        None => Ok(false),
+        Some(_) if covering.iter().any(is_current) => Ok(true),
+        Some(Crl { this_update, .. }) if *this_update > at => {
+            Err(not_allowed!("the CRL of {whose} is not valid until {this_update}"))
+        }
+        Some(Crl { next_update, .. }) => Err(not_allowed!(
+            "the CRL of {whose} expired at {}; get the current one",
+            next_update.unwrap_or(at)
+        )),
+    }
+}
+
+/// Whether the CRL would list the certificate, whatever it was revoked for.
+fn covers(crl: &Crl, subject: &Fields) -> bool {
+    let Some(scope) = &crl.scope else { return true };
+    let is_its_point = scope.distribution_point.clone().is_none_or(|point| {
+        extensions::urls(point).iter().any(|url| subject.extensions.crl_urls.contains(url))
+    });
+    let is_for_others = match subject.extensions.is_ca() {
+        true => scope.only_contains_user_certs,
+        false => scope.only_contains_ca_certs,
+    };
+    is_its_point
+        && !is_for_others
+        && !scope.only_contains_attribute_certs
+        && scope.only_some_reasons.is_none()
+}

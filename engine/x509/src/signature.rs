@@ -1,0 +1,201 @@
+//! Signature algorithms, and the envelope that certificates, requests and CRLs share.
+
+use std::fmt;
+
+use aws_lc_rs::digest::{self, SHA3_512, SHA256, SHA384, SHA512};
+use aws_lc_rs::rsa::KeySize;
+use aws_lc_rs::signature::{
+    RsaParameters, RsaPssSaltLength, RsaSignaturePadding, VerificationAlgorithm,
+};
+use const_oid::ObjectIdentifier as Oid;
+use const_oid::db::rfc5912::*;
+use der::asn1::{AnyRef, BitStringRef};
+use der::{Decode, Encode, Sequence};
+use picnic_algorithms::{Algorithm, Engine, Prehash, PublicKey};
+use shake::digest::{ExtendableOutput, Update};
+use x509_cert::AlgorithmIdentifier;
+
+use crate::error::invalid;
+use crate::key::Usable;
+use crate::{Result, SubjectKey};
+
+/// Bouncy Castle's, for every ZKB++ set. Its three children sign a hash of the body.
+const PICNIC: Oid = Oid::new_unwrap("1.3.6.1.4.1.22554.2.6.2");
+const PICNIC_SHA512: Oid = Oid::new_unwrap("1.3.6.1.4.1.22554.2.6.2.1");
+const PICNIC_SHAKE256: Oid = Oid::new_unwrap("1.3.6.1.4.1.22554.2.6.2.2");
+const PICNIC_SHA3_512: Oid = Oid::new_unwrap("1.3.6.1.4.1.22554.2.6.2.3");
+/// Ours, for the `-ds` sets, beside the arc of their keys.
+const PICNIC_DS: Oid =
+    Oid::new_unwrap("1.2.840.113556.1.8000.2554.35231.26522.63307.17355.38058.15390597.5002740.2");
+const PICNIC_DS_SHA512: Oid = Oid::new_unwrap(
+    "1.2.840.113556.1.8000.2554.35231.26522.63307.17355.38058.15390597.5002740.2.1",
+);
+
+/// A hash, and its OIDs alone, with ECDSA and with PKCS#1 v1.5.
+const HASHES: [(Prehash, &digest::Algorithm, [Oid; 3]); 3] = [
+    (Prehash::Sha256, &SHA256, [ID_SHA_256, ECDSA_WITH_SHA_256, SHA_256_WITH_RSA_ENCRYPTION]),
+    (Prehash::Sha384, &SHA384, [ID_SHA_384, ECDSA_WITH_SHA_384, SHA_384_WITH_RSA_ENCRYPTION]),
+    (Prehash::Sha512, &SHA512, [ID_SHA_512, ECDSA_WITH_SHA_512, SHA_512_WITH_RSA_ENCRYPTION]),
+];
+
+/// How something is signed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SignatureAlgorithm(pub(crate) AlgorithmIdentifier);
+
+/// RFC 4055. The defaults name SHA-1, so the first two must be there.
+#[derive(Sequence)]
+struct PssParameters {
+    #[asn1(context_specific = "0")]
+    hash: AlgorithmIdentifier,
+    #[asn1(context_specific = "1")]
+    mask: AlgorithmIdentifier,
+    #[asn1(context_specific = "2", optional = "true")]
+    salt_bytes: Option<u16>,
+    #[asn1(context_specific = "3", optional = "true")]
+    trailer: Option<u8>,
+}
+
+impl SignatureAlgorithm {
+    /// What `key` makes, when it signs the body or its `prehash`.
+    pub fn of(key: &PublicKey, prehash: Option<Prehash>) -> Result<Self> {
+        let algorithm = key.algorithm();
+        let is_repaired = algorithm.name().ends_with("-ds");
+        let oid = match (algorithm, prehash) {
+            (Algorithm::EcdsaP256 | Algorithm::EcdsaP384, _) => {
+                let wanted = prehash.unwrap_or(Prehash::usual_for(algorithm));
+                HASHES.iter().find(|row| row.0 == wanted).map(|row| row.2[1])
+            }
+            (Algorithm::Picnic(_), None) => Some(if is_repaired { PICNIC_DS } else { PICNIC }),
+            (Algorithm::Picnic(_), Some(Prehash::Sha512)) => {
+                Some(if is_repaired { PICNIC_DS_SHA512 } else { PICNIC_SHA512 })
+            }
+            (_, None) => Some(SubjectKey::from(key).0.algorithm.oid),
+            _ => None,
+        };
+        let oid = oid.ok_or_else(|| {
+            invalid!("X.509 has no name for {algorithm} with this prehash; use a key without one")
+        })?;
+        Ok(Self(AlgorithmIdentifier { oid, parameters: None }))
+    }
+
+    /// Whether `signature` is that of `key` on `body`. An error, if this cannot be known.
+    fn verifies(&self, key: &SubjectKey, body: &[u8], signature: &[u8]) -> Result<bool> {
+        let unsuited = || {
+            invalid!(
+                "its signature algorithm, {self}, is not accepted with a {key} key; sign it again, with SHA-256 or better"
+            )
+        };
+        let ours = match key.usable()? {
+            Usable::Ours(ours) => ours,
+            Usable::Rsa => {
+                let parameters = self.rsa_parameters().ok_or_else(unsuited)?;
+                return Ok(parameters.verify_sig(&key.der(), body, signature).is_ok());
+            }
+        };
+        if Self::of(&ours, None).is_ok_and(|plain| plain == *self) {
+            return Ok(Engine::best().verify(&ours, body, signature));
+        }
+        let is_named = |prehash| Self::of(&ours, Some(prehash)).is_ok_and(|named| named == *self);
+        let is_bouncy = self.0.parameters.is_none()
+            && Self::of(&ours, None).is_ok_and(|plain| plain.0.oid == PICNIC);
+        let digest = match (HASHES.iter().find(|row| is_named(row.0)), self.0.oid) {
+            (Some((_, hash, _)), _) => digest::digest(hash, body).as_ref().to_vec(),
+            (_, PICNIC_SHA3_512) if is_bouncy => digest::digest(&SHA3_512, body).as_ref().to_vec(),
+            (_, PICNIC_SHAKE256) if is_bouncy => {
+                let mut digest = vec![0; 64];
+                shake::Shake256::default().chain(body).finalize_xof_into(&mut digest);
+                digest
+            }
+            _ => return Err(unsuited()),
+        };
+        Ok(Engine::best().verify(&ours.prehashed(), &digest, signature))
+    }
+
+    fn rsa_parameters(&self) -> Option<RsaParameters> {
+        let AlgorithmIdentifier { oid, parameters } = &self.0;
+        let (hash, padding, salt_bytes) = if *oid == ID_RSASSA_PSS {
+            let pss: PssParameters = parameters.as_ref()?.decode_as().ok()?;
+            let mask_hash: AlgorithmIdentifier = pss.mask.parameters?.decode_as().ok()?;
+            let is_usual = (pss.mask.oid, mask_hash.oid) == (ID_MGF_1, pss.hash.oid)
+                && pss.trailer.unwrap_or(1) == 1;
+            let hash = HASHES.iter().find(|row| is_usual && row.2[0] == pss.hash.oid)?;
+            (hash.1, RsaSignaturePadding::PSS, pss.salt_bytes.unwrap_or(20))
+        } else {
+            let is_null = parameters.as_ref().is_none_or(|any| any.is_null());
+            (
+                HASHES.iter().find(|row| is_null && row.2[2] == *oid)?.1,
+                RsaSignaturePadding::PKCS1,
+                0,
+            )
+        };
+        let parameters = RsaParameters::get(padding, hash, KeySize::Rsa2048)?;
+        Some(parameters.copy_with_pss_salt_length(RsaPssSaltLength::Custom(salt_bytes)))
+    }
+}
+
+impl fmt::Display for SignatureAlgorithm {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = match self.0.oid {
+            PICNIC => Some("picnic"),
+            PICNIC_SHA512 => Some("picnic-with-sha512"),
+            PICNIC_SHAKE256 => Some("picnic-with-shake256"),
+            PICNIC_SHA3_512 => Some("picnic-with-sha3-512"),
+            PICNIC_DS => Some("picnic3-ds"),
+            PICNIC_DS_SHA512 => Some("picnic3-ds-with-sha512"),
+            ref oid => const_oid::db::DB.by_oid(oid).map(|name| name.trim_start_matches("id-")),
+        };
+        match name {
+            Some(name) => f.write_str(name),
+            None => write!(f, "OID {}", self.0.oid),
+        }
+    }
+}
+
+pub(crate) fn wrong() -> crate::Error {
+    invalid!("its signature is not valid")
+}
+
+#[derive(Sequence)]
+pub(crate) struct Envelope<'a> {
+    pub(crate) body: AnyRef<'a>,
+    pub(crate) algorithm: AlgorithmIdentifier,
+    pub(crate) signature: BitStringRef<'a>,
+}
+
+impl Envelope<'_> {
+    /// Fails unless `der` is signed by `key`.
+    pub(crate) fn verify(der: &[u8], key: &SubjectKey) -> Result<()> {
+        let Envelope { body, algorithm, signature } = Envelope::from_der(der)?;
+        let signature = signature.as_bytes().unwrap_or_default();
+        match SignatureAlgorithm(algorithm).verifies(key, &body.to_der()?, signature)? {
+            true => Ok(()),
+            false => Err(wrong()),
+        }
+    }
+
+    /// RFC 5280 has the algorithm both inside and outside what is signed.
+    pub(crate) fn require_algorithm(&self, inner: &SignatureAlgorithm) -> Result<()> {
+        (self.algorithm == inner.0)
+            .then_some(())
+            .ok_or_else(|| invalid!("it names two different signature algorithms"))
+    }
+}
+
+/// A body that waits for its signature.
+pub struct Unsigned {
+    /// What to sign.
+    pub body: Vec<u8>,
+    pub(crate) algorithm: SignatureAlgorithm,
+}
+
+impl Unsigned {
+    /// The DER of the whole.
+    pub fn signed(&self, signature: &[u8]) -> Result<Vec<u8>> {
+        let envelope = Envelope {
+            body: AnyRef::from_der(&self.body)?,
+            algorithm: self.algorithm.0.clone(),
+            signature: BitStringRef::from_bytes(signature)?,
+        };
+        Ok(envelope.to_der()?)
+    }
+}

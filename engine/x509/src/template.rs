@@ -1,0 +1,269 @@
+//! New certificates, and what their issuer may put into them.
+
+use const_oid::db::rfc5280::ID_CE_CERTIFICATE_POLICIES;
+use der::{Decode, Encode, Sequence};
+use jiff::{SignedDuration, Timestamp};
+use picnic_algorithms::PublicKey;
+use x509_cert::ext::Extension;
+use x509_cert::ext::pkix::KeyUsages::{CRLSign, KeyCertSign};
+use x509_cert::serial_number::SerialNumber;
+use x509_cert::time::Validity;
+use x509_cert::{AlgorithmIdentifier, SubjectPublicKeyInfo, TbsCertificate, Version};
+
+use crate::error::{invalid, not_allowed};
+use crate::path::{MAX_CHAIN, check_link, check_purpose, depth_below, require_ca};
+use crate::{
+    Basic, Constraints, Dn, Extensions, Fields, MAX_DAYS, Result, Serial, SignatureAlgorithm,
+    SubjectKey, Unsigned, Usage, time,
+};
+
+/// For clocks that run behind. It counts towards a certificate's life.
+const BACKDATING: SignedDuration = SignedDuration::from_mins(5);
+const SECOND: SignedDuration = SignedDuration::from_secs(1);
+
+/// The library builds certificates only with a signer at hand.
+#[derive(Sequence)]
+struct Body {
+    #[asn1(context_specific = "0")]
+    version: Version,
+    serial: SerialNumber,
+    algorithm: AlgorithmIdentifier,
+    issuer: x509_cert::name::Name,
+    validity: Validity,
+    subject: x509_cert::name::Name,
+    key: SubjectPublicKeyInfo,
+    #[asn1(context_specific = "3")]
+    extensions: Vec<Extension>,
+}
+
+/// The subject's side of a new certificate.
+#[derive(Clone, Debug)]
+pub struct Template {
+    /// Whose it is.
+    pub subject: Dn,
+    /// The subject's key.
+    pub key: SubjectKey,
+    /// Its extensions. The issuer fills in those that are about itself.
+    pub extensions: Extensions,
+    /// Its life, unless its issuer's ends sooner.
+    pub days: u32,
+}
+
+impl Template {
+    /// For a CA.
+    pub fn of_ca(
+        subject: Dn,
+        key: SubjectKey,
+        path_length: Option<u32>,
+        constraints: Constraints,
+        days: u32,
+    ) -> Self {
+        let basic = Some(Basic { ca: true, path_length });
+        let extensions =
+            Extensions { basic, usage: Some(Usage::of_ca()), constraints, ..Extensions::default() };
+        Self { subject, key, extensions, days }
+    }
+
+    /// Says what a CA's certificate says, for as long again or for `days`.
+    pub fn renewing(old: &Fields, days: Option<u32>) -> Self {
+        let life = (old.not_after.as_second() - old.not_before.as_second() + 1) / 86_400;
+        let days = days.unwrap_or(life.clamp(1, MAX_DAYS.into()) as u32);
+        let mut extensions = old.extensions.clone();
+        extensions.basic.get_or_insert(Basic { ca: true, path_length: None });
+        extensions.usage.get_or_insert(Usage::of_ca());
+        // What its key has signed must still find it.
+        extensions.key_id = Some(old.key_id());
+        Self { subject: old.subject.clone(), key: old.key.clone(), extensions, days }
+    }
+
+    /// As [`Template::renewing`], for another CA's certificate under `issuer`: by default until it
+    /// expires, with no more depth than the issuer has to give, and only the extensions that limit it.
+    pub fn cross_signing(
+        other: &Fields,
+        days: Option<u32>,
+        issuer: &Issuer,
+        now: Timestamp,
+    ) -> Result<Self> {
+        require_ca(other)?;
+        other.key.usable()?;
+        if other.not_after < now {
+            return Err(not_allowed!("{} expired at {}", other.label(), other.not_after));
+        }
+        let left =
+            ((other.not_after.as_second() - now.as_second()) / 86_400).clamp(1, MAX_DAYS.into());
+        let mut template = Self::renewing(other, days.or(Some(left as u32)));
+        let Extensions { basic, others, .. } = &mut template.extensions;
+        others.retain(|other| other.critical || other.extn_id == ID_CE_CERTIFICATE_POLICIES);
+        let most = depth_below(&issuer.chain).map(|depth| depth.saturating_sub(1));
+        let path_length = basic.and_then(|basic| basic.path_length).into_iter().chain(most).min();
+        *basic = Some(Basic { ca: true, path_length });
+        Ok(template)
+    }
+
+    /// The body of a root's certificate.
+    pub fn self_signed(
+        &self,
+        key: &PublicKey,
+        serial: Serial,
+        now: Timestamp,
+    ) -> Result<(Unsigned, Fields)> {
+        let mut extensions = self.extensions.clone();
+        let key_id = extensions.key_id.get_or_insert_with(|| self.key.identifier());
+        extensions.authority_key_id = Some(key_id.clone());
+        let (validity, algorithm) = (self.validity(now)?, SignatureAlgorithm::of(key, None)?);
+        let unsigned = self.build(serial, &self.subject, validity, extensions, algorithm)?;
+        Fields::from_der(&unsigned.body).map(|fields| (unsigned, fields))
+    }
+
+    /// Both ends are part of the period.
+    fn validity(&self, now: Timestamp) -> Result<(Timestamp, Timestamp)> {
+        if !(1..=MAX_DAYS).contains(&self.days) {
+            return Err(invalid!("a certificate lasts from 1 to {MAX_DAYS} days"));
+        }
+        let start = now - BACKDATING;
+        Ok((start, start + SignedDuration::from_hours(24 * i64::from(self.days)) - SECOND))
+    }
+
+    fn build(
+        &self,
+        serial: Serial,
+        issuer: &Dn,
+        (not_before, not_after): (Timestamp, Timestamp),
+        extensions: Extensions,
+        algorithm: SignatureAlgorithm,
+    ) -> Result<Unsigned> {
+        if extensions.is_ca() && self.subject.is_empty() {
+            return Err(invalid!("a CA needs a subject"));
+        }
+        let body = Body {
+            version: Version::V3,
+            serial: serial.0,
+            algorithm: algorithm.0.clone(),
+            issuer: issuer.0.clone(),
+            validity: Validity::new(time::write(not_before)?, time::write(not_after)?),
+            subject: self.subject.0.clone(),
+            key: self.key.0.clone(),
+            extensions: extensions.write(self.subject.is_empty())?,
+        };
+        Ok(Unsigned { body: body.to_der()?, algorithm })
+    }
+}
+
+/// A CA that is about to sign.
+pub struct Issuer<'a> {
+    /// Its certificate, and then its issuers'.
+    pub chain: Vec<&'a Fields>,
+    /// Where its CRL is published.
+    pub crl_url: Option<String>,
+    /// Where its certificate is.
+    pub certificate_url: Option<String>,
+}
+
+impl Issuer<'_> {
+    /// Fails unless the CA's certificate lets it do all that a CA here does.
+    pub fn check_usage(certificate: &Fields) -> Result<()> {
+        match certificate.extensions.usage {
+            Some(usage) if !usage.0.contains(KeyCertSign | CRLSign) => Err(not_allowed!(
+                "the key usage of {} does not let it sign both certificates and CRLs",
+                certificate.label()
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    /// How it signs.
+    pub fn algorithm(&self) -> Result<SignatureAlgorithm> {
+        let key = PublicKey::from_der(&self.chain[0].key.der());
+        SignatureAlgorithm::of(&key.map_err(|error| invalid!("{error}"))?, None)
+    }
+
+    /// The period in which its whole chain is valid.
+    pub fn validity(&self) -> (Timestamp, Timestamp) {
+        self.chain.iter().fold((Timestamp::MIN, Timestamp::MAX), |(start, end), certificate| {
+            (start.max(certificate.not_before), end.min(certificate.not_after))
+        })
+    }
+
+    /// The body of a new certificate, within the issuer's own life.
+    pub fn issue(
+        &self,
+        template: &Template,
+        serial: Serial,
+        now: Timestamp,
+    ) -> Result<(Unsigned, Fields)> {
+        let ((start, end), (first, last)) = (template.validity(now)?, self.validity());
+        let mut extensions = template.extensions.clone();
+        extensions.key_id.get_or_insert_with(|| template.key.identifier());
+        extensions.authority_key_id = Some(self.chain[0].key_id());
+        extensions.crl_urls = self.crl_url.iter().cloned().collect();
+        extensions.issuer_urls = self.certificate_url.iter().cloned().collect();
+        let (name, validity) = (&self.chain[0].subject, (start.max(first), end.min(last)));
+        let unsigned = template.build(serial, name, validity, extensions, self.algorithm()?)?;
+        self.adopt(unsigned.body)
+    }
+
+    /// Checks a `TBSCertificate`, whoever built it, against RFC 5280 and the issuer's chain.
+    pub fn adopt(&self, body: Vec<u8>) -> Result<(Unsigned, Fields)> {
+        if !TbsCertificate::from_der(&body)
+            .is_ok_and(|read| read.to_der().is_ok_and(|der| der == body))
+        {
+            return Err(invalid!(
+                "it is not the to-be-signed body of a certificate, in strict DER"
+            ));
+        }
+        let (new, algorithm, own) = (Fields::from_der(&body)?, self.algorithm()?, self.chain[0]);
+        let (first, last) = self.validity();
+        new.key.require_secure()?;
+        if new.issuer.0 != own.subject.0 || !new.names_as_issuer(own) {
+            return Err(invalid!(
+                "its issuer and authority key identifier must be exactly those of {}",
+                own.label()
+            ));
+        } else if new.signature_algorithm != algorithm {
+            return Err(invalid!(
+                "its signature algorithm must be {algorithm}, OID {}, with no parameters",
+                algorithm.0.oid
+            ));
+        } else if new.version != Version::V3 || !new.serial.conforms() {
+            return Err(invalid!(
+                "it must have version 3, and a positive serial number of at most 20 bytes"
+            ));
+        } else if new.not_before < first || new.not_after > last || new.not_before > new.not_after {
+            return Err(not_allowed!(
+                "its validity must lie within its issuer's, from {first} to {last}"
+            ));
+        }
+        if new.extensions.is_ca() {
+            self.check_depth(&new)?;
+        } else if new.is_self_issued()
+            || new.extensions.usage.is_some_and(|usage| usage.0.contains(KeyCertSign))
+        {
+            return Err(not_allowed!(
+                "only a CA may have its issuer's own subject, or sign certificates"
+            ));
+        }
+        for &purpose in new.extensions.purposes.iter().flatten() {
+            check_purpose(purpose, &self.chain)?;
+        }
+        check_link(&new, &self.chain, true)?;
+        Ok((Unsigned { body, algorithm }, new))
+    }
+
+    fn check_depth(&self, new: &Fields) -> Result<()> {
+        let (whose, wanted) =
+            (self.chain[0].label(), new.extensions.basic.and_then(|basic| basic.path_length));
+        let own = u32::from(!new.is_self_issued());
+        match depth_below(&self.chain).map(|depth| depth.checked_sub(own)) {
+            _ if self.chain.len() + 2 > MAX_CHAIN => {
+                Err(not_allowed!("a chain has at most {MAX_CHAIN} certificates"))
+            }
+            Some(None) => Err(not_allowed!(
+                "the path length of {whose} allows no CA below it; issue from its parent"
+            )),
+            Some(Some(most)) if wanted.is_none_or(|wanted| wanted > most) => {
+                Err(not_allowed!("a CA below {whose} needs a path length of at most {most}"))
+            }
+            _ => Ok(()),
+        }
+    }
+}

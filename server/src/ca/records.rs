@@ -1,0 +1,128 @@
+//! How a CA is stored. Each record has the CA's name, or that, a slash and a name of its own.
+
+use bytes::Bytes;
+use jiff::Timestamp;
+use picnic_x509::Reason;
+use serde::{Deserialize, Serialize};
+
+use crate::store::{Record, base64_bytes, by_name};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Settings {
+    /// Names it in the ledger, where a creation that failed can have left a row.
+    pub id: String,
+    /// Nothing, if it is elsewhere.
+    pub key: Option<KeyBinding>,
+    /// The CA here that issued its certificate.
+    pub parent: Option<String>,
+    pub base_url: Option<String>,
+    pub crl_life_seconds: u32,
+    pub created: Timestamp,
+}
+
+impl Record for Settings {
+    const KIND: &str = "ca";
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct KeyBinding {
+    pub name: String,
+    pub version: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Der(#[serde(with = "base64_bytes")] pub Vec<u8>);
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Credential {
+    /// It waits for a certificate from elsewhere.
+    Request(Der),
+    /// Its certificate, and unless its parent is here, its issuers'.
+    Chain(Vec<Der>),
+}
+
+impl Record for Credential {
+    const KIND: &str = "ca-credential";
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ProfileText(pub String);
+
+impl Record for ProfileText {
+    const KIND: &str = "ca-profile";
+}
+
+/// Named for its serial number.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Revocation {
+    pub time: Timestamp,
+    #[serde(with = "by_name")]
+    pub reason: Reason,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub invalid_since: Option<Timestamp>,
+}
+
+impl Record for Revocation {
+    const KIND: &str = "revocation";
+}
+
+/// Named for the fingerprint of a key that the CA never certifies again.
+#[derive(Serialize, Deserialize)]
+pub struct CompromisedKey {}
+
+impl Record for CompromisedKey {
+    const KIND: &str = "compromised-key";
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct CrlState {
+    pub revocations: u64,
+    /// Goes up with whatever calls for a new CRL.
+    pub changes: u64,
+    /// Of the last CRL that was begun, here or before a takeover.
+    pub number: u128,
+}
+
+impl CrlState {
+    /// Past the numbers that may have been used since the backup.
+    pub fn restored(self) -> Self {
+        Self { number: self.number + 1_000_000_000, ..self }
+    }
+}
+
+impl Record for CrlState {
+    const KIND: &str = "crl-state";
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Published {
+    pub number: u128,
+    pub this_update: Timestamp,
+    pub next_update: Timestamp,
+    /// [`CrlState::changes`] when it was begun.
+    pub changes: u64,
+    #[serde(with = "base64_bytes")]
+    pub der: Bytes,
+}
+
+impl Record for Published {
+    const KIND: &str = "crl";
+}
+
+/// Its record's secret is the key of the ledger's MACs, which outlasts master keys.
+#[derive(Serialize, Deserialize)]
+pub struct LedgerKey {}
+
+impl LedgerKey {
+    pub const NAME: &str = "certificates";
+}
+
+impl Record for LedgerKey {
+    const KIND: &str = "ledger-key";
+}
+
+/// The name of a record that belongs to `ca`.
+pub fn under(ca: impl std::fmt::Display, name: impl std::fmt::Display) -> String {
+    format!("{ca}/{name}")
+}

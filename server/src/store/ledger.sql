@@ -1,0 +1,20 @@
+-- Ledger format 1. docs/storage.md explains each field.
+
+CREATE TABLE IF NOT EXISTS ledger (
+    format BIGINT NOT NULL PRIMARY KEY
+);
+
+CREATE TABLE IF NOT EXISTS certificates (
+    ca TEXT NOT NULL,
+    serial TEXT NOT NULL,
+    place TEXT NOT NULL,
+    request TEXT,
+    body TEXT NOT NULL,
+    mac TEXT NOT NULL,
+    der BLOB NOT NULL,
+    PRIMARY KEY (ca, serial),
+    UNIQUE (ca, place),
+    UNIQUE (ca, request)
+);
+
+INSERT INTO ledger (format) SELECT 1 WHERE NOT EXISTS (SELECT * FROM ledger);
