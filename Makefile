@@ -11,7 +11,7 @@ FUZZ_SECONDS ?= 600
 need = @for tool in $(1); do scripts/tool $$tool >/dev/null; done
 with_peer := loadtest/bench/with-peer
 
-.PHONY: run build test test-full lint peer-test constant-time emulate-avx512 fuzz bench loadtest custody-bench
+.PHONY: run build test test-full lint shipped-test peer-test constant-time emulate-avx512 fuzz bench loadtest custody-bench crl-bench
 
 run: build
 	exec target/release/picnicd dev $(ARGS)
@@ -21,18 +21,18 @@ build:
 	cargo build --release --locked -p picnicd -p picnic-cli
 
 test: lint
-	$(call need,grpcurl prometheus softhsm2-util)
+	$(call need,grpcurl prometheus softhsm2-util openssl-3.5 keytool bouncy-castle)
 	$(MAKE) --no-print-directory simulator LEVELS=l1
 	cargo test --locked --workspace --exclude picnic-scheme --exclude picnic-simd
 	cargo test --locked --release -p picnic-scheme -p picnic-simd
-	$(MAKE) --no-print-directory peer-test rtl-test LEVELS=l1
+	$(MAKE) --no-print-directory rtl-test LEVELS=l1
 
-test-full: test rtl-test constant-time
+test-full: test shipped-test peer-test rtl-test constant-time
 	$(MAKE) --no-print-directory card-test LEVELS='l3 l5 l1x2'
 	$(MAKE) --no-print-directory fuzz FUZZ_SECONDS=60
 
 lint:
-	$(call need,cargo cc g++ rustfmt cargo-clippy buf python3 ruff mypy)
+	$(call need,cargo cc g++ rustfmt cargo-clippy buf python3 ruff mypy bouncy-castle)
 	for manifest in Cargo.toml loadtest/bench/Cargo.toml fuzz/Cargo.toml; do cargo fmt --manifest-path $$manifest --all --check; done
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
@@ -42,7 +42,11 @@ lint:
 	ruff check loadtest
 	ruff format --check loadtest
 	mypy --strict loadtest/*.py
+	javac -Xlint:all,-path -Werror -cp 'target/tools/bouncy-castle/*' -d target/tmp/java tests/interop/*.java
 	scripts/check-shipped-features
+
+shipped-test: build
+	PICNIC_TEST_BINARIES=target/release cargo test --locked --workspace --exclude picnic-scheme --exclude picnic-simd --test service
 
 peer-test:
 	$(with_peer) cargo test --locked --release --test peer
@@ -57,7 +61,7 @@ emulate-avx512:
 
 fuzz:
 	$(call need,cargo cc g++ cargo-fuzz)
-	for target in key signature server_files; do \
+	for target in key signature x509 server_files; do \
 	  mkdir -p target/fuzz/corpus/$$target; \
 	  cargo fuzz run --sanitizer none --target-dir target/fuzz $$target target/fuzz/corpus/$$target -- \
 	    -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -verbosity=0 -print_final_stats=1; \
@@ -75,5 +79,9 @@ loadtest: build
 custody-bench: build
 	$(call need,ghz python3)
 	python3 loadtest/custody.py $(ARGS)
+
+crl-bench: build
+	$(call need,openssl-3.5 python3)
+	python3 loadtest/crl.py
 
 include engine/fpga/rules.mk

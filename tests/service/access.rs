@@ -12,24 +12,36 @@ use tonic_prost::ProstCodec;
 use crate::harness::assert_fails;
 use crate::node::{FAST, Node};
 
-const ON_KEYS: [&str; 4] = ["signer", "verifier", "key-manager", "exporter"];
+const ON_KEYS: [&str; 7] =
+    ["signer", "verifier", "key-manager", "exporter", "issuer", "tbs-signer", "ca-manager"];
 const ON_SERVER: [&str; 3] = ["admin", "operator", "auditor"];
 
 /// The policy as the manual states it: methods, and the roles that may call them. `none` is an
 /// identity without a grant.
-const POLICY: [(&str, &str); 9] = [
+const POLICY: [(&str, &str); 14] = [
     (
         "ListAlgorithms GetStatus",
-        "signer verifier key-manager exporter admin operator auditor none",
+        "signer verifier key-manager exporter issuer tbs-signer ca-manager admin operator auditor none",
     ),
     ("Sign BatchSign", "signer"),
     ("Verify BatchVerify", "signer verifier key-manager admin"),
     ("GetPublicKey GetKey ListKeys ListKeyVersions", "signer verifier key-manager exporter admin"),
     (
-        "CreateKey UpdateKeyLabels RotateKey SetPrimaryVersion EnableKey DisableKey ScheduleKeyDestruction CancelKeyDestruction GetWrappingKey ImportKey",
+        "CreateKey UpdateKeyLabels RotateKey SetPrimaryVersion EnableKey DisableKey ScheduleKeyDestruction CancelKeyDestruction ImportKey",
         "key-manager admin",
     ),
+    ("GetWrappingKey", "key-manager ca-manager admin"),
     ("ExportKey", "exporter"),
+    (
+        "GetCa ListCas GetChain ListProfiles GetCrl GetCertificate ListCertificates RevokeCertificate",
+        "issuer tbs-signer ca-manager admin",
+    ),
+    ("IssueCertificate", "issuer ca-manager admin"),
+    ("SignTbs", "tbs-signer"),
+    (
+        "CreateCa ImportCa UpdateCa CreateCsr InstallChain RenewCa CrossSign SetProfile DeleteProfile RenewCrl PublishCrl",
+        "ca-manager admin",
+    ),
     (
         "CreateIdentity GetIdentity ListIdentities RenewIdentity RevokeIdentity AddGrant RemoveGrant SetRateLimit",
         "admin",
@@ -57,7 +69,7 @@ fn methods() -> Vec<Method> {
             let is_named = input
                 .field
                 .iter()
-                .any(|field| field.number() == 1 && ["key", "name"].contains(&field.name()));
+                .any(|field| field.number() == 1 && ["key", "name", "ca"].contains(&field.name()));
             methods.push(Method {
                 name: method.name().to_owned(),
                 path: format!("/picnic.v1.{}/{}", service.name(), method.name()),

@@ -22,9 +22,13 @@ pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-/// Built by a call of its own, so that the features of these tests do not reach the binaries.
+/// Built with the features of the tests, so that nothing is compiled twice. `PICNIC_TEST_BINARIES`
+/// names a folder of others, such as those that ship.
 pub fn binary(name: &str) -> Command {
     static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+        if let Some(folder) = std::env::var_os("PICNIC_TEST_BINARIES") {
+            return root().join(folder);
+        }
         let mut cargo = Command::new(env!("CARGO"));
         // Build scripts watch what Cargo set for this test, and would run again.
         for (name, _) in std::env::vars()
@@ -33,7 +37,8 @@ pub fn binary(name: &str) -> Command {
             cargo.env_remove(name);
         }
         let built = cargo
-            .args(["build", "--quiet", "-p", "picnicd", "-p", "picnic-cli"])
+            .args(["build", "--quiet", "--workspace", "--bins", "--test", "service"])
+            .args(["--exclude", "picnic-scheme", "--exclude", "picnic-simd"])
             .current_dir(root())
             .status();
         assert!(built.unwrap().success());
@@ -70,6 +75,8 @@ pub struct Server {
     logs: Arc<Mutex<String>>,
     pub address: String,
     pub metrics_address: String,
+    /// Empty without `--crl-listen`.
+    pub crl_address: String,
     _data: Option<TempDir>,
 }
 
@@ -105,9 +112,9 @@ impl Server {
         };
         let later = logs.clone();
         std::thread::spawn(move || lines.for_each(|line| record(&later, &line)));
-        let [address, metrics_address] =
-            ["listen", "metrics_listen"].map(|field| ready[field].as_str().unwrap().to_owned());
-        Ok(Self { process, logs, address, metrics_address, _data: None })
+        let [address, metrics_address, crl_address] = ["listen", "metrics_listen", "crl_listen"]
+            .map(|field| ready[field].as_str().unwrap_or_default().to_owned());
+        Ok(Self { process, logs, address, metrics_address, crl_address, _data: None })
     }
 
     pub fn client(&self) -> Client {
@@ -162,13 +169,18 @@ impl Server {
 }
 
 pub fn http_get(address: &str, path: &str) -> std::io::Result<(u16, String)> {
+    http_bytes(address, path).map(|(status, body)| (status, String::from_utf8(body).unwrap()))
+}
+
+pub fn http_bytes(address: &str, path: &str) -> std::io::Result<(u16, Vec<u8>)> {
     let mut stream = TcpStream::connect(address)?;
     stream.set_read_timeout(Some(PATIENCE))?;
     stream.write_all(format!("GET {path} HTTP/1.0\r\nHost: {address}\r\n\r\n").as_bytes())?;
-    let mut response = String::new();
-    stream.read_to_string(&mut response)?;
-    let (head, body) = response.split_once("\r\n\r\n").ok_or(std::io::ErrorKind::UnexpectedEof)?;
-    Ok((head[9..12].parse().unwrap(), body.to_owned()))
+    let mut response = Vec::new();
+    stream.read_to_end(&mut response)?;
+    let head = response.windows(4).position(|bytes| bytes == b"\r\n\r\n");
+    let body = response.split_off(head.ok_or(std::io::ErrorKind::UnexpectedEof)? + 4);
+    Ok((str::from_utf8(&response[9..12]).unwrap().parse().unwrap(), body))
 }
 
 #[track_caller]

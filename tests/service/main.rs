@@ -6,6 +6,7 @@ mod audit;
 mod audit_faults;
 mod backup;
 mod batches;
+mod ca;
 mod cards;
 mod cli;
 mod crashes;

@@ -55,7 +55,7 @@ async fn keys_survive_kill_9_and_the_client_carries_on() {
     }
     let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
     assert_eq!(mode(&data), 0o700);
-    assert_eq!(contents(&data).keys().map(|path| mode(path)).collect::<Vec<_>>(), [0o600; 5]);
+    assert_eq!(contents(&data).keys().map(|path| mode(path)).collect::<Vec<_>>(), [0o600; 6]);
 }
 
 #[tokio::test]

@@ -31,17 +31,25 @@ fn exported_keys_have_exact_lengths_and_read_back() {
     for algorithm in Algorithm::all().filter(|algorithm| !algorithm.is_insecure()) {
         let key = PrivateKey::generate(algorithm).unwrap();
         let (raw, der) = (key.to_raw(), der(&key));
-        // The OID of a `-ds` set is 25 bytes longer, and L5 then needs a long-form length.
-        let framing =
-            if algorithm.name().ends_with("-ds") { 50 + usize::from(raw.len() > 79) } else { 25 };
+        let framing = match algorithm {
+            // The OID of a `-ds` set is 25 bytes longer, and L5 then needs a long-form length.
+            _ if algorithm.name().ends_with("-ds") => 50 + usize::from(raw.len() > 79),
+            Algorithm::Picnic(_) => 25,
+            Algorithm::Ed25519 => 16,
+            Algorithm::SlhDsaShake128s | Algorithm::SlhDsaShake128f => 20,
+            Algorithm::EcdsaP256 => 47,
+            Algorithm::EcdsaP384 => 41,
+            _ => 22,
+        };
         assert_eq!(
             (raw.len(), der.len()),
             (algorithm.private_key_bytes(), raw.len() + framing),
             "{algorithm}"
         );
-        assert!(der.ends_with(&raw));
+        assert!(der.windows(raw.len()).any(|bytes| *bytes == **raw));
         let saved = format!("\u{feff}Bag Attributes\r\n{}", key.to_pem().replace('\n', "\r\n"));
-        for file in [&raw[..], &der, saved.as_bytes()] {
+        let bare = matches!(algorithm, Algorithm::Picnic(_)).then_some(&raw[..]);
+        for file in [&der, saved.as_bytes()].into_iter().chain(bare) {
             assert_eq!(PrivateKey::decode(file).unwrap().to_raw(), raw);
         }
 
@@ -65,14 +73,14 @@ fn the_layouts_are_bouncy_castles_and_the_documented_one() {
 #[test]
 fn a_file_of_another_kind_is_named_for_what_it_is() {
     let encrypted = hex::decode("3012300b06092a864886f70d01050d0403010203").unwrap();
-    let ed25519 =
-        hex::decode(format!("302e020100300506032b657004220420{}", "07".repeat(32))).unwrap();
+    let x25519 =
+        hex::decode(format!("302e020100300506032b656e04220420{}", "07".repeat(32))).unwrap();
     for (file, cause) in [
         (KEY.public_key().to_pem().into_bytes(), "\"PUBLIC KEY\" block"),
         (KEY.public_key().to_der(), "a public key"),
         (KEY.to_pem().replace("PRIVATE", "ENCRYPTED PRIVATE").into_bytes(), "password"),
         (encrypted, "password"),
-        (ed25519, "1.3.101.112"),
+        (x25519, "1.3.101.110"),
     ] {
         let error = PrivateKey::decode(&file).unwrap_err().to_string();
         assert!(error.contains(cause), "{cause}: {error}");

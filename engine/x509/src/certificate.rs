@@ -45,10 +45,10 @@ impl Fields {
         Ok(Self {
             serial: Serial(body.serial_number().clone()),
             signature_algorithm: SignatureAlgorithm(body.signature().clone()),
-            issuer: Dn(body.issuer().clone()),
+            issuer: Dn::new(body.issuer().clone()),
             not_before: time::read(body.validity().not_before),
             not_after: time::read(body.validity().not_after),
-            subject: Dn(body.subject().clone()),
+            subject: Dn::new(body.subject().clone()),
             key: SubjectKey(body.subject_public_key_info().clone()),
             extensions: Extensions::read(body.extensions().cloned().unwrap_or_default())?,
             version: body.version(),

@@ -131,13 +131,19 @@ pub(crate) fn constrained_names(
     names: &[Name],
     has_host_in_subject: bool,
 ) -> Vec<Name> {
-    let hosts =
-        subject.values(COMMON_NAME).filter(|name| has_host_in_subject && name.contains('.'));
     (names.iter().cloned())
         .chain((!subject.is_empty()).then(|| Name::Directory(subject.clone())))
         .chain(subject.values(EMAIL).map(Name::Email))
-        .chain(hosts.filter_map(|name| Name::Dns(name).normalized().ok()))
+        .chain(hosts_in(subject).filter(|_| has_host_in_subject))
         .collect()
+}
+
+/// The common names that a client could match against a host. Clients take wildcards that no
+/// certificate should have, so any name with a star counts.
+pub(crate) fn hosts_in(subject: &Dn) -> impl Iterator<Item = Name> {
+    let is_host =
+        |name: &String| name.contains('.') && (name.contains('*') || host_name(name).is_some());
+    subject.values(COMMON_NAME).filter(is_host).map(Name::Dns)
 }
 
 /// In normal form, and for a URI only its host.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use const_oid::db::rfc5280::*;
-use der::asn1::{Any, AnyRef, GeneralizedTime};
+use der::asn1::{Any, AnyRef, GeneralizedTime, UintRef};
 use der::{Decode, Encode, Reader, Sequence, SliceReader, Tag};
 use jiff::Timestamp;
 use x509_cert::crl::RevokedCert;
@@ -178,7 +178,7 @@ pub struct Crl {
     pub this_update: Timestamp,
     /// When there will be another.
     pub next_update: Option<Timestamp>,
-    /// Its place among its issuer's CRLs.
+    /// Its place among its issuer's CRLs, or `u128::MAX` for anything higher.
     pub number: Option<u128>,
     /// What it revokes.
     pub entries: Vec<CrlEntry>,
@@ -209,9 +209,8 @@ impl Crl {
             let value = extn_value.as_bytes();
             match extn_id {
                 ID_CE_CRL_NUMBER => {
-                    let read = u128::from_der(value).ok().filter(|&number| number < 1 << 127);
-                    number =
-                        Some(read.ok_or_else(|| invalid!("its number is not from 0 to 2^127"))?);
+                    UintRef::from_der(value)?;
+                    number = Some(u128::from_der(value).unwrap_or(u128::MAX));
                 }
                 ID_CE_AUTHORITY_KEY_IDENTIFIER => authority_key_id = read_authority_key_id(value)?,
                 ID_CE_ISSUING_DISTRIBUTION_POINT => {
@@ -233,7 +232,7 @@ impl Crl {
             entries.push(CrlEntry::read(reader.decode()?)?);
         }
         Ok(Self {
-            issuer: Dn(body.issuer),
+            issuer: Dn::new(body.issuer),
             signature_algorithm,
             this_update: time::read(body.this_update),
             next_update: body.next_update.map(time::read),
@@ -248,6 +247,22 @@ impl Crl {
     /// Its bytes.
     pub fn der(&self) -> &[u8] {
         &self.der
+    }
+
+    /// Whether it is for only some of its issuer's certificates, or some reasons.
+    pub fn is_partial(&self) -> bool {
+        self.scope.as_ref().is_some_and(|scope| {
+            scope.only_contains_user_certs
+                || scope.only_contains_ca_certs
+                || scope.only_contains_attribute_certs
+                || scope.only_some_reasons.is_some()
+        })
+    }
+
+    /// Whether it is a later CRL for the same certificates.
+    pub fn supersedes(&self, other: &Self) -> bool {
+        self.scope == other.scope
+            && (self.this_update, self.number) > (other.this_update, other.number)
     }
 
     pub(crate) fn names_as_issuer(&self, issuer: &Fields) -> bool {

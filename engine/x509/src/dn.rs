@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Write};
 use std::str::FromStr;
+use std::sync::OnceLock;
 
 use const_oid::ObjectIdentifier as Oid;
 use der::asn1::{Any, PrintableStringRef};
@@ -41,9 +42,16 @@ const ATTRIBUTES: [(&str, Oid, Tag, usize); 18] = [
 
 /// Shown as in RFC 4514. Two are equal whatever their string types, letter case and spacing.
 #[derive(Clone, Debug, Default)]
-pub struct Dn(pub(crate) Name);
+pub struct Dn(pub(crate) Name, OnceLock<Folded>);
+
+/// The attributes of each part: text in lower case with single spaces, or else bytes.
+type Folded = Vec<Vec<(Oid, Result<String, Vec<u8>>)>>;
 
 impl Dn {
+    pub(crate) fn new(name: Name) -> Self {
+        Self(name, OnceLock::new())
+    }
+
     /// Whether it has no attribute.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
@@ -59,7 +67,7 @@ impl Dn {
     }
 
     pub(crate) fn is_within(&self, base: &Self) -> bool {
-        self.folded().starts_with(&base.folded())
+        self.folded().starts_with(base.folded())
     }
 
     /// Refuses what has no place in a new certificate.
@@ -67,10 +75,12 @@ impl Dn {
         if self.0.to_der()?.len() > MAX_BYTES {
             return Err(invalid!("the subject is over {MAX_BYTES} bytes; shorten it"));
         }
-        let is_bad = |value| text(value).is_none_or(|text| text.contains(char::is_control));
+        let is_bad = |value| {
+            text(value).is_none_or(|text| text.is_empty() || text.contains(char::is_control))
+        };
         match self.0.iter().find(|part| is_bad(&part.value)) {
             Some(part) => Err(invalid!(
-                "the subject's {} is not text, or has a control character; change it",
+                "the subject's {} is empty, is not text or has a control character; change it",
                 attribute_name(part.oid)
             )),
             None if self.0.iter_rdn().any(RelativeDistinguishedName::is_empty) => {
@@ -81,17 +91,19 @@ impl Dn {
     }
 
     /// For comparing: RFC 5280, section 7.1, without its Unicode normalisation.
-    fn folded(&self) -> Vec<Vec<(Oid, Result<String, &[u8]>)>> {
+    fn folded(&self) -> &Folded {
         let fold =
             |text: String| text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
         let parts = self.0.iter_rdn().map(|rdn| {
             let mut part: Vec<_> = (rdn.iter())
-                .map(|one| (one.oid, text(&one.value).map(fold).ok_or(one.value.value())))
+                .map(|one| {
+                    (one.oid, text(&one.value).map(fold).ok_or_else(|| one.value.value().to_vec()))
+                })
                 .collect();
             part.sort();
             part
         });
-        parts.collect()
+        self.1.get_or_init(|| parts.collect())
     }
 }
 
@@ -168,7 +180,13 @@ impl FromStr for Dn {
             return Err(invalid!("the name is over {MAX_BYTES} bytes; shorten it"));
         }
         let parts = match text.trim_start().strip_prefix('/') {
-            Some(rest) => split(rest, '/').into_iter().filter(|part| !part.is_empty()).collect(),
+            Some(rest) => split(
+                rest.trim_end()
+                    .strip_suffix('/')
+                    .filter(|rest| !rest.ends_with('\\'))
+                    .unwrap_or(rest),
+                '/',
+            ),
             None => split(text, ',').into_iter().rev().collect::<Vec<_>>(),
         };
         let mut sequence = RdnSequence::default();
@@ -177,7 +195,7 @@ impl FromStr for Dn {
                 split(part, '+').into_iter().map(attribute).collect::<Result<Vec<_>>>();
             sequence.push(attributes?.try_into()?);
         }
-        let name = Self(Name::from_der(&sequence.to_der()?)?);
+        let name = Self::new(Name::from_der(&sequence.to_der()?)?);
         name.check().map(|()| name)
     }
 }

@@ -105,7 +105,7 @@ impl Name {
             Some(Form::Uri) => Self::Uri(text()?),
             Some(Form::Email) => Self::Email(text()?),
             Some(Form::Ip) => Self::Ip(address(any.value())?),
-            Some(Form::Directory) => Self::Directory(Dn(Decode::from_der(any.value())?)),
+            Some(Form::Directory) => Self::Directory(Dn::new(Decode::from_der(any.value())?)),
             None => Self::Other(any),
         })
     }

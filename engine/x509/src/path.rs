@@ -51,7 +51,12 @@ impl<'a> Policy<'a> {
         budget: &Cell<usize>,
     ) -> Result<Valid<'a>, (usize, Error)> {
         let last = path[path.len() - 1];
-        if self.roots.iter().any(|root| root.der() == last.der()) {
+        // A trusted certificate still answers to its issuer, if that is trusted too.
+        let is_new = |issuer: &Certificate| path.iter().all(|seen| seen.der() != issuer.der());
+        let is_above = |root: &Certificate| last.names_as_issuer(root) && is_new(root);
+        if self.roots.iter().any(|root| root.der() == last.der())
+            && (last.is_root() || !self.roots.iter().any(is_above))
+        {
             return self.validate(path).map_err(|error| (usize::MAX, error));
         }
         let issuer = quoted(&last.issuer.to_string());
@@ -158,7 +163,7 @@ pub(crate) fn check_chain(chain: &[&Fields], at: Timestamp) -> Result<()> {
 /// Whether `issuers`, nearest first, may have issued `subject`. `is_last` if nothing is below it.
 pub(crate) fn check_link(subject: &Fields, issuers: &[&Fields], is_last: bool) -> Result<()> {
     let Some(issuer) = issuers.first() else { return Ok(()) };
-    require_ca(issuer)?;
+    require_ca(issuer, issuers.len() == 1)?;
     let is_counted = is_last || !subject.is_self_issued();
     if !is_last && is_counted && depth_below(issuers) == Some(0) {
         return Err(not_allowed!(
@@ -175,9 +180,9 @@ pub(crate) fn check_link(subject: &Fields, issuers: &[&Fields], is_last: bool) -
     constraining.try_for_each(|above| above.extensions.constraints.check(&names, &above.label()))
 }
 
-pub(crate) fn require_ca(issuer: &Fields) -> Result<()> {
+pub(crate) fn require_ca(issuer: &Fields, is_top: bool) -> Result<()> {
     // Version 1 has no extensions, and survives only in old roots.
-    let is_old_root = issuer.version == Version::V1 && issuer.is_root();
+    let is_old_root = is_top && issuer.version == Version::V1 && issuer.is_root();
     if !issuer.extensions.is_ca() && !is_old_root {
         return Err(not_allowed!(
             "{} is not a CA, so it cannot issue certificates",
@@ -231,7 +236,7 @@ pub fn order_chain(
         return Err(invalid!("{} is not an issuer in the chain; leave it out", stray.label()));
     }
     let fields: Vec<&Fields> = chain.iter().map(|certificate| &**certificate).collect();
-    require_ca(fields[0])?;
+    require_ca(fields[0], fields.len() == 1)?;
     check_chain(&fields, at)?;
     check_link(fields[0], &fields[1..], false)?;
     check_self_signature(&chain[chain.len() - 1])?;

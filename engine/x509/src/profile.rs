@@ -13,7 +13,7 @@ use x509_cert::ext::Extension;
 use x509_cert::ext::pkix::KeyUsages::KeyCertSign;
 use x509_cert::ext::pkix::certpolicy::PolicyInformation;
 
-use crate::constraints::constrained_names;
+use crate::constraints::{constrained_names, hosts_in};
 use crate::error::{invalid, not_allowed, quoted};
 use crate::extensions::{self, MAX_NAMES, UNDERSTOOD, extension};
 use crate::names::Form;
@@ -176,7 +176,7 @@ impl Profile {
         let mut extensions = Extensions {
             basic: Some(Basic { ca: false, path_length: None }),
             usage: Some(self.usage.suited_to(&key)),
-            purposes: Some(self.purposes.clone()).filter(|purposes| !purposes.is_empty()),
+            purposes: self.allowed_purposes().map(<[_]>::to_vec),
             names,
             others: self.others.clone(),
             ..Extensions::default()
@@ -185,6 +185,8 @@ impl Profile {
             let path_length =
                 wanted.basic.and_then(|basic| basic.path_length).or(self.text.path_length);
             extensions.basic = Some(Basic { ca: true, path_length });
+            // A CA gets no more than it asks for.
+            extensions.purposes = wanted.purposes.or(extensions.purposes);
             extensions.constraints = if self.constraints.is_empty() {
                 wanted.constraints
             } else {
@@ -227,12 +229,19 @@ impl Profile {
             || wanted.usage.is_some_and(Usage::has_ca_bits)
             || !wanted.constraints.is_empty();
         let depths = wanted.basic.and_then(|basic| basic.path_length).zip(self.text.path_length);
-        let allowed = Some(&self.purposes[..]).filter(|all| !all.is_empty());
+        let allowed = self.allowed_purposes();
         let is_given = |oid| self.others.iter().any(|other| other.extn_id == oid);
         if is_for_ca && !self.is_ca() {
             Err(not_allowed!("the request asks to be a CA, which the profile does not allow"))
         } else if self.is_ca() && wanted.basic.is_some_and(|basic| !basic.ca) {
             Err(not_allowed!("the request says that it is not for a CA, but the profile makes one"))
+        } else if !self.constraints.is_empty()
+            && !wanted.constraints.is_empty()
+            && wanted.constraints != self.constraints
+        {
+            Err(not_allowed!(
+                "the request asks for other name constraints than the profile's; ask for the same, or none"
+            ))
         } else if let Some((depth, most)) = depths.filter(|(depth, most)| depth > most) {
             Err(not_allowed!(
                 "the request asks for a path length of {depth}, and the profile allows {most}"
@@ -261,20 +270,7 @@ impl Profile {
         }
         let mut names = Vec::new();
         for name in wanted {
-            let shown = || quoted(&name.to_string());
-            if !self.text.names.iter().any(|form| form.tag() == name.tag()) {
-                return Err(not_allowed!(
-                    "the profile does not allow the name {}, nor any of its kind",
-                    shown()
-                ));
-            }
-            let name = name.normalized()?;
-            if !self.text.wildcards && matches!(&name, Name::Dns(host) if host.starts_with('*')) {
-                return Err(not_allowed!(
-                    "the profile does not allow a wildcard such as {}",
-                    shown()
-                ));
-            }
+            let name = self.allowed(name)?;
             names.extend((!names.contains(&name)).then_some(name));
         }
         if names.is_empty() && (self.text.require_name || subject.is_empty()) {
@@ -284,11 +280,35 @@ impl Profile {
         }
         // A CA's constraints are for what it will issue.
         if !self.is_ca() {
-            let is_server =
-                Purpose::SERVER.is_within(Some(&self.purposes[..]).filter(|all| !all.is_empty()));
+            let is_server = Purpose::SERVER.is_within(self.allowed_purposes());
+            if is_server && !names.iter().any(|name| matches!(name, Name::Dns(_))) {
+                hosts_in(subject).try_for_each(|host| self.allowed(&host).map(drop))?;
+            }
             self.constraints
                 .check(&constrained_names(subject, &names, is_server), "the profile")?;
         }
         Ok(names)
+    }
+
+    /// The name in normal form.
+    fn allowed(&self, name: &Name) -> Result<Name> {
+        let shown = || quoted(&name.to_string());
+        if !self.text.names.iter().any(|form| form.tag() == name.tag()) {
+            return Err(not_allowed!(
+                "the profile does not allow the name {}, nor any of its kind",
+                shown()
+            ));
+        }
+        match name.normalized()? {
+            Name::Dns(host) if host.starts_with('*') && !self.text.wildcards => {
+                Err(not_allowed!("the profile does not allow a wildcard such as {}", shown()))
+            }
+            name => Ok(name),
+        }
+    }
+
+    /// Nothing, if it does not limit them.
+    fn allowed_purposes(&self) -> Option<&[Purpose]> {
+        Some(&self.purposes[..]).filter(|all| !all.is_empty())
     }
 }

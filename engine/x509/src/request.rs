@@ -54,7 +54,7 @@ impl Request {
             extensions.extend(value.decode_as::<Vec<Extension>>()?);
         }
         Ok(Self {
-            subject: Dn(body.subject),
+            subject: Dn::new(body.subject),
             key: SubjectKey(body.key),
             extensions: Extensions::read(extensions)?,
             signature_algorithm: SignatureAlgorithm(envelope.algorithm),

@@ -16,7 +16,7 @@ pub(crate) fn check(
 ) -> Result<bool> {
     let (label, whose) = (subject.label(), issuer.label());
     let own: Vec<_> = crls.iter().filter(|crl| crl.names_as_issuer(issuer)).collect();
-    let newest = own.iter().map(|crl| crl.this_update).max();
+    let covering: Vec<_> = own.iter().copied().filter(|crl| covers(crl, subject)).collect();
     for crl in &own {
         if issuer.extensions.usage.is_some_and(|usage| !usage.0.contains(CRLSign)) {
             return Err(not_allowed!("the key usage of {whose} does not let it sign CRLs"));
@@ -24,13 +24,18 @@ pub(crate) fn check(
         crl.verify_issued_by(issuer)
             .map_err(|error| not_allowed!("the CRL of {whose}: {error}"))?;
         // A later CRL can end a hold, and nothing else.
-        let listed = (crl.entries.iter().find(|entry| entry.serial == subject.serial))
-            .filter(|entry| entry.reason != Reason::HOLD || Some(crl.this_update) == newest);
+        let listed =
+            (crl.entries.iter().find(|entry| entry.serial == subject.serial)).filter(|entry| {
+                entry.reason != Reason::HOLD
+                    || !covering
+                        .iter()
+                        .any(|later| crl.this_update < later.this_update && later.this_update <= at)
+            });
         if let Some(entry) = listed {
             return Err(not_allowed!("{label} was revoked at {}: {}", entry.time, entry.reason));
         }
     }
-    let covering: Vec<_> = own.into_iter().filter(|crl| covers(crl, subject)).collect();
+
     let is_current =
         |crl: &&Crl| crl.this_update <= at && crl.next_update.is_none_or(|next| at <= next);
     match covering.iter().max_by_key(|crl| crl.this_update) {

@@ -92,6 +92,13 @@ impl SignatureAlgorithm {
                 return Ok(parameters.verify_sig(&key.der(), body, signature).is_ok());
             }
         };
+        // Older Java writes a NULL where ECDSA has no parameters.
+        if self.0.parameters.as_ref().is_some_and(|any| any.is_null())
+            && HASHES.iter().any(|row| row.2[1] == self.0.oid)
+        {
+            return Self(AlgorithmIdentifier { parameters: None, ..self.0 })
+                .verifies(key, body, signature);
+        }
         if Self::of(&ours, None).is_ok_and(|plain| plain == *self) {
             return Ok(Engine::best().verify(&ours, body, signature));
         }

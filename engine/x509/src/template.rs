@@ -19,6 +19,7 @@ use crate::{
 
 /// For clocks that run behind. It counts towards a certificate's life.
 const BACKDATING: SignedDuration = SignedDuration::from_mins(5);
+const MAX_NAME_BYTES: usize = 64 << 10;
 const SECOND: SignedDuration = SignedDuration::from_secs(1);
 
 /// The library builds certificates only with a signer at hand.
@@ -84,7 +85,7 @@ impl Template {
         issuer: &Issuer,
         now: Timestamp,
     ) -> Result<Self> {
-        require_ca(other)?;
+        require_ca(other, true)?;
         other.key.usable()?;
         if other.not_after < now {
             return Err(not_allowed!("{} expired at {}", other.label(), other.not_after));
@@ -112,7 +113,8 @@ impl Template {
         extensions.authority_key_id = Some(key_id.clone());
         let (validity, algorithm) = (self.validity(now)?, SignatureAlgorithm::of(key, None)?);
         let unsigned = self.build(serial, &self.subject, validity, extensions, algorithm)?;
-        Fields::from_der(&unsigned.body).map(|fields| (unsigned, fields))
+        let fields = Fields::from_der(&unsigned.body)?;
+        check_form(&fields).map(|()| (unsigned, fields))
     }
 
     /// Both ends are part of the period.
@@ -132,9 +134,6 @@ impl Template {
         extensions: Extensions,
         algorithm: SignatureAlgorithm,
     ) -> Result<Unsigned> {
-        if extensions.is_ca() && self.subject.is_empty() {
-            return Err(invalid!("a CA needs a subject"));
-        }
         let body = Body {
             version: Version::V3,
             serial: serial.0,
@@ -146,6 +145,31 @@ impl Template {
             extensions: extensions.write(self.subject.is_empty())?,
         };
         Ok(Unsigned { body: body.to_der()?, algorithm })
+    }
+}
+
+/// What RFC 5280 and this CA ask of any new certificate.
+fn check_form(new: &Fields) -> Result<()> {
+    let Extensions { names, usage, .. } = &new.extensions;
+    new.subject.check()?;
+    new.key.require_secure()?;
+    if new.key.rsa_bits().is_some() {
+        new.key.usable()?;
+    }
+    let name_bytes =
+        names.iter().map(|name| Ok(name.write()?.value().len())).sum::<Result<usize>>()?;
+    if new.version != Version::V3 || !new.serial.conforms() {
+        Err(invalid!("it must have version 3, and a positive serial number of at most 20 bytes"))
+    } else if name_bytes > MAX_NAME_BYTES {
+        Err(invalid!(
+            "its names are over {MAX_NAME_BYTES} bytes in all; split them among certificates"
+        ))
+    } else if new.subject.is_empty() && (names.is_empty() || new.extensions.is_ca()) {
+        Err(invalid!("a CA needs a subject, and anything else a subject or a name"))
+    } else if new.extensions.is_ca() != usage.is_some_and(|usage| usage.0.contains(KeyCertSign)) {
+        Err(invalid!("a CA must have the key usage key-cert-sign, and nothing else may"))
+    } else {
+        Ok(())
     }
 }
 
@@ -213,7 +237,7 @@ impl Issuer<'_> {
         }
         let (new, algorithm, own) = (Fields::from_der(&body)?, self.algorithm()?, self.chain[0]);
         let (first, last) = self.validity();
-        new.key.require_secure()?;
+        check_form(&new)?;
         if new.issuer.0 != own.subject.0 || !new.names_as_issuer(own) {
             return Err(invalid!(
                 "its issuer and authority key identifier must be exactly those of {}",
@@ -224,10 +248,6 @@ impl Issuer<'_> {
                 "its signature algorithm must be {algorithm}, OID {}, with no parameters",
                 algorithm.0.oid
             ));
-        } else if new.version != Version::V3 || !new.serial.conforms() {
-            return Err(invalid!(
-                "it must have version 3, and a positive serial number of at most 20 bytes"
-            ));
         } else if new.not_before < first || new.not_after > last || new.not_before > new.not_after {
             return Err(not_allowed!(
                 "its validity must lie within its issuer's, from {first} to {last}"
@@ -235,12 +255,8 @@ impl Issuer<'_> {
         }
         if new.extensions.is_ca() {
             self.check_depth(&new)?;
-        } else if new.is_self_issued()
-            || new.extensions.usage.is_some_and(|usage| usage.0.contains(KeyCertSign))
-        {
-            return Err(not_allowed!(
-                "only a CA may have its issuer's own subject, or sign certificates"
-            ));
+        } else if new.is_self_issued() {
+            return Err(not_allowed!("only a CA may have its issuer's own subject"));
         }
         for &purpose in new.extensions.purposes.iter().flatten() {
             check_purpose(purpose, &self.chain)?;

@@ -13,11 +13,9 @@ use crate::ca::records::{CrlState, ProfileText, Revocation, Settings, under};
 use crate::call::Call;
 use crate::error::ApiError;
 use crate::names::KeyName;
-use crate::store::Records;
+use crate::store::{Ledger, Records};
 
 const MAX_SEARCH_BYTES: usize = 1024;
-/// Read from the ledger for one page.
-const CANDIDATES: u32 = 1000;
 
 pub fn describe_ca(records: &Records, name: &KeyName) -> Result<v1::Ca, ApiError> {
     let (ca, latest) = (Ca::load(records, name)?, Latest::of(records, name)?);
@@ -144,8 +142,7 @@ pub async fn certificates(
     let serial = search.parse::<Serial>().ok().map(|serial| serial.to_string());
     let expires_before = request.expires_before.map(read_time).transpose()?;
     let all =
-        issued::summaries(&call, &ca.settings, &pages::after(&request.page_token)?, CANDIDATES)
-            .await?;
+        issued::summaries(&call, &ca.settings, None, &pages::after(&request.page_token)?).await?;
 
     let (records, now) = (call.records()?, Timestamp::now());
     let (certificates, mut next_page_token) =
@@ -167,7 +164,7 @@ pub async fn certificates(
                 };
             Ok(is_wanted.then_some(found))
         })?;
-    if let Some(last) = all.get(CANDIDATES as usize - 1).filter(|_| next_page_token.is_empty()) {
+    if let Some(last) = all.get(Ledger::SUMMARIES - 1).filter(|_| next_page_token.is_empty()) {
         next_page_token = pages::token(&last.place);
     }
     Ok(ListCertificatesResponse { certificates, next_page_token })

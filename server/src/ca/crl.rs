@@ -18,6 +18,8 @@ use crate::store::{Draft, Record, Records, Row, StoreError};
 
 /// While nobody asks for a CRL, a run of revocations shares one.
 const GATHERING: SignedDuration = SignedDuration::from_secs(5);
+/// For clocks that run behind. A CRL is never dated before a revocation that it lists.
+const BACKDATING: SignedDuration = SignedDuration::from_mins(5);
 
 /// A CA's latest CRL, and how it stands.
 pub struct Latest {
@@ -51,9 +53,9 @@ pub async fn current(service: &Arc<Service>, name: &KeyName) -> Result<Arc<Publi
     };
     match (latest.within(1.0), &ca.settings.key) {
         (Some(crl), _) => Ok(crl),
-        (None, None) => latest
-            .crl
-            .ok_or_else(|| ca.unusable("has no CRL yet; give it one with `picnic ca publish`")),
+        (None, None) => {
+            Err(ca.unusable("has no current CRL; give it one with `picnic ca publish`"))
+        }
         (None, Some(_)) => renew(Call::own(service, "RenewCrl"), name.clone(), false).await,
     }
 }
@@ -116,8 +118,12 @@ fn begin(draft: &mut Draft, ca: &Ca) -> Result<(CrlState, CrlTemplate, Rows), St
         (draft.require::<CrlState>(name)?, draft.require::<Settings>(name)?);
     state.number += 1;
     draft.put(name, &state);
-    let this_update = Timestamp::from_second(Timestamp::now().as_second()).unwrap_or_default();
-    let next_update = this_update + SignedDuration::from_secs(settings.crl_life_seconds.into());
+    let life = SignedDuration::from_secs(settings.crl_life_seconds.into());
+    let earlier = Latest::of(draft, &ca.name)?.crl.map(|crl| crl.this_update).unwrap_or_default();
+    let start =
+        (Timestamp::now() - BACKDATING.min(life / 10)).max(earlier).max(state.last_revocation);
+    let this_update = Timestamp::from_second(start.as_second()).unwrap_or(start);
+    let next_update = this_update + life;
     let rows = draft
         .rows_of::<Revocation>(&under(name, ""))
         .map(|(path, row)| (path.to_owned(), row.clone()));
@@ -171,6 +177,12 @@ pub fn from_elsewhere(crl: &Crl) -> Result<Published, ApiError> {
     let next_update = next_update.ok_or_else(|| {
         ApiError::new(ErrorReason::NotAllowed, "the CRL has expired, or has no end; sign a new one")
     })?;
+    if crl.is_partial() {
+        return Err(ApiError::new(
+            ErrorReason::NotAllowed,
+            "the CRL covers only some certificates; send a full one",
+        ));
+    }
     // Nothing that happens here outdates it.
     let (number, changes) = (crl.number.unwrap_or(0), u64::MAX);
     Ok(Published {

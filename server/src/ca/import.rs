@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use picnic_algorithms::PublicKey;
 use picnic_proto::v1::import_ca_request::Key;
 use picnic_proto::v1::{ErrorReason, ImportCaRequest, InstallChainRequest};
-use picnic_x509::{Certificate, Crl, CrlEntry, Issuer, SubjectKey, order_chain};
+use picnic_x509::{Certificate, Crl, CrlEntry, Issuer, MAX_CHAIN, Reason, SubjectKey, order_chain};
 
 use super::records::{Credential, CrlState, Der, Revocation, Settings, under};
 use super::revoke::MAX_REVOCATIONS;
@@ -17,6 +17,7 @@ use crate::call::Call;
 use crate::error::ApiError;
 use crate::keys::create::{self, Material};
 use crate::names::KeyName;
+use crate::store::Records;
 
 const MAX_CRLS: usize = 1000;
 
@@ -59,25 +60,40 @@ pub async fn import(call: &Call, request: ImportCaRequest) -> Result<KeyName, Ap
         })
         .await?;
     let number = crls.iter().filter_map(|crl| crl.number).fold(number, u128::max);
+    if number >= 1 << 127 && !is_elsewhere {
+        return Err(ApiError::invalid("the CRL's number is 2^127 or more, too high to go on from"));
+    }
     crls.sort_by_key(|crl| (crl.this_update, crl.number));
     let published = crls.last().filter(|_| is_elsewhere).map(crl::from_elsewhere).transpose()?;
-    let entries = crls.into_iter().filter(|_| !is_elsewhere).flat_map(|crl| crl.entries);
-    let revocations: BTreeMap<_, _> = entries
-        .map(|CrlEntry { serial, time, reason, invalid_since }| {
-            (serial, Revocation { time, reason, invalid_since })
-        })
-        .collect();
+    let mut revocations = BTreeMap::new();
+    for crl in crls.iter().filter(|_| !is_elsewhere) {
+        // A later CRL can end a hold, and nothing else.
+        let is_superseded = crls.iter().any(|later| later.supersedes(crl));
+        let entries =
+            crl.entries.iter().filter(|entry| !is_superseded || entry.reason != Reason::HOLD);
+        revocations.extend(entries.cloned().map(
+            |CrlEntry { serial, time, reason, invalid_since }| {
+                (serial, Revocation { time, reason, invalid_since })
+            },
+        ));
+    }
     if revocations.len() as u64 > MAX_REVOCATIONS {
         return Err(ApiError::invalid(format!("a CA has at most {MAX_REVOCATIONS} revocations")));
     }
 
     let stored = name.clone();
     call.change(move |draft, event| {
-        settings::store(draft, event, &stored, &key, settings, &credential(&chain))?;
+        let (parent, credential) = placed(draft, &stored, &chain)?;
+        settings::store(draft, event, &stored, &key, Settings { parent, ..settings }, &credential)?;
         describe(event, &chain[0]);
         event.note("revocations", revocations.len());
         event.note("crl_number", number.to_string());
-        let state = CrlState { revocations: revocations.len() as u64, changes: 0, number };
+        let state = CrlState {
+            revocations: revocations.len() as u64,
+            last_revocation: Timestamp::now(),
+            changes: 0,
+            number,
+        };
         draft.put(stored.as_str(), &state);
         published.iter().for_each(|crl| draft.put(stored.as_str(), crl));
         revocations
@@ -111,11 +127,9 @@ pub async fn install(call: &Call, request: InstallChainRequest) -> Result<KeyNam
             return Err(ApiError::new(ErrorReason::NotAllowed, message));
         }
         ca.require_unrevoked()?;
-        let parent = ca.settings.parent.clone().filter(|_| {
-            ca.chain.get(1).is_some_and(|parent| new.verify_issued_by(parent).is_ok())
-        });
+        let (parent, credential) = placed(draft, &stored, &chain)?;
         describe(event, new);
-        draft.put(stored.as_str(), &credential(if parent.is_some() { &chain[..1] } else { &chain }));
+        draft.put(stored.as_str(), &credential);
         draft.put(stored.as_str(), &Settings { parent, ..ca.settings });
         Ok(())
     })
@@ -156,8 +170,31 @@ fn read_crls(files: &[bytes::Bytes], issuer: &Certificate) -> Result<Vec<Crl>, A
     Ok(all)
 }
 
-fn credential(chain: &[Certificate]) -> Credential {
-    Credential::Chain(chain.iter().map(|certificate| Der(certificate.der().to_vec())).collect())
+/// The CA here that issued the first of `chain`, if one did, and as much of the chain as to keep.
+fn placed(
+    records: &Records,
+    name: &KeyName,
+    chain: &[Certificate],
+) -> Result<(Option<String>, Credential), ApiError> {
+    let (own, mut parent) = (&chain[0], None);
+    for other in
+        records.names::<Settings>("", "").filter(|&other| other != name.as_str() && !own.is_root())
+    {
+        let above = Ca::load(records, &KeyName::new(other)?)?.chain;
+        // A CA that is below this one cannot be above it too.
+        if (1..MAX_CHAIN - 1).contains(&above.len())
+            && above.iter().all(|certificate| certificate.key != own.key)
+            && own.verify_issued_by(&above[0]).is_ok()
+        {
+            parent = Some(other.to_owned());
+            break;
+        }
+    }
+    let kept = chain.iter().take(if parent.is_some() { 1 } else { chain.len() });
+    Ok((
+        parent,
+        Credential::Chain(kept.map(|certificate| Der(certificate.der().to_vec())).collect()),
+    ))
 }
 
 fn describe(event: &mut Event, certificate: &Certificate) {

@@ -17,6 +17,8 @@ use crate::store::{Draft, LedgerRow, Secret, StoreError};
 pub struct Issued {
     pub serial: String,
     pub place: String,
+    /// Its fingerprint.
+    pub subject_key: String,
     pub summary: Summary,
     /// Empty in a list.
     pub der: Vec<u8>,
@@ -29,7 +31,6 @@ pub struct Summary {
     pub subject: String,
     pub names: Vec<String>,
     pub key_algorithm: String,
-    pub key_sha256: String,
     pub is_ca: bool,
     pub not_before: Timestamp,
     pub not_after: Timestamp,
@@ -71,6 +72,7 @@ impl Issued {
         Ok(Self {
             serial: row.serial,
             place: row.place,
+            subject_key: row.subject_key,
             summary,
             der: row.der,
             request: row.request,
@@ -90,7 +92,8 @@ fn damaged(serial: &str) -> StoreError {
 
 fn mac(key: &Secret, row: &LedgerRow) -> String {
     let fields =
-        serde_json::json!([row.ca, row.serial, row.place, row.request, row.body]).to_string();
+        serde_json::json!([row.ca, row.serial, row.place, row.request, row.subject_key, row.body])
+            .to_string();
     Cpu::scrubbed(|| hex::encode(&key.hmac().chain_update(fields).finalize().into_bytes()[..16]))
 }
 
@@ -116,7 +119,6 @@ pub async fn record(
         subject: fields.subject.to_string(),
         names: fields.extensions.names.iter().map(ToString::to_string).collect(),
         key_algorithm: fields.key.to_string(),
-        key_sha256: fields.key.fingerprint(),
         is_ca: fields.extensions.is_ca(),
         not_before: fields.not_before,
         not_after: fields.not_after,
@@ -128,11 +130,13 @@ pub async fn record(
     let (serial, request) =
         (fields.serial.to_string(), retry.as_ref().map(|retry| retry.id.clone()));
     let place = format!("{:016x}{serial}", Timestamp::now().as_microsecond());
+    let subject_key = fields.key.fingerprint();
     let mut row = LedgerRow {
         ca: ca.id.clone(),
         serial: serial.clone(),
         place: place.clone(),
         request: request.clone(),
+        subject_key: subject_key.clone(),
         body: serde_json::to_string(&summary).map_err(ApiError::internal)?,
         mac: String::new(),
         der: der.clone(),
@@ -140,7 +144,7 @@ pub async fn record(
     row.mac = mac(&key(call)?, &row);
     if call.service.vault.ledger.add(row).await? {
         call.service.metrics.certificates_issued.inc();
-        return Ok((Issued { serial, place, summary, der, request }, true));
+        return Ok((Issued { serial, place, subject_key, summary, der, request }, true));
     }
     Ok((find_retry(call, ca, retry.as_ref()).await?.ok_or_else(serial_taken)?, false))
 }
@@ -183,14 +187,15 @@ fn whole(call: &Call, row: Option<LedgerRow>) -> Result<Option<Issued>, ApiError
     Ok(Some(issued))
 }
 
-/// The next ones of a CA, without their DER.
+/// The next ones of a CA, or only of those for one key, without their DER.
 pub async fn summaries(
     call: &Call,
     ca: &Settings,
+    subject_key: Option<&str>,
     after: &str,
-    most: u32,
 ) -> Result<Vec<Issued>, ApiError> {
-    let (key, rows) = (key(call)?, call.service.vault.ledger.summaries(&ca.id, after, most).await?);
+    let (key, rows) =
+        (key(call)?, call.service.vault.ledger.summaries(&ca.id, subject_key, after).await?);
     call.service
         .compute(move || rows.into_iter().map(|row| Ok(Issued::check(&key, row)?)).collect())
         .await

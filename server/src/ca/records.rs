@@ -78,6 +78,7 @@ impl Record for CompromisedKey {
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct CrlState {
     pub revocations: u64,
+    pub last_revocation: Timestamp,
     /// Goes up with whatever calls for a new CRL.
     pub changes: u64,
     /// Of the last CRL that was begun, here or before a takeover.
@@ -85,9 +86,12 @@ pub struct CrlState {
 }
 
 impl CrlState {
-    /// Past the numbers that may have been used since the backup.
+    /// Past the numbers that may have been used since the backup, even by an earlier restore of it.
     pub fn restored(self) -> Self {
-        Self { number: self.number + 1_000_000_000, ..self }
+        Self {
+            number: self.number + u128::from(Timestamp::now().as_microsecond().unsigned_abs()),
+            ..self
+        }
     }
 }
 

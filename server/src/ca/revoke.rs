@@ -5,8 +5,9 @@ use picnic_proto::v1::revoke_certificate_request::Subject;
 use picnic_proto::v1::{ErrorReason, RevokeCertificateRequest};
 use picnic_x509::{Certificate, Reason, Serial};
 
+use super::issued::{self, Issued};
 use super::records::{CompromisedKey, CrlState, Revocation, under};
-use super::{Ca, about, issued};
+use super::{Ca, about};
 use crate::auth::Permission;
 use crate::call::Call;
 use crate::error::ApiError;
@@ -54,14 +55,15 @@ pub async fn revoke(
     }
 
     let serial = serial.to_string();
-    let summary = issued::find(call, &ca.settings, &serial).await?.map(|issued| issued.summary);
-    if !summary
-        .as_ref()
-        .is_some_and(|summary| !summary.is_ca && *summary.requester == *call.peer.actor.identity)
-    {
-        call.require(Permission::ManageCa, &name)?;
+    let found = issued::find(call, &ca.settings, &serial).await?;
+    let is_own = |found: &Issued| {
+        !found.summary.is_ca && *found.summary.requester == *call.peer.actor.identity
+    };
+    let as_manager = call.require(Permission::ManageCa, &name);
+    if !found.as_ref().is_some_and(is_own) {
+        as_manager.clone()?;
     }
-    let key = given_key.or(summary.map(|summary| summary.key_sha256));
+    let key = given_key.or(found.map(|found| found.subject_key));
     let stored = under(&name, &serial);
     if key.is_none() && !request.unrecorded && !call.records()?.has::<Revocation>(&stored) {
         let message = format!(
@@ -69,6 +71,14 @@ pub async fn revoke(
         );
         return Err(ApiError::new(ErrorReason::CertificateNotFound, message));
     }
+    // Anyone can have a stranger's key certified, so only a manager's word condemns a key.
+    let key = key.filter(|key| {
+        reason.is_compromise() && as_manager.is_ok() && *key != own.key.fingerprint()
+    });
+    let siblings = match &key {
+        Some(key) => unexpired_serials(call, &ca, key).await?,
+        None => Vec::new(),
+    };
     let revoked = call.change(move |draft, event| {
         let state: CrlState = draft.require(name.as_str())?;
         if state.revocations >= MAX_REVOCATIONS && !draft.has::<Revocation>(&stored) {
@@ -77,16 +87,33 @@ pub async fn revoke(
             );
         }
         let new = Revocation { time: Timestamp::now(), reason, invalid_since: None };
-        let (revocation, state) = apply(draft, &stored, new, state)?;
+        let (revocation, mut state) = apply(draft, &stored, new.clone(), state)?;
+        for sibling in siblings.iter().filter(|&sibling| *sibling != serial) {
+            state = apply(draft, &under(&name, sibling), new.clone(), state)?.1;
+        }
         draft.put(name.as_str(), &state);
-        if let Some(key) = key.filter(|_| reason.is_compromise()) {
-            draft.put(&under(&name, key), &CompromisedKey {});
+        if let Some(key) = key {
+            draft.put(&under(&name, &key), &CompromisedKey {});
+            event.note("compromised_key", key);
+            event.note("certificates_of_key", siblings.len());
         }
         event.note("serial", &serial);
         event.note("reason", revocation.reason.to_string());
         Ok((serial, revocation))
     });
     revoked.await.inspect(|_| _ = call.service.metrics.revocations.inc())
+}
+
+async fn unexpired_serials(call: &Call, ca: &Ca, key: &str) -> Result<Vec<String>, ApiError> {
+    let (mut serials, mut after, now) = (Vec::new(), String::new(), Timestamp::now());
+    loop {
+        let page = issued::summaries(call, &ca.settings, Some(key), &after).await?;
+        let Some(last) = page.last() else { return Ok(serials) };
+        after = last.place.clone();
+        serials.extend(
+            page.into_iter().filter(|one| now <= one.summary.not_after).map(|one| one.serial),
+        );
+    }
 }
 
 /// An earlier revocation keeps its time, and gives up its reason only for a graver one.
@@ -106,7 +133,8 @@ pub fn apply(
         }
     };
     draft.put(name, &revocation);
-    Ok((revocation, CrlState { changes: state.changes + 1, ..state }))
+    let last_revocation = state.last_revocation.max(revocation.time);
+    Ok((revocation, CrlState { changes: state.changes + 1, last_revocation, ..state }))
 }
 
 fn reason(text: &str) -> Result<Reason, ApiError> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
-use sqlx::SqlitePool;
+use sqlx::{AssertSqlSafe, SqlitePool};
 use tokio::sync::oneshot;
 
 use super::{StoreError, database};
@@ -21,17 +21,18 @@ pub struct LedgerRow {
     pub place: String,
     /// Finds the row again for a retry.
     pub request: Option<String>,
+    pub subject_key: String,
     pub body: String,
     pub mac: String,
     #[serde(with = "super::base64_bytes")]
     pub der: Vec<u8>,
 }
 
-type Columns = (String, String, String, Option<String>, String, String, Vec<u8>);
+type Columns = (String, String, String, Option<String>, String, String, String, Vec<u8>);
 
 impl From<Columns> for LedgerRow {
-    fn from((ca, serial, place, request, body, mac, der): Columns) -> Self {
-        Self { ca, serial, place, request, body, mac, der }
+    fn from((ca, serial, place, request, subject_key, body, mac, der): Columns) -> Self {
+        Self { ca, serial, place, request, subject_key, body, mac, der }
     }
 }
 
@@ -44,6 +45,9 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    /// In a full page of them.
+    pub const SUMMARIES: usize = 500;
+
     /// Reads nothing yet.
     pub fn new(path: &Path) -> Self {
         Self { pool: database::pool(path), waiting: Mutex::default(), writing: Default::default() }
@@ -88,13 +92,22 @@ impl Ledger {
             return Ok(Vec::new());
         }
         let (mut transaction, mut added) = (self.pool.begin().await?, Vec::new());
-        for LedgerRow { ca, serial, place, request, body, mac, der } in rows {
+        for LedgerRow { ca, serial, place, request, subject_key, body, mac, der } in rows {
             let query = sqlx::query(
-                "INSERT INTO certificates (ca, serial, place, request, body, mac, der)
-                 VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING",
+                "INSERT INTO certificates (ca, serial, place, request, subject_key, body, mac, der)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING",
             );
-            let query = query.bind(ca).bind(serial).bind(place).bind(request).bind(body).bind(mac);
-            added.push(query.bind(der).execute(&mut *transaction).await?.rows_affected() == 1);
+            let query = query.bind(ca).bind(serial).bind(place).bind(request).bind(subject_key);
+            added.push(
+                query
+                    .bind(body)
+                    .bind(mac)
+                    .bind(der)
+                    .execute(&mut *transaction)
+                    .await?
+                    .rows_affected()
+                    == 1,
+            );
         }
         transaction.commit().await?;
         Ok(added)
@@ -121,17 +134,22 @@ impl Ledger {
         self.rows(query, ca, after, 32).await
     }
 
-    /// The next rows of a CA, without their DER.
+    /// The next rows of a CA, or only of those for one key, without their DER.
     pub async fn summaries(
         &self,
         ca: &str,
+        key: Option<&str>,
         after: &str,
-        most: u32,
     ) -> Result<Vec<LedgerRow>, StoreError> {
-        let query = "SELECT ca, serial, place, request, body, mac, $4 FROM certificates
-                     WHERE ca = $1 AND place > $2 ORDER BY place LIMIT $3";
-        let query = sqlx::query_as::<_, Columns>(query).bind(ca).bind(after).bind(i64::from(most));
-        let rows = query.bind(Vec::<u8>::new()).fetch_all(&self.pool).await?;
+        let filter = if key.is_some() { "AND subject_key = $5" } else { "" };
+        let query = format!(
+            "SELECT ca, serial, place, request, subject_key, body, mac, $4 FROM certificates
+             WHERE ca = $1 AND place > $2 {filter} ORDER BY place LIMIT $3"
+        );
+        let query = sqlx::query_as::<_, Columns>(AssertSqlSafe(query)).bind(ca).bind(after);
+        let query = query.bind(Self::SUMMARIES as i64).bind(Vec::<u8>::new());
+        let rows =
+            key.into_iter().fold(query, |query, key| query.bind(key)).fetch_all(&self.pool).await?;
         Ok(rows.into_iter().map(LedgerRow::from).collect())
     }
 

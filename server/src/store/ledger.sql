@@ -9,6 +9,7 @@ CREATE TABLE IF NOT EXISTS certificates (
     serial TEXT NOT NULL,
     place TEXT NOT NULL,
     request TEXT,
+    subject_key TEXT NOT NULL,
     body TEXT NOT NULL,
     mac TEXT NOT NULL,
     der BLOB NOT NULL,
@@ -16,5 +17,7 @@ CREATE TABLE IF NOT EXISTS certificates (
     UNIQUE (ca, place),
     UNIQUE (ca, request)
 );
+
+CREATE INDEX IF NOT EXISTS certificates_by_key ON certificates (ca, subject_key, place);
 
 INSERT INTO ledger (format) SELECT 1 WHERE NOT EXISTS (SELECT * FROM ledger);

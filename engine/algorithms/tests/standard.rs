@@ -1,0 +1,92 @@
+//! The standard algorithms. The service's tests check them against OpenSSL.
+
+use picnic_algorithms::{Algorithm, Engine, Error, Inline, Prehash, PrivateKey, PublicKey};
+use sha2::{Digest, Sha256};
+
+fn standards() -> impl Iterator<Item = Algorithm> {
+    Algorithm::all().filter(|algorithm| !matches!(algorithm, Algorithm::Picnic(_)))
+}
+
+#[test]
+fn each_signs_in_a_batch_beside_picnic_and_refuses_any_change() {
+    let (engine, picnic) = (Engine::best(), "picnic-l1-full".parse().unwrap());
+    let keys: Vec<_> = standards()
+        .flat_map(|one| [one, picnic])
+        .map(|one| PrivateKey::generate(one).unwrap())
+        .collect();
+    assert_eq!(keys.len(), 16);
+    let signatures =
+        engine.sign_batch(&keys.iter().map(|key| (key, &b"m"[..])).collect::<Vec<_>>(), &Inline);
+    let signatures: Vec<_> = signatures.into_iter().map(Result::unwrap).collect();
+    let public: Vec<_> = keys.iter().map(PrivateKey::public_key).collect();
+    let items: Vec<_> = (0..16)
+        .map(|n| (&public[n], if n % 3 == 0 { &b"x"[..] } else { b"m" }, &signatures[n][..]))
+        .collect();
+    assert!(engine.verify_batch(&items, &Inline).into_iter().eq((0..16).map(|n| n % 3 != 0)));
+
+    for (key, signature) in public.iter().zip(&signatures) {
+        let algorithm = key.algorithm();
+        assert!(signature.len() <= algorithm.max_signature_bytes());
+        let mut flipped = signature.clone();
+        flipped[signature.len() / 2] ^= 1;
+        for wrong in [&flipped[..], &signature[1..], &[&signature[..], &[0]].concat(), &[]] {
+            assert!(!engine.verify(key, b"m", wrong), "{algorithm}");
+        }
+        for form in [key.to_raw(), key.to_der(), key.to_pem().into_bytes()] {
+            assert_eq!(PublicKey::decode(&form, Some(algorithm)).as_ref(), Ok(key));
+        }
+        assert_eq!(key.to_raw().len(), algorithm.public_key_bytes());
+    }
+}
+
+#[test]
+fn all_but_ed25519_are_hedged() {
+    for algorithm in standards().filter(|&algorithm| algorithm != Algorithm::SlhDsaShake128s) {
+        let key = PrivateKey::generate(algorithm).unwrap();
+        let [first, second] = [(); 2].map(|()| Engine::best().sign(&key, b"").unwrap());
+        assert_eq!(first == second, algorithm == Algorithm::Ed25519, "{algorithm}");
+    }
+}
+
+#[test]
+fn a_prehashed_ecdsa_key_signs_the_digest_as_it_is() {
+    let engine = Engine::best();
+    for algorithm in [Algorithm::EcdsaP256, Algorithm::EcdsaP384] {
+        let (key, mut hasher) =
+            (PrivateKey::generate(algorithm).unwrap(), Prehash::usual_for(algorithm).hasher());
+        hasher.update(b"m");
+        let digest = hasher.finish();
+        let signature = engine.sign(&key.clone().prehashed(), &digest).unwrap();
+        assert!(engine.verify(&key.public_key(), b"m", &signature));
+        assert!(engine.verify(&key.public_key().prehashed(), &digest, &signature));
+        assert!(!engine.verify(&key.public_key(), &digest, &signature));
+        assert!(matches!(engine.sign(&key.prehashed(), b"m"), Err(Error::Key(_))));
+    }
+}
+
+/// What is stored is the raw key, so each must give the same public key for good.
+#[test]
+fn raw_keys_keep_their_meaning() {
+    let mut all = Sha256::new();
+    for algorithm in standards() {
+        let key = PrivateKey::from_raw(algorithm, &vec![7; algorithm.private_key_bytes()]).unwrap();
+        all.update(key.public_key().to_der());
+        all.update(key.to_pem());
+        assert!(PrivateKey::from_raw(algorithm, &[7; 31]).is_err());
+    }
+    assert_eq!(
+        hex::encode(all.finalize()),
+        "00580f765e1ee48e4d91350a2a4a32c639b0fff9c016b74b152f4751348bbdff"
+    );
+}
+
+#[test]
+fn a_key_whose_halves_do_not_match_releases_nothing() {
+    let key = PrivateKey::from_raw(Algorithm::SlhDsaShake128f, &[7; 64]).unwrap();
+    assert_eq!(Engine::best().sign(&key, b""), Err(Error::Fault));
+    assert!(PrivateKey::decode(key.to_pem().as_bytes()).is_err());
+    for scalar in [[0; 32], [0xff; 32]] {
+        assert!(PrivateKey::from_raw(Algorithm::EcdsaP256, &scalar).is_err());
+    }
+    assert!(PublicKey::from_raw(Algorithm::EcdsaP256, &[4; 65]).is_err());
+}
