@@ -10,8 +10,11 @@ FUZZ_SECONDS ?= 600
 
 need = @for tool in $(1); do scripts/tool $$tool >/dev/null; done
 with_peer := loadtest/bench/with-peer
+test_service := cargo test --locked --workspace --exclude picnic-scheme --exclude picnic-simd
+# The tests that hold for either kind of store.
+store_tests := access:: audit:: backup:: ca::durability ca::hierarchy ca::issuing ca::publishing crashes:: keys:: seal:: transfer::
 
-.PHONY: run build test test-full lint shipped-test peer-test constant-time emulate-avx512 fuzz bench loadtest custody-bench crl-bench
+.PHONY: run build test test-full lint shipped-test collector-test peer-test constant-time emulate-avx512 fuzz bench loadtest overhead-bench custody-bench crl-bench
 
 run: build
 	exec target/release/picnicd dev $(ARGS)
@@ -20,19 +23,20 @@ build:
 	$(call need,cargo cc)
 	cargo build --release --locked -p picnicd -p picnic-cli
 
-test: lint
-	$(call need,grpcurl prometheus softhsm2-util openssl-3.5 keytool bouncy-castle)
+test: lint deploy-lint
+	$(call need,grpcurl postgres prometheus promtool softhsm2-util openssl-3.5 keytool bouncy-castle)
 	$(MAKE) --no-print-directory simulator LEVELS=l1
-	cargo test --locked --workspace --exclude picnic-scheme --exclude picnic-simd
+	$(test_service)
+	PICNIC_TEST_STORE=postgres $(test_service) --test service -- $(store_tests)
 	cargo test --locked --release -p picnic-scheme -p picnic-simd
 	$(MAKE) --no-print-directory rtl-test LEVELS=l1
 
-test-full: test shipped-test peer-test rtl-test constant-time
+test-full: test shipped-test collector-test image-test peer-test rtl-test constant-time
 	$(MAKE) --no-print-directory card-test LEVELS='l3 l5 l1x2'
 	$(MAKE) --no-print-directory fuzz FUZZ_SECONDS=60
 
 lint:
-	$(call need,cargo cc g++ rustfmt cargo-clippy buf python3 ruff mypy bouncy-castle)
+	$(call need,cargo cc g++ rustfmt cargo-clippy buf python3 ruff mypy report-python bouncy-castle)
 	for manifest in Cargo.toml loadtest/bench/Cargo.toml fuzz/Cargo.toml; do cargo fmt --manifest-path $$manifest --all --check; done
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
@@ -41,12 +45,18 @@ lint:
 	buf format proto --diff --exit-code
 	ruff check loadtest
 	ruff format --check loadtest
-	mypy --strict loadtest/*.py
+	mypy --strict --python-executable target/tools/bin/report-python loadtest/*.py
 	javac -Xlint:all,-path -Werror -cp 'target/tools/bouncy-castle/*' -d target/tmp/java tests/interop/*.java
 	scripts/check-shipped-features
 
 shipped-test: build
-	PICNIC_TEST_BINARIES=target/release cargo test --locked --workspace --exclude picnic-scheme --exclude picnic-simd --test service
+	PICNIC_TEST_BINARIES=target/release $(test_service) --test service
+
+collector-test:
+	$(call need,go otelcol)
+	test -z "$$(gofmt -l tests/collector)"
+	go vet -C tests/collector
+	$(test_service) --test service -- --ignored
 
 peer-test:
 	$(with_peer) cargo test --locked --release --test peer
@@ -72,9 +82,13 @@ bench:
 	$(with_peer) cargo run --locked --release -- --chart $(CURDIR)/docs/speed.svg $(ARGS)
 
 loadtest: build
+	$(call need,ghz python3 report-python)
+	report-python loadtest/run.py $(ARGS)
+
+overhead-bench: build
 	$(call need,ghz python3)
 	cargo build --release --locked -p picnic-algorithms --example sign_loop
-	python3 loadtest/run.py $(ARGS)
+	python3 loadtest/overhead.py $(ARGS)
 
 custody-bench: build
 	$(call need,ghz python3)
@@ -85,3 +99,4 @@ crl-bench: build
 	python3 loadtest/crl.py
 
 include engine/fpga/rules.mk
+include deploy/rules.mk

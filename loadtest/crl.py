@@ -19,8 +19,10 @@ def make_old_ca(folder: Path, size: int) -> None:
     (folder / "index").write_text("".join(lines))
     (folder / "ca.cnf").write_text("[ca]\ndefault_ca=own\n[own]\ndatabase=index\n")
     for line in (
-        "req -x509 -newkey ec -pkeyopt group:P-256 -noenc -keyout old.key -subj /CN=Old -out old.pem",
-        "ca -config ca.cnf -cert old.pem -keyfile old.key -md sha256 -gencrl -crldays 1 -out old.crl",
+        "req -x509 -newkey ec -pkeyopt group:P-256 -noenc -keyout old.key"
+        " -subj /CN=Old -out old.pem",
+        "ca -config ca.cnf -cert old.pem -keyfile old.key -md sha256"
+        " -gencrl -crldays 1 -out old.crl",
     ):
         subprocess.run(["openssl-3.5", *line.split()], cwd=folder, check=True, capture_output=True)
 

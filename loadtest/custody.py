@@ -5,7 +5,8 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from servers import RELEASE, run_ghz, running_server, verdict
+import ghz
+from servers import RELEASE, running_server, verdict
 
 CALLERS, ROUNDS, COUNT, MIN_RATIO = 64, 9, 4000, 0.85
 KEYS, STARTS, MAX_START_SECONDS = 100_000, 5, 2.0
@@ -21,10 +22,10 @@ def throughput(baseline: Path) -> None:
     ):
         for server in (plain, secure):
             create = {"name": "load", "algorithm": ALGORITHM}
-            run_ghz(server, 1, 1, "KeyService/CreateKey", create)
+            ghz.repeat(server, 1, 1, "KeyService/CreateKey", create)
         secure.picnic("identity", "grant", "admin", "--role", "signer", "--keys", "load")
         rounds = [
-            [run_ghz(server, CALLERS, COUNT).per_second for server in (plain, secure)]
+            [ghz.repeat(server, CALLERS, COUNT).per_second for server in (plain, secure)]
             for _ in range(ROUNDS)
         ]
     rates = [statistics.median(column) for column in zip(*rounds, strict=True)]
@@ -42,7 +43,7 @@ def start_up() -> None:
     with tempfile.TemporaryDirectory(dir="/dev/shm") as data:
         with running_server(data, "serve") as server:
             create = {"name": "key-{{.RequestNumber}}", "algorithm": ALGORITHM}
-            run_ghz(server, 8, KEYS, "KeyService/CreateKey", create)
+            ghz.repeat(server, 8, KEYS, "KeyService/CreateKey", create)
         times = []
         for _ in range(STARTS):
             with running_server(data, "serve") as server:

@@ -1,64 +1,47 @@
-"""Loads a fresh server with ghz on loopback, and compares its cost with the library's own."""
+"""Loads new servers with ghz on loopback, and writes a report."""
 
 import argparse
-import os
-import resource
-import statistics
-import subprocess
-import tempfile
+from pathlib import Path
 
-from servers import RELEASE, run_ghz, running_server, verdict
+import measures
+import report
+from servers import RELEASE, verdict
 
-CPU_CALLERS, MAX_CPU_RATIO = 32, 1.3
-MEMORY_CALLERS, MAX_MEMORY_MIB = 64, 100
-ROUNDS = 5
-
-
-def library_cpu_ms(algorithm: str, count: int) -> float:
-    """The difference of two runs, so that start-up and the self-test do not count."""
-
-    def cpu_seconds(signatures: int) -> float:
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        subprocess.run([RELEASE / "examples" / "sign_loop", algorithm, str(signatures)], check=True)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-    return 1e3 * (cpu_seconds(1 + count) - cpu_seconds(1)) / count
+MAX_SOAK_MINUTES = 1440
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--algorithm", default="picnic3-l1-ds")
-    parser.add_argument("--count", type=int, default=2000, help="signatures in each run")
-    arguments = parser.parse_args()
-    algorithm: str = arguments.algorithm
-    count: int = arguments.count
-    if count < 200:
-        parser.error("--count must be at least 200, for a 99th percentile")
-
-    with tempfile.TemporaryDirectory() as data, running_server(data, "dev") as server:
-        server.picnic("key", "create", "load", "--algorithm", algorithm)
-        print(f"{algorithm} on the {server.tier} tier; ghz shares the {os.cpu_count()} CPUs\n")
-        print("| Callers | Signatures a second | Median, ms | 99th, ms | Server CPU, ms each |")
-        print("|--:|--:|--:|--:|--:|")
-        for callers in (1, 8, CPU_CALLERS, MEMORY_CALLERS):
-            load = run_ghz(server, callers, count)
-            print(
-                f"| {callers} | {load.per_second:.0f} | {load.median_ms:.1f} "
-                f"| {load.p99_ms:.1f} | {load.server_cpu_ms:.2f} |"
-            )
-        memory = server.peak_memory_mib()
-        ratio = statistics.median(
-            run_ghz(server, CPU_CALLERS, count).server_cpu_ms / library_cpu_ms(algorithm, count)
-            for _ in range(ROUNDS)
-        )
-
-    print(
-        f"\nServer CPU over the library's, {CPU_CALLERS} callers: {ratio:.2f} "
-        f"(target {MAX_CPU_RATIO}: {verdict(ratio <= MAX_CPU_RATIO)})"
-        f"\nPeak memory, up to {MEMORY_CALLERS} callers: {memory:.0f} MiB "
-        f"(target {MAX_MEMORY_MIB}: {verdict(memory < MAX_MEMORY_MIB)})"
+    parser.add_argument(
+        "--only",
+        nargs="*",
+        choices=measures.PARTS,
+        default=list(measures.PARTS),
+        help="the parts to run",
     )
+    parser.add_argument(
+        "--soak-minutes", type=int, default=0, help="then watch memory under load for this long"
+    )
+    parser.add_argument("--out", type=Path, default=RELEASE.parent / "loadtest" / "report.html")
+    arguments = parser.parse_args()
+    if arguments.soak_minutes and not 4 <= arguments.soak_minutes <= MAX_SOAK_MINUTES:
+        parser.error(f"--soak-minutes goes from 4 to {MAX_SOAK_MINUTES}")
+
+    results = measures.Results()
+    for name in arguments.only:
+        with measures.bench(results) as bench:
+            measures.PARTS[name](bench)
+    if arguments.soak_minutes:
+        with measures.bench(results) as bench:
+            measures.soak(bench, arguments.soak_minutes)
+
+    arguments.out.parent.mkdir(parents=True, exist_ok=True)
+    arguments.out.write_text(report.page(results), encoding="utf-8")
+    for target in results.targets:
+        print(
+            f"{target.measure}: {target.result} (target {target.target}: {verdict(target.is_met)})"
+        )
+    print(f"The report is {arguments.out}")
 
 
 if __name__ == "__main__":

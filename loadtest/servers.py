@@ -1,27 +1,25 @@
-"""Servers on loopback, and ghz against them."""
+"""Servers on loopback."""
 
-import base64
 import json
 import os
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator
+import urllib.request
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from math import nan
 from pathlib import Path
 
 RELEASE = Path(__file__).resolve().parent.parent / "target" / "release"
-MAX_RUN_SECONDS = 900
-SIGN = {"key": "load", "message": base64.b64encode(bytes(32)).decode()}
 
 
 @dataclass
 class Server:
     pid: int
     address: str
+    metrics_address: str
     tier: str
     start_seconds: float
     profile: Path | None
@@ -31,8 +29,17 @@ class Server:
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
     def peak_memory_mib(self) -> float:
+        return self.memory_mib("VmHWM")
+
+    def memory_mib(self, field: str = "VmRSS") -> float:
         status = Path(f"/proc/{self.pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+        return int(status.partition(f"{field}:")[2].split()[0]) / 1024
+
+    def metrics(self) -> dict[str, float]:
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with direct.open(f"http://{self.metrics_address}/metrics", timeout=30) as reply:
+            lines = [line.rpartition(" ") for line in reply.read().decode().splitlines()]
+        return {series: float(value) for series, _, value in lines if not series.startswith("#")}
 
     def picnic(self, *arguments: str) -> None:
         profile = ["--profile", str(self.profile)] if self.profile else []
@@ -40,22 +47,16 @@ class Server:
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env={})
 
 
-@dataclass
-class Load:
-    per_second: float
-    median_ms: float
-    p99_ms: float
-    server_cpu_ms: float
-
-
 @contextmanager
-def running_server(data: str, mode: str, program: Path = RELEASE / "picnicd") -> Iterator[Server]:
+def running_server(
+    data: str, mode: str, program: Path = RELEASE / "picnicd", cpus: Sequence[int] = ()
+) -> Iterator[Server]:
     """`mode` is dev or serve."""
     profile = Path(data, "admin.toml") if mode == "serve" else None
     if profile and not profile.exists():
         subprocess.run([program, "init", "--data-dir", data], check=True, stdout=subprocess.DEVNULL)
     listeners = ["--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0"]
-    command = [str(program), mode, "--data-dir", data, *listeners]
+    command = [*pinned(cpus), str(program), mode, "--data-dir", data, *listeners]
     start = time.monotonic()
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env={}) as process:
         try:
@@ -69,33 +70,20 @@ def running_server(data: str, mode: str, program: Path = RELEASE / "picnicd") ->
                 sys.exit("the server did not start")
             threading.Thread(target=process.stderr.read, daemon=True).start()
             yield Server(
-                process.pid, event["listen"], event["tier"], time.monotonic() - start, profile
+                process.pid,
+                event["listen"],
+                event["metrics_listen"],
+                event["tier"],
+                time.monotonic() - start,
+                profile,
             )
         finally:
             process.terminate()
 
 
-def run_ghz(
-    server: Server,
-    callers: int,
-    count: int,
-    call: str = "SignerService/Sign",
-    request: dict[str, str] = SIGN,
-) -> Load:
-    security = [f"--{flag}={server.profile}" for flag in ("cacert", "cert", "key")]
-    command = ["ghz", *(security if server.profile else ["--insecure"]), "--format=json"]
-    command += [f"--call=picnic.v1.{call}", f"--concurrency={callers}", f"--total={count}"]
-    command += [f"--data={json.dumps(request)}", server.address]
-    before = server.cpu_seconds()
-    result = subprocess.run(command, check=True, stdout=subprocess.PIPE, timeout=MAX_RUN_SECONDS)
-    report = json.loads(result.stdout)
-    cpu_seconds = server.cpu_seconds() - before
-    if report["statusCodeDistribution"] != {"OK": count}:
-        sys.exit(f"not every call succeeded: {report['statusCodeDistribution']}")
-    latency = {row["percentage"]: row["latency"] / 1e6 for row in report["latencyDistribution"]}
-    return Load(
-        report["rps"], latency.get(50, nan), latency.get(99, nan), 1e3 * cpu_seconds / count
-    )
+def pinned(cpus: Sequence[int]) -> list[str]:
+    """What starts a command on these CPUs alone."""
+    return ["taskset", "--cpu-list", ",".join(map(str, cpus))] if cpus else []
 
 
 def verdict(is_met: bool) -> str:

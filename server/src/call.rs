@@ -11,6 +11,7 @@ use crate::error::ApiError;
 use crate::names::KeyName;
 use crate::service::{Service, detached};
 use crate::store::{Draft, Records};
+use crate::telemetry::Trace;
 
 #[derive(Clone)]
 pub struct Call {
@@ -19,6 +20,8 @@ pub struct Call {
     /// Nothing for health and reflection.
     pub method: Option<Arc<str>>,
     pub deadline: Option<Instant>,
+    pub trace: Trace,
+    pub is_batch_item: bool,
     rule: Option<Rule>,
     /// The key that it has named. From then on, its permission must be on this key.
     key: Arc<OnceLock<KeyName>>,
@@ -31,18 +34,35 @@ impl Call {
         method: Option<Arc<str>>,
         rule: Option<Rule>,
         deadline: Option<Instant>,
+        trace: Trace,
     ) -> Self {
-        Self { service, peer, method, deadline, rule, key: Arc::default() }
+        Self {
+            service,
+            peer,
+            method,
+            deadline,
+            trace,
+            is_batch_item: false,
+            rule,
+            key: Arc::default(),
+        }
     }
 
     /// Work that the server does by itself.
     pub fn own(service: &Arc<Service>, action: &str) -> Self {
         let rule = Rule { needs: None, while_sealed: false };
-        Self::new(service.clone(), Peer::own(), Some(action.into()), Some(rule), None)
+        Self::new(
+            service.clone(),
+            Peer::own(),
+            Some(action.into()),
+            Some(rule),
+            None,
+            Trace::default(),
+        )
     }
 
     pub fn item(&self) -> Self {
-        Self { key: Arc::default(), ..self.clone() }
+        Self { key: Arc::default(), is_batch_item: true, ..self.clone() }
     }
 
     /// Lets in a caller who could do this to something, and takes a token for it.
@@ -58,7 +78,10 @@ impl Call {
     pub fn key(&self, name: &str) -> Result<KeyName, ApiError> {
         let name = KeyName::new(name)?;
         self.key.set(name.clone()).map_err(|_| ApiError::internal("one call named two keys"))?;
-        self.records().map(|_| name)
+        if !self.is_batch_item {
+            self.trace.note("picnic.key", name.as_str());
+        }
+        self.trace.step("policy", || self.records().map(|_| name))
     }
 
     /// The records, if the caller is still allowed what it asks.
@@ -78,7 +101,7 @@ impl Call {
             let allowed = |draft: &mut Draft, event: &mut Event| {
                 call.authorize(draft).and_then(|_| plan(draft, event))
             };
-            call.service.vault.change(call.event(), allowed).await
+            call.trace.waiting("store", call.service.vault.change(call.event(), allowed)).await
         })
         .await
     }
@@ -87,18 +110,22 @@ impl Call {
         let action = self.method.clone().unwrap_or_else(|| "HealthOrReflection".into());
         Event {
             key: self.key.get().map(KeyName::to_string),
+            trace_id: self.trace.id(),
             ..Event::new(self.peer.actor.clone(), action)
         }
     }
 
     /// Returns once the event is durable.
     pub async fn record(&self, event: Event) -> Result<(), ApiError> {
-        Ok(self.service.vault.audit.record(event).await?)
+        self.trace
+            .waiting("audit", async { Ok(self.service.vault.audit.record(event).await?) })
+            .await
     }
 
     /// Counts and records an error on its way to the caller.
     pub fn refuse<Reply: From<ApiError>>(&self, error: ApiError) -> Reply {
         self.service.metrics.refused(error.reason);
+        self.trace.note("picnic.refusal", error.reason.short_name());
         self.service
             .vault
             .audit
@@ -121,6 +148,9 @@ impl Call {
     }
 
     fn authorize(&self, records: &Records) -> Result<Identity, ApiError> {
+        if self.method.is_some() {
+            self.service.vault.store.check_lease()?;
+        }
         let identity = self.peer.identity(records)?;
         let unruled = || ApiError::new(ErrorReason::PermissionDenied, "no role allows this method");
         let rule = self.rule.ok_or_else(unruled)?;

@@ -92,8 +92,8 @@ impl ApiError {
             | NotAllowed => Code::FailedPrecondition,
             Unauthenticated => Code::Unauthenticated,
             PermissionDenied => Code::PermissionDenied,
-            QueueFull | RateLimited => Code::ResourceExhausted,
-            DeadlineExceeded => Code::DeadlineExceeded,
+            QueueFull | RateLimited | ServerBusy => Code::ResourceExhausted,
+            DeadlineExceeded | RequestStalled => Code::DeadlineExceeded,
             StoreUnavailable | Sealed | AuditUnavailable => Code::Unavailable,
             Internal | Unspecified => Code::Internal,
         }
@@ -126,8 +126,10 @@ impl From<picnic_scheduler::Error> for ApiError {
     fn from(error: picnic_scheduler::Error) -> Self {
         match error {
             picnic_scheduler::Error::Full { retry_after } => {
-                let message =
-                    format!("the server's queue is full; retry in {} ms", retry_after.as_millis());
+                let message = format!(
+                    "the server's queue is full, or too long for this deadline; retry in {} ms",
+                    retry_after.as_millis()
+                );
                 Self::new(ErrorReason::QueueFull, message).retry_after(retry_after)
             }
             picnic_scheduler::Error::Expired => Self::deadline_exceeded(),
@@ -156,6 +158,12 @@ impl From<StoreError> for ApiError {
                 let message = "the server is sealed; have an operator run `picnic unseal`";
                 Self::new(ErrorReason::Sealed, message).retry_after(RETRY)
             }
+            StoreError::Lapsed => {
+                let message = format!(
+                    "{error}, and answers nothing until that is mended; retry, or call another"
+                );
+                Self::new(ErrorReason::StoreUnavailable, message).retry_after(RETRY)
+            }
             StoreError::Unavailable(cause) => {
                 tracing::error!(%cause, "the key store is unavailable");
                 let message =
@@ -170,7 +178,7 @@ impl From<StoreError> for ApiError {
 impl From<Unwritable> for ApiError {
     fn from(error: Unwritable) -> Self {
         let message = format!(
-            "{error}, so nothing is signed or changed; check the server's disk and its log"
+            "{error}, so nothing is signed or changed; check the server's disk or database, and its log"
         );
         Self::new(ErrorReason::AuditUnavailable, message).retry_after(RETRY)
     }

@@ -8,6 +8,7 @@ mod ca;
 mod call;
 mod cards;
 mod config;
+mod database;
 mod directory;
 mod error;
 #[cfg(feature = "fuzzing")]
@@ -16,6 +17,7 @@ mod hardening;
 mod host;
 mod http;
 mod keys;
+mod location;
 mod names;
 mod seal;
 mod serve;

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use futures_util::future::OptionFuture;
 use picnic_algorithms::{Algorithm, Engine, ParameterSet, Tier};
 use picnic_scheduler::{CpuBackend, Scheduler};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::{JoinSet, block_in_place};
 use tracing::field::display;
@@ -17,19 +16,23 @@ use crate::audit::Event;
 use crate::auth::tls::Tls;
 use crate::auth::{RateLimit, RateLimits};
 use crate::cards::Cards;
-use crate::config::{Options, TlsOptions};
-use crate::directory::{self, Directory, Lock};
+use crate::config::{Limits, Options, TlsOptions};
+use crate::directory::Lock;
 use crate::keys::create::{self, Material};
 use crate::keys::{Key, Labels};
+use crate::location::Location;
 use crate::names::KeyName;
 use crate::seal::HostSeal;
 use crate::service::{Service, SideWork};
 use crate::store::Store;
-use crate::telemetry::{self, Metrics, Readiness};
-use crate::vault::{self, Installation, Vault};
+use crate::telemetry::{self, Metrics, Readiness, Traces};
+use crate::vault::{Installation, Vault};
 use crate::{ca, hardening, host, http, upkeep};
 
+/// For all the clients of a replica that has stopped.
+const BACKLOG: u32 = 4096;
 const CLOSING_TIME: Duration = Duration::from_secs(10);
+const DATABASE_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Without `tls`, this is `dev`.
 pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
@@ -44,30 +47,40 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
     let (tier, tested) = (engine.tier(), engine.clone());
     let backend = tokio::task::spawn_blocking(|| CpuBackend::new(tested));
 
-    let (directory, host_seal) = host::locate(&options.store)?;
-    let (_lock, store) = open_store(&directory, &host_seal, is_dev).await?;
-    let tls = tls.map(|options| Tls::load(&options, &directory).map(Arc::new)).transpose()?;
-    let grpc = bind(options.listen, "--listen").await?;
-    let probes = bind(options.metrics_listen, "--metrics-listen").await?;
-    let crls = OptionFuture::from(options.crl_listen.map(|address| bind(address, "--crl-listen")));
-    let crls = crls.await.transpose()?;
+    let traces = Traces::start()?;
+    let location = Location::new(&options.store, DATABASE_PATIENCE)?;
+    let host_seal = HostSeal::new(&options.store.seal, &location.directory);
+    let (_lock, store) = open_store(&location, &host_seal, is_dev).await?;
+    let tls =
+        tls.map(|options| Tls::load(&options, &location.directory).map(Arc::new)).transpose()?;
+    let grpc = bind(options.listen, "--listen")?;
+    let probes = bind(options.metrics_listen, "--metrics-listen")?;
+    let crls = options.crl_listen.map(|address| bind(address, "--crl-listen")).transpose()?;
     let (listen, metrics_listen) = (grpc.local_addr()?, probes.local_addr()?);
     let crl_listen = crls.as_ref().map(TcpListener::local_addr).transpose()?.map(display);
     let (backend, cards) =
         (backend.await??, block_in_place(|| Cards::open(&options.cards, &engine))?);
 
     let vault =
-        block_in_place(|| Vault::open(&directory, store, "server", options.audit_segment_bytes))?;
-    vault.check_ledger(&directory).await?;
+        block_in_place(|| Vault::open(&location, store, "server", options.audit_segment_bytes))?;
+    location.check_ledger(&vault.ledger).await?;
     let sealed = vault.store.is_sealed();
     let start =
         Event::own("Start").with("version", env!("CARGO_PKG_VERSION")).with("sealed", sealed);
-    vault.audit.record(start).await?;
+    let host_name = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    vault.audit.record(start.with("host", host_name)).await?;
+    if location.shared.is_some() {
+        // The store so knows of this chain before it holds any signature.
+        if !sealed {
+            vault.checkpoint().await?;
+        }
+        vault.store.refresh().await?;
+    }
     if is_dev {
         create_demo_key(&vault).await?;
     }
 
-    let (workers, limits) = (options.workers(), options.limits);
+    let (workers, limits) = (options.workers(), within_file_limit(options.limits));
     let metrics = Arc::new(Metrics::new(tier, workers.get(), &cards, &vault.audit.health));
     let queue = picnic_scheduler::Limits {
         items: limits.max_queue_items.try_into()?,
@@ -81,6 +94,7 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
         workers: workers.get(),
         cards,
         metrics,
+        traces,
         readiness: Readiness::new(),
         limits,
         rate_limits: RateLimits::new(
@@ -96,6 +110,7 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
     service.report_health().await;
     let upkeep = upkeep::start(
         &service,
+        location.shared,
         tls.clone(),
         Duration::from_secs(options.audit_checkpoint_seconds.into()),
     );
@@ -112,19 +127,19 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
         );
     }
     let data_dir = options.store.data_dir.display();
-    tracing::info!(%listen, %metrics_listen, crl_listen, %data_dir, %tier, workers, sealed, "ready");
+    tracing::info!(%listen, %metrics_listen, crl_listen, %data_dir, %tier, workers, sealed, chain = service.vault.audit.chain, "ready");
 
     let signal = tokio::select! {
         signal = stop => signal,
         ended = &mut api => {
-            ended??;
+            ended?;
             bail!("the gRPC listener closed");
         }
     };
     tracing::info!(signal, drain_seconds = options.drain_seconds, "draining");
     service.readiness.drain().await;
     match tokio::time::timeout(Duration::from_secs(options.drain_seconds.into()), api).await {
-        Ok(ended) => ended??,
+        Ok(ended) => ended?,
         Err(_) => tracing::warn!("the drain limit passed; closing the connections that remain"),
     }
     plain.abort_all();
@@ -134,24 +149,38 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
         service.vault.close().await;
     };
     if tokio::time::timeout(CLOSING_TIME, close).await.is_err() {
-        tracing::warn!("the disk is too slow for a last checkpoint; the next start signs the log");
+        tracing::warn!("the disk or the database is too slow for a last checkpoint");
     }
+    block_in_place(|| service.traces.stop());
     tracing::info!("stopped");
     Ok(())
 }
 
-/// `dev` makes a store if there is none. Either command takes only its own kind.
-async fn open_store(directory: &Directory, seal: &HostSeal, is_dev: bool) -> Result<(Lock, Store)> {
-    let (name, is_missing) =
-        (directory.path().display(), !directory::exists(&directory.database())?);
-    if is_missing && !is_dev {
-        bail!("{name} has no store; check --data-dir, or run `picnicd init` or `picnicd restore`");
+fn within_file_limit(limits: Limits) -> Limits {
+    let max_connections = hardening::room_for_connections(limits.max_connections);
+    if max_connections < limits.max_connections {
+        tracing::warn!(
+            max_connections,
+            "the limit on open files allows only so many connections; raise it, or lower --max-connections"
+        );
     }
-    let lock = directory.lock()?;
-    if is_missing {
+    Limits { max_connections, ..limits }
+}
+
+/// `dev` makes a store if there is none. Either command takes only its own kind. Replicas only read
+/// their directory, and so take no lock on it.
+async fn open_store(
+    location: &Location,
+    seal: &HostSeal,
+    is_dev: bool,
+) -> Result<(Option<Lock>, Store)> {
+    let (directory, has_file) = (&location.directory, location.local().has_store().await?);
+    let name = directory.path().display();
+    let lock = (has_file || is_dev).then(|| directory.lock()).transpose()?;
+    if is_dev && !has_file {
         host::set_up::create(directory, seal, true, async |_| Ok(())).await?;
     }
-    let store = vault::open_store(directory).await?;
+    let store = location.open_store().await?;
     let slots = store.peek().slots()?;
     match block_in_place(|| seal.secret(&slots))? {
         Some(secret) => store.unseal(secret).await?,
@@ -191,9 +220,14 @@ fn stop_signal() -> Result<impl Future<Output = &'static str>> {
     })
 }
 
-async fn bind(address: SocketAddr, flag: &str) -> Result<TcpListener> {
-    let listener = TcpListener::bind(address).await;
-    listener
+fn bind(address: SocketAddr, flag: &str) -> Result<TcpListener> {
+    let listen = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        socket.listen(BACKLOG)
+    };
+    listen()
         .with_context(|| format!("cannot listen on {address} (choose another address with {flag})"))
 }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use picnic_scheduler::Scheduler;
 use tokio::sync::{Mutex, Semaphore};
+use tracing::Instrument;
 
 use crate::auth::RateLimits;
 use crate::cards::Cards;
@@ -12,7 +13,7 @@ use crate::config::Limits;
 use crate::error::ApiError;
 use crate::seal::HostSeal;
 use crate::seal::shares::Gathered;
-use crate::telemetry::{Metrics, Readiness};
+use crate::telemetry::{Metrics, Readiness, Traces};
 use crate::vault::Vault;
 
 pub struct Service {
@@ -21,6 +22,7 @@ pub struct Service {
     pub workers: usize,
     pub cards: Cards,
     pub metrics: Arc<Metrics>,
+    pub traces: Traces,
     pub readiness: Readiness,
     pub limits: Limits,
     pub rate_limits: RateLimits,
@@ -65,6 +67,7 @@ impl Service {
     pub fn obstacle(&self) -> Option<&'static str> {
         [
             (self.readiness.is_draining(), "draining"),
+            (self.vault.store.check_lease().is_err(), "out of touch with the database"),
             (self.vault.store.is_sealed(), "sealed"),
             (!self.vault.audit.is_writable(), "the audit log cannot be written"),
         ]
@@ -81,7 +84,8 @@ impl Service {
 pub async fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, ApiError> {
-    tokio::task::spawn_blocking(work).await.map_err(ApiError::internal)
+    let logs = tracing::Span::current();
+    tokio::task::spawn_blocking(move || logs.in_scope(work)).await.map_err(ApiError::internal)
 }
 
 /// Runs `work` to its end. A caller's future can be dropped, or left unpolled by a client that
@@ -89,5 +93,5 @@ pub async fn off_thread<T: Send + 'static>(
 pub async fn detached<T: Send + 'static>(
     work: impl Future<Output = Result<T, ApiError>> + Send + 'static,
 ) -> Result<T, ApiError> {
-    tokio::spawn(work).await.map_err(ApiError::internal)?
+    tokio::spawn(work.in_current_span()).await.map_err(ApiError::internal)?
 }

@@ -1,11 +1,13 @@
 //! The one path of every signature and verification, alone, in a batch or for a CA:
 //! policy, key, limits, admission, backend, audit, reply.
 
+use std::time::{Duration, Instant};
+
 use bytes::Bytes;
 use picnic_algorithms::{Algorithm, PrivateKey, PublicKey};
 use picnic_proto::v1::verify_request::Signer;
 use picnic_proto::v1::{ErrorReason, SignRequest, SignResponse, VerifyRequest, VerifyResponse};
-use picnic_scheduler::{SignWork, VerifyWork};
+use picnic_scheduler::{Operation, SignWork, Verified, VerifyWork};
 
 use crate::audit::{Event, Unwritable, sha256};
 use crate::call::Call;
@@ -17,6 +19,8 @@ use crate::store::Records;
 
 /// Hashing or searching more than this would hold up a network thread.
 const QUICK_BYTES: usize = 32 << 10;
+/// After a record that took longer, the right to sign is checked once more.
+const QUICK_RECORD: Duration = Duration::from_millis(100);
 
 /// A key that is about to sign.
 pub struct SigningKey {
@@ -92,22 +96,28 @@ pub async fn sign_with(
     }
     // The scheduler keeps deadlines only in its queue, and a card or a disk can hang.
     let algorithm = private.algorithm();
+    let queued = check_room(call, algorithm, Operation::Sign)?;
     let work =
         service.scheduler.sign(SignWork { key: private, message: input.clone() }, call.deadline);
     let signed = call.in_time(work).await??;
+    call.trace.ran(algorithm, queued, &signed.batch);
     (event.key, event.key_version) = (Some(name.to_string()), Some(number));
     event.algorithm = Some(algorithm.name());
     event.message_sha256 = Some(on_bytes(input, sha256).await?);
     event.signature_sha256 = Some(sha256(&signed.signature));
     // A key that was disabled meanwhile, a revoked caller or a seal stops work that was waiting.
-    {
+    let check = || {
         let records = call.records()?;
-        if let Some(usage) = stored_for {
-            check_use(&Found::new(&records, &name, number)?.enabled()?, usage)?;
-        }
-    }
+        stored_for.map_or(Ok(()), |usage| {
+            check_use(&Found::new(&records, &name, number)?.enabled()?, usage)
+        })
+    };
+    let checked = check().map(|()| Instant::now())?;
     call.in_time(call.record(event)).await??;
-    service.metrics.signed(algorithm, signed.backend);
+    if checked.elapsed() > QUICK_RECORD {
+        check()?;
+    }
+    service.metrics.signed(algorithm, signed.batch.backend);
     Ok(signed.signature)
 }
 
@@ -122,18 +132,31 @@ pub async fn verify(call: Call, request: VerifyRequest) -> Result<VerifyResponse
             .map_err(|error| ApiError::new(ErrorReason::InsecureAlgorithm, error))?;
     }
     // An overlong signature would take room in the queue only to be rejected.
-    let valid = signature.len() <= algorithm.max_signature_bytes()
-        && call
-            .service
-            .scheduler
-            .verify(VerifyWork { key, message, signature }, call.deadline)
-            .await?;
+    let valid = signature.len() <= algorithm.max_signature_bytes() && {
+        let queued = check_room(&call, algorithm, Operation::Verify)?;
+        let work = VerifyWork { key, message, signature };
+        let Verified { valid, batch } = call.service.scheduler.verify(work, call.deadline).await?;
+        call.trace.ran(algorithm, queued, &batch);
+        valid
+    };
     call.service.metrics.verified(algorithm, valid);
     Ok(VerifyResponse {
         valid,
         key_version: found.map_or(0, |found| found.number),
         algorithm: algorithm.to_string(),
     })
+}
+
+/// Sheds a call that would only wait for its deadline. A batch paces itself. Returns the time.
+fn check_room(
+    call: &Call,
+    algorithm: Algorithm,
+    operation: Operation,
+) -> Result<Instant, ApiError> {
+    if let Some(deadline) = call.deadline.filter(|_| !call.is_batch_item) {
+        call.service.scheduler.check_room(algorithm, operation, deadline)?;
+    }
+    Ok(Instant::now())
 }
 
 /// The key that a request carries, or the one that it names.

@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
 use crate::audit::Event;
 use crate::auth::tls::Tls;
+use crate::database::{self, Address};
 use crate::keys::life_cycle;
 use crate::service::{Service, off_thread};
 use crate::store::Loss;
@@ -25,14 +26,34 @@ pub struct Upkeep {
     start: Instant,
 }
 
-pub fn start(service: &Arc<Service>, tls: Option<Arc<Tls>>, checkpoints: Duration) -> Upkeep {
+pub fn start(
+    service: &Arc<Service>,
+    shared: Option<Address>,
+    tls: Option<Arc<Tls>>,
+    checkpoints: Duration,
+) -> Upkeep {
     let mut upkeep = Upkeep {
         service: service.clone(),
         running: watch::Sender::new(()),
         tasks: JoinSet::new(),
         start: Instant::now(),
     };
-    upkeep.every(OFTEN, follow_store);
+    let changed = Arc::new(Notify::new());
+    upkeep.every_or_when(OFTEN, changed.clone(), follow_store);
+    if let Some(address) = shared {
+        let mut running = upkeep.running.subscribe();
+        upkeep.tasks.spawn(async move {
+            tokio::select! {
+                _ = running.changed() => (),
+                () = database::listen(&address, &changed) => (),
+            }
+        });
+        upkeep.every(SECOND, async |service| {
+            let lease =
+                service.vault.store.check_lease().inspect_err(|_| service.readiness.turn_away());
+            lease.map_err(|lapsed| format!("{lapsed}, so it answers nothing"))
+        });
+    }
     upkeep.every(OFTEN, async |service| {
         service.report_health().await;
         if !service.vault.audit.is_writable() {
@@ -62,9 +83,20 @@ impl Upkeep {
         self.tasks.join_all().await;
     }
 
-    /// A problem is logged when it first appears.
     fn every<Work>(&mut self, pause: Duration, task: impl Fn(Arc<Service>) -> Work + Send + 'static)
     where
+        Work: Future<Output = Result<(), String>> + Send,
+    {
+        self.every_or_when(pause, Arc::default(), task);
+    }
+
+    /// A problem is logged when it first appears.
+    fn every_or_when<Work>(
+        &mut self,
+        pause: Duration,
+        woken: Arc<Notify>,
+        task: impl Fn(Arc<Service>) -> Work + Send + 'static,
+    ) where
         Work: Future<Output = Result<(), String>> + Send,
     {
         let (service, mut running) = (self.service.clone(), self.running.subscribe());
@@ -78,6 +110,7 @@ impl Upkeep {
                     biased;
                     _ = running.changed() => return,
                     _ = ticks.tick() => (),
+                    () = woken.notified() => (),
                 }
                 let result = task(service.clone()).await;
                 if let Some(problem) = result.as_ref().err().filter(|_| result != last) {
@@ -89,7 +122,7 @@ impl Upkeep {
     }
 }
 
-/// Takes in the changes of commands on the host.
+/// Takes in the changes of other replicas, and of commands on the host.
 async fn follow_store(service: Arc<Service>) -> Result<(), String> {
     let (store, audit) = (&service.vault.store, &service.vault.audit);
     let refreshed = store.refresh().await;

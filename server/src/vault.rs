@@ -1,14 +1,12 @@
 //! The store with its audit log. Nothing in the store changes without a record.
 
-use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
-use anyhow::{Context, bail};
 use serde::{Deserialize, Serialize};
 
-use crate::audit::{Anchor, Audit, Checkpoint, Event};
-use crate::directory::{self, Directory};
+use crate::audit::{Anchor, Audit, Checkpoint, Ended, Event, Log};
 use crate::error::ApiError;
+use crate::location::Location;
 use crate::store::{Draft, Ledger, Record, Records, Store, StoreError};
 
 /// What never changes about a store.
@@ -35,26 +33,24 @@ impl Installation {
         records.require(Self::NAME)
     }
 
-    pub fn chain(&self, writer: &str) -> String {
-        format!("{writer}-{}", hex::encode(self.id))
+    /// Replicas come and go, so each process has a chain of its own, named for when it started.
+    fn chain(&self, writer: &str, is_replica: bool) -> Result<String, getrandom::Error> {
+        let chain = format!("{writer}-{}", hex::encode(self.id));
+        if !is_replica {
+            return Ok(chain);
+        }
+        Ok(format!(
+            "{chain}-{}-{:08x}",
+            jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ"),
+            getrandom::u32()?
+        ))
     }
-}
 
-/// Opens the store of a data directory, sealed.
-pub async fn open_store(directory: &Directory) -> anyhow::Result<Store> {
-    let path = directory.database();
-    if !directory::exists(&path)? {
-        bail!(
-            "{} is missing; check --data-dir, or run `picnicd init` or `picnicd restore`",
-            path.display()
-        );
+    pub fn owns_chain(&self, name: &str) -> bool {
+        let mut words = name.split('-');
+        matches!(words.next(), Some("server" | "host"))
+            && words.next() == Some(&hex::encode(self.id))
     }
-    // Whatever root wrote here would be closed to the server's user.
-    let owner = path.metadata().with_context(|| format!("cannot read {}", path.display()))?.uid();
-    if rustix::process::geteuid().is_root() && owner != 0 {
-        bail!("{} belongs to user {owner}; run picnicd as that user, not as root", path.display());
-    }
-    Store::open(&path).await.with_context(|| format!("cannot open {}", path.display()))
 }
 
 pub struct Vault {
@@ -66,32 +62,17 @@ pub struct Vault {
 impl Vault {
     /// `writer` says who writes: the server, or a command on its host. Each has a chain. Blocks.
     pub fn open(
-        directory: &Directory,
+        location: &Location,
         store: Store,
         writer: &str,
         segment_bytes: u64,
     ) -> anyhow::Result<Arc<Self>> {
         let store = Arc::new(store);
-        let chain = Installation::of(&store.peek())?.chain(writer);
-        let audit = Audit::open(directory.audit(), chain, segment_bytes, store.clone())?;
-        Ok(Arc::new(Self { store, ledger: Ledger::new(&directory.ledger()), audit }))
-    }
-
-    pub async fn check_ledger(&self, directory: &Directory) -> anyhow::Result<()> {
-        let path = directory.ledger();
-        if !directory::exists(&path)? {
-            bail!("{} is missing; put it back, or run `picnicd restore`", path.display());
-        }
-        self.ledger.check().await.with_context(|| format!("cannot open {}", path.display()))
-    }
-
-    /// Makes the ledger, unless there is one.
-    pub async fn prepare_ledger(&self, directory: &Directory) -> anyhow::Result<()> {
-        let path = directory.ledger();
-        if !directory::exists(&path)? {
-            directory::write(&path, b"")?;
-        }
-        self.ledger.prepare().await.with_context(|| format!("cannot open {}", path.display()))
+        let shared = location.shared.as_ref();
+        let chain = Installation::of(&store.peek())?.chain(writer, shared.is_some())?;
+        let audit =
+            Audit::open(location.directory.audit(), shared, chain, segment_bytes, store.clone())?;
+        Ok(Arc::new(Self { store, ledger: location.ledger(), audit }))
     }
 
     /// Stores bookkeeping that follows from other records, and so needs none of its own.
@@ -115,7 +96,7 @@ impl Vault {
         let (transaction, planned) = self.store.begin(|draft| plan(draft, &mut event)).await?;
         self.audit.record(event.clone()).await?;
         if let Err(error) = transaction.commit().await {
-            drop(self.audit.record(Event { outcome: "NOT_STORED", ..event }).await);
+            drop(self.audit.record(Event { outcome: "UNCONFIRMED", ..event }).await);
             return Err(error.into());
         }
         Ok(planned)
@@ -142,7 +123,15 @@ impl Vault {
         drop(self.audit.summarise_failures().await);
         if self.audit.health.records.get() > 0 {
             // Whatever fails here has been logged.
-            drop(self.checkpoint().await);
+            if let (Ok(Checkpoint { head, .. }), Log::Table(_)) =
+                (self.checkpoint().await, &self.audit.log)
+            {
+                let end = |draft: &mut Draft| {
+                    draft.put(&self.audit.chain, &Ended(head));
+                    Ok(())
+                };
+                drop(self.keep(end).await);
+            }
         }
         self.store.close().await;
         self.ledger.close().await;

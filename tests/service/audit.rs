@@ -70,7 +70,7 @@ async fn the_log_says_who_made_a_signature_and_who_was_refused() {
 
 #[tokio::test]
 async fn dev_keeps_the_log_too() {
-    let node = Node::clean();
+    let node = Node::with_files();
     let server = Server::start_in(&node.path("data"), &[]).unwrap();
     let signature = server.client().sign("demo", "").await.unwrap().signature;
     assert!(fs::read_to_string(&node.segments()[0]).unwrap().contains(&sha256(signature)));
@@ -79,7 +79,7 @@ async fn dev_keeps_the_log_too() {
 
 #[tokio::test]
 async fn an_edited_removed_or_reordered_record_is_detected() {
-    let mut node = Node::serving("").await;
+    let mut node = Node::with_files().initialized("").await;
     node.admin().sign_batch([("k", ""); 6]).await.unwrap();
     node.stop(Signal::TERM);
     node.picnicd("audit verify", 0);
@@ -118,7 +118,7 @@ async fn an_edited_removed_or_reordered_record_is_detected() {
 
 #[tokio::test]
 async fn an_export_verifies_offline_and_a_kept_checkpoint_shows_it_cut_short() {
-    let (node, auditor) = (Node::serving("").await, Node::clean());
+    let (node, auditor) = (Node::serving("").await, Node::with_files());
     auditor.write("early", node.picnic("audit export", 0));
     node.admin().sign("k", "").await.unwrap();
     auditor.write("kept", node.picnic("audit checkpoint", 0));
@@ -142,7 +142,7 @@ async fn an_export_verifies_offline_and_a_kept_checkpoint_shows_it_cut_short() {
 
 #[tokio::test]
 async fn a_whole_host_put_back_in_time_is_cut_short_of_a_kept_checkpoint() {
-    let mut node = Node::serving("").await;
+    let mut node = Node::with_files().initialized("").await;
     node.stop(Signal::TERM);
     let earlier = contents(&node.path("data"));
     node.start("");
@@ -157,7 +157,7 @@ async fn a_whole_host_put_back_in_time_is_cut_short_of_a_kept_checkpoint() {
 
 #[tokio::test]
 async fn closed_segments_are_archived_and_verify_on_both_sides() {
-    let node = Node::serving("--audit-segment-bytes 16384").await;
+    let node = Node::with_files().initialized("--audit-segment-bytes 16384").await;
     for _ in 0..4 {
         node.admin().sign_batch([("k", ""); 40]).await.unwrap();
     }
@@ -199,7 +199,7 @@ async fn a_flood_of_denied_calls_is_counted_and_not_written_out() {
 
 #[tokio::test]
 async fn the_server_never_vouches_for_a_log_that_was_made_anew() {
-    let mut node = Node::serving("--audit-segment-bytes 16384").await;
+    let mut node = Node::with_files().initialized("--audit-segment-bytes 16384").await;
     node.stop(Signal::TERM);
     let segment = node.segments().remove(0);
     let (mut forged, mut previous) = (String::new(), "0".repeat(64));

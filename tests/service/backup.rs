@@ -1,6 +1,5 @@
 //! Backups and restores.
 
-use std::fs;
 use std::time::Duration;
 
 use picnic_client::{ErrorKind, KeyOptions, KeyRef, KeyState};
@@ -99,7 +98,7 @@ async fn a_newer_backup_adds_to_an_older_store_unless_they_conflict() {
     let signature = node.admin().sign("k", "").await.unwrap().signature;
     for is_forked in [false, true] {
         node.stop(Signal::TERM);
-        fs::remove_file(node.path("data/keys.db")).unwrap();
+        node.lose_store();
         node.picnicd("restore older", 0);
         node.start("");
         if is_forked {
@@ -134,7 +133,7 @@ async fn a_damaged_backup_is_named_and_changes_nothing() {
     let flipped = |place: usize| [&good[..place], &[good[place] ^ 1], &good[place + 1..]].concat();
     for (bytes, cause) in [
         (Vec::new(), "not a picnicd backup"),
-        (node.read("data/keys.db"), "not a picnicd backup"),
+        (node.stored().unwrap(), "not a picnicd backup"),
         ([b"picnicd backup 2", &good[16..]].concat(), "upgrade picnicd"),
         (flipped(200), "header is damaged"),
         (flipped(body), "in chunk 1"),
@@ -154,7 +153,7 @@ async fn a_damaged_backup_is_named_and_changes_nothing() {
     clean.picnicd("init", 0);
     clean.write("backup", &good);
     clean.refuses("restore backup", "wrong key file");
-    fs::remove_file(clean.path("data/keys.db")).unwrap();
+    clean.lose_store();
     clean.write("data/seal.key", node.read("data/seal.key"));
     clean.refuses("restore backup", "files of another store");
 }

@@ -103,7 +103,7 @@ async fn a_rotation_that_is_killed_leaves_every_slot_working() {
 
 #[test]
 fn an_init_that_is_killed_is_whole_or_can_be_run_again() {
-    let node = Node::clean();
+    let node = Node::with_files();
     interrupt(
         &node,
         |moment| format!("init --data-dir {moment}"),

@@ -1,7 +1,7 @@
 //! Starting the shipped binaries.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpStream;
+use std::net::{TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::{Arc, LazyLock, Mutex};
@@ -117,8 +117,9 @@ impl Server {
         Ok(Self { process, logs, address, metrics_address, crl_address, _data: None })
     }
 
+    /// It does not retry, so that it hides nothing.
     pub fn client(&self) -> Client {
-        Client::new(&self.address).unwrap()
+        Client::new(&self.address).unwrap().with_retry_limit(Duration::ZERO)
     }
 
     pub fn channel(&self) -> Channel {
@@ -166,6 +167,11 @@ impl Server {
         let values = text.lines().filter(|line| line.starts_with(prefix));
         values.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
     }
+}
+
+/// For a program that cannot pick a port, or must have the same one again.
+pub fn free_address() -> String {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
 }
 
 pub fn http_get(address: &str, path: &str) -> std::io::Result<(u16, String)> {

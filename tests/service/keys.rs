@@ -6,7 +6,7 @@ use picnic_algorithms::Prehash;
 use picnic_client::{ErrorKind, KeyOptions, KeyRef, KeyState};
 
 use crate::harness::{Server, assert_fails, eventually};
-use crate::node::{FAST, Node, contents, holds, sealed_secret};
+use crate::node::{FAST, Node, contents, holds};
 
 fn version(number: u32) -> KeyRef {
     KeyRef::version("k", number)
@@ -130,7 +130,7 @@ async fn no_single_call_destroys_a_key_and_cancelling_leaves_it_disabled() {
 #[tokio::test(flavor = "multi_thread")]
 async fn destruction_removes_the_material_and_spares_what_was_cancelled() {
     let node = Node::serving("--min-destruction-delay-seconds 1").await;
-    let (client, database) = (node.admin(), node.path("data/keys.db"));
+    let client = node.admin();
     client.create_key("spared", FAST).await.unwrap();
     client.schedule_key_destruction("spared", Some(Duration::from_secs(3))).await.unwrap();
     client.cancel_key_destruction("spared").await.unwrap();
@@ -138,11 +138,12 @@ async fn destruction_removes_the_material_and_spares_what_was_cancelled() {
     for _ in 0..40 {
         client.rotate_key("k").await.unwrap();
     }
-    let sealed = sealed_secret(&database, "version/k/0000000001").await.unwrap();
+    let sealed = node.sealed_secret("version/k/0000000001").await.unwrap();
     let is_on_disk = || {
         contents(&node.path("data"))
-            .values()
-            .any(|file| sealed.chunks_exact(16).any(|part| holds(file, part)))
+            .into_values()
+            .chain(node.stored())
+            .any(|file| sealed.chunks_exact(16).any(|part| holds(&file, part)))
     };
     assert!(is_on_disk());
 

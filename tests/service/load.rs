@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use futures_util::TryStreamExt;
 use futures_util::future::join_all;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use picnic_client::{Client, ErrorKind};
 use picnic_proto::v1::signer_service_client::SignerServiceClient;
 use picnic_proto::v1::{BatchSignRequest, SignRequest};
@@ -37,7 +37,8 @@ async fn a_full_queue_refuses_with_a_retry_delay_and_recovers() {
 async fn work_whose_caller_gave_up_is_dropped() {
     let (server, client) = slow_server(&[]).await;
     let hasty = client.clone().with_timeout(Duration::from_millis(200));
-    let results = join_all((0..150).map(|_| hasty.sign("slow", ""))).await;
+    // A lone call would be shed at once, and never wait.
+    let results = join_all((0..150).map(|_| hasty.sign_batch([("slow", "")]))).await;
     assert!(
         results
             .iter()
@@ -107,4 +108,53 @@ async fn metrics_count_the_work_and_do_not_grow_with_keys() {
     ] {
         assert_eq!(server.metric(prefix), value, "{prefix}");
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_call_that_would_only_wait_for_its_deadline_is_shed_at_once() {
+    let (server, client) = slow_server(&[]).await;
+    let patient = client.clone().with_timeout(Duration::from_secs(3600));
+    let backlog =
+        tokio::spawn(async move { join_all((0..1000).map(|_| patient.sign("slow", ""))).await });
+    eventually("the queue is long", || (server.metric("picnic_queue_depth") > 900.0).then_some(()));
+    let hasty = client.with_timeout(Duration::from_secs(2));
+    assert_fails(hasty.sign("slow", "").await, ErrorKind::Overloaded, "QUEUE_FULL");
+    hasty.sign("demo", "").await.unwrap();
+    backlog.abort();
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn each_of_2000_callers_is_answered_or_shed_within_the_memory_allowed() {
+    let server = Server::start(&[]);
+    server.client().create_key("large", "picnic3-l5-ds").await.unwrap();
+    let clients: Vec<_> =
+        (0..100).map(|_| server.client().with_timeout(Duration::from_secs(600))).collect();
+    let results =
+        join_all(clients.iter().cycle().take(2000).map(|client| client.sign("large", ""))).await;
+    let (signed, shed): (Vec<_>, Vec<_>) = results.into_iter().partition(Result::is_ok);
+    assert!(signed.len() >= 1024);
+    shed.into_iter()
+        .for_each(|result| drop(assert_fails(result, ErrorKind::Overloaded, "QUEUE_FULL")));
+    assert!(server.peak_memory_mib() < 256);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_series_are_the_same_with_10_keys_and_with_10_000() {
+    // In memory, since each key waits for the disk several times.
+    let data = tempfile::tempdir_in("/dev/shm").unwrap();
+    let server = Server::start_in(data.path(), &[]).unwrap();
+    let (client, mut series) = (server.client(), Vec::new());
+    for numbers in [0..10, 10..10_000] {
+        let uses =
+            stream::iter(numbers).map(|number| format!("tenant-{number}")).map(async |name| {
+                client.create_key(&name, "ed25519").await.unwrap();
+                client.sign(name, "").await.unwrap();
+            });
+        uses.buffer_unordered(10).count().await;
+        eventually("the calls end", || {
+            (server.metric("picnic_calls_in_progress") == 0.0).then_some(())
+        });
+        series.push(server.get("/metrics").1.lines().count());
+    }
+    assert_eq!(series[0], series[1]);
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use picnic_client::{Client, Grant, Profile};
 use rustix::process::Signal;
@@ -14,6 +15,7 @@ use sqlx::{AssertSqlSafe, ConnectOptions, Connection};
 use tempfile::TempDir;
 
 use crate::harness::{Server, binary};
+use crate::postgres::Postgres;
 
 pub const FAST: &str = "picnic-l1-full";
 
@@ -21,17 +23,36 @@ pub const FAST: &str = "picnic-l1-full";
 pub struct Node {
     server: Option<Server>,
     folder: TempDir,
+    /// Its commands are given this database.
+    pub postgres: Option<Postgres>,
 }
 
 impl Node {
-    /// A host with nothing on it.
+    /// A host with nothing on it. `PICNIC_TEST_STORE` says which kind of store it is to have.
     pub fn clean() -> Self {
-        Self { server: None, folder: tempfile::tempdir().unwrap() }
+        match std::env::var("PICNIC_TEST_STORE").as_deref() {
+            Ok("postgres") => Self::with_postgres(),
+            Ok("sqlite") | Err(_) => Self::with_files(),
+            Ok(other) => panic!("PICNIC_TEST_STORE is {other}; use sqlite or postgres"),
+        }
+    }
+
+    /// For a test of the files themselves.
+    pub fn with_files() -> Self {
+        Self { server: None, folder: tempfile::tempdir().unwrap(), postgres: None }
+    }
+
+    pub fn with_postgres() -> Self {
+        Self { postgres: Some(Postgres::start()), ..Self::with_files() }
+    }
+
+    pub async fn serving(flags: &str) -> Self {
+        Self::clean().initialized(flags).await
     }
 
     /// A running server with the key `k`, which `admin` may sign with.
-    pub async fn serving(flags: &str) -> Self {
-        let mut node = Self::clean();
+    pub async fn initialized(self, flags: &str) -> Self {
+        let mut node = self;
         node.picnicd("init", 0);
         node.start(flags);
         node.admin().create_key("k", FAST).await.unwrap();
@@ -82,12 +103,75 @@ impl Node {
         self.client("data/admin.toml")
     }
 
-    /// On a connection of its own.
     pub fn client(&self, profile: &str) -> Client {
-        Client::from_profile(
-            &Profile::load(self.path(profile)).unwrap().with_server(&self.server().address),
-        )
-        .unwrap()
+        self.client_at(profile, &self.server().address)
+    }
+
+    /// On a connection of its own. It does not retry, so that it hides nothing.
+    pub fn client_at(&self, profile: &str, address: &str) -> Client {
+        let profile = Profile::load(self.path(profile)).unwrap().with_server(address);
+        Client::from_profile(&profile).unwrap().with_retry_limit(Duration::ZERO)
+    }
+
+    /// Another server of the same store.
+    pub fn replica(&self, flags: &str) -> Server {
+        Server::launch(&mut self.command("picnicd", &format!("serve {flags}"))).unwrap()
+    }
+
+    pub fn database(&self) -> &Postgres {
+        self.postgres.as_ref().unwrap()
+    }
+
+    /// Every byte of the records, or nothing if there is no store.
+    pub fn stored(&self) -> Option<Vec<u8>> {
+        match &self.postgres {
+            Some(postgres) => postgres.table_file("records"),
+            None => fs::read(self.path("data/keys.db")).ok(),
+        }
+    }
+
+    /// The secret of a record, as the store has sealed it.
+    pub async fn sealed_secret(&self, name: &str) -> Option<Vec<u8>> {
+        if let Some(postgres) = &self.postgres {
+            let digits = postgres
+                .sql(&format!("SELECT encode(secret, 'hex') FROM records WHERE name = '{name}'"));
+            return Some(hex::decode(digits).unwrap()).filter(|secret| !secret.is_empty());
+        }
+        let mut connection = SqliteConnectOptions::new()
+            .filename(self.path("data/keys.db"))
+            .connect()
+            .await
+            .unwrap();
+        let query = sqlx::query_scalar("SELECT secret FROM records WHERE name = $1");
+        query.bind(name).fetch_one(&mut connection).await.unwrap()
+    }
+
+    /// Edits the ledger behind the server's back.
+    pub async fn edit_ledger(&self, statement: &str) {
+        match &self.postgres {
+            Some(postgres) => drop(postgres.sql(statement)),
+            None => sql(&self.path("data/certificates.db"), statement).await,
+        }
+    }
+
+    /// As after the loss of the store, with the rest of the host intact.
+    pub fn lose_store(&self) {
+        match &self.postgres {
+            Some(postgres) => {
+                drop(postgres.sql("DROP TABLE store, records, ledger, certificates, audit"))
+            }
+            None => fs::remove_file(self.path("data/keys.db")).unwrap(),
+        }
+    }
+
+    fn state(&self) -> Option<Vec<u8>> {
+        match &self.postgres {
+            Some(postgres) => postgres
+                .try_sql("SELECT * FROM store; SELECT * FROM records ORDER BY name")
+                .ok()
+                .map(Vec::from),
+            None => self.stored(),
+        }
     }
 
     /// Makes an identity, whose profile is `NAME.toml`.
@@ -104,6 +188,8 @@ impl Node {
         command.env("PICNICD_DATA_DIR", "data").env("SOFTHSM2_CONF", self.path("softhsm.conf"));
         // A checkpoint changes the store and the log, so those that a test does not ask for are rare.
         command.env("PICNICD_AUDIT_CHECKPOINT_SECONDS", "3600");
+        command
+            .envs(self.postgres.as_ref().map(|postgres| ("PICNICD_DATABASE_URL", postgres.url())));
         command.env("PICNIC_PROFILE", "data/admin.toml");
         command.envs(self.server.as_ref().map(|server| ("PICNIC_SERVER", &server.address)));
         command
@@ -123,10 +209,10 @@ impl Node {
     /// The command must fail with `cause`, and leave the store as it was.
     #[track_caller]
     pub fn refuses(&self, line: &str, cause: &str) {
-        let before = fs::read(self.path("data/keys.db")).ok();
+        let before = self.state();
         let output = self.picnicd(line, 1);
         assert!(output.contains(cause), "{line}: {output}");
-        assert!(fs::read(self.path("data/keys.db")).ok() == before, "{line}: the store changed");
+        assert!(self.state() == before, "{line}: the store changed");
     }
 
     #[track_caller]
@@ -145,6 +231,17 @@ impl Node {
         };
         let paths = contents(&self.path("data/audit")).into_keys();
         paths.filter(|path| is_the_servers(path) && path.extension().unwrap() == "jsonl").collect()
+    }
+
+    /// The log as it is stored, read without the server's help.
+    pub fn log(&self) -> String {
+        match &self.postgres {
+            Some(postgres) => postgres.sql("SELECT convert_from(lines, 'UTF8') FROM audit"),
+            None => String::from_utf8(
+                contents(&self.path("data/audit")).into_values().flatten().collect(),
+            )
+            .unwrap(),
+        }
     }
 
     /// The whole log, as `picnic audit export` gives it.
@@ -183,14 +280,4 @@ pub async fn sql(database: &Path, statements: &str) {
     let mut connection = SqliteConnectOptions::new().filename(database).connect().await.unwrap();
     sqlx::raw_sql(AssertSqlSafe(statements)).execute(&mut connection).await.unwrap();
     connection.close().await.unwrap();
-}
-
-/// The secret of a record, as the store has sealed it.
-pub async fn sealed_secret(database: &Path, name: &str) -> Option<Vec<u8>> {
-    let mut connection = SqliteConnectOptions::new().filename(database).connect().await.unwrap();
-    sqlx::query_scalar("SELECT secret FROM records WHERE name = $1")
-        .bind(name)
-        .fetch_one(&mut connection)
-        .await
-        .unwrap()
 }

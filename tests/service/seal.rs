@@ -6,7 +6,7 @@ use picnic_client::ErrorKind;
 use rustix::process::Signal;
 
 use crate::harness::{assert_fails, eventually, tool};
-use crate::node::{Node, holds, sealed_secret};
+use crate::node::{Node, holds};
 
 fn slot(node: &Node, kind: &str) -> String {
     node.picnicd("seal list", 0).lines().find(|line| line.contains(kind)).unwrap()[..8].to_owned()
@@ -70,11 +70,11 @@ async fn a_sealed_server_refuses_and_shares_add_up_to_open_it() {
 #[tokio::test(flavor = "multi_thread")]
 async fn rotation_keeps_every_slot_and_removal_shuts_one_out() {
     let mut node = Node::serving("").await;
-    let (client, database) = (node.admin(), node.path("data/keys.db"));
+    let client = node.admin();
     node.write("shares", node.picnicd("seal add-shares --count 2 --threshold 2", 0));
-    let old = sealed_secret(&database, "version/k/0000000001").await.unwrap();
+    let old = node.sealed_secret("version/k/0000000001").await.unwrap();
     node.picnicd("seal rotate", 0);
-    assert!(!holds(&node.read("data/keys.db"), &old[..24]));
+    assert!(!holds(&node.stored().unwrap(), &old[..24]));
     // A change always starts from the latest store.
     client.rotate_key("k").await.unwrap();
     client.sign(picnic_client::KeyRef::version("k", 1), "").await.unwrap();
@@ -140,7 +140,7 @@ async fn a_lost_key_file_is_replaced_under_a_running_server() {
     node.picnicd(&format!("seal remove {lost}"), 0);
 
     let has_reopened = || {
-        let log = fs::read_to_string(&node.segments()[0]).unwrap();
+        let log = node.log();
         log.contains("\"action\":\"Unseal\"") && node.server().get("/readyz").0 == 200
     };
     eventually("the new key file opens it", || has_reopened().then_some(()));

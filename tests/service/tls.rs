@@ -49,6 +49,7 @@ fn client_of(node: &Node, ca: &CertifiedIssuer<KeyPair>, name: &str, last_year: 
         key.serialize_pem(),
     ))
     .unwrap()
+    .with_retry_limit(std::time::Duration::ZERO)
 }
 
 #[tokio::test]

@@ -148,6 +148,8 @@ async fn no_byte_of_a_secret_is_in_the_data_directory_a_backup_or_the_logs() {
     let mut haystacks = Vec::from_iter(contents(&node.path("data")).into_values());
     haystacks.extend([
         node.read("backup"),
+        node.stored().unwrap(),
+        node.log().into(),
         node.server().get("/metrics").1.into(),
         node.stop(Signal::TERM).into(),
     ]);

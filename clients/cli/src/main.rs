@@ -33,6 +33,7 @@ struct Context {
     server: Option<String>,
     profile: Option<PathBuf>,
     timeout: Duration,
+    retry_limit: Duration,
     output: Output,
 }
 
@@ -44,17 +45,18 @@ impl Context {
             (Some(profile), None) => Client::from_profile(&profile),
             (None, server) => Client::new(server.as_deref().unwrap_or("http://127.0.0.1:50051")),
         };
-        Ok(client?.with_timeout(self.timeout))
+        Ok(client?.with_timeout(self.timeout).with_retry_limit(self.retry_limit))
     }
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let Arguments { server, profile, timeout, json, command } = Arguments::parse();
+    let Arguments { server, profile, timeout, retry, json, command } = Arguments::parse();
     let context = Context {
         server,
         profile,
         timeout: Duration::from_secs(timeout.into()),
+        retry_limit: Duration::from_secs(retry.into()),
         output: Output { json },
     };
     let result = match command {

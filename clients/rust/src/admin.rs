@@ -7,6 +7,7 @@ use picnic_proto::v1;
 use tonic::Response;
 
 use crate::replies::present;
+use crate::retry::rpc;
 use crate::{Client, Error};
 
 const SHARE_PREFIX: &str = "picnic-share-";
@@ -100,8 +101,7 @@ impl std::fmt::Debug for Download {
 impl Client {
     /// Describes the server, even while it is sealed.
     pub async fn status(&self) -> Result<Status, Error> {
-        let reply =
-            self.call(self.admin().get_status(self.request(v1::GetStatusRequest {}))).await?;
+        let reply = rpc!(self.admin.get_status, Repeatable, v1::GetStatusRequest {}).await?;
         let v1::GetStatusResponse {
             version,
             seal,
@@ -122,21 +122,19 @@ impl Client {
 
     /// Has the server wipe its keys from memory.
     pub async fn seal(&self) -> Result<SealState, Error> {
-        SealState::new(self.call(self.admin().seal(self.request(v1::SealRequest {}))).await?.seal)
+        SealState::new(rpc!(self.admin.seal, Repeatable, v1::SealRequest {}).await?.seal)
     }
 
     /// Hands the server shares, which add up over calls. With none, it uses its key file or token.
     pub async fn unseal(&self, shares: &[&str]) -> Result<SealState, Error> {
-        let request = self.request(v1::UnsealRequest {
-            shares: shares.iter().map(|&share| share.to_owned()).collect(),
-        });
-        SealState::new(self.call(self.admin().unseal(request)).await?.seal)
+        let request =
+            v1::UnsealRequest { shares: shares.iter().map(|&share| share.to_owned()).collect() };
+        SealState::new(rpc!(self.admin.unseal, Repeatable, request).await?.seal)
     }
 
     /// Describes the server's FPGA cards.
     pub async fn list_devices(&self) -> Result<Vec<Device>, Error> {
-        let reply =
-            self.call(self.admin().list_devices(self.request(v1::ListDevicesRequest {}))).await?;
+        let reply = rpc!(self.admin.list_devices, Repeatable, v1::ListDevicesRequest {}).await?;
         Ok(reply.devices.into_iter().map(Device::new).collect())
     }
 
@@ -148,8 +146,8 @@ impl Client {
 
     /// Has the audit log signed as far as it goes. The result is one line, to keep elsewhere.
     pub async fn audit_checkpoint(&self) -> Result<String, Error> {
-        let request = self.request(v1::CreateAuditCheckpointRequest {});
-        Ok(self.call(self.admin().create_audit_checkpoint(request)).await?.record)
+        let request = v1::CreateAuditCheckpointRequest {};
+        Ok(rpc!(self.admin.create_audit_checkpoint, Repeatable, request).await?.record)
     }
 
     /// The audit records that match, as JSON Lines.

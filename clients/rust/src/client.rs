@@ -1,5 +1,7 @@
 //! The connection, and the calls that sign and verify.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -9,38 +11,27 @@ use picnic_proto::v1::ca_service_client::CaServiceClient;
 use picnic_proto::v1::key_service_client::KeyServiceClient;
 use picnic_proto::v1::signer_service_client::SignerServiceClient;
 use picnic_proto::v1::{self, batch_sign_response, batch_verify_response};
-use tokio::time::Instant;
+use tonic::Response;
 use tonic::transport::{Channel, Endpoint, Uri};
-use tonic::{Request, Response};
 
+use crate::retry::{Safety, rpc};
 use crate::{Capabilities, Error, ErrorKind, KeyRef, Profile, PublicKey, Signed, Signer, Verified};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+const DEFAULT_RETRY_LIMIT: Duration = Duration::from_secs(30);
 /// Far above any use, and short enough for the clock and for gRPC's header.
 const MAX_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
-
-/// `rpc!(self.keys.get_key, repeatable, message)` is the future of one call.
-macro_rules! rpc {
-    ($client:ident.$service:ident.$method:ident, $safety:ident, $message:expr) => {
-        async { $client.call($client.$service().$method($client.request($message))).await }
-    };
-}
-
-pub(crate) use rpc;
-
-/// For request IDs, which only need to differ.
-pub(crate) fn random() -> u64 {
-    use std::hash::BuildHasher;
-    getrandom::u64().unwrap_or_else(|_| std::hash::RandomState::new().hash_one(Instant::now()))
-}
 
 /// A connection to one server. Clones share it, and their calls run side by side.
 #[derive(Clone, Debug)]
 pub struct Client {
     channel: Channel,
     pub(crate) server: String,
-    timeout: Duration,
+    pub(crate) timeout: Duration,
+    pub(crate) retry_limit: Duration,
+    /// Until then, a server that cannot be reached is more likely a wrong address than a restart.
+    pub(crate) has_been_answered: Arc<AtomicBool>,
     /// With which new profiles trust the server.
     pub(crate) ca: Option<String>,
 }
@@ -89,7 +80,14 @@ impl Client {
             endpoint = profile.secure(endpoint)?;
         }
         let ca = profile.map(|profile| profile.ca_pem().to_owned());
-        Ok(Self { channel: endpoint.connect_lazy(), server, timeout: DEFAULT_TIMEOUT, ca })
+        Ok(Self {
+            channel: endpoint.connect_lazy(),
+            server,
+            timeout: DEFAULT_TIMEOUT,
+            retry_limit: DEFAULT_RETRY_LIMIT,
+            has_been_answered: Arc::default(),
+            ca,
+        })
     }
 
     /// Sets the deadline of each call, which is 60 seconds at first and at most a year. The server
@@ -99,14 +97,24 @@ impl Client {
         Self { timeout: timeout.min(MAX_TIMEOUT), ..self }
     }
 
+    /// Sets how long a call may go on starting new attempts, within its deadline. That is 30 seconds
+    /// at first, and zero turns retries off.
+    ///
+    /// A call is sent again after the delay that a busy server asks for. If it is safe to repeat, it
+    /// is also sent again after a lost connection, or a fault of the server's database or log.
+    #[must_use]
+    pub fn with_retry_limit(self, limit: Duration) -> Self {
+        Self { retry_limit: limit.min(MAX_TIMEOUT), ..self }
+    }
+
     /// Signs a message.
     pub async fn sign(
         &self,
         key: impl Into<KeyRef>,
         message: impl Into<Bytes>,
     ) -> Result<Signed, Error> {
-        let request = self.request(key.into().sign_request(message.into()));
-        self.call(self.signer().sign(request)).await.map(Signed::new)
+        let request = key.into().sign_request(message.into());
+        rpc!(self.signer.sign, Repeatable, request).await.map(Signed::new)
     }
 
     /// Checks a signature. A wrong one is an error of kind [`ErrorKind::InvalidSignature`].
@@ -116,8 +124,8 @@ impl Client {
         message: impl Into<Bytes>,
         signature: impl Into<Bytes>,
     ) -> Result<Verified, Error> {
-        let request = self.request(signer.into().verify_request(message.into(), signature.into()));
-        Verified::new(self.call(self.signer().verify(request)).await?)
+        let request = signer.into().verify_request(message.into(), signature.into());
+        Verified::new(rpc!(self.signer.verify, Repeatable, request).await?)
     }
 
     /// Signs each `(key, message)` in one call. The results are in the order of the items.
@@ -129,8 +137,8 @@ impl Client {
             .into_iter()
             .map(|(key, message)| key.into().sign_request(message.into()))
             .collect();
-        let (count, request) = (requests.len(), self.request(v1::BatchSignRequest { requests }));
-        self.batch(count, self.signer().batch_sign(request), |reply| {
+        let send = |request| async move { self.signer().batch_sign(request).await };
+        self.batch(requests.len(), v1::BatchSignRequest { requests }, send, |reply| {
             let result = match reply.result? {
                 batch_sign_response::Result::Response(response) => Ok(Signed::new(response)),
                 batch_sign_response::Result::Error(error) => Err(Error::from_item(error)),
@@ -151,8 +159,8 @@ impl Client {
                 signer.into().verify_request(message.into(), signature.into())
             })
             .collect();
-        let (count, request) = (requests.len(), self.request(v1::BatchVerifyRequest { requests }));
-        self.batch(count, self.signer().batch_verify(request), |reply| {
+        let send = |request| async move { self.signer().batch_verify(request).await };
+        self.batch(requests.len(), v1::BatchVerifyRequest { requests }, send, |reply| {
             let result = match reply.result? {
                 batch_verify_response::Result::Response(response) => Verified::new(response),
                 batch_verify_response::Result::Error(error) => Err(Error::from_item(error)),
@@ -165,14 +173,14 @@ impl Client {
     /// A key's public half.
     pub async fn public_key(&self, key: impl Into<KeyRef>) -> Result<PublicKey, Error> {
         let KeyRef { name, version, .. } = key.into();
-        let request = self.request(v1::GetPublicKeyRequest { key: name, key_version: version });
-        self.call(self.signer().get_public_key(request)).await.map(PublicKey::new)
+        let request = v1::GetPublicKeyRequest { key: name, key_version: version };
+        rpc!(self.signer.get_public_key, Repeatable, request).await.map(PublicKey::new)
     }
 
     /// The server's algorithms and limits.
     pub async fn capabilities(&self) -> Result<Capabilities, Error> {
-        let request = self.request(v1::ListAlgorithmsRequest {});
-        Capabilities::new(self.call(self.signer().list_algorithms(request)).await?)
+        let request = v1::ListAlgorithmsRequest {};
+        Capabilities::new(rpc!(self.signer.list_algorithms, Repeatable, request).await?)
     }
 
     pub(crate) fn admin(&self) -> AdminServiceClient<Channel> {
@@ -189,33 +197,6 @@ impl Client {
 
     pub(crate) fn keys(&self) -> KeyServiceClient<Channel> {
         KeyServiceClient::new(self.channel.clone())
-    }
-
-    pub(crate) fn request<T>(&self, message: T) -> Request<T> {
-        let mut request = Request::new(message);
-        request.set_timeout(self.timeout);
-        request
-    }
-
-    pub(crate) async fn call<T>(
-        &self,
-        call: impl Future<Output = tonic::Result<Response<T>>>,
-    ) -> Result<T, Error> {
-        let deadline = Instant::now() + self.timeout;
-        match tokio::time::timeout_at(deadline, call).await {
-            Ok(Ok(response)) => Ok(response.into_inner()),
-            // Past the deadline, the status is tonic's own timeout, which it calls a cancellation.
-            Ok(Err(status)) if Instant::now() < deadline => {
-                Err(Error::from_status(&status, &self.server))
-            }
-            _ => {
-                let message = format!(
-                    "{} gave no answer in {:?}; allow more time",
-                    self.server, self.timeout
-                );
-                Err(Error::new(ErrorKind::DeadlineExceeded, message))
-            }
-        }
     }
 
     /// Every item of a list. `page` takes a token, and gives items and the next token.
@@ -236,15 +217,21 @@ impl Client {
     }
 
     /// Reads a batch's stream, which must hold one reply for each of `count` items, in order.
-    async fn batch<Reply, T>(
+    async fn batch<Message: Clone, Reply, Sent, T>(
         &self,
         count: usize,
-        call: impl Future<Output = tonic::Result<Response<tonic::Streaming<Reply>>>>,
+        message: Message,
+        send: impl Fn(tonic::Request<Message>) -> Sent,
         read: impl Fn(Reply) -> Option<(u32, Result<T, Error>)>,
-    ) -> Result<Vec<Result<T, Error>>, Error> {
-        let replies =
-            async { call.await?.into_inner().map_ok(read).try_collect().await.map(Response::new) };
-        let replies: Vec<_> = self.call(replies).await?;
+    ) -> Result<Vec<Result<T, Error>>, Error>
+    where
+        Sent: Future<Output = tonic::Result<Response<tonic::Streaming<Reply>>>>,
+    {
+        let whole = |request| {
+            let (sent, read) = (send(request), &read);
+            async move { sent.await?.into_inner().map_ok(read).try_collect().await.map(Response::new) }
+        };
+        let replies: Vec<_> = self.retrying(Safety::Repeatable, message, whole).await?;
         let results = (0..)
             .zip(replies)
             .map(|(place, reply)| Some(reply.filter(|(index, _)| *index == place)?.1));

@@ -14,6 +14,7 @@ pub struct Error {
     message: String,
     reason: Option<String>,
     retry_delay: Option<Duration>,
+    was_never_sent: bool,
 }
 
 /// The broad cause of an [`Error`].
@@ -42,7 +43,13 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), reason: None, retry_delay: None }
+        Self {
+            kind,
+            message: message.into(),
+            reason: None,
+            retry_delay: None,
+            was_never_sent: false,
+        }
     }
 
     pub(crate) fn malformed_reply() -> Self {
@@ -51,10 +58,11 @@ impl Error {
 
     pub(crate) fn from_status(status: &Status, server: &str) -> Self {
         // Only a status that the transport made on this side has a source.
-        if let Some(cause) =
-            std::iter::successors(std::error::Error::source(status), |error| error.source()).last()
-        {
-            return Self::from_transport(cause, server);
+        let causes =
+            || std::iter::successors(std::error::Error::source(status), |error| error.source());
+        if let Some(cause) = causes().last() {
+            let was_never_sent = causes().any(|cause| cause.is::<tonic::ConnectError>());
+            return Self { was_never_sent, ..Self::from_transport(cause, server) };
         }
         let details = status.get_error_details();
         let reason = details.error_info().map(|info| info.reason.clone());
@@ -65,7 +73,7 @@ impl Error {
             }
         };
         let retry_delay = details.retry_info().and_then(|info| info.retry_delay);
-        Self { kind: kind(status.code()), message, reason, retry_delay }
+        Self { kind: kind(status.code()), message, reason, retry_delay, was_never_sent: false }
     }
 
     fn from_transport(cause: &dyn std::error::Error, server: &str) -> Self {
@@ -95,7 +103,12 @@ impl Error {
             message: error.message,
             reason: Some(error.reason),
             retry_delay: error.retry_delay.and_then(|delay| delay.try_into().ok()),
+            was_never_sent: false,
         }
+    }
+
+    pub(crate) fn was_never_sent(&self) -> bool {
+        self.was_never_sent
     }
 
     /// The broad cause.

@@ -7,6 +7,7 @@ use rcgen::{KeyPair, PublicKeyData};
 use zeroize::Zeroizing;
 
 use crate::replies::time;
+use crate::retry::rpc;
 use crate::{Client, Error, ErrorKind, Profile};
 
 /// A caller: whoever holds a trusted client certificate with this common name.
@@ -109,12 +110,12 @@ impl Client {
         days: u32,
     ) -> Result<(Identity, Profile), Error> {
         let (ca, key) = self.prepare_profile()?;
-        let request = self.request(v1::RenewIdentityRequest {
+        let request = v1::RenewIdentityRequest {
             name: name.into(),
             public_key: key.subject_public_key_info().into(),
             valid_days: days,
-        });
-        let reply = self.call(self.admin().renew_identity(request)).await?;
+        };
+        let reply = rpc!(self.admin.renew_identity, Once, request).await?;
         Ok((
             Identity::new(reply.identity)?,
             Profile::new(&self.server, ca, reply.certificate_pem, key.serialize_pem()),
@@ -123,15 +124,15 @@ impl Client {
 
     /// Describes one caller.
     pub async fn get_identity(&self, name: &str) -> Result<Identity, Error> {
-        let request = self.request(v1::GetIdentityRequest { name: name.into() });
-        Identity::new(self.call(self.admin().get_identity(request)).await?.identity)
+        let request = v1::GetIdentityRequest { name: name.into() };
+        Identity::new(rpc!(self.admin.get_identity, Repeatable, request).await?.identity)
     }
 
     /// Describes every caller, in the order of their names.
     pub async fn list_identities(&self) -> Result<Vec<Identity>, Error> {
         let pages = self.all_pages(|page_token| async move {
-            let request = self.request(v1::ListIdentitiesRequest { page_size: 0, page_token });
-            self.call(self.admin().list_identities(request))
+            let request = v1::ListIdentitiesRequest { page_size: 0, page_token };
+            rpc!(self.admin.list_identities, Repeatable, request)
                 .await
                 .map(|page| (page.identities, page.next_page_token))
         });
@@ -140,22 +141,20 @@ impl Client {
 
     /// Shuts a caller out for good, on its open connections too.
     pub async fn revoke_identity(&self, name: &str) -> Result<Identity, Error> {
-        let request = self.request(v1::RevokeIdentityRequest { name: name.into() });
-        Identity::new(self.call(self.admin().revoke_identity(request)).await?.identity)
+        let request = v1::RevokeIdentityRequest { name: name.into() };
+        Identity::new(rpc!(self.admin.revoke_identity, Repeatable, request).await?.identity)
     }
 
     /// Gives a caller a role.
     pub async fn add_grant(&self, name: &str, grant: &Grant) -> Result<Identity, Error> {
-        let request =
-            self.request(v1::AddGrantRequest { name: name.into(), grant: Some(grant.message()) });
-        Identity::new(self.call(self.admin().add_grant(request)).await?.identity)
+        let request = v1::AddGrantRequest { name: name.into(), grant: Some(grant.message()) };
+        Identity::new(rpc!(self.admin.add_grant, Repeatable, request).await?.identity)
     }
 
     /// Takes back a grant, exactly as it was given.
     pub async fn remove_grant(&self, name: &str, grant: &Grant) -> Result<Identity, Error> {
-        let request = self
-            .request(v1::RemoveGrantRequest { name: name.into(), grant: Some(grant.message()) });
-        Identity::new(self.call(self.admin().remove_grant(request)).await?.identity)
+        let request = v1::RemoveGrantRequest { name: name.into(), grant: Some(grant.message()) };
+        Identity::new(rpc!(self.admin.remove_grant, Once, request).await?.identity)
     }
 
     /// Limits how fast a caller may call, or returns it to the server's default.
@@ -166,8 +165,8 @@ impl Client {
     ) -> Result<Identity, Error> {
         let rate_limit =
             limit.map(|RateLimit { per_second, burst }| v1::RateLimit { per_second, burst });
-        let request = self.request(v1::SetRateLimitRequest { name: name.into(), rate_limit });
-        Identity::new(self.call(self.admin().set_rate_limit(request)).await?.identity)
+        let request = v1::SetRateLimitRequest { name: name.into(), rate_limit };
+        Identity::new(rpc!(self.admin.set_rate_limit, Repeatable, request).await?.identity)
     }
 
     async fn add_identity(
@@ -178,13 +177,13 @@ impl Client {
         valid_days: u32,
     ) -> Result<v1::CreateIdentityResponse, Error> {
         let grants = grants.iter().map(Grant::message).collect();
-        let request = self.request(v1::CreateIdentityRequest {
+        let request = v1::CreateIdentityRequest {
             name: name.into(),
             grants,
             public_key: public_key.into(),
             valid_days,
-        });
-        self.call(self.admin().create_identity(request)).await
+        };
+        rpc!(self.admin.create_identity, Once, request).await
     }
 
     fn prepare_profile(&self) -> Result<(String, Zeroizing<KeyPair>), Error> {

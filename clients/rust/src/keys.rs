@@ -7,6 +7,7 @@ use bytes::Bytes;
 use picnic_proto::v1;
 
 use crate::replies::{present, time};
+use crate::retry::rpc;
 use crate::{Client, Error, KeyRef};
 
 /// A key on the server.
@@ -173,20 +174,20 @@ impl Client {
         prehash: Option<&str>,
         options: KeyOptions,
     ) -> Result<Key, Error> {
-        let request = self.request(v1::CreateKeyRequest {
+        let request = v1::CreateKeyRequest {
             name: name.into(),
             algorithm: algorithm.into(),
             prehash: prehash.unwrap_or_default().into(),
             exportable: options.exportable,
             labels: options.labels.into_iter().collect(),
-        });
-        Key::new(self.call(self.keys().create_key(request)).await?.key)
+        };
+        Key::new(rpc!(self.keys.create_key, Once, request).await?.key)
     }
 
     /// Describes one key.
     pub async fn get_key(&self, name: &str) -> Result<Key, Error> {
-        let request = self.request(v1::GetKeyRequest { name: name.into() });
-        Key::new(self.call(self.keys().get_key(request)).await?.key)
+        let request = v1::GetKeyRequest { name: name.into() };
+        Key::new(rpc!(self.keys.get_key, Repeatable, request).await?.key)
     }
 
     /// Describes every key that the caller may see, in the order of their names.
@@ -201,13 +202,13 @@ impl Client {
         labels: &[(&str, &str)],
     ) -> Result<Vec<Key>, Error> {
         let pages = self.all_pages(|page_token| async move {
-            let request = self.request(v1::ListKeysRequest {
+            let request = v1::ListKeysRequest {
                 page_size: 0,
                 page_token,
                 prefix: prefix.into(),
                 labels: owned(labels),
-            });
-            self.call(self.keys().list_keys(request))
+            };
+            rpc!(self.keys.list_keys, Repeatable, request)
                 .await
                 .map(|page| (page.keys, page.next_page_token))
         });
@@ -217,12 +218,9 @@ impl Client {
     /// Describes a key's versions, oldest first.
     pub async fn list_key_versions(&self, name: &str) -> Result<Vec<KeyVersion>, Error> {
         let pages = self.all_pages(|page_token| async move {
-            let request = self.request(v1::ListKeyVersionsRequest {
-                name: name.into(),
-                page_size: 0,
-                page_token,
-            });
-            self.call(self.keys().list_key_versions(request))
+            let request =
+                v1::ListKeyVersionsRequest { name: name.into(), page_size: 0, page_token };
+            rpc!(self.keys.list_key_versions, Repeatable, request)
                 .await
                 .map(|page| (page.versions, page.next_page_token))
         });
@@ -237,12 +235,8 @@ impl Client {
         remove: &[&str],
     ) -> Result<Key, Error> {
         let remove = remove.iter().map(|&label| label.into()).collect();
-        let request = self.request(v1::UpdateKeyLabelsRequest {
-            name: name.into(),
-            labels: owned(set),
-            remove,
-        });
-        Key::new(self.call(self.keys().update_key_labels(request)).await?.key)
+        let request = v1::UpdateKeyLabelsRequest { name: name.into(), labels: owned(set), remove };
+        Key::new(rpc!(self.keys.update_key_labels, Repeatable, request).await?.key)
     }
 
     /// Generates another version, and makes it the primary.
@@ -256,25 +250,23 @@ impl Client {
     }
 
     async fn rotate(&self, name: &str, keep_primary: bool) -> Result<Key, Error> {
-        let request = self.request(v1::RotateKeyRequest { name: name.into(), keep_primary });
-        Key::new(self.call(self.keys().rotate_key(request)).await?.key)
+        let request = v1::RotateKeyRequest { name: name.into(), keep_primary };
+        Key::new(rpc!(self.keys.rotate_key, Once, request).await?.key)
     }
 
     /// Chooses the version that calls use when they name none.
     pub async fn set_primary_version(&self, name: &str, key_version: u32) -> Result<Key, Error> {
-        let request = self.request(v1::SetPrimaryVersionRequest { name: name.into(), key_version });
-        Key::new(self.call(self.keys().set_primary_version(request)).await?.key)
+        let request = v1::SetPrimaryVersionRequest { name: name.into(), key_version };
+        Key::new(rpc!(self.keys.set_primary_version, Repeatable, request).await?.key)
     }
 
     /// Undoes [`Client::disable_key`].
     pub async fn enable_key(&self, key: impl Into<KeyRef>) -> Result<Key, Error> {
         let KeyRef { name, version: key_version, .. } = key.into();
         Key::new(
-            self.call(
-                self.keys().enable_key(self.request(v1::EnableKeyRequest { name, key_version })),
-            )
-            .await?
-            .key,
+            rpc!(self.keys.enable_key, Repeatable, v1::EnableKeyRequest { name, key_version })
+                .await?
+                .key,
         )
     }
 
@@ -282,11 +274,9 @@ impl Client {
     pub async fn disable_key(&self, key: impl Into<KeyRef>) -> Result<Key, Error> {
         let KeyRef { name, version: key_version, .. } = key.into();
         Key::new(
-            self.call(
-                self.keys().disable_key(self.request(v1::DisableKeyRequest { name, key_version })),
-            )
-            .await?
-            .key,
+            rpc!(self.keys.disable_key, Repeatable, v1::DisableKeyRequest { name, key_version })
+                .await?
+                .key,
         )
     }
 
@@ -298,23 +288,20 @@ impl Client {
     ) -> Result<Key, Error> {
         let KeyRef { name, version: key_version, .. } = key.into();
         let delay = delay.map(crate::requests::duration);
-        let request = self.request(v1::ScheduleKeyDestructionRequest { name, key_version, delay });
-        Key::new(self.call(self.keys().schedule_key_destruction(request)).await?.key)
+        let request = v1::ScheduleKeyDestructionRequest { name, key_version, delay };
+        Key::new(rpc!(self.keys.schedule_key_destruction, Repeatable, request).await?.key)
     }
 
     /// Stops a destruction. The key or version stays disabled.
     pub async fn cancel_key_destruction(&self, key: impl Into<KeyRef>) -> Result<Key, Error> {
         let KeyRef { name, version: key_version, .. } = key.into();
-        let request = self.request(v1::CancelKeyDestructionRequest { name, key_version });
-        Key::new(self.call(self.keys().cancel_key_destruction(request)).await?.key)
+        let request = v1::CancelKeyDestructionRequest { name, key_version };
+        Key::new(rpc!(self.keys.cancel_key_destruction, Repeatable, request).await?.key)
     }
 
     /// The PEM text of the key to which imports are wrapped.
     pub async fn wrapping_key(&self) -> Result<String, Error> {
-        Ok(self
-            .call(self.keys().get_wrapping_key(self.request(v1::GetWrappingKeyRequest {})))
-            .await?
-            .pem)
+        Ok(rpc!(self.keys.get_wrapping_key, Repeatable, v1::GetWrappingKeyRequest {}).await?.pem)
     }
 
     /// Stores a wrapped private key as a new key.
@@ -344,14 +331,14 @@ impl Client {
         add_version: bool,
     ) -> Result<Key, Error> {
         let (exportable, labels) = (options.exportable, options.labels.into_iter().collect());
-        let request = self.request(v1::ImportKeyRequest {
+        let request = v1::ImportKeyRequest {
             name: name.into(),
             wrapped_key,
             exportable,
             labels,
             add_version,
-        });
-        Key::new(self.call(self.keys().import_key(request)).await?.key)
+        };
+        Key::new(rpc!(self.keys.import_key, Once, request).await?.key)
     }
 
     /// One version of an exportable key, wrapped to `wrapping_key`. `exportable` says whether the
@@ -363,13 +350,13 @@ impl Client {
         exportable: bool,
     ) -> Result<Vec<u8>, Error> {
         let KeyRef { name, version: key_version, .. } = key.into();
-        let request = self.request(v1::ExportKeyRequest {
+        let request = v1::ExportKeyRequest {
             name,
             key_version,
             wrapping_key: wrapping_key.into(),
             exportable,
-        });
-        Ok(self.call(self.keys().export_key(request)).await?.wrapped_key.into())
+        };
+        Ok(rpc!(self.keys.export_key, Repeatable, request).await?.wrapped_key.into())
     }
 }
 

@@ -20,6 +20,7 @@ mod keys;
 mod profile;
 mod replies;
 mod requests;
+mod retry;
 
 #[doc(hidden)]
 pub use admin::find_shares;

@@ -12,7 +12,7 @@ use picnic_algorithms::{Algorithm, Inline};
 
 use crate::pool::{Pool, State, lock};
 use crate::work::{Item, Request};
-use crate::{Operation, SignWork, Signed};
+use crate::{Batch, Operation, SignWork, Signed};
 
 const BACKEND: &str = "fpga";
 /// One job on the device and one in its queue, while the other feeders do the host's part.
@@ -106,7 +106,8 @@ impl Pool {
                     (served == algorithm && load.jobs < *depth)
                         .then_some((index, (load.jobs + 1) as f64 * each))
                 });
-                let backlog = state.queue.cost_until_signed(algorithm) / self.workers as u64;
+                let backlog =
+                    state.queue.cost_until_done(algorithm, Operation::Sign) / self.workers as u64;
                 let backlog = backlog.max(algorithm.cost());
                 let best = offers.min_by(|a, b| a.1.total_cmp(&b.1)).filter(|&(_, seconds)| {
                     devices.sharing == Sharing::DevicesFirst
@@ -167,7 +168,12 @@ impl Pool {
             (Some(signature), Item { request: Request::Sign(_, reply), class, arrived, .. }) => {
                 let (waits, elapsed) = ([start - arrived], start.elapsed());
                 self.observer.batch(class.algorithm, Operation::Sign, BACKEND, &waits, elapsed);
-                drop(reply.send(Ok(Signed { signature, backend: BACKEND })));
+                drop(
+                    reply.send(Ok(Signed {
+                        signature,
+                        batch: Batch::ending_now(BACKEND, 1, start),
+                    })),
+                );
                 Some(elapsed)
             }
             (_, item) => {

@@ -15,5 +15,5 @@ mod work;
 pub use backend::{Backend, CpuBackend};
 pub use devices::{Device, Devices, Sharing};
 pub use queue::{Depth, Limits};
-pub use scheduler::{Error, Observer, Scheduler, Signed};
+pub use scheduler::{Batch, Error, Observer, Scheduler, Signed, Verified};
 pub use work::{Dropped, Operation, SignWork, VerifyWork};

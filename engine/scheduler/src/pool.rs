@@ -10,7 +10,7 @@ use crate::devices::{Devices, Feeds, Load};
 use crate::queue::Queue;
 use crate::split::Split;
 use crate::work::{Item, Reply, Request};
-use crate::{Backend, Dropped, Error, Limits, Observer, Signed};
+use crate::{Backend, Batch, Dropped, Error, Limits, Observer, Signed, Verified};
 
 const RETRY_DELAYS: (Duration, Duration) = (Duration::from_millis(10), Duration::from_secs(5));
 /// A guess at the time of one unit of cost, until a batch has been timed.
@@ -123,26 +123,26 @@ impl Pool {
 
         let backend = self.backend.name();
         let signed = isolate(&to_sign, &|batch| {
-            let results = self.backend.sign(batch, idle).into_iter();
-            results.map(|result| Ok(Signed { signature: result?, backend })).collect()
+            self.backend.sign(batch, idle).into_iter().map(|result| Ok(result?)).collect()
         });
         let verified = isolate(&to_verify, &|batch| {
             self.backend.verify(batch, idle).into_iter().map(Ok).collect()
         });
 
         // Recorded first, so that a caller who has an answer finds it in the metrics.
-        let compute = start.elapsed();
+        let batch = Batch::ending_now(backend, waits.len(), start);
+        let compute = batch.end - start;
         self.observer.batch(class.algorithm, class.operation, backend, &waits, compute);
-        answer(to_sign, signed);
-        answer(to_verify, verified);
+        answer(to_sign, signed, |signature| Signed { signature, batch: batch.clone() });
+        answer(to_verify, verified, |valid| Verified { valid, batch: batch.clone() });
         Some(compute.as_secs_f64() / cost as f64)
     }
 }
 
 /// Runs a batch. If that panics, runs each item alone, so that only the culprit fails.
 #[expect(clippy::type_complexity, reason = "a batch goes in and its results come out")]
-fn isolate<Work, T>(
-    batch: &[(Work, Reply<T>)],
+fn isolate<Work, T, Answer>(
+    batch: &[(Work, Reply<Answer>)],
     run: &dyn Fn(&[&Work]) -> Vec<Result<T, Error>>,
 ) -> Vec<Result<T, Error>> {
     if batch.is_empty() {
@@ -156,10 +156,14 @@ fn isolate<Work, T>(
     }
 }
 
-fn answer<Work, T>(batch: Vec<(Work, Reply<T>)>, results: Vec<Result<T, Error>>) {
+fn answer<Work, T, Answer>(
+    batch: Vec<(Work, Reply<Answer>)>,
+    results: Vec<Result<T, Error>>,
+    wrap: impl Fn(T) -> Answer,
+) {
     for ((_, reply), result) in batch.into_iter().zip(results) {
         // A caller that has gone needs no answer.
-        drop(reply.send(result));
+        drop(reply.send(result.map(&wrap)));
     }
 }
 

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use picnic_algorithms::Algorithm;
 
-use crate::work::{Class, Item};
+use crate::work::{Class, Item, Operation};
 
 /// The widest tier has eight lanes, so larger batches share no more hashing.
 const MAX_BATCH: u64 = 8;
@@ -68,10 +68,13 @@ impl Queue {
         self.lines.values().map(|line| line.cost).sum()
     }
 
-    /// The work that the workers would do before the last signature of `algorithm` left. Every other
+    /// The work that the workers would do before the last item of this kind left. Every other
     /// line gets as much of their time as its own.
-    pub(crate) fn cost_until_signed(&self, algorithm: Algorithm) -> u64 {
-        let own = self.lines.iter().filter(|(class, _)| class.signs_with(algorithm));
+    pub(crate) fn cost_until_done(&self, algorithm: Algorithm, operation: Operation) -> u64 {
+        let own = self
+            .lines
+            .iter()
+            .filter(|(class, _)| (class.algorithm, class.operation) == (algorithm, operation));
         let own = own.map(|(_, line)| line.cost).max().unwrap_or(0);
         self.lines.values().map(|line| line.cost.min(own)).sum()
     }

@@ -1,7 +1,7 @@
 //! The callers' side.
 
 use std::num::NonZeroUsize;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -12,6 +12,9 @@ use crate::pool::{Pool, lock};
 use crate::queue::Ticket;
 use crate::work::{Item, Reply, Request};
 use crate::{Backend, Depth, Devices, Dropped, Limits, Operation, SignWork, VerifyWork};
+
+/// The rest is for the work itself, the log, and errors in the estimate.
+const MOST_OF_DEADLINE: f64 = 0.7;
 
 /// Why work gave no result.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -38,8 +41,38 @@ pub enum Error {
 pub struct Signed {
     /// The bare signature.
     pub signature: Vec<u8>,
+    /// The batch that it was made in.
+    pub batch: Arc<Batch>,
+}
+
+/// A verdict, and what reached it.
+#[derive(Debug)]
+pub struct Verified {
+    /// Whether the signature is valid.
+    pub valid: bool,
+    /// The batch that it was checked in.
+    pub batch: Arc<Batch>,
+}
+
+/// Items that ran together.
+#[derive(Debug)]
+pub struct Batch {
     /// The [`Backend::name`], or `fpga` for a device.
     pub backend: &'static str,
+    /// How many they were.
+    pub size: usize,
+    /// When they left the queue.
+    pub start: Instant,
+    /// When they were done.
+    pub end: Instant,
+    /// The IDs of the trace and the span that stand for it, once a caller has made one.
+    pub span: OnceLock<([u8; 16], [u8; 8])>,
+}
+
+impl Batch {
+    pub(crate) fn ending_now(backend: &'static str, size: usize, start: Instant) -> Arc<Self> {
+        Arc::new(Self { backend, size, start, end: Instant::now(), span: OnceLock::new() })
+    }
 }
 
 /// Hears what the scheduler does, for metrics. Its calls must be quick.
@@ -104,13 +137,32 @@ impl Scheduler {
         self.submit(|reply| Request::Sign(work, reply), deadline)
     }
 
-    /// As [`Scheduler::sign`]. The result is whether the signature is valid.
+    /// As [`Scheduler::sign`].
     pub fn verify(
         &self,
         work: VerifyWork,
         deadline: Option<Instant>,
-    ) -> impl Future<Output = Result<bool, Error>> + '_ {
+    ) -> impl Future<Output = Result<Verified, Error>> + '_ {
         self.submit(|reply| Request::Verify(work, reply), deadline)
+    }
+
+    /// Fails if the workers would hardly get to one more such item in time. Under overload, nearly
+    /// every item would otherwise start just before its deadline, and be finished for nobody.
+    pub fn check_room(
+        &self,
+        algorithm: Algorithm,
+        operation: Operation,
+        deadline: Instant,
+    ) -> Result<(), Error> {
+        let state = lock(&self.pool.state);
+        let cost = state.queue.cost_until_done(algorithm, operation);
+        let wait = cost as f64 * state.seconds_per_cost / self.pool.workers as f64;
+        let time_left = deadline.saturating_duration_since(Instant::now()).as_secs_f64();
+        let is_for_devices = operation == Operation::Sign && state.reserved.contains(&algorithm);
+        if wait > time_left * MOST_OF_DEADLINE && !is_for_devices {
+            return Err(Error::Full { retry_after: self.pool.retry_delay(&state) });
+        }
+        Ok(())
     }
 
     /// How much waits now.

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use picnic_algorithms::{Algorithm, PrivateKey, PublicKey};
 use tokio::sync::oneshot;
 
-use crate::{Error, Signed};
+use crate::{Error, Signed, Verified};
 
 /// Message bytes that cost as much as one permutation: hashing one message fills only one lane.
 const BYTES_PER_COST: u64 = 48;
@@ -53,7 +53,7 @@ pub(crate) type Reply<T> = oneshot::Sender<Result<T, Error>>;
 
 pub(crate) enum Request {
     Sign(SignWork, Reply<Signed>),
-    Verify(VerifyWork, Reply<bool>),
+    Verify(VerifyWork, Reply<Verified>),
 }
 
 /// Work of one class costs about the same, waits in one line and shares batches.

@@ -91,7 +91,7 @@ fn sign(scheduler: &Scheduler, algorithm: &str, count: usize) -> impl Future<Out
     async {
         let mut offloaded = 0;
         for result in results {
-            offloaded += usize::from(result.await.unwrap().backend == "fpga");
+            offloaded += usize::from(result.await.unwrap().batch.backend == "fpga");
         }
         offloaded
     }
@@ -105,7 +105,7 @@ async fn with_devices_first_their_signatures_wait_and_other_work_passes() {
     let waiting = sign(&scheduler, L1, 10);
     assert_eq!(sign(&scheduler, "picnic3-l3-ds", 2).await, 0);
     let (key, message, signature) = (work(L1).key.public_key(), "".into(), "".into());
-    assert_eq!(scheduler.verify(VerifyWork { key, message, signature }, None).await, Ok(true));
+    assert!(scheduler.verify(VerifyWork { key, message, signature }, None).await.unwrap().valid);
     assert_eq!(scheduler.depth().items, 7);
     drop(gate);
     assert_eq!(waiting.await, 10);

@@ -215,7 +215,7 @@ async fn a_backend_that_loses_a_result_fails_the_request() {
         message: Bytes::new(),
         signature: Bytes::new(),
     };
-    assert_eq!(rig.scheduler.verify(work, None).await, Err(Error::Panicked));
+    assert_eq!(rig.scheduler.verify(work, None).await.unwrap_err(), Error::Panicked);
 }
 
 #[tokio::test]
@@ -259,13 +259,13 @@ async fn the_cpu_backend_signs_and_verifies() {
     let work = work(L5, "hello");
     let key = work.key.public_key();
     let signed = scheduler.sign(work, None).await.unwrap();
-    assert_eq!(signed.backend, "cpu");
+    assert_eq!(signed.batch.backend, "cpu");
     for (message, valid) in [("hello", true), ("hullo", false)] {
         let work = VerifyWork {
             key: key.clone(),
             message: message.into(),
             signature: signed.signature.clone().into(),
         };
-        assert_eq!(scheduler.verify(work, None).await, Ok(valid));
+        assert_eq!(scheduler.verify(work, None).await.unwrap().valid, valid);
     }
 }

@@ -1,16 +1,19 @@
 //! The calls of `AdminService` that read the audit log.
 
+use std::collections::BTreeMap;
+
 use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use picnic_proto::v1::{
     CreateAuditCheckpointRequest, CreateAuditCheckpointResponse, ReadAuditLogRequest,
     ReadAuditLogResponse,
 };
 
-use crate::audit::Checkpoint;
 use crate::audit::search::{Filter, Search};
+use crate::audit::{AuditKey, Checkpoint, Head, Log, table, witness};
 use crate::call::Call;
 use crate::error::ApiError;
 use crate::service::{detached, off_thread};
+use crate::store::StoreError;
 
 const MAX_FILTER_BYTES: usize = 128;
 
@@ -18,7 +21,10 @@ pub async fn checkpoint(
     call: Call,
     _: CreateAuditCheckpointRequest,
 ) -> Result<CreateAuditCheckpointResponse, ApiError> {
-    Ok(CreateAuditCheckpointResponse { record: sign_log(&call).await?.line })
+    let Signed { checkpoint, witness, .. } = sign_log(&call).await?;
+    Ok(CreateAuditCheckpointResponse {
+        record: checkpoint.line + &String::from_utf8_lossy(&witness),
+    })
 }
 
 pub async fn read(
@@ -33,31 +39,57 @@ pub async fn read(
         start_time: request.start_time.map(super::read_time).transpose()?,
         end_time: request.end_time.map(super::read_time).transpose()?,
     };
-    let audit = &call.service.vault.audit;
     call.record(call.event().with("filter", &filter)).await?;
-    let (folder, end) =
-        (audit.folder.clone(), (audit.chain.clone(), sign_log(&call).await?.head.sequence));
-    let search =
-        off_thread(move || Search::new(&folder, filter, end)).await?.map_err(ApiError::internal)?;
-
+    let (log, Signed { ends, witness, .. }) =
+        (call.service.vault.audit.log.clone(), sign_log(&call).await?);
+    // Only a whole export can be verified.
+    let witness = (filter == Filter::default()).then_some(Ok(witness));
+    let search = off_thread(move || Search::new(&log, filter, ends)).await?.map_err(unreadable)?;
     let chunks = stream::try_unfold((search, call.clone()), async |(mut search, call)| {
         call.records().map(drop)?;
         let (chunk, search) = call.in_time(off_thread(move || (search.step(), search))).await??;
-        Ok(chunk.map_err(ApiError::internal)?.map(|chunk| (chunk, (search, call))))
+        Ok(chunk.map_err(unreadable)?.map(|chunk| (chunk, (search, call))))
     });
-    let replies = chunks
+    let replies = stream::iter(witness)
+        .chain(chunks)
         .try_filter(|chunk| std::future::ready(!chunk.is_empty()))
         .map_ok(|chunk| ReadAuditLogResponse { data: chunk.into() });
     Ok(replies.map_err(move |error: ApiError| call.refuse(error)).boxed())
 }
 
-async fn sign_log(call: &Call) -> Result<Checkpoint, ApiError> {
+struct Signed {
+    checkpoint: Checkpoint,
+    /// The lines that vouch for the other replicas' chains.
+    witness: Vec<u8>,
+    ends: BTreeMap<String, Head>,
+}
+
+async fn sign_log(call: &Call) -> Result<Signed, ApiError> {
     let vault = call.service.vault.clone();
     detached(async move {
         vault.audit.summarise_failures().await?;
-        vault.checkpoint().await
+        let checkpoint = vault.checkpoint().await?;
+        let own = (vault.audit.chain.clone(), checkpoint.head);
+        let Log::Table(database) = vault.audit.log.clone() else {
+            return Ok(Signed { checkpoint, witness: Vec::new(), ends: [own].into() });
+        };
+        off_thread(move || {
+            let mut ends = table::heads(&database).map_err(unreadable)?;
+            ends.extend([own]);
+            let key = AuditKey::load(&*vault.store.read()?)?;
+            Ok(Signed {
+                checkpoint,
+                witness: witness::lines(&ends, &key).map_err(ApiError::internal)?,
+                ends,
+            })
+        })
+        .await?
     })
     .await
+}
+
+fn unreadable(error: std::io::Error) -> ApiError {
+    StoreError::Unavailable(error.to_string()).into()
 }
 
 fn text(text: String) -> Result<Option<String>, ApiError> {

@@ -1,41 +1,41 @@
-//! What surrounds every call: its admission, its deadline, its metrics and its log line.
+//! What surrounds every call: its admission, its deadline, its metrics, its trace and its log line.
 
 use std::collections::HashMap;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http_body::Frame;
+use hyper::body::Incoming;
 use picnic_proto::TOO_MANY_FIELDS;
 use prost::Message;
 use tonic::body::Body;
 use tonic::codegen::http::{HeaderMap, Request, Response};
+use tonic::service::Routes;
 use tonic::{Code, Status};
-use tower::{Layer, Service};
+use tracing::Instrument;
 
 use super::deadline;
+use super::transport::{Activity, ReplyBody, RequestBody, Room};
 use crate::auth::{Peer, Rule};
 use crate::call::Call;
 use crate::error::ApiError;
-use crate::service;
+use crate::service::Service;
+use crate::telemetry::Trace;
 
-/// tonic times calls out too, but reports CANCELLED. Firing just before it gives the right code.
-const HEAD_START: Duration = Duration::from_millis(1);
-
-#[derive(Clone)]
-pub struct CallLayer(Arc<Shared>);
-
-struct Shared {
-    service: Arc<service::Service>,
+pub struct Calls {
+    pub service: Arc<Service>,
+    routes: Routes,
+    room: Arc<Room>,
     /// From path to name, for the API's own methods. No other path may become a metric label.
     methods: HashMap<String, Arc<str>>,
 }
 
-impl CallLayer {
-    pub fn new(service: Arc<service::Service>) -> Result<Self, prost::DecodeError> {
+impl Calls {
+    pub fn new(service: Arc<Service>, routes: Routes) -> Result<Self, prost::DecodeError> {
         let mut methods = HashMap::new();
         for file in prost_types::FileDescriptorSet::decode(picnic_proto::DESCRIPTORS)?.file {
             for service in &file.service {
@@ -47,69 +47,58 @@ impl CallLayer {
                 }
             }
         }
-        Ok(Self(Arc::new(Shared { service, methods })))
-    }
-}
-
-impl<S> Layer<S> for CallLayer {
-    type Service = Calls<S>;
-
-    fn layer(&self, inner: S) -> Calls<S> {
-        Calls { inner, shared: self.0.clone() }
-    }
-}
-
-#[derive(Clone)]
-pub struct Calls<S> {
-    inner: S,
-    shared: Arc<Shared>,
-}
-
-impl<S> Service<Request<Body>> for Calls<S>
-where
-    S: Service<Request<Body>, Response = Response<Body>, Future: Send + 'static>,
-{
-    type Response = Response<Body>;
-    type Error = S::Error;
-    type Future = BoxFuture<'static, Result<Response<Body>, S::Error>>;
-
-    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
-        self.inner.poll_ready(context)
-    }
-
-    fn call(&mut self, mut request: Request<Body>) -> Self::Future {
-        let (start, path) = (Instant::now(), request.uri().path());
-        let (method, rule) = (self.shared.methods.get(path).cloned(), Rule::of(path));
-        let Some(peer) =
-            request.extensions().get::<Peer>().filter(|_| method.is_some() || rule.is_some())
-        else {
-            return Box::pin(async { Ok(Status::unimplemented("no such method").into_http()) });
-        };
-        let timeout = request.headers().get("grpc-timeout");
-        let deadline =
-            timeout.and_then(|value| deadline::from_header(value.as_bytes(), start - HEAD_START));
-        let call = Call::new(self.shared.service.clone(), peer.clone(), method, rule, deadline);
-        let mut ending = Ending { call: call.clone(), start, code: None };
-
-        // A caller who is turned away has none of its request read.
-        let admitted = call.admit().map(|()| {
-            request.extensions_mut().insert(call.clone());
-            self.inner.call(request)
-        });
-        Box::pin(async move {
-            let response = match admitted {
-                Ok(response) => call
-                    .in_time(response)
-                    .await
-                    .map_or_else(|late| Ok(Err(late)), |response| response.map(Ok))?,
-                Err(refusal) => Err(refusal),
-            };
-            let response = response.and_then(|response| explain(&call, response));
-            let response =
-                response.unwrap_or_else(|error| call.refuse::<Status>(error).into_http());
-            ending.code = code(response.headers());
-            Ok(response.map(|body| Body::new(Observed { body, ending })))
+        Ok(Self {
+            room: Room::new(service.limits, &service.metrics),
+            service,
+            routes: routes.prepare(),
+            methods,
         })
+    }
+
+    pub fn answer(
+        &self,
+        request: Request<Incoming>,
+        peer: &Peer,
+        activity: &Arc<Activity>,
+    ) -> BoxFuture<'static, Response<ReplyBody>> {
+        let (start, path, held) =
+            (Instant::now(), request.uri().path(), Arc::new(self.room.enter(activity)));
+        let (method, rule) = (self.methods.get(path).cloned(), Rule::of(path));
+        if method.is_none() && rule.is_none() {
+            let response = Status::unimplemented("no such method")
+                .into_http()
+                .map(|body| ReplyBody { body, held });
+            return Box::pin(std::future::ready(response));
+        }
+        let timeout = request.headers().get("grpc-timeout");
+        let deadline = timeout.and_then(|value| deadline::from_header(value.as_bytes(), start));
+        let trace = match method {
+            Some(_) => self.service.traces.begin(path, request.headers(), &peer.actor.identity),
+            None => Trace::default(),
+        };
+        let call = Call::new(self.service.clone(), peer.clone(), method, rule, deadline, trace);
+        let (mut ending, logs) =
+            (Ending { call: call.clone(), start, code: None }, call.trace.logs());
+        // A caller who is turned away has none of its request read.
+        let admitted = logs
+            .in_scope(|| call.trace.step("admission", || call.admit().and_then(|()| held.check())));
+        let admitted = admitted.map(|()| {
+            let mut request =
+                request.map(|body| RequestBody::new(body, call.clone(), held.clone()));
+            request.extensions_mut().insert(call.clone());
+            tower::Service::call(&mut self.routes.clone(), request)
+        });
+        let respond = async move {
+            let response = async {
+                let Ok(response) = call.in_time(admitted?).await?;
+                explain(&call, response)
+            };
+            let response =
+                response.await.unwrap_or_else(|error| call.refuse::<Status>(error).into_http());
+            ending.code = code(response.headers());
+            response.map(|body| ReplyBody { body: Body::new(Observed { body, ending }), held })
+        };
+        Box::pin(respond.instrument(logs))
     }
 }
 
@@ -140,6 +129,8 @@ impl Drop for Ending {
         let Some(method) = &self.call.method else { return };
         let (code, elapsed) = (self.code.unwrap_or(Code::Cancelled), self.start.elapsed());
         self.call.service.metrics.call_ended(method, code, elapsed);
+        self.call.trace.end(code);
+        let _logs = self.call.trace.logs().entered();
         tracing::debug!(method = &**method, ?code, seconds = elapsed.as_secs_f64(), "call");
     }
 }
@@ -158,7 +149,8 @@ impl http_body::Body for Observed {
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Status>>> {
-        let frame = ready!(Pin::new(&mut self.body).poll_frame(context));
+        let logs = self.ending.call.trace.logs();
+        let frame = ready!(logs.in_scope(|| Pin::new(&mut self.body).poll_frame(context)));
         if let Some(trailers) = frame.as_ref().and_then(|frame| frame.as_ref().ok()?.trailers_ref())
         {
             self.ending.code = code(trailers);

@@ -4,7 +4,6 @@ mod admin;
 mod audit;
 mod ca;
 mod ca_lists;
-mod connections;
 mod deadline;
 mod identities;
 mod keys;
@@ -12,6 +11,7 @@ mod layer;
 mod pages;
 mod seal;
 mod signer;
+mod transport;
 
 use std::sync::Arc;
 
@@ -21,7 +21,7 @@ use picnic_proto::v1::ca_service_server::CaServiceServer;
 use picnic_proto::v1::key_service_server::KeyServiceServer;
 use picnic_proto::v1::signer_service_server::SignerServiceServer;
 use tokio::net::TcpListener;
-use tonic::transport::Server;
+use tonic::service::Routes;
 use tonic::{Request, Response, Status};
 use tonic_health::pb::health_server::HealthServer;
 use tonic_health::server::HealthService;
@@ -40,10 +40,9 @@ pub fn serve(
     listener: TcpListener,
     tls: Option<Arc<Tls>>,
     service: &Arc<Service>,
-) -> anyhow::Result<impl Future<Output = Result<(), tonic::transport::Error>> + use<>> {
+) -> anyhow::Result<impl Future<Output = ()> + use<>> {
     let max_request_bytes = service.limits.max_request_bytes as usize;
-    let router = Server::builder()
-        .layer(layer::CallLayer::new(service.clone())?)
+    let routes = Routes::default()
         .add_service(
             SignerServiceServer::new(signer::SignerApi)
                 .max_decoding_message_size(max_request_bytes),
@@ -62,8 +61,7 @@ pub fn serve(
         )))
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?);
-    let incoming = connections::accept(listener, tls, service.metrics.clone());
-    Ok(router.serve_with_incoming_shutdown(incoming, service.readiness.draining()))
+    Ok(transport::serve(listener, tls, Arc::new(layer::Calls::new(service.clone(), routes)?)))
 }
 
 /// With `google.rpc`, so that tools show error details as fields and not as bytes.

@@ -13,7 +13,8 @@ const MAX_BYTES: usize = 1 << 20;
 /// The name after which a page starts. It is in hex, so that nobody comes to rely on that.
 pub fn after(token: &str) -> Result<String, ApiError> {
     let name = hex::decode(token).ok().and_then(|bytes| String::from_utf8(bytes).ok());
-    name.ok_or_else(|| {
+    // PostgreSQL's text cannot hold a zero byte.
+    name.filter(|name| !name.contains('\0')).ok_or_else(|| {
         ApiError::invalid("the page token is not one that the server gave; start again without one")
     })
 }

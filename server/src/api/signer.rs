@@ -154,6 +154,9 @@ impl SignerService for SignerApi {
                     max_request_bytes: limits.max_request_bytes,
                     max_queue_items: limits.max_queue_items,
                     max_queue_bytes: limits.max_queue_bytes,
+                    max_connections: limits.max_connections,
+                    max_calls: limits.max_calls,
+                    max_held_bytes: limits.max_held_bytes,
                 }),
             })
         })

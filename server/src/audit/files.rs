@@ -1,11 +1,9 @@
 //! The log on disk: a folder for each chain, and in it segments named for their first records.
 
-use std::collections::VecDeque;
-use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use super::record::MAX_LINE_BYTES;
+use super::log::{Listed, Part};
 
 const EXTENSION: &str = "jsonl";
 
@@ -20,7 +18,7 @@ pub fn segments(chain: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-pub fn chains(log: &Path) -> io::Result<Vec<PathBuf>> {
+fn chains(log: &Path) -> io::Result<Vec<PathBuf>> {
     let mut paths = entries(log)?;
     paths.retain(|path| path.is_dir());
     Ok(paths)
@@ -47,59 +45,9 @@ fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// The lines of several files, in constant memory.
-pub struct Lines {
-    waiting: VecDeque<PathBuf>,
-    reader: Option<BufReader<File>>,
-    path: PathBuf,
-    number: u64,
-    line: Vec<u8>,
-}
-
-impl Lines {
-    pub fn new(paths: Vec<PathBuf>) -> Self {
-        Self {
-            waiting: paths.into(),
-            reader: None,
-            path: PathBuf::new(),
-            number: 0,
-            line: Vec::new(),
-        }
-    }
-
-    /// Moves to the next line, if there is one. An overlong line comes in pieces.
-    pub fn advance(&mut self) -> io::Result<bool> {
-        self.line.clear();
-        loop {
-            if let Some(reader) = &mut self.reader {
-                let read = reader.take(MAX_LINE_BYTES).read_until(b'\n', &mut self.line);
-                if read.map_err(|error| self.failed(error))? > 0 {
-                    self.number += 1;
-                    return Ok(true);
-                }
-            }
-            let Some(path) = self.waiting.pop_front() else { return Ok(false) };
-            (self.path, self.number) = (path, 0);
-            let file = File::open(&self.path).map_err(|error| self.failed(error))?;
-            self.reader = Some(BufReader::with_capacity(64 << 10, file));
-        }
-    }
-
-    /// With its line end, if it has one.
-    pub fn line(&self) -> &[u8] {
-        &self.line
-    }
-
-    /// Whether the file stops in the middle of this line, as after a crash or during a write.
-    pub fn is_unfinished(&self) -> bool {
-        !self.line.ends_with(b"\n") && (self.line.len() as u64) < MAX_LINE_BYTES
-    }
-
-    pub fn place(&self) -> String {
-        format!("{}, line {}", self.path.display(), self.number)
-    }
-
-    fn failed(&self, error: io::Error) -> io::Error {
-        io::Error::new(error.kind(), format!("cannot read {}: {error}", self.path.display()))
-    }
+pub fn listed(path: PathBuf) -> Listed {
+    let chain =
+        path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy().into_owned();
+    let first = path.file_stem().and_then(|stem| stem.to_str()?.parse().ok());
+    Listed { chain, first, part: Part::File(path) }
 }

@@ -3,19 +3,21 @@
 mod failures;
 pub mod files;
 mod key;
+mod log;
 mod record;
 mod recovery;
 pub mod search;
 mod segment;
+mod sink;
+pub mod table;
 pub mod verify;
+pub mod witness;
 mod writer;
 
-use std::fs::{File, TryLockError};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
@@ -24,11 +26,13 @@ use tokio::sync::{mpsc, oneshot};
 
 use failures::Failures;
 pub use key::{AuditKey, AuditPublicKey};
+pub use log::{Lines, Listed, Log, Part};
 pub use record::{Actor, Event, Head, Line, sha256};
+use sink::{FolderSink, Sink, TableSink};
 pub use writer::Checkpoint;
 use writer::{Kind, Writer};
 
-use crate::directory;
+use crate::database::{Address, Database};
 use crate::store::{Record, Store};
 
 /// Events that may wait for the disk.
@@ -50,6 +54,14 @@ pub struct Archived(pub Head);
 
 impl Record for Archived {
     const KIND: &str = "audit-archived";
+}
+
+/// The last record of a chain whose writer has stopped for good.
+#[derive(Serialize, Deserialize)]
+pub struct Ended(pub Head);
+
+impl Record for Ended {
+    const KIND: &str = "audit-ended";
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -74,7 +86,7 @@ struct Entry {
 }
 
 pub struct Audit {
-    pub folder: PathBuf,
+    pub log: Log,
     pub chain: String,
     pub health: Arc<Health>,
     queue: mpsc::Sender<Entry>,
@@ -82,9 +94,10 @@ pub struct Audit {
 }
 
 impl Audit {
-    /// Starts the writer of `chain`, which ends when this is dropped. Blocks.
+    /// Starts the writer of `chain`, in the shared database if there is one. It ends when this is dropped. Blocks.
     pub fn open(
         folder: PathBuf,
+        shared: Option<&Address>,
         chain: String,
         segment_bytes: u64,
         store: Arc<Store>,
@@ -96,20 +109,23 @@ impl Audit {
             bytes: Counter::default(),
             commit_seconds: Histogram::new(crate::telemetry::SECONDS),
         });
-        let path = folder.join(&chain);
-        let lock = lock(&path)?;
-
-        let writer =
-            Writer::open(path.clone(), chain.clone(), segment_bytes, store, health.clone());
-        let writer =
-            writer.with_context(|| format!("cannot open the audit log in {}", path.display()))?;
+        let (log, sink, end): (_, Box<dyn Sink>, _) = match shared {
+            Some(address) => {
+                let sink = TableSink::new(address, chain.clone());
+                (Log::Table(Database::postgres(address, 1)), Box::new(sink), Default::default())
+            }
+            None => {
+                let (sink, end) = FolderSink::open(folder.join(&chain))?;
+                (Log::Folder(folder), Box::new(sink), end)
+            }
+        };
+        let writer = Writer::open(sink, end, chain.clone(), segment_bytes, store, health.clone())?;
         let (queue, entries) = mpsc::channel(QUEUE);
         let seen = health.clone();
-        std::thread::Builder::new().name("picnic-audit".to_owned()).spawn(move || {
-            write(writer, entries, &seen);
-            drop(lock);
-        })?;
-        Ok(Self { folder, chain, health, queue, failures: Failures::default() })
+        std::thread::Builder::new()
+            .name("picnic-audit".to_owned())
+            .spawn(move || write(writer, entries, &seen))?;
+        Ok(Self { log, chain, health, queue, failures: Failures::default() })
     }
 
     pub fn is_writable(&self) -> bool {
@@ -148,19 +164,6 @@ impl Audit {
         let (reply, outcome) = oneshot::channel();
         self.queue.send(Entry { event, kind, reply: Some(reply) }).await.map_err(|_| Unwritable)?;
         outcome.await.unwrap_or(Err(Unwritable))
-    }
-}
-
-fn lock(chain: &Path) -> anyhow::Result<File> {
-    let name = chain.display();
-    let handle = directory::create_folders(chain).and_then(|()| File::open(chain));
-    let handle = handle.with_context(|| format!("cannot create the audit log in {name}"))?;
-    match handle.try_lock() {
-        Ok(()) => Ok(handle),
-        Err(TryLockError::WouldBlock) => {
-            bail!("another picnicd is writing the audit log in {name}; wait until it ends")
-        }
-        Err(TryLockError::Error(cause)) => bail!("cannot lock {name}: {cause}"),
     }
 }
 

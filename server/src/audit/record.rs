@@ -1,5 +1,6 @@
 //! One line of the log. `docs/audit.md` has the format.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use base64::Engine;
@@ -37,6 +38,8 @@ pub struct Event {
     pub message_sha256: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signature_sha256: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace_id: Option<String>,
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub details: Map<String, Value>,
 }
@@ -148,6 +151,9 @@ pub struct Fields {
 #[derive(Default, Deserialize)]
 pub struct Details {
     pub store_revision: Option<i64>,
+    /// Of a witness.
+    #[serde(default)]
+    pub heads: BTreeMap<String, Head>,
 }
 
 pub struct Line {

@@ -3,7 +3,8 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::files::{self, Lines};
+use super::files;
+use super::log::{Lines, Part};
 use super::record::{Head, Line};
 use super::segment::Segment;
 
@@ -32,7 +33,7 @@ impl End {
 
     /// A torn last line is dropped. A segment with any other damage is left as it is.
     fn read(&mut self, path: PathBuf) -> io::Result<()> {
-        let (mut lines, mut len, mut has_line_end) = (Lines::new(vec![path.clone()]), 0, true);
+        let (mut lines, mut len, mut has_line_end) = (Lines::of_file(&path), 0, true);
         while lines.advance()? {
             let line = Line::parse(lines.line());
             if line.is_none() && lines.is_unfinished() {
@@ -70,9 +71,8 @@ pub fn has(chain: &Path, record: Head) -> io::Result<bool> {
         return Ok(true);
     }
     let (own, digits) = (files::segment_path(chain, record.sequence), hex::encode(record.hash));
-    let mut lines = Lines::new(
-        files::segments(chain)?.into_iter().rfind(|path| *path <= own).into_iter().collect(),
-    );
+    let mut lines =
+        Lines::of(files::segments(chain)?.into_iter().rfind(|path| *path <= own).map(Part::File));
     while lines.advance()? {
         let is_candidate = str::from_utf8(lines.line()).is_ok_and(|line| line.contains(&digits));
         if is_candidate

@@ -1,12 +1,12 @@
 //! Reading the log for a caller.
 
+use std::collections::BTreeMap;
 use std::io;
-use std::path::Path;
 
 use jiff::Timestamp;
 
-use super::files::{self, Lines};
-use super::record::{Fields, Line};
+use super::record::{Fields, Head, Line};
+use super::{Lines, Log};
 
 const CHUNK_BYTES: usize = 256 << 10;
 /// Bounds how long a search runs on for a caller that has gone.
@@ -39,14 +39,17 @@ impl Filter {
 pub struct Search {
     lines: Lines,
     filter: Filter,
-    /// This chain is read no further than this record, so that the result ends with a checkpoint.
-    end: (String, u64),
+    /// These chains are read no further than these records, for which checkpoints vouch.
+    ends: BTreeMap<String, Head>,
 }
 
 impl Search {
     /// Blocks.
-    pub fn new(log: &Path, filter: Filter, end: (String, u64)) -> io::Result<Self> {
-        Ok(Self { lines: Lines::new(files::all_segments(log)?), filter, end })
+    pub fn new(log: &Log, filter: Filter, ends: BTreeMap<String, Head>) -> io::Result<Self> {
+        let mut segments = log.segments()?;
+        // A replica that has only just started has no checkpoint to end with.
+        segments.retain(|listed| matches!(log, Log::Folder(_)) || ends.contains_key(&listed.chain));
+        Ok(Self { lines: Lines::of(segments.into_iter().map(|listed| listed.part)), filter, ends })
     }
 
     /// The next lines that match, which may be none, or nothing at the end. Blocks.
@@ -80,7 +83,7 @@ impl Search {
         }
         match Line::parse(line) {
             Some(Line { fields, .. }) => {
-                (fields.chain != self.end.0 || fields.sequence <= self.end.1)
+                self.ends.get(&fields.chain).is_none_or(|end| fields.sequence <= end.sequence)
                     && self.filter.matches(&fields)
             }
             // A whole export keeps damage, for whoever verifies it.

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use super::AuditPublicKey;
-use super::files::Lines;
 use super::record::{CHECKPOINT, FORMAT, Head, Line};
+use super::{AuditPublicKey, Lines};
 
 /// More are counted, and not described.
 const MAX_PROBLEMS: usize = 20;
@@ -18,6 +17,8 @@ pub struct Chain {
     pub checkpoints: u64,
     /// Records after the last checkpoint. Only their hashes protect them.
     pub unsigned: u64,
+    /// Whether a checkpoint outside the chain has its last record.
+    pub is_end_witnessed: bool,
 }
 
 impl Chain {
@@ -51,6 +52,13 @@ impl Verifier {
         self.expected.entry((chain.to_owned(), head.sequence)).or_default().push((head, witness));
     }
 
+    /// Expects what a witness has seen. It must come before those records.
+    pub fn expect_heads(&mut self, checkpoint: &Line, witness: &str) {
+        for (chain, &head) in &checkpoint.fields.details.heads {
+            self.expect(chain, head, witness.to_owned());
+        }
+    }
+
     pub fn is_checkpoint(&self, line: &Line) -> bool {
         line.is_intact
             && line
@@ -65,6 +73,9 @@ impl Verifier {
         while lines.advance()? {
             match Line::parse(lines.line()) {
                 Some(line) => {
+                    if !line.fields.details.heads.is_empty() && self.is_checkpoint(&line) {
+                        self.expect_heads(&line, &lines.place());
+                    }
                     if let Some(problem) = self.check(&line) {
                         self.report(format!(
                             "{}: record {} {problem}",
@@ -82,10 +93,11 @@ impl Verifier {
     }
 
     /// Reports the expected records that did not come. Returns how many are before a chain's start.
-    pub fn finish(&mut self) -> usize {
+    pub fn finish(&mut self, archived: &BTreeMap<String, Head>) -> usize {
         let mut earlier = 0;
         for ((name, sequence), witnesses) in std::mem::take(&mut self.expected) {
             let chain = self.chains.get(&name).map(|chain| (chain.start, chain.head.sequence));
+            let chain = chain.or_else(|| archived.get(&name).map(|&last| (last, last.sequence)));
             for (head, witness) in witnesses {
                 let problem = match chain {
                     Some((start, _)) if sequence < start.sequence || head == start => {
@@ -124,11 +136,13 @@ impl Verifier {
             head: start,
             checkpoints: 0,
             unsigned: 0,
+            is_end_witnessed: false,
         });
         let before = std::mem::replace(&mut chain.head, *head);
         chain.checkpoints += u64::from(is_signed);
         chain.unsigned = if is_signed { 0 } else { chain.unsigned + 1 };
 
+        chain.is_end_witnessed = witnesses.iter().any(|(expected, _)| expected == head);
         if !is_intact {
             Some("was edited: its hash is not that of its contents".to_owned())
         } else if fields.format > FORMAT {

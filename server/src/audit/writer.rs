@@ -1,15 +1,14 @@
 //! The one writer of a chain.
 
 use std::io;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::bail;
 
 use super::record::{self, CHECKPOINT, Event, Head};
-use super::recovery::{self, End};
-use super::segment::{Harm, Segment};
-use super::{Anchor, AuditKey, Health, files};
+use super::recovery::End;
+use super::sink::Sink;
+use super::{Anchor, AuditKey, Health};
 use crate::store::Store;
 
 /// What is written together with an event.
@@ -28,13 +27,11 @@ pub struct Checkpoint {
 }
 
 pub struct Writer {
-    folder: PathBuf,
+    sink: Box<dyn Sink>,
     chain: String,
     store: Arc<Store>,
     health: Arc<Health>,
     segment_bytes: u64,
-    /// Nothing, if the next record starts a new one.
-    segment: Option<Segment>,
     head: Head,
     /// The latest record, if it is a checkpoint that this process wrote.
     checkpoint: Option<Checkpoint>,
@@ -46,14 +43,14 @@ pub struct Writer {
 
 impl Writer {
     pub fn open(
-        folder: PathBuf,
+        sink: Box<dyn Sink>,
+        end: End,
         chain: String,
         segment_bytes: u64,
         store: Arc<Store>,
         health: Arc<Health>,
     ) -> anyhow::Result<Self> {
-        let End { head, segment, damage, torn_bytes, unsigned_records, store_revision } =
-            End::of(&folder)?;
+        let End { head, damage, torn_bytes, unsigned_records, store_revision, .. } = end;
         if store.peek().revision() < store_revision {
             bail!(
                 "the log knows a later store than keys.db, which is an earlier copy and may revive keys and identities; \
@@ -61,12 +58,11 @@ impl Writer {
             );
         }
         let mut writer = Self {
-            folder,
+            sink,
             chain,
             store,
             health,
             segment_bytes,
-            segment,
             head,
             checkpoint: None,
             findings: Vec::new(),
@@ -94,13 +90,13 @@ impl Writer {
             (records.get(&self.chain).map_err(io::Error::other)?, records.master().is_ok())
         };
         let Anchor(anchor) = anchor.unwrap_or_default();
-        if !recovery::has(&self.folder, anchor)? {
+        if !self.sink.has(anchor)? {
             self.found(format!(
                 "the log lacks record {}, of which the key store knows",
                 anchor.sequence
             ));
-            (self.head, self.segment) =
-                (Head { sequence: self.head.sequence.max(anchor.sequence), ..anchor }, None);
+            self.head = Head { sequence: self.head.sequence.max(anchor.sequence), ..anchor };
+            self.sink.close_segment();
         }
         self.is_anchored = is_authentic;
         Ok(())
@@ -122,7 +118,9 @@ impl Writer {
         events: impl Iterator<Item = &'a Event>,
         kind: Kind,
     ) -> io::Result<Option<Checkpoint>> {
-        self.repair()?;
+        if let Some(damage) = self.sink.repair()? {
+            self.found(damage.to_owned());
+        }
         if !self.is_anchored && !self.store.is_sealed() {
             self.check_anchor()?;
         }
@@ -136,8 +134,7 @@ impl Writer {
         if bytes.is_empty() && self.checkpoint.is_some() {
             return Ok(self.checkpoint.clone());
         }
-        let is_full = self.segment.as_ref().map_or(0, Segment::len) + bytes.len() as u64
-            >= self.segment_bytes;
+        let is_full = self.sink.segment_len() + bytes.len() as u64 >= self.segment_bytes;
         let records = self
             .store
             .read()
@@ -161,38 +158,22 @@ impl Writer {
             return Ok(None);
         }
 
-        let segment = match &mut self.segment {
-            Some(segment) => segment,
-            none => none.insert(Segment::create(files::segment_path(
-                &self.folder,
-                self.head.sequence.saturating_add(1),
-            ))?),
-        };
-        segment.append(&bytes)?;
-        self.health.records.inc_by(head.sequence - self.head.sequence);
-        self.health.bytes.inc_by(bytes.len() as u64);
-        self.findings.clear();
-        (self.head, self.checkpoint) = (head, checkpoint.clone());
-        self.segment.take_if(|_| is_full);
-        Ok(checkpoint)
-    }
-
-    fn repair(&mut self) -> io::Result<()> {
-        let Some(segment) = &mut self.segment else { return Ok(()) };
-        match segment.harm()? {
-            None => (),
-            Some(Harm::Unlinked) => {
-                segment.relink()?;
-                self.found(
-                    "the open segment was removed or replaced, and has been written again"
-                        .to_owned(),
+        let (first, len) = (self.head.sequence.saturating_add(1), bytes.len());
+        let appended = self.sink.append(first, head, bytes);
+        if appended.is_ok() || self.sink.keeps_failures() {
+            self.health.records.inc_by(head.sequence - self.head.sequence);
+            self.health.bytes.inc_by(len as u64);
+            self.findings.clear();
+            if appended.is_err() {
+                self.findings.push(
+                    Event::own("LogInterrupted").with("first", first).with("last", head.sequence),
                 );
             }
-            Some(Harm::Resized) => {
-                self.segment = None;
-                self.found("the open segment was cut short or added to".to_owned());
+            (self.head, self.checkpoint) = (head, checkpoint.clone());
+            if is_full {
+                self.sink.close_segment();
             }
         }
-        Ok(())
+        appended.map(|()| checkpoint)
     }
 }

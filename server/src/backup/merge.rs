@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use serde::Serialize;
 
 use super::Opened;
-use crate::audit::{Anchor, Archived};
+use crate::audit::{Anchor, Archived, Ended};
 use crate::auth::Identity;
 use crate::ca::records::{
     CompromisedKey, Credential, CrlState, ProfileText, Published, Revocation, Settings, under,
@@ -18,7 +18,7 @@ const WAY_OUT: &str = "restore the backup into an empty directory";
 
 /// Fills a new store, whose master key must be the backup's. Its audit chains are new.
 pub fn fill(draft: &mut Draft, backup: &Opened) -> Result<()> {
-    let of_chains = [Anchor::path(""), Archived::path("")];
+    let of_chains = [Anchor::path(""), Archived::path(""), Ended::path("")];
     for (path, row) in backup
         .records
         .rows()

@@ -166,7 +166,10 @@ async fn sign(
     detached(async move {
         let recorded = issued::record(&call, &settings, &fields, der, origin).await;
         if !recorded.as_ref().is_ok_and(|(_, is_new)| *is_new) {
-            drop(call.record(Event { outcome: "NOT_STORED", ..event }).await);
+            let is_unknown =
+                recorded.as_ref().is_err_and(|error| error.reason == ErrorReason::StoreUnavailable);
+            let outcome = if is_unknown { "UNCONFIRMED" } else { "NOT_STORED" };
+            drop(call.record(Event { outcome, ..event }).await);
         }
         recorded.map(|(issued, _)| issued)
     })

@@ -57,6 +57,8 @@ pub enum HostCommand {
         #[command(flatten)]
         host: HostOptions,
     },
+    /// Move the store, the ledger and the log from DIR into the empty database of --database-url
+    Migrate(HostOptions),
     /// Make a store from a backup, or add to a store what it lacks
     Restore {
         /// The backup
@@ -153,6 +155,7 @@ impl HostCommand {
             Self::Init { store, .. } | Self::Seal(SealCommand::List(store)) => store,
             Self::AdminProfile { host, .. }
             | Self::RenewCertificate { host, .. }
+            | Self::Migrate(host)
             | Self::Backup { host, .. }
             | Self::Restore { host, .. }
             | Self::Audit(
@@ -166,7 +169,12 @@ impl HostCommand {
             )
             | Self::Seal(SealCommand::AddToken(host) | SealCommand::Rotate(host)) => &host.store,
         };
-        let mut conflicts = store.seal.conflicts();
+        let mut conflicts = store.conflicts();
+        if matches!(self, Self::Migrate(_)) && store.database_url.is_none() {
+            conflicts.push(
+                "name the empty PostgreSQL database to move to, with --database-url".to_owned(),
+            );
+        }
         if matches!(self, Self::Seal(SealCommand::AddShares { count, threshold, .. }) if threshold > count)
         {
             conflicts.push(

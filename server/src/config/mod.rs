@@ -37,6 +37,9 @@ impl Command {
     pub fn from_arguments() -> Self {
         let (command, mut problems) = layers::parse::<Self>(Self::command());
         problems.extend(match &command {
+            Some(Self::Dev(options)) if options.store.database_url.is_some() => {
+                vec!["dev keeps its store in SQLite; leave out --database-url, or use `picnicd serve`".to_owned()]
+            }
             Some(Self::Dev(options)) => [options.conflicts(), options.exposed_listeners()].concat(),
             Some(Self::Serve { options, .. }) => options.conflicts(),
             Some(Self::Host(command)) => command.conflicts(),

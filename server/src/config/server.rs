@@ -107,6 +107,26 @@ pub struct Limits {
     /// The most bytes of messages and signatures that wait for a worker
     #[arg(long, env = "PICNICD_MAX_QUEUE_BYTES", value_name = "BYTES", default_value_t = u64::from(128 * MIB))]
     pub max_queue_bytes: u64,
+
+    /// The most open gRPC connections
+    #[arg(long, env = "PICNICD_MAX_CONNECTIONS", value_name = "N", default_value_t = 4096, value_parser = value_parser!(u32).range(1..=1 << 20))]
+    pub max_connections: u32,
+
+    /// The most calls in progress
+    #[arg(long, env = "PICNICD_MAX_CALLS", value_name = "N", default_value_t = 8192, value_parser = value_parser!(u32).range(1..=1 << 24))]
+    pub max_calls: u32,
+
+    /// The most bytes of large requests in progress, and of replies that are not yet read
+    #[arg(long, env = "PICNICD_MAX_HELD_BYTES", value_name = "BYTES", default_value_t = u64::from(256 * MIB))]
+    pub max_held_bytes: u64,
+
+    /// How long a client may take to send or read the next 16 KiB
+    #[arg(long, env = "PICNICD_STALL_SECONDS", value_name = "SECONDS", default_value_t = 30, value_parser = value_parser!(u32).range(1..=3600))]
+    pub stall_seconds: u32,
+
+    /// When a client is asked to connect again, so that it finds new replicas
+    #[arg(long, env = "PICNICD_MAX_CONNECTION_AGE_SECONDS", value_name = "SECONDS", default_value_t = 600, value_parser = value_parser!(u32).range(1..))]
+    pub max_connection_age_seconds: u32,
 }
 
 #[derive(Args)]
@@ -131,7 +151,7 @@ pub enum LogFormat {
 
 impl Options {
     pub(super) fn conflicts(&self) -> Vec<String> {
-        [self.store.seal.conflicts(), self.cards.conflicts(), self.limits.conflicts()].concat()
+        [self.store.conflicts(), self.cards.conflicts(), self.limits.conflicts()].concat()
     }
 
     /// What `dev` refuses.
@@ -159,10 +179,13 @@ impl Limits {
             ("--max-request-bytes", self.max_request_bytes.into(), item + OTHER_FIELDS),
             ("--max-queue-bytes", self.max_queue_bytes, item),
         ];
+        let held = (self.max_held_bytes < self.max_request_bytes.into())
+            .then(|| "--max-held-bytes has no room for the longest request; raise it, or lower --max-request-bytes".to_owned());
         (needs.iter().filter(|(_, value, least)| value < least))
             .map(|(flag, _, least)| {
                 format!("{flag} has no room for the longest message and signature; raise it to {least}, or lower --max-message-bytes")
             })
+            .chain(held)
             .collect()
     }
 }

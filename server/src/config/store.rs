@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use crate::database::address;
 use crate::seal::token::Token;
 
 #[derive(Args)]
@@ -12,6 +13,14 @@ pub struct StoreOptions {
     /// Where keys and the audit log are kept
     #[arg(long, env = "PICNICD_DATA_DIR", value_name = "DIR", default_value = "picnicd-data")]
     pub data_dir: PathBuf,
+
+    /// The PostgreSQL database that replicas share, as postgres://USER@HOST/DATABASE [default: SQLite, in DIR]
+    #[arg(long, env = "PICNICD_DATABASE_URL", hide_env_values = true, value_name = "URL")]
+    pub database_url: Option<String>,
+
+    /// A file with the database's password
+    #[arg(long, env = "PICNICD_DATABASE_PASSWORD_FILE", value_name = "FILE")]
+    pub database_password_file: Option<PathBuf>,
 
     /// A TOML file of settings; environment variables and flags override it
     #[arg(long, env = "PICNICD_CONFIG", value_name = "FILE")]
@@ -51,6 +60,22 @@ pub struct HostOptions {
     pub shares: Vec<PathBuf>,
 }
 
+impl StoreOptions {
+    pub(super) fn conflicts(&self) -> Vec<String> {
+        let is_typed =
+            |url: &str| std::env::args_os().any(|word| word.to_string_lossy().ends_with(url));
+        let problem = match (&self.database_url, &self.database_password_file) {
+            (Some(url), _) if address::has_password(url) && is_typed(url) => Some(
+                "other users can see a password on the command line; use --database-password-file, or PICNICD_DATABASE_URL".to_owned(),
+            ),
+            (Some(url), _) => address::parse(url).err(),
+            (None, Some(_)) => Some("--database-password-file needs --database-url".to_owned()),
+            (None, None) => None,
+        };
+        problem.into_iter().chain(self.seal.conflicts()).collect()
+    }
+}
+
 impl SealOptions {
     pub fn token(&self) -> Option<Token> {
         Some(Token {
@@ -60,7 +85,7 @@ impl SealOptions {
         })
     }
 
-    pub(super) fn conflicts(&self) -> Vec<String> {
+    fn conflicts(&self) -> Vec<String> {
         let has_any = self.seal_token_module.is_some()
             || self.seal_token_label.is_some()
             || self.seal_token_pin_file.is_some();

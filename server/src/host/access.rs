@@ -31,7 +31,7 @@ pub async fn renew_certificate(host: &Host, names: &[String], days: u32) -> Resu
     let names = write_certificate(host, names, days).await?.join(", ");
     say(format!(
         "Wrote {}, for {names} and {days} days.",
-        host.directory.server_certificate().display()
+        host.location.directory.server_certificate().display()
     ))
 }
 
@@ -49,11 +49,11 @@ pub async fn write_certificate(host: &Host, names: &[String], days: u32) -> Resu
     });
     let (certificate, authority, names) = issued.await?;
     // An operator may have added other CAs to this file.
-    let trusted = host.directory.authority_certificate();
-    if !directory::exists(&trusted)? || !directory::exists(&host.directory.database())? {
+    let trusted = host.location.directory.authority_certificate();
+    if !directory::exists(&trusted)? || !host.location.has_store().await? {
         directory::write(&trusted, authority.as_bytes())?;
     }
-    directory::write(&host.directory.server_certificate(), certificate.as_bytes())?;
+    directory::write(&host.location.directory.server_certificate(), certificate.as_bytes())?;
     Ok(names)
 }
 

@@ -1,83 +1,98 @@
 //! `picnicd audit archive`
 
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::io::Read;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
 use super::{Host, event, say};
-use crate::audit::files::{self, Lines};
 use crate::audit::verify::Verifier;
-use crate::audit::{Anchor, Archived, AuditKey, AuditPublicKey, Head};
+use crate::audit::{
+    Anchor, Archived, AuditKey, AuditPublicKey, Ended, Head, Line, Lines, Listed, Log, Part, files,
+    table,
+};
 use crate::directory;
 
 /// Each segment is durable in the archive, and noted in the store, before it is removed.
 pub async fn run(host: &Host, archive: &Path, allow_damage: bool) -> Result<()> {
-    let log = host.directory.audit();
+    let log = &host.vault.audit.log;
     directory::create_folders(archive)
         .with_context(|| format!("cannot create {}", archive.display()))?;
-    if archive.canonicalize()?.starts_with(log.canonicalize()?) {
-        bail!("the archive would be inside the log; choose another --to");
-    }
+    let heads = match log {
+        Log::Folder(folder) if archive.canonicalize()?.starts_with(folder.canonicalize()?) => {
+            bail!("the archive would be inside the log; choose another --to")
+        }
+        Log::Folder(_) => Default::default(),
+        Log::Table(database) => table::heads(database)?,
+    };
     let mut moved = 0;
-    for folder in files::chains(&log)? {
-        let chain = folder.file_name().unwrap_or_default().to_string_lossy();
-        // The segment with the store's checkpoint stays, for the writer to find when it starts.
-        let Anchor(anchor) = host.vault.store.read()?.get(&chain)?.unwrap_or_default();
-        let mut segments = files::segments(&folder)?;
-        segments.retain(|path| *path <= files::segment_path(&folder, anchor.sequence));
-        let Some(kept) = segments.pop().filter(|_| !segments.is_empty()) else { continue };
-
-        let (head, problems) = check(host, &chain, &segments, kept, anchor)?;
+    for segments in log.segments()?.chunk_by(|a, b| a.chain == b.chain) {
+        let chain = &segments[0].chain;
+        let (Anchor(anchor), ended) = {
+            let records = host.vault.store.read()?;
+            (records.get(chain)?.unwrap_or_default(), records.get(chain)?.map(|Ended(head)| head))
+        };
+        let mut moving: Vec<_> = segments
+            .iter()
+            .filter(|listed| listed.first.is_some_and(|first| first <= anchor.sequence))
+            .collect();
+        // Until a chain has ended, the segment with the store's checkpoint stays for its writer.
+        let has_ended = ended.is_some() && ended == heads.get(chain).copied();
+        let kept = if has_ended { None } else { moving.pop() };
+        if moving.is_empty() {
+            continue;
+        }
+        let (head, problems) = check(host, chain, &moving, kept, anchor)?;
         if !problems.is_empty() && !allow_damage {
             bail!(
                 "archiving would hide damage from `picnicd audit verify`; find out why, and then pass --allow-damage:\n{}",
                 problems.join("\n")
             );
         }
-        for segment in &segments {
-            copy(segment, &archive.join(&*chain).join(segment.file_name().unwrap_or_default()))?;
+        for Listed { first, part, .. } in &moving {
+            copy(part, &files::segment_path(&archive.join(chain), first.unwrap_or_default()))?;
         }
         let event = event("ArchiveAuditLog")
-            .with("chain", &chain)
+            .with("chain", chain)
             .with("through", head.sequence)
             .with("problems", problems);
         let noted = host.vault.change(event, |draft, _| {
-            draft.put(&chain, &Archived(head));
+            draft.put(chain, &Archived(head));
             anyhow::Ok(())
         });
         noted.await?;
-        for segment in &segments {
-            fs::remove_file(segment)
-                .with_context(|| format!("cannot remove {}", segment.display()))?;
+        for Listed { part, .. } in &moving {
+            part.remove().with_context(|| format!("cannot remove {part}"))?;
         }
-        moved += segments.len();
+        moved += moving.len();
     }
     say(format!("Moved {moved} segments to {}.", archive.display()))
 }
 
-/// The record before the first of `kept`, and what is wrong between the archive and `anchor`.
+/// The last record that moves, and what is wrong between the archive and `anchor`.
 fn check(
     host: &Host,
     chain: &str,
-    moving: &[PathBuf],
-    kept: PathBuf,
+    moving: &[&Listed],
+    kept: Option<&Listed>,
     anchor: Head,
 ) -> Result<(Head, Vec<String>)> {
     let (key, archived) = {
         let records = host.vault.store.read()?;
         (AuditKey::public_pem(&records)?, records.get(chain)?.map(|Archived(head)| head))
     };
-    let mut first = Lines::new(vec![kept.clone()]);
-    first.advance()?;
-    let first = crate::audit::Line::parse(first.line()).with_context(|| {
-        format!("{} is damaged; archive after the next segment starts", first.place())
-    })?;
-
+    let before = |kept: &Listed| {
+        let mut first = Lines::of([kept.part.clone()]);
+        first.advance()?;
+        let damaged =
+            || format!("{} is damaged; archive after the next segment starts", first.place());
+        anyhow::Ok(Line::parse(first.line()).with_context(damaged)?.predecessor())
+    };
+    let last = kept.map_or(Ok(anchor), before)?;
     let mut verifier = Verifier::new(AuditPublicKey::decode(key.as_bytes())?);
     verifier.expect(chain, anchor, "the key store".to_owned());
-    verifier.read(Lines::new([moving, &[kept]].concat()))?;
-    verifier.finish();
+    verifier.read(Lines::of(moving.iter().chain(&kept).map(|listed| listed.part.clone())))?;
+    verifier.finish(&Default::default());
     if verifier
         .chains
         .get(chain)
@@ -85,22 +100,18 @@ fn check(
     {
         verifier.report(format!("records at the start of the chain {chain:?} are missing"));
     }
-    Ok((first.predecessor(), verifier.problems))
+    Ok((last, verifier.problems))
 }
 
-fn copy(from: &Path, to: &Path) -> Result<()> {
+fn copy(from: &Part, to: &Path) -> Result<()> {
     if !directory::exists(to)? {
-        return directory::write_with(to, |copy| {
-            std::io::copy(&mut File::open(from)?, copy).map(drop)
-        });
+        return directory::write_with(to, |copy| std::io::copy(&mut from.open()?, copy).map(drop));
     }
     // From a run that was cut short.
-    if fs::read(from)? != fs::read(to)? {
-        bail!(
-            "{} exists and differs from {}; find out why, and move it away",
-            to.display(),
-            from.display()
-        );
+    let mut lines = Vec::new();
+    from.open()?.read_to_end(&mut lines)?;
+    if lines != std::fs::read(to)? {
+        bail!("{} exists and differs from {from}; find out why, and move it away", to.display());
     }
     Ok(())
 }

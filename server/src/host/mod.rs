@@ -3,6 +3,7 @@
 
 mod access;
 mod archive;
+mod migrate;
 mod restore;
 pub mod set_up;
 mod slots;
@@ -10,17 +11,21 @@ mod verify;
 
 use std::io::Write;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use crate::audit::{Actor, Event};
 use crate::backup::Backup;
 use crate::config::{AuditCommand, HostCommand, HostOptions, SEGMENT_BYTES, StoreOptions};
-use crate::directory::{self, Directory};
-use crate::hardening;
+use crate::location::Location;
 use crate::seal::HostSeal;
 use crate::store::{Secret, Store};
-use crate::vault::{self, Vault};
+use crate::vault::Vault;
+use crate::{directory, hardening};
+
+/// For a shared database. It covers the rotation of a large store.
+const PATIENCE: Duration = Duration::from_secs(60);
 
 pub async fn run(command: HostCommand) -> Result<()> {
     // A command is soon over, so it does not warn where this fails.
@@ -44,6 +49,7 @@ pub async fn run(command: HostCommand) -> Result<()> {
         HostCommand::Audit(AuditCommand::Archive { to, allow_damage, host }) => {
             Host::with(&host, async |host| archive::run(host, &to, allow_damage).await).await
         }
+        HostCommand::Migrate(options) => migrate::run(&options).await,
         HostCommand::Restore { file, host } => restore::run(&host, &file).await,
         HostCommand::Backup { out, host } => {
             directory::require_absent(&out)?;
@@ -69,7 +75,7 @@ pub async fn run(command: HostCommand) -> Result<()> {
 
 /// A store that a command has unsealed.
 pub struct Host {
-    directory: Directory,
+    location: Location,
     vault: Arc<Vault>,
     secret: Secret,
 }
@@ -79,35 +85,36 @@ impl Host {
         options: &HostOptions,
         work: impl AsyncFnOnce(&Self) -> Result<()>,
     ) -> Result<()> {
-        let (directory, seal) = locate(&options.store)?;
-        let store = vault::open_store(&directory).await?;
+        let (location, seal) = locate(&options.store)?;
+        let store = location.open_store().await?;
         let slots = store.peek().slots()?;
-        Self::unsealing(directory, store, seal.secret_or_shares(&slots, &options.shares)?, work)
+        Self::unsealing(location, store, seal.secret_or_shares(&slots, &options.shares)?, work)
             .await
     }
 
     async fn unsealing(
-        directory: Directory,
+        location: Location,
         store: Store,
         secret: Secret,
         work: impl AsyncFnOnce(&Self) -> Result<()>,
     ) -> Result<()> {
         store.unseal(secret.clone()).await?;
-        let host = Self {
-            vault: Vault::open(&directory, store, "host", SEGMENT_BYTES)?,
-            directory,
-            secret,
-        };
+        if location.shared.is_some() {
+            // A later release's tables must be left as they are, the log's too.
+            location.check_ledger(&location.ledger()).await?;
+        }
+        let host =
+            Self { vault: Vault::open(&location, store, "host", SEGMENT_BYTES)?, location, secret };
         let result = work(&host).await;
         host.vault.close().await;
         result
     }
 }
 
-pub fn locate(options: &StoreOptions) -> Result<(Directory, HostSeal)> {
-    let directory = Directory::new(&options.data_dir)?;
-    let seal = HostSeal::new(&options.seal, &directory);
-    Ok((directory, seal))
+fn locate(options: &StoreOptions) -> Result<(Location, HostSeal)> {
+    let location = Location::new(options, PATIENCE)?;
+    let seal = HostSeal::new(&options.seal, &location.directory);
+    Ok((location, seal))
 }
 
 fn event(action: &str) -> Event {

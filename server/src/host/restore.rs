@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use super::{Host, access, event, locate, say, set_up};
+use super::{Host, access, event, locate, migrate, say, set_up};
 use crate::audit::{AuditKey, Event};
 use crate::auth::authority::DEFAULT_DAYS;
 use crate::backup::{self, Merged, Unopened};
@@ -14,10 +14,11 @@ use crate::config::HostOptions;
 use crate::directory;
 use crate::keys::Key;
 use crate::store::{Draft, Slot};
-use crate::vault::{self, Installation};
+use crate::vault::Installation;
 
 pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
-    let (directory, seal) = locate(&options.store)?;
+    let (location, seal) = locate(&options.store)?;
+    let directory = &location.directory;
     let failed = || format!("cannot restore {}", file.display());
     let read = || Unopened::new(BufReader::new(File::open(file)?));
     let open = || {
@@ -34,7 +35,7 @@ pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
     }
     let opener = secret.clone();
     let copy_certificates = async |host: &Host| {
-        host.vault.prepare_ledger(&host.directory).await?;
+        host.location.prepare_ledger(&host.vault.ledger).await?;
         match backup.certificates {
             0 => Ok(0),
             _ => read()?.copy_certificates(&opener, &host.vault.ledger).await.with_context(failed),
@@ -42,8 +43,8 @@ pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
     };
     let event = event("Restore").with("backup_time", created);
 
-    if directory::exists(&directory.database())? {
-        let store = vault::open_store(&directory).await?;
+    if location.has_store().await? || location.local().has_store().await? {
+        let store = location.open_store().await?;
         let slots = store.peek().slots()?;
         // The slot that opened the backup may have been removed since.
         let secret = if Slot::open(&slots, &secret).is_ok() {
@@ -64,11 +65,17 @@ pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
                  Disabled or revoked {shut_out} that the backup has as destroyed or revoked."
             ))
         };
-        return Host::unsealing(directory, store, secret, merge).await;
+        return Host::unsealing(location.clone(), store, secret, merge).await;
     }
 
     let _lock = directory.lock()?;
     let is_development = Installation::of(&backup.records)?.development;
+    if is_development && location.shared.is_some() {
+        bail!(
+            "{}: it is of a `dev` store, which stays in SQLite; leave out --database-url",
+            failed()
+        );
+    }
     let witness = directory.audit_public_key();
     if directory::exists(&witness)?
         && !directory::read_text(&witness)?
@@ -82,7 +89,7 @@ pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
     }
     // Not the draft of a first start, which would let `init` overwrite what is here.
     let draft = directory.path().join(".picnicd-restore-database");
-    if let Some(aside) = set_up::start_draft(&directory, &draft)? {
+    if let Some(aside) = set_up::start_draft(directory, &draft)? {
         say(format!("The earlier audit log is now in {}.", aside.display()))?;
     }
     let finish = async |host: &Host| {
@@ -94,19 +101,23 @@ pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
         Ok(())
     };
     set_up::complete_draft(
-        &directory,
+        directory,
         &draft,
         backup.master.clone(),
-        secret,
+        secret.clone(),
         |draft| backup::fill(draft, &backup),
         finish,
     )
     .await?;
+    migrate::new_store(&location, secret).await?;
     say(format!(
         "Restored {} keys into {}, as they were at {created:.0}.\n\
          Whatever was disabled, destroyed or revoked after that is back: do those again.\n\
          Unless the server is given a key file or a token, it starts sealed.",
         backup.records.names::<Key>("", "").count(),
-        directory.path().display()
+        location
+            .shared
+            .as_ref()
+            .map_or_else(|| directory.path().display().to_string(), ToString::to_string)
     ))
 }

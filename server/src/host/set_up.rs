@@ -6,49 +6,58 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
-use super::{Host, access, event, locate, say};
+use super::{Host, access, event, locate, migrate, say};
 use crate::audit::AuditKey;
 use crate::auth::authority::{Authority, DEFAULT_DAYS};
 use crate::config::StoreOptions;
+use crate::database::Database;
 use crate::directory::{self, Directory};
+use crate::location::Location;
 use crate::seal::{HostSeal, key_file};
 use crate::store::{Draft, MasterKey, Secret, SlotKind, Store};
 use crate::vault::Installation;
 use crate::{ca, keys};
 
 pub async fn init(options: &StoreOptions, names: &[String], server_url: &str) -> Result<()> {
-    let (directory, seal) = locate(options)?;
+    let (location, seal) = locate(options)?;
+    let directory = &location.directory;
     let (name, profile) = (directory.path().display(), directory.admin_profile());
     if directory::exists(&directory.database())? {
         bail!(
             "{name} already has a store, and init never overwrites; serve it, or choose another --data-dir"
         );
     }
+    migrate::require_empty(&location).await?;
     let _lock = directory.lock()?;
-    create(&directory, &seal, false, async |host| {
+    let secret = create(directory, &seal, false, async |host| {
         access::write_certificate(host, names, DEFAULT_DAYS).await?;
         access::write_profile(host, None, server_url, &profile).await.map(drop)
     })
     .await?;
+    migrate::new_store(&location, secret).await?;
+    let (place, flag) = match &location.shared {
+        Some(address) => (address.to_string(), " --database-url URL"),
+        None => (name.to_string(), ""),
+    };
     let opener = seal.token.map_or_else(
         || seal.key_file.display().to_string(),
         |token| format!("the token {:?}", token.label),
     );
     say(format!(
-        "Made a store in {name}. Only {opener} opens it, so add shares: picnicd seal add-shares\n\
-         Start it:  picnicd serve --data-dir {name}\n\
+        "Made a store in {place}. Only {opener} opens it, so add shares: picnicd seal add-shares\n\
+         Start it:  picnicd serve --data-dir {name}{flag}\n\
          Call it:   picnic --profile {} status",
         profile.display()
     ))
 }
 
-/// Makes a store in a locked directory that has none.
+/// Makes a store in a locked directory that has none. Returns what opens it.
 pub async fn create(
     directory: &Directory,
     seal: &HostSeal,
     development: bool,
     finish: impl AsyncFnOnce(&Host) -> Result<()>,
-) -> Result<()> {
+) -> Result<Secret> {
     if !directory::exists(&directory.database_draft())? {
         for path in [
             directory.key_file(),
@@ -94,7 +103,8 @@ pub async fn create(
         host.vault.audit.record(event("Init").with("development", development)).await?;
         finish(host).await
     })
-    .await
+    .await?;
+    Ok(secret)
 }
 
 /// Returns where an earlier audit log was moved to, since the new store knows nothing of it.
@@ -132,10 +142,11 @@ pub async fn complete_draft(
     finish: impl AsyncFnOnce(&Host) -> Result<()>,
 ) -> Result<()> {
     Store::create(draft, master, fill).await?;
-    Host::unsealing(directory.clone(), Store::open(draft).await?, secret, async |host| {
+    let local = Location { directory: directory.clone(), shared: None };
+    Host::unsealing(local, Store::open(Database::sqlite(draft)).await?, secret, async |host| {
         let public_key = AuditKey::public_pem(&*host.vault.store.read()?)?;
         directory::write(&directory.audit_public_key(), public_key.as_bytes())?;
-        host.vault.prepare_ledger(directory).await?;
+        host.location.prepare_ledger(&host.vault.ledger).await?;
         finish(host).await
     })
     .await?;

@@ -6,7 +6,6 @@ use super::{Host, event, locate, say};
 use crate::config::{HostOptions, SealCommand, StoreOptions};
 use crate::seal::{HostSeal, key_file, shares};
 use crate::store::{Secret, Slot, SlotKind};
-use crate::vault;
 
 const MAX_SLOTS: usize = 32;
 
@@ -44,7 +43,7 @@ pub async fn run(command: SealCommand) -> Result<()> {
 }
 
 async fn list(options: &StoreOptions) -> Result<()> {
-    let mut slots = vault::open_store(&locate(options)?.0).await?.peek().slots()?;
+    let mut slots = locate(options)?.0.open_store().await?.peek().slots()?;
     slots.sort_by_key(|slot| slot.created);
     slots.iter().try_for_each(|slot| {
         say(format!("{}  {:.0}  {}", slot.id(), slot.created, describe(&slot.kind)))
@@ -63,14 +62,14 @@ fn describe(kind: &SlotKind) -> String {
 
 /// The token's flags name the new slot here, so the key file or shares open the store.
 async fn add_token(options: &HostOptions) -> Result<()> {
-    let (directory, seal) = locate(&options.store)?;
+    let (location, seal) = locate(&options.store)?;
     let token = seal.token.clone().context(
         "name the token with --seal-token-module, --seal-token-label and --seal-token-pin-file",
     )?;
-    let store = vault::open_store(&directory).await?;
+    let store = location.open_store().await?;
     let slots = store.peek().slots()?;
     let opener = HostSeal { token: None, ..seal }.secret_or_shares(&slots, &options.shares)?;
-    Host::unsealing(directory, store, opener, async |host| {
+    Host::unsealing(location, store, opener, async |host| {
         let secret = Secret::generate()?;
         let id = add(host, token.keep(&secret)?, &secret).await?;
         say(format!("Added slot {id}, which the token {:?} opens.", token.label))

@@ -2,21 +2,25 @@
 
 use std::collections::BTreeMap;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use picnic_algorithms::MAX_KEY_FILE_BYTES;
 
 use super::{locate, say};
-use crate::audit::files::{self, Lines};
 use crate::audit::verify::Verifier;
-use crate::audit::{Anchor, Archived, AuditKey, AuditPublicKey, Head, Line};
+use crate::audit::{Anchor, Archived, AuditKey, AuditPublicKey, Head, Line, Lines, Log};
 use crate::config::{HostOptions, VerifyOptions};
+use crate::database::Database;
 use crate::store::Store;
-use crate::vault::{self, Installation};
+use crate::vault::Installation;
 
 pub async fn run(options: VerifyOptions) -> Result<()> {
-    let VerifyOptions { mut logs, public_key, checkpoints, partial, host } = options;
+    let VerifyOptions { logs, public_key, checkpoints, partial, host } = options;
+    if let Some(log) = logs.iter().find(|log| !log.exists()) {
+        bail!("{} is missing", log.display());
+    }
+    let mut logs: Vec<_> = logs.into_iter().map(Log::Folder).collect();
     let store = if logs.is_empty() { Some(open_store(&host, &mut logs).await?) } else { None };
     let key = match (&public_key, &store) {
         (None, Some(store)) => {
@@ -38,13 +42,9 @@ pub async fn run(options: VerifyOptions) -> Result<()> {
     checkpoints.iter().try_for_each(|path| expect_checkpoints(&mut verifier, path))?;
     let mut torn = 0;
     for log in &logs {
-        if store.is_none() && !log.exists() {
-            bail!("{} is missing", log.display());
-        }
-        torn += verifier.read(Lines::new(files::all_segments(log)?))?;
+        torn += verifier.read(log.lines()?)?;
     }
-    let unseen = verifier.finish();
-
+    let unseen = verifier.finish(&archived);
     let own_chains = store.as_ref().map(|store| Installation::of(&store.peek())).transpose()?;
     let mut problems = Vec::new();
     for (name, chain) in &verifier.chains {
@@ -62,13 +62,10 @@ pub async fn run(options: VerifyOptions) -> Result<()> {
         if !chain.goes_on_from(archived.get(name).copied().unwrap_or_default()) && !partial {
             problems.push(format!("the chain {name:?} starts at record {first}, and those before it are missing{advice}"));
         }
-        if own_chains
-            .as_ref()
-            .is_some_and(|id| !["server", "host"].iter().any(|writer| *name == id.chain(writer)))
-        {
+        if own_chains.as_ref().is_some_and(|installation| !installation.owns_chain(name)) {
             problems.push(format!("the chain {name:?} is not this store's; move it away"));
         }
-        if chain.unsigned > 0 && store.is_none() && !partial {
+        if chain.unsigned > 0 && !chain.is_end_witnessed && store.is_none() && !partial {
             problems.push(format!(
                 "the chain {name:?} does not end with a checkpoint, so it may be cut short{advice}"
             ));
@@ -99,9 +96,9 @@ pub async fn run(options: VerifyOptions) -> Result<()> {
 }
 
 /// Unsealed if the host can do that, so that its key and its checkpoints are authentic.
-async fn open_store(options: &HostOptions, logs: &mut Vec<PathBuf>) -> Result<Store> {
-    let (directory, seal) = locate(&options.store)?;
-    let store = vault::open_store(&directory).await?;
+async fn open_store(options: &HostOptions, logs: &mut Vec<Log>) -> Result<Store> {
+    let (location, seal) = locate(&options.store)?;
+    let store = location.open_store().await?;
     let slots = store.peek().slots()?;
     if options.shares.is_empty() && seal.token.is_none() && !seal.key_file.exists() {
         say(
@@ -110,7 +107,10 @@ async fn open_store(options: &HostOptions, logs: &mut Vec<PathBuf>) -> Result<St
     } else {
         store.unseal(seal.secret_or_shares(&slots, &options.shares)?).await?;
     }
-    logs.push(directory.audit());
+    logs.push(match &location.shared {
+        Some(address) => Log::Table(Database::postgres(address, 1)),
+        None => Log::Folder(location.directory.audit()),
+    });
     Ok(store)
 }
 
@@ -129,11 +129,14 @@ fn read_key(path: &Path) -> Result<AuditPublicKey> {
 }
 
 fn expect_checkpoints(verifier: &mut Verifier, path: &Path) -> Result<()> {
-    let (mut lines, mut found) = (Lines::new(vec![path.to_owned()]), false);
+    let (mut lines, mut found) = (Lines::of_file(path), false);
     while lines.advance()? {
         match Line::parse(lines.line()) {
             Some(line) if verifier.is_checkpoint(&line) => {
-                verifier.expect(&line.fields.chain, line.head, lines.place());
+                match line.fields.details.heads.is_empty() {
+                    true => verifier.expect(&line.fields.chain, line.head, lines.place()),
+                    false => verifier.expect_heads(&line, &lines.place()),
+                }
                 found = true;
             }
             Some(Line { signature: None, is_intact: true, .. }) => (),

@@ -1,6 +1,6 @@
 //! A slot's secret in a file.
 
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
@@ -28,7 +28,10 @@ pub fn read(path: &Path) -> Result<Secret> {
     let secret = parse(&directory::read_text(path)?).with_context(|| {
         format!("the key file {name} is damaged, or from a later release; put back a good copy")
     })?;
-    if path.metadata()?.permissions().mode() & 0o077 != 0 {
+    // Kubernetes and systemd hand a secret over as root's file, which the service's group may read.
+    let file = path.metadata()?;
+    let is_handed_over = file.uid() == 0 && !rustix::process::geteuid().is_root();
+    if file.mode() & if is_handed_over { 0o037 } else { 0o077 } != 0 {
         bail!("other users can access the key file {name}; run chmod 600 on it");
     }
     Ok(secret)

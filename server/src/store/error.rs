@@ -12,6 +12,8 @@ pub enum StoreError {
     Damaged(String),
     #[error("the key store cannot be used: {0}")]
     Unavailable(String),
+    #[error("this replica has lost touch with the database")]
+    Lapsed,
     #[error("the random source failed: {0}")]
     Randomness(#[from] getrandom::Error),
 }

@@ -1,14 +1,13 @@
 //! The certificates that were issued. They only ever grow, and can be far more than memory holds,
-//! so they have a database of their own.
+//! so they stay in the database.
 
-use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
-use sqlx::{AssertSqlSafe, SqlitePool};
 use tokio::sync::oneshot;
 
-use super::{StoreError, database};
+use super::StoreError;
+use crate::database::{Access, Database, Session, Value};
 
 const FORMAT: i64 = 1;
 
@@ -39,7 +38,7 @@ impl From<Columns> for LedgerRow {
 type Waiting = (LedgerRow, oneshot::Sender<Result<bool, StoreError>>);
 
 pub struct Ledger {
-    pool: SqlitePool,
+    database: Database,
     waiting: Mutex<Vec<Waiting>>,
     writing: tokio::sync::Mutex<()>,
 }
@@ -49,22 +48,22 @@ impl Ledger {
     pub const SUMMARIES: usize = 500;
 
     /// Reads nothing yet.
-    pub fn new(path: &Path) -> Self {
-        Self { pool: database::pool(path), waiting: Mutex::default(), writing: Default::default() }
+    pub fn new(database: Database) -> Self {
+        Self { database, waiting: Mutex::default(), writing: Default::default() }
     }
 
-    /// Makes the tables, unless they are there.
+    /// Makes the tables of a file, unless they are there.
     pub async fn prepare(&self) -> Result<(), StoreError> {
-        let mut transaction = self.pool.begin().await?;
-        sqlx::raw_sql(include_str!("ledger.sql")).execute(&mut *transaction).await?;
-        transaction.commit().await?;
-        self.check().await
+        let mut session = self.database.session(Access::Write).await?;
+        session.script(include_str!("sqlite_ledger.sql")).await?;
+        session.commit().await
     }
 
     pub async fn check(&self) -> Result<(), StoreError> {
-        match sqlx::query_scalar("SELECT format FROM ledger").fetch_one(&self.pool).await? {
-            FORMAT => Ok(()),
-            format => Err(StoreError::LaterFormat(format)),
+        let mut session = self.database.session(Access::Statements).await?;
+        match session.fetch_one("SELECT format FROM ledger", &[]).await? {
+            (FORMAT,) => Ok(()),
+            (format,) => Err(StoreError::LaterFormat(format)),
         }
     }
 
@@ -91,26 +90,21 @@ impl Ledger {
         if rows.is_empty() {
             return Ok(Vec::new());
         }
-        let (mut transaction, mut added) = (self.pool.begin().await?, Vec::new());
-        for LedgerRow { ca, serial, place, request, subject_key, body, mac, der } in rows {
-            let query = sqlx::query(
-                "INSERT INTO certificates (ca, serial, place, request, subject_key, body, mac, der)
-                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING",
-            );
-            let query = query.bind(ca).bind(serial).bind(place).bind(request).bind(subject_key);
-            added.push(
-                query
-                    .bind(body)
-                    .bind(mac)
-                    .bind(der)
-                    .execute(&mut *transaction)
-                    .await?
-                    .rows_affected()
-                    == 1,
-            );
+        let mut session = self.database.session(Access::Write).await?;
+        let added = insert(&mut session, rows).await?;
+        session.commit().await.map(|()| added)
+    }
+
+    /// Returns how many rows there were.
+    pub async fn copy_to(&self, session: &mut Session) -> Result<usize, StoreError> {
+        let query =
+            "SELECT * FROM certificates WHERE (ca, serial) > ($1, $2) ORDER BY ca, serial LIMIT $3";
+        let (mut page, mut count) = (self.rows(query, "", "", 32).await?, 0);
+        while let Some(last) = page.last() {
+            count += insert(session, &page).await?.len();
+            page = self.rows(query, &last.ca, &last.serial, 32).await?;
         }
-        transaction.commit().await?;
-        Ok(added)
+        Ok(count)
     }
 
     pub async fn by_serial(&self, ca: &str, serial: &str) -> Result<Option<LedgerRow>, StoreError> {
@@ -146,25 +140,49 @@ impl Ledger {
             "SELECT ca, serial, place, request, subject_key, body, mac, $4 FROM certificates
              WHERE ca = $1 AND place > $2 {filter} ORDER BY place LIMIT $3"
         );
-        let query = sqlx::query_as::<_, Columns>(AssertSqlSafe(query)).bind(ca).bind(after);
-        let query = query.bind(Self::SUMMARIES as i64).bind(Vec::<u8>::new());
-        let rows =
-            key.into_iter().fold(query, |query, key| query.bind(key)).fetch_all(&self.pool).await?;
-        Ok(rows.into_iter().map(LedgerRow::from).collect())
+        let mut values = vec![
+            Value::text(ca),
+            Value::text(after),
+            Value::Number(Self::SUMMARIES as i64),
+            Value::bytes(&[]),
+        ];
+        values.extend(key.map(Value::text));
+        self.fetch(&query, &values).await
     }
 
     pub async fn close(&self) {
-        self.pool.close().await;
+        self.database.close().await;
     }
 
     async fn rows(
         &self,
-        query: &'static str,
+        query: &str,
         ca: &str,
         value: &str,
         most: i64,
     ) -> Result<Vec<LedgerRow>, StoreError> {
-        let query = sqlx::query_as::<_, Columns>(query).bind(ca).bind(value).bind(most);
-        Ok(query.fetch_all(&self.pool).await?.into_iter().map(LedgerRow::from).collect())
+        self.fetch(query, &[Value::text(ca), Value::text(value), Value::Number(most)]).await
     }
+
+    async fn fetch(&self, query: &str, values: &[Value<'_>]) -> Result<Vec<LedgerRow>, StoreError> {
+        Ok(self
+            .database
+            .fetch::<Columns>(query, values)
+            .await?
+            .into_iter()
+            .map(LedgerRow::from)
+            .collect())
+    }
+}
+
+async fn insert(session: &mut Session, rows: &[LedgerRow]) -> Result<Vec<bool>, StoreError> {
+    let query = "INSERT INTO certificates (ca, serial, place, subject_key, body, mac, request, der)
+                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING";
+    let mut added = Vec::new();
+    for LedgerRow { ca, serial, place, request, subject_key, body, mac, der } in rows {
+        let texts = [ca, serial, place, subject_key, body, mac].map(|text| Value::text(text));
+        let values = [&texts[..], &[Value::Text(request.as_deref()), Value::bytes(der)]].concat();
+        added.push(session.execute(query, &values).await? == 1);
+    }
+    Ok(added)
 }

@@ -1,35 +1,51 @@
 //! Authenticated records with sealed secrets: whole in memory, and durable in a database that
 //! other processes may change too. `docs/storage.md` has the format.
 
-mod database;
 mod draft;
 mod error;
 mod fields;
+mod lease;
 mod ledger;
 mod master_key;
 mod records;
 mod slot;
+mod tables;
 
 use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
-use std::time::SystemTime;
+use std::time::{Duration, Instant, SystemTime};
 
 use tokio::sync::{Mutex, MutexGuard};
+use tokio::time::timeout;
 
-use database::{Database, Session};
 pub use draft::Draft;
 pub use error::StoreError;
 pub use fields::{base64_bytes, by_name};
+use lease::Lease;
 pub use ledger::{Ledger, LedgerRow};
 pub use master_key::{MasterKey, Secret};
 use records::Update;
 pub use records::{Record, Records, Row};
 pub use slot::{Slot, SlotKind};
+pub use tables::exist;
+
+use crate::database::{Access, Database, Session};
+
+/// Short, so that a dead connection is replaced before the lease ends.
+const POLL_TIMEOUT: Duration = Duration::from_secs(2);
+/// How long a change waits for this process's other changes.
+const TURN_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Store {
     database: Database,
     records: RwLock<Records>,
-    /// Held by whoever uses the database or changes the records.
+    /// Only for a shared database.
+    lease: Option<Lease>,
+    /// The time of the file that was last read, once that can be relied on.
+    read_as_of: Mutex<Option<SystemTime>>,
+    /// Held by a writer, before it takes a connection. Another is so left for renewing the lease.
+    writing: Mutex<()>,
+    /// Held by whoever changes the records, after taking any connection.
     keeper: Mutex<Keeper>,
 }
 
@@ -40,8 +56,6 @@ struct Keeper {
     /// The latest revision that was checked. This process never goes back from it.
     floor: i64,
     loss: Option<Loss>,
-    /// The time of the file that was last read, once that can be relied on.
-    read_as_of: Option<SystemTime>,
 }
 
 /// Why the store sealed itself.
@@ -56,6 +70,7 @@ pub struct Transaction<'a> {
     session: Session,
     update: Update,
     keeper: MutexGuard<'a, Keeper>,
+    _turn: MutexGuard<'a, ()>,
 }
 
 impl Store {
@@ -68,21 +83,43 @@ impl Store {
         let empty = Records::default();
         let mut draft = Draft::new(&empty, master);
         let made = fill(&mut draft)?;
-        let database = Database::new(path);
-        let mut session = database.write().await?;
-        session.create_tables().await?;
-        session.store(&draft.finish()?).await?;
+        let (database, Update { changes, header, .. }) = (Database::sqlite(path), draft.finish()?);
+        let mut session = database.session(Access::Write).await?;
+        tables::create(&mut session).await?;
+        tables::write(&mut session, &changes, &header).await?;
         session.commit().await?;
         database.close().await;
         Ok(made)
     }
 
+    /// Makes the tables of an empty database, and copies every row there as it is.
+    pub async fn copy_to(&self, session: &mut Session) -> Result<(), StoreError> {
+        let (changes, header) = {
+            let records = self.read()?;
+            let rows = records.rows().map(|(path, row)| (path.to_owned(), Some(row.clone())));
+            (rows.collect(), records.header.clone())
+        };
+        tables::create(session).await?;
+        tables::write(session, &changes, &header).await
+    }
+
     /// Opens a store, sealed. That changes nothing in it.
-    pub async fn open(path: &Path) -> Result<Self, StoreError> {
-        let database = Database::new(path);
-        let store = Self { database, records: RwLock::default(), keeper: Mutex::default() };
-        store.refresh().await?;
+    pub async fn open(database: Database) -> Result<Self, StoreError> {
+        let store = Self {
+            lease: database.is_shared().then(Lease::new),
+            database,
+            records: RwLock::default(),
+            read_as_of: Mutex::default(),
+            writing: Mutex::default(),
+            keeper: Mutex::default(),
+        };
+        drop(store.catch_up_now().await?);
         Ok(store)
+    }
+
+    /// Fails if other replicas may long since have changed what this one remembers.
+    pub fn check_lease(&self) -> Result<(), StoreError> {
+        self.lease.as_ref().is_none_or(Lease::is_current).then_some(()).ok_or(StoreError::Lapsed)
     }
 
     /// The records, once they are known to be authentic.
@@ -102,8 +139,7 @@ impl Store {
     }
 
     pub async fn unseal(&self, secret: Secret) -> Result<(), StoreError> {
-        let mut keeper = self.keeper.lock().await;
-        self.catch_up(&mut keeper, &mut self.database.read().await?).await?;
+        let mut keeper = self.catch_up_now().await?;
         let update = self.peek().unsealing(&secret)?;
         keeper.advance(update.header.revision)?;
         keeper.secret = Some(secret);
@@ -119,14 +155,16 @@ impl Store {
         self.keeper.lock().await.loss.take()
     }
 
-    /// Takes in what other processes have changed.
+    /// Takes in what other processes have changed, and renews the lease.
     pub async fn refresh(&self) -> Result<(), StoreError> {
-        let mut keeper = self.keeper.lock().await;
         let as_of = self.database.settled_since();
-        if as_of.is_none() || as_of != keeper.read_as_of {
-            self.catch_up(&mut keeper, &mut self.database.read().await?).await?;
+        if as_of.is_some() && as_of == *self.read_as_of.lock().await {
+            return Ok(());
         }
-        keeper.read_as_of = as_of;
+        if !(self.database.is_shared() && self.is_unchanged().await?) {
+            drop(self.catch_up_now().await?);
+        }
+        *self.read_as_of.lock().await = as_of;
         Ok(())
     }
 
@@ -135,50 +173,77 @@ impl Store {
         &self,
         plan: impl FnOnce(&mut Draft) -> Result<T, E>,
     ) -> Result<(Transaction<'_>, T), E> {
-        let mut keeper = self.keeper.lock().await;
-        let mut session = self.database.write().await?;
-        self.catch_up(&mut keeper, &mut session).await?;
+        let _turn = self.turn().await?;
+        let mut session = tables::lock(&self.database).await?;
+        let keeper = self.catch_up(&mut session).await?;
         let (planned, update) = {
             let records = self.peek();
             let mut draft = Draft::new(&records, records.master()?.clone());
             (plan(&mut draft)?, draft.finish()?)
         };
-        session.store(&update).await?;
-        Ok((Transaction { store: self, session, update, keeper }, planned))
+        tables::write(&mut session, &update.changes, &update.header).await?;
+        Ok((Transaction { store: self, session, update, keeper, _turn }, planned))
     }
 
     /// Leaves no trace in the file of what has been removed or replaced.
     pub async fn purge(&self) -> Result<(), StoreError> {
-        let _keeper = self.keeper.lock().await;
-        self.database.purge().await
+        let _turn = self.turn().await?;
+        tables::purge(&self.database).await
     }
 
     pub async fn close(&self) {
         self.database.close().await;
     }
 
+    async fn turn(&self) -> Result<MutexGuard<'_, ()>, StoreError> {
+        let turn = timeout(TURN_TIMEOUT, self.writing.lock()).await;
+        turn.map_err(|_| StoreError::Unavailable("earlier changes are still waiting".to_owned()))
+    }
+
+    /// Waits for no writer, here or elsewhere.
+    async fn is_unchanged(&self) -> Result<bool, StoreError> {
+        let asked = Instant::now();
+        let poll =
+            async { tables::header(&mut self.database.session(Access::Statements).await?).await };
+        match timeout(POLL_TIMEOUT, poll).await {
+            Err(_) => Err(StoreError::Unavailable("PostgreSQL is slow to answer".to_owned())),
+            Ok(Err(error @ StoreError::Unavailable(_))) => Err(error),
+            Ok(Ok(header)) if header == self.peek().header => {
+                self.lease.iter().for_each(|lease| lease.renew(asked));
+                Ok(true)
+            }
+            Ok(_) => Ok(false),
+        }
+    }
+
+    async fn catch_up_now(&self) -> Result<MutexGuard<'_, Keeper>, StoreError> {
+        self.catch_up(&mut self.database.session(Access::Read).await?).await
+    }
+
     /// If the database cannot be trusted any more, the store is sealed.
-    async fn catch_up(&self, keeper: &mut Keeper, session: &mut Session) -> Result<(), StoreError> {
-        let followed = self.follow(keeper, session).await;
+    async fn catch_up(&self, session: &mut Session) -> Result<MutexGuard<'_, Keeper>, StoreError> {
+        let (mut keeper, asked) = (self.keeper.lock().await, Instant::now());
+        let followed = self.follow(&mut keeper, session).await;
         match &followed {
-            Ok(()) | Err(StoreError::Unavailable(_)) => (),
+            Ok(()) => self.lease.iter().for_each(|lease| lease.renew(asked)),
+            Err(StoreError::Unavailable(_)) => (),
             Err(error) if keeper.secret.is_some() => {
                 let is_slot_removed = matches!(error, StoreError::WrongSecret);
                 keeper.loss = Some(Loss { cause: error.to_string(), is_slot_removed });
-                self.forget(keeper);
+                self.forget(&mut keeper);
             }
             Err(_) => (),
         }
-        followed
+        followed.map(|()| keeper)
     }
 
     async fn follow(&self, keeper: &mut Keeper, session: &mut Session) -> Result<(), StoreError> {
-        let (header, known) = (session.header().await?, self.peek().header.clone());
+        let (header, known) = (tables::header(session).await?, self.peek().header.clone());
         if header == known {
             return Ok(());
         }
         if keeper.secret.is_some() {
-            let rows = session.rows_after(known.revision).await?;
+            let rows = tables::rows_after(session, known.revision).await?;
             let update = self.peek().following(header.clone(), rows);
             if let Ok(update) = update {
                 keeper.advance(header.revision)?;
@@ -187,7 +252,7 @@ impl Store {
             }
         }
         // After a removal or a rotation, or while sealed, only the whole store will do.
-        let mut records = Records::new(header, session.all_rows().await?);
+        let mut records = Records::new(header, tables::all_rows(session).await?);
         if let Some(secret) = &keeper.secret {
             records.apply(records.unsealing(secret)?);
             keeper.advance(records.header.revision)?;
@@ -221,7 +286,7 @@ impl Keeper {
 impl Transaction<'_> {
     /// Returns once the change is durable, and readers see it.
     pub async fn commit(self) -> Result<(), StoreError> {
-        let Self { store, session, update, mut keeper } = self;
+        let Self { store, session, update, mut keeper, _turn } = self;
         session.commit().await?;
         keeper.advance(update.header.revision)?;
         store.records_mut().apply(update);

@@ -14,8 +14,7 @@ const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset
 pub fn routes(service: Arc<Service>) -> Router {
     let scraped = service.clone();
     let scrape = async move || {
-        let text =
-            scraped.metrics.encode(scraped.scheduler.depth(), scraped.vault.store.is_sealed());
+        let text = scraped.metrics.encode(scraped.scheduler.depth(), &scraped.vault.store);
         text.map(|text| ([(CONTENT_TYPE, OPEN_METRICS)], text))
             .map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
     };

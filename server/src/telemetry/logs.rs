@@ -18,6 +18,8 @@ pub fn start(options: &Logs) {
     // Libraries stay at warnings: below that they log frames and statements.
     let filter = Targets::new()
         .with_default(options.log_level.min(Level::WARN))
+        // It warns by quoting lines of a password file.
+        .with_target("sqlx_postgres::options", Level::ERROR)
         .with_target("picnicd", options.log_level)
         .with_target("picnic_fpga", options.log_level);
     // Reporting a failed write would itself write to standard error, and panic.
@@ -33,7 +35,7 @@ pub fn start(options: &Logs) {
         LogFormat::Text => {
             lines.with_ansi(is_terminal && std::env::var_os("NO_COLOR").is_none()).boxed()
         }
-        LogFormat::Json => lines.json().flatten_event(true).boxed(),
+        LogFormat::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
     };
     tracing_subscriber::registry().with(lines).with(filter).init();
     std::panic::set_hook(Box::new(|panic| tracing::error!(%panic, "a thread panicked")));

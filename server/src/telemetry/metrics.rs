@@ -16,10 +16,17 @@ use tonic::Code;
 use super::cards::CardMetrics;
 use crate::audit;
 use crate::cards::Cards;
+use crate::store::Store;
 
 pub const SECONDS: [f64; 17] = [
     0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5,
     5.0, 10.0, 30.0,
+];
+
+/// Finer around the time of a few signatures, which is what a healthy queue takes.
+const WAIT_SECONDS: [f64; 20] = [
+    0.0001, 0.00025, 0.0005, 0.001, 0.002, 0.003, 0.004, 0.005, 0.0075, 0.01, 0.015, 0.025, 0.05,
+    0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 30.0,
 ];
 
 /// The status codes by number, as gRPC spells them.
@@ -57,7 +64,12 @@ pub struct Metrics {
     verifications: Family<Labels<2>, Counter>,
     refusals: Family<Labels<1>, Counter>,
     dropped: Family<Labels<1>, Counter>,
+    cut_connections: Family<Labels<1>, Counter>,
     sealed: Gauge,
+    lease_lapsed: Gauge,
+    pub connections: Gauge,
+    pub calls: Gauge,
+    pub held_bytes: Gauge,
     pub certificate_expiry: Gauge,
     pub failed_handshakes: Counter,
     pub certificates_issued: Counter,
@@ -72,6 +84,7 @@ impl Metrics {
         registry.register_collector(Box::new(CardMetrics(cards.clone())));
         let r = &mut registry;
         let seconds: fn() -> Histogram = || Histogram::new(SECONDS);
+        let waits: fn() -> Histogram = || Histogram::new(WAIT_SECONDS);
         let items: fn() -> Histogram = || Histogram::new((1..=8).map(f64::from));
 
         let tiers =
@@ -90,6 +103,31 @@ impl Metrics {
         );
         let metrics = Self {
             sealed: add(r, "sealed", "1 while the server is sealed", Gauge::default()),
+            lease_lapsed: add(
+                r,
+                "lease_lapsed",
+                "1 while a replica has lost touch with the database",
+                Gauge::default(),
+            ),
+            connections: add(r, "connections", "Open gRPC connections", Gauge::default()),
+            cut_connections: add(
+                r,
+                "connections_cut",
+                "Connections that the server refused or cut off",
+                Family::default(),
+            ),
+            calls: add(
+                r,
+                "calls_in_progress",
+                "Calls that have begun and not ended",
+                Gauge::default(),
+            ),
+            held_bytes: add(
+                r,
+                "held_bytes",
+                "Bytes of large requests in progress and of unread replies",
+                Gauge::default(),
+            ),
             certificate_expiry: add(
                 r,
                 "tls_certificate_expiry_timestamp_seconds",
@@ -131,7 +169,7 @@ impl Metrics {
                 r,
                 "queue_wait_seconds",
                 "How long an item waited for a worker",
-                Family::new_with_constructor(seconds),
+                Family::new_with_constructor(waits),
             ),
             compute_duration: add(
                 r,
@@ -173,6 +211,9 @@ impl Metrics {
         for reason in (1..).map_while(|number| ErrorReason::try_from(number).ok()) {
             drop(metrics.refusals.get_or_create(&[("reason", reason.short_name())]));
         }
+        for cause in ["limit", "stalled", "age"] {
+            drop(metrics.cut_connections.get_or_create(&[("cause", cause)]));
+        }
         let on_cpu = Algorithm::all().filter(|algorithm| !algorithm.is_insecure());
         let on_cards = cards.named().map(|(_, card)| (card.spec().level.algorithm(), "fpga"));
         for (algorithm, backend) in on_cpu.map(|algorithm| (algorithm, "cpu")).chain(on_cards) {
@@ -182,8 +223,9 @@ impl Metrics {
         metrics
     }
 
-    pub fn encode(&self, queue: Depth, is_sealed: bool) -> Result<String, std::fmt::Error> {
-        self.sealed.set(is_sealed.into());
+    pub fn encode(&self, queue: Depth, store: &Store) -> Result<String, std::fmt::Error> {
+        self.sealed.set(store.is_sealed().into());
+        self.lease_lapsed.set(store.check_lease().is_err().into());
         self.queue_depth.set(queue.items as i64);
         self.queue_bytes.set(queue.bytes as i64);
         let mut text = String::new();
@@ -207,6 +249,10 @@ impl Metrics {
         self.verifications
             .get_or_create(&[("algorithm", algorithm.name()), ("result", result)])
             .inc();
+    }
+
+    pub fn connection_cut(&self, cause: &'static str) {
+        self.cut_connections.get_or_create(&[("cause", cause)]).inc();
     }
 
     pub fn refused(&self, reason: ErrorReason) {

@@ -4,7 +4,10 @@ mod cards;
 pub mod http;
 pub mod logs;
 mod metrics;
+mod otlp;
 mod readiness;
+mod traces;
 
 pub use metrics::{Metrics, SECONDS};
 pub use readiness::Readiness;
+pub use traces::{Trace, Traces};

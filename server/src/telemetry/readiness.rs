@@ -3,7 +3,7 @@
 use picnic_proto::v1::{
     admin_service_server, ca_service_server, key_service_server, signer_service_server,
 };
-use tokio::sync::{Mutex, watch};
+use tokio::sync::{Mutex, Notify, watch};
 use tonic_health::ServingStatus;
 use tonic_health::server::HealthReporter;
 
@@ -20,6 +20,7 @@ pub struct Readiness {
     health: HealthReporter,
     reported: Mutex<Option<bool>>,
     serving: watch::Sender<bool>,
+    turning_away: Notify,
 }
 
 impl Readiness {
@@ -28,6 +29,7 @@ impl Readiness {
             health: HealthReporter::new(),
             reported: Mutex::new(None),
             serving: watch::Sender::new(true),
+            turning_away: Notify::new(),
         }
     }
 
@@ -60,6 +62,15 @@ impl Readiness {
             self.health().clear_service_status(service).await;
         }
         self.serving.send_replace(false);
+    }
+
+    /// Asks every client that is connected now to connect again, and so to find another replica.
+    pub fn turn_away(&self) {
+        self.turning_away.notify_waiters();
+    }
+
+    pub async fn turning_away(&self) {
+        self.turning_away.notified().await;
     }
 
     /// Ends when the drain starts.

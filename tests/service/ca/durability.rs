@@ -8,7 +8,6 @@ use picnic_client::{CertificateFilter, Issue, Revoke};
 use rustix::process::Signal;
 
 use super::*;
-use crate::node::sql;
 
 #[tokio::test(flavor = "multi_thread")]
 async fn after_kills_every_released_certificate_and_revocation_is_on_record() {
@@ -104,16 +103,16 @@ async fn a_backup_brings_the_ca_back_and_never_repeats_a_crl_number() {
     );
 
     old.stop(Signal::TERM);
-    sql(
-        &old.path("data/certificates.db"),
-        "UPDATE certificates SET body = replace(body, 'Leaf', 'Loaf')",
-    )
-    .await;
+    old.edit_ledger("UPDATE certificates SET body = replace(body, 'Leaf', 'Loaf')").await;
     old.start("");
     old.picnic("ca certs big", 4);
     old.stop(Signal::TERM);
-    std::fs::remove_file(old.path("data/certificates.db")).unwrap();
-    assert!(old.try_start("").unwrap_err().contains("certificates.db is missing"));
+    if old.postgres.is_some() {
+        old.edit_ledger("DELETE FROM certificates").await;
+    } else {
+        std::fs::remove_file(old.path("data/certificates.db")).unwrap();
+        assert!(old.try_start("").unwrap_err().contains("certificates.db is missing"));
+    }
     old.picnicd("restore after", 0);
     old.start("");
     assert_eq!(old.issued_count("big --state revoked"), 1);

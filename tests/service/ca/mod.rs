@@ -14,7 +14,10 @@ use crate::node::Node;
 
 /// A server with the CA `root`, whose certificate is `root.pem`, and the request `leaf.csr`.
 async fn with_root(flags: &str) -> Node {
-    let node = Node::serving(flags).await;
+    add_root(Node::serving(flags).await)
+}
+
+pub fn add_root(node: Node) -> Node {
     node.picnic("ca init root --algorithm ecdsa-p256 --subject CN=Root --out root.pem", 0);
     node.write("leaf.csr", request("CN=Leaf", &["www.example.com"]));
     node

@@ -35,6 +35,10 @@ pub struct Arguments {
     #[arg(long, global = true, value_name = "SECONDS", default_value_t = 30, value_parser = value_parser!(u32).range(1..))]
     pub timeout: u32,
 
+    /// How long to go on retrying a call that the server is too busy for, or that is safe to repeat
+    #[arg(long, global = true, env = "PICNIC_RETRY", value_name = "SECONDS", default_value_t = 0)]
+    pub retry: u32,
+
     /// Print results and errors as JSON
     #[arg(long, global = true)]
     pub json: bool,

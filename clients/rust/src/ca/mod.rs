@@ -12,7 +12,7 @@ use picnic_proto::v1::{self, revoke_certificate_request::Subject};
 pub use replies::{Ca, CaState, Certificate, CrlSummary, Issued, Revocation};
 pub use requests::{CaImport, CertificateFilter, CertificateState, Issue, NewCa, Revoke};
 
-use crate::client::rpc;
+use crate::retry::rpc;
 use crate::{Client, Download, Error};
 
 fn chain(all: Vec<Bytes>) -> Vec<Vec<u8>> {
@@ -23,24 +23,24 @@ impl Client {
     /// Makes a CA. [`Client::ca_chain`] gives its certificate, or if it is external,
     /// [`Client::ca_csr`] its request.
     pub async fn create_ca(&self, ca: NewCa) -> Result<Ca, Error> {
-        Ca::new(rpc!(self.ca.create_ca, once, ca.0).await?.ca)
+        Ca::new(rpc!(self.ca.create_ca, Once, ca.0).await?.ca)
     }
 
     /// Takes over a CA, or only publishes its certificate and CRL.
     pub async fn import_ca(&self, ca: CaImport) -> Result<Ca, Error> {
-        Ca::new(rpc!(self.ca.import_ca, once, ca.0).await?.ca)
+        Ca::new(rpc!(self.ca.import_ca, Once, ca.0).await?.ca)
     }
 
     /// Describes one CA.
     pub async fn get_ca(&self, name: &str) -> Result<Ca, Error> {
-        Ca::new(rpc!(self.ca.get_ca, repeatable, v1::GetCaRequest { name: name.into() }).await?.ca)
+        Ca::new(rpc!(self.ca.get_ca, Repeatable, v1::GetCaRequest { name: name.into() }).await?.ca)
     }
 
     /// Describes every CA that the caller may see, in the order of their names.
     pub async fn list_cas(&self) -> Result<Vec<Ca>, Error> {
         let pages = self.all_pages(|page_token| async move {
             let page =
-                rpc!(self.ca.list_cas, repeatable, v1::ListCasRequest { page_size: 0, page_token });
+                rpc!(self.ca.list_cas, Repeatable, v1::ListCasRequest { page_size: 0, page_token });
             page.await.map(|page| (page.cas, page.next_page_token))
         });
         pages.await?.into_iter().map(Some).map(Ca::new).collect()
@@ -56,19 +56,19 @@ impl Client {
         let (base_url, crl_life) =
             (base_url.map(Into::into), crl_life.map(crate::requests::duration));
         let request = v1::UpdateCaRequest { name: name.into(), base_url, crl_life };
-        Ca::new(rpc!(self.ca.update_ca, repeatable, request).await?.ca)
+        Ca::new(rpc!(self.ca.update_ca, Repeatable, request).await?.ca)
     }
 
     /// A CA's certificate and then its issuers'.
     pub async fn ca_chain(&self, name: &str) -> Result<Vec<Vec<u8>>, Error> {
         let request = v1::GetChainRequest { name: name.into() };
-        Ok(chain(rpc!(self.ca.get_chain, repeatable, request).await?.chain))
+        Ok(chain(rpc!(self.ca.get_chain, Repeatable, request).await?.chain))
     }
 
     /// A request for a CA's own key, to take to a parent elsewhere.
     pub async fn ca_csr(&self, name: &str) -> Result<Vec<u8>, Error> {
         let request = v1::CreateCsrRequest { name: name.into() };
-        Ok(rpc!(self.ca.create_csr, repeatable, request).await?.csr.into())
+        Ok(rpc!(self.ca.create_csr, Repeatable, request).await?.csr.into())
     }
 
     /// Gives a CA a certificate from elsewhere, with any of its issuers'.
@@ -81,14 +81,14 @@ impl Client {
             name: name.into(),
             chain: chain.into_iter().map(Into::into).collect(),
         };
-        Ca::new(rpc!(self.ca.install_chain, repeatable, request).await?.ca)
+        Ca::new(rpc!(self.ca.install_chain, Repeatable, request).await?.ca)
     }
 
     /// Gives a root, or a CA whose parent is on the server, a new certificate: for `days`, or as
     /// long as its last.
     pub async fn renew_ca(&self, name: &str, days: Option<u32>) -> Result<Ca, Error> {
         let request = v1::RenewCaRequest { name: name.into(), days: days.unwrap_or(0) };
-        Ca::new(rpc!(self.ca.renew_ca, once, request).await?.ca)
+        Ca::new(rpc!(self.ca.renew_ca, Once, request).await?.ca)
     }
 
     /// Has `ca` certify another CA: for `days`, or until that one's `certificate` expires.
@@ -103,7 +103,7 @@ impl Client {
             certificate: certificate.into(),
             days: days.unwrap_or(0),
         };
-        Issued::new(rpc!(self.ca.cross_sign, once, request).await?.certificate, Vec::new())
+        Issued::new(rpc!(self.ca.cross_sign, Once, request).await?.certificate, Vec::new())
     }
 
     /// Adds or replaces one of a CA's profiles. `definition` is TOML.
@@ -115,7 +115,7 @@ impl Client {
     ) -> Result<(), Error> {
         let profile =
             Some(v1::CertificateProfile { name: name.into(), definition: definition.into() });
-        rpc!(self.ca.set_profile, repeatable, v1::SetProfileRequest { ca: ca.into(), profile })
+        rpc!(self.ca.set_profile, Repeatable, v1::SetProfileRequest { ca: ca.into(), profile })
             .await
             .map(drop)
     }
@@ -123,7 +123,7 @@ impl Client {
     /// Removes one of a CA's profiles.
     pub async fn delete_certificate_profile(&self, ca: &str, name: &str) -> Result<(), Error> {
         let request = v1::DeleteProfileRequest { ca: ca.into(), profile: name.into() };
-        rpc!(self.ca.delete_profile, once, request).await.map(drop)
+        rpc!(self.ca.delete_profile, Once, request).await.map(drop)
     }
 
     /// The name and the definition of each of a CA's profiles.
@@ -133,7 +133,7 @@ impl Client {
     ) -> Result<Vec<(String, String)>, Error> {
         let pages = self.all_pages(|page_token| async move {
             let request = v1::ListProfilesRequest { ca: ca.into(), page_size: 0, page_token };
-            rpc!(self.ca.list_profiles, repeatable, request)
+            rpc!(self.ca.list_profiles, Repeatable, request)
                 .await
                 .map(|page| (page.profiles, page.next_page_token))
         });
@@ -144,9 +144,9 @@ impl Client {
     pub async fn issue(&self, Issue(mut request): Issue) -> Result<Issued, Error> {
         if request.request_id.is_empty() {
             request.request_id =
-                format!("{:016x}{:016x}", crate::client::random(), crate::client::random());
+                format!("{:016x}{:016x}", crate::retry::random(), crate::retry::random());
         }
-        let reply = rpc!(self.ca.issue_certificate, repeatable, request).await?;
+        let reply = rpc!(self.ca.issue_certificate, Repeatable, request).await?;
         Issued::new(reply.certificate, chain(reply.chain))
     }
 
@@ -157,7 +157,7 @@ impl Client {
         body: impl Into<Bytes>,
     ) -> Result<(Issued, Vec<u8>), Error> {
         let request = v1::SignTbsRequest { ca: ca.into(), tbs_certificate: body.into() };
-        let reply = rpc!(self.ca.sign_tbs, repeatable, request).await?;
+        let reply = rpc!(self.ca.sign_tbs, Repeatable, request).await?;
         Ok((Issued::new(reply.certificate, Vec::new())?, reply.signature.into()))
     }
 
@@ -165,7 +165,7 @@ impl Client {
     pub async fn get_certificate(&self, ca: &str, serial: &str) -> Result<Issued, Error> {
         let request = v1::GetCertificateRequest { ca: ca.into(), serial: serial.into() };
         Issued::new(
-            rpc!(self.ca.get_certificate, repeatable, request).await?.certificate,
+            rpc!(self.ca.get_certificate, Repeatable, request).await?.certificate,
             Vec::new(),
         )
     }
@@ -177,7 +177,7 @@ impl Client {
         filter: &CertificateFilter,
     ) -> Result<Vec<Certificate>, Error> {
         let pages = self.all_pages(|page_token| async move {
-            let page = rpc!(self.ca.list_certificates, repeatable, filter.request(ca, page_token));
+            let page = rpc!(self.ca.list_certificates, Repeatable, filter.request(ca, page_token));
             page.await.map(|page| (page.certificates, page.next_page_token))
         });
         pages.await?.into_iter().map(Certificate::new).collect()
@@ -197,14 +197,14 @@ impl Client {
         });
         let reason = reason.unwrap_or_default().into();
         let request = v1::RevokeCertificateRequest { ca: ca.into(), subject, reason, unrecorded };
-        let reply = rpc!(self.ca.revoke_certificate, repeatable, request).await?;
+        let reply = rpc!(self.ca.revoke_certificate, Repeatable, request).await?;
         Revocation::new(reply.revocation.ok_or_else(Error::malformed_reply)?)
     }
 
     /// A current CRL, with every revocation that has been acknowledged.
     pub async fn crl(&self, ca: &str) -> Result<Vec<u8>, Error> {
         let replies =
-            rpc!(self.ca.get_crl, repeatable, v1::GetCrlRequest { ca: ca.into() }).await?;
+            rpc!(self.ca.get_crl, Repeatable, v1::GetCrlRequest { ca: ca.into() }).await?;
         let (mut download, mut der) =
             (Download::new(self, replies, |reply| reply.data), Vec::new());
         while let Some(piece) = download.next().await? {
@@ -216,13 +216,13 @@ impl Client {
     /// Has a CA sign a new CRL now.
     pub async fn renew_crl(&self, ca: &str) -> Result<Ca, Error> {
         Ca::new(
-            rpc!(self.ca.renew_crl, repeatable, v1::RenewCrlRequest { ca: ca.into() }).await?.ca,
+            rpc!(self.ca.renew_crl, Repeatable, v1::RenewCrlRequest { ca: ca.into() }).await?.ca,
         )
     }
 
     /// Replaces the CRL of a CA whose key is elsewhere.
     pub async fn publish_crl(&self, ca: &str, crl: impl Into<Bytes>) -> Result<Ca, Error> {
         let request = v1::PublishCrlRequest { ca: ca.into(), crl: crl.into() };
-        Ca::new(rpc!(self.ca.publish_crl, repeatable, request).await?.ca)
+        Ca::new(rpc!(self.ca.publish_crl, Repeatable, request).await?.ca)
     }
 }

@@ -9,7 +9,9 @@ use sha2::{Digest, Sha256};
 use super::*;
 
 /// Ed25519 is deterministic, so these are the same bytes every time.
-static SAMPLES: LazyLock<(Party, [(Kind, Vec<u8>); 3])> = LazyLock::new(|| {
+type Sample = (Kind, Vec<u8>);
+
+static SAMPLES: LazyLock<(Party, [Sample; 3])> = LazyLock::new(|| {
     let key = PrivateKey::from_raw("ed25519".parse().unwrap(), &[7; 32]).unwrap();
     let (mut template, time) =
         (ca("CN=Zoë, O=Acme, C=DE", &key), "2026-01-01T00:00:00Z".parse().unwrap());

@@ -1,0 +1,66 @@
+"""Loads a fresh server with ghz on loopback, and compares its cost with the library's own."""
+
+import argparse
+import os
+import resource
+import statistics
+import subprocess
+import tempfile
+
+import ghz
+from servers import RELEASE, running_server, verdict
+
+CPU_CALLERS, MAX_CPU_RATIO = 32, 1.3
+MEMORY_CALLERS, MAX_MEMORY_MIB = 64, 100
+ROUNDS = 5
+
+
+def library_cpu_ms(algorithm: str, count: int) -> float:
+    """The difference of two runs, so that start-up and the self-test do not count."""
+
+    def cpu_seconds(signatures: int) -> float:
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        subprocess.run([RELEASE / "examples" / "sign_loop", algorithm, str(signatures)], check=True)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+    return 1e3 * (cpu_seconds(1 + count) - cpu_seconds(1)) / count
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--algorithm", default="picnic3-l1-ds")
+    parser.add_argument("--count", type=int, default=2000, help="signatures in each run")
+    arguments = parser.parse_args()
+    algorithm: str = arguments.algorithm
+    count: int = arguments.count
+    if count < 200:
+        parser.error("--count must be at least 200, for a 99th percentile")
+
+    with tempfile.TemporaryDirectory() as data, running_server(data, "dev") as server:
+        server.picnic("key", "create", "load", "--algorithm", algorithm)
+        print(f"{algorithm} on the {server.tier} tier; ghz shares the {os.cpu_count()} CPUs\n")
+        print("| Callers | Signatures a second | Median, ms | 99th, ms | Server CPU, ms each |")
+        print("|--:|--:|--:|--:|--:|")
+        for callers in (1, 8, CPU_CALLERS, MEMORY_CALLERS):
+            load = ghz.repeat(server, callers, count)
+            print(
+                f"| {callers} | {load.per_second:.0f} | {load.latency_ms(0.5):.1f} "
+                f"| {load.latency_ms(0.99):.1f} | {load.server_cpu_ms:.2f} |"
+            )
+        memory = server.peak_memory_mib()
+        ratio = statistics.median(
+            ghz.repeat(server, CPU_CALLERS, count).server_cpu_ms / library_cpu_ms(algorithm, count)
+            for _ in range(ROUNDS)
+        )
+
+    print(
+        f"\nServer CPU over the library's, {CPU_CALLERS} callers: {ratio:.2f} "
+        f"(target {MAX_CPU_RATIO}: {verdict(ratio <= MAX_CPU_RATIO)})"
+        f"\nPeak memory, up to {MEMORY_CALLERS} callers: {memory:.0f} MiB "
+        f"(target {MAX_MEMORY_MIB}: {verdict(memory < MAX_MEMORY_MIB)})"
+    )
+
+
+if __name__ == "__main__":
+    main()

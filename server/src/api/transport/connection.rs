@@ -1,0 +1,77 @@
+//! The life of one HTTP/2 connection.
+
+use std::convert::Infallible;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use hyper::server::conn::http2;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep};
+
+use super::handshake::Stream;
+use super::{Activity, Calls};
+use crate::auth::Peer;
+
+const MAX_STREAMS: u32 = 1024;
+const MAX_HEADER_BYTES: u32 = 16 << 10;
+/// For calls that are in progress when their connection is asked to close, such as a long export.
+const GRACE: Duration = Duration::from_secs(3600);
+
+pub async fn serve(stream: Stream, peer: Peer, calls: &Arc<Calls>) {
+    let (service, activity) = (&calls.service, Arc::new(Activity::default()));
+    let stall = Duration::from_secs(service.limits.stall_seconds.into());
+    // Uneven, so that clients who came together do not all come back together.
+    let spread = 0.9 + 0.2 * f64::from(getrandom::u32().unwrap_or(0)) / f64::from(u32::MAX);
+    let age = Duration::from_secs(service.limits.max_connection_age_seconds.into()).mul_f64(spread);
+
+    let answer =
+        service_fn(|request| calls.answer(request, &peer, &activity).map(Ok::<_, Infallible>));
+    let mut connection = pin!(
+        http2::Builder::new(TokioExecutor::new())
+            .timer(TokioTimer::new())
+            .max_concurrent_streams(MAX_STREAMS)
+            .max_header_list_size(MAX_HEADER_BYTES)
+            .keep_alive_interval(stall)
+            .keep_alive_timeout(stall)
+            .auto_date_header(false)
+            .serve_connection(TokioIo::new(stream), answer)
+    );
+    let mut time_to_go = pin!(async {
+        tokio::select! {
+            () = sleep(age) => (),
+            () = service.readiness.draining() => (),
+            () = service.readiness.turning_away() => (),
+        }
+    });
+    let mut checks = interval_at(Instant::now() + stall, stall);
+    checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    let (mut before, mut closing_since) = (activity.now(), None::<Instant>);
+    let cause = loop {
+        tokio::select! {
+            ended = connection.as_mut() => match ended {
+                Err(error) if error.is_timeout() => break "stalled",
+                _ => return,
+            },
+            () = &mut time_to_go, if closing_since.is_none() => (),
+            _ = checks.tick() => {
+                let now = activity.now();
+                let before = std::mem::replace(&mut before, now);
+                match closing_since.map(|since| since.elapsed()) {
+                    _ if now.is_stalled_since(before) => break "stalled",
+                    Some(waited) if waited > GRACE => break "age",
+                    Some(waited) if waited > stall / 2 && now.is_idle() => break "stalled",
+                    // It may not even have sent its preface, before which no ping can find it out.
+                    None if now.is_unused() => (),
+                    _ => continue,
+                }
+            }
+        }
+        connection.as_mut().graceful_shutdown();
+        closing_since = Some(Instant::now());
+    };
+    service.metrics.connection_cut(cause);
+    tracing::debug!(identity = &*peer.actor.identity, cause, "cut off a connection");
+}

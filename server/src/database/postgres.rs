@@ -1,0 +1,182 @@
+//! Connections to PostgreSQL, none of which is waited for without a limit. sqlx's own pool tests
+//! each connection that comes back, and would lose all its room to a database that is silent.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, TryFutureExt};
+use sqlx::postgres::PgRow;
+use sqlx::{ConnectOptions, Connection, PgConnection};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::timeout;
+
+use super::{Access, Address, Value, query};
+use crate::store::StoreError;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const GOODBYE_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// A replica that is cut off must not keep its locks, nor may a commit return before it is durable.
+const SETTINGS: &str = "SELECT pg_is_in_recovery(),
+    set_config('statement_timeout', $1, false), set_config('idle_in_transaction_session_timeout', $1, false),
+    set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)";
+
+pub struct Pool {
+    address: Address,
+    idle: Mutex<Vec<PgConnection>>,
+    room: Arc<Semaphore>,
+}
+
+pub struct Session {
+    pool: Arc<Pool>,
+    /// Nothing during a statement, so one that fails or is abandoned takes its connection along.
+    connection: Option<PgConnection>,
+    is_in_transaction: bool,
+    room: Option<OwnedSemaphorePermit>,
+}
+
+impl Pool {
+    pub fn new(address: Address, connections: usize) -> Self {
+        Self { address, idle: Mutex::default(), room: Arc::new(Semaphore::new(connections)) }
+    }
+
+    pub async fn session(self: &Arc<Self>, access: Access) -> Result<Session, StoreError> {
+        let room = timeout(self.address.patience, self.room.clone().acquire_owned()).await;
+        let room =
+            Some(room.ok().and_then(Result::ok).ok_or_else(|| silent(self.address.patience))?);
+        let connection = self.idle().pop();
+        let mut session =
+            Session { pool: self.clone(), connection, is_in_transaction: false, room };
+        match access {
+            Access::Statements => (),
+            Access::Read => session.script("BEGIN ISOLATION LEVEL REPEATABLE READ").await?,
+            Access::Write => session.script("BEGIN ISOLATION LEVEL READ COMMITTED").await?,
+        }
+        session.is_in_transaction = access != Access::Statements;
+        Ok(session)
+    }
+
+    pub async fn close(&self) {
+        let idle = std::mem::take(&mut *self.idle());
+        for connection in idle {
+            drop(timeout(GOODBYE_TIMEOUT, connection.close()).await);
+        }
+    }
+
+    async fn connect(&self) -> Result<PgConnection, StoreError> {
+        let connect = async {
+            let mut connection = self.address.options()?.connect().await.map_err(failure)?;
+            let settings =
+                sqlx::query_scalar(SETTINGS).bind(self.address.patience.as_millis().to_string());
+            // A standby would renew the lease of a replica that it tells nothing new.
+            if settings.fetch_one(&mut connection).await.map_err(failure)? {
+                return Err(StoreError::Unavailable(
+                    "PostgreSQL is a standby; name the primary".to_owned(),
+                ));
+            }
+            Ok(connection)
+        };
+        timeout(CONNECT_TIMEOUT, connect).await.map_err(|_| silent(CONNECT_TIMEOUT))?
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<PgConnection>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Session {
+    pub async fn execute(
+        &mut self,
+        statement: &str,
+        values: &[Value<'_>],
+    ) -> Result<u64, StoreError> {
+        self.run(|to| {
+            query(statement, values).execute(to).map_ok(|done| done.rows_affected()).boxed()
+        })
+        .await
+    }
+
+    pub async fn fetch(
+        &mut self,
+        statement: &str,
+        values: &[Value<'_>],
+    ) -> Result<Vec<PgRow>, StoreError> {
+        self.run(|to| query(statement, values).fetch_all(to).boxed()).await
+    }
+
+    pub async fn script(&mut self, script: &'static str) -> Result<(), StoreError> {
+        self.run(|to| sqlx::Executor::execute(to, script).map_ok(drop).boxed()).await
+    }
+
+    pub async fn commit(mut self) -> Result<(), StoreError> {
+        self.end("COMMIT").await
+    }
+
+    async fn end(&mut self, how: &'static str) -> Result<(), StoreError> {
+        if self.is_in_transaction {
+            self.script(how).await?;
+        }
+        self.is_in_transaction = false;
+        Ok(())
+    }
+
+    /// An idle connection may have ended unseen, so outside a transaction a new one gets a try too.
+    async fn run<T>(
+        &mut self,
+        send: impl Fn(&mut PgConnection) -> BoxFuture<'_, sqlx::Result<T>>,
+    ) -> Result<T, StoreError> {
+        let patience = self.pool.address.patience;
+        loop {
+            let (mut connection, has_another_try) = match self.connection.take() {
+                Some(connection) => (connection, !self.is_in_transaction),
+                None if self.is_in_transaction => return Err(silent(patience)),
+                None => (self.pool.connect().await?, false),
+            };
+            match timeout(patience, send(&mut connection)).await {
+                Ok(Ok(answer)) => {
+                    self.connection = Some(connection);
+                    return Ok(answer);
+                }
+                Ok(Err(_)) if has_another_try => (),
+                Ok(Err(error)) => return Err(failure(error)),
+                Err(_) => {
+                    self.pool.idle().clear();
+                    return Err(silent(patience));
+                }
+            }
+        }
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        let Some(connection) = self.connection.take() else { return };
+        if !self.is_in_transaction {
+            return self.pool.idle().push(connection);
+        }
+        let (pool, room) = (self.pool.clone(), self.room.take());
+        let roll_back = async move {
+            let mut session =
+                Self { pool, connection: Some(connection), is_in_transaction: true, room };
+            drop(session.end("ROLLBACK").await);
+        };
+        drop(tokio::runtime::Handle::try_current().map(|runtime| runtime.spawn(roll_back)));
+    }
+}
+
+fn silent(waited: Duration) -> StoreError {
+    StoreError::Unavailable(format!("PostgreSQL gave no answer in {} s", waited.as_secs()))
+}
+
+fn failure(error: sqlx::Error) -> StoreError {
+    // The SQLSTATEs undefined_table, undefined_column, data_corrupted and index_corrupted.
+    const DAMAGE: [&str; 4] = ["42P01", "42703", "XX001", "XX002"];
+    match error.as_database_error() {
+        Some(said) if said.code().is_some_and(|code| DAMAGE.contains(&&*code)) => {
+            StoreError::Damaged(said.message().to_owned())
+        }
+        Some(said) => StoreError::Unavailable(format!("PostgreSQL says: {}", said.message())),
+        None => StoreError::Unavailable(error.to_string()),
+    }
+}

@@ -1,0 +1,76 @@
+//! An SQLite file, which other processes on the host may use too.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use sqlx::pool::PoolConnection;
+use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::{ConnectOptions, Sqlite, SqliteConnection, SqlitePool, Transaction};
+
+use super::Access;
+use crate::store::StoreError;
+
+/// Covers another process's rotation of a large store.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+const COARSEST_FILE_TIME: Duration = Duration::from_secs(2);
+
+pub struct File {
+    pool: SqlitePool,
+    path: PathBuf,
+}
+
+pub enum Session {
+    Statements(PoolConnection<Sqlite>),
+    Transaction(Transaction<'static, Sqlite>),
+}
+
+impl File {
+    /// With SQLite's default rollback journal, reading writes nothing and a database is one file.
+    /// Removing the journal is the commit, which only EXTRA makes durable.
+    pub fn new(path: &Path) -> Self {
+        let options = SqliteConnectOptions::new()
+            .filename(path)
+            .synchronous(SqliteSynchronous::Extra)
+            .busy_timeout(BUSY_TIMEOUT)
+            .disable_statement_logging()
+            .pragma("secure_delete", "ON")
+            .pragma("temp_store", "MEMORY");
+        let pool =
+            SqlitePoolOptions::new().max_connections(1).idle_timeout(None).max_lifetime(None);
+        Self { pool: pool.connect_lazy_with(options), path: path.to_owned() }
+    }
+
+    /// Far cheaper than a query, for a server that is idle.
+    pub fn settled_since(&self) -> Option<SystemTime> {
+        let changed = self.path.metadata().ok()?.modified().ok()?;
+        changed.elapsed().is_ok_and(|age| age > COARSEST_FILE_TIME).then_some(changed)
+    }
+
+    pub async fn session(&self, access: Access) -> Result<Session, StoreError> {
+        Ok(match access {
+            Access::Statements => Session::Statements(self.pool.acquire().await?),
+            Access::Read => Session::Transaction(self.pool.begin().await?),
+            Access::Write => Session::Transaction(self.pool.begin_with("BEGIN IMMEDIATE").await?),
+        })
+    }
+
+    pub async fn close(&self) {
+        self.pool.close().await;
+    }
+}
+
+impl Session {
+    pub fn connection(&mut self) -> &mut SqliteConnection {
+        match self {
+            Self::Statements(connection) => connection,
+            Self::Transaction(transaction) => transaction,
+        }
+    }
+
+    pub async fn commit(self) -> Result<(), StoreError> {
+        match self {
+            Self::Statements(_) => Ok(()),
+            Self::Transaction(transaction) => Ok(transaction.commit().await?),
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! A PostgreSQL server of one test's own, on loopback.
+
+use std::fs;
+use std::os::unix::fs::chown;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+
+use rustix::process::{Pid, Signal, geteuid, kill_process};
+use tempfile::TempDir;
+
+use crate::harness::{eventually, free_address, tool};
+
+/// PostgreSQL refuses to run as root.
+const NOBODY: u32 = 65534;
+
+pub struct Postgres {
+    process: Option<Child>,
+    folder: TempDir,
+    pub address: String,
+}
+
+fn program(name: &str) -> Command {
+    static SERVER: LazyLock<PathBuf> =
+        LazyLock::new(|| Path::new(tool("postgres").get_program()).canonicalize().unwrap());
+    let mut command = Command::new(SERVER.with_file_name(name));
+    if geteuid().is_root() {
+        command.uid(NOBODY).gid(NOBODY);
+    }
+    command.env_clear().current_dir("/");
+    command
+}
+
+fn hand_over(path: &Path) {
+    if geteuid().is_root() {
+        chown(path, Some(NOBODY), Some(NOBODY)).unwrap();
+    }
+}
+
+impl Postgres {
+    /// Its collation is not that of bytes, as in most installations.
+    pub fn start() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        hand_over(folder.path());
+        let flags = "--username=picnicd --auth=trust --encoding=UTF8 --no-sync --locale-provider=icu --icu-locale=en";
+        let made = program("initdb").args(flags.split(' ')).arg(folder.path()).output().unwrap();
+        assert!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
+        let mut postgres = Self { process: None, folder, address: free_address() };
+        postgres.resume("");
+        postgres
+    }
+
+    pub fn resume(&mut self, settings: &str) {
+        let port = self.address.rsplit_once(':').unwrap().1;
+        let settings = format!(
+            "port={port} listen_addresses=127.0.0.1 fsync=off shared_buffers=16MB {settings}"
+        );
+        let mut server = program("postgres");
+        server
+            .arg("-D")
+            .arg(self.folder.path())
+            .arg("-k")
+            .arg(self.folder.path())
+            .stderr(Stdio::null());
+        self.process = Some(
+            server
+                .args(settings.split_whitespace().map(|setting| format!("--{setting}")))
+                .spawn()
+                .unwrap(),
+        );
+        eventually("PostgreSQL starts", || self.try_sql("SELECT 1").ok());
+    }
+
+    /// `INT` is its fast shutdown, and `QUIT` is as a crash.
+    pub fn stop(&mut self, signal: Signal) {
+        if let Some(mut process) = self.process.take() {
+            kill_process(Pid::from_child(&process), signal).unwrap();
+            process.wait().unwrap();
+        }
+    }
+
+    pub fn url(&self) -> String {
+        url(&self.address)
+    }
+
+    pub fn write(&self, name: &str, contents: &str) {
+        let path = self.folder.path().join(name);
+        fs::write(&path, contents).unwrap();
+        fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o600)).unwrap();
+        hand_over(&path);
+    }
+
+    pub fn psql(&self) -> Command {
+        let mut psql = program("psql");
+        psql.args([
+            "-XAtq",
+            "-vON_ERROR_STOP=1",
+            "-Upicnicd",
+            "-dpostgres",
+            "-p",
+            self.address.rsplit_once(':').unwrap().1,
+        ]);
+        psql.arg("-h").arg(self.folder.path());
+        psql
+    }
+
+    pub fn try_sql(&self, statements: &str) -> Result<String, String> {
+        let output = self.psql().args(["-c", statements]).output().unwrap();
+        let text = |bytes| String::from_utf8_lossy(bytes).trim().to_owned();
+        if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
+    }
+
+    #[track_caller]
+    pub fn sql(&self, statements: &str) -> String {
+        self.try_sql(statements).unwrap()
+    }
+
+    pub fn table_file(&self, table: &str) -> Option<Vec<u8>> {
+        self.sql("CHECKPOINT");
+        let path = self.try_sql(&format!("SELECT pg_relation_filepath('{table}')")).ok()?;
+        Some(fs::read(self.folder.path().join(path)).unwrap())
+    }
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        self.stop(Signal::QUIT);
+    }
+}
+
+pub fn url(address: &str) -> String {
+    format!("postgres://picnicd@{address}/postgres?sslmode=disable")
+}
