@@ -10,7 +10,7 @@ FUZZ_SECONDS ?= 600
 
 need = @for tool in $(1); do scripts/tool $$tool >/dev/null; done
 with_peer := loadtest/bench/with-peer
-test_service := cargo test --locked --workspace --exclude picnic-scheme --exclude picnic-simd
+cargo_test := cargo test --locked --workspace
 # The tests that hold for either kind of store.
 store_tests := access:: audit:: backup:: ca::durability ca::hierarchy ca::issuing ca::publishing crashes:: keys:: seal:: transfer::
 
@@ -26,9 +26,8 @@ build:
 test: lint deploy-lint
 	$(call need,grpcurl postgres prometheus promtool softhsm2-util openssl-3.5 keytool bouncy-castle)
 	$(MAKE) --no-print-directory simulator LEVELS=l1
-	$(test_service)
-	PICNIC_TEST_STORE=postgres $(test_service) --test service -- $(store_tests)
-	cargo test --locked --release -p picnic-scheme -p picnic-simd
+	$(cargo_test)
+	PICNIC_TEST_STORE=postgres $(cargo_test) --test service -- $(store_tests)
 	$(MAKE) --no-print-directory rtl-test LEVELS=l1
 
 test-full: test shipped-test collector-test image-test peer-test rtl-test constant-time
@@ -50,13 +49,14 @@ lint:
 	scripts/check-shipped-features
 
 shipped-test: build
-	PICNIC_TEST_BINARIES=target/release $(test_service) --test service
+	cargo test --locked --release -p picnic-scheme -p picnic-simd
+	PICNIC_TEST_BINARIES=target/release $(cargo_test) --test service
 
 collector-test:
 	$(call need,go otelcol)
 	test -z "$$(gofmt -l tests/collector)"
 	go vet -C tests/collector
-	$(test_service) --test service -- --ignored
+	$(cargo_test) --test service -- --ignored
 
 peer-test:
 	$(with_peer) cargo test --locked --release --test peer

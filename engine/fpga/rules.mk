@@ -26,7 +26,7 @@ rtl-test: $(LEVELS:%=target/fpga/%/testbench)
 	for level in $(LEVELS); do (cd target/fpga/$$level && ./testbench); done
 
 card-test: simulator target/fpga/l1/picnic-card
-	PICNIC_TEST_CARDS='$(LEVELS)' cargo test --locked --workspace --exclude picnic-scheme --exclude picnic-simd --test card
+	PICNIC_TEST_CARDS='$(LEVELS)' cargo test --locked --workspace --test card
 
 card-bench: simulator
 	for level in $(LEVELS); do \
@@ -39,7 +39,7 @@ synth: $(LEVELS:%=target/fpga/%/picnic_linear.sv)
 
 target/fpga/%/picnic_linear.sv: $(wildcard engine/fpga/generator/src/*.rs engine/lowmc/src/*.rs)
 	$(call need,cargo cc)
-	cargo run --locked --release -p picnic-rtl -- l$(call level,$*) $(@D)
+	cargo run --locked -p picnic-rtl -- l$(call level,$*) $(@D)
 
 target/fpga/%/picnic-card: target/fpga/%/picnic_linear.sv $(rtl) $(simulator)
 	$(call need,g++ verilator)

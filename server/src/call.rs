@@ -99,6 +99,10 @@ impl Call {
         let call = self.clone();
         detached(async move {
             let allowed = |draft: &mut Draft, event: &mut Event| {
+                // Its caller has given up, and may since have asked for the opposite.
+                if call.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
+                    return Err(ApiError::deadline_exceeded());
+                }
                 call.authorize(draft).and_then(|_| plan(draft, event))
             };
             call.trace.waiting("store", call.service.vault.change(call.event(), allowed)).await

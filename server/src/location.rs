@@ -50,7 +50,7 @@ impl Location {
         match &self.shared {
             Some(address) if has_file => {
                 bail!(
-                    "{name} is a store too; move it into {address} with `picnicd migrate`, or choose another --data-dir"
+                    "{name} is a store too; move it into {address} with `picnicd migrate`, or if that has been done, move it away"
                 )
             }
             Some(address) if !self.has_store().await? => {

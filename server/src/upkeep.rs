@@ -126,7 +126,7 @@ impl Upkeep {
 async fn follow_store(service: Arc<Service>) -> Result<(), String> {
     let (store, audit) = (&service.vault.store, &service.vault.audit);
     let refreshed = store.refresh().await;
-    let Some(Loss { cause, is_slot_removed }) = store.take_loss().await else {
+    let Some(Loss { cause, is_slot_removed }) = store.take_loss() else {
         return refreshed.map_err(|error| error.to_string());
     };
     drop(audit.record(Event::own("Seal").with("cause", &cause)).await);

@@ -157,8 +157,11 @@ async fn streams_and_headers_are_bounded() {
 #[tokio::test(flavor = "multi_thread")]
 async fn connections_are_bounded_and_strangers_give_way_to_clients() {
     let node = Node::serving("--max-connections 3").await;
+    let revoked = node.identity("thief", "", "").await;
+    node.admin().revoke_identity("thief").await.unwrap();
     until(node.server(), "picnic_connections ", |open| open == 0.0);
-    let strangers = [(); 3].map(|()| TcpStream::connect(&node.server().address).unwrap());
+    assert_fails(revoked.status().await, ErrorKind::Refused, "UNAUTHENTICATED");
+    let strangers = [(); 2].map(|()| TcpStream::connect(&node.server().address).unwrap());
     let clients = [(); 4].map(|()| node.admin());
     for client in &clients[..3] {
         client.sign("k", "").await.unwrap();

@@ -38,7 +38,6 @@ pub fn binary(name: &str) -> Command {
         }
         let built = cargo
             .args(["build", "--quiet", "--workspace", "--bins", "--test", "service"])
-            .args(["--exclude", "picnic-scheme", "--exclude", "picnic-simd"])
             .current_dir(root())
             .status();
         assert!(built.unwrap().success());

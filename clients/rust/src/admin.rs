@@ -122,14 +122,14 @@ impl Client {
 
     /// Has the server wipe its keys from memory.
     pub async fn seal(&self) -> Result<SealState, Error> {
-        SealState::new(rpc!(self.admin.seal, Repeatable, v1::SealRequest {}).await?.seal)
+        SealState::new(rpc!(self.admin.seal, Once, v1::SealRequest {}).await?.seal)
     }
 
     /// Hands the server shares, which add up over calls. With none, it uses its key file or token.
     pub async fn unseal(&self, shares: &[&str]) -> Result<SealState, Error> {
         let request =
             v1::UnsealRequest { shares: shares.iter().map(|&share| share.to_owned()).collect() };
-        SealState::new(rpc!(self.admin.unseal, Repeatable, request).await?.seal)
+        SealState::new(rpc!(self.admin.unseal, Once, request).await?.seal)
     }
 
     /// Describes the server's FPGA cards.

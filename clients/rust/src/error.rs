@@ -14,7 +14,15 @@ pub struct Error {
     message: String,
     reason: Option<String>,
     retry_delay: Option<Duration>,
-    was_never_sent: bool,
+    pub(crate) unsent: Option<Unsent>,
+}
+
+/// Why a request surely never left this process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Unsent {
+    NoConnection,
+    /// As at its maximum age.
+    ConnectionClosed,
 }
 
 /// The broad cause of an [`Error`].
@@ -43,13 +51,7 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self {
-            kind,
-            message: message.into(),
-            reason: None,
-            retry_delay: None,
-            was_never_sent: false,
-        }
+        Self { kind, message: message.into(), reason: None, retry_delay: None, unsent: None }
     }
 
     pub(crate) fn malformed_reply() -> Self {
@@ -61,8 +63,11 @@ impl Error {
         let causes =
             || std::iter::successors(std::error::Error::source(status), |error| error.source());
         if let Some(cause) = causes().last() {
-            let was_never_sent = causes().any(|cause| cause.is::<tonic::ConnectError>());
-            return Self { was_never_sent, ..Self::from_transport(cause, server) };
+            let unsent = causes().find_map(|cause| match cause.downcast_ref::<hyper::Error>() {
+                Some(error) => error.is_canceled().then_some(Unsent::ConnectionClosed),
+                None => cause.is::<tonic::ConnectError>().then_some(Unsent::NoConnection),
+            });
+            return Self { unsent, ..Self::from_transport(cause, server) };
         }
         let details = status.get_error_details();
         let reason = details.error_info().map(|info| info.reason.clone());
@@ -73,7 +78,7 @@ impl Error {
             }
         };
         let retry_delay = details.retry_info().and_then(|info| info.retry_delay);
-        Self { kind: kind(status.code()), message, reason, retry_delay, was_never_sent: false }
+        Self { kind: kind(status.code()), message, reason, retry_delay, unsent: None }
     }
 
     fn from_transport(cause: &dyn std::error::Error, server: &str) -> Self {
@@ -103,12 +108,8 @@ impl Error {
             message: error.message,
             reason: Some(error.reason),
             retry_delay: error.retry_delay.and_then(|delay| delay.try_into().ok()),
-            was_never_sent: false,
+            unsent: None,
         }
-    }
-
-    pub(crate) fn was_never_sent(&self) -> bool {
-        self.was_never_sent
     }
 
     /// The broad cause.

@@ -6,9 +6,12 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep_until, timeout_at};
 use tonic::{Request, Response};
 
+use crate::error::Unsent;
 use crate::{Client, Error, ErrorKind};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(25);
+/// A request that its connection did not take goes on the next one. That counts as no retry.
+const RECONNECTIONS: usize = 3;
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 /// Whether a call may be repeated when nobody knows if it took effect.
@@ -45,12 +48,18 @@ impl Client {
         Sent: Future<Output = tonic::Result<Response<T>>>,
     {
         let (start, mut pause) = (Instant::now(), FIRST_PAUSE);
-        let deadline = start + self.timeout;
+        let (deadline, mut reconnections) = (start + self.timeout, 0..RECONNECTIONS);
         loop {
             let mut request = Request::new(message.clone());
             request.set_timeout(deadline.saturating_duration_since(Instant::now()));
             let error = match self.attempt(deadline, send(request)).await {
                 Ok(reply) => return Ok(reply),
+                Err(error)
+                    if error.unsent == Some(Unsent::ConnectionClosed)
+                        && reconnections.next().is_some() =>
+                {
+                    continue;
+                }
                 Err(error) => error,
             };
             // Uneven, so that clients who failed together do not come back together.
@@ -104,7 +113,7 @@ impl Client {
             (_, Some("SEALED")) => false,
             (ErrorKind::Unavailable, _) => {
                 self.has_been_answered.load(Ordering::Relaxed)
-                    && (safety == Safety::Repeatable || error.was_never_sent())
+                    && (safety == Safety::Repeatable || error.unsent.is_some())
             }
             _ => false,
         }

@@ -1,12 +1,14 @@
 //! The calls of `AdminService` that read the audit log.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use picnic_proto::v1::{
-    CreateAuditCheckpointRequest, CreateAuditCheckpointResponse, ReadAuditLogRequest,
+    CreateAuditCheckpointRequest, CreateAuditCheckpointResponse, ErrorReason, ReadAuditLogRequest,
     ReadAuditLogResponse,
 };
+use tokio::sync::Semaphore;
 
 use crate::audit::search::{Filter, Search};
 use crate::audit::{AuditKey, Checkpoint, Head, Log, table, witness};
@@ -16,6 +18,8 @@ use crate::service::{detached, off_thread};
 use crate::store::StoreError;
 
 const MAX_FILTER_BYTES: usize = 128;
+/// Each holds a page of the log in memory.
+static SEARCHES: Semaphore = Semaphore::const_new(16);
 
 pub async fn checkpoint(
     call: Call,
@@ -39,17 +43,24 @@ pub async fn read(
         start_time: request.start_time.map(super::read_time).transpose()?,
         end_time: request.end_time.map(super::read_time).transpose()?,
     };
+    let busy = || {
+        ApiError::new(ErrorReason::ServerBusy, "the log has 16 readers already; retry")
+            .retry_after(Duration::from_secs(1))
+    };
+    let place = SEARCHES.try_acquire().map_err(|_| busy())?;
     call.record(call.event().with("filter", &filter)).await?;
     let (log, Signed { ends, witness, .. }) =
         (call.service.vault.audit.log.clone(), sign_log(&call).await?);
     // Only a whole export can be verified.
     let witness = (filter == Filter::default()).then_some(Ok(witness));
     let search = off_thread(move || Search::new(&log, filter, ends)).await?.map_err(unreadable)?;
-    let chunks = stream::try_unfold((search, call.clone()), async |(mut search, call)| {
-        call.records().map(drop)?;
-        let (chunk, search) = call.in_time(off_thread(move || (search.step(), search))).await??;
-        Ok(chunk.map_err(unreadable)?.map(|chunk| (chunk, (search, call))))
-    });
+    let chunks =
+        stream::try_unfold((search, call.clone(), place), async |(mut search, call, place)| {
+            call.records().map(drop)?;
+            let (chunk, search) =
+                call.in_time(off_thread(move || (search.step(), search))).await??;
+            Ok(chunk.map_err(unreadable)?.map(|chunk| (chunk, (search, call, place))))
+        });
     let replies = stream::iter(witness)
         .chain(chunks)
         .try_filter(|chunk| std::future::ready(!chunk.is_empty()))

@@ -29,10 +29,10 @@ pub struct Row {
 }
 
 impl Row {
-    /// Sending it again changes nothing.
+    /// Sending it again changes nothing. A later release's database is left as it is.
     pub async fn insert(&self, session: &mut Session, chain: &str) -> Result<(), StoreError> {
         let query = "INSERT INTO audit (chain, segment, place, last_record, last_hash, lines)
-                     VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING";
+                     SELECT $1, $2, $3, $4, $5, $6 FROM store WHERE format = 1 ON CONFLICT DO NOTHING";
         let [segment, place, last] = [self.segment, self.place, self.last.sequence]
             .map(|number| Value::Number(number as i64));
         let values = [
@@ -51,7 +51,9 @@ impl Row {
             session.fetch::<(bool,)>(query, &[values[0], segment, place, values[5]]).await?
                 == [(true,)];
         is_ours.then_some(()).ok_or_else(|| {
-            StoreError::Damaged(format!("someone else wrote to the chain {chain:?}"))
+            StoreError::Damaged(format!(
+                "it has another format now, or someone else wrote to the chain {chain:?}"
+            ))
         })
     }
 }
@@ -150,7 +152,13 @@ impl Read for Reader {
             let Rows { database, chain, segment } = &self.rows;
             let values = [Value::text(chain), Value::Number(*segment), Value::Number(self.after)];
             let rows = wait(database.fetch::<(i64, Vec<u8>)>(&query, &values))?;
-            let Some(&(last, _)) = rows.last() else { break };
+            let Some(&(last, _)) = rows.last() else {
+                let query = "SELECT place FROM audit WHERE chain = $1 AND segment = $2 LIMIT 1";
+                if wait(database.fetch::<(i64,)>(query, &values[..2]))?.is_empty() {
+                    return Err(io::Error::other("it was archived meanwhile; try again"));
+                }
+                break;
+            };
             self.after = last;
             rows.iter().for_each(|(_, lines)| self.page.extend(lines));
         }

@@ -7,7 +7,7 @@ mod sqlite;
 
 use std::path::Path;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use sqlx::postgres::PgRow;
 use sqlx::query::Query;
@@ -112,6 +112,14 @@ impl Database {
 impl Session {
     pub fn is_shared(&self) -> bool {
         matches!(self, Self::Postgres(_))
+    }
+
+    /// Waits no longer than this for each of PostgreSQL's answers, once it is connected.
+    pub fn within(mut self, patience: Duration) -> Self {
+        if let Self::Postgres(session) = &mut self {
+            session.patience = patience;
+        }
+        self
     }
 
     /// Returns how many rows it changed.

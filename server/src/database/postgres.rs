@@ -34,6 +34,7 @@ pub struct Session {
     connection: Option<PgConnection>,
     is_in_transaction: bool,
     room: Option<OwnedSemaphorePermit>,
+    pub patience: Duration,
 }
 
 impl Pool {
@@ -46,8 +47,13 @@ impl Pool {
         let room =
             Some(room.ok().and_then(Result::ok).ok_or_else(|| silent(self.address.patience))?);
         let connection = self.idle().pop();
-        let mut session =
-            Session { pool: self.clone(), connection, is_in_transaction: false, room };
+        let mut session = Session {
+            pool: self.clone(),
+            connection,
+            is_in_transaction: false,
+            room,
+            patience: self.address.patience,
+        };
         match access {
             Access::Statements => (),
             Access::Read => session.script("BEGIN ISOLATION LEVEL REPEATABLE READ").await?,
@@ -126,7 +132,7 @@ impl Session {
         &mut self,
         send: impl Fn(&mut PgConnection) -> BoxFuture<'_, sqlx::Result<T>>,
     ) -> Result<T, StoreError> {
-        let patience = self.pool.address.patience;
+        let patience = self.patience;
         loop {
             let (mut connection, has_another_try) = match self.connection.take() {
                 Some(connection) => (connection, !self.is_in_transaction),
@@ -155,10 +161,15 @@ impl Drop for Session {
         if !self.is_in_transaction {
             return self.pool.idle().push(connection);
         }
-        let (pool, room) = (self.pool.clone(), self.room.take());
+        let (pool, room, patience) = (self.pool.clone(), self.room.take(), self.patience);
         let roll_back = async move {
-            let mut session =
-                Self { pool, connection: Some(connection), is_in_transaction: true, room };
+            let mut session = Self {
+                pool,
+                connection: Some(connection),
+                is_in_transaction: true,
+                room,
+                patience,
+            };
             drop(session.end("ROLLBACK").await);
         };
         drop(tokio::runtime::Handle::try_current().map(|runtime| runtime.spawn(roll_back)));

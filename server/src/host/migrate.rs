@@ -17,12 +17,16 @@ use crate::vault::Installation;
 pub async fn run(options: &HostOptions) -> Result<()> {
     let (location, seal) = locate(&options.store)?;
     let address = location.shared.as_ref().context("pass --database-url")?;
-    require_empty(&location).await?;
-    let store = location.local().open_store().await?;
-    let _lock = location.directory.lock()?;
-    let slots = store.peek().slots()?;
-    let copied =
-        copy(&location, address, store, seal.secret_or_shares(&slots, &options.shares)?).await?;
+    let _lock =
+        location.local().has_store().await?.then(|| location.directory.lock()).transpose()?;
+    let copied = if is_copied(&location, address).await? {
+        "the store".to_owned()
+    } else {
+        require_empty(&location).await?;
+        let store = location.local().open_store().await?;
+        let slots = store.peek().slots()?;
+        copy(&location, address, store, seal.secret_or_shares(&slots, &options.shares)?).await?
+    };
     let aside = move_aside(&location.directory)?;
     say(format!(
         "Moved {copied} to {address}.\n\
@@ -30,6 +34,15 @@ pub async fn run(options: &HostOptions) -> Result<()> {
          The old files are in {}. They still hold every key, so delete them once the replicas run.",
         aside.display()
     ))
+}
+
+/// Whether an earlier run was cut short after its commit.
+async fn is_copied(location: &Location, address: &Address) -> Result<bool> {
+    Ok(location.has_store().await?
+        && location.local().has_store().await?
+        && Store::open(Database::postgres(address, 1))
+            .await?
+            .is_same_as(&location.local().open_store().await?))
 }
 
 pub async fn require_empty(location: &Location) -> Result<()> {

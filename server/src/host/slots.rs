@@ -110,7 +110,10 @@ async fn rotate(host: &Host, removed: Option<&str>) -> Result<()> {
         Ok(draft.rotate_master_key()?)
     });
     rotated.await?;
-    host.vault.store.purge().await.context("the master key was replaced, but the file may hold traces of the old one; run `picnicd seal rotate`")?;
+    let left = "the master key was replaced, but the file may hold traces of the old one; run `picnicd seal rotate`";
+    if !host.vault.store.purge().await.context(left)? {
+        bail!("{left} once the database's long transactions, such as a dump, have ended");
+    }
     say(
         "The store has a new master key. Earlier backups still open with the slots that they were made with.",
     )

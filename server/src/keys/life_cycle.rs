@@ -111,7 +111,9 @@ pub async fn destroy_due(vault: &Vault) -> Result<(), ApiError> {
             vault.change(Event::own("DestroyKeyVersion"), destroy).await?;
         }
     }
-    vault.store.purge().await?;
+    if !vault.store.purge().await? {
+        return Ok(());
+    }
     let forget = |draft: &mut Draft| -> Result<(), StoreError> {
         for name in &due {
             if draft.require::<Version>(name)?.destroyed {

@@ -117,6 +117,10 @@ impl Store {
         Ok(store)
     }
 
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.peek().header == other.peek().header
+    }
+
     /// Fails if other replicas may long since have changed what this one remembers.
     pub fn check_lease(&self) -> Result<(), StoreError> {
         self.lease.as_ref().is_none_or(Lease::is_current).then_some(()).ok_or(StoreError::Lapsed)
@@ -151,8 +155,9 @@ impl Store {
         self.forget(&mut *self.keeper.lock().await);
     }
 
-    pub async fn take_loss(&self) -> Option<Loss> {
-        self.keeper.lock().await.loss.take()
+    /// It waits for no writer, and so may find a loss only the next time.
+    pub fn take_loss(&self) -> Option<Loss> {
+        self.keeper.try_lock().ok()?.loss.take()
     }
 
     /// Takes in what other processes have changed, and renews the lease.
@@ -185,8 +190,8 @@ impl Store {
         Ok((Transaction { store: self, session, update, keeper, _turn }, planned))
     }
 
-    /// Leaves no trace in the file of what has been removed or replaced.
-    pub async fn purge(&self) -> Result<(), StoreError> {
+    /// Leaves no trace in the file of what has been removed or replaced, or returns false for now.
+    pub async fn purge(&self) -> Result<bool, StoreError> {
         let _turn = self.turn().await?;
         tables::purge(&self.database).await
     }
@@ -203,16 +208,14 @@ impl Store {
     /// Waits for no writer, here or elsewhere.
     async fn is_unchanged(&self) -> Result<bool, StoreError> {
         let asked = Instant::now();
-        let poll =
-            async { tables::header(&mut self.database.session(Access::Statements).await?).await };
-        match timeout(POLL_TIMEOUT, poll).await {
-            Err(_) => Err(StoreError::Unavailable("PostgreSQL is slow to answer".to_owned())),
-            Ok(Err(error @ StoreError::Unavailable(_))) => Err(error),
-            Ok(Ok(header)) if header == self.peek().header => {
+        let mut session = self.database.session(Access::Statements).await?.within(POLL_TIMEOUT);
+        match tables::header(&mut session).await {
+            Err(error @ StoreError::Unavailable(_)) => Err(error),
+            Ok(header) if header == self.peek().header => {
                 self.lease.iter().for_each(|lease| lease.renew(asked));
                 Ok(true)
             }
-            Ok(_) => Ok(false),
+            _ => Ok(false),
         }
     }
 

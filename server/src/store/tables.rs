@@ -1,11 +1,15 @@
 //! The store's SQL.
 
+use std::time::Duration;
+
 use super::records::{Changes, Header};
 use super::{Row, StoreError};
 use crate::database::{Access, Database, Session, Value};
 
 const FORMAT: i64 = 1;
 const ROWS_IN_ONE_STATEMENT: usize = 64;
+const PURGE_TRIES: usize = 10;
+const PURGE_PAUSE: Duration = Duration::from_millis(25);
 
 /// On PostgreSQL, the ledger's and the log's too.
 pub async fn create(session: &mut Session) -> Result<(), StoreError> {
@@ -29,10 +33,30 @@ pub async fn lock(database: &Database) -> Result<Session, StoreError> {
     Ok(session)
 }
 
-/// Rewrites the records' file, since both kinds of database leave old rows in theirs.
-pub async fn purge(database: &Database) -> Result<(), StoreError> {
-    let statement = if database.is_shared() { "VACUUM FULL records" } else { "VACUUM" };
-    database.session(Access::Statements).await?.script(statement).await
+/// Rewrites the records' file, since both kinds of database leave old rows in theirs. Returns false
+/// if PostgreSQL still needs those, as during a dump.
+pub async fn purge(database: &Database) -> Result<bool, StoreError> {
+    let mut session = database.session(Access::Statements).await?;
+    if !session.is_shared() {
+        return session.script("VACUUM").await.map(|()| true);
+    }
+    let file = "pg_relation_filenode('records')::bigint";
+    let (now, old): (String, i64) =
+        session.fetch_one(&format!("SELECT pg_current_xact_id()::xid::text, {file}"), &[]).await?;
+    let has_older =
+        "SELECT EXISTS (SELECT FROM pg_stat_activity WHERE age(backend_xid) >= age($1::xid)
+        OR age(backend_xmin) >= age($1::xid) AND coalesce(datname = current_database(), true))";
+    for _ in 0..PURGE_TRIES {
+        if let (false,) = session.fetch_one(has_older, &[Value::text(&now)]).await? {
+            // Waiting for the lock would hold up every replica behind it.
+            session.script("VACUUM (FULL, SKIP_LOCKED) records").await?;
+            if session.fetch_one::<(i64,)>(&format!("SELECT {file}"), &[]).await?.0 != old {
+                return Ok(true);
+            }
+        }
+        tokio::time::sleep(PURGE_PAUSE).await;
+    }
+    Ok(false)
 }
 
 pub async fn header(session: &mut Session) -> Result<Header, StoreError> {

@@ -1,5 +1,6 @@
 //! A database that restarts, is slow, or is not what it was.
 
+use std::io::Write;
 use std::process::Stdio;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
@@ -77,14 +78,7 @@ async fn across_restarts_of_the_database_and_of_each_replica_a_retrying_client_l
 #[tokio::test(flavor = "multi_thread")]
 async fn signing_reads_no_record_and_outlasts_its_lease_while_changes_wait_for_a_lock() {
     let node = first_replica("").await;
-    let locks = "BEGIN; SELECT FROM store FOR UPDATE; LOCK records, certificates;\n";
-    let mut holder = Process(
-        node.database().psql().stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap(),
-    );
-    std::io::Write::write_all(holder.0.stdin.as_mut().unwrap(), locks.as_bytes()).unwrap();
-    let held = "SELECT count(*) FROM pg_locks WHERE relation = 'certificates'::regclass";
-    eventually("the locks are held", || (node.database().sql(held) == "1").then_some(()));
-
+    let holder = hold(&node, "BEGIN; SELECT FROM store FOR UPDATE; LOCK records, certificates;");
     let admin = node.admin();
     for name in ["a", "b", "c", "d", "e"] {
         let late = admin.clone().with_timeout(Duration::from_secs(1)).create_key(name, FAST).await;
@@ -93,6 +87,37 @@ async fn signing_reads_no_record_and_outlasts_its_lease_while_changes_wait_for_a
     }
     drop(holder);
     admin.create_key("later", FAST).await.unwrap();
+    assert_eq!(admin.list_keys().await.unwrap().len(), 2);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_dump_holds_up_no_change_and_a_destroyed_key_leaves_the_table_after_it() {
+    let node = first_replica("--min-destruction-delay-seconds 1").await;
+    let (admin, sealed) = (node.admin(), node.sealed_secret("version/k/0000000001").await.unwrap());
+    let is_on_disk = || crate::node::holds(&node.stored().unwrap(), &sealed);
+    let dump = hold(
+        &node,
+        "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM records, certificates;",
+    );
+    admin.schedule_key_destruction("k", Some(Duration::from_secs(1))).await.unwrap();
+    eventually("it is destroyed", || node.log().contains("DestroyKeyVersion").then_some(()));
+    for name in ["a", "b", "c"] {
+        admin.create_key(name, FAST).await.unwrap();
+        admin.sign(name, "").await.unwrap();
+    }
+    assert!(is_on_disk());
+    drop(dump);
+    eventually("the secret is gone", || (!is_on_disk()).then_some(()));
+}
+
+/// Keeps a transaction open, which must end by taking a lock on `certificates`.
+fn hold(node: &Node, statements: &str) -> Process {
+    let mut psql = node.database().psql();
+    let mut holder = Process(psql.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap());
+    writeln!(holder.0.stdin.as_mut().unwrap(), "{statements}").unwrap();
+    let held = "SELECT count(*) FROM pg_locks WHERE relation = 'certificates'::regclass";
+    eventually("the locks are held", || (node.database().sql(held) == "1").then_some(()));
+    holder
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -118,8 +143,10 @@ async fn a_write_of_the_log_whose_answer_is_lost_breaks_no_chain() {
 async fn a_newer_schema_or_an_edited_record_is_refused_and_left_as_it_is() {
     let mut node = first_replica("").await;
     node.database().sql("UPDATE store SET format = 2");
+    let log = node.log();
     eventually("it notices", || node.server().logs().contains("sealed itself").then_some(()));
     node.stop(Signal::TERM);
+    assert!(node.log() == log);
     let everything =
         "SELECT * FROM store; SELECT * FROM records ORDER BY name; SELECT count(*) FROM audit";
     for (edit, cause) in [

@@ -48,7 +48,9 @@ async fn export_find_and_verify_cover_running_stopped_and_killed_replicas() {
         auditor.refuses(verify, cause);
     }
 
-    let row_of = |digest: &str| format!("position('{digest}' IN lines) > 0");
+    let row_of = |digest: &str| {
+        format!("chain = '{}' AND position('{digest}' IN lines) > 0", chain_of(digest))
+    };
     node.database().sql(&format!("DELETE FROM audit WHERE {}", row_of(&digests[1])));
     node.picnicd("audit verify", 0);
     node.refuses("audit verify --checkpoint kept", "cut short");

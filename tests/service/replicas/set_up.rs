@@ -48,6 +48,17 @@ async fn migrate_moves_an_installation_whole_or_not_at_all() {
     std::fs::remove_file(stray).unwrap();
 
     assert!(node.picnicd(&migrate, 0).contains("41 certificates"));
+    // As if it had been cut short after its commit.
+    let is_aside = |path: &std::path::PathBuf| path.to_str().unwrap().contains("before-postgres");
+    let aside = std::fs::read_dir(node.path("data"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .find(is_aside)
+        .unwrap();
+    for name in ["keys.db", "certificates.db", "audit"] {
+        std::fs::rename(aside.join(name), node.path("data").join(name)).unwrap();
+    }
+    node.picnicd(&migrate, 0);
     node.refuses("serve", "keys.db is missing");
     node.refuses(&migrate, "already has a store");
     node.postgres = Some(postgres);

@@ -64,7 +64,7 @@ pub async fn serve(stream: Stream, peer: Peer, calls: &Arc<Calls>) {
                     Some(waited) if waited > GRACE => break "age",
                     Some(waited) if waited > stall / 2 && now.is_idle() => break "stalled",
                     // It may not even have sent its preface, before which no ping can find it out.
-                    None if now.is_unused() => (),
+                    None if now.is_unused() || !is_known(&peer, calls) => (),
                     _ => continue,
                 }
             }
@@ -74,4 +74,8 @@ pub async fn serve(stream: Stream, peer: Peer, calls: &Arc<Calls>) {
     };
     service.metrics.connection_cut(cause);
     tracing::debug!(identity = &*peer.actor.identity, cause, "cut off a connection");
+}
+
+pub fn is_known(peer: &Peer, calls: &Calls) -> bool {
+    peer.identity(&calls.service.vault.store.peek()).is_ok()
 }

@@ -12,6 +12,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::OptionFuture;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Semaphore, oneshot};
 use tokio::time::timeout;
@@ -30,7 +31,7 @@ pub async fn serve(mut listener: TcpListener, tls: Option<Arc<Tls>>, calls: Arc<
     let service = &calls.service;
     let most = service.limits.max_connections;
     let places = Arc::new(Semaphore::new(most as usize));
-    // Dropping one ends its handshake, if that has not ended already.
+    // Dropping one ends its connection, unless that has shown an identity.
     let mut handshakes = VecDeque::<oneshot::Sender<()>>::new();
     loop {
         let (socket, address) = tokio::select! {
@@ -74,16 +75,23 @@ async fn attend(
     address: SocketAddr,
     tls: Option<Arc<Tls>>,
     calls: &Arc<Calls>,
-    evicted: oneshot::Receiver<()>,
+    mut evicted: oneshot::Receiver<()>,
 ) {
     let open = Box::pin(handshake::open(socket, address, tls.map(|tls| tls.acceptor())));
     let opened = tokio::select! {
         biased;
         opened = timeout(HANDSHAKE_TIMEOUT, open) => opened.unwrap_or_else(|late| Err(late.into())),
-        _ = evicted => Err(io::Error::other("its place was needed")),
+        _ = &mut evicted => Err(io::Error::other("its place was needed")),
     };
     match opened {
-        Ok((stream, peer)) => connection::serve(stream, peer, calls).await,
+        Ok((stream, peer)) => {
+            // A revoked identity still passes TLS, but it is a stranger.
+            let evicted = (!connection::is_known(&peer, calls)).then_some(evicted);
+            tokio::select! {
+                () = connection::serve(stream, peer, calls) => (),
+                Some(_) = OptionFuture::from(evicted) => (),
+            }
+        }
         Err(cause) => {
             calls.service.metrics.failed_handshakes.inc();
             tracing::debug!(%address, %cause, "a handshake failed");
