@@ -21,29 +21,31 @@ run: build
 
 build:
 	$(call need,cargo cc)
-	cargo build --release --locked -p picnicd -p picnic-cli
+	cargo build --release --locked -p picnicd -p picnic-cli -p picnic-pkcs11
 
-test: lint deploy-lint
+test: lint client-lint deploy-lint
 	$(call need,grpcurl postgres prometheus promtool softhsm2-util openssl-3.5 keytool bouncy-castle)
 	$(MAKE) --no-print-directory simulator LEVELS=l1
 	$(cargo_test)
 	PICNIC_TEST_STORE=postgres $(cargo_test) --test service -- $(store_tests)
-	$(MAKE) --no-print-directory rtl-test LEVELS=l1
+	$(MAKE) --no-print-directory client-test rtl-test LEVELS=l1
 
-test-full: test shipped-test collector-test image-test peer-test rtl-test constant-time
+test-full: test shipped-test install-test collector-test image-test peer-test rtl-test constant-time
 	$(MAKE) --no-print-directory card-test LEVELS='l3 l5 l1x2'
 	$(MAKE) --no-print-directory fuzz FUZZ_SECONDS=60
 
 lint:
-	$(call need,cargo cc g++ rustfmt cargo-clippy buf python3 ruff mypy report-python bouncy-castle)
+	$(call need,cargo cc g++ rustfmt cargo-clippy cargo-deny buf python3 ruff mypy report-python bouncy-castle)
 	for manifest in Cargo.toml loadtest/bench/Cargo.toml fuzz/Cargo.toml; do cargo fmt --manifest-path $$manifest --all --check; done
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
 	$(with_peer) cargo clippy --locked --all-targets -- -D warnings
+	cargo deny --locked check licenses sources
 	buf lint proto
+	buf breaking proto --against proto/released.binpb
 	buf format proto --diff --exit-code
-	ruff check loadtest
-	ruff format --check loadtest
+	ruff check
+	ruff format --check
 	mypy --strict --python-executable target/tools/bin/report-python loadtest/*.py
 	javac -Xlint:all,-path -Werror -cp 'target/tools/bouncy-castle/*' -d target/tmp/java tests/interop/*.java
 	scripts/check-shipped-features
@@ -54,7 +56,6 @@ shipped-test: build
 
 collector-test:
 	$(call need,go otelcol)
-	test -z "$$(gofmt -l tests/collector)"
 	go vet -C tests/collector
 	$(cargo_test) --test service -- --ignored
 
@@ -71,7 +72,7 @@ emulate-avx512:
 
 fuzz:
 	$(call need,cargo cc g++ cargo-fuzz)
-	for target in key signature x509 server_files; do \
+	for target in key signature x509 server_files profile; do \
 	  mkdir -p target/fuzz/corpus/$$target; \
 	  cargo fuzz run --sanitizer none --target-dir target/fuzz $$target target/fuzz/corpus/$$target -- \
 	    -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -verbosity=0 -print_final_stats=1; \
@@ -98,5 +99,6 @@ crl-bench: build
 	$(call need,openssl-3.5 python3)
 	python3 loadtest/crl.py
 
+include clients/rules.mk
 include engine/fpga/rules.mk
 include deploy/rules.mk

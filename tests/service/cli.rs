@@ -186,3 +186,48 @@ fn an_unrepaired_set_verifies_only_on_request() {
     shell.run(&format!("{line} --algorithm picnic2-l5"), 3);
     shell.run(&format!("{line} --algorithm picnic2-l5 --allow-insecure"), 0);
 }
+
+#[test]
+fn many_files_each_get_a_signature_and_a_bad_one_stops_no_other() {
+    let shell = Shell::new();
+    let names: Vec<_> = (0..20).map(|index| format!("file-{index}")).collect();
+    names.iter().for_each(|name| shell.write(name, name));
+    let all = names.join(" ");
+    assert!(shell.run(&format!("sign --key demo {all}"), 0).contains("Signed 20 of 20"));
+    let signed = shell.json(&format!("sign --key demo {all} --out-dir out --suffix .picnic"), 0);
+    for (index, name) in names.iter().enumerate() {
+        assert_eq!(signed["signed"][index]["out"], format!("out/{name}.picnic"));
+        shell.run(&format!("verify --key demo {name} --signature {name}.sig"), 0);
+        shell.run(&format!("verify --key demo {name} --signature out/{name}.picnic"), 0);
+    }
+
+    assert!(shell.run("sign --key demo absent message", 2).contains("cannot read absent"));
+    shell.run("verify --key demo message --signature message.sig", 0);
+    let signature = shell.read("message.sig");
+    for (line, cause) in [
+        ("message message.sig", "which is to be signed"),
+        ("message out/../message --out-dir out", "would share"),
+        ("message -", "sign it alone"),
+        ("message file-0 --out x", "--out-dir"),
+    ] {
+        let output = shell.run(&format!("sign --key demo {line}"), 2);
+        assert!(output.contains(cause), "{line}: {output}");
+    }
+    shell.run("key disable demo", 0);
+    assert!(shell.run("sign --key demo message file-0", 3).contains("stopped after 0 of 2"));
+    assert_eq!(shell.read("message.sig"), signature);
+}
+
+#[test]
+fn help_has_examples_and_bash_completes_commands() {
+    let shell = Shell::new();
+    assert!(shell.run("sign --help", 0).contains("picnic sign --key"));
+    shell.write("completions", shell.run("completions bash", 0));
+    let script = "source completions; COMP_WORDS=(picnic key ro); COMP_CWORD=2; _picnic picnic ro key; echo $COMPREPLY";
+    let completed = std::process::Command::new("bash")
+        .args(["-c", script])
+        .current_dir(shell.folder.path())
+        .output()
+        .unwrap();
+    assert_eq!(completed.stdout, b"rotate\n");
+}

@@ -11,6 +11,7 @@ mod cards;
 mod cli;
 mod connections;
 mod crashes;
+mod fixtures;
 mod harness;
 mod keys;
 mod lifecycle;

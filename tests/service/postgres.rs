@@ -116,6 +116,23 @@ impl Postgres {
         self.try_sql(statements).unwrap()
     }
 
+    pub fn dump(&self) -> Vec<u8> {
+        let dumped =
+            program("pg_dump").args(["--no-owner", "--dbname", &self.url()]).output().unwrap();
+        assert!(dumped.status.success(), "{}", String::from_utf8_lossy(&dumped.stderr));
+        // Only the newest psql knows the lines `\restrict` and `\unrestrict`.
+        let lines = str::from_utf8(&dumped.stdout).unwrap().split_inclusive('\n');
+        lines
+            .filter(|line| !(line.starts_with('\\') && line.contains("restrict ")))
+            .flat_map(str::bytes)
+            .collect()
+    }
+
+    pub fn load(&self, dump: fs::File) {
+        let loaded = self.psql().stdin(dump).output().unwrap();
+        assert!(loaded.status.success(), "{}", String::from_utf8_lossy(&loaded.stderr));
+    }
+
     pub fn table_file(&self, table: &str) -> Option<Vec<u8>> {
         self.sql("CHECKPOINT");
         let path = self.try_sql(&format!("SELECT pg_relation_filepath('{table}')")).ok()?;

@@ -24,6 +24,7 @@ pub struct Input {
     pub name: String,
     source: Box<dyn Read>,
     len: Option<u64>,
+    shows_progress: bool,
     bytes: Zeroizing<Vec<u8>>,
 }
 
@@ -43,8 +44,13 @@ impl Input {
             name,
             source,
             len: file.map(|file| file.len()),
+            shows_progress: true,
             bytes: Vec::with_capacity(8 << 10).into(),
         })
+    }
+
+    pub fn without_progress(self) -> Self {
+        Self { shows_progress: false, ..self }
     }
 
     /// The contents, cut one byte past `limit`, so that the caller sees when there is too much.
@@ -82,6 +88,7 @@ impl Input {
     /// The hash of the whole contents, in constant memory. A terminal shows its progress.
     pub fn into_digest(self, prehash: Prehash) -> Result<Vec<u8>, Failure> {
         let (bar, template) = match self.len {
+            _ if !self.shows_progress => (ProgressBar::hidden(), ""),
             Some(len) => (ProgressBar::new(len), "hashing {wide_bar} {bytes}/{total_bytes} {eta}"),
             None => (ProgressBar::no_length(), "hashing {bytes}"),
         };

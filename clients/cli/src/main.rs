@@ -13,6 +13,7 @@ mod key;
 mod output;
 mod server;
 mod sign;
+mod sign_many;
 mod transfer;
 mod verify;
 mod x509;
@@ -21,7 +22,6 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use clap::Parser;
 use picnic_client::{Client, Profile};
 
 use arguments::{Arguments, Command, DeviceCommand};
@@ -51,7 +51,7 @@ impl Context {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let Arguments { server, profile, timeout, retry, json, command } = Arguments::parse();
+    let Arguments { server, profile, timeout, retry, json, command } = Arguments::read();
     let context = Context {
         server,
         profile,
@@ -73,6 +73,11 @@ async fn main() -> ExitCode {
         Command::Seal => server::seal(&context).await,
         Command::Unseal { shares } => server::unseal(&context, &shares).await,
         Command::Backup { out } => server::backup(&context, &out).await,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::described(), "picnic", &mut script);
+            output::print_piece(&script).map(drop)
+        }
     };
     match result {
         Ok(()) => ExitCode::SUCCESS,

@@ -3,12 +3,13 @@
 mod admin;
 mod ca;
 mod cert;
+mod examples;
 mod key;
 mod values;
 
 use std::path::PathBuf;
 
-use clap::{ArgGroup, Args, Parser, Subcommand, value_parser};
+use clap::{ArgGroup, Args, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
 use picnic_algorithms::{Algorithm, Prehash};
 
 pub use admin::{AuditCommand, AuditSelection, GrantArguments, IdentityCommand};
@@ -16,12 +17,9 @@ pub use ca::{CaCommand, ImportArguments, InitArguments, IssueArguments, ProfileC
 pub use cert::{CertCommand, CertVerifyArguments, CsrArguments, Destination, Format};
 pub use key::{KeyCommand, KeyFormat, KeySettings, Target};
 
-const EXIT_STATUS: &str = "Exit status: 0 success, 1 invalid signature or certificate, 2 bad usage or input, \
-                           3 denied or refused, 4 server unavailable.";
-
 /// Sign and verify with a picnicd server.
 #[derive(Parser)]
-#[command(name = "picnic", version, after_help = EXIT_STATUS)]
+#[command(name = "picnic", version)]
 pub struct Arguments {
     /// The server's address [default: the profile's, or http://127.0.0.1:50051]
     #[arg(long, global = true, env = "PICNIC_SERVER", value_name = "URL")]
@@ -47,12 +45,24 @@ pub struct Arguments {
     pub command: Command,
 }
 
+impl Arguments {
+    pub fn described() -> clap::Command {
+        examples::add(Self::command())
+    }
+
+    /// Exits with status 2 on bad usage.
+    pub fn read() -> Self {
+        Self::from_arg_matches(&Self::described().get_matches())
+            .unwrap_or_else(|error| error.exit())
+    }
+}
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Manage keys
     #[command(subcommand)]
     Key(KeyCommand),
-    /// Sign a file
+    /// Sign files
     Sign(SignArguments),
     /// Check a file's signature, on the server or offline
     Verify(VerifyArguments),
@@ -89,6 +99,11 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
     },
+    /// Print a script that completes this command in a shell
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 #[derive(Subcommand)]
@@ -99,17 +114,26 @@ pub enum DeviceCommand {
 
 #[derive(Args)]
 pub struct SignArguments {
-    /// The file to sign, or - for standard input
-    pub file: PathBuf,
+    /// The file to sign, or - for standard input. Each of several gets FILE.sig beside it
+    #[arg(value_name = "FILE", required = true)]
+    pub files: Vec<PathBuf>,
     /// The key to sign with
     #[arg(long, value_name = "NAME")]
     pub key: String,
     /// The version of the key [default: the primary]
     #[arg(long, value_name = "N")]
     pub key_version: Option<u32>,
-    /// Where to write the bare signature [default: standard output]
-    #[arg(long, value_name = "FILE")]
+    /// Where to write the bare signature of one file [default: standard output]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["suffix", "out_dir"])]
     pub out: Option<PathBuf>,
+
+    /// Name each signature for its file with this added, even if there is only one [default: .sig]
+    #[arg(long, value_name = "TEXT")]
+    pub suffix: Option<String>,
+
+    /// Put the signatures in this folder, which is created if missing
+    #[arg(long, value_name = "DIR")]
+    pub out_dir: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -1,0 +1,123 @@
+//! The examples at the end of `--help`.
+
+use clap::Command;
+
+const EXIT_STATUS: &str = "Exit status: 0 success, 1 invalid signature or certificate, 2 bad usage or input, \
+                           3 denied or refused, 4 server unavailable.";
+
+/// By the command whose help shows them.
+const EXAMPLES: &[(&str, &[&str])] = &[
+    (
+        "",
+        &[
+            "key create release --algorithm picnic3-l1-ds",
+            "sign --key release app.tar --out app.tar.sig",
+            "verify --key release app.tar --signature app.tar.sig",
+        ],
+    ),
+    (
+        "sign",
+        &[
+            "sign --key release app.tar --out app.tar.sig",
+            "sign --key release dist/*.tar --out-dir signatures",
+        ],
+    ),
+    (
+        "verify",
+        &[
+            "verify --key release app.tar --signature app.tar.sig",
+            "verify --public-key release.pem app.tar --signature app.tar.sig",
+        ],
+    ),
+    ("key", &["key list", "key rotate release", "key public release --out release.pem"]),
+    (
+        "key create",
+        &[
+            "key create release --algorithm picnic3-l3-ds",
+            "key create images --algorithm ml-dsa-65 --prehash sha512",
+        ],
+    ),
+    ("key public", &["key public release --out release.pem"]),
+    ("key import", &["key import legacy private.pem"]),
+    ("key destroy", &["key destroy release --key-version 1 --after 7d"]),
+    ("key csr", &["key csr web --subject CN=Web --san www.example.com --out web.csr"]),
+    (
+        "ca",
+        &[
+            "ca init root --algorithm picnic-l3-fs --subject CN=Root --out root.pem",
+            "ca issue root --csr web.csr --profile-name server --out web.pem",
+            "ca crl root --out root.crl",
+        ],
+    ),
+    (
+        "ca init",
+        &[
+            "ca init root --algorithm ml-dsa-65 --subject CN=Root --out root.pem",
+            "ca init issuing --parent root --algorithm ml-dsa-44 --subject CN=Issuing",
+        ],
+    ),
+    ("ca issue", &["ca issue root --csr web.csr --profile-name server --days 30 --out web.pem"]),
+    ("ca revoke", &["ca revoke root --cert web.pem --reason key-compromise"]),
+    ("cert", &["cert show web.pem", "cert verify web.pem --ca root.pem --crl root.crl"]),
+    (
+        "identity",
+        &[
+            "identity create builder --role signer --keys release --out builder.toml",
+            "identity limit builder --per-second 100",
+            "identity revoke builder",
+        ],
+    ),
+    (
+        "audit",
+        &["audit find --signature app.tar.sig", "audit export --key release --since 2026-01-01"],
+    ),
+    ("status", &["status --profile admin.toml"]),
+    ("unseal", &["unseal --shares -"]),
+    ("backup", &["backup --out monday.backup"]),
+    (
+        "completions",
+        &[
+            "completions bash > ~/.local/share/bash-completion/completions/picnic",
+            "completions fish > ~/.config/fish/completions/picnic.fish",
+        ],
+    ),
+];
+
+pub fn add(picnic: Command) -> Command {
+    EXAMPLES.iter().fold(picnic, |picnic, (path, lines)| {
+        let lines: String = lines.iter().map(|line| format!("\n  picnic {line}")).collect();
+        let status = if path.is_empty() { format!("\n\n{EXIT_STATUS}") } else { String::new() };
+        attach(picnic, path, format!("Examples:{lines}{status}"))
+    })
+}
+
+/// Keeps the order of the subcommands, which `mut_subcommand` would not.
+fn attach(command: Command, path: &str, help: String) -> Command {
+    if path.is_empty() {
+        return command.after_help(help);
+    }
+    let (name, rest) = path.split_once(' ').unwrap_or((path, ""));
+    command.mut_subcommands(|inner| {
+        if inner.get_name() == name { attach(inner, rest, help.clone()) } else { inner }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::arguments::Arguments;
+
+    #[test]
+    fn every_example_is_shown_and_is_a_valid_command() {
+        for (path, line) in
+            EXAMPLES.iter().flat_map(|(path, lines)| lines.iter().map(move |line| (path, line)))
+        {
+            let run = |line: &str| {
+                Arguments::described()
+                    .try_get_matches_from(format!("picnic {line}").split_whitespace())
+            };
+            assert!(run(&format!("{path} --help")).unwrap_err().to_string().contains(line));
+            run(line.split('>').next().unwrap()).expect(line);
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! A PKCS#11 module whose keys are on a picnicd server. `docs/pkcs11.md` says what it offers.
+
+mod certificates;
+mod error;
+#[expect(unsafe_code, reason = "this is the C boundary")]
+mod ffi;
+mod module;
+mod objects;
+mod operation;
+mod remote;
+mod search;
+mod tokens;

@@ -1,0 +1,166 @@
+//! The sessions and handles of one process. Their lock is never held during a call to the server.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use cryptoki_sys::*;
+
+use crate::certificates::Certificates;
+use crate::error::{Result, require};
+use crate::objects::Object;
+use crate::operation::{Operation, Purpose};
+use crate::remote::{Remote, Settings};
+use crate::tokens::{TOKENS, Token};
+
+static MODULE: Mutex<Option<Module>> = Mutex::new(None);
+
+pub struct Module {
+    pub remote: Arc<Remote>,
+    pub certificates: Arc<Certificates>,
+    /// From a parent process. The child may go on with it, or initialize anew.
+    is_inherited: bool,
+    sessions: HashMap<CK_SESSION_HANDLE, Session>,
+    is_logged_in: [bool; TOKENS.len()],
+    objects: HashMap<CK_OBJECT_HANDLE, Arc<Object>>,
+    /// By a key's name and version.
+    handles: HashMap<(String, u32), Vec<CK_OBJECT_HANDLE>>,
+}
+
+pub struct Session {
+    pub slot: CK_SLOT_ID,
+    flags: CK_FLAGS,
+    pub found: Option<VecDeque<CK_OBJECT_HANDLE>>,
+    signing: Option<Operation>,
+    verifying: Option<Operation>,
+}
+
+pub fn lock() -> MutexGuard<'static, Option<Module>> {
+    MODULE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn with<T>(work: impl FnOnce(&mut Module) -> Result<T>) -> Result<T> {
+    work(lock().as_mut().ok_or(CKR_CRYPTOKI_NOT_INITIALIZED)?)
+}
+
+pub fn initialize() -> Result {
+    let mut module = lock();
+    require(
+        module.as_ref().is_none_or(|module| module.is_inherited),
+        CKR_CRYPTOKI_ALREADY_INITIALIZED,
+    )?;
+    let settings = Settings::from_environment()?;
+    let certificates = settings.certificates.as_deref().map(Certificates::read).transpose()?;
+    let remote = Arc::new(Remote::new(settings.into()));
+    remote.check()?;
+    *module = Some(Module {
+        remote,
+        certificates: certificates.unwrap_or_default().into(),
+        is_inherited: false,
+        sessions: HashMap::new(),
+        is_logged_in: Default::default(),
+        objects: HashMap::new(),
+        handles: HashMap::new(),
+    });
+    Ok(())
+}
+
+pub fn finalize() -> Result {
+    let module = lock().take();
+    module.map(drop).ok_or(CKR_CRYPTOKI_NOT_INITIALIZED)
+}
+
+/// None is used twice, so one from before a `C_Finalize` cannot come to mean another key.
+fn new_handle() -> CK_ULONG {
+    static NEXT: AtomicUsize = AtomicUsize::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed) as CK_ULONG
+}
+
+impl Module {
+    /// Using or closing the parent's connections would break them for the parent.
+    pub fn enter_child(&mut self) {
+        let own = Arc::new(Remote::new(self.remote.settings.clone()));
+        std::mem::forget(std::mem::replace(&mut self.remote, own));
+        self.is_inherited = true;
+    }
+
+    pub fn open_session(&mut self, slot: CK_SLOT_ID, flags: CK_FLAGS) -> Result<CK_SESSION_HANDLE> {
+        Token::in_slot(slot)?;
+        require(flags & CKF_SERIAL_SESSION != 0, CKR_SESSION_PARALLEL_NOT_SUPPORTED)?;
+        let handle = new_handle();
+        self.sessions
+            .insert(handle, Session { slot, flags, found: None, signing: None, verifying: None });
+        Ok(handle)
+    }
+
+    pub fn close_sessions(&mut self, slot: CK_SLOT_ID, only: Option<CK_SESSION_HANDLE>) -> Result {
+        Token::in_slot(slot)?;
+        match only {
+            Some(handle) => drop(self.sessions.remove(&handle)),
+            None => self.sessions.retain(|_, session| session.slot != slot),
+        }
+        self.is_logged_in[slot as usize] &=
+            self.sessions.values().any(|session| session.slot == slot);
+        Ok(())
+    }
+
+    pub fn session(&mut self, handle: CK_SESSION_HANDLE) -> Result<&mut Session> {
+        self.sessions.get_mut(&handle).ok_or(CKR_SESSION_HANDLE_INVALID)
+    }
+
+    pub fn session_info(&mut self, handle: CK_SESSION_HANDLE) -> Result<CK_SESSION_INFO> {
+        let &mut Session { slot, flags, .. } = self.session(handle)?;
+        let state = match (flags & CKF_RW_SESSION != 0, self.is_logged_in[slot as usize]) {
+            (false, false) => CKS_RO_PUBLIC_SESSION,
+            (false, true) => CKS_RO_USER_FUNCTIONS,
+            (true, false) => CKS_RW_PUBLIC_SESSION,
+            (true, true) => CKS_RW_USER_FUNCTIONS,
+        };
+        Ok(CK_SESSION_INFO { slotID: slot, state, flags, ulDeviceError: 0 })
+    }
+
+    /// The profile is the credential, so this changes only what sessions report.
+    pub fn set_login(&mut self, handle: CK_SESSION_HANDLE, is_logged_in: bool) -> Result {
+        let slot = self.session(handle)?.slot;
+        let was_logged_in = std::mem::replace(&mut self.is_logged_in[slot as usize], is_logged_in);
+        require(
+            was_logged_in != is_logged_in,
+            if is_logged_in { CKR_USER_ALREADY_LOGGED_IN } else { CKR_USER_NOT_LOGGED_IN },
+        )
+    }
+
+    pub fn object(
+        &mut self,
+        session: CK_SESSION_HANDLE,
+        handle: CK_OBJECT_HANDLE,
+    ) -> Result<Arc<Object>> {
+        let token = Token::in_slot(self.session(session)?.slot)?;
+        let object = self.objects.get(&handle);
+        object
+            .filter(|object| object.key.token.key_type == token.key_type)
+            .cloned()
+            .ok_or(CKR_OBJECT_HANDLE_INVALID)
+    }
+
+    pub fn handles_of(&self, key: &(String, u32)) -> Option<&[CK_OBJECT_HANDLE]> {
+        self.handles.get(key).map(Vec::as_slice)
+    }
+
+    /// Unless another thread was quicker.
+    pub fn add_objects(&mut self, key: (String, u32), objects: Vec<Object>) {
+        self.handles.entry(key).or_insert_with(|| {
+            let handles: Vec<_> = objects.iter().map(|_| new_handle()).collect();
+            self.objects.extend(handles.iter().copied().zip(objects.into_iter().map(Arc::new)));
+            handles
+        });
+    }
+}
+
+impl Session {
+    pub fn operation(&mut self, purpose: Purpose) -> &mut Option<Operation> {
+        match purpose {
+            Purpose::Sign => &mut self.signing,
+            Purpose::Verify => &mut self.verifying,
+        }
+    }
+}

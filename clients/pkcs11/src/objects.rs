@@ -1,0 +1,170 @@
+//! What a key on the server looks like: a private key, a public key and its certificates.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use cryptoki_sys::*;
+use picnic_algorithms::{Algorithm, Prehash};
+use sha2::{Digest, Sha256};
+use x509_cert::Certificate;
+use x509_cert::der::asn1::OctetStringRef;
+use x509_cert::der::{self, Decode, Encode};
+use x509_cert::spki::SubjectPublicKeyInfoRef;
+
+use crate::tokens::Token;
+
+/// One version of a key. Its handles go on using that version after a rotation.
+pub struct Key {
+    pub name: String,
+    pub public: picnic_client::PublicKey,
+    pub algorithm: Algorithm,
+    pub prehash: Option<Prehash>,
+    pub max_message_bytes: usize,
+    pub token: &'static Token,
+}
+
+pub struct Object {
+    pub class: CK_OBJECT_CLASS,
+    pub key: Arc<Key>,
+    attributes: BTreeMap<CK_ATTRIBUTE_TYPE, Vec<u8>>,
+}
+
+pub type Template = Vec<(CK_ATTRIBUTE_TYPE, Vec<u8>)>;
+
+impl Key {
+    /// The hash that a key's signatures are over, if it is an ECDSA key.
+    pub fn ecdsa_hash(&self) -> Option<Prehash> {
+        (self.token.key_type == CKK_EC)
+            .then(|| self.prehash.unwrap_or(Prehash::usual_for(self.algorithm)))
+    }
+
+    pub fn mechanisms(&self) -> Vec<CK_MECHANISM_TYPE> {
+        let hashing = match self.ecdsa_hash() {
+            Some(Prehash::Sha256) => CKM_ECDSA_SHA256,
+            Some(Prehash::Sha384) => CKM_ECDSA_SHA384,
+            Some(_) => CKM_ECDSA_SHA512,
+            None => return self.token.mechanisms.to_vec(),
+        };
+        self.prehash.map(|_| CKM_ECDSA).into_iter().chain([hashing]).collect()
+    }
+}
+
+impl Object {
+    /// `chain` is in DER, and starts with the key's own certificate.
+    pub fn all_of(key: &Arc<Key>, chain: &[Vec<u8>]) -> der::Result<Vec<Self>> {
+        let mut objects = vec![Self::private_key(key)?, Self::public_key(key)?];
+        for der in chain {
+            objects.push(Self::certificate(key, der)?);
+        }
+        Ok(objects)
+    }
+
+    pub fn attribute(&self, kind: CK_ATTRIBUTE_TYPE) -> Result<&[u8], CK_RV> {
+        match self.attributes.get(&kind) {
+            Some(value) => Ok(value),
+            None if self.class == CKO_PRIVATE_KEY && matches!(kind, CKA_VALUE | CKA_SEED) => {
+                Err(CKR_ATTRIBUTE_SENSITIVE)
+            }
+            None => Err(CKR_ATTRIBUTE_TYPE_INVALID),
+        }
+    }
+
+    pub fn matches(&self, template: &Template) -> bool {
+        template.iter().all(|(kind, value)| self.attribute(*kind) == Ok(value))
+    }
+
+    fn private_key(key: &Arc<Key>) -> der::Result<Self> {
+        let object = Self::either_key(CKO_PRIVATE_KEY, key)?
+            .flags(true, &[CKA_PRIVATE, CKA_SIGN, CKA_SENSITIVE]);
+        let never = [CKA_DECRYPT, CKA_SIGN_RECOVER, CKA_UNWRAP, CKA_DECAPSULATE, CKA_EXTRACTABLE];
+        // The server's list does not say which keys were imported, so none claims more than this.
+        let unclaimed = [
+            CKA_ALWAYS_SENSITIVE,
+            CKA_NEVER_EXTRACTABLE,
+            CKA_ALWAYS_AUTHENTICATE,
+            CKA_WRAP_WITH_TRUSTED,
+        ];
+        Ok(object.flags(false, &never).flags(false, &unclaimed))
+    }
+
+    fn public_key(key: &Arc<Key>) -> der::Result<Self> {
+        let never = [CKA_ENCRYPT, CKA_VERIFY_RECOVER, CKA_WRAP, CKA_ENCAPSULATE, CKA_TRUSTED];
+        let object =
+            Self::either_key(CKO_PUBLIC_KEY, key)?.flags(true, &[CKA_VERIFY]).flags(false, &never);
+        Ok(match key.token.key_type {
+            CKK_EC | CKK_EC_EDWARDS => {
+                object.with(CKA_EC_POINT, OctetStringRef::new(&key.public.raw)?.to_der()?)
+            }
+            _ => object.with(CKA_VALUE, &key.public.raw),
+        })
+    }
+
+    fn either_key(class: CK_OBJECT_CLASS, key: &Arc<Key>) -> der::Result<Self> {
+        let mechanisms: Vec<_> =
+            key.mechanisms().into_iter().flat_map(CK_ULONG::to_ne_bytes).collect();
+        let object = (Self::new(class, key, &key.public.raw)
+            .with(CKA_PUBLIC_KEY_INFO, &key.public.der))
+        .number(CKA_KEY_TYPE, key.token.key_type)
+        .number(CKA_KEY_GEN_MECHANISM, CK_UNAVAILABLE_INFORMATION)
+        .with(CKA_ALLOWED_MECHANISMS, mechanisms)
+        .with(CKA_SUBJECT, [])
+        .flags(false, &[CKA_DERIVE, CKA_LOCAL]);
+        let identifier = SubjectPublicKeyInfoRef::from_der(&key.public.der)?.algorithm;
+        let set = match key.algorithm {
+            Algorithm::MlDsa44 => CKP_ML_DSA_44,
+            Algorithm::MlDsa65 => CKP_ML_DSA_65,
+            Algorithm::MlDsa87 => CKP_ML_DSA_87,
+            Algorithm::SlhDsaShake128s => CKP_SLH_DSA_SHAKE_128S,
+            Algorithm::SlhDsaShake128f => CKP_SLH_DSA_SHAKE_128F,
+            Algorithm::Picnic(set) => set.identifier().into(),
+            _ => {
+                return Ok(object.with(
+                    CKA_EC_PARAMS,
+                    identifier.parameters_oid().unwrap_or(identifier.oid).to_der()?,
+                ));
+            }
+        };
+        Ok(object.number(CKA_PARAMETER_SET, set))
+    }
+
+    fn certificate(key: &Arc<Key>, der: &[u8]) -> der::Result<Self> {
+        let certificate = Certificate::from_der(der)?;
+        let fields = certificate.tbs_certificate();
+        let public = fields.subject_public_key_info();
+        let object = (Self::new(CKO_CERTIFICATE, key, public.subject_public_key.raw_bytes()))
+            .number(CKA_CERTIFICATE_TYPE, CKC_X_509)
+            .number(CKA_CERTIFICATE_CATEGORY, CK_CERTIFICATE_CATEGORY_UNSPECIFIED)
+            .flags(false, &[CKA_TRUSTED])
+            .with(CKA_SUBJECT, fields.subject().to_der()?)
+            .with(CKA_ISSUER, fields.issuer().to_der()?)
+            .with(CKA_SERIAL_NUMBER, fields.serial_number().to_der()?)
+            .with(CKA_PUBLIC_KEY_INFO, public.to_der()?)
+            .with(CKA_VALUE, der);
+        let is_own = public.subject_public_key.raw_bytes() == key.public.raw;
+        Ok(if is_own { object } else { object.with(CKA_LABEL, fields.subject().to_string()) })
+    }
+
+    /// The ID is the key identifier of RFC 7093, method 1.
+    fn new(class: CK_OBJECT_CLASS, key: &Arc<Key>, public_key: &[u8]) -> Self {
+        (Self { class, key: key.clone(), attributes: BTreeMap::new() }.number(CKA_CLASS, class))
+            .with(CKA_LABEL, &key.name)
+            .with(CKA_ID, &Sha256::digest(public_key)[..20])
+            .with(CKA_START_DATE, [])
+            .with(CKA_END_DATE, [])
+            .flags(true, &[CKA_TOKEN])
+            .flags(false, &[CKA_PRIVATE, CKA_MODIFIABLE, CKA_COPYABLE, CKA_DESTROYABLE])
+    }
+
+    fn with(mut self, kind: CK_ATTRIBUTE_TYPE, value: impl AsRef<[u8]>) -> Self {
+        self.attributes.insert(kind, value.as_ref().to_vec());
+        self
+    }
+
+    fn number(self, kind: CK_ATTRIBUTE_TYPE, value: CK_ULONG) -> Self {
+        self.with(kind, value.to_ne_bytes())
+    }
+
+    fn flags(self, value: bool, kinds: &[CK_ATTRIBUTE_TYPE]) -> Self {
+        kinds.iter().fold(self, |object, &kind| object.with(kind, [value.into()]))
+    }
+}

@@ -1,0 +1,138 @@
+//! A token for each type of key, since some programs fail on a type that they do not know.
+
+use cryptoki_sys::*;
+use picnic_algorithms::Algorithm;
+
+use crate::error::Result;
+
+pub struct Token {
+    label: &'static str,
+    pub key_type: CK_KEY_TYPE,
+    pub mechanisms: &'static [CK_MECHANISM_TYPE],
+    /// In bits for a curve, and otherwise in bytes of a public key.
+    key_sizes: (CK_ULONG, CK_ULONG),
+}
+
+/// A slot's ID is its place here.
+pub static TOKENS: [Token; 5] = [
+    Token {
+        label: "ecdsa",
+        key_type: CKK_EC,
+        mechanisms: &[CKM_ECDSA, CKM_ECDSA_SHA256, CKM_ECDSA_SHA384, CKM_ECDSA_SHA512],
+        key_sizes: (256, 384),
+    },
+    Token {
+        label: "ed25519",
+        key_type: CKK_EC_EDWARDS,
+        mechanisms: &[CKM_EDDSA],
+        key_sizes: (255, 255),
+    },
+    Token {
+        label: "ml-dsa",
+        key_type: CKK_ML_DSA,
+        mechanisms: &[CKM_ML_DSA],
+        key_sizes: (1312, 2592),
+    },
+    Token {
+        label: "slh-dsa",
+        key_type: CKK_SLH_DSA,
+        mechanisms: &[CKM_SLH_DSA],
+        key_sizes: (32, 32),
+    },
+    // python-pkcs11 takes no other vendor's number.
+    Token {
+        label: "picnic",
+        key_type: CKK_VENDOR_DEFINED,
+        mechanisms: &[CKM_VENDOR_DEFINED],
+        key_sizes: (33, 65),
+    },
+];
+
+const VERSION: CK_VERSION = {
+    let (Ok(major), Ok(minor)) = (
+        u8::from_str_radix(env!("CARGO_PKG_VERSION_MAJOR"), 10),
+        u8::from_str_radix(env!("CARGO_PKG_VERSION_MINOR"), 10),
+    ) else {
+        panic!("each part of the version must fit a byte")
+    };
+    CK_VERSION { major, minor }
+};
+
+pub fn library_info(interface: CK_VERSION) -> CK_INFO {
+    CK_INFO {
+        cryptokiVersion: interface,
+        manufacturerID: padded("picnicd"),
+        flags: 0,
+        libraryDescription: padded("Keys on a picnicd server"),
+        libraryVersion: VERSION,
+    }
+}
+
+impl Token {
+    pub fn in_slot(slot: CK_SLOT_ID) -> Result<&'static Self> {
+        TOKENS.get(slot as usize).ok_or(CKR_SLOT_ID_INVALID)
+    }
+
+    pub fn holds(&self, algorithm: Algorithm) -> bool {
+        use Algorithm::*;
+        self.key_type
+            == match algorithm {
+                EcdsaP256 | EcdsaP384 => CKK_EC,
+                Ed25519 => CKK_EC_EDWARDS,
+                MlDsa44 | MlDsa65 | MlDsa87 => CKK_ML_DSA,
+                SlhDsaShake128s | SlhDsaShake128f => CKK_SLH_DSA,
+                Picnic(_) => CKK_VENDOR_DEFINED,
+                _ => return false,
+            }
+    }
+
+    pub fn slot_info(&self) -> CK_SLOT_INFO {
+        CK_SLOT_INFO {
+            slotDescription: padded(&format!("picnicd {} keys", self.label)),
+            manufacturerID: padded("picnicd"),
+            flags: CKF_TOKEN_PRESENT,
+            hardwareVersion: VERSION,
+            firmwareVersion: VERSION,
+        }
+    }
+
+    pub fn info(&self) -> CK_TOKEN_INFO {
+        const UNKNOWN: CK_ULONG = CK_UNAVAILABLE_INFORMATION;
+        CK_TOKEN_INFO {
+            label: padded(self.label),
+            manufacturerID: padded("picnicd"),
+            model: padded("picnicd"),
+            serialNumber: padded(self.label),
+            flags: CKF_TOKEN_INITIALIZED | CKF_USER_PIN_INITIALIZED,
+            ulMaxSessionCount: CK_EFFECTIVELY_INFINITE,
+            ulSessionCount: UNKNOWN,
+            ulMaxRwSessionCount: CK_EFFECTIVELY_INFINITE,
+            ulRwSessionCount: UNKNOWN,
+            ulMaxPinLen: 255,
+            ulMinPinLen: 0,
+            ulTotalPublicMemory: UNKNOWN,
+            ulFreePublicMemory: UNKNOWN,
+            ulTotalPrivateMemory: UNKNOWN,
+            ulFreePrivateMemory: UNKNOWN,
+            hardwareVersion: VERSION,
+            firmwareVersion: VERSION,
+            utcTime: padded(""),
+        }
+    }
+
+    pub fn mechanism_info(&self, mechanism: CK_MECHANISM_TYPE) -> Result<CK_MECHANISM_INFO> {
+        let curves =
+            if self.key_type == CKK_EC { CKF_EC_F_P | CKF_EC_OID | CKF_EC_UNCOMPRESS } else { 0 };
+        let (least, most) = self.key_sizes;
+        let info = CK_MECHANISM_INFO {
+            ulMinKeySize: least,
+            ulMaxKeySize: most,
+            flags: CKF_SIGN | CKF_VERIFY | curves,
+        };
+        self.mechanisms.contains(&mechanism).then_some(info).ok_or(CKR_MECHANISM_INVALID)
+    }
+}
+
+fn padded<const N: usize>(text: &str) -> [u8; N] {
+    std::array::from_fn(|index| *text.as_bytes().get(index).unwrap_or(&b' '))
+}

@@ -1,0 +1,134 @@
+"""What both clients know of their server: its address, and when to send a call again."""
+
+import random
+import time
+from datetime import UTC, datetime
+from urllib.parse import urlsplit
+
+import grpc
+
+from . import _errors
+from ._errors import (
+    DeadlineExceededError,
+    InvalidInputError,
+    OverloadedError,
+    PicnicError,
+    RefusedError,
+    UnavailableError,
+)
+from ._profile import Profile
+
+_MAX_SECONDS = 365 * 86_400
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.025, 1.0
+
+OPTIONS = (
+    # A chain of the largest certificates passes the usual 4 MiB.
+    ("grpc.max_receive_message_length", 64 << 20),
+    # By default, a restarted server is found only after up to two minutes.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    ("grpc.use_local_subchannel_pool", 1),
+)
+
+
+class Endpoint:
+    def __init__(
+        self, server: str, profile: Profile | None, timeout: float, retry_limit: float
+    ) -> None:
+        if not (timeout > 0 and retry_limit >= 0):
+            raise InvalidInputError("timeout must be above zero, and retry_limit not below it")
+        self.timeout, self.retry_limit = min(timeout, _MAX_SECONDS), retry_limit
+        self.profile = profile
+        self.target = _target(server.strip(), "https" if profile else "http")
+        self.credentials = (
+            grpc.ssl_channel_credentials(profile.ca, profile.key, profile.certificate)
+            if profile
+            else None
+        )
+        # Until then, a server that cannot be reached is more likely a wrong address than a restart.
+        self.has_been_answered = False
+
+    def explain(self, failure: grpc.RpcError) -> PicnicError:
+        error = _errors.from_call(failure)
+        if error.reason is not None:
+            self.has_been_answered = True
+            return error
+        if isinstance(error, DeadlineExceededError):
+            return DeadlineExceededError(
+                f"{self.target} gave no answer in {self.timeout:g} s; allow more time"
+            )
+        if not isinstance(error, UnavailableError):
+            return type(error)(f"the call to {self.target} failed: {error}")
+        # gRPC keeps only the text of a TLS error, and often loses the server's alert.
+        cause, text = f"cannot reach the server at {self.target} ({error})", str(error).lower()
+        if self.profile and self.profile.expires < datetime.now(UTC):
+            return RefusedError(
+                f"this client's certificate expired at {self.profile.expires};"
+                " ask for a new profile"
+            )
+        if "_alert_" in text:
+            return RefusedError(
+                f"{cause}; it refused this client's certificate; ask for a new profile"
+            )
+        if any(
+            sign in text
+            for sign in ("certificate_verify_failed", "verification", "peer certificate")
+        ):
+            return RefusedError(
+                f"{cause}; its certificate is not one that the profile trusts for this address"
+            )
+        advice = (
+            "`picnicd serve` runs there, and trusts this profile"
+            if self.profile
+            else "`picnicd dev` runs there"
+        )
+        return UnavailableError(f"{cause}; check that {advice}")
+
+
+class Attempts:
+    """The attempts of one call."""
+
+    def __init__(self, endpoint: Endpoint, is_repeatable: bool) -> None:
+        self._endpoint, self._is_repeatable = endpoint, is_repeatable
+        self._start, self._pause = time.monotonic(), _FIRST_PAUSE
+
+    def time_left(self) -> float:
+        return max(0.0, self._start + self._endpoint.timeout - time.monotonic())
+
+    def pause_after(self, failure: grpc.RpcError) -> float:
+        """Raises the error instead, unless the call may be sent again."""
+        endpoint = self._endpoint
+        error = endpoint.explain(failure)
+        # Uneven, so that clients who failed together do not come back together.
+        pause = max(self._pause, error.retry_delay or 0) * (1 + random.random() / 2)
+        self._pause = min(_LONGEST_PAUSE, 2 * self._pause)
+        is_in_time = time.monotonic() + pause < self._start + min(
+            endpoint.timeout, endpoint.retry_limit
+        )
+        if is_in_time and self._may_retry(error):
+            return pause
+        raise error from None
+
+    def _may_retry(self, error: PicnicError) -> bool:
+        if isinstance(error, OverloadedError):
+            return error.retry_delay is not None
+        # Only a person can unseal a server.
+        if not isinstance(error, UnavailableError) or error.reason == "SEALED":
+            return False
+        was_never_sent = error.reason is None and "failed to connect to all addresses" in str(error)
+        return self._endpoint.has_been_answered and (self._is_repeatable or was_never_sent)
+
+
+def _target(server: str, scheme: str) -> str:
+    try:
+        url = urlsplit(server if "://" in server else f"{scheme}://{server}")
+        host, port = url.hostname, url.port
+    except ValueError:
+        url, host, port = None, None, None
+    if url and url.scheme == "https" and scheme == "http":
+        raise InvalidInputError("an https:// server needs a client certificate; use from_profile")
+    if not url or not host or url.scheme != scheme:
+        raise InvalidInputError(
+            f"the server address is not valid; write it as {scheme}://127.0.0.1:50051"
+        )
+    return f"{f'[{host}]' if ':' in host else host}:{port or (443 if scheme == 'https' else 80)}"

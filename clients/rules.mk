@@ -1,0 +1,33 @@
+# The Python, Go and PKCS#11 clients, and what is released. The main Makefile includes this.
+
+.PHONY: generate client-lint client-test dist install-test
+
+python_sources := clients/python/picnic_client
+pytest := PYTHONPATH=$(CURDIR)/clients/python client-python -m pytest -q tests/clients
+describe_api := buf build proto --as-file-descriptor-set --exclude-source-info --output
+
+# After a change to a .proto file.
+generate:
+	$(call need,buf protoc-gen-go protoc-gen-go-grpc)
+	$(describe_api) $(python_sources)/api.binpb
+	cd clients/go && buf generate ../../proto
+
+client-lint:
+	$(call need,buf ruff mypy client-python go)
+	$(describe_api) - | cmp - $(python_sources)/api.binpb || { echo 'The API has changed: run `make generate`.'; exit 1; }
+	mypy --strict --python-executable target/tools/bin/client-python $(python_sources)
+	test -z "$$(gofmt -l clients/go tests/collector)"
+	go vet -C clients/go ./...
+
+client-test:
+	$(call need,cargo cc client-python go keytool pkcs11-tool)
+	cargo build --locked --workspace --lib --bins --example conformance
+	go build -C clients/go -o $(CURDIR)/target/go/ ./internal/conformance
+	$(pytest) -m 'not slow'
+
+dist: build
+	scripts/dist
+
+install-test: dist
+	$(call need,client-python pkcs11-tool step step-ca)
+	PICNIC_TEST_BINARIES=target/release $(pytest) -m slow

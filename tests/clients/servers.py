@@ -1,0 +1,93 @@
+"""A production server on loopback, and the commands that people run beside it."""
+
+import json
+import os
+import socket
+import subprocess
+import threading
+import urllib.request
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARIES = ROOT / os.environ.get("PICNIC_TEST_BINARIES", "target/debug")
+MODULE = BINARIES / "libpicnic_pkcs11.so"
+PATIENCE = 120
+
+
+def run(*command, status=0, **options):
+    """Gives both outputs."""
+    done = subprocess.run(
+        list(map(str, command)),
+        capture_output=True,
+        timeout=options.pop("timeout", PATIENCE),
+        **options,
+    )
+    output = (done.stdout + done.stderr).decode(errors="replace")
+    assert done.returncode == status, output
+    return output
+
+
+def tool(name):
+    return subprocess.check_output([ROOT / "scripts/tool", name], text=True).strip()
+
+
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return f"127.0.0.1:{listener.getsockname()[1]}"
+
+
+class Server:
+    """It keeps its address across restarts."""
+
+    def __init__(self, folder, mode="serve", binaries=BINARIES):
+        self.folder, self.mode, self.binaries = folder, mode, binaries
+        self.address, self.process, self.flags = free_address(), None, []
+        self.env = {"PICNICD_DATA_DIR": str(folder / "data"), "PICNIC_SERVER": self.address}
+        if mode == "serve":
+            self.profile = folder / "data/admin.toml"
+            self.env["PICNIC_PROFILE"] = str(self.profile)
+            run(
+                binaries / "picnicd",
+                "init",
+                "--server-url",
+                f"https://{self.address}",
+                env=self.env,
+            )
+
+    def __enter__(self):
+        self.start()
+        if self.mode == "serve":
+            self.picnic("identity grant admin --role signer --keys *")
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+
+    def start(self):
+        command = [self.binaries / "picnicd", self.mode, "--listen", self.address, *self.flags]
+        command += ["--metrics-listen", "127.0.0.1:0"]
+        self.process = subprocess.Popen(command, stderr=subprocess.PIPE, env=self.env)
+        events = []
+        for event in map(json.loads, self.process.stderr):
+            events.append(event)
+            if event["message"] == "ready":
+                self.metrics_address = event["metrics_listen"]
+                return threading.Thread(target=self.process.stderr.read, daemon=True).start()
+        raise AssertionError(events)
+
+    def stop(self):
+        self.process.terminate()
+        assert self.process.wait(PATIENCE) == 0
+
+    def picnic(self, line, status=0):
+        return run(
+            self.binaries / "picnic", *line.split(), status=status, env=self.env, cwd=self.folder
+        )
+
+    def metric(self, name, label=""):
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        lines = direct.open(f"http://{self.metrics_address}/metrics").read().decode().splitlines()
+        return sum(
+            float(line.split()[-1]) for line in lines if line.startswith(name) and label in line
+        )
