@@ -16,6 +16,7 @@ import (
 	"google.golang.org/grpc/backoff"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/keepalive"
 
 	"picnicd/clients/go/picnicv1"
 )
@@ -67,6 +68,9 @@ func New(server string, options ...Option) (*Client, error) {
 
 // FromProfile makes a client for the server of a profile, over mutual TLS.
 func FromProfile(path string, options ...Option) (*Client, error) {
+	if strings.Contains(path, "-----BEGIN") {
+		return nil, failure(ErrInvalidInput, "a profile's contents were given as its path; put them in a file")
+	}
 	profile, err := loadProfile(path)
 	if err != nil {
 		return nil, failure(ErrInvalidInput, "cannot use the profile %s: %v", path, err)
@@ -110,6 +114,7 @@ func open(server string, profile *profile, options []Option) (*Client, error) {
 		grpc.WithTransportCredentials(security),
 		grpc.WithDisableServiceConfig(),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: pauses, MinConnectTimeout: 5 * time.Second}),
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 30 * time.Second, Timeout: 30 * time.Second}),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReplyBytes)))
 	if err != nil {
 		return nil, failure(ErrInvalidInput, "cannot use the server address: %v", err)

@@ -44,7 +44,7 @@ func (k *PublicKey) Equal(other crypto.PublicKey) bool {
 
 // Signer keeps the version that the key has now, even after a rotation.
 func (c *Client) Signer(ctx context.Context, key KeyRef) (*Signer, error) {
-	reply, err := c.PublicKey(ctx, key)
+	reply, err := c.GetPublicKey(ctx, key)
 	if err != nil {
 		return nil, err
 	}

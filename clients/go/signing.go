@@ -11,15 +11,27 @@ import (
 // KeyRef names a key on the server.
 type KeyRef struct {
 	Name string
-	// Version is zero for the primary.
+	// Version is zero for the primary; but to EnableKey and DisableKey, zero is the whole key.
 	Version uint32
 	// Prehashed is for a key with a prehash: what is signed or verified under it is a digest.
 	Prehashed bool
 }
 
-// Key names a key's primary version.
+// Key names a key, and no version.
 func Key(name string) KeyRef {
 	return KeyRef{Name: name}
+}
+
+// SuppliedKey is a public key that the server need not hold.
+type SuppliedKey struct {
+	// Encoded is in PEM, DER or raw form.
+	Encoded []byte
+	// Algorithm, unless it is empty, is the one that the key must have.
+	Algorithm string
+	// Prehashed is as in [KeyRef].
+	Prehashed bool
+	// AllowInsecure accepts an algorithm under which anyone who has seen one signature can forge.
+	AllowInsecure bool
 }
 
 // Item is one message of a batch. Signature is only for verifying.
@@ -38,10 +50,12 @@ func (c *Client) Verify(ctx context.Context, key KeyRef, message, signature []by
 	return c.verify(ctx, Item{key, message, signature}.verifyRequest())
 }
 
-// VerifyWith is as Verify, with a public key in PEM or DER that the server need not hold.
-func (c *Client) VerifyWith(ctx context.Context, publicKey, message, signature []byte) error {
-	signer := &picnicv1.VerifyRequest_PublicKey{PublicKey: publicKey}
-	return c.verify(ctx, &picnicv1.VerifyRequest{Signer: signer, Message: message, Signature: signature})
+// VerifyWith is as Verify, with a key that the caller supplies.
+func (c *Client) VerifyWith(ctx context.Context, key SuppliedKey, message, signature []byte) error {
+	request := Item{KeyRef{Prehashed: key.Prehashed}, message, signature}.verifyRequest()
+	request.Signer = &picnicv1.VerifyRequest_PublicKey{PublicKey: key.Encoded}
+	request.Algorithm, request.AllowInsecure = key.Algorithm, key.AllowInsecure
+	return c.verify(ctx, request)
 }
 
 // SignBatch signs many messages in one call. If only some fail, their places in the result are nil,
@@ -82,8 +96,8 @@ func (c *Client) VerifyBatch(ctx context.Context, items []Item) error {
 	})
 }
 
-// PublicKey gives a key's public half.
-func (c *Client) PublicKey(ctx context.Context, key KeyRef) (*picnicv1.GetPublicKeyResponse, error) {
+// GetPublicKey gives a key's public half.
+func (c *Client) GetPublicKey(ctx context.Context, key KeyRef) (*picnicv1.GetPublicKeyResponse, error) {
 	return call(ctx, c, repeatable, c.signer.GetPublicKey, &picnicv1.GetPublicKeyRequest{Key: key.Name, KeyVersion: key.Version})
 }
 

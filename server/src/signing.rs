@@ -4,7 +4,7 @@
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use picnic_algorithms::{Algorithm, PrivateKey, PublicKey};
+use picnic_algorithms::{Algorithm, Prehash, PrivateKey, PublicKey};
 use picnic_proto::v1::verify_request::Signer;
 use picnic_proto::v1::{ErrorReason, SignRequest, SignResponse, VerifyRequest, VerifyResponse};
 use picnic_scheduler::{Operation, SignWork, Verified, VerifyWork};
@@ -75,7 +75,7 @@ pub async fn sign(call: Call, request: SignRequest) -> Result<SignResponse, ApiE
         let key = SigningKey::new(&records, &found, KeyUse::Plain)?;
         (found, key)
     };
-    let input = input(&call, Some(&found), request.message, request.digest)?;
+    let input = input(&call, Some(&name), found.key.prehash, request.message, request.digest)?;
     Ok(SignResponse {
         signature: sign_with(&call, key, input, call.event()).await?.into(),
         key_version: found.number,
@@ -122,9 +122,10 @@ pub async fn sign_with(
 }
 
 pub async fn verify(call: Call, request: VerifyRequest) -> Result<VerifyResponse, ApiError> {
-    let (key, found) = public_key(&call, &request).await?;
+    let (key, prehash, found) = public_key(&call, &request).await?;
     let key = if request.digest.is_empty() { key } else { key.prehashed() };
-    let message = input(&call, found.as_ref(), request.message, request.digest)?;
+    let name = found.as_ref().map(|found| &found.name);
+    let message = input(&call, name, prehash, request.message, request.digest)?;
     let (algorithm, signature) = (key.algorithm(), request.signature);
     if !request.allow_insecure {
         algorithm
@@ -159,11 +160,11 @@ fn check_room(
     Ok(Instant::now())
 }
 
-/// The key that a request carries, or the one that it names.
+/// The key that a request carries, or the one that it names, with its prehash where that is known.
 async fn public_key(
     call: &Call,
     request: &VerifyRequest,
-) -> Result<(PublicKey, Option<Found>), ApiError> {
+) -> Result<(PublicKey, Option<Prehash>, Option<Found>), ApiError> {
     let named = Some(&request.algorithm).filter(|name| !name.is_empty());
     let expected: Option<Algorithm> = named.map(|name| name.parse()).transpose()?;
     match &request.signer {
@@ -177,49 +178,49 @@ async fn public_key(
                     "key \"{name}\" is {actual}, not {expected}; check the key's name"
                 )));
             }
-            Ok((found.public_key()?, Some(found)))
+            Ok((found.public_key()?, found.key.prehash, Some(found)))
         }
         Some(Signer::PublicKey(_)) if request.key_version != 0 => {
             Err(ApiError::invalid("a public_key has no versions; leave key_version out"))
         }
         Some(Signer::PublicKey(bytes)) => {
-            let key =
-                on_bytes(bytes.clone(), move |bytes| PublicKey::decode(bytes, expected)).await?;
-            let unreadable = |error| {
-                ApiError::new(
-                    ErrorReason::InvalidPublicKey,
-                    format!("cannot read the public key: {error}"),
-                )
+            let read = move |bytes: &[u8]| {
+                let key = PublicKey::decode(bytes, expected).map_err(unreadable)?;
+                Ok((key, Prehash::of_key_file(bytes).map_err(unreadable)?, None))
             };
-            Ok((key.map_err(unreadable)?, None))
+            on_bytes(bytes.clone(), read).await?
         }
     }
+}
+
+fn unreadable(error: impl std::fmt::Display) -> ApiError {
+    ApiError::new(ErrorReason::InvalidPublicKey, format!("cannot read the public key: {error}"))
 }
 
 /// The bytes that the algorithm takes. A key never takes both kinds, or a digest could pass for a
 /// message.
 fn input(
     call: &Call,
-    found: Option<&Found>,
+    name: Option<&KeyName>,
+    prehash: Option<Prehash>,
     message: Bytes,
     digest: Bytes,
 ) -> Result<Bytes, ApiError> {
     let wrong = |message: String| Err(ApiError::new(ErrorReason::WrongInput, message));
-    match found.map(|found| (&found.name, found.key.prehash)) {
-        Some((name, Some(prehash)))
-            if !message.is_empty() || digest.len() != prehash.digest_bytes() =>
-        {
+    match (name, prehash) {
+        (_, Some(prehash)) if !message.is_empty() || digest.len() != prehash.digest_bytes() => {
             let len = prehash.digest_bytes();
+            let key = name.map_or("this public key".into(), |name| format!("key \"{name}\""));
             return wrong(format!(
-                "key \"{name}\" signs digests; send the {len} bytes of the message's {prehash} as digest, and no message"
+                "{key} signs digests; send the {len} bytes of the message's {prehash} as digest, and no message"
             ));
         }
-        Some((name, None)) if !digest.is_empty() => {
+        (Some(name), None) if !digest.is_empty() => {
             return wrong(format!(
                 "key \"{name}\" signs messages; send the message, and no digest"
             ));
         }
-        None if !message.is_empty() && !digest.is_empty() => {
+        (None, None) if !message.is_empty() && !digest.is_empty() => {
             return wrong("send a message or a digest, not both".to_owned());
         }
         _ => (),

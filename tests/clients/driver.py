@@ -61,7 +61,9 @@ def run(command):
         case "verify":
             call("verify", key, message, signature)
         case "verify_with":
-            call("verify_with", data(command, "public"), message, signature)
+            call(
+                "verify_with", data(command, "public"), message, signature, prehashed=key.prehashed
+            )
         case "sign_batch":
             results = call("sign_batch", [one[:2] for one in items])
             return {
@@ -74,9 +76,9 @@ def run(command):
             results = [{} for _ in items]
             try:
                 call("verify_batch", items)
-            except ExceptionGroup as group:
+            except PicnicError as group:
                 for error in group.exceptions:
-                    results[int(error.__notes__[0].removeprefix("item "))] = describe(error)
+                    results[error.index] = describe(error)
             return {"items": results}
         case "public_key":
             return {"der": call("public_key", key).der}

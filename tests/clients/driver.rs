@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use base64::prelude::*;
 use picnic_client::{
-    Client, Error, Issue, Key, KeyOptions, KeyRef, KeyState, Profile, Revoke, Signer,
+    Client, Error, Issue, Key, KeyOptions, KeyRef, KeyState, Profile, Revoke, Signatory,
 };
 use serde_json::{Value, json};
 
@@ -69,7 +69,8 @@ async fn run(client: &Client, command: &Command) -> Result<Value, Error> {
         }
         "verify" => client.verify(key, message, signature).await.map(|_| json!({}))?,
         "verify_with" => {
-            let signer = Signer::public_key(command.data("public"));
+            let signer = Signatory::public_key(command.data("public"));
+            let signer = if command.0["prehashed"] == true { signer.prehashed() } else { signer };
             client.verify(signer, message, signature).await.map(|_| json!({}))?
         }
         "sign_batch" => {
@@ -83,7 +84,7 @@ async fn run(client: &Client, command: &Command) -> Result<Value, Error> {
             let items = command
                 .items()
                 .map(|item| (item.key(), item.data("message"), item.data("signature")));
-            batch(client.verify_batch(items).await?, |_| json!({}))
+            batch(client.verify_each(items).await?, |_| json!({}))
         }
         "public_key" => json!({ "der": text(client.public_key(key).await?.der) }),
         "create_key" => {

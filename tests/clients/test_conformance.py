@@ -200,6 +200,15 @@ def test_a_key_with_a_prehash_signs_digests(client, name):
         client("sign", key=name, message=b"m")
 
 
+def test_a_digest_does_not_pass_for_a_message_under_a_supplied_key(client, server, name):
+    client("create_key", key=name, algorithm="ed25519", prehash="sha512")
+    digest, public = hashlib.sha512(b"m").digest(), server.picnic(f"key public {name}").encode()
+    signature = client("sign", key=name, prehashed=True, message=digest)["signature"]
+    client("verify_with", public=public, prehashed=True, message=digest, signature=signature)
+    with fails("InvalidInput WRONG_INPUT"):
+        client("verify_with", public=public, message=digest, signature=signature)
+
+
 def test_a_certificate_is_issued_and_revoked(client, server):
     issued = client("issue", key="root", csr=server.csr)
     leaf = x509.load_der_x509_certificate(issued["der"])
@@ -343,12 +352,16 @@ def test_a_damaged_profile_is_named_and_never_quoted(client, server, tmp_path):
     secret, other = key.splitlines()[1], private_pem(server.outside_key).decode()
     with fails("InvalidInput.*profile.toml.*(?i:no such file)"):
         client.connect(path)
+    with fails("InvalidInput.*put them in a file") as caught:
+        client.connect(text)
+    assert secret[:20] not in str(caught.value)
     for damaged, cause in {
         text[: text.index(secret) + 40].encode(): "near",
         text.replace("format = 1", "format = 2").encode(): "later release",
         text.replace(key, key[:60]).encode(): "`key`",
         text.replace(key, other).encode(): "go together",
         text.replace("server =", "sever =").encode(): "server",
+        text.replace("key =", "key_file =").encode(): "`key_file`",
         text.encode("utf-16"): "UTF-8",
         bytes(5 << 20): "over",
     }.items():

@@ -299,6 +299,24 @@ def test_a_rotation_changes_no_handle_and_a_restart_ends_no_session(module, hsm)
     )
 
 
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_broken_pipe_does_not_end_the_program(module, monkeypatch):
+    monkeypatch.setenv("PICNIC_PROFILE", "absent.toml")
+    if (child := os.fork()) == 0:
+        try:
+            signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+            reader, writer = os.pipe()
+            os.dup2(writer, 2)
+            os.close(reader)
+            module.Finalize(None)
+            code = module.Initialize(None)
+            is_blocked = signal.SIGPIPE in signal.pthread_sigmask(signal.SIG_BLOCK, [])
+            os._exit(code != "FUNCTION_FAILED" or is_blocked)
+        finally:
+            os._exit(2)
+    assert os.waitpid(child, 0)[1] == 0
+
+
 def test_what_the_server_refuses_has_a_code_and_a_cause(module, hsm, capfd):
     hsm.picnic("key create disabled --algorithm ed25519")
     session = module.open()

@@ -192,7 +192,7 @@ async fn grants_cover_names_or_prefixes_in_batches_and_lists_too() {
         [None, Some("PERMISSION_DENIED"), None, Some("KEY_NOT_FOUND"), Some("PERMISSION_DENIED")]
     );
     assert_fails(
-        caller.verify_batch([("k", "", "")]).await.unwrap().remove(0),
+        caller.verify_each([("k", "", "")]).await.unwrap().remove(0),
         ErrorKind::Refused,
         "PERMISSION_DENIED",
     );

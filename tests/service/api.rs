@@ -1,7 +1,7 @@
 //! Single calls, through the Rust client.
 
 use picnic_algorithms::{Algorithm, Engine, PublicKey, Tier};
-use picnic_client::{ErrorKind, KeyRef, Signer};
+use picnic_client::{ErrorKind, KeyRef, Signatory};
 use picnic_proto::v1::key_service_client::KeyServiceClient;
 use picnic_proto::v1::signer_service_client::SignerServiceClient;
 use picnic_proto::v1::{ListKeysRequest, VerifyRequest, verify_request};
@@ -55,7 +55,7 @@ async fn a_public_key_verifies_in_any_form() {
     let padded = format!("{}\n{}", "notes ".repeat(2000), public.pem);
     for form in [public.pem.into_bytes(), public.der, public.raw, padded.into_bytes()] {
         let verified =
-            client.verify(Signer::public_key(form), "hello", signature.clone()).await.unwrap();
+            client.verify(Signatory::public_key(form), "hello", signature.clone()).await.unwrap();
         assert_eq!((verified.key_version, &*verified.algorithm), (None, "picnic3-l1-ds"));
     }
 }
@@ -137,10 +137,10 @@ async fn each_kind_of_bad_input_has_its_own_error() {
         assert!(error.to_string().contains("picnic3-l1-ds"));
     }
     for bytes in [&b""[..], b"junk", &before.raw[..34], &before.der[..40]] {
-        let signer = Signer::public_key(bytes.to_vec());
+        let signer = Signatory::public_key(bytes.to_vec());
         assert_fails(client.verify(signer, "", "").await, InvalidInput, "INVALID_PUBLIC_KEY");
     }
-    let mismatch = Signer::from("demo").algorithm("picnic3-l3-ds");
+    let mismatch = Signatory::from("demo").algorithm("picnic3-l3-ds");
     assert_fails(client.verify(mismatch, "", "").await, InvalidInput, "INVALID_REQUEST");
 
     let status = SignerServiceClient::new(server.channel())
@@ -173,7 +173,7 @@ async fn sets_that_leak_get_no_key_and_verify_only_on_request() {
     assert_eq!(client.list_keys().await.unwrap().len(), 1);
 
     let (key, signature) = insecure_signature("picnic3-l1", "picnic3-l1-ds", b"hello");
-    let signer = Signer::public_key(key.to_der());
+    let signer = Signatory::public_key(key.to_der());
     assert_fails(
         client.verify(signer.clone(), "hello", signature.clone()).await,
         ErrorKind::Refused,
@@ -182,7 +182,7 @@ async fn sets_that_leak_get_no_key_and_verify_only_on_request() {
     client.verify(signer.allow_insecure(true), "hello", signature).await.unwrap();
 
     let (key, signature) = insecure_signature("picnic2-l3", "picnic-l3-fs", b"hello");
-    let signer = Signer::public_key(key.to_raw()).allow_insecure(true);
+    let signer = Signatory::public_key(key.to_raw()).allow_insecure(true);
     let as_picnic3 = client.verify(signer.clone(), "hello", signature.clone()).await;
     assert_eq!(as_picnic3.unwrap_err().kind(), ErrorKind::InvalidSignature);
     let verified = client.verify(signer.algorithm("picnic2-l3"), "hello", signature).await.unwrap();

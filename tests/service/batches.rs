@@ -22,7 +22,12 @@ async fn one_bad_item_in_a_hundred_fails_alone() {
     let items = (0..).zip(signed).map(|(index, signed)| {
         (if index == 7 { "" } else { "demo" }, index.to_string(), signed.unwrap().signature)
     });
-    let verified = client.verify_batch(items).await.unwrap();
+    assert_eq!(client.verify_batch(items.clone().take(7)).await.unwrap().len(), 7);
+    let error = client.verify_batch(items.clone().skip(8)).await.unwrap_err();
+    assert!(
+        error.kind() == ErrorKind::InvalidSignature && error.to_string().starts_with("item 33: ")
+    );
+    let verified = client.verify_each(items).await.unwrap();
     let failures = verified
         .iter()
         .enumerate()
@@ -43,7 +48,7 @@ async fn a_batch_may_reach_the_limit_but_not_pass_it() {
     assert_eq!(client.sign_batch(items(1000)).await.unwrap().iter().flatten().count(), 1000);
     assert_fails(client.sign_batch(items(1001)).await, ErrorKind::InvalidInput, "BATCH_TOO_LARGE");
     let checks = std::iter::repeat_n(("demo", "", ""), 1001);
-    assert_fails(client.verify_batch(checks).await, ErrorKind::InvalidInput, "BATCH_TOO_LARGE");
+    assert_fails(client.verify_each(checks).await, ErrorKind::InvalidInput, "BATCH_TOO_LARGE");
     assert!(server.metric("picnic_batch_size_count") < 1000.0);
     assert_eq!(server.metric("picnic_batch_size_sum"), 1000.0);
 }
@@ -59,9 +64,8 @@ async fn the_largest_signatures_get_through_past_a_clients_default_cap() {
     let signed = client.sign_batch(std::iter::repeat_n(("large", "x"), count)).await.unwrap();
     let signatures: Vec<_> = signed.into_iter().map(|signed| signed.unwrap().signature).collect();
     assert!(signatures.concat().len() > 4 << 20);
-    let verified = client
-        .verify_batch(signatures.into_iter().map(|signature| ("large", "x", signature)))
-        .await;
+    let verified =
+        client.verify_each(signatures.into_iter().map(|signature| ("large", "x", signature))).await;
     assert_eq!(verified.unwrap().iter().flatten().count(), count);
 }
 
@@ -71,7 +75,7 @@ async fn a_flood_of_empty_items_is_refused_before_it_is_decoded() {
     let before = server.peak_memory_mib();
     let checks = std::iter::repeat_n(("", "", ""), 1_000_000);
     assert_fails(
-        server.client().verify_batch(checks).await,
+        server.client().verify_each(checks).await,
         ErrorKind::InvalidInput,
         "BATCH_TOO_LARGE",
     );

@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -22,7 +22,7 @@ pub fn is_standard_stream(path: &Path) -> bool {
 
 pub struct Input {
     pub name: String,
-    source: Box<dyn Read>,
+    source: Box<dyn Read + Send>,
     len: Option<u64>,
     shows_progress: bool,
     bytes: Zeroizing<Vec<u8>>,
@@ -30,7 +30,7 @@ pub struct Input {
 
 impl Input {
     pub fn open(path: &Path) -> Result<Self, Failure> {
-        let (name, source): (_, Box<dyn Read>) = if is_standard_stream(path) {
+        let (name, source): (_, Box<dyn Read + Send>) = if is_standard_stream(path) {
             ("standard input".to_owned(), Box::new(io::stdin()))
         } else {
             let name = path.display().to_string();
@@ -111,13 +111,15 @@ impl Input {
         client: &Client,
         prehash: Option<&str>,
     ) -> Result<Vec<u8>, Failure> {
-        match prehash.map(str::parse) {
-            Some(prehash) => self.into_digest(
-                prehash
-                    .map_err(|error| Failure::bad_input(format!("{error}, or upgrade picnic")))?,
-            ),
-            None => self.into_message_for(client).await,
-        }
+        let Some(prehash) = prehash else { return self.into_message_for(client).await };
+        let prehash = prehash
+            .parse()
+            .map_err(|error| Failure::bad_input(format!("{error}, or upgrade picnic")))?;
+        // Hashing here would hold up other files' calls. Unlike the runtime's threads, this one does
+        // not delay the exit.
+        let (sender, digest) = tokio::sync::oneshot::channel();
+        std::thread::spawn(move || sender.send(self.into_digest(prehash)));
+        digest.await.expect("hashing does not panic")
     }
 }
 
@@ -161,6 +163,18 @@ impl NewFile {
         };
         keep().map_err(|error| unwritable(&path, &error))
     }
+}
+
+/// Writes a public file. If that fails, an earlier one stays whole.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
+    let write = || -> io::Result<_> {
+        let mut draft = tempfile::Builder::new()
+            .permissions(PermissionsExt::from_mode(0o666))
+            .tempfile_in(path.with_file_name(""))?;
+        draft.write_all(bytes)?;
+        Ok(draft.persist(path)?)
+    };
+    write().map(drop).map_err(|error| unwritable(path, &error.kind().into()))
 }
 
 /// The prehash that was `given`, or that the key file `name` notes.

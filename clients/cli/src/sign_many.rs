@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::Context;
 use crate::arguments::SignArguments;
 use crate::failure::{Failure, Status};
-use crate::files::{Input, is_standard_stream, unwritable};
+use crate::files::{Input, is_standard_stream, replace, unwritable};
 use crate::sign::Signer;
 
 /// One batch of the server's. At its largest, that just fits in its queue.
@@ -31,7 +31,7 @@ pub async fn run(context: &Context, arguments: &SignArguments) -> Result<(), Fai
         .with_finish(ProgressFinish::AndClear);
     let sign = async |(file, out): &(&Path, PathBuf)| -> Result<_, Failure> {
         let signed = signer.sign(Input::open(file)?.without_progress()).await?;
-        std::fs::write(out, &signed.signature).map_err(|error| unwritable(out, &error))?;
+        replace(out, &signed.signature)?;
         let (file, out) = (file.to_string_lossy(), out.to_string_lossy());
         Ok(
             json!({ "file": file, "out": out, "key_version": signed.key_version, "algorithm": signed.algorithm }),

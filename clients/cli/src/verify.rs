@@ -4,7 +4,7 @@ use std::path::Path;
 
 use bytes::Bytes;
 use picnic_algorithms::{Algorithm, Engine, MAX_KEY_FILE_BYTES, PublicKey};
-use picnic_client::{ErrorKind, KeyRef, KeyState, Signer};
+use picnic_client::{ErrorKind, KeyRef, KeyState, Signatory};
 use serde_json::json;
 
 use crate::Context;
@@ -121,7 +121,7 @@ async fn remote(
     loop {
         let version = KeyRef::version(name, versions.next().unwrap_or_default());
         let signer =
-            Signer::from(if key.prehash.is_some() { version.prehashed() } else { version })
+            Signatory::from(if key.prehash.is_some() { version.prehashed() } else { version })
                 .algorithm(arguments.algorithm.map_or("", Algorithm::name))
                 .allow_insecure(arguments.allow_insecure);
         match client.verify(signer, input.clone(), signature.clone()).await {

@@ -2,11 +2,12 @@
 //! so there is none for a `fork` to lose.
 
 use std::path::PathBuf;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use cryptoki_sys::{CKR_FUNCTION_FAILED, CKR_HOST_MEMORY};
-use picnic_client::{Client, Error, Profile};
+use picnic_client::{Client, Error, ErrorKind, Profile};
 use tokio::runtime::{Builder, Runtime};
 
 use crate::error::{self, Result, report};
@@ -18,6 +19,7 @@ const TIMEOUT: Duration = Duration::from_secs(30);
 pub struct Settings {
     server: Option<String>,
     profile: Option<Profile>,
+    has_been_answered: Arc<AtomicBool>,
     pub key_prefix: String,
     pub certificates: Option<PathBuf>,
 }
@@ -31,17 +33,19 @@ impl Settings {
         Ok(Self {
             server: text("PICNIC_SERVER"),
             profile: profile.map_err(|error| report(CKR_FUNCTION_FAILED, error))?,
+            has_been_answered: Arc::default(),
             key_prefix: text("PICNIC_PKCS11_PREFIX").unwrap_or_default(),
             certificates: path("PICNIC_PKCS11_CERTIFICATES"),
         })
     }
 
     fn client(&self) -> std::result::Result<Client, Error> {
-        match (self.profile.clone(), &self.server) {
+        let client = match (self.profile.clone(), &self.server) {
             (Some(profile), Some(server)) => Client::from_profile(&profile.with_server(server)),
             (Some(profile), None) => Client::from_profile(&profile),
             (None, server) => Client::new(server.as_deref().unwrap_or("http://127.0.0.1:50051")),
-        }
+        };
+        Ok(client?.with_timeout(TIMEOUT).sharing_answers(self.has_been_answered.clone()))
     }
 }
 
@@ -81,7 +85,10 @@ impl Remote {
         drop(stale);
         let connection = connection.map_or_else(|| self.connect(), Ok)?;
         let result = connection.runtime.block_on(work(&connection.client));
-        self.idle().push(Connection { last_used: Instant::now(), ..connection });
+        // After a failover, TCP alone would keep a dead connection for a quarter of an hour.
+        if !result.as_ref().is_err_and(|error| error.kind() == ErrorKind::DeadlineExceeded) {
+            self.idle().push(Connection { last_used: Instant::now(), ..connection });
+        }
         result.map_err(error::from_server)
     }
 
@@ -91,8 +98,7 @@ impl Remote {
             Builder::new_current_thread().enable_all().thread_keep_alive(Duration::ZERO).build();
         let runtime = runtime.map_err(|error| report(CKR_HOST_MEMORY, error))?;
         let client = runtime.block_on(async { self.settings.client() });
-        let client =
-            client.map_err(|error| report(CKR_FUNCTION_FAILED, error))?.with_timeout(TIMEOUT);
+        let client = client.map_err(|error| report(CKR_FUNCTION_FAILED, error))?;
         Ok(Connection { client, runtime, last_used: Instant::now() })
     }
 

@@ -4,6 +4,7 @@ from ._asyncio import AsyncClient
 from ._blocking import Client
 from ._errors import (
     AlreadyExistsError,
+    BatchError,
     DeadlineExceededError,
     InternalError,
     InvalidInputError,
@@ -19,6 +20,7 @@ from ._values import Certificate, Key, KeyRef, PublicKey, Signed, Status, Verifi
 __all__ = [
     "AlreadyExistsError",
     "AsyncClient",
+    "BatchError",
     "Certificate",
     "Client",
     "DeadlineExceededError",

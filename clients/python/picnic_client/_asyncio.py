@@ -56,10 +56,11 @@ class AsyncClient:
         *,
         algorithm: str | None = None,
         prehashed: bool = False,
+        allow_insecure: bool = False,
     ) -> Verified:
         """As verify, with a public key in PEM, DER or raw form that the server need not hold."""
         return await self._run(
-            _calls.verify_with(public_key, message, signature, algorithm, prehashed)
+            _calls.verify_with(public_key, message, signature, algorithm, prehashed, allow_insecure)
         )
 
     async def sign_batch(
@@ -71,10 +72,7 @@ class AsyncClient:
     async def verify_batch(
         self, items: Iterable[tuple[str | KeyRef, bytes, bytes]]
     ) -> list[Verified]:
-        """Checks each (key, message, signature). If any fails, raises an ExceptionGroup.
-
-        Each error in it has a note with the place of its item.
-        """
+        """Checks each (key, message, signature). If any fails, raises a BatchError."""
         return await self._run(_calls.verify_batch(items))
 
     async def public_key(self, key: str | KeyRef) -> PublicKey:

@@ -56,19 +56,19 @@ class Client:
         *,
         algorithm: str | None = None,
         prehashed: bool = False,
+        allow_insecure: bool = False,
     ) -> Verified:
         """As verify, with a public key in PEM, DER or raw form that the server need not hold."""
-        return self._run(_calls.verify_with(public_key, message, signature, algorithm, prehashed))
+        return self._run(
+            _calls.verify_with(public_key, message, signature, algorithm, prehashed, allow_insecure)
+        )
 
     def sign_batch(self, items: Iterable[tuple[str | KeyRef, bytes]]) -> list[Signed | PicnicError]:
         """Signs each (key, message) in one call. An item that fails has its error in its place."""
         return self._run(_calls.sign_batch(items))
 
     def verify_batch(self, items: Iterable[tuple[str | KeyRef, bytes, bytes]]) -> list[Verified]:
-        """Checks each (key, message, signature). If any fails, raises an ExceptionGroup.
-
-        Each error in it has a note with the place of its item.
-        """
+        """Checks each (key, message, signature). If any fails, raises a BatchError."""
         return self._run(_calls.verify_batch(items))
 
     def public_key(self, key: str | KeyRef) -> PublicKey:

@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 from ._errors import (
+    BatchError,
     InvalidInputError,
     InvalidSignatureError,
     PicnicError,
@@ -51,12 +52,18 @@ def verify(key: str | KeyRef, message: bytes, signature: bytes) -> Call[Verified
 
 
 def verify_with(
-    public_key: bytes, message: bytes, signature: bytes, algorithm: str | None, prehashed: bool
+    public_key: bytes,
+    message: bytes,
+    signature: bytes,
+    algorithm: str | None,
+    prehashed: bool,
+    allow_insecure: bool,
 ) -> Call[Verified]:
     fields = {
         "public_key": _bytes(public_key),
         "signature": _bytes(signature),
         "algorithm": algorithm,
+        "allow_insecure": allow_insecure,
     }
     return _unary(
         "SignerService.Verify",
@@ -82,16 +89,8 @@ def verify_batch(items: Iterable[tuple[str | KeyRef, bytes, bytes]]) -> Call[lis
 
 
 def _all_valid(results: list[Verified | PicnicError]) -> list[Verified]:
-    failures = [
-        (index, result) for index, result in enumerate(results) if isinstance(result, PicnicError)
-    ]
-    for index, error in failures:
-        error.add_note(f"item {index}")
-    if failures:
-        raise ExceptionGroup(
-            f"{len(failures)} of {len(results)} items did not verify",
-            [error for _, error in failures],
-        )
+    if failures := [result for result in results if isinstance(result, PicnicError)]:
+        raise BatchError(f"{len(failures)} of {len(results)} items did not verify", failures)
     return [result for result in results if isinstance(result, Verified)]
 
 
@@ -230,8 +229,12 @@ def _batch(
 ) -> Call[list[T | PicnicError]]:
     def item(reply: Any) -> T | PicnicError:
         try:
-            return read(reply.response) if reply.HasField("response") else from_item(reply.error)
-        except InvalidSignatureError as error:
+            if reply.HasField("response"):
+                return read(reply.response)
+            raise from_item(reply.error)
+        except PicnicError as error:
+            error.index = reply.index
+            error.add_note(f"item {reply.index}")
             return error
 
     def each(replies: list[Any]) -> list[T | PicnicError]:

@@ -27,6 +27,8 @@ OPTIONS = (
     # By default, a restarted server is found only after up to two minutes.
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
+    ("grpc.keepalive_time_ms", 30_000),
+    ("grpc.keepalive_timeout_ms", 30_000),
     ("grpc.use_local_subchannel_pool", 1),
 )
 

@@ -10,14 +10,22 @@ from google.rpc import error_details_pb2, status_pb2  # type: ignore[import-unty
 class PicnicError(Exception):
     """Its text says what went wrong, and what to do."""
 
+    reason: str | None = None
+    """The server's stable reason, such as KEY_NOT_FOUND, if the error came from the server."""
+    retry_delay: float | None = None
+    """Seconds to wait before trying again, where the server says that it helps."""
+    index: int | None = None
+    """The place of the item that failed, in a batch."""
+
     def __init__(
         self, message: str, reason: str | None = None, retry_delay: float | None = None
     ) -> None:
         super().__init__(message)
-        self.reason = reason
-        """The server's stable reason, such as KEY_NOT_FOUND, if the error came from the server."""
-        self.retry_delay = retry_delay
-        """Seconds to wait before trying again, where the server says that it helps."""
+        self.reason, self.retry_delay = reason, retry_delay
+
+
+class BatchError(ExceptionGroup[PicnicError], PicnicError):
+    """Some items of a batch did not verify. `exceptions` has the error of each."""
 
 
 class InvalidSignatureError(PicnicError):

@@ -34,6 +34,8 @@ class _Problem(Exception):
 
 
 def load(path: str | PathLike[str]) -> Profile:
+    if "-----BEGIN" in str(path):
+        raise InvalidInputError("a profile's contents were given as its path; put them in a file")
     try:
         return _parse(_read(Path(path)), Path(path).parent)
     except _Problem as problem:

@@ -7,7 +7,10 @@ from datetime import datetime
 
 @dataclass(frozen=True)
 class KeyRef:
-    """A key on the server. Where one is wanted, a plain name means the primary version."""
+    """A key on the server. Where one is wanted, a plain name means the primary version.
+
+    But to enable_key and disable_key, a plain name or version zero means the whole key.
+    """
 
     name: str
     version: int = 0

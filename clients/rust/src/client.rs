@@ -15,9 +15,15 @@ use tonic::Response;
 use tonic::transport::{Channel, Endpoint, Uri};
 
 use crate::retry::{Safety, rpc};
-use crate::{Capabilities, Error, ErrorKind, KeyRef, Profile, PublicKey, Signed, Signer, Verified};
+use crate::{
+    Capabilities, Error, ErrorKind, KeyRef, Profile, PublicKey, Signatory, Signed, Verified,
+};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long a connection with calls may be silent before a ping, and after one.
+const KEEP_ALIVE: Duration = Duration::from_secs(30);
+/// A chain of the largest certificates passes the usual 4 MiB.
+const MAX_CA_REPLY_BYTES: usize = 64 << 20;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const DEFAULT_RETRY_LIMIT: Duration = Duration::from_secs(30);
 /// Far above any use, and short enough for the clock and for gRPC's header.
@@ -75,7 +81,10 @@ impl Client {
         {
             return Err(invalid("has a bad port"));
         }
-        let mut endpoint = Endpoint::from(uri).connect_timeout(CONNECT_TIMEOUT);
+        let mut endpoint = Endpoint::from(uri)
+            .connect_timeout(CONNECT_TIMEOUT)
+            .http2_keep_alive_interval(KEEP_ALIVE)
+            .keep_alive_timeout(KEEP_ALIVE);
         if let Some(profile) = profile {
             endpoint = profile.secure(endpoint)?;
         }
@@ -107,6 +116,13 @@ impl Client {
         Self { retry_limit: limit.min(MAX_TIMEOUT), ..self }
     }
 
+    /// For the PKCS#11 module, whose many clients must all wait for a server that one has reached.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn sharing_answers(self, has_been_answered: Arc<AtomicBool>) -> Self {
+        Self { has_been_answered, ..self }
+    }
+
     /// Signs a message.
     pub async fn sign(
         &self,
@@ -120,7 +136,7 @@ impl Client {
     /// Checks a signature. A wrong one is an error of kind [`ErrorKind::InvalidSignature`].
     pub async fn verify(
         &self,
-        signer: impl Into<Signer>,
+        signer: impl Into<Signatory>,
         message: impl Into<Bytes>,
         signature: impl Into<Bytes>,
     ) -> Result<Verified, Error> {
@@ -148,11 +164,21 @@ impl Client {
         .await
     }
 
-    /// Checks each `(signer, message, signature)` in one call. The results are in the order of the
-    /// items, and each must be looked at: the call succeeds even if every signature is wrong.
+    /// Checks each `(signer, message, signature)` in one call. The first item that does not verify is
+    /// the error.
     pub async fn verify_batch(
         &self,
-        items: impl IntoIterator<Item = (impl Into<Signer>, impl Into<Bytes>, impl Into<Bytes>)>,
+        items: impl IntoIterator<Item = (impl Into<Signatory>, impl Into<Bytes>, impl Into<Bytes>)>,
+    ) -> Result<Vec<Verified>, Error> {
+        let results = self.verify_each(items).await?.into_iter().enumerate();
+        results.map(|(index, result)| result.map_err(|error| error.of_item(index))).collect()
+    }
+
+    /// As [`Client::verify_batch`], with a result for each item, in order. Each must be looked at:
+    /// the call succeeds even if every signature is wrong.
+    pub async fn verify_each(
+        &self,
+        items: impl IntoIterator<Item = (impl Into<Signatory>, impl Into<Bytes>, impl Into<Bytes>)>,
     ) -> Result<Vec<Result<Verified, Error>>, Error> {
         let requests: Vec<_> = (items.into_iter())
             .map(|(signer, message, signature)| {
@@ -188,7 +214,7 @@ impl Client {
     }
 
     pub(crate) fn ca(&self) -> CaServiceClient<Channel> {
-        CaServiceClient::new(self.channel.clone())
+        CaServiceClient::new(self.channel.clone()).max_decoding_message_size(MAX_CA_REPLY_BYTES)
     }
 
     fn signer(&self) -> SignerServiceClient<Channel> {

@@ -58,6 +58,10 @@ impl Error {
         Self::new(ErrorKind::Internal, "the reply is incomplete; check that the server is picnicd")
     }
 
+    pub(crate) fn of_item(self, index: usize) -> Self {
+        Self { message: format!("item {index}: {}", self.message), ..self }
+    }
+
     pub(crate) fn from_status(status: &Status, server: &str) -> Self {
         // Only a status that the transport made on this side has a source.
         let causes =

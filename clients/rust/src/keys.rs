@@ -159,7 +159,6 @@ impl KeyOptions {
     }
 }
 
-/// Where these take a [`KeyRef`] to change a state, a plain name means the whole key.
 impl Client {
     /// Has the server generate a key that signs messages.
     pub async fn create_key(&self, name: &str, algorithm: &str) -> Result<Key, Error> {
@@ -280,7 +279,8 @@ impl Client {
         )
     }
 
-    /// Disables a key or a version now, and destroys it after `delay`, or else after 30 days.
+    /// Disables a key or a version now, and destroys it after `delay`, or else after 30 days. A
+    /// plain name means every version.
     pub async fn schedule_key_destruction(
         &self,
         key: impl Into<KeyRef>,

@@ -35,4 +35,4 @@ pub use identities::{Grant, Identity, RateLimit};
 pub use keys::{Key, KeyOptions, KeyState, KeyVersion};
 pub use profile::Profile;
 pub use replies::{AlgorithmInfo, Capabilities, PublicKey, Signed, Verified};
-pub use requests::{KeyRef, Signer};
+pub use requests::{KeyRef, Signatory};

@@ -48,6 +48,10 @@ impl Profile {
     /// Reads a profile, and any files that it names, which are relative to its folder.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
+        if path.to_string_lossy().contains("-----BEGIN") {
+            let message = "a profile's contents were given as its path; put them in a file";
+            return Err(Error::new(ErrorKind::InvalidInput, message));
+        }
         read(path).and_then(|text| Self::parse(&text, path)).map_err(|problem| {
             Error::new(
                 ErrorKind::InvalidInput,
@@ -127,7 +131,7 @@ impl Profile {
             let text = match (inline, file.map(|file| path.with_file_name("").join(file))) {
                 (Some(text), None) => text,
                 (None, Some(file)) => {
-                    read(&file).map_err(|problem| format!("{}: {problem}", file.display()))?
+                    read(&file).map_err(|problem| format!("its `{name}_file`: {problem}"))?
                 }
                 _ => return Err(format!("it must have one of `{name}` and `{name}_file`")),
             };

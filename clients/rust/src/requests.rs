@@ -3,7 +3,8 @@
 use bytes::Bytes;
 use picnic_proto::v1::{SignRequest, VerifyRequest, verify_request};
 
-/// A key on the server. A plain name converts into one, and means the primary version.
+/// A key on the server. A plain name converts into one, and means the primary version; but to the
+/// calls that enable, disable and destroy, it means the whole key.
 #[derive(Clone, Debug)]
 pub struct KeyRef {
     pub(crate) name: String,
@@ -12,7 +13,7 @@ pub struct KeyRef {
 }
 
 impl KeyRef {
-    /// One version of a key; zero means the primary.
+    /// One version of a key; zero is the same as the plain name.
     pub fn version(name: impl Into<String>, version: u32) -> Self {
         Self { name: name.into(), version, is_prehashed: false }
     }
@@ -37,16 +38,22 @@ impl<Name: AsRef<str>> From<Name> for KeyRef {
 
 /// Whose signature to expect. A key's name or a [`KeyRef`] converts into one.
 #[derive(Clone, Debug)]
-pub struct Signer {
+pub struct Signatory {
     request: VerifyRequest,
     is_prehashed: bool,
 }
 
-impl Signer {
+impl Signatory {
     /// A public key in PEM, DER or raw form, which the server need not hold.
     pub fn public_key(encoded: impl Into<Bytes>) -> Self {
         let signer = Some(verify_request::Signer::PublicKey(encoded.into()));
         Self { request: VerifyRequest { signer, ..VerifyRequest::default() }, is_prehashed: false }
+    }
+
+    /// For a key with a prehash: what is verified under it is a digest.
+    #[must_use]
+    pub fn prehashed(self) -> Self {
+        Self { is_prehashed: true, ..self }
     }
 
     /// Requires the key to be of this algorithm.
@@ -67,7 +74,7 @@ impl Signer {
     }
 }
 
-impl<Key: Into<KeyRef>> From<Key> for Signer {
+impl<Key: Into<KeyRef>> From<Key> for Signatory {
     fn from(key: Key) -> Self {
         let KeyRef { name, version, is_prehashed } = key.into();
         let signer = Some(verify_request::Signer::Key(name));

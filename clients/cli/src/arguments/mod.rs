@@ -26,7 +26,13 @@ pub struct Arguments {
     pub server: Option<String>,
 
     /// The file with your certificate and key, such as admin.toml; `picnicd dev` needs none
-    #[arg(long, global = true, env = "PICNIC_PROFILE", value_name = "FILE")]
+    #[arg(
+        long,
+        global = true,
+        env = "PICNIC_PROFILE",
+        hide_env_values = true,
+        value_name = "FILE"
+    )]
     pub profile: Option<PathBuf>,
 
     /// How long to wait for each call

@@ -67,14 +67,14 @@ func run(ctx context.Context, c command) (_ answer, err error) {
 	case "verify":
 		return answer{}, client.Verify(ctx, c.item().Key, c.Message, c.Signature)
 	case "verify_with":
-		return answer{}, client.VerifyWith(ctx, c.Public, c.Message, c.Signature)
+		return answer{}, client.VerifyWith(ctx, picnic.SuppliedKey{Encoded: c.Public, Prehashed: c.Prehashed}, c.Message, c.Signature)
 	case "sign_batch":
 		replies, err := client.SignBatch(ctx, c.items())
 		return batch(len(c.Items), err, func(index int) answer { return answer{"signature": replies[index].GetSignature()} })
 	case "verify_batch":
 		return batch(len(c.Items), client.VerifyBatch(ctx, c.items()), func(int) answer { return answer{} })
 	case "public_key":
-		reply, err := client.PublicKey(ctx, c.item().Key)
+		reply, err := client.GetPublicKey(ctx, c.item().Key)
 		return answer{"der": reply.GetDer()}, err
 	case "create_key":
 		return key(client.CreateKey(ctx, &picnicv1.CreateKeyRequest{Name: c.Key, Algorithm: c.Algorithm, Prehash: c.Prehash}))

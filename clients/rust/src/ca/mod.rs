@@ -7,13 +7,15 @@ mod requests;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::TryStreamExt;
 use picnic_proto::v1::{self, revoke_certificate_request::Subject};
+use tonic::Response;
 
 pub use replies::{Ca, CaState, Certificate, CrlSummary, Issued, Revocation};
 pub use requests::{CaImport, CertificateFilter, CertificateState, Issue, NewCa, Revoke};
 
-use crate::retry::rpc;
-use crate::{Client, Download, Error};
+use crate::retry::{Safety, rpc};
+use crate::{Client, Error};
 
 fn chain(all: Vec<Bytes>) -> Vec<Vec<u8>> {
     all.into_iter().map(Vec::from).collect()
@@ -203,14 +205,11 @@ impl Client {
 
     /// A current CRL, with every revocation that has been acknowledged.
     pub async fn crl(&self, ca: &str) -> Result<Vec<u8>, Error> {
-        let replies =
-            rpc!(self.ca.get_crl, Repeatable, v1::GetCrlRequest { ca: ca.into() }).await?;
-        let (mut download, mut der) =
-            (Download::new(self, replies, |reply| reply.data), Vec::new());
-        while let Some(piece) = download.next().await? {
-            der.extend(piece);
-        }
-        Ok(der)
+        let whole = |request| async move {
+            let pieces = self.ca().get_crl(request).await?.into_inner();
+            pieces.map_ok(|piece| Vec::from(piece.data)).try_concat().await.map(Response::new)
+        };
+        self.retrying(Safety::Repeatable, v1::GetCrlRequest { ca: ca.into() }, whole).await
     }
 
     /// Has a CA sign a new CRL now.
