@@ -7,7 +7,7 @@ from servers import Server
 KEYS = {
     "picnic": "picnic3-l1-ds",
     "largest": "picnic-l5-ur",
-    "p256": "ecdsa-p256 --prehash sha256",
+    "p256": "ecdsa-p256 --prehash",
     "p384": "ecdsa-p384",
     "edwards": "ed25519",
     "lattice": "ml-dsa-44",

@@ -258,7 +258,7 @@ def test_after_a_lost_answer_only_a_safe_call_is_sent_again(client, server, name
 
 def test_the_retry_delay_is_reported_and_honoured(client, server, name):
     def refusals():
-        return server.metric("picnic_requests_total", "RESOURCE_EXHAUSTED")
+        return server.metric("picnic_refusals_total", "RATE_LIMITED")
 
     server.picnic(f"identity create {name} --role signer --keys web --out {name}.toml")
     server.picnic(f"identity limit {name} --per-second 1 --burst 1")

@@ -55,7 +55,8 @@ CODES = {
     0x200: "FUNCTION_REJECTED",
 }
 CLASS, LABEL, VALUE, PUBLIC_KEY, PRIVATE_KEY, SERIAL_SESSION = 0, 3, 0x11, 2, 3, 4
-EDDSA, PICNIC, EDWARDS_SLOT, PICNIC_SLOT = 0x1057, 0x80000000, 1, 4
+EDDSA, SLH_DSA, PICNIC = 0x1057, 0x2E, 0x80000000
+EDWARDS_SLOT, SLH_DSA_SLOT, PICNIC_SLOT = 1, 3, 4
 
 
 def triples(*items):
@@ -277,11 +278,22 @@ def test_loading_and_unloading_leaves_nothing_behind(signature):
     for _ in range(20):
         module = Module()
         assert module.Initialize(None) == "OK"
-        assert module.sign(session := module.open(), module.find(session)) == signature
+        session = module.open()
+        assert module.sign(session, module.find(session)) == signature
         assert module.Finalize(None) == "OK"
         dlclose(module.library._handle)
         after.append(in_use())
     assert all(last <= first for first, last in zip(after[0], after[-1], strict=True))
+
+
+def test_slh_dsa_signs(module, hsm):
+    """python-pkcs11 does not know this mechanism."""
+    session, out, length = module.open(SLH_DSA_SLOT), buffer(bytes(17_088)), c_ulong(17_088)
+    assert module.SignInit(session, mechanism(SLH_DSA), module.find(session, b"hashes")) == "OK"
+    assert module.Sign(session, b"m", 1, out, byref(length)) == "OK"
+    (hsm.folder / "message").write_bytes(b"m")
+    (hsm.folder / "signature").write_bytes(out.raw)
+    hsm.picnic("verify --public-key hashes.pem message --signature signature")
 
 
 def test_a_rotation_changes_no_handle_and_a_restart_ends_no_session(module, hsm):
@@ -339,7 +351,8 @@ def test_bad_settings_have_a_code_and_a_cause(hsm, tmp_path, monkeypatch, capfd)
     monkeypatch.setenv("PICNIC_PKCS11_PREFIX", "edw")
     assert module.Initialize(None) == "OK"
     assert module.find(module.open(PICNIC_SLOT), b"picnic") is None
-    assert module.sign(session := module.open(), module.find(session)) == "FUNCTION_REJECTED"
+    session = module.open()
+    assert module.sign(session, module.find(session)) == "FUNCTION_REJECTED"
     assert module.Finalize(None) == "OK" and "reader" in capfd.readouterr().err
 
     monkeypatch.setenv("PICNIC_SERVER", free_address())

@@ -36,7 +36,6 @@ def public_key(hsm, name):
         ("picnic", "largest", PICNIC),
         ("ed25519", "edwards", Mechanism.EDDSA),
         ("ml-dsa", "lattice", Mechanism.ML_DSA),
-        ("slh-dsa", "hashes", Mechanism.SLH_DSA),
     ],
 )
 def test_python_pkcs11_signs_and_verifies(library, hsm, token, name, mechanism):
@@ -117,7 +116,7 @@ def test_step_ca_issues_a_certificate(hsm, tmp_path, monkeypatch):
         f"--name Test --dns 127.0.0.1 --address {address} --provisioner me --password-file password"
     )
     run(step, "ca", "init", "--deployment-type", "standalone", *flags.split(), cwd=tmp_path)
-    hsm.picnic("key create step --algorithm ecdsa-p256 --prehash sha256")
+    hsm.picnic("key create step --algorithm ecdsa-p256 --prehash")
     hsm.picnic(f"key csr step --subject CN=Step --out {tmp_path}/step.csr")
     flags = "--profile intermediate-ca --password-file password step.csr"
     flags += " certs/root_ca.crt secrets/root_ca_key"

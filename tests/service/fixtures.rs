@@ -134,7 +134,7 @@ fn serves_everything(mut node: Node) -> Node {
     // The fixture's own TLS certificates will have expired.
     node.picnicd("renew-certificate", 0);
     drop(fs::remove_file(node.path("data/admin.toml")));
-    node.picnicd("admin-profile --name today --out data/admin.toml", 0);
+    node.picnicd("admin-profile --identity today --out data/admin.toml", 0);
     node.start("");
     let views: Map<_, _> = serde_json::from_slice(&node.read("views.json")).unwrap();
     assert!(!views.is_empty());

@@ -26,14 +26,17 @@ async fn export_find_and_verify_cover_running_stopped_and_killed_replicas() {
 
     let export = node.picnic("audit export", 0);
     let chain_of = |digest: &str| {
-        let line = export.lines().find(|line| line.contains(digest)).unwrap();
+        // The record of a search has the digest too.
+        let is_signing = |line: &&str| line.contains(digest) && !line.contains("filter");
+        let line = export.lines().find(is_signing).unwrap();
         serde_json::from_str::<serde_json::Value>(line).unwrap()["chain"]
             .as_str()
             .unwrap()
             .to_owned()
     };
     let without = |text: &str| {
-        export.split_inclusive('\n').filter(|line| !line.contains(text)).collect::<String>()
+        let lines = export.split_inclusive('\n');
+        lines.filter(|line| !line.contains(text) || line.contains("filter")).collect::<String>()
     };
     let verify = "audit verify --public-key key.pem log";
     auditor.write("key.pem", node.read("data/audit.pem"));

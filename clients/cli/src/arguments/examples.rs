@@ -34,7 +34,7 @@ const EXAMPLES: &[(&str, &[&str])] = &[
         "key create",
         &[
             "key create release --algorithm picnic3-l3-ds",
-            "key create images --algorithm ml-dsa-65 --prehash sha512",
+            "key create images --algorithm ml-dsa-65 --prehash",
         ],
     ),
     ("key public", &["key public release --out release.pem"]),
