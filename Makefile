@@ -27,7 +27,7 @@ test: lint client-lint deploy-lint
 	$(call need,grpcurl postgres prometheus promtool softhsm2-util openssl-3.5 keytool bouncy-castle)
 	$(MAKE) --no-print-directory simulator LEVELS=l1
 	$(cargo_test)
-	PICNIC_TEST_STORE=postgres $(cargo_test) --test service -- $(store_tests)
+	PICNIC_TEST_STORE=postgres $(cargo_test) --tests -- $(store_tests)
 	$(MAKE) --no-print-directory client-test rtl-test LEVELS=l1
 
 test-full: test shipped-test install-test collector-test image-test peer-test rtl-test constant-time

@@ -130,7 +130,9 @@ async fn an_export_verifies_offline_and_a_kept_checkpoint_shows_it_cut_short() {
     auditor.picnicd("audit verify --public-key key.pem late --checkpoint kept", 0);
     auditor.picnicd("audit verify --public-key key.pem early", 0);
     auditor.refuses("audit verify --public-key key.pem early --checkpoint kept", "cut short");
-    auditor.write("part", export.trim_end().rsplit_once('\n').unwrap().0);
+    // A replica's export starts with a witness, which shows a cut even with `--partial`.
+    let chains: Vec<_> = export.lines().filter(|line| !line.contains("\"witness-")).collect();
+    auditor.write("part", chains[..chains.len() - 1].join("\n"));
     auditor.refuses("audit verify --public-key key.pem part", "does not end with a checkpoint");
     auditor.picnicd("audit verify --public-key key.pem part --partial", 0);
     auditor.picnicd("init", 0);

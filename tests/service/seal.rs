@@ -125,6 +125,8 @@ async fn a_pkcs11_token_opens_the_store() {
     node.admin().unseal(&[]).await.unwrap();
     node.admin().sign("k", "").await.unwrap();
 
+    node.stop(Signal::TERM);
+    node.postgres = Node::clean().postgres;
     node.picnicd(&format!("init --data-dir second {flags}"), 0);
     assert!(!node.path("second/seal.key").exists());
     node.start(&format!("--data-dir second {flags}"));

@@ -25,6 +25,19 @@ pub(crate) enum Unsent {
     ConnectionClosed,
 }
 
+impl Unsent {
+    fn shown_by(cause: &(dyn std::error::Error + 'static)) -> Option<Self> {
+        // A GOAWAY fails only the streams that the server did not take (RFC 9113, section 6.8).
+        let was_turned_away = |error: &h2::Error| error.is_go_away() && error.is_remote();
+        if cause.downcast_ref().is_some_and(hyper::Error::is_canceled)
+            || cause.downcast_ref().is_some_and(was_turned_away)
+        {
+            return Some(Self::ConnectionClosed);
+        }
+        cause.is::<tonic::ConnectError>().then_some(Self::NoConnection)
+    }
+}
+
 /// The broad cause of an [`Error`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -67,10 +80,7 @@ impl Error {
         let causes =
             || std::iter::successors(std::error::Error::source(status), |error| error.source());
         if let Some(cause) = causes().last() {
-            let unsent = causes().find_map(|cause| match cause.downcast_ref::<hyper::Error>() {
-                Some(error) => error.is_canceled().then_some(Unsent::ConnectionClosed),
-                None => cause.is::<tonic::ConnectError>().then_some(Unsent::NoConnection),
-            });
+            let unsent = causes().find_map(Unsent::shown_by);
             return Self { unsent, ..Self::from_transport(cause, server) };
         }
         let details = status.get_error_details();

@@ -13,8 +13,8 @@ thread_local!(static HELD: Cell<Option<ManuallyDrop<Guard>>> = const { Cell::new
 
 pub fn watch() {
     static REGISTERED: Once = Once::new();
-    // SAFETY: the handlers stay mapped for good; see build.rs.
     REGISTERED.call_once(|| {
+        // SAFETY: the handlers stay mapped for good; see build.rs.
         _ = unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) }
     });
 }
