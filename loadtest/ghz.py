@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from math import nan
 from pathlib import Path
@@ -23,6 +23,7 @@ class Call:
     start: float
     end: float
     status: str
+    error: str
 
 
 @dataclass
@@ -58,8 +59,9 @@ class Load:
         return Load([call for call in self.calls if start <= call.end < end], end - start)
 
     def without_failures(self) -> "Load":
-        if set(self.statuses) != {"OK"}:
-            sys.exit(f"not every call succeeded: {dict(self.statuses)}")
+        for call in self.calls:
+            if call.status != "OK":
+                sys.exit(f"not every call succeeded: {dict(self.statuses)}; first: {call.error}")
         return self
 
 
@@ -85,9 +87,9 @@ def run(server: Server, settings: Settings, cpus: Sequence[int] = ()) -> Load:
     cpu_seconds, calls = server.cpu_seconds() - before, []
     for detail in json.loads(result.stdout)["details"]:
         end = datetime.fromisoformat(detail["timestamp"]).timestamp()
-        calls.append(Call(end - detail["latency"] / 1e9, end, detail["status"]))
+        calls.append(Call(end - detail["latency"] / 1e9, end, detail["status"], detail["error"]))
     origin = min(call.start for call in calls)
-    calls = [Call(call.start - origin, call.end - origin, call.status) for call in calls]
+    calls = [replace(call, start=call.start - origin, end=call.end - origin) for call in calls]
     return Load(calls, max(call.end for call in calls), cpu_seconds)
 
 

@@ -205,7 +205,7 @@ def verify(on: Bench) -> None:
 
 
 def issue(on: Bench) -> None:
-    on.server.picnic("ca", "init", "root", "--algorithm", ALGORITHM, "--subject", "CN=Load")
+    on.server.picnic("ca", "init", "root", "--algorithm", ALGORITHM, "--subject", "CN=Root")
     csr = on.output("key", "csr", "ecdsa-p256", "--subject", "CN=load", "--san", "load.example")
     on.named(
         "issue", {"data": scenario("issue")["data"] | {"csr": base64.b64encode(csr).decode()}}
