@@ -96,6 +96,9 @@ impl Calls {
             let response =
                 response.await.unwrap_or_else(|error| call.refuse::<Status>(error).into_http());
             ending.code = code(response.headers());
+            if ending.code == Some(Code::ResourceExhausted) {
+                held.note_shed();
+            }
             response.map(|body| ReplyBody { body: Body::new(Observed { body, ending }), held })
         };
         Box::pin(respond.instrument(logs))

@@ -1,8 +1,10 @@
 //! The life of one HTTP/2 connection.
 
 use std::convert::Infallible;
+use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
+use std::task::ready;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -19,6 +21,9 @@ const MAX_STREAMS: u32 = 1024;
 const MAX_HEADER_BYTES: u32 = 16 << 10;
 /// For calls that are in progress when their connection is asked to close, such as a long export.
 const GRACE: Duration = Duration::from_secs(3600);
+/// A connection waits this long after a call of its own is shed, so that the next ones are read and
+/// refused together. One at a time, each finds the caches cold and leaves them so for a worker.
+const REST: Duration = Duration::from_millis(20);
 
 pub async fn serve(stream: Stream, peer: Peer, calls: &Arc<Calls>) {
     let (service, activity) = (&calls.service, Arc::new(Activity::default()));
@@ -49,9 +54,21 @@ pub async fn serve(stream: Stream, peer: Peer, calls: &Arc<Calls>) {
     let mut checks = interval_at(Instant::now() + stall, stall);
     checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let (mut before, mut closing_since) = (activity.now(), None::<Instant>);
+    let (mut rest, mut is_resting) = (pin!(sleep(REST)), false);
     let cause = loop {
+        let paced = poll_fn(|context| {
+            if !is_resting && activity.take_shed() {
+                rest.as_mut().reset(Instant::now() + REST);
+                is_resting = true;
+            }
+            if is_resting {
+                ready!(rest.as_mut().poll(context));
+                is_resting = false;
+            }
+            connection.as_mut().poll(context)
+        });
         tokio::select! {
-            ended = connection.as_mut() => match ended {
+            ended = paced => match ended {
                 Err(error) if error.is_timeout() => break "stalled",
                 _ => return,
             },

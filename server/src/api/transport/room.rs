@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicI64, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
 use std::time::Duration;
 
 use picnic_proto::v1::ErrorReason;
@@ -30,6 +30,7 @@ pub struct Activity {
     unread: AtomicI64,
     /// Grows with each byte that is sent, and by a whole step with each piece that ends.
     progress: AtomicU64,
+    was_shed: AtomicBool,
 }
 
 #[derive(Clone, Copy)]
@@ -78,6 +79,10 @@ impl Held {
         self.room.check_bytes(0)
     }
 
+    pub fn note_shed(&self) {
+        self.activity.was_shed.store(true, Relaxed);
+    }
+
     pub(super) fn take(&self, bytes: usize) -> Result<(), ApiError> {
         self.room.check_bytes(bytes)?;
         self.room.bytes.inc_by(bytes as i64);
@@ -116,6 +121,11 @@ impl Drop for Held {
 }
 
 impl Activity {
+    /// Whether a call was shed since this was last asked.
+    pub(super) fn take_shed(&self) -> bool {
+        self.was_shed.swap(false, Relaxed)
+    }
+
     pub(super) fn now(&self) -> Moment {
         Moment {
             calls: self.calls.load(Relaxed),
