@@ -54,7 +54,7 @@ fn unfinished(
 
 async fn reason(response: ResponseFuture) -> String {
     let status = Status::from_header_map(response.await.unwrap().headers()).unwrap();
-    status.get_details_error_info().expect(status.message()).reason
+    status.get_details_error_info().unwrap_or_else(|| panic!("{status}")).reason
 }
 
 #[track_caller]
