@@ -46,7 +46,7 @@ impl Address {
         if let Some(path) = &self.password_file {
             let password = directory::read_text(path)
                 .map_err(|error| StoreError::Unavailable(format!("{error:#}")))?;
-            options = options.password(password.trim_end_matches(['\r', '\n']));
+            options = options.password(password.split(['\r', '\n']).next().unwrap_or_default());
         }
         if options.get_application_name().is_none() {
             options = options.application_name("picnicd");

@@ -93,7 +93,7 @@ async fn the_database_is_reached_over_verified_tls_with_a_password_that_is_never
     );
     node.write("ca.pem", ca.pem());
     node.write("other.pem", authority("other").pem());
-    node.write("password", format!("\u{feff}{PASSWORD}\r\n"));
+    node.write("password", format!("\u{feff}{PASSWORD}\r\n \r\n"));
     node.write("wrong", "wrong");
     let flags = format!("--database-url {url} --database-password-file password");
     node.refuses(&format!("init {flags}"), "TLS");
