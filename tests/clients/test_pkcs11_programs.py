@@ -117,6 +117,7 @@ def test_step_ca_issues_a_certificate(hsm, tmp_path, monkeypatch):
     )
     run(step, "ca", "init", "--deployment-type", "standalone", *flags.split(), cwd=tmp_path)
     hsm.picnic("key create step --algorithm ecdsa-p256 --prehash")
+    hsm.picnic("key public step --out step.pem")
     hsm.picnic(f"key csr step --subject CN=Step --out {tmp_path}/step.csr")
     flags = "--profile intermediate-ca --password-file password step.csr"
     flags += " certs/root_ca.crt secrets/root_ca_key"
