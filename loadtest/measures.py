@@ -11,7 +11,7 @@ from pathlib import Path
 
 import ghz
 from ghz import Load, Settings, scenario
-from servers import Server, running_server
+from servers import Server, running_server, stolen_seconds
 
 ALGORITHM = "picnic3-l1-ds"
 RAMP_STEPS, OVERLOAD_ROUNDS = 14, 3
@@ -100,7 +100,9 @@ def bench(results: Results) -> Iterator[Bench]:
 
 def steady(on: Bench) -> None:
     rate, before = round(on.capacity() / 2), on.server.metrics()
-    on.named("steady", {"rps": rate}).without_failures()
+    stolen_before = stolen_seconds()
+    load = on.named("steady", {"rps": rate}).without_failures()
+    stolen = (stolen_seconds() - stolen_before) / load.seconds
     grown = {
         name: value - before.get(name, 0)
         for name, value in on.server.metrics().items()
@@ -120,7 +122,7 @@ def steady(on: Bench) -> None:
     most_ms = MAX_WAIT_SIGNATURES * signature_ms
     on.judge(
         "99th percentile of queue wait, at half the capacity",
-        f"under {bound_ms:g} ms",
+        f"under {bound_ms:g} ms, while the host took {stolen:.0%} of the time",
         f"three signatures, {most_ms:.1f} ms",
         bound_ms <= most_ms,
     )

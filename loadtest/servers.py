@@ -86,5 +86,11 @@ def pinned(cpus: Sequence[int]) -> list[str]:
     return ["taskset", "--cpu-list", ",".join(map(str, cpus))] if cpus else []
 
 
+def stolen_seconds() -> float:
+    """How long a hypervisor has kept the average CPU from this machine. It shows in every tail."""
+    ticks = int(Path("/proc/stat").read_text().split()[8])
+    return ticks / os.sysconf("SC_CLK_TCK") / (os.cpu_count() or 1)
+
+
 def verdict(is_met: bool) -> str:
     return "met" if is_met else "MISSED"
