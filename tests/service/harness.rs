@@ -15,12 +15,10 @@ use serde_json::Value;
 use tempfile::TempDir;
 use tonic::transport::Channel;
 
+pub use picnic_tests::root;
+
 /// Only bounds how long a broken build can hang.
 const PATIENCE: Duration = Duration::from_secs(60);
-
-pub fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
-}
 
 /// Built with the features of the tests, so that nothing is compiled twice. `PICNIC_TEST_BINARIES`
 /// names a folder of others, such as those that ship.

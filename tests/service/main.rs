@@ -21,6 +21,7 @@ mod node;
 mod outside_tools;
 mod postgres;
 mod proxy;
+mod released;
 mod replicas;
 mod retries;
 mod seal;
