@@ -3,7 +3,8 @@
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
-use picnic_client::{SealState, find_shares};
+use picnic_client::SealState;
+use picnic_formats::find_shares;
 use serde_json::{Value, json};
 use zeroize::Zeroizing;
 

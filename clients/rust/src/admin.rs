@@ -10,8 +10,6 @@ use crate::replies::present;
 use crate::retry::rpc;
 use crate::{Client, Error};
 
-const SHARE_PREFIX: &str = "picnic-share-";
-
 /// A server's state.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -163,18 +161,6 @@ impl Client {
         let replies = self.call(self.admin().read_audit_log(request)).await?;
         Ok(Download::new(self, replies, |reply| reply.data))
     }
-}
-
-/// The shares in a text, whatever is written around them. For picnicd and its command. Not a stable
-/// interface.
-pub fn find_shares(text: &str) -> Vec<&str> {
-    let words = text.split(|c: char| !c.is_alphanumeric() && !"-:".contains(c));
-    let start = |word: &str| {
-        word.as_bytes()
-            .windows(SHARE_PREFIX.len())
-            .position(|window| window.eq_ignore_ascii_case(SHARE_PREFIX.as_bytes()))
-    };
-    words.filter_map(|word| Some(&word[start(word)?..])).collect()
 }
 
 /// An FPGA card. Its counts start with the server.

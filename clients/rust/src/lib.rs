@@ -22,8 +22,6 @@ mod replies;
 mod requests;
 mod retry;
 
-#[doc(hidden)]
-pub use admin::find_shares;
 pub use admin::{AuditFilter, Device, Download, SealState, Status};
 pub use ca::{
     Ca, CaImport, CaState, Certificate, CertificateFilter, CertificateState, CrlSummary, Issue,

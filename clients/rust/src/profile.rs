@@ -5,15 +5,14 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use picnic_formats::ClientProfileFile;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use serde::{Deserialize, Serialize};
 use tonic::transport::{Certificate, ClientTlsConfig, Endpoint, Identity};
 use zeroize::Zeroizing;
 
 use crate::{Error, ErrorKind};
 
-const FORMAT: u32 = 1;
 const MAX_FILE_BYTES: u64 = 4 << 20;
 
 /// A server's address and CA, with a client's certificate and private key.
@@ -23,20 +22,6 @@ pub struct Profile {
     ca: String,
     certificate: String,
     key: Zeroizing<String>,
-}
-
-/// The certificate comes before the CA, so that a tool that wants PEM files can take this one.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Settings {
-    format: Option<u32>,
-    server: String,
-    certificate: Option<Zeroizing<String>>,
-    key: Option<Zeroizing<String>>,
-    ca: Option<Zeroizing<String>>,
-    certificate_file: Option<PathBuf>,
-    key_file: Option<PathBuf>,
-    ca_file: Option<PathBuf>,
 }
 
 impl Profile {
@@ -73,17 +58,7 @@ impl Profile {
 
     /// The whole profile as a file's text. It holds the private key.
     pub fn to_toml(&self) -> String {
-        let [certificate, key, ca] =
-            [&self.certificate, &self.key, &self.ca].map(|pem| Some(Zeroizing::new(pem.clone())));
-        let settings = Settings {
-            format: Some(FORMAT),
-            server: self.server.clone(),
-            certificate,
-            key,
-            ca,
-            ..Settings::default()
-        };
-        toml::to_string(&settings).expect("these are plain strings")
+        ClientProfileFile::inline(&self.server, &self.ca, &self.certificate, &self.key)
     }
 
     pub(crate) fn ca_pem(&self) -> &str {
@@ -117,13 +92,13 @@ impl Profile {
         if let Some(format) = table
             .get("format")
             .and_then(toml::Value::as_integer)
-            .filter(|&format| format > FORMAT.into())
+            .filter(|&format| format > ClientProfileFile::FORMAT.into())
         {
             return Err(format!(
                 "it has format {format}, from a later release; upgrade this client"
             ));
         }
-        let settings: Settings = toml::from_str(text).map_err(describe)?;
+        let settings: ClientProfileFile = toml::from_str(text).map_err(describe)?;
         let pem = |name: &str,
                    inline: Option<Zeroizing<String>>,
                    file: Option<PathBuf>,

@@ -15,7 +15,7 @@ pub fn parse_all(bytes: &[u8]) {
     let Ok(text) = str::from_utf8(bytes) else { return };
     drop(crate::seal::key_file::parse(text));
     drop(crate::database::address::parse(text));
-    let shares = picnic_client::find_shares(text);
+    let shares = picnic_formats::find_shares(text);
     assert_eq!(Gathered::default().add(&[], &shares).is_ok(), shares.is_empty());
     thread_local!(static COMMAND: clap::Command = Command::command());
     COMMAND.with(|command| {

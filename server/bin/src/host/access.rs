@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use picnic_client::Profile;
+use picnic_formats::ClientProfileFile;
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
@@ -91,12 +91,12 @@ pub async fn write_profile(
         identities::create(draft, event, &name, vec![Grant::new("admin", "")?])?;
         let (authority, key) = (Authority::load(draft)?, authority::new_key()?);
         let certificate = authority.client(event, &name, &*key, DEFAULT_DAYS)?;
-        Ok((
-            Profile::new(server_url, authority.certificate_pem, certificate, key.serialize_pem()),
-            name,
-        ))
+        let key = Zeroizing::new(key.serialize_pem());
+        let profile =
+            ClientProfileFile::inline(server_url, &authority.certificate_pem, &certificate, &key);
+        Ok((Zeroizing::new(profile), name))
     });
     let (profile, name) = made.await?;
-    directory::write(out, Zeroizing::new(profile.to_toml()).as_bytes())?;
+    directory::write(out, profile.as_bytes())?;
     Ok(name)
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow, bail};
 use getrandom::SysRng;
 use getrandom::rand_core::UnwrapErr;
-use picnic_client::find_shares;
+use picnic_formats::find_shares;
 use sha2::{Digest, Sha256};
 use vsss_rs::Gf256;
 use zeroize::Zeroizing;
