@@ -121,7 +121,7 @@ fn list_flags(command: &str, offered: &mut BTreeSet<String>) {
             for note in description.split('[').skip(1).filter_map(|note| note.split_once(']')) {
                 match note.0.split_once(": ") {
                     Some(("env", variable)) => {
-                        drop(offered.insert(format!("{name} env {variable}")))
+                        offered.insert(format!("{name} env {variable}"));
                     }
                     // A default that is described in words is not a value.
                     Some(("default", value)) if !value.contains(' ') => {

@@ -4,13 +4,14 @@ use std::sync::{Arc, OnceLock, RwLockReadGuard};
 use std::time::Instant;
 
 use picnic_proto::v1::ErrorReason;
+use picnic_store::{Draft, Records};
 
 use crate::audit::Event;
-use crate::auth::{Identity, Peer, Permission, Role, Rule};
+use crate::auth::identities::Identity;
+use crate::auth::{Peer, Permission, Role, Rule};
 use crate::error::ApiError;
 use crate::names::KeyName;
 use crate::service::{Service, detached};
-use crate::store::{Draft, Records};
 use crate::telemetry::Trace;
 
 #[derive(Clone)]
@@ -67,7 +68,7 @@ impl Call {
 
     /// Lets in a caller who could do this to something, and takes a token for it.
     pub fn admit(&self) -> Result<(), ApiError> {
-        let identity = self.authorize(&self.service.vault.store.peek())?;
+        let identity = self.authorize(&self.service.vault.store.read_unverified())?;
         if self.method.is_some() {
             self.service.rate_limits.take_token(&self.peer.actor.identity, identity.rate_limit)?;
         }
@@ -86,7 +87,7 @@ impl Call {
 
     /// The records, if the caller is still allowed what it asks.
     pub fn records(&self) -> Result<RwLockReadGuard<'_, Records>, ApiError> {
-        let records = self.service.vault.store.peek();
+        let records = self.service.vault.store.read_unverified();
         self.authorize(&records)?;
         Ok(records)
     }

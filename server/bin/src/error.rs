@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use picnic_proto::ERROR_DOMAIN;
 use picnic_proto::v1::{ErrorReason, ItemError};
+use picnic_store::StoreError;
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
 use crate::audit::Unwritable;
 use crate::config::Limits;
-use crate::store::StoreError;
 
 const RETRY: Duration = Duration::from_secs(1);
 

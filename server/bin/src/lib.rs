@@ -3,13 +3,10 @@
 mod api;
 mod audit;
 mod auth;
-mod backup;
 mod ca;
 mod call;
 mod cards;
 mod config;
-mod database;
-mod directory;
 mod error;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
@@ -17,13 +14,11 @@ mod hardening;
 mod host;
 mod http;
 mod keys;
-mod location;
+mod merge;
 mod names;
-mod seal;
 mod serve;
 mod service;
 mod signing;
-mod store;
 mod telemetry;
 mod upkeep;
 mod vault;

@@ -7,6 +7,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use picnic_algorithms::{Algorithm, Engine, ParameterSet, Tier};
 use picnic_scheduler::{CpuBackend, Scheduler};
+use picnic_store::directory::Lock;
+use picnic_store::seal::HostSeal;
+use picnic_store::{Location, Store};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::{JoinSet, block_in_place};
@@ -17,14 +20,10 @@ use crate::auth::tls::Tls;
 use crate::auth::{RateLimit, RateLimits};
 use crate::cards::Cards;
 use crate::config::{Limits, Options, TlsOptions};
-use crate::directory::Lock;
 use crate::keys::create::{self, Material};
 use crate::keys::{Key, Labels};
-use crate::location::Location;
 use crate::names::KeyName;
-use crate::seal::HostSeal;
 use crate::service::{Service, SideWork};
-use crate::store::Store;
 use crate::telemetry::{self, Metrics, Readiness, Traces};
 use crate::vault::{Installation, Vault};
 use crate::{ca, hardening, host, http, upkeep};
@@ -32,7 +31,7 @@ use crate::{ca, hardening, host, http, upkeep};
 /// For all the clients of a replica that has stopped.
 const BACKLOG: u32 = 4096;
 const CLOSING_TIME: Duration = Duration::from_secs(10);
-const DATABASE_PATIENCE: Duration = Duration::from_secs(10);
+const DATABASE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Without `tls`, this is `dev`.
 pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
@@ -48,8 +47,7 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
     let backend = tokio::task::spawn_blocking(|| CpuBackend::new(tested));
 
     let traces = Traces::start()?;
-    let location = Location::new(&options.store, DATABASE_PATIENCE)?;
-    let host_seal = HostSeal::new(&options.store.seal, &location.directory);
+    let (location, host_seal) = options.store.locate(DATABASE_TIMEOUT)?;
     let (_lock, store) = open_store(&location, &host_seal, is_dev).await?;
     let tls =
         tls.map(|options| Tls::load(&options, &location.directory).map(Arc::new)).transpose()?;
@@ -181,7 +179,7 @@ async fn open_store(
         host::set_up::create(directory, seal, true, async |_| Ok(())).await?;
     }
     let store = location.open_store().await?;
-    let slots = store.peek().slots()?;
+    let slots = store.read_unverified().slots()?;
     match block_in_place(|| seal.secret(&slots))? {
         Some(secret) => store.unseal(secret).await?,
         // Sealed, nothing would show that the store is truly a development one.
@@ -190,7 +188,7 @@ async fn open_store(
             tracing::warn!(key_file = %seal.key_file.display(), "there is no key file, so the server starts sealed; run `picnic unseal --shares FILE`")
         }
     }
-    let is_development = Installation::of(&store.peek())?.development;
+    let is_development = Installation::of(&store.read_unverified())?.development;
     match (is_development, is_dev) {
         (false, true) => bail!(
             "{name} holds a production store, which dev would open to every local user; use `picnicd serve`"

@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use picnic_scheduler::Scheduler;
+use picnic_store::seal::HostSeal;
+use picnic_store::seal::shares::ShareSet;
 use tokio::sync::{Mutex, Semaphore};
 use tracing::Instrument;
 
@@ -11,8 +13,6 @@ use crate::auth::RateLimits;
 use crate::cards::Cards;
 use crate::config::Limits;
 use crate::error::ApiError;
-use crate::seal::HostSeal;
-use crate::seal::shares::Gathered;
 use crate::telemetry::{Metrics, Readiness, Traces};
 use crate::vault::Vault;
 
@@ -29,7 +29,7 @@ pub struct Service {
     pub min_destruction_delay: Duration,
     pub host_seal: HostSeal,
     /// Held while the server is being sealed or unsealed.
-    pub shares: Mutex<Gathered>,
+    pub shares: Mutex<ShareSet>,
     pub is_memory_locked: bool,
     pub crl_signing: Mutex<()>,
     pub side_work: SideWork,

@@ -8,6 +8,7 @@ use picnic_algorithms::{Algorithm, Prehash, PrivateKey, PublicKey};
 use picnic_proto::v1::verify_request::Signer;
 use picnic_proto::v1::{ErrorReason, SignRequest, SignResponse, VerifyRequest, VerifyResponse};
 use picnic_scheduler::{Operation, SignWork, Verified, VerifyWork};
+use picnic_store::Records;
 
 use crate::audit::{Event, Unwritable, sha256};
 use crate::call::Call;
@@ -15,7 +16,6 @@ use crate::error::ApiError;
 use crate::keys::Found;
 use crate::names::KeyName;
 use crate::service::off_thread;
-use crate::store::Records;
 
 /// Hashing or searching more than this would hold up a network thread.
 const QUICK_BYTES: usize = 32 << 10;

@@ -4,16 +4,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
+use picnic_store::SelfSeal;
+use picnic_store::database::{self, Address};
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
 use crate::audit::Event;
 use crate::auth::tls::Tls;
-use crate::database::{self, Address};
 use crate::keys::life_cycle;
 use crate::service::{Service, off_thread};
-use crate::store::Loss;
 
 const OFTEN: Duration = Duration::from_millis(250);
 const SECOND: Duration = Duration::from_secs(1);
@@ -126,7 +126,7 @@ impl Upkeep {
 async fn follow_store(service: Arc<Service>) -> Result<(), String> {
     let (store, audit) = (&service.vault.store, &service.vault.audit);
     let refreshed = store.refresh().await;
-    let Some(Loss { cause, is_slot_removed }) = store.take_loss() else {
+    let Some(SelfSeal { cause, is_slot_removed }) = store.take_self_seal() else {
         return refreshed.map_err(|error| error.to_string());
     };
     drop(audit.record(Event::own("Seal").with("cause", &cause)).await);
@@ -134,7 +134,7 @@ async fn follow_store(service: Arc<Service>) -> Result<(), String> {
         // The host may have been given another.
         let _unsealing = service.shares.lock().await;
         drop(store.refresh().await);
-        let (host, slots) = (service.host_seal.clone(), store.peek().slots());
+        let (host, slots) = (service.host_seal.clone(), store.read_unverified().slots());
         if let Ok(Ok(Some(secret))) = off_thread(move || host.secret(&slots?)).await
             && audit.record(Event::own("Unseal")).await.is_ok()
             && store.unseal(secret).await.is_ok()

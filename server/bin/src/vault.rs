@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
+use picnic_store::{Draft, Ledger, Location, Record, Records, Store, StoreError};
 use serde::{Deserialize, Serialize};
 
 use crate::audit::{Anchor, Audit, Checkpoint, Ended, Event, Log};
 use crate::error::ApiError;
-use crate::location::Location;
-use crate::store::{Draft, Ledger, Record, Records, Store, StoreError};
 
 /// What never changes about a store.
 #[derive(Clone, Serialize, Deserialize)]
@@ -69,7 +68,7 @@ impl Vault {
     ) -> anyhow::Result<Arc<Self>> {
         let store = Arc::new(store);
         let shared = location.shared.as_ref();
-        let chain = Installation::of(&store.peek())?.chain(writer, shared.is_some())?;
+        let chain = Installation::of(&store.read_unverified())?.chain(writer, shared.is_some())?;
         let audit =
             Audit::open(location.directory.audit(), shared, chain, segment_bytes, store.clone())?;
         Ok(Arc::new(Self { store, ledger: location.ledger(), audit }))
@@ -109,7 +108,7 @@ impl Vault {
         let is_behind = |records: &Records| -> Result<_, StoreError> {
             Ok(records.get(chain)?.is_none_or(|Anchor(anchor)| anchor.sequence < head.sequence))
         };
-        if is_behind(&self.store.peek())? {
+        if is_behind(&self.store.read_unverified())? {
             let plan = |draft: &mut Draft| {
                 is_behind(draft).map(|is_behind| is_behind.then(|| draft.put(chain, &Anchor(head))))
             };

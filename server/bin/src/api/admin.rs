@@ -6,9 +6,9 @@ use picnic_proto::v1::*;
 use tonic::{Request, Response, Result};
 
 use super::{audit, identities, reply, seal};
-use crate::backup::Backup;
 use crate::call::Call;
 use crate::error::ApiError;
+use crate::merge::start_backup;
 use crate::service::{detached, off_thread};
 
 pub struct AdminApi;
@@ -143,7 +143,8 @@ async fn create_backup(
     _: CreateBackupRequest,
 ) -> Result<BoxStream<'static, Result<CreateBackupResponse>>, ApiError> {
     let reader = call.clone();
-    let backup = off_thread(move || Ok::<_, ApiError>(Backup::new(&*reader.records()?)?)).await??;
+    let backup =
+        off_thread(move || Ok::<_, ApiError>(start_backup(&*reader.records()?)?)).await??;
     call.record(call.event()).await?;
     let pieces = stream::try_unfold((backup, call.clone()), async |(mut backup, call)| {
         call.records().map(drop)?;

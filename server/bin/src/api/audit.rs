@@ -8,6 +8,7 @@ use picnic_proto::v1::{
     CreateAuditCheckpointRequest, CreateAuditCheckpointResponse, ErrorReason, ReadAuditLogRequest,
     ReadAuditLogResponse,
 };
+use picnic_store::StoreError;
 use tokio::sync::Semaphore;
 
 use crate::audit::search::{Filter, Search};
@@ -15,7 +16,6 @@ use crate::audit::{AuditKey, Checkpoint, Head, Log, table, witness};
 use crate::call::Call;
 use crate::error::ApiError;
 use crate::service::{detached, off_thread};
-use crate::store::StoreError;
 
 const MAX_FILTER_BYTES: usize = 128;
 /// Each holds a page of the log in memory.

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 use picnic_proto::v1::{self, *};
+use picnic_store::{Ledger, Records};
 use picnic_x509::Serial;
 
 use super::{pages, read_time, time};
@@ -13,7 +14,6 @@ use crate::ca::records::{CrlState, ProfileText, Revocation, Settings, under};
 use crate::call::Call;
 use crate::error::ApiError;
 use crate::names::KeyName;
-use crate::store::{Ledger, Records};
 
 const MAX_SEARCH_BYTES: usize = 1024;
 
@@ -164,8 +164,10 @@ pub async fn certificates(
                 };
             Ok(is_wanted.then_some(found))
         })?;
-    if let Some(last) = all.get(Ledger::SUMMARIES - 1).filter(|_| next_page_token.is_empty()) {
-        next_page_token = pages::token(&last.place);
+    if let Some(last) =
+        all.get(Ledger::SUMMARIES_PER_PAGE - 1).filter(|_| next_page_token.is_empty())
+    {
+        next_page_token = pages::token(&last.cursor);
     }
     Ok(ListCertificatesResponse { certificates, next_page_token })
 }

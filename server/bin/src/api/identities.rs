@@ -1,6 +1,7 @@
 //! The calls of `AdminService` that manage identities.
 
 use picnic_proto::v1::{self, *};
+use picnic_store::Records;
 
 use super::{pages, time};
 use crate::audit::Event;
@@ -8,7 +9,6 @@ use crate::auth::authority::{Authority, ClientKey, DEFAULT_DAYS, MAX_DAYS};
 use crate::auth::{self, identities};
 use crate::call::Call;
 use crate::error::ApiError;
-use crate::store::Records;
 
 pub async fn create(
     call: Call,

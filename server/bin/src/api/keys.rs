@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use picnic_algorithms::{KeyTerms, WrappingKey};
 use picnic_proto::v1::key_service_server::KeyService;
 use picnic_proto::v1::{self, *};
+use picnic_store::{Draft, Records};
 use tonic::{Request, Response, Result};
 
 use super::{pages, reply, time};
@@ -19,7 +20,6 @@ use crate::keys::life_cycle::{self, Step};
 use crate::keys::{self, Found, Version, labels};
 use crate::names::KeyName;
 use crate::service::off_thread;
-use crate::store::{Draft, Records};
 
 const DEFAULT_DESTRUCTION_DELAY: Duration = Duration::from_hours(30 * 24);
 
@@ -291,7 +291,7 @@ async fn change(
 ) -> Result<Option<v1::Key>, ApiError> {
     let changed = name.clone();
     call.change(move |draft, event| plan(draft, event, &changed)).await?;
-    describe(&call.service.vault.store.peek(), &name).map(Some)
+    describe(&call.service.vault.store.read_unverified(), &name).map(Some)
 }
 
 async fn take(

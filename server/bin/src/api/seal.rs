@@ -4,12 +4,12 @@ use picnic_proto::v1::{
     ErrorReason, GetStatusRequest, GetStatusResponse, SealRequest, SealResponse, SealState,
     UnsealRequest, UnsealResponse,
 };
+use picnic_store::seal::shares::ShareSet;
 use zeroize::Zeroizing;
 
 use crate::audit::AuditKey;
 use crate::call::Call;
 use crate::error::ApiError;
-use crate::seal::shares::Gathered;
 use crate::service::{Service, detached, off_thread};
 
 /// A slot has no more.
@@ -33,7 +33,7 @@ pub async fn seal(call: Call, _: SealRequest) -> Result<SealResponse, ApiError> 
     detached(async move {
         let service = &call.service;
         let mut shares = service.shares.lock().await;
-        *shares = Gathered::default();
+        *shares = ShareSet::default();
         // Sealing is the safe way out of any trouble, so a broken log does not stop it.
         drop(call.record(call.event()).await);
         drop(service.vault.checkpoint().await);
@@ -64,19 +64,19 @@ pub async fn unseal(call: Call, request: UnsealRequest) -> Result<UnsealResponse
         };
         store.refresh().await.map_err(|error| failed(&error))?;
         let slots = call.records()?.slots()?;
-        let mut gathered = shares.clone();
+        let mut share_set = shares.clone();
         let secret = if given.is_empty() {
             let host = service.host_seal.clone();
             let secret = off_thread(move || host.secret(&slots)).await?.map_err(|error| failed(&format!("{error:#}")))?;
             Some(secret.ok_or_else(|| failed(&"the server has no key file or token; send shares, with `picnic unseal --shares FILE`"))?)
         } else {
-            gathered.add(&slots, &given).map_err(|error| ApiError::new(ErrorReason::InvalidShare, error))?;
-            gathered.take_secret()
+            share_set.add(&slots, &given).map_err(|error| ApiError::new(ErrorReason::InvalidShare, error))?;
+            share_set.take_secret()
         };
         call.record(call.event().with("shares", given.len()).with("complete", secret.is_some())).await?;
-        *shares = gathered;
+        *shares = share_set;
         if let Some(secret) = secret {
-            *shares = Gathered::default();
+            *shares = ShareSet::default();
             store.unseal(secret).await.map_err(|error| failed(&error))?;
             service.report_health().await;
             tracing::info!(by = &*call.peer.actor.identity, "unsealed");
@@ -86,7 +86,7 @@ pub async fn unseal(call: Call, request: UnsealRequest) -> Result<UnsealResponse
     .await
 }
 
-fn state(service: &Service, shares: &Gathered) -> Option<SealState> {
+fn state(service: &Service, shares: &ShareSet) -> Option<SealState> {
     let (given, needed) = shares.progress();
     Some(SealState {
         sealed: service.vault.store.is_sealed(),

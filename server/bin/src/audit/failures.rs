@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
 use serde_json::json;
 
-use super::Event;
+use super::record::Event;
 
 const BURST: NonZeroU32 = NonZeroU32::new(1000).unwrap();
 const PER_MINUTE: NonZeroU32 = NonZeroU32::new(10).unwrap();

@@ -5,10 +5,10 @@ use std::io;
 use anyhow::{Context, Result};
 use aws_lc_rs::encoding::AsDer;
 use aws_lc_rs::signature::{KeyPair, ML_DSA_65, ML_DSA_65_SIGNING, ParsedPublicKey, PqdsaKeyPair};
+use picnic_store::{Draft, Record, Records, Secret, StoreError};
 use serde::{Deserialize, Serialize};
 
 use super::record::Hash;
-use crate::store::{Draft, Record, Records, Secret, StoreError};
 
 const DOMAIN: &[u8] = b"picnicd audit checkpoint 1\n";
 const NAME: &str = "checkpoints";

@@ -6,9 +6,10 @@ use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::PathBuf;
 
+use picnic_store::database::Database;
+
 use super::record::MAX_LINE_BYTES;
 use super::{files, table};
-use crate::database::Database;
 
 #[derive(Clone)]
 pub enum Log {

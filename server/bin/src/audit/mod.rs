@@ -18,6 +18,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use picnic_store::database::{Address, Database};
+use picnic_store::{Record, Store};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
@@ -25,15 +27,13 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, oneshot};
 
 use failures::Failures;
+use sink::{FolderSink, Sink, TableSink};
+use writer::{Kind, Writer};
+
 pub use key::{AuditKey, AuditPublicKey};
 pub use log::{Lines, Listed, Log, Part};
 pub use record::{Actor, Event, Head, Line, sha256};
-use sink::{FolderSink, Sink, TableSink};
 pub use writer::Checkpoint;
-use writer::{Kind, Writer};
-
-use crate::database::{Address, Database};
-use crate::store::{Record, Store};
 
 /// Events that may wait for the disk.
 const QUEUE: usize = 4096;

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
-use super::AuditKey;
+use super::key::AuditKey;
 
 pub const FORMAT: u32 = 1;
 pub const CHECKPOINT: &str = "Checkpoint";

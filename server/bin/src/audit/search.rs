@@ -5,8 +5,8 @@ use std::io;
 
 use jiff::Timestamp;
 
+use super::log::{Lines, Log};
 use super::record::{Fields, Head, Line};
-use super::{Lines, Log};
 
 const CHUNK_BYTES: usize = 256 << 10;
 /// Bounds how long a search runs on for a caller that has gone.

@@ -5,14 +5,14 @@ use std::io;
 use std::path::PathBuf;
 
 use anyhow::{Context, bail};
+use picnic_store::database::{Access, Address, Database};
+use picnic_store::directory;
 use tokio::runtime::Runtime;
 
 use super::record::Head;
 use super::recovery::{self, End};
 use super::segment::{Harm, Segment};
 use super::{files, table};
-use crate::database::{Access, Address, Database};
-use crate::directory;
 
 pub trait Sink: Send {
     /// Mends what has happened since the last write. Returns any damage that it found.
@@ -105,7 +105,7 @@ pub struct TableSink {
     /// Its first record, and its length.
     segment: Option<(u64, u64)>,
     /// A row whose insert failed may have been stored, or be yet. Only the same row can follow it.
-    unconfirmed: Option<table::Row>,
+    unconfirmed: Option<table::LineGroup>,
     /// Its own, so that a commit never waits for the network threads.
     runtime: Option<Runtime>,
 }
@@ -158,7 +158,7 @@ impl Sink for TableSink {
     fn append(&mut self, first: u64, last: Head, lines: Vec<u8>) -> io::Result<()> {
         let (segment, len) = self.segment.get_or_insert((first, 0));
         *len += lines.len() as u64;
-        self.unconfirmed = Some(table::Row { segment: *segment, place: first, last, lines });
+        self.unconfirmed = Some(table::LineGroup { segment: *segment, place: first, last, lines });
         self.confirm()
     }
 

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, VecDeque};
 use std::fmt;
 use std::io::{self, Read};
 
+use picnic_store::StoreError;
+use picnic_store::database::{Access, Database, Session, Value};
+
 use super::log::{Lines, Listed, Part};
 use super::record::{Head, Line};
-use crate::database::{Access, Database, Session, Value};
-use crate::store::StoreError;
 
 /// The size of the rows that a file's lines are copied into.
 const COPY_BYTES: usize = 256 << 10;
@@ -20,7 +21,7 @@ pub struct Rows {
     segment: i64,
 }
 
-pub struct Row {
+pub struct LineGroup {
     pub segment: u64,
     /// Orders a segment's rows. It is the number of the first record.
     pub place: u64,
@@ -28,7 +29,7 @@ pub struct Row {
     pub lines: Vec<u8>,
 }
 
-impl Row {
+impl LineGroup {
     /// Sending it again changes nothing. A later release's database is left as it is.
     pub async fn insert(&self, session: &mut Session, chain: &str) -> Result<(), StoreError> {
         let query = "INSERT INTO audit (chain, segment, place, last_record, last_hash, lines)
@@ -96,7 +97,8 @@ pub fn heads(database: &Database) -> io::Result<BTreeMap<String, Head>> {
 pub fn copy(Listed { chain, first, part }: Listed, session: &mut Session) -> io::Result<u64> {
     let first =
         first.ok_or_else(|| io::Error::other(format!("{part} is not a segment; move it away")))?;
-    let mut row = Row { segment: first, place: first, last: Head::default(), lines: Vec::new() };
+    let mut row =
+        LineGroup { segment: first, place: first, last: Head::default(), lines: Vec::new() };
     let (mut lines, mut count) = (Lines::of([part]), 0);
     while lines.advance()? {
         if row.lines.len() >= COPY_BYTES && !lines.is_unfinished() {

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::io;
 
+use super::key::AuditPublicKey;
+use super::log::Lines;
 use super::record::{CHECKPOINT, FORMAT, Head, Line};
-use super::{AuditPublicKey, Lines};
 
 /// More are counted, and not described.
 const MAX_PROBLEMS: usize = 20;

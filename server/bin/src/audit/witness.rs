@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io;
 
-use super::AuditKey;
+use super::key::AuditKey;
 use super::record::{self, CHECKPOINT, Event, Head};
 
 /// Keeps a record under 64 KiB.

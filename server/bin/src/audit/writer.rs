@@ -4,12 +4,13 @@ use std::io;
 use std::sync::Arc;
 
 use anyhow::bail;
+use picnic_store::Store;
 
+use super::key::AuditKey;
 use super::record::{self, CHECKPOINT, Event, Head};
 use super::recovery::End;
 use super::sink::Sink;
-use super::{Anchor, AuditKey, Health};
-use crate::store::Store;
+use super::{Anchor, Health};
 
 /// What is written together with an event.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,7 +52,7 @@ impl Writer {
         health: Arc<Health>,
     ) -> anyhow::Result<Self> {
         let End { head, damage, torn_bytes, unsigned_records, store_revision, .. } = end;
-        if store.peek().revision() < store_revision {
+        if store.read_unverified().revision() < store_revision {
             bail!(
                 "the log knows a later store than keys.db, which is an earlier copy and may revive keys and identities; \
                  put the right one back, or move keys.db aside and run `picnicd restore`"
@@ -86,7 +87,7 @@ impl Writer {
     /// vouch for. It goes on from the true hash, so that the break shows for good.
     fn check_anchor(&mut self) -> io::Result<()> {
         let (anchor, is_authentic) = {
-            let records = self.store.peek();
+            let records = self.store.read_unverified();
             (records.get(&self.chain).map_err(io::Error::other)?, records.master().is_ok())
         };
         let Anchor(anchor) = anchor.unwrap_or_default();

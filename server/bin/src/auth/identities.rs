@@ -2,13 +2,14 @@
 
 use jiff::Timestamp;
 use picnic_proto::v1::ErrorReason;
+use picnic_store::{Draft, Record, Records};
 use serde::{Deserialize, Serialize};
 
-use super::{Grant, Permission, RateLimit, Role};
+use super::rate_limits::RateLimit;
+use super::roles::{Grant, Permission, Role};
 use crate::audit::Event;
 use crate::error::ApiError;
 use crate::names::check_identity;
-use crate::store::{Draft, Record, Records};
 
 const MAX_GRANTS: usize = 256;
 

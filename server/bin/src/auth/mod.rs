@@ -12,15 +12,15 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use picnic_proto::v1::ErrorReason;
+use picnic_store::Records;
+
+use crate::audit::Actor;
+use crate::error::ApiError;
 
 pub use identities::Identity;
 pub use rate_limits::{RateLimit, RateLimits};
 pub use roles::{Grant, Permission, Role};
 pub use rules::Rule;
-
-use crate::audit::Actor;
-use crate::error::ApiError;
-use crate::store::Records;
 
 /// The other end of a connection.
 #[derive(Clone)]

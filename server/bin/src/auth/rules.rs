@@ -1,6 +1,7 @@
 //! What each method asks of its caller. A method that is not here is denied.
 
-use super::Permission::{self, *};
+use super::Permission::*;
+use super::roles::Permission;
 
 #[derive(Clone, Copy)]
 pub struct Rule {

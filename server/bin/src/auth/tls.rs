@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
+use picnic_store::directory::{self, Directory};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
@@ -17,7 +18,6 @@ use zeroize::Zeroizing;
 
 use super::{Peer, Proof};
 use crate::config::TlsOptions;
-use crate::directory::{self, Directory};
 use crate::names::check_identity;
 
 /// Of the certificate, its key, and the clients' CAs.

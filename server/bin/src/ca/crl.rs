@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 use picnic_proto::v1::{CaState, ErrorReason, PublishCrlRequest};
+use picnic_store::{Draft, Record, Records, Row, StoreError};
 use picnic_x509::{Crl, CrlEntry, CrlTemplate, Unsigned};
 
 use super::records::{CrlState, Published, Revocation, Settings, under};
@@ -14,7 +15,6 @@ use crate::error::ApiError;
 use crate::names::KeyName;
 use crate::service::{Service, detached, off_thread};
 use crate::signing;
-use crate::store::{Draft, Record, Records, Row, StoreError};
 
 /// While nobody asks for a CRL, a run of revocations shares one.
 const GATHERING: SignedDuration = SignedDuration::from_secs(5);
@@ -197,11 +197,11 @@ pub fn from_elsewhere(crl: &Crl) -> Result<Published, ApiError> {
 /// Signs the CRLs that are due, and reports on the rest.
 pub async fn upkeep(service: Arc<Service>) -> Result<(), String> {
     let names: Vec<_> =
-        service.vault.store.peek().names::<Settings>("", "").map(KeyName::new).collect();
+        service.vault.store.read_unverified().names::<Settings>("", "").map(KeyName::new).collect();
     let (mut overdue, mut first_expiry, mut problem) = (0, None::<Timestamp>, None);
     for name in names.into_iter().flatten() {
         let look = || -> Result<_, ApiError> {
-            let records = service.vault.store.peek();
+            let records = service.vault.store.read_unverified();
             Ok((Ca::load(&records, &name)?, Latest::of(&records, &name)?))
         };
         let (ca, latest) = look().map_err(|error| error.to_string())?;

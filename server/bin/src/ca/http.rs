@@ -16,7 +16,7 @@ use crate::names::KeyName;
 use crate::service::Service;
 
 /// After this, the last CRL is better than none.
-const PATIENCE: Duration = Duration::from_secs(5);
+const RENEWAL_TIMEOUT: Duration = Duration::from_secs(5);
 const CACHING: &str = "public, max-age=60";
 
 pub fn routes(service: Arc<Service>) -> Router {
@@ -32,7 +32,7 @@ async fn answer(State(service): State<Arc<Service>>, uri: Uri, headers: HeaderMa
 async fn file(service: &Arc<Service>, path: &str, headers: &HeaderMap) -> Option<Response> {
     let (name, extension) = path.rsplit('/').next()?.rsplit_once('.')?;
     let name = KeyName::new(name).ok()?;
-    let ca = Ca::load(&service.vault.store.peek(), &name).ok()?;
+    let ca = Ca::load(&service.vault.store.read_unverified(), &name).ok()?;
     let (kind, tag, der) = match extension {
         "crt" => {
             let certificate = ca.certificate().ok()?;
@@ -43,10 +43,11 @@ async fn file(service: &Arc<Service>, path: &str, headers: &HeaderMap) -> Option
             )
         }
         "crl" => {
-            let crl = match tokio::time::timeout(PATIENCE, crl::current(service, &name)).await {
-                Ok(Ok(crl)) => crl,
-                _ => Latest::of(&service.vault.store.peek(), &name).ok()?.crl?,
-            };
+            let crl =
+                match tokio::time::timeout(RENEWAL_TIMEOUT, crl::current(service, &name)).await {
+                    Ok(Ok(crl)) => crl,
+                    _ => Latest::of(&service.vault.store.read_unverified(), &name).ok()?.crl?,
+                };
             (
                 "application/pkix-crl",
                 format!("{}-{}", crl.number, crl.this_update.as_second()),

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use picnic_algorithms::PublicKey;
 use picnic_proto::v1::import_ca_request::Key;
 use picnic_proto::v1::{ErrorReason, ImportCaRequest, InstallChainRequest};
+use picnic_store::Records;
 use picnic_x509::{Certificate, Crl, CrlEntry, Issuer, MAX_CHAIN, Reason, SubjectKey, order_chain};
 
 use super::records::{Credential, CrlState, Der, Revocation, Settings, under};
@@ -17,7 +18,6 @@ use crate::call::Call;
 use crate::error::ApiError;
 use crate::keys::create::{self, Material};
 use crate::names::KeyName;
-use crate::store::Records;
 
 const MAX_CRLS: usize = 1000;
 

@@ -4,6 +4,7 @@ use hmac::Mac;
 use jiff::Timestamp;
 use picnic_proto::v1::ErrorReason;
 use picnic_simd::Cpu;
+use picnic_store::{Draft, LedgerRow, Secret, StoreError};
 use picnic_x509::Fields;
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
@@ -12,11 +13,10 @@ use super::records::{LedgerKey, Settings};
 use crate::audit::sha256;
 use crate::call::Call;
 use crate::error::ApiError;
-use crate::store::{Draft, LedgerRow, Secret, StoreError};
 
 pub struct Issued {
     pub serial: String,
-    pub place: String,
+    pub cursor: String,
     /// Its fingerprint.
     pub subject_key: String,
     pub summary: Summary,
@@ -71,7 +71,7 @@ impl Issued {
         let summary = summary.ok_or_else(|| damaged(&row.serial))?;
         Ok(Self {
             serial: row.serial,
-            place: row.place,
+            cursor: row.cursor,
             subject_key: row.subject_key,
             summary,
             der: row.der,
@@ -82,7 +82,7 @@ impl Issued {
 
 impl AsRef<str> for Issued {
     fn as_ref(&self) -> &str {
-        &self.place
+        &self.cursor
     }
 }
 
@@ -92,7 +92,7 @@ fn damaged(serial: &str) -> StoreError {
 
 fn mac(key: &Secret, row: &LedgerRow) -> String {
     let fields =
-        serde_json::json!([row.ca, row.serial, row.place, row.request, row.subject_key, row.body])
+        serde_json::json!([row.ca, row.serial, row.cursor, row.request, row.subject_key, row.body])
             .to_string();
     Cpu::scrubbed(|| hex::encode(&key.hmac().chain_update(fields).finalize().into_bytes()[..16]))
 }
@@ -129,12 +129,12 @@ pub async fn record(
     };
     let (serial, request) =
         (fields.serial.to_string(), retry.as_ref().map(|retry| retry.id.clone()));
-    let place = format!("{:016x}{serial}", Timestamp::now().as_microsecond());
+    let cursor = format!("{:016x}{serial}", Timestamp::now().as_microsecond());
     let subject_key = fields.key.fingerprint();
     let mut row = LedgerRow {
         ca: ca.id.clone(),
         serial: serial.clone(),
-        place: place.clone(),
+        cursor: cursor.clone(),
         request: request.clone(),
         subject_key: subject_key.clone(),
         body: serde_json::to_string(&summary).map_err(ApiError::internal)?,
@@ -144,7 +144,7 @@ pub async fn record(
     row.mac = mac(&key(call)?, &row);
     if call.service.vault.ledger.add(row).await? {
         call.service.metrics.certificates_issued.inc();
-        return Ok((Issued { serial, place, subject_key, summary, der, request }, true));
+        return Ok((Issued { serial, cursor, subject_key, summary, der, request }, true));
     }
     Ok((find_retry(call, ca, retry.as_ref()).await?.ok_or_else(serial_taken)?, false))
 }

@@ -17,16 +17,15 @@ use std::sync::Arc;
 use bytes::Bytes;
 use jiff::Timestamp;
 use picnic_proto::v1::{CaState, ErrorReason, KeyState};
+use picnic_store::{Record, Records, StoreError};
 use picnic_x509::{Certificate, Issuer, Request};
-
-use records::{CompromisedKey, Credential, Der, Revocation, Settings, under};
 
 use crate::call::Call;
 use crate::error::ApiError;
 use crate::keys::Found;
 use crate::names::KeyName;
 use crate::signing::{KeyUse, SigningKey};
-use crate::store::{Record, Records, StoreError};
+use records::{CompromisedKey, Credential, Der, Revocation, Settings, under};
 
 /// A CA as it is at one moment.
 #[derive(Clone)]

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use picnic_proto::v1::{CertificateProfile, DeleteProfileRequest, ErrorReason, SetProfileRequest};
+use picnic_store::{Record, Records, StoreError};
 use picnic_x509::Profile;
 
 use super::records::{ProfileText, under};
@@ -11,7 +12,6 @@ use crate::audit::sha256;
 use crate::call::Call;
 use crate::error::ApiError;
 use crate::names::{KeyName, check_profile};
-use crate::store::{Record, Records, StoreError};
 
 const MAX_PROFILES: usize = 256;
 

@@ -2,10 +2,9 @@
 
 use bytes::Bytes;
 use jiff::Timestamp;
+use picnic_store::Record;
 use picnic_x509::Reason;
 use serde::{Deserialize, Serialize};
-
-use crate::store::{Record, base64_bytes, by_name};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {
@@ -31,7 +30,7 @@ pub struct KeyBinding {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct Der(#[serde(with = "base64_bytes")] pub Vec<u8>);
+pub struct Der(#[serde(with = "serde_with::As::<serde_with::base64::Base64>")] pub Vec<u8>);
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -57,7 +56,7 @@ impl Record for ProfileText {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Revocation {
     pub time: Timestamp,
-    #[serde(with = "by_name")]
+    #[serde(with = "serde_with::As::<serde_with::DisplayFromStr>")]
     pub reason: Reason,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub invalid_since: Option<Timestamp>,
@@ -106,7 +105,7 @@ pub struct Published {
     pub next_update: Timestamp,
     /// [`CrlState::changes`] when it was begun.
     pub changes: u64,
-    #[serde(with = "base64_bytes")]
+    #[serde(with = "serde_with::As::<serde_with::base64::Base64>")]
     pub der: Bytes,
 }
 

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use picnic_proto::v1::revoke_certificate_request::Subject;
 use picnic_proto::v1::{ErrorReason, RevokeCertificateRequest};
+use picnic_store::{Draft, StoreError};
 use picnic_x509::{Certificate, Reason, Serial};
 
 use super::issued::{self, Issued};
@@ -11,7 +12,6 @@ use super::{Ca, about};
 use crate::auth::Permission;
 use crate::call::Call;
 use crate::error::ApiError;
-use crate::store::{Draft, StoreError};
 
 /// About 50 MB of CRL.
 pub const MAX_REVOCATIONS: u64 = 1_000_000;
@@ -109,7 +109,7 @@ async fn unexpired_serials(call: &Call, ca: &Ca, key: &str) -> Result<Vec<String
     loop {
         let page = issued::summaries(call, &ca.settings, Some(key), &after).await?;
         let Some(last) = page.last() else { return Ok(serials) };
-        after = last.place.clone();
+        after = last.cursor.clone();
         serials.extend(
             page.into_iter().filter(|one| now <= one.summary.not_after).map(|one| one.serial),
         );

@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use picnic_algorithms::PublicKey;
 use picnic_proto::v1::{ErrorReason, ExistingKey, UpdateCaRequest};
+use picnic_store::{Draft, Records};
 use picnic_x509::{BUILT_IN_PROFILES, MAX_DAYS};
 use tonic::transport::Uri;
 
@@ -18,7 +19,6 @@ use crate::keys::create::{self, Material};
 use crate::keys::{Found, Key, Labels};
 use crate::names::KeyName;
 use crate::signing::{KeyUse, SigningKey};
-use crate::store::{Draft, Records};
 
 const MAX_CAS: usize = 1000;
 const MAX_URL_BYTES: usize = 512;

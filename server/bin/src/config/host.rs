@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand, value_parser};
 
-use super::{HostOptions, StoreOptions};
+use super::store::{HostOptions, StoreOptions};
 use crate::auth::authority::{DEFAULT_DAYS, MAX_DAYS};
 
 #[derive(Subcommand)]

@@ -8,9 +8,8 @@ use std::path::{Path, PathBuf};
 
 use clap::parser::ValueSource;
 use clap::{Arg, ArgMatches, Command, FromArgMatches, value_parser};
+use picnic_store::directory;
 use toml::Value;
-
-use crate::directory;
 
 const FILE_SETTING: &str = "config";
 

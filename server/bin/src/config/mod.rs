@@ -13,7 +13,7 @@ pub use host::{AuditCommand, HostCommand, SealCommand, VerifyOptions};
 pub use server::{
     Limits, LogFormat, Logs, MAX_DESTRUCTION_DELAY_SECONDS, Options, SEGMENT_BYTES, TlsOptions,
 };
-pub use store::{HostOptions, SealOptions, StoreOptions};
+pub use store::{HostOptions, StoreOptions};
 
 /// A signing service for Picnic post-quantum keys.
 #[derive(Parser)]

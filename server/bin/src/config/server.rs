@@ -7,7 +7,8 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum, value_parser};
 use picnic_algorithms::{Algorithm, Tier};
 
-use super::{CardOptions, StoreOptions};
+use super::cards::CardOptions;
+use super::store::StoreOptions;
 use crate::auth::RateLimit;
 
 const MIB: u32 = 1 << 20;

@@ -1,11 +1,13 @@
 //! Where the store is, and what opens it.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::Args;
-
-use crate::database::address;
-use crate::seal::token::Token;
+use picnic_store::Location;
+use picnic_store::database::{Address, address};
+use picnic_store::directory::Directory;
+use picnic_store::seal::{HostSeal, Token};
 
 #[derive(Args)]
 #[command(next_help_heading = "The store")]
@@ -61,6 +63,17 @@ pub struct HostOptions {
 }
 
 impl StoreOptions {
+    /// Returns where the store is, and what on this host opens it.
+    pub fn locate(&self, database_timeout: Duration) -> anyhow::Result<(Location, HostSeal)> {
+        let directory = Directory::new(&self.data_dir)?;
+        let key_file = self.seal.seal_key_file.clone().unwrap_or_else(|| directory.key_file());
+        let seal = HostSeal { key_file, token: self.seal.token() };
+        let address =
+            |url| Address::new(url, self.database_password_file.clone(), database_timeout);
+        let shared = self.database_url.as_deref().map(address);
+        Ok((Location { directory, shared }, seal))
+    }
+
     pub(super) fn conflicts(&self) -> Vec<String> {
         let is_typed =
             |url: &str| std::env::args_os().any(|word| word.to_string_lossy().ends_with(url));

@@ -4,14 +4,14 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use picnic_formats::ClientProfileFile;
+use picnic_store::{Record, directory};
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
 use super::{Host, event, say};
+use crate::auth::Grant;
 use crate::auth::authority::{self, Authority, DEFAULT_DAYS};
-use crate::auth::{Grant, Identity, identities};
-use crate::directory;
-use crate::store::Record;
+use crate::auth::identities::{self, Identity};
 
 const LOOPBACK: [&str; 2] = ["localhost", "127.0.0.1"];
 

@@ -4,6 +4,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use picnic_store::directory;
 
 use super::{Host, event, say};
 use crate::audit::verify::Verifier;
@@ -11,7 +12,6 @@ use crate::audit::{
     Anchor, Archived, AuditKey, AuditPublicKey, Ended, Head, Line, Lines, Listed, Log, Part, files,
     table,
 };
-use crate::directory;
 
 /// Each segment is durable in the archive, and noted in the store, before it is removed.
 pub async fn run(host: &Host, archive: &Path, allow_damage: bool) -> Result<()> {

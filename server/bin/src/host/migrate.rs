@@ -4,14 +4,13 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
+use picnic_store::database::{Access, Address, Database};
+use picnic_store::directory::{self, Directory};
+use picnic_store::{Draft, Location, Secret, Store, StoreError};
 
 use super::{Host, event, locate, say};
 use crate::audit::{Anchor, Ended, Log, table};
 use crate::config::HostOptions;
-use crate::database::{Access, Address, Database};
-use crate::directory::{self, Directory};
-use crate::location::Location;
-use crate::store::{Draft, Secret, Store};
 use crate::vault::Installation;
 
 pub async fn run(options: &HostOptions) -> Result<()> {
@@ -24,7 +23,7 @@ pub async fn run(options: &HostOptions) -> Result<()> {
     } else {
         require_empty(&location).await?;
         let store = location.local().open_store().await?;
-        let slots = store.peek().slots()?;
+        let slots = store.read_unverified().slots()?;
         copy(&location, address, store, seal.secret_or_shares(&slots, &options.shares)?).await?
     };
     let aside = move_aside(&location.directory)?;
@@ -110,7 +109,7 @@ async fn copy(
 }
 
 /// No replica goes on with a chain of the data directory.
-fn end_chains(draft: &mut Draft) -> Result<(), crate::store::StoreError> {
+fn end_chains(draft: &mut Draft) -> Result<(), StoreError> {
     for chain in draft.names::<Anchor>("", "").map(str::to_owned).collect::<Vec<_>>() {
         draft.put(&chain, &Ended(draft.require::<Anchor>(&chain)?.0));
     }

@@ -14,18 +14,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use picnic_store::seal::HostSeal;
+use picnic_store::{Location, Secret, Store, directory};
 
 use crate::audit::{Actor, Event};
-use crate::backup::Backup;
 use crate::config::{AuditCommand, HostCommand, HostOptions, SEGMENT_BYTES, StoreOptions};
-use crate::location::Location;
-use crate::seal::HostSeal;
-use crate::store::{Secret, Store};
+use crate::hardening;
+use crate::merge::start_backup;
 use crate::vault::Vault;
-use crate::{directory, hardening};
 
 /// For a shared database. It covers the rotation of a large store.
-const PATIENCE: Duration = Duration::from_secs(60);
+const DATABASE_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub async fn run(command: HostCommand) -> Result<()> {
     // A command is soon over, so it does not warn where this fails.
@@ -54,7 +53,7 @@ pub async fn run(command: HostCommand) -> Result<()> {
         HostCommand::Backup { out, host } => {
             directory::require_absent(&out)?;
             Host::with(&host, async |host| {
-                let mut backup = Backup::new(&*host.vault.store.read()?)?;
+                let mut backup = start_backup(&*host.vault.store.read()?)?;
                 host.vault.audit.record(event("CreateBackup")).await?;
                 let runtime = tokio::runtime::Handle::current();
                 let mut next = || runtime.block_on(backup.next(&host.vault.ledger));
@@ -87,7 +86,7 @@ impl Host {
     ) -> Result<()> {
         let (location, seal) = locate(&options.store)?;
         let store = location.open_store().await?;
-        let slots = store.peek().slots()?;
+        let slots = store.read_unverified().slots()?;
         Self::unsealing(location, store, seal.secret_or_shares(&slots, &options.shares)?, work)
             .await
     }
@@ -112,9 +111,7 @@ impl Host {
 }
 
 fn locate(options: &StoreOptions) -> Result<(Location, HostSeal)> {
-    let location = Location::new(options, PATIENCE)?;
-    let seal = HostSeal::new(&options.seal, &location.directory);
-    Ok((location, seal))
+    options.locate(DATABASE_TIMEOUT)
 }
 
 fn event(action: &str) -> Event {

@@ -5,22 +5,22 @@ use std::io::BufReader;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use picnic_store::backup::EncryptedBackup;
+use picnic_store::{Draft, Slot, directory};
 
 use super::{Host, access, event, locate, migrate, say, set_up};
 use crate::audit::{AuditKey, Event};
 use crate::auth::authority::DEFAULT_DAYS;
-use crate::backup::{self, Merged, Unopened};
 use crate::config::HostOptions;
-use crate::directory;
 use crate::keys::Key;
-use crate::store::{Draft, Slot};
+use crate::merge::{self, Merged};
 use crate::vault::Installation;
 
 pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
     let (location, seal) = locate(&options.store)?;
     let directory = &location.directory;
     let failed = || format!("cannot restore {}", file.display());
-    let read = || Unopened::new(BufReader::new(File::open(file)?));
+    let read = || EncryptedBackup::new(BufReader::new(File::open(file)?));
     let open = || {
         let unopened = read()?;
         let (created, secret) = (
@@ -45,16 +45,16 @@ pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
 
     if location.has_store().await? || location.local().has_store().await? {
         let store = location.open_store().await?;
-        let slots = store.peek().slots()?;
+        let slots = store.read_unverified().slots()?;
         // The slot that opened the backup may have been removed since.
         let secret = if Slot::open(&slots, &secret).is_ok() {
             secret
         } else {
             seal.secret_or_shares(&slots, &[]).context("the store itself does not open")?
         };
-        let merge = async |host: &Host| {
+        let add_missing = async |host: &Host| {
             let plan = |draft: &mut Draft, event: &mut Event| {
-                backup::merge(draft, &backup).inspect(|merged| event.note("added", merged))
+                merge::merge(draft, &backup).inspect(|merged| event.note("added", merged))
             };
             let Merged { keys, versions, identities, cas, revocations, shut_out } =
                 host.vault.change(event, plan).await.with_context(failed)?;
@@ -65,7 +65,7 @@ pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
                  Disabled or revoked {shut_out} that the backup has as destroyed or revoked."
             ))
         };
-        return Host::unsealing(location.clone(), store, secret, merge).await;
+        return Host::unsealing(location.clone(), store, secret, add_missing).await;
     }
 
     let _lock = directory.lock()?;
@@ -105,7 +105,7 @@ pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
         &draft,
         backup.master.clone(),
         secret.clone(),
-        |draft| backup::fill(draft, &backup),
+        |draft| merge::fill(draft, &backup),
         finish,
     )
     .await?;

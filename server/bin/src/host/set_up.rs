@@ -5,16 +5,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use picnic_store::database::Database;
+use picnic_store::directory::{self, Directory};
+use picnic_store::seal::{HostSeal, key_file};
+use picnic_store::{Draft, Location, MasterKey, Secret, SlotKind, Store};
 
 use super::{Host, access, event, locate, migrate, say};
 use crate::audit::AuditKey;
 use crate::auth::authority::{Authority, DEFAULT_DAYS};
 use crate::config::StoreOptions;
-use crate::database::Database;
-use crate::directory::{self, Directory};
-use crate::location::Location;
-use crate::seal::{HostSeal, key_file};
-use crate::store::{Draft, MasterKey, Secret, SlotKind, Store};
 use crate::vault::Installation;
 use crate::{ca, keys};
 

@@ -1,11 +1,11 @@
 //! `picnicd seal`
 
 use anyhow::{Context, Result, bail};
+use picnic_store::seal::{HostSeal, key_file, shares};
+use picnic_store::{Secret, Slot, SlotKind};
 
 use super::{Host, event, locate, say};
 use crate::config::{HostOptions, SealCommand, StoreOptions};
-use crate::seal::{HostSeal, key_file, shares};
-use crate::store::{Secret, Slot, SlotKind};
 
 const MAX_SLOTS: usize = 32;
 
@@ -43,7 +43,7 @@ pub async fn run(command: SealCommand) -> Result<()> {
 }
 
 async fn list(options: &StoreOptions) -> Result<()> {
-    let mut slots = locate(options)?.0.open_store().await?.peek().slots()?;
+    let mut slots = locate(options)?.0.open_store().await?.read_unverified().slots()?;
     slots.sort_by_key(|slot| slot.created);
     slots.iter().try_for_each(|slot| {
         say(format!("{}  {:.0}  {}", slot.id(), slot.created, describe(&slot.kind)))
@@ -67,7 +67,7 @@ async fn add_token(options: &HostOptions) -> Result<()> {
         "name the token with --seal-token-module, --seal-token-label and --seal-token-pin-file",
     )?;
     let store = location.open_store().await?;
-    let slots = store.peek().slots()?;
+    let slots = store.read_unverified().slots()?;
     let opener = HostSeal { token: None, ..seal }.secret_or_shares(&slots, &options.shares)?;
     Host::unsealing(location, store, opener, async |host| {
         let secret = Secret::generate()?;

@@ -6,13 +6,13 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use picnic_algorithms::MAX_KEY_FILE_BYTES;
+use picnic_store::Store;
+use picnic_store::database::Database;
 
 use super::{locate, say};
 use crate::audit::verify::Verifier;
 use crate::audit::{Anchor, Archived, AuditKey, AuditPublicKey, Head, Line, Lines, Log};
 use crate::config::{HostOptions, VerifyOptions};
-use crate::database::Database;
-use crate::store::Store;
 use crate::vault::Installation;
 
 pub async fn run(options: VerifyOptions) -> Result<()> {
@@ -24,14 +24,14 @@ pub async fn run(options: VerifyOptions) -> Result<()> {
     let store = if logs.is_empty() { Some(open_store(&host, &mut logs).await?) } else { None };
     let key = match (&public_key, &store) {
         (None, Some(store)) => {
-            AuditPublicKey::decode(AuditKey::public_pem(&store.peek())?.as_bytes())?
+            AuditPublicKey::decode(AuditKey::public_pem(&store.read_unverified())?.as_bytes())?
         }
         (path, _) => read_key(path.as_deref().context("pass --public-key")?)?,
     };
 
     let (mut verifier, mut archived) = (Verifier::new(key), BTreeMap::<String, Head>::new());
     if let Some(store) = &store {
-        let records = store.peek();
+        let records = store.read_unverified();
         for chain in records.names::<Anchor>("", "") {
             verifier.expect(chain, records.require::<Anchor>(chain)?.0, "the key store".to_owned());
         }
@@ -45,7 +45,8 @@ pub async fn run(options: VerifyOptions) -> Result<()> {
         torn += verifier.read(log.lines()?)?;
     }
     let unseen = verifier.finish(&archived);
-    let own_chains = store.as_ref().map(|store| Installation::of(&store.peek())).transpose()?;
+    let own_chains =
+        store.as_ref().map(|store| Installation::of(&store.read_unverified())).transpose()?;
     let mut problems = Vec::new();
     for (name, chain) in &verifier.chains {
         let (first, last) = (chain.start.sequence + 1, chain.head.sequence);
@@ -99,7 +100,7 @@ pub async fn run(options: VerifyOptions) -> Result<()> {
 async fn open_store(options: &HostOptions, logs: &mut Vec<Log>) -> Result<Store> {
     let (location, seal) = locate(&options.store)?;
     let store = location.open_store().await?;
-    let slots = store.peek().slots()?;
+    let slots = store.read_unverified().slots()?;
     if options.shares.is_empty() && seal.token.is_none() && !seal.key_file.exists() {
         say(
             "The store stays sealed, so its public key and checkpoints are taken on trust, unless you pass your own.",

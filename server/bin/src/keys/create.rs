@@ -5,13 +5,13 @@ use jiff::Timestamp;
 use picnic_algorithms::{Algorithm, KeyTerms, Prehash, PrivateKey, UnwrappingKey};
 use picnic_proto::v1::ErrorReason;
 use picnic_simd::Cpu;
+use picnic_store::{Draft, Records, Secret, StoreError};
 
-use super::records::FingerprintKey;
-use super::{Found, Key, Labels, SecretUse, Version};
+use super::Found;
+use super::records::{FingerprintKey, Key, Labels, SecretUse, Version};
 use crate::audit::{Event, sha256};
 use crate::error::ApiError;
 use crate::names::KeyName;
-use crate::store::{Draft, Records, Secret, StoreError};
 
 /// A private key on its way into the store.
 pub struct Material {

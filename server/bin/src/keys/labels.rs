@@ -2,11 +2,13 @@
 
 use std::collections::HashMap;
 
-use super::{Found, Labels};
+use picnic_store::Draft;
+
+use super::Found;
+use super::records::Labels;
 use crate::audit::Event;
 use crate::error::ApiError;
 use crate::names::{KeyName, check_label};
-use crate::store::Draft;
 
 const MAX_LABELS: usize = 64;
 const MAX_VALUE_BYTES: usize = 256;

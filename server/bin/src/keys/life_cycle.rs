@@ -2,12 +2,13 @@
 
 use jiff::Timestamp;
 use picnic_proto::v1::ErrorReason;
+use picnic_store::{Draft, Records, StoreError};
 
-use super::{Destruction, Found, Version};
+use super::Found;
+use super::records::{Destruction, Version};
 use crate::audit::Event;
 use crate::error::ApiError;
 use crate::names::KeyName;
-use crate::store::{Draft, Records, StoreError};
 use crate::vault::Vault;
 
 #[derive(Clone, Copy)]

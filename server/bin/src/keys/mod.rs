@@ -7,13 +7,13 @@ mod records;
 
 use picnic_algorithms::{PrivateKey, PublicKey};
 use picnic_proto::v1::{ErrorReason, KeyState};
-
-pub use records::{Destruction, Key, Labels, SecretUse, Version};
+use picnic_store::{Record, Records, StoreError};
 
 use crate::audit::Event;
 use crate::error::ApiError;
 use crate::names::KeyName;
-use crate::store::{Record, Records, StoreError};
+
+pub use records::{Destruction, Key, Labels, SecretUse, Version};
 
 /// One version, with its key.
 pub struct Found {

@@ -5,17 +5,16 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use picnic_algorithms::{Algorithm, Prehash};
 use picnic_proto::v1::KeyState;
+use picnic_store::{Draft, Record, StoreError};
 use serde::{Deserialize, Serialize};
-
-use crate::store::{Draft, Record, StoreError, by_name};
 
 pub type Labels = BTreeMap<String, String>;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Key {
-    #[serde(with = "by_name")]
+    #[serde(with = "serde_with::As::<serde_with::DisplayFromStr>")]
     pub algorithm: Algorithm,
-    #[serde(with = "by_name::optional")]
+    #[serde(with = "serde_with::As::<Option<serde_with::DisplayFromStr>>")]
     pub prehash: Option<Prehash>,
     pub exportable: bool,
     pub created: Timestamp,

@@ -6,6 +6,7 @@ use std::time::Duration;
 use picnic_algorithms::{Algorithm, Tier};
 use picnic_proto::v1::ErrorReason;
 use picnic_scheduler::{Depth, Dropped, Observer, Operation};
+use picnic_store::Store;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
@@ -16,7 +17,6 @@ use tonic::Code;
 use super::cards::CardMetrics;
 use crate::audit;
 use crate::cards::Cards;
-use crate::store::Store;
 
 pub const SECONDS: [f64; 17] = [
     0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5,

@@ -5,9 +5,8 @@ use opentelemetry::{Key, KeyValue};
 use opentelemetry_otlp::{SpanExporter, WithTonicConfig};
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::trace::SdkTracerProvider;
+use picnic_store::directory;
 use tonic::transport::{Certificate, ClientTlsConfig, Identity};
-
-use crate::directory;
 
 /// Nothing, unless a collector is asked for. Spans wait in a bounded queue for a thread of their
 /// own, and are dropped when it is full.

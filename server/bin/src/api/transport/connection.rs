@@ -14,7 +14,8 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep};
 
 use super::handshake::Stream;
-use super::{Activity, Calls};
+use super::room::Activity;
+use crate::api::layer::Calls;
 use crate::auth::Peer;
 
 const MAX_STREAMS: u32 = 1024;
@@ -94,5 +95,5 @@ pub async fn serve(stream: Stream, peer: Peer, calls: &Arc<Calls>) {
 }
 
 pub fn is_known(peer: &Peer, calls: &Calls) -> bool {
-    peer.identity(&calls.service.vault.store.peek()).is_ok()
+    peer.identity(&calls.service.vault.store.read_unverified()).is_ok()
 }

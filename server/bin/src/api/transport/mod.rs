@@ -17,11 +17,11 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{Semaphore, oneshot};
 use tokio::time::timeout;
 
-pub use bodies::{ReplyBody, RequestBody};
-pub use room::{Activity, Room};
-
 use super::layer::Calls;
 use crate::auth::tls::Tls;
+
+pub use bodies::{ReplyBody, RequestBody};
+pub use room::{Activity, Room};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const EVICTION_TIMEOUT: Duration = Duration::from_millis(100);

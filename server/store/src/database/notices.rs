@@ -5,7 +5,7 @@ use std::time::Duration;
 use sqlx::postgres::{PgListener, PgPoolOptions};
 use tokio::sync::Notify;
 
-use super::Address;
+use super::address::Address;
 
 /// Nothing shows that a quiet connection is dead, so each is replaced after this long.
 const LIFE: Duration = Duration::from_secs(300);

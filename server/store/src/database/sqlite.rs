@@ -7,8 +7,8 @@ use sqlx::pool::PoolConnection;
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{ConnectOptions, Sqlite, SqliteConnection, SqlitePool, Transaction};
 
-use super::Access;
-use crate::store::StoreError;
+use super::statement::Access;
+use crate::error::StoreError;
 
 /// Covers another process's rotation of a large store.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);

@@ -6,9 +6,13 @@ use std::sync::Arc;
 use picnic_simd::Cpu;
 
 use super::records::{Changes, Header, Update};
-use super::{MasterKey, Record, Records, Row, Secret, Slot, SlotKind, StoreError};
+use crate::error::StoreError;
+use crate::master_key::{MasterKey, Secret};
+use crate::record::Record;
+use crate::records::{Records, Row};
+use crate::slot::{Slot, SlotKind};
 
-/// It reads as the records were before it.
+/// A set of changes to the records. Reading it gives the records as they were before it.
 pub struct Draft<'a> {
     records: &'a Records,
     master: Arc<MasterKey>,
@@ -24,17 +28,21 @@ impl Deref for Draft<'_> {
 }
 
 impl<'a> Draft<'a> {
-    pub(super) fn new(records: &'a Records, master: Arc<MasterKey>) -> Self {
+    pub(crate) fn new(records: &'a Records, master: Arc<MasterKey>) -> Self {
         Self { records, master, changes: Changes::new() }
     }
 
-    /// Keeps the record's secret, if it has one.
+    /// Adds or replaces a record. A record that has a secret keeps it.
     pub fn put<R: Record>(&mut self, name: &str, record: &R) {
         let path = R::path(name);
         let secret = self.current(&path).and_then(|row| row.secret.clone());
         self.insert(path, body(record), secret);
     }
 
+    /// Adds or replaces a record together with its secret. `None` removes the secret.
+    ///
+    /// # Errors
+    /// Fails if the random source does.
     pub fn put_with_secret<R: Record>(
         &mut self,
         name: &str,
@@ -47,7 +55,10 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    /// Takes over a row whose secret is sealed under `master`.
+    /// Copies a row of another store or a backup, whose secret is sealed under `master`.
+    ///
+    /// # Errors
+    /// Fails if `master` does not open the secret.
     pub fn adopt(&mut self, path: &str, row: &Row, master: &MasterKey) -> Result<(), StoreError> {
         let resealed =
             row.secret.as_ref().map(|sealed| self.master.seal(&master.open(sealed, path)?, path));
@@ -55,11 +66,15 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
+    /// Removes a record, if it exists.
     pub fn remove<R: Record>(&mut self, name: &str) {
         self.changes.insert(R::path(name), None);
     }
 
-    /// Returns the slot's ID.
+    /// Adds a slot that `secret` opens, and returns the slot's ID.
+    ///
+    /// # Errors
+    /// Fails if the random source does.
     pub fn add_slot(&mut self, kind: SlotKind, secret: &Secret) -> Result<String, StoreError> {
         let (slot, shared) = Slot::new(kind, secret, &self.master)?;
         self.put_with_secret(&slot.id(), &slot, Some(shared.bytes()))?;
@@ -67,6 +82,9 @@ impl<'a> Draft<'a> {
     }
 
     /// Moves every row to a new master key. Only removals may come before it in a draft.
+    ///
+    /// # Errors
+    /// Fails if a row or a slot is damaged.
     pub fn rotate_master_key(&mut self) -> Result<(), StoreError> {
         let (records, master) = (self.records, Arc::new(MasterKey::new(Secret::generate()?)));
         let old = std::mem::replace(&mut self.master, master);
@@ -85,7 +103,7 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
-    pub(super) fn finish(self) -> Result<Update, StoreError> {
+    pub(crate) fn finish(self) -> Result<Update, StoreError> {
         let Self { records, master, changes } = self;
         let sum = records.sum_after(&changes, &master)?;
         let header = Cpu::scrubbed(|| Header::new(records.header.revision + 1, sum, &master));

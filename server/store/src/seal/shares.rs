@@ -12,7 +12,8 @@ use vsss_rs::Gf256;
 use zeroize::Zeroizing;
 
 use crate::directory;
-use crate::store::{Secret, Slot, SlotKind};
+use crate::master_key::Secret;
+use crate::slot::{Slot, SlotKind};
 
 /// A share is this and then, in hex: its number, 32 bytes, and 4 of their SHA-256.
 const PREFIX: &str = "picnic-share-v1:";
@@ -21,23 +22,30 @@ const CHECK_BYTES: usize = 4;
 
 type Share = Zeroizing<Vec<u8>>;
 
+/// What is wrong with a share. Each variant has the share's position, counted from 1.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ShareError {
     #[error(
         "share {0} is mistyped or cut short; copy it again, from \"{PREFIX}\" to its last digit"
     )]
+    /// It fails its checksum.
     Damaged(usize),
     #[error(
         "share {0} is whole, but belongs to another store or to a slot that was removed; use a current one"
     )]
+    /// It belongs to no slot of this store.
     Foreign(usize),
     #[error(
         "share {0} is of another set than those before it; use one set, and seal the server to start again"
     )]
+    /// It belongs to another slot than the shares before it.
     OtherSet(usize),
 }
 
-/// The shares of `secret`, and the slot that recognises them.
+/// Splits a secret into `count` shares, and returns them with the slot that recognises them.
+///
+/// # Errors
+/// Fails if the threshold is below 2 or above the count.
 pub fn split(
     secret: &Secret,
     threshold: u8,
@@ -55,25 +63,28 @@ pub fn split(
     Ok((SlotKind::Shares { threshold, digests }, texts.collect()))
 }
 
-/// Shares of one slot, on their way to its threshold.
+/// The shares of one slot that have been given so far.
 #[derive(Clone, Default)]
-pub struct Gathered {
+pub struct ShareSet {
     slot: String,
     threshold: u8,
     shares: BTreeMap<u8, Share>,
 }
 
-impl Gathered {
-    /// How many are here, and how many are needed in all.
+impl ShareSet {
+    /// Returns how many shares have been given, and how many are needed in all.
     pub fn progress(&self) -> (usize, u8) {
         (self.shares.len(), self.threshold)
     }
 
-    /// Adds all of `texts` or none. The same share counts once.
+    /// Adds shares. The same share counts once.
+    ///
+    /// # Errors
+    /// Fails, and adds none, if one is damaged or belongs elsewhere.
     pub fn add(&mut self, slots: &[Slot], texts: &[impl AsRef<str>]) -> Result<(), ShareError> {
-        let mut gathered = self.clone();
-        for (text, place) in texts.iter().zip(1..) {
-            let share = parse(text.as_ref()).ok_or(ShareError::Damaged(place))?;
+        let mut share_set = self.clone();
+        for (text, position) in texts.iter().zip(1..) {
+            let share = parse(text.as_ref()).ok_or(ShareError::Damaged(position))?;
             let digest = hex::encode(Sha256::digest(&share));
             let owner = slots.iter().find_map(|slot| match &slot.kind {
                 SlotKind::Shares { threshold, digests } if digests.contains(&digest) => {
@@ -81,18 +92,18 @@ impl Gathered {
                 }
                 _ => None,
             });
-            let (slot, threshold) = owner.ok_or(ShareError::Foreign(place))?;
-            if !gathered.shares.is_empty() && gathered.slot != slot {
-                return Err(ShareError::OtherSet(place));
+            let (slot, threshold) = owner.ok_or(ShareError::Foreign(position))?;
+            if !share_set.shares.is_empty() && share_set.slot != slot {
+                return Err(ShareError::OtherSet(position));
             }
-            (gathered.slot, gathered.threshold) = (slot, threshold);
-            gathered.shares.insert(share[0], share);
+            (share_set.slot, share_set.threshold) = (slot, threshold);
+            share_set.shares.insert(share[0], share);
         }
-        *self = gathered;
+        *self = share_set;
         Ok(())
     }
 
-    /// Gives the secret once there are enough shares, and then starts afresh.
+    /// Returns the secret and empties the set, once there are enough shares.
     pub fn take_secret(&mut self) -> Option<Secret> {
         if self.shares.len() < usize::from(self.threshold).max(1) {
             return None;
@@ -104,18 +115,22 @@ impl Gathered {
     }
 }
 
+/// Combines the shares in some files.
+///
+/// # Errors
+/// Fails if a file is unreadable or has a bad share, or if there are too few shares.
 pub fn combine_files(slots: &[Slot], files: &[PathBuf]) -> Result<Secret> {
-    let mut gathered = Gathered::default();
+    let mut share_set = ShareSet::default();
     for file in files {
         let text = directory::read_text(file)?;
         let shares = find_shares(&text);
         if shares.is_empty() {
             bail!("{} holds no share; each starts with \"{PREFIX}\"", file.display());
         }
-        gathered.add(slots, &shares).with_context(|| format!("in {}", file.display()))?;
+        share_set.add(slots, &shares).with_context(|| format!("in {}", file.display()))?;
     }
-    let (given, needed) = gathered.progress();
-    gathered.take_secret().with_context(|| {
+    let (given, needed) = share_set.progress();
+    share_set.take_secret().with_context(|| {
         format!("{needed} different shares are needed, and {given} came; pass more with --shares")
     })
 }
@@ -139,11 +154,11 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn a_share_survives_other_letter_case_but_no_typing_mistake(secret: [u8; 32], place in 0..90usize, typed: char) {
+        fn a_share_survives_other_letter_case_but_no_typing_mistake(secret: [u8; 32], position in 0..90usize, typed: char) {
             let (_, shares) = split(&Secret::from_bytes(&secret).unwrap(), 2, 3).unwrap();
             let mut text = shares[1].to_string();
             prop_assert!(parse(&text).is_some() && parse(&text) == parse(&text.to_uppercase()));
-            text.replace_range(place..=place, &typed.to_string());
+            text.replace_range(position..=position, &typed.to_string());
             prop_assert_eq!(parse(&text).is_some(), text.eq_ignore_ascii_case(&shares[1]));
         }
     }

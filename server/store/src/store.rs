@@ -1,16 +1,6 @@
 //! Authenticated records with sealed secrets: whole in memory, and durable in a database that
 //! other processes may change too. `docs/storage.md` has the format.
 
-mod draft;
-mod error;
-mod fields;
-mod lease;
-mod ledger;
-mod master_key;
-mod records;
-mod slot;
-mod tables;
-
 use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::time::{Duration, Instant, SystemTime};
@@ -18,24 +8,20 @@ use std::time::{Duration, Instant, SystemTime};
 use tokio::sync::{Mutex, MutexGuard};
 use tokio::time::timeout;
 
-pub use draft::Draft;
-pub use error::StoreError;
-pub use fields::{base64_bytes, by_name};
-use lease::Lease;
-pub use ledger::{Ledger, LedgerRow};
-pub use master_key::{MasterKey, Secret};
-use records::Update;
-pub use records::{Record, Records, Row};
-pub use slot::{Slot, SlotKind};
-pub use tables::exist;
-
 use crate::database::{Access, Database, Session};
+use crate::draft::Draft;
+use crate::error::StoreError;
+use crate::lease::Lease;
+use crate::master_key::{MasterKey, Secret};
+use crate::records::{Records, Update};
+use crate::tables;
 
 /// Short, so that a dead connection is replaced before the lease ends.
 const POLL_TIMEOUT: Duration = Duration::from_secs(2);
 /// How long a change waits for this process's other changes.
-const TURN_TIMEOUT: Duration = Duration::from_secs(30);
+const WRITE_LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// The records in memory, and the database that makes them durable.
 pub struct Store {
     database: Database,
     records: RwLock<Records>,
@@ -46,21 +32,23 @@ pub struct Store {
     /// Held by a writer, before it takes a connection. Another is so left for renewing the lease.
     writing: Mutex<()>,
     /// Held by whoever changes the records, after taking any connection.
-    keeper: Mutex<Keeper>,
+    seal_state: Mutex<SealState>,
 }
 
 #[derive(Default)]
-struct Keeper {
+struct SealState {
     /// What unsealed the store. It opens the next master key, after another process's rotation.
     secret: Option<Secret>,
     /// The latest revision that was checked. This process never goes back from it.
-    floor: i64,
-    loss: Option<Loss>,
+    min_revision: i64,
+    self_seal: Option<SelfSeal>,
 }
 
 /// Why the store sealed itself.
-pub struct Loss {
+pub struct SelfSeal {
+    /// What was wrong, in words.
     pub cause: String,
+    /// Whether the slot that had unsealed it was removed.
     pub is_slot_removed: bool,
 }
 
@@ -69,12 +57,15 @@ pub struct Transaction<'a> {
     store: &'a Store,
     session: Session,
     update: Update,
-    keeper: MutexGuard<'a, Keeper>,
-    _turn: MutexGuard<'a, ()>,
+    seal_state: MutexGuard<'a, SealState>,
+    _write_lock: MutexGuard<'a, ()>,
 }
 
 impl Store {
-    /// Fills an empty file with the records that `fill` gives, under `master`.
+    /// Fills an empty SQLite file with the records that `fill` puts, under `master`.
+    ///
+    /// # Errors
+    /// Fails if `fill` does, or the file cannot be written.
     pub async fn create<T, E: From<StoreError>>(
         path: &Path,
         master: Arc<MasterKey>,
@@ -92,7 +83,10 @@ impl Store {
         Ok(made)
     }
 
-    /// Makes the tables of an empty database, and copies every row there as it is.
+    /// Creates the tables of an empty database, and copies every row there unchanged.
+    ///
+    /// # Errors
+    /// Fails if the store is sealed, or the other database cannot be written.
     pub async fn copy_to(&self, session: &mut Session) -> Result<(), StoreError> {
         let (changes, header) = {
             let records = self.read()?;
@@ -103,7 +97,10 @@ impl Store {
         tables::write(session, &changes, &header).await
     }
 
-    /// Opens a store, sealed. That changes nothing in it.
+    /// Opens a store, sealed, without changing it.
+    ///
+    /// # Errors
+    /// Fails if the database is unavailable, is damaged or has a later format.
     pub async fn open(database: Database) -> Result<Self, StoreError> {
         let store = Self {
             lease: database.is_shared().then(Lease::new),
@@ -111,56 +108,72 @@ impl Store {
             records: RwLock::default(),
             read_as_of: Mutex::default(),
             writing: Mutex::default(),
-            keeper: Mutex::default(),
+            seal_state: Mutex::default(),
         };
         drop(store.catch_up_now().await?);
         Ok(store)
     }
 
+    /// Returns whether two stores have the same records.
     pub fn is_same_as(&self, other: &Self) -> bool {
-        self.peek().header == other.peek().header
+        self.read_unverified().header == other.read_unverified().header
     }
 
-    /// Fails if other replicas may long since have changed what this one remembers.
+    /// Checks that the records in memory are recent enough to answer from.
+    ///
+    /// # Errors
+    /// Fails if a shared database has not answered for a few seconds.
     pub fn check_lease(&self) -> Result<(), StoreError> {
         self.lease.as_ref().is_none_or(Lease::is_current).then_some(()).ok_or(StoreError::Lapsed)
     }
 
-    /// The records, once they are known to be authentic.
+    /// Returns the authenticated records.
+    ///
+    /// # Errors
+    /// Fails if the store is sealed.
     pub fn read(&self) -> Result<RwLockReadGuard<'_, Records>, StoreError> {
-        let records = self.peek();
+        let records = self.read_unverified();
         records.master()?;
         Ok(records)
     }
 
-    /// The records, even while the store is sealed and nothing vouches for them.
-    pub fn peek(&self) -> RwLockReadGuard<'_, Records> {
+    /// Returns the records even while the store is sealed, when they are not authenticated.
+    pub fn read_unverified(&self) -> RwLockReadGuard<'_, Records> {
         self.records.read().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Returns whether the master key is out of memory.
     pub fn is_sealed(&self) -> bool {
         self.read().is_err()
     }
 
+    /// Opens the master key with a slot's secret, and authenticates every record.
+    ///
+    /// # Errors
+    /// Fails if the secret opens no slot, or the store is unavailable, damaged or rolled back.
     pub async fn unseal(&self, secret: Secret) -> Result<(), StoreError> {
-        let mut keeper = self.catch_up_now().await?;
-        let update = self.peek().unsealing(&secret)?;
-        keeper.advance(update.header.revision)?;
-        keeper.secret = Some(secret);
+        let mut seal_state = self.catch_up_now().await?;
+        let update = self.read_unverified().unsealing(&secret)?;
+        seal_state.advance(update.header.revision)?;
+        seal_state.secret = Some(secret);
         self.records_mut().apply(update);
         Ok(())
     }
 
+    /// Forgets the master key, and everything that was decrypted with it.
     pub async fn seal(&self) {
-        self.forget(&mut *self.keeper.lock().await);
+        self.forget(&mut *self.seal_state.lock().await);
     }
 
-    /// It waits for no writer, and so may find a loss only the next time.
-    pub fn take_loss(&self) -> Option<Loss> {
-        self.keeper.try_lock().ok()?.loss.take()
+    /// Returns, once, why the store has sealed itself. It returns `None` while a change is running.
+    pub fn take_self_seal(&self) -> Option<SelfSeal> {
+        self.seal_state.try_lock().ok()?.self_seal.take()
     }
 
-    /// Takes in what other processes have changed, and renews the lease.
+    /// Reads what other processes have changed, and renews the lease.
+    ///
+    /// # Errors
+    /// Fails if the database is unavailable or damaged. Damage also seals the store.
     pub async fn refresh(&self) -> Result<(), StoreError> {
         let as_of = self.database.settled_since();
         if as_of.is_some() && as_of == *self.read_as_of.lock().await {
@@ -174,35 +187,43 @@ impl Store {
     }
 
     /// Runs `plan` on the latest records. Nothing changes until the transaction is committed.
+    ///
+    /// # Errors
+    /// Fails if `plan` does, or the store is sealed, unavailable or damaged.
     pub async fn begin<T, E: From<StoreError>>(
         &self,
         plan: impl FnOnce(&mut Draft) -> Result<T, E>,
     ) -> Result<(Transaction<'_>, T), E> {
-        let _turn = self.turn().await?;
+        let _write_lock = self.write_lock().await?;
         let mut session = tables::lock(&self.database).await?;
-        let keeper = self.catch_up(&mut session).await?;
+        let seal_state = self.catch_up(&mut session).await?;
         let (planned, update) = {
-            let records = self.peek();
+            let records = self.read_unverified();
             let mut draft = Draft::new(&records, records.master()?.clone());
             (plan(&mut draft)?, draft.finish()?)
         };
         tables::write(&mut session, &update.changes, &update.header).await?;
-        Ok((Transaction { store: self, session, update, keeper, _turn }, planned))
+        Ok((Transaction { store: self, session, update, seal_state, _write_lock }, planned))
     }
 
-    /// Leaves no trace in the file of what has been removed or replaced, or returns false for now.
+    /// Rewrites the database's file, so that removed secrets leave no trace in it. Returns false if
+    /// a long transaction prevents that for now.
+    ///
+    /// # Errors
+    /// Fails if the database is unavailable or damaged.
     pub async fn purge(&self) -> Result<bool, StoreError> {
-        let _turn = self.turn().await?;
+        let _write_lock = self.write_lock().await?;
         tables::purge(&self.database).await
     }
 
+    /// Closes the connections.
     pub async fn close(&self) {
         self.database.close().await;
     }
 
-    async fn turn(&self) -> Result<MutexGuard<'_, ()>, StoreError> {
-        let turn = timeout(TURN_TIMEOUT, self.writing.lock()).await;
-        turn.map_err(|_| StoreError::Unavailable("earlier changes are still waiting".to_owned()))
+    async fn write_lock(&self) -> Result<MutexGuard<'_, ()>, StoreError> {
+        let lock = timeout(WRITE_LOCK_TIMEOUT, self.writing.lock()).await;
+        lock.map_err(|_| StoreError::Unavailable("earlier changes are still waiting".to_owned()))
     }
 
     /// Waits for no writer, here or elsewhere.
@@ -211,7 +232,7 @@ impl Store {
         let mut session = self.database.session(Access::Statements).await?.within(POLL_TIMEOUT);
         match tables::header(&mut session).await {
             Err(error @ StoreError::Unavailable(_)) => Err(error),
-            Ok(header) if header == self.peek().header => {
+            Ok(header) if header == self.read_unverified().header => {
                 self.lease.iter().for_each(|lease| lease.renew(asked));
                 Ok(true)
             }
@@ -219,54 +240,62 @@ impl Store {
         }
     }
 
-    async fn catch_up_now(&self) -> Result<MutexGuard<'_, Keeper>, StoreError> {
+    async fn catch_up_now(&self) -> Result<MutexGuard<'_, SealState>, StoreError> {
         self.catch_up(&mut self.database.session(Access::Read).await?).await
     }
 
     /// If the database cannot be trusted any more, the store is sealed.
-    async fn catch_up(&self, session: &mut Session) -> Result<MutexGuard<'_, Keeper>, StoreError> {
-        let (mut keeper, asked) = (self.keeper.lock().await, Instant::now());
-        let followed = self.follow(&mut keeper, session).await;
+    async fn catch_up(
+        &self,
+        session: &mut Session,
+    ) -> Result<MutexGuard<'_, SealState>, StoreError> {
+        let (mut seal_state, asked) = (self.seal_state.lock().await, Instant::now());
+        let followed = self.follow(&mut seal_state, session).await;
         match &followed {
             Ok(()) => self.lease.iter().for_each(|lease| lease.renew(asked)),
             Err(StoreError::Unavailable(_)) => (),
-            Err(error) if keeper.secret.is_some() => {
+            Err(error) if seal_state.secret.is_some() => {
                 let is_slot_removed = matches!(error, StoreError::WrongSecret);
-                keeper.loss = Some(Loss { cause: error.to_string(), is_slot_removed });
-                self.forget(&mut keeper);
+                seal_state.self_seal = Some(SelfSeal { cause: error.to_string(), is_slot_removed });
+                self.forget(&mut seal_state);
             }
             Err(_) => (),
         }
-        followed.map(|()| keeper)
+        followed.map(|()| seal_state)
     }
 
-    async fn follow(&self, keeper: &mut Keeper, session: &mut Session) -> Result<(), StoreError> {
-        let (header, known) = (tables::header(session).await?, self.peek().header.clone());
+    async fn follow(
+        &self,
+        seal_state: &mut SealState,
+        session: &mut Session,
+    ) -> Result<(), StoreError> {
+        let (header, known) =
+            (tables::header(session).await?, self.read_unverified().header.clone());
         if header == known {
             return Ok(());
         }
-        if keeper.secret.is_some() {
+        if seal_state.secret.is_some() {
             let rows = tables::rows_after(session, known.revision).await?;
-            let update = self.peek().following(header.clone(), rows);
+            let update = self.read_unverified().following(header.clone(), rows);
             if let Ok(update) = update {
-                keeper.advance(header.revision)?;
+                seal_state.advance(header.revision)?;
                 self.records_mut().apply(update);
                 return Ok(());
             }
         }
         // After a removal or a rotation, or while sealed, only the whole store will do.
         let mut records = Records::new(header, tables::all_rows(session).await?);
-        if let Some(secret) = &keeper.secret {
+        if let Some(secret) = &seal_state.secret {
             records.apply(records.unsealing(secret)?);
-            keeper.advance(records.header.revision)?;
+            seal_state.advance(records.header.revision)?;
         }
         let old = std::mem::replace(&mut *self.records_mut(), records);
         drop(old);
         Ok(())
     }
 
-    fn forget(&self, keeper: &mut Keeper) {
-        if keeper.secret.take().is_some() {
+    fn forget(&self, seal_state: &mut SealState) {
+        if seal_state.secret.take().is_some() {
             self.records_mut().seal();
         }
     }
@@ -276,22 +305,25 @@ impl Store {
     }
 }
 
-impl Keeper {
+impl SealState {
     fn advance(&mut self, revision: i64) -> Result<(), StoreError> {
-        if revision < self.floor {
+        if revision < self.min_revision {
             return Err(StoreError::Damaged("it was replaced by an earlier copy".to_owned()));
         }
-        self.floor = revision;
+        self.min_revision = revision;
         Ok(())
     }
 }
 
 impl Transaction<'_> {
-    /// Returns once the change is durable, and readers see it.
+    /// Makes the change durable, and visible to readers.
+    ///
+    /// # Errors
+    /// Fails if the database does. The change may then have been stored all the same.
     pub async fn commit(self) -> Result<(), StoreError> {
-        let Self { store, session, update, mut keeper, _turn } = self;
+        let Self { store, session, update, mut seal_state, _write_lock } = self;
         session.commit().await?;
-        keeper.advance(update.header.revision)?;
+        seal_state.advance(update.header.revision)?;
         store.records_mut().apply(update);
         Ok(())
     }

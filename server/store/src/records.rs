@@ -7,35 +7,31 @@ use std::ops::Bound;
 use std::sync::{Arc, OnceLock};
 
 use picnic_simd::Cpu;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use subtle::ConstantTimeEq;
 use zeroize::Zeroizing;
 
 use super::master_key::Tag;
-use super::{MasterKey, Secret, Slot, StoreError};
+use crate::error::StoreError;
+use crate::master_key::{MasterKey, Secret};
+use crate::record::Record;
+use crate::slot::Slot;
 
-/// Something that is stored as JSON under `KIND/name`, with or without a sealed secret.
-pub trait Record: Serialize + DeserializeOwned {
-    const KIND: &str;
-
-    fn path(name: &str) -> String {
-        format!("{}/{name}", Self::KIND)
-    }
-}
-
+/// A record as it is stored.
 pub struct Row {
+    /// The record, in JSON.
     pub body: String,
+    /// Its secret, sealed under the master key.
     pub secret: Option<Vec<u8>>,
-    pub(super) mac: Vec<u8>,
+    pub(crate) mac: Vec<u8>,
 }
 
 impl Row {
+    /// Returns a row that has no MAC yet.
     pub fn new(body: String, secret: Option<Vec<u8>>) -> Self {
         Self { body, secret, mac: Vec::new() }
     }
 
-    pub(super) fn tag(&self, path: &str, master: &MasterKey) -> Tag {
+    pub(crate) fn tag(&self, path: &str, master: &MasterKey) -> Tag {
         master.tag(&[
             b"record",
             path.as_bytes(),
@@ -44,17 +40,21 @@ impl Row {
         ])
     }
 
+    /// Reads the body. `path` names the row in an error.
+    ///
+    /// # Errors
+    /// Fails if the record is malformed.
     pub fn parse<R: Record>(&self, path: &str) -> Result<R, StoreError> {
         serde_json::from_str(&self.body).map_err(|_| StoreError::in_record(path, "is malformed"))
     }
 }
 
-/// New rows by their paths; nothing for a row to remove.
-pub(super) type Changes = BTreeMap<String, Option<Arc<Row>>>;
+/// New rows by their paths; `None` removes a row.
+pub(crate) type Changes = BTreeMap<String, Option<Arc<Row>>>;
 
 /// The one row that vouches for the set of all others.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub(super) struct Header {
+pub(crate) struct Header {
     pub revision: i64,
     pub mac: Vec<u8>,
 }
@@ -67,43 +67,44 @@ impl Header {
 }
 
 /// A checked step from one state of the records to the next.
-pub(super) struct Update {
+pub(crate) struct Update {
     pub changes: Changes,
     pub header: Header,
     pub sum: u128,
     pub master: Arc<MasterKey>,
 }
 
+/// A row, with the parsed form that [`Records::cached`] keeps for it.
 struct Entry {
     row: Arc<Row>,
     /// Goes with its row, so it can never be stale.
     cached: OnceLock<Arc<dyn Any + Send + Sync>>,
 }
 
-/// While there is no master key, nothing vouches for the rows.
+/// All the records of a store at one revision. They are unauthenticated while it is sealed.
 #[derive(Default)]
 pub struct Records {
     entries: BTreeMap<String, Entry>,
-    pub(super) header: Header,
+    pub(crate) header: Header,
     sum: u128,
     master: Option<Arc<MasterKey>>,
 }
 
 impl Records {
-    pub(super) fn new(header: Header, rows: Vec<(String, Row)>) -> Self {
+    pub(crate) fn new(header: Header, rows: Vec<(String, Row)>) -> Self {
         let entries = rows
             .into_iter()
             .map(|(path, row)| (path, Entry { row: Arc::new(row), cached: OnceLock::new() }));
         Self { entries: entries.collect(), header, sum: 0, master: None }
     }
 
-    /// Rows that something other than a store vouches for.
+    /// Wraps rows that were authenticated in another way, such as by a backup's encryption.
     pub fn unchecked(rows: Vec<(String, Row)>) -> Self {
         Self::new(Header::default(), rows)
     }
 
     /// Opens the master key, and checks every row and that none is missing, old or extra.
-    pub(super) fn unsealing(&self, secret: &Secret) -> Result<Update, StoreError> {
+    pub(crate) fn unsealing(&self, secret: &Secret) -> Result<Update, StoreError> {
         let master = Arc::new(Slot::open(&self.slots()?, secret)?.1);
         let sum = Cpu::scrubbed(|| {
             self.rows().try_fold(0, |sum, (path, row)| {
@@ -114,7 +115,7 @@ impl Records {
     }
 
     /// Checks the changes that another process made.
-    pub(super) fn following(
+    pub(crate) fn following(
         &self,
         header: Header,
         rows: Vec<(String, Row)>,
@@ -125,7 +126,7 @@ impl Records {
     }
 
     /// `master` is that of the new rows. If it is a new one, the changes must cover every row.
-    pub(super) fn sum_after(
+    pub(crate) fn sum_after(
         &self,
         changes: &Changes,
         master: &MasterKey,
@@ -139,7 +140,7 @@ impl Records {
         })
     }
 
-    pub(super) fn apply(&mut self, Update { changes, header, sum, master }: Update) {
+    pub(crate) fn apply(&mut self, Update { changes, header, sum, master }: Update) {
         for (path, row) in changes {
             match row {
                 Some(row) => self.entries.insert(path, Entry { row, cached: OnceLock::new() }),
@@ -149,37 +150,49 @@ impl Records {
         (self.header, self.sum, self.master) = (header, sum, Some(master));
     }
 
-    pub(super) fn seal(&mut self) {
+    pub(crate) fn seal(&mut self) {
         (self.sum, self.master) = (0, None);
         self.entries.values_mut().for_each(|entry| drop(entry.cached.take()));
     }
 
+    /// Returns the number of changes that the store has had.
     pub fn revision(&self) -> i64 {
         self.header.revision
     }
 
+    /// Returns the master key.
+    ///
+    /// # Errors
+    /// Fails if the store is sealed.
     pub fn master(&self) -> Result<&Arc<MasterKey>, StoreError> {
         self.master.as_ref().ok_or(StoreError::Sealed)
     }
 
+    /// Returns every path and row, in order.
     pub fn rows(&self) -> impl Iterator<Item = (&str, &Arc<Row>)> {
         self.entries.iter().map(|(path, entry)| (path.as_str(), &entry.row))
     }
 
+    /// Returns the row at `path`.
     pub fn row(&self, path: &str) -> Option<&Arc<Row>> {
         self.entries.get(path).map(|entry| &entry.row)
     }
 
+    /// Reads the record `name`, if it exists.
+    ///
+    /// # Errors
+    /// Fails if the record is malformed.
     pub fn get<R: Record>(&self, name: &str) -> Result<Option<R>, StoreError> {
         let path = R::path(name);
         self.row(&path).map(|row| row.parse(&path)).transpose()
     }
 
+    /// Returns whether the record `name` exists.
     pub fn has<R: Record>(&self, name: &str) -> bool {
         self.row(&R::path(name)).is_some()
     }
 
-    /// The paths and rows of one kind whose names start with `prefix`, in order.
+    /// Returns the paths and rows of one kind whose names start with `prefix`, in order.
     pub fn rows_of<R: Record>(
         &self,
         prefix: &str,
@@ -191,12 +204,15 @@ impl Records {
             .map(|(path, entry)| (path.as_str(), &entry.row))
     }
 
-    /// A record that must be there.
+    /// Reads a record that must exist.
+    ///
+    /// # Errors
+    /// Fails if the record is missing or malformed.
     pub fn require<R: Record>(&self, name: &str) -> Result<R, StoreError> {
         self.get(name)?.ok_or_else(|| StoreError::in_record(&R::path(name), "is missing"))
     }
 
-    /// The names of one kind that start with `prefix` and follow `after`, in order.
+    /// Returns the names of one kind that start with `prefix` and follow `after`, in order.
     pub fn names<R: Record>(
         &self,
         prefix: &str,
@@ -214,10 +230,18 @@ impl Records {
             .map(|path| &path[R::KIND.len() + 1..])
     }
 
+    /// Reads every slot.
+    ///
+    /// # Errors
+    /// Fails if one is malformed.
     pub fn slots(&self) -> Result<Vec<Slot>, StoreError> {
         self.names::<Slot>("", "").map(|id| self.require(id)).collect()
     }
 
+    /// Decrypts the secret of the record `name`.
+    ///
+    /// # Errors
+    /// Fails if the store is sealed, or the record has no authentic secret.
     pub fn secret<R: Record>(&self, name: &str) -> Result<Zeroizing<Vec<u8>>, StoreError> {
         let path = R::path(name);
         let sealed = self.row(&path).and_then(|row| row.secret.as_deref());
@@ -225,13 +249,20 @@ impl Records {
             .open(sealed.ok_or_else(|| StoreError::in_record(&path, "has no secret"))?, &path)
     }
 
+    /// Decrypts a record's secret of 32 bytes.
+    ///
+    /// # Errors
+    /// Fails as [`Records::secret`] does, or if the secret has another length.
     pub fn seed<R: Record>(&self, name: &str) -> Result<Secret, StoreError> {
         Secret::from_bytes(&self.secret::<R>(name)?)
             .ok_or_else(|| StoreError::in_record(&R::path(name), "is malformed"))
     }
 
-    /// What `read` makes of a record, which is kept until the row changes or the store is sealed.
-    /// Each kind of record has one such type.
+    /// Returns what `read` makes of a record, and keeps that until the row changes or the store is
+    /// sealed. Each kind of record is cached as one type.
+    ///
+    /// # Errors
+    /// Fails if `read` does.
     pub fn cached<R: Record, T: Any + Send + Sync>(
         &self,
         name: &str,

@@ -1,5 +1,5 @@
 //! Connections to PostgreSQL, none of which is waited for without a limit. sqlx's own pool tests
-//! each connection that comes back, and would lose all its room to a database that is silent.
+//! each connection that comes back, and would lose all its connections to a database that is silent.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -11,11 +11,12 @@ use sqlx::{ConnectOptions, Connection, PgConnection};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
-use super::{Access, Address, Value, query};
-use crate::store::StoreError;
+use super::address::Address;
+use super::statement::{Access, Value, query};
+use crate::error::StoreError;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-const GOODBYE_TIMEOUT: Duration = Duration::from_secs(1);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A replica that is cut off must not keep its locks, nor may a commit return before it is durable.
 const SETTINGS: &str = "SELECT pg_is_in_recovery(),
@@ -25,34 +26,39 @@ const SETTINGS: &str = "SELECT pg_is_in_recovery(),
 pub struct Pool {
     address: Address,
     idle: Mutex<Vec<PgConnection>>,
-    room: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
 }
 
 pub struct Session {
     pool: Arc<Pool>,
-    /// Nothing during a statement, so one that fails or is abandoned takes its connection along.
+    /// `None` while a statement runs, so that one that fails or is cancelled drops the connection.
     connection: Option<PgConnection>,
     is_in_transaction: bool,
-    room: Option<OwnedSemaphorePermit>,
-    pub patience: Duration,
+    permit: Option<OwnedSemaphorePermit>,
+    pub answer_timeout: Duration,
 }
 
 impl Pool {
     pub fn new(address: Address, connections: usize) -> Self {
-        Self { address, idle: Mutex::default(), room: Arc::new(Semaphore::new(connections)) }
+        Self { address, idle: Mutex::default(), permits: Arc::new(Semaphore::new(connections)) }
     }
 
     pub async fn session(self: &Arc<Self>, access: Access) -> Result<Session, StoreError> {
-        let room = timeout(self.address.patience, self.room.clone().acquire_owned()).await;
-        let room =
-            Some(room.ok().and_then(Result::ok).ok_or_else(|| silent(self.address.patience))?);
+        let permit =
+            timeout(self.address.answer_timeout, self.permits.clone().acquire_owned()).await;
+        let permit = Some(
+            permit
+                .ok()
+                .and_then(Result::ok)
+                .ok_or_else(|| timed_out(self.address.answer_timeout))?,
+        );
         let connection = self.idle().pop();
         let mut session = Session {
             pool: self.clone(),
             connection,
             is_in_transaction: false,
-            room,
-            patience: self.address.patience,
+            permit,
+            answer_timeout: self.address.answer_timeout,
         };
         match access {
             Access::Statements => (),
@@ -66,15 +72,15 @@ impl Pool {
     pub async fn close(&self) {
         let idle = std::mem::take(&mut *self.idle());
         for connection in idle {
-            drop(timeout(GOODBYE_TIMEOUT, connection.close()).await);
+            drop(timeout(CLOSE_TIMEOUT, connection.close()).await);
         }
     }
 
     async fn connect(&self) -> Result<PgConnection, StoreError> {
         let connect = async {
             let mut connection = self.address.options()?.connect().await.map_err(failure)?;
-            let settings =
-                sqlx::query_scalar(SETTINGS).bind(self.address.patience.as_millis().to_string());
+            let settings = sqlx::query_scalar(SETTINGS)
+                .bind(self.address.answer_timeout.as_millis().to_string());
             // A standby would renew the lease of a replica that it tells nothing new.
             if settings.fetch_one(&mut connection).await.map_err(failure)? {
                 return Err(StoreError::Unavailable(
@@ -83,7 +89,7 @@ impl Pool {
             }
             Ok(connection)
         };
-        timeout(CONNECT_TIMEOUT, connect).await.map_err(|_| silent(CONNECT_TIMEOUT))?
+        timeout(CONNECT_TIMEOUT, connect).await.map_err(|_| timed_out(CONNECT_TIMEOUT))?
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<PgConnection>> {
@@ -132,14 +138,14 @@ impl Session {
         &mut self,
         send: impl Fn(&mut PgConnection) -> BoxFuture<'_, sqlx::Result<T>>,
     ) -> Result<T, StoreError> {
-        let patience = self.patience;
+        let answer_timeout = self.answer_timeout;
         loop {
             let (mut connection, has_another_try) = match self.connection.take() {
                 Some(connection) => (connection, !self.is_in_transaction),
-                None if self.is_in_transaction => return Err(silent(patience)),
+                None if self.is_in_transaction => return Err(timed_out(answer_timeout)),
                 None => (self.pool.connect().await?, false),
             };
-            match timeout(patience, send(&mut connection)).await {
+            match timeout(answer_timeout, send(&mut connection)).await {
                 Ok(Ok(answer)) => {
                     self.connection = Some(connection);
                     return Ok(answer);
@@ -148,7 +154,7 @@ impl Session {
                 Ok(Err(error)) => return Err(failure(error)),
                 Err(_) => {
                     self.pool.idle().clear();
-                    return Err(silent(patience));
+                    return Err(timed_out(answer_timeout));
                 }
             }
         }
@@ -161,14 +167,15 @@ impl Drop for Session {
         if !self.is_in_transaction {
             return self.pool.idle().push(connection);
         }
-        let (pool, room, patience) = (self.pool.clone(), self.room.take(), self.patience);
+        let (pool, permit, answer_timeout) =
+            (self.pool.clone(), self.permit.take(), self.answer_timeout);
         let roll_back = async move {
             let mut session = Self {
                 pool,
                 connection: Some(connection),
                 is_in_transaction: true,
-                room,
-                patience,
+                permit,
+                answer_timeout,
             };
             drop(session.end("ROLLBACK").await);
         };
@@ -176,7 +183,7 @@ impl Drop for Session {
     }
 }
 
-fn silent(waited: Duration) -> StoreError {
+fn timed_out(waited: Duration) -> StoreError {
     StoreError::Unavailable(format!("PostgreSQL gave no answer in {} s", waited.as_secs()))
 }
 
@@ -184,10 +191,12 @@ fn failure(error: sqlx::Error) -> StoreError {
     // The SQLSTATEs undefined_table, undefined_column, data_corrupted and index_corrupted.
     const DAMAGE: [&str; 4] = ["42P01", "42703", "XX001", "XX002"];
     match error.as_database_error() {
-        Some(said) if said.code().is_some_and(|code| DAMAGE.contains(&&*code)) => {
-            StoreError::Damaged(said.message().to_owned())
+        Some(reported) if reported.code().is_some_and(|code| DAMAGE.contains(&&*code)) => {
+            StoreError::Damaged(reported.message().to_owned())
         }
-        Some(said) => StoreError::Unavailable(format!("PostgreSQL says: {}", said.message())),
+        Some(reported) => {
+            StoreError::Unavailable(format!("PostgreSQL says: {}", reported.message()))
+        }
         None => StoreError::Unavailable(error.to_string()),
     }
 }

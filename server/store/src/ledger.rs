@@ -6,37 +6,45 @@ use std::sync::{Mutex, PoisonError};
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 
-use super::StoreError;
 use crate::database::{Access, Database, Session, Value};
+use crate::error::StoreError;
 
 const FORMAT: i64 = 1;
 
-/// The `ca` module fills it in, and checks its MAC.
+/// One certificate in the ledger. The store does not check its MAC; the CA's code does.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LedgerRow {
+    /// The ID of the CA that issued it.
     pub ca: String,
+    /// Its serial number, in hex.
     pub serial: String,
     /// Sorts a CA's rows, oldest first.
-    pub place: String,
-    /// Finds the row again for a retry.
+    #[serde(rename = "place")]
+    pub cursor: String,
+    /// The hash of an idempotency key, by which a retry finds the row.
     pub request: Option<String>,
+    /// The fingerprint of the certified key.
     pub subject_key: String,
+    /// A summary of the certificate, in JSON.
     pub body: String,
+    /// Authenticates every field but `der`, whose hash is in `body`.
     pub mac: String,
-    #[serde(with = "super::base64_bytes")]
+    /// The certificate.
+    #[serde(with = "serde_with::As::<serde_with::base64::Base64>")]
     pub der: Vec<u8>,
 }
 
 type Columns = (String, String, String, Option<String>, String, String, String, Vec<u8>);
 
 impl From<Columns> for LedgerRow {
-    fn from((ca, serial, place, request, subject_key, body, mac, der): Columns) -> Self {
-        Self { ca, serial, place, request, subject_key, body, mac, der }
+    fn from((ca, serial, cursor, request, subject_key, body, mac, der): Columns) -> Self {
+        Self { ca, serial, cursor, request, subject_key, body, mac, der }
     }
 }
 
 type Waiting = (LedgerRow, oneshot::Sender<Result<bool, StoreError>>);
 
+/// The table of issued certificates.
 pub struct Ledger {
     database: Database,
     waiting: Mutex<Vec<Waiting>>,
@@ -44,21 +52,28 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// In a full page of them.
-    pub const SUMMARIES: usize = 500;
+    /// The number of rows in a full page of [`Ledger::summaries`].
+    pub const SUMMARIES_PER_PAGE: usize = 500;
 
-    /// Reads nothing yet.
+    /// Returns the ledger in `database`, without connecting to it.
     pub fn new(database: Database) -> Self {
         Self { database, waiting: Mutex::default(), writing: Default::default() }
     }
 
-    /// Makes the tables of a file, unless they are there.
+    /// Creates the tables of an SQLite file, unless they exist.
+    ///
+    /// # Errors
+    /// Fails if the database is unavailable or damaged.
     pub async fn prepare(&self) -> Result<(), StoreError> {
         let mut session = self.database.session(Access::Write).await?;
         session.script(include_str!("sqlite_ledger.sql")).await?;
         session.commit().await
     }
 
+    /// Checks that this release can use the ledger.
+    ///
+    /// # Errors
+    /// Fails if the ledger cannot be read, or has a later format.
     pub async fn check(&self) -> Result<(), StoreError> {
         let mut session = self.database.session(Access::Statements).await?;
         match session.fetch_one("SELECT format FROM ledger", &[]).await? {
@@ -67,8 +82,11 @@ impl Ledger {
         }
     }
 
-    /// Returns once the row is durable, or false if its serial or its request has one already. Rows
-    /// that come during a commit share the next, so this must be run to its end.
+    /// Adds a row, and returns once it is durable. Returns false if the CA already has a row with
+    /// its serial number or its request.
+    ///
+    /// # Errors
+    /// Fails if the database is unavailable or damaged.
     pub async fn add(&self, row: LedgerRow) -> Result<bool, StoreError> {
         let (reply, outcome) = oneshot::channel();
         let waiting = || self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
@@ -85,7 +103,10 @@ impl Ledger {
             .unwrap_or_else(|_| Err(StoreError::Unavailable("a write was abandoned".into())))
     }
 
-    /// In one transaction. Returns whether each was new.
+    /// Adds rows in one transaction, and returns whether each was new.
+    ///
+    /// # Errors
+    /// Fails if the database is unavailable or damaged.
     pub async fn add_all(&self, rows: &[LedgerRow]) -> Result<Vec<bool>, StoreError> {
         if rows.is_empty() {
             return Ok(Vec::new());
@@ -95,7 +116,10 @@ impl Ledger {
         session.commit().await.map(|()| added)
     }
 
-    /// Returns how many rows there were.
+    /// Copies every row to another database, and returns how many there were.
+    ///
+    /// # Errors
+    /// Fails if either database does.
     pub async fn copy_to(&self, session: &mut Session) -> Result<usize, StoreError> {
         let query =
             "SELECT * FROM certificates WHERE (ca, serial) > ($1, $2) ORDER BY ca, serial LIMIT $3";
@@ -107,11 +131,19 @@ impl Ledger {
         Ok(count)
     }
 
+    /// Finds a CA's certificate by its serial number.
+    ///
+    /// # Errors
+    /// Fails if the database is unavailable or damaged.
     pub async fn by_serial(&self, ca: &str, serial: &str) -> Result<Option<LedgerRow>, StoreError> {
         let query = "SELECT * FROM certificates WHERE ca = $1 AND serial = $2 LIMIT $3";
         Ok(self.rows(query, ca, serial, 1).await?.pop())
     }
 
+    /// Finds a CA's certificate by the request that made it.
+    ///
+    /// # Errors
+    /// Fails if the database is unavailable or damaged.
     pub async fn by_request(
         &self,
         ca: &str,
@@ -121,14 +153,20 @@ impl Ledger {
         Ok(self.rows(query, ca, request, 1).await?.pop())
     }
 
-    /// The next rows of a CA, whole.
+    /// Returns the next rows of a CA after the cursor `after`.
+    ///
+    /// # Errors
+    /// Fails if the database is unavailable or damaged.
     pub async fn page(&self, ca: &str, after: &str) -> Result<Vec<LedgerRow>, StoreError> {
         let query =
             "SELECT * FROM certificates WHERE ca = $1 AND place > $2 ORDER BY place LIMIT $3";
         self.rows(query, ca, after, 32).await
     }
 
-    /// The next rows of a CA, or only of those for one key, without their DER.
+    /// Returns the next rows of a CA without their DER, and only those for `key` if it is given.
+    ///
+    /// # Errors
+    /// Fails if the database is unavailable or damaged.
     pub async fn summaries(
         &self,
         ca: &str,
@@ -143,13 +181,14 @@ impl Ledger {
         let mut values = vec![
             Value::text(ca),
             Value::text(after),
-            Value::Number(Self::SUMMARIES as i64),
+            Value::Number(Self::SUMMARIES_PER_PAGE as i64),
             Value::bytes(&[]),
         ];
         values.extend(key.map(Value::text));
         self.fetch(&query, &values).await
     }
 
+    /// Closes the connections.
     pub async fn close(&self) {
         self.database.close().await;
     }
@@ -179,8 +218,8 @@ async fn insert(session: &mut Session, rows: &[LedgerRow]) -> Result<Vec<bool>, 
     let query = "INSERT INTO certificates (ca, serial, place, subject_key, body, mac, request, der)
                  VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING";
     let mut added = Vec::new();
-    for LedgerRow { ca, serial, place, request, subject_key, body, mac, der } in rows {
-        let texts = [ca, serial, place, subject_key, body, mac].map(|text| Value::text(text));
+    for LedgerRow { ca, serial, cursor, request, subject_key, body, mac, der } in rows {
+        let texts = [ca, serial, cursor, subject_key, body, mac].map(|text| Value::text(text));
         let values = [&texts[..], &[Value::Text(request.as_deref()), Value::bytes(der)]].concat();
         added.push(session.execute(query, &values).await? == 1);
     }

@@ -9,7 +9,7 @@ use sqlx::ConnectOptions;
 use sqlx::postgres::PgConnectOptions;
 
 use crate::directory;
-use crate::store::StoreError;
+use crate::error::StoreError;
 
 /// sqlx ignores any other, and a misspelt `sslmode` must not turn verification off.
 const PARAMETERS: [&str; 12] = [
@@ -27,20 +27,25 @@ const PARAMETERS: [&str; 12] = [
     "options",
 ];
 
+/// A PostgreSQL database, and how to log in to it.
 #[derive(Clone)]
 pub struct Address {
     url: String,
     password_file: Option<PathBuf>,
     /// The longest wait for any answer.
-    pub patience: Duration,
+    pub answer_timeout: Duration,
 }
 
 impl Address {
-    pub fn new(url: &str, password_file: Option<PathBuf>, patience: Duration) -> Self {
-        Self { url: url.trim().to_owned(), password_file, patience }
+    /// Keeps the settings without checking them; [`parse`] checks a URL.
+    pub fn new(url: &str, password_file: Option<PathBuf>, answer_timeout: Duration) -> Self {
+        Self { url: url.trim().to_owned(), password_file, answer_timeout }
     }
 
-    /// Made anew for each connection, which so has the latest password and certificates.
+    /// Returns the options for one new connection, with the password that the file has now.
+    ///
+    /// # Errors
+    /// Fails if the URL is bad, or the password file cannot be read.
     pub fn options(&self) -> Result<PgConnectOptions, StoreError> {
         let mut options = parse(&self.url).map_err(StoreError::Unavailable)?;
         if let Some(path) = &self.password_file {
@@ -68,6 +73,10 @@ impl fmt::Display for Address {
     }
 }
 
+/// Reads a PostgreSQL URL.
+///
+/// # Errors
+/// Fails, with advice that does not quote the URL, if it is malformed or has an unknown parameter.
 pub fn parse(url: &str) -> Result<PgConnectOptions, String> {
     const FORM: &str = "write it as postgres://USER@HOST:PORT/DATABASE?sslmode=verify-full";
     let (url, is_postgres) =
@@ -91,6 +100,7 @@ pub fn parse(url: &str) -> Result<PgConnectOptions, String> {
         .map_err(|_| format!("--database-url has a bad host, port or sslmode; {FORM}"))
 }
 
+/// Returns whether a URL holds a password.
 pub fn has_password(url: &str) -> bool {
     let login = url.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@'));
     login.is_some_and(|(login, _)| login.contains(':'))

@@ -13,15 +13,19 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
-use super::{MasterKey, Record, Secret, StoreError};
+use crate::error::StoreError;
+use crate::master_key::{MasterKey, Secret};
+use crate::record::Record;
 
 const INFO: &[u8] = b"picnicd v1 slot";
 
-/// Its record's secret is the pre-shared key.
+/// One copy of the master key, which one secret opens. Its record's secret is the pre-shared key.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Slot {
+    /// Where the secret that opens it is kept.
     #[serde(flatten)]
     pub kind: SlotKind,
+    /// When it was added.
     pub created: Timestamp,
     #[serde(with = "hex")]
     public_key: Vec<u8>,
@@ -39,14 +43,20 @@ impl Record for Slot {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum SlotKind {
+    /// In a file on the host.
     KeyFile,
+    /// Split among people, as Shamir shares.
     Shares {
+        /// How many shares open the slot.
         threshold: u8,
         /// The SHA-256 of each share, so that a wrong one is named at once.
         digests: Vec<String>,
     },
+    /// Encrypted under a key on a PKCS#11 token.
     Token {
+        /// The label of the token's key.
         key_label: String,
+        /// The nonce, and then the encrypted secret.
         #[serde(with = "hex")]
         sealed_secret: Vec<u8>,
     },
@@ -54,7 +64,7 @@ pub enum SlotKind {
 
 impl Slot {
     /// A slot that `secret` opens, and its pre-shared key.
-    pub(super) fn new(
+    pub(crate) fn new(
         kind: SlotKind,
         secret: &Secret,
         master: &MasterKey,
@@ -72,11 +82,12 @@ impl Slot {
         Ok((slot, shared))
     }
 
+    /// Returns the short name that commands use for the slot.
     pub fn id(&self) -> String {
         hex::encode(&Sha256::digest(&self.public_key)[..4])
     }
 
-    pub(super) fn wrap(&mut self, master: &MasterKey, shared: &Secret) -> Result<(), StoreError> {
+    pub(crate) fn wrap(&mut self, master: &MasterKey, shared: &Secret) -> Result<(), StoreError> {
         let sealed = Cpu::scrubbed(|| {
             let mode = OpModeS::Psk(PskBundle::new(shared.bytes(), INFO)?);
             let public = Deserializable::from_bytes(&self.public_key)?;
@@ -93,7 +104,10 @@ impl Slot {
         Ok(())
     }
 
-    /// The slot that `secret` belongs to, and the master key in it.
+    /// Returns the slot that `secret` belongs to, and the master key in it.
+    ///
+    /// # Errors
+    /// Fails if the secret opens no slot, or its slot is damaged.
     pub fn open<'a>(
         slots: &'a [Self],
         secret: &Secret,

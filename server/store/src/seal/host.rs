@@ -1,33 +1,32 @@
-//! Where the secrets of the slots are kept: a key file, Shamir shares, or a PKCS#11 token.
-
-pub mod key_file;
-pub mod shares;
-pub mod token;
+//! Unsealing with what is on the host.
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 
-use crate::config::SealOptions;
-use crate::directory::{self, Directory};
-use crate::store::{Secret, Slot, SlotKind};
-use token::Token;
+use super::token::Token;
+use super::{key_file, shares};
+use crate::directory;
+use crate::error::StoreError;
+use crate::master_key::Secret;
+use crate::slot::{Slot, SlotKind};
 
 /// What a host has for unsealing by itself.
 #[derive(Clone)]
 pub struct HostSeal {
+    /// The key file, which need not exist.
     pub key_file: PathBuf,
+    /// A token, which is used in place of the key file.
     pub token: Option<Token>,
 }
 
 impl HostSeal {
-    pub fn new(options: &SealOptions, directory: &Directory) -> Self {
-        let key_file = options.seal_key_file.clone().unwrap_or_else(|| directory.key_file());
-        Self { key_file, token: options.token() }
-    }
-
-    /// The secret of one of `slots`: from the token if one is set, or else from the key file.
-    /// Nothing means that shares must do. Blocks.
+    /// Returns the secret of one of `slots` from the token or the key file, or `None` if shares are
+    /// needed. It blocks.
+    ///
+    /// # Errors
+    /// Fails if the token or the key file opens no slot, or if there is neither and no slot has
+    /// shares.
     pub fn secret(&self, slots: &[Slot]) -> Result<Option<Secret>> {
         match &self.token {
             Some(token) => token.open(slots).map(Some),
@@ -35,7 +34,10 @@ impl HostSeal {
         }
     }
 
-    /// As [`HostSeal::secret`] for a command, which may have been given files of shares.
+    /// Combines the shares in `files`, or does as [`HostSeal::secret`] if there are no files.
+    ///
+    /// # Errors
+    /// Fails if these give no slot's secret.
     pub fn secret_or_shares(&self, slots: &[Slot], files: &[PathBuf]) -> Result<Secret> {
         if !files.is_empty() {
             return shares::combine_files(slots, files);
@@ -46,7 +48,7 @@ impl HostSeal {
         })
     }
 
-    pub fn key_file_secret(&self, slots: &[Slot]) -> Result<Option<Secret>> {
+    fn key_file_secret(&self, slots: &[Slot]) -> Result<Option<Secret>> {
         let name = self.key_file.display();
         if !directory::exists(&self.key_file)? {
             if slots.iter().any(|slot| matches!(slot.kind, SlotKind::Shares { .. })) {
@@ -58,7 +60,7 @@ impl HostSeal {
         }
         let secret = key_file::read(&self.key_file)?;
         match Slot::open(slots, &secret) {
-            Err(crate::store::StoreError::WrongSecret) => bail!(
+            Err(StoreError::WrongSecret) => bail!(
                 "{name} is the wrong key file: it opens no slot; put the right one there, or move it away and use shares or a token"
             ),
             opened => Ok(opened.map(|_| Some(secret))?),

@@ -1,24 +1,33 @@
 //! Why the store cannot do something.
 
+/// Why the store cannot do something.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum StoreError {
+    /// The master key is not in memory.
     #[error("the store is sealed")]
     Sealed,
+    /// The secret that was given opens no slot.
     #[error("this secret opens none of the store's slots")]
     WrongSecret,
+    /// A later release wrote the store, in this format.
     #[error("the key store has format {0}, from a later release; upgrade picnicd")]
     LaterFormat(i64),
+    /// Something stored is malformed or fails authentication.
     #[error("the key store is damaged ({0}); move it aside, and restore a backup")]
     Damaged(String),
+    /// The database cannot be reached. A retry may work.
     #[error("the key store cannot be used: {0}")]
     Unavailable(String),
+    /// The replica's lease has ended, so its records may be out of date.
     #[error("this replica has lost touch with the database")]
     Lapsed,
+    /// The system's random source failed.
     #[error("the random source failed: {0}")]
     Randomness(#[from] getrandom::Error),
 }
 
 impl StoreError {
+    /// Returns the error for a damaged record.
     pub fn in_record(name: &str, problem: &str) -> Self {
         Self::Damaged(format!("the record {name:?} {problem}"))
     }

@@ -1,83 +1,52 @@
-//! One way to run SQL, on an SQLite file or on the PostgreSQL database that replicas share.
-
-pub mod address;
-mod notices;
-mod postgres;
-mod sqlite;
+//! A database of either kind, and a session on it.
 
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use sqlx::postgres::PgRow;
-use sqlx::query::Query;
-use sqlx::sqlite::SqliteRow;
-use sqlx::{AssertSqlSafe, Encode, FromRow, Type};
+use super::address::Address;
+use super::statement::{Access, Columns, Value, query};
+use super::{postgres, sqlite};
+use crate::error::StoreError;
 
-pub use address::Address;
-pub use notices::listen;
-
-use crate::store::StoreError;
-
-/// Clones share their connections.
+/// A database of either kind. Clones share their connections.
 #[derive(Clone)]
 pub enum Database {
+    /// A file on this host.
     Sqlite(Arc<sqlite::File>),
+    /// A database that replicas share.
     Postgres(Arc<postgres::Pool>),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Access {
-    /// Each statement stands alone, and may be sent twice.
-    Statements,
-    /// A transaction that sees one moment.
-    Read,
-    Write,
-}
-
-/// A transaction is rolled back if this is dropped.
+/// One connection. Dropping it rolls back its transaction.
 pub enum Session {
+    /// To a file.
     Sqlite(sqlite::Session),
+    /// To PostgreSQL.
     Postgres(postgres::Session),
 }
 
-/// What stands for `$1`, `$2` and so on. Nothing from outside is ever written into a statement.
-#[derive(Clone, Copy)]
-pub enum Value<'a> {
-    Number(i64),
-    Text(Option<&'a str>),
-    Bytes(Option<&'a [u8]>),
-}
-
-impl<'a> Value<'a> {
-    pub fn text(text: &'a str) -> Self {
-        Self::Text(Some(text))
-    }
-
-    pub fn bytes(bytes: &'a [u8]) -> Self {
-        Self::Bytes(Some(bytes))
-    }
-}
-
-pub trait Columns: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow> {}
-
-impl<T: for<'r> FromRow<'r, SqliteRow> + for<'r> FromRow<'r, PgRow>> Columns for T {}
-
 impl Database {
-    /// Neither kind connects before it is used.
+    /// Returns the database in a file, without opening it.
     pub fn sqlite(path: &Path) -> Self {
         Self::Sqlite(Arc::new(sqlite::File::new(path)))
     }
 
-    /// Each user has connections of its own, so that none waits for another.
+    /// Returns a pool that connects when it is used. Each part of the server has its own, so that
+    /// none waits for another.
     pub fn postgres(address: &Address, connections: usize) -> Self {
         Self::Postgres(Arc::new(postgres::Pool::new(address.clone(), connections)))
     }
 
+    /// Returns whether replicas on other hosts may use it.
     pub fn is_shared(&self) -> bool {
         matches!(self, Self::Postgres(_))
     }
 
+    /// Takes a connection, and begins a transaction if `access` asks for one.
+    ///
+    /// # Errors
+    /// Fails if the database is unavailable or damaged.
     pub async fn session(&self, access: Access) -> Result<Session, StoreError> {
         Ok(match self {
             Self::Sqlite(file) => Session::Sqlite(file.session(access).await?),
@@ -85,6 +54,10 @@ impl Database {
         })
     }
 
+    /// Runs one query on its own.
+    ///
+    /// # Errors
+    /// Fails if the database is unavailable or damaged.
     pub async fn fetch<T: Columns>(
         &self,
         statement: &str,
@@ -93,7 +66,7 @@ impl Database {
         self.session(Access::Statements).await?.fetch(statement, values).await
     }
 
-    /// When a file last changed, if that is so long ago that another change would show.
+    /// Returns when a file last changed, if that is so long ago that another change would show.
     pub fn settled_since(&self) -> Option<SystemTime> {
         match self {
             Self::Sqlite(file) => file.settled_since(),
@@ -101,6 +74,7 @@ impl Database {
         }
     }
 
+    /// Closes the connections.
     pub async fn close(&self) {
         match self {
             Self::Sqlite(file) => file.close().await,
@@ -110,19 +84,23 @@ impl Database {
 }
 
 impl Session {
+    /// Returns whether the database is PostgreSQL.
     pub fn is_shared(&self) -> bool {
         matches!(self, Self::Postgres(_))
     }
 
-    /// Waits no longer than this for each of PostgreSQL's answers, once it is connected.
-    pub fn within(mut self, patience: Duration) -> Self {
+    /// Sets the longest wait for each of PostgreSQL's answers.
+    pub fn within(mut self, answer_timeout: Duration) -> Self {
         if let Self::Postgres(session) = &mut self {
-            session.patience = patience;
+            session.answer_timeout = answer_timeout;
         }
         self
     }
 
-    /// Returns how many rows it changed.
+    /// Runs a statement, and returns how many rows it changed.
+    ///
+    /// # Errors
+    /// Fails if the database is unavailable or damaged.
     pub async fn execute(
         &mut self,
         statement: &str,
@@ -136,6 +114,10 @@ impl Session {
         }
     }
 
+    /// Runs a query, and returns its rows.
+    ///
+    /// # Errors
+    /// Fails if the database is unavailable or damaged.
     pub async fn fetch<T: Columns>(
         &mut self,
         statement: &str,
@@ -155,6 +137,10 @@ impl Session {
         Ok(rows?)
     }
 
+    /// Runs a query, and returns its first row.
+    ///
+    /// # Errors
+    /// Fails if the database does, or there is no row.
     pub async fn fetch_one<T: Columns>(
         &mut self,
         statement: &str,
@@ -168,7 +154,10 @@ impl Session {
             .ok_or(sqlx::Error::RowNotFound)?)
     }
 
-    /// Several statements, without values.
+    /// Runs several statements that take no values.
+    ///
+    /// # Errors
+    /// Fails if the database is unavailable or damaged.
     pub async fn script(&mut self, script: &'static str) -> Result<(), StoreError> {
         match self {
             Self::Sqlite(session) => {
@@ -178,27 +167,15 @@ impl Session {
         }
     }
 
-    /// If this fails as [`StoreError::Unavailable`], the change may have been stored all the same.
+    /// Commits the transaction.
+    ///
+    /// # Errors
+    /// Fails if the database does. After [`StoreError::Unavailable`], the change may have been
+    /// stored all the same.
     pub async fn commit(self) -> Result<(), StoreError> {
         match self {
             Self::Sqlite(session) => session.commit().await,
             Self::Postgres(session) => session.commit().await,
         }
     }
-}
-
-fn query<Kind: sqlx::Database>(
-    statement: &str,
-    values: &[Value],
-) -> Query<'static, Kind, Kind::Arguments>
-where
-    i64: for<'a> Encode<'a, Kind> + Type<Kind>,
-    for<'a> Option<&'a str>: Encode<'a, Kind> + Type<Kind>,
-    for<'a> Option<&'a [u8]>: Encode<'a, Kind> + Type<Kind>,
-{
-    values.iter().fold(sqlx::query(AssertSqlSafe(statement)), |query, value| match *value {
-        Value::Number(number) => query.bind(number),
-        Value::Text(text) => query.bind(text),
-        Value::Bytes(bytes) => query.bind(bytes),
-    })
 }

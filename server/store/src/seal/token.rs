@@ -13,19 +13,27 @@ use cryptoki::types::AuthPin;
 use zeroize::Zeroizing;
 
 use crate::directory;
-use crate::store::{Secret, Slot, SlotKind};
+use crate::master_key::Secret;
+use crate::slot::{Slot, SlotKind};
 
 const NONCE_BYTES: usize = 12;
 
+/// A PKCS#11 token, and how to log in to it.
 #[derive(Clone)]
 pub struct Token {
+    /// The vendor's library.
     pub module: PathBuf,
+    /// The token's label.
     pub label: String,
+    /// A file with the user PIN.
     pub pin_file: PathBuf,
 }
 
 impl Token {
-    /// Generates a key on the token, and gives the slot that holds `secret` under it.
+    /// Generates a key on the token, and returns a slot that holds `secret` under that key.
+    ///
+    /// # Errors
+    /// Fails if the module does not load, or the token is absent or refuses.
     pub fn keep(&self, secret: &Secret) -> Result<SlotKind> {
         let key_label = format!("picnicd-seal-{:016x}", getrandom::u64()?);
         self.with_session(|session| {
@@ -48,7 +56,10 @@ impl Token {
         })
     }
 
-    /// The secret of the first of `slots` whose key is on this token.
+    /// Returns the secret of the first of `slots` whose key is on this token.
+    ///
+    /// # Errors
+    /// Fails if the token cannot be used, or holds the key of no slot.
     pub fn open(&self, slots: &[Slot]) -> Result<Secret> {
         self.with_session(|session| {
             for slot in slots {
@@ -72,8 +83,8 @@ impl Token {
 
     fn with_session<T>(&self, work: impl FnOnce(&Session) -> Result<T>) -> Result<T> {
         // A module is initialized and finalized for the whole process.
-        static TURN: Mutex<()> = Mutex::new(());
-        let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+        static MODULE_LOCK: Mutex<()> = Mutex::new(());
+        let _lock = MODULE_LOCK.lock().unwrap_or_else(PoisonError::into_inner);
         let Self { module, label, pin_file } = self;
         let pin = directory::read_text(pin_file)?;
         let library = Pkcs11::new(module)

@@ -1,7 +1,4 @@
-//! Backups. `docs/storage.md` has the format.
-
-mod merge;
-mod read;
+//! Writing a backup.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -12,59 +9,31 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use chacha20poly1305::XChaCha20Poly1305;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-pub use merge::{Merged, fill, merge};
-pub use read::{Opened, Unopened};
+use super::format::{CHUNK_BYTES, FORMAT, Header, Line, MAGIC, key};
+use crate::error::StoreError;
+use crate::ledger::Ledger;
+use crate::records::{Records, Row};
 
-use crate::ca::records::Settings;
-use crate::store::{Ledger, LedgerRow, MasterKey, Records, Row, Secret, Slot, StoreError};
-
-const MAGIC: &str = "picnicd backup";
-const FORMAT: u32 = 1;
-const CHUNK_BYTES: usize = 64 << 10;
-
-/// The second line, in the clear.
-#[derive(Serialize, Deserialize)]
-pub struct Header {
-    pub created: Timestamp,
-    pub slots: Vec<Slot>,
-    #[serde(with = "hex")]
-    nonce: [u8; 19],
-}
-
-/// One line of what is encrypted.
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Line {
-    Record {
-        name: String,
-        body: String,
-        /// In base64, and still sealed.
-        secret: Option<String>,
-    },
-    Certificate(LedgerRow),
-}
-
-fn key(master: &MasterKey) -> Secret {
-    master.secret.derive("picnicd v1 backup")
-}
-
-/// The pieces of a backup of the records as they were at one moment, and then of their
-/// CAs' certificates.
+/// A backup being written: a snapshot of the records, and then the certificates of their CAs.
 pub struct Backup {
     head: Option<Vec<u8>>,
     header_digest: [u8; 32],
     rows: std::vec::IntoIter<(String, Arc<Row>)>,
-    /// The CAs whose certificates are still to come, and the place of the last that has.
+    /// The CAs whose certificates are still to come, and the cursor of the last that has.
     cas: Vec<(String, String)>,
     plain: VecDeque<u8>,
     encryptor: Option<EncryptorBE32<XChaCha20Poly1305>>,
 }
 
 impl Backup {
-    pub fn new(records: &Records) -> Result<Self, StoreError> {
+    /// Takes a snapshot of the records. `ca_ids` name the CAs whose certificates will follow.
+    ///
+    /// # Errors
+    /// Fails if the store is sealed.
+    pub fn new(records: &Records, ca_ids: Vec<String>) -> Result<Self, StoreError> {
         let mut header =
             Header { created: Timestamp::now(), slots: records.slots()?, nonce: [0; _] };
         getrandom::fill(&mut header.nonce)?;
@@ -75,20 +44,21 @@ impl Backup {
         let first_line = format!("{MAGIC} {FORMAT} {}\n", hex::encode(header_digest));
         let rows: Vec<_> =
             records.rows().map(|(path, row)| (path.to_owned(), row.clone())).collect();
-        let cas = (records.names::<Settings>("", ""))
-            .map(|name| Ok((records.require::<Settings>(name)?.id, String::new())));
         let head = Some([first_line.into_bytes(), header].concat());
         Ok(Self {
             head,
             header_digest,
             rows: rows.into_iter(),
-            cas: cas.collect::<Result<_, StoreError>>()?,
+            cas: ca_ids.into_iter().map(|id| (id, String::new())).collect(),
             plain: VecDeque::new(),
             encryptor: Some(encryptor),
         })
     }
 
-    /// Every chunk but the last is full, and the last never is.
+    /// Returns the next piece of the file, or `None` at its end. Only the last chunk is not full.
+    ///
+    /// # Errors
+    /// Fails if the ledger cannot be read.
     pub async fn next(&mut self, ledger: &Ledger) -> Result<Option<Vec<u8>>, StoreError> {
         if self.head.is_some() {
             return Ok(self.head.take());
@@ -112,7 +82,7 @@ impl Backup {
         }
         let Some((ca, after)) = self.cas.pop() else { return Ok(false) };
         let page = ledger.page(&ca, &after).await?;
-        self.cas.extend(page.last().map(|last| (ca, last.place.clone())));
+        self.cas.extend(page.last().map(|last| (ca, last.cursor.clone())));
         page.into_iter().for_each(|row| self.plain.extend(json_line(&Line::Certificate(row))));
         Ok(true)
     }

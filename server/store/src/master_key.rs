@@ -8,7 +8,7 @@ use picnic_simd::Cpu;
 use sha2::Sha256;
 use zeroize::Zeroizing;
 
-use super::StoreError;
+use crate::error::StoreError;
 
 /// Long enough to be drawn at random without counting.
 const NONCE_BYTES: usize = 24;
@@ -18,23 +18,29 @@ const NONCE_BYTES: usize = 24;
 pub struct Secret(Box<Zeroizing<[u8; 32]>>);
 
 impl Secret {
+    /// Draws a new secret.
+    ///
+    /// # Errors
+    /// Fails if the random source does.
     pub fn generate() -> Result<Self, getrandom::Error> {
         let mut secret = Self(Box::default());
         getrandom::fill(&mut **secret.0)?;
         Ok(secret)
     }
 
+    /// Copies a secret, or returns `None` unless there are 32 bytes.
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
         let mut secret = Self(Box::default());
         (bytes.len() == secret.0.len()).then(|| secret.0.copy_from_slice(bytes))?;
         Some(secret)
     }
 
+    /// Returns the secret's bytes.
     pub fn bytes(&self) -> &[u8; 32] {
         &self.0
     }
 
-    /// HKDF-SHA-256, with no salt.
+    /// Derives a secret for one purpose, by HKDF-SHA-256 with no salt.
     pub fn derive(&self, purpose: &str) -> Self {
         let mut key = Self(Box::default());
         Cpu::scrubbed(|| {
@@ -44,6 +50,7 @@ impl Secret {
         key
     }
 
+    /// Starts an HMAC-SHA-256 under this secret.
     pub fn hmac(&self) -> Hmac<Sha256> {
         Hmac::new_from_slice(self.bytes()).expect("any length fits")
     }
@@ -57,13 +64,16 @@ pub struct Tag {
     pub summand: u128,
 }
 
+/// The key that seals every secret and authenticates every record.
 pub struct MasterKey {
+    /// The secret from which the other keys are derived.
     pub secret: Secret,
     sealing: Secret,
     authentication: Box<Hmac<Sha256>>,
 }
 
 impl MasterKey {
+    /// Derives the sealing and authentication keys from `secret`.
     pub fn new(secret: Secret) -> Self {
         Self {
             sealing: secret.derive("picnicd v1 sealing"),
@@ -74,7 +84,10 @@ impl MasterKey {
         }
     }
 
-    /// Returns `nonce ‖ ciphertext ‖ tag`, which opens only in the record `name`.
+    /// Encrypts a secret as `nonce ‖ ciphertext ‖ tag`, which opens only in the record `name`.
+    ///
+    /// # Errors
+    /// Fails if the random source does.
     pub fn seal(&self, secret: &[u8], name: &str) -> Result<Vec<u8>, StoreError> {
         let mut nonce = XNonce::default();
         getrandom::fill(&mut nonce)?;
@@ -83,6 +96,10 @@ impl MasterKey {
         Ok([&nonce[..], &sealed.expect("a key is far below the cipher's limit")].concat())
     }
 
+    /// Decrypts the secret of the record `name`.
+    ///
+    /// # Errors
+    /// Fails if it was sealed under another key or name, or was altered.
     pub fn open(&self, sealed: &[u8], name: &str) -> Result<Zeroizing<Vec<u8>>, StoreError> {
         let open = || {
             let (nonce, ciphertext) = sealed.split_first_chunk::<NONCE_BYTES>()?;
@@ -92,8 +109,8 @@ impl MasterKey {
         Cpu::scrubbed(open).ok_or_else(|| StoreError::in_record(name, "fails authentication"))
     }
 
-    /// Call it under [`Cpu::scrubbed`], once for many.
-    pub fn tag(&self, fields: &[&[u8]]) -> Tag {
+    /// Authenticates a list of fields. The caller runs it under [`Cpu::scrubbed`], once for many.
+    pub(crate) fn tag(&self, fields: &[&[u8]]) -> Tag {
         let mut mac = (*self.authentication).clone();
         for field in fields {
             mac.update(&(field.len() as u64).to_be_bytes());

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use super::records::{Changes, Header};
-use super::{Row, StoreError};
 use crate::database::{Access, Database, Session, Value};
+use crate::error::StoreError;
+use crate::records::Row;
 
 const FORMAT: i64 = 1;
 const ROWS_IN_ONE_STATEMENT: usize = 64;

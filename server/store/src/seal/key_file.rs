@@ -7,12 +7,15 @@ use anyhow::{Context, Result, bail};
 use zeroize::Zeroizing;
 
 use crate::directory;
-use crate::store::Secret;
+use crate::master_key::Secret;
 
 /// The file is this, 64 hex digits and a line end.
 const PREFIX: &str = "picnicd-seal-key-v1:";
 
-/// Reads the file, or makes one if there is none.
+/// Reads a key file, or creates one with a new secret.
+///
+/// # Errors
+/// Fails as [`read`] does, or if the file cannot be written.
 pub fn read_or_create(path: &Path) -> Result<Secret> {
     if directory::exists(path)? {
         return read(path);
@@ -23,6 +26,10 @@ pub fn read_or_create(path: &Path) -> Result<Secret> {
     Ok(secret)
 }
 
+/// Reads a key file.
+///
+/// # Errors
+/// Fails if it is unreadable or damaged, or if other users can access it.
 pub fn read(path: &Path) -> Result<Secret> {
     let name = path.display();
     let secret = parse(&directory::read_text(path)?).with_context(|| {
@@ -37,7 +44,7 @@ pub fn read(path: &Path) -> Result<Secret> {
     Ok(secret)
 }
 
-/// Allows the spaces and line ends that an editor or a password manager adds.
+/// Reads a key file's text, with any spaces and line ends that an editor has added.
 pub fn parse(text: &str) -> Option<Secret> {
     let (prefix, digits) = text.trim().split_at_checked(PREFIX.len())?;
     let mut bytes = Zeroizing::new([0; 32]);

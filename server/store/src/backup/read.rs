@@ -12,8 +12,11 @@ use base64::prelude::BASE64_STANDARD;
 use chacha20poly1305::XChaCha20Poly1305;
 use sha2::{Digest, Sha256};
 
-use super::{CHUNK_BYTES, FORMAT, Header, Line, MAGIC, key};
-use crate::store::{Ledger, MasterKey, Records, Row, Secret, Slot};
+use super::format::{CHUNK_BYTES, FORMAT, Header, Line, MAGIC, key};
+use crate::ledger::Ledger;
+use crate::master_key::{MasterKey, Secret};
+use crate::records::{Records, Row};
+use crate::slot::Slot;
 
 /// Room for hundreds of slots.
 const MAX_HEADER_BYTES: u64 = 4 << 20;
@@ -22,21 +25,29 @@ const CERTIFICATES_IN_ONE_COMMIT: usize = 256;
 const ADVICE: &str = "use another copy, moved as a binary file";
 
 /// A backup whose header has been read.
-pub struct Unopened<R> {
+pub struct EncryptedBackup<R> {
+    /// The header, which says what opens the backup.
     pub header: Header,
     header_digest: [u8; 32],
     rest: R,
 }
 
-pub struct Opened {
-    /// Their secrets are sealed under `master`.
+/// A backup that has been authenticated to its end.
+pub struct DecryptedBackup {
+    /// Its records, whose secrets are sealed under `master`.
     pub records: Records,
+    /// The master key that the store had.
     pub master: Arc<MasterKey>,
-    /// They are too many to hold, so [`Unopened::copy_certificates`] reads them again.
+    /// How many certificates it has. They may be too many to hold, so
+    /// [`EncryptedBackup::copy_certificates`] reads them again.
     pub certificates: usize,
 }
 
-impl<R: BufRead> Unopened<R> {
+impl<R: BufRead> EncryptedBackup<R> {
+    /// Reads the header of a backup.
+    ///
+    /// # Errors
+    /// Fails if the file is no backup, is damaged or has a later format.
     pub fn new(mut file: R) -> Result<Self> {
         let mut line = |limit| {
             let mut line = Vec::new();
@@ -66,7 +77,11 @@ impl<R: BufRead> Unopened<R> {
         })
     }
 
-    pub fn open(self, secret: &Secret) -> Result<Opened> {
+    /// Decrypts and checks the whole backup.
+    ///
+    /// # Errors
+    /// Fails if `secret` opens none of its slots, or it is damaged or cut short.
+    pub fn open(self, secret: &Secret) -> Result<DecryptedBackup> {
         let (master, lines) = self.lines(secret)?;
         let (mut rows, mut certificates) = (Vec::new(), 0);
         for line in lines {
@@ -79,10 +94,17 @@ impl<R: BufRead> Unopened<R> {
                 Row::new(body, secret.map(|secret| BASE64_STANDARD.decode(secret)).transpose()?),
             ));
         }
-        Ok(Opened { records: Records::unchecked(rows), master: Arc::new(master), certificates })
+        Ok(DecryptedBackup {
+            records: Records::unchecked(rows),
+            master: Arc::new(master),
+            certificates,
+        })
     }
 
-    /// Returns how many of them the ledger lacked.
+    /// Adds the backup's certificates to a ledger, and returns how many were new.
+    ///
+    /// # Errors
+    /// Fails as [`EncryptedBackup::open`] does, or if the ledger cannot be written.
     pub async fn copy_certificates(self, secret: &Secret, ledger: &Ledger) -> Result<usize> {
         let rows = self.lines(secret)?.1.filter_map(|line| match line {
             Ok(Line::Record { .. }) => None,
@@ -105,21 +127,21 @@ impl<R: BufRead> Unopened<R> {
         let master = Slot::open(&self.header.slots, secret)?.1;
         let decryptor =
             Some(DecryptorBE32::new(key(&master).bytes().into(), (&self.header.nonce).into()));
-        let plain = Plain { backup: self, decryptor, chunk: VecDeque::new(), chunks: 0 };
+        let plain = Plaintext { backup: self, decryptor, chunk: VecDeque::new(), chunks: 0 };
         let lines = BufReader::with_capacity(CHUNK_BYTES, plain).split(b'\n');
         Ok((master, lines.map(|line| Ok(serde_json::from_slice(&line?)?))))
     }
 }
 
 /// What is encrypted. It ends without an error only after the last chunk.
-struct Plain<R> {
-    backup: Unopened<R>,
+struct Plaintext<R> {
+    backup: EncryptedBackup<R>,
     decryptor: Option<DecryptorBE32<XChaCha20Poly1305>>,
     chunk: VecDeque<u8>,
     chunks: usize,
 }
 
-impl<R: Read> Read for Plain<R> {
+impl<R: Read> Read for Plaintext<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if let Some(mut decryptor) = self.decryptor.take_if(|_| self.chunk.is_empty()) {
             let mut sealed = Vec::new();

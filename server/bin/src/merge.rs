@@ -1,23 +1,23 @@
 //! What a restore puts into a store.
 
 use anyhow::{Result, bail};
+use picnic_store::backup::{Backup, DecryptedBackup};
+use picnic_store::{Draft, Record, Records, StoreError};
 use serde::Serialize;
 
-use super::Opened;
 use crate::audit::{Anchor, Archived, Ended};
-use crate::auth::Identity;
+use crate::auth::identities::Identity;
 use crate::ca::records::{
     CompromisedKey, Credential, CrlState, ProfileText, Published, Revocation, Settings, under,
 };
 use crate::ca::revoke;
 use crate::keys::{Destruction, Key, SecretUse, Version};
-use crate::store::{Draft, Record};
 use crate::vault::Installation;
 
 const WAY_OUT: &str = "restore the backup into an empty directory";
 
 /// Fills a new store, whose master key must be the backup's. Its audit chains are new.
-pub fn fill(draft: &mut Draft, backup: &Opened) -> Result<()> {
+pub fn fill(draft: &mut Draft, backup: &DecryptedBackup) -> Result<()> {
     let of_chains = [Anchor::path(""), Archived::path(""), Ended::path("")];
     for (path, row) in backup
         .records
@@ -48,7 +48,7 @@ pub struct Merged {
 /// Adds what a live store lacks, and shuts out what the backup knows to be destroyed or revoked.
 /// The store keeps the records of its own destroyed keys and revoked identities, so those cannot
 /// come back.
-pub fn merge(draft: &mut Draft, backup: &Opened) -> Result<Merged> {
+pub fn merge(draft: &mut Draft, backup: &DecryptedBackup) -> Result<Merged> {
     let (old, mut shut_out) = (&backup.records, 0);
     if Installation::of(old)?.store_id != Installation::of(draft)?.store_id {
         bail!("it is of another store; {WAY_OUT}");
@@ -113,7 +113,7 @@ pub fn merge(draft: &mut Draft, backup: &Opened) -> Result<Merged> {
 
 /// Returns how many CAs and revocations were new. A CA that the store has keeps its settings,
 /// certificate and profiles.
-fn merge_cas(draft: &mut Draft, backup: &Opened) -> Result<(usize, u64)> {
+fn merge_cas(draft: &mut Draft, backup: &DecryptedBackup) -> Result<(usize, u64)> {
     let (old, mut cas, mut revocations) = (&backup.records, 0, 0);
     for name in old.names::<Settings>("", "") {
         let (theirs, prefix) = (old.require::<CrlState>(name)?, under(name, ""));
@@ -146,7 +146,7 @@ fn merge_cas(draft: &mut Draft, backup: &Opened) -> Result<(usize, u64)> {
     Ok((cas, revocations))
 }
 
-fn adopt_missing<R: Record>(draft: &mut Draft, backup: &Opened) -> Result<usize> {
+fn adopt_missing<R: Record>(draft: &mut Draft, backup: &DecryptedBackup) -> Result<usize> {
     backup
         .records
         .names::<R>("", "")
@@ -154,8 +154,19 @@ fn adopt_missing<R: Record>(draft: &mut Draft, backup: &Opened) -> Result<usize>
         .sum()
 }
 
-fn adopt_if_missing<R: Record>(draft: &mut Draft, backup: &Opened, name: &str) -> Result<bool> {
+fn adopt_if_missing<R: Record>(
+    draft: &mut Draft,
+    backup: &DecryptedBackup,
+    name: &str,
+) -> Result<bool> {
     let path = R::path(name);
     let row = backup.records.row(&path).filter(|_| draft.row(&path).is_none());
     Ok(row.map(|row| draft.adopt(&path, row, &backup.master)).transpose()?.is_some())
+}
+
+/// Starts a backup of the records, and of the certificates of every CA among them.
+pub fn start_backup(records: &Records) -> Result<Backup, StoreError> {
+    let ca_id = |name| Ok(records.require::<Settings>(name)?.id);
+    let ca_ids = records.names::<Settings>("", "").map(ca_id);
+    Backup::new(records, ca_ids.collect::<Result<_, StoreError>>()?)
 }

@@ -1,49 +1,51 @@
 //! Where the store, the ledger and the log are: in the data directory, or in a shared database.
 
 use std::os::unix::fs::MetadataExt;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use crate::config::StoreOptions;
-use crate::database::{Address, Database};
+use crate::database::Database;
+use crate::database::address::Address;
 use crate::directory::{self, Directory};
-use crate::store::{self, Ledger, Store};
+use crate::ledger::Ledger;
+use crate::store::Store;
+use crate::tables;
 
+/// Where one installation keeps its state.
 #[derive(Clone)]
 pub struct Location {
+    /// The data directory, which holds the key file and the TLS files in any case.
     pub directory: Directory,
+    /// The PostgreSQL database, unless everything is in the directory.
     pub shared: Option<Address>,
 }
 
 impl Location {
-    /// `patience` is the longest wait for a shared database.
-    pub fn new(options: &StoreOptions, patience: Duration) -> Result<Self> {
-        let address =
-            |url: &str| Address::new(url, options.database_password_file.clone(), patience);
-        Ok(Self {
-            directory: Directory::new(&options.data_dir)?,
-            shared: options.database_url.as_deref().map(address),
-        })
-    }
-
-    /// The data directory alone.
+    /// Returns the data directory alone.
     pub fn local(&self) -> Self {
         Self { directory: self.directory.clone(), shared: None }
     }
 
+    /// Returns whether a store exists here.
+    ///
+    /// # Errors
+    /// Fails if the directory or the database cannot be reached.
     pub async fn has_store(&self) -> Result<bool> {
         let Some(address) = &self.shared else {
             return directory::exists(&self.directory.database());
         };
         let database = Database::postgres(address, 1);
         let has_store =
-            store::exist(&database).await.with_context(|| format!("cannot reach {address}"))?;
+            tables::exist(&database).await.with_context(|| format!("cannot reach {address}"))?;
         database.close().await;
         Ok(has_store)
     }
 
     /// Opens the store, sealed.
+    ///
+    /// # Errors
+    /// Fails if there is no store or there are two, if it cannot be read, or if root opens another
+    /// user's.
     pub async fn open_store(&self) -> Result<Store> {
         let (path, has_file) = (self.directory.database(), self.local().has_store().await?);
         let name = path.display();
@@ -77,6 +79,7 @@ impl Location {
         }
     }
 
+    /// Returns the ledger, without connecting to it.
     pub fn ledger(&self) -> Ledger {
         Ledger::new(match &self.shared {
             Some(address) => Database::postgres(address, 3),
@@ -84,6 +87,10 @@ impl Location {
         })
     }
 
+    /// Checks that the ledger exists and can be used.
+    ///
+    /// # Errors
+    /// Fails if it is missing, unreadable or from a later release.
     pub async fn check_ledger(&self, ledger: &Ledger) -> Result<()> {
         let path = self.directory.ledger();
         if self.shared.is_none() && !directory::exists(&path)? {
@@ -94,7 +101,10 @@ impl Location {
         ledger.check().await.with_context(|| format!("cannot open {name}"))
     }
 
-    /// Makes the ledger, unless there is one.
+    /// Creates the ledger, unless there is one.
+    ///
+    /// # Errors
+    /// Fails if it cannot be written, or is from a later release.
     pub async fn prepare_ledger(&self, ledger: &Ledger) -> Result<()> {
         if self.shared.is_none() {
             let path = self.directory.ledger();

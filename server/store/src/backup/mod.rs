@@ -1,0 +1,9 @@
+//! Backups. `docs/storage.md` describes the format.
+
+mod format;
+mod read;
+mod write;
+
+pub use format::Header;
+pub use read::{DecryptedBackup, EncryptedBackup};
+pub use write::Backup;

@@ -1,0 +1,42 @@
+//! Where picnicd keeps its state: authenticated records with sealed secrets, and the ledger of
+//! certificates, on SQLite or PostgreSQL. It also has the seal and the backup format.
+//!
+//! It knows no rule about keys or CAs, and depends on no other crate of the server.
+//! `docs/storage.md` describes the formats.
+
+#![forbid(unsafe_code)]
+
+pub mod backup;
+pub mod database;
+pub mod directory;
+mod draft;
+mod error;
+
+mod lease;
+mod ledger;
+mod location;
+mod master_key;
+mod record;
+mod records;
+pub mod seal;
+mod slot;
+mod store;
+mod tables;
+
+pub use draft::Draft;
+pub use error::StoreError;
+
+pub use ledger::{Ledger, LedgerRow};
+pub use location::Location;
+pub use master_key::{MasterKey, Secret};
+pub use record::Record;
+pub use records::{Records, Row};
+pub use slot::{Slot, SlotKind};
+pub use store::{SelfSeal, Store, Transaction};
+
+/// Property tests that run the same cases every time.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
+}
