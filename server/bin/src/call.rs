@@ -3,10 +3,10 @@
 use std::sync::{Arc, OnceLock, RwLockReadGuard};
 use std::time::Instant;
 
+use picnic_audit::Event;
 use picnic_proto::v1::ErrorReason;
 use picnic_store::{Draft, Records};
 
-use crate::audit::Event;
 use crate::auth::identities::Identity;
 use crate::auth::{Peer, Permission, Role, Rule};
 use crate::error::ApiError;

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::fmt::Display;
 use std::time::Duration;
 
+use picnic_audit::Unwritable;
 use picnic_proto::ERROR_DOMAIN;
 use picnic_proto::v1::{ErrorReason, ItemError};
 use picnic_store::StoreError;
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
-use crate::audit::Unwritable;
 use crate::config::Limits;
 
 const RETRY: Duration = Duration::from_secs(1);

@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use clap::CommandFactory;
+use picnic_audit::Line;
 use picnic_store::backup::EncryptedBackup;
 use picnic_store::database::address;
 use picnic_store::seal::key_file;
 use picnic_store::seal::shares::ShareSet;
 
-use crate::audit::Line;
 use crate::config::{self, Command};
 
 /// Reads `bytes` as each kind of file. None may panic.

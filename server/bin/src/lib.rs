@@ -1,7 +1,6 @@
 //! picnicd, the signing server. It is a library only for its own binary and fuzz target.
 
 mod api;
-mod audit;
 mod auth;
 mod ca;
 mod call;

@@ -1,11 +1,11 @@
 //! What a restore puts into a store.
 
 use anyhow::{Result, bail};
+use picnic_audit::{Anchor, Archived, Ended};
 use picnic_store::backup::{Backup, DecryptedBackup};
 use picnic_store::{Draft, Record, Records, StoreError};
 use serde::Serialize;
 
-use crate::audit::{Anchor, Archived, Ended};
 use crate::auth::identities::Identity;
 use crate::ca::records::{
     CompromisedKey, Credential, CrlState, ProfileText, Published, Revocation, Settings, under,

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use picnic_algorithms::{Algorithm, Engine, ParameterSet, Tier};
+use picnic_audit::Event;
 use picnic_scheduler::{CpuBackend, Scheduler};
 use picnic_store::directory::Lock;
 use picnic_store::seal::HostSeal;
@@ -15,7 +16,6 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::{JoinSet, block_in_place};
 use tracing::field::display;
 
-use crate::audit::Event;
 use crate::auth::tls::Tls;
 use crate::auth::{RateLimit, RateLimits};
 use crate::cards::Cards;
@@ -59,8 +59,11 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
     let (backend, cards) =
         (backend.await??, block_in_place(|| Cards::open(&options.cards, &engine))?);
 
-    let vault =
-        block_in_place(|| Vault::open(&location, store, "server", options.audit_segment_bytes))?;
+    let (workers, limits) = (options.workers(), within_file_limit(options.limits));
+    let metrics = Arc::new(Metrics::new(tier, workers.get(), &cards));
+    let vault = block_in_place(|| {
+        Vault::open(&location, store, "server", options.audit_segment_bytes, metrics.clone())
+    })?;
     location.check_ledger(&vault.ledger).await?;
     let sealed = vault.store.is_sealed();
     let start =
@@ -78,8 +81,6 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
         create_demo_key(&vault).await?;
     }
 
-    let (workers, limits) = (options.workers(), within_file_limit(options.limits));
-    let metrics = Arc::new(Metrics::new(tier, workers.get(), &cards, &vault.audit.health));
     let queue = picnic_scheduler::Limits {
         items: limits.max_queue_items.try_into()?,
         bytes: limits.max_queue_bytes.try_into()?,

@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use picnic_algorithms::{Algorithm, Prehash, PrivateKey, PublicKey};
+use picnic_audit::{Event, Unwritable, sha256};
 use picnic_proto::v1::verify_request::Signer;
 use picnic_proto::v1::{ErrorReason, SignRequest, SignResponse, VerifyRequest, VerifyResponse};
 use picnic_scheduler::{Operation, SignWork, Verified, VerifyWork};
 use picnic_store::Records;
 
-use crate::audit::{Event, Unwritable, sha256};
 use crate::call::Call;
 use crate::error::ApiError;
 use crate::keys::Found;

@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
+use picnic_audit::Event;
 use picnic_store::SelfSeal;
 use picnic_store::database::{self, Address};
 use tokio::sync::{Notify, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
-use crate::audit::Event;
 use crate::auth::tls::Tls;
 use crate::keys::life_cycle;
 use crate::service::{Service, off_thread};

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
+use picnic_audit::{Anchor, Audit, AuditObserver, Checkpoint, Ended, Event, Log, Unwritable};
 use picnic_store::{Draft, Ledger, Location, Record, Records, Store, StoreError};
 use serde::{Deserialize, Serialize};
 
-use crate::audit::{Anchor, Audit, Checkpoint, Ended, Event, Log};
 use crate::error::ApiError;
 
 /// What never changes about a store.
@@ -65,12 +65,19 @@ impl Vault {
         store: Store,
         writer: &str,
         segment_bytes: u64,
+        observer: Arc<dyn AuditObserver>,
     ) -> anyhow::Result<Arc<Self>> {
         let store = Arc::new(store);
         let shared = location.shared.as_ref();
         let chain = Installation::of(&store.read_unverified())?.chain(writer, shared.is_some())?;
-        let audit =
-            Audit::open(location.directory.audit(), shared, chain, segment_bytes, store.clone())?;
+        let audit = Audit::open(
+            location.directory.audit(),
+            shared,
+            chain,
+            segment_bytes,
+            store.clone(),
+            observer,
+        )?;
         Ok(Arc::new(Self { store, ledger: location.ledger(), audit }))
     }
 
@@ -90,7 +97,7 @@ impl Vault {
         plan: impl FnOnce(&mut Draft, &mut Event) -> Result<T, E>,
     ) -> Result<T, E>
     where
-        E: From<StoreError> + From<crate::audit::Unwritable>,
+        E: From<StoreError> + From<Unwritable>,
     {
         let (transaction, planned) = self.store.begin(|draft| plan(draft, &mut event)).await?;
         self.audit.record(event.clone()).await?;
@@ -120,7 +127,7 @@ impl Vault {
     /// Leaves the log signed to its end.
     pub async fn close(&self) {
         drop(self.audit.summarise_failures().await);
-        if self.audit.health.records.get() > 0 {
+        if self.audit.has_recorded() {
             // Whatever fails here has been logged.
             if let (Ok(Checkpoint { head, .. }), Log::Table(_)) =
                 (self.checkpoint().await, &self.audit.log)

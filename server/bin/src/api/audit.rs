@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
+use picnic_audit::{AuditKey, Checkpoint, Filter, Head, Log, Search, table, witness};
 use picnic_proto::v1::{
     CreateAuditCheckpointRequest, CreateAuditCheckpointResponse, ErrorReason, ReadAuditLogRequest,
     ReadAuditLogResponse,
@@ -11,8 +12,6 @@ use picnic_proto::v1::{
 use picnic_store::StoreError;
 use tokio::sync::Semaphore;
 
-use crate::audit::search::{Filter, Search};
-use crate::audit::{AuditKey, Checkpoint, Head, Log, table, witness};
 use crate::call::Call;
 use crate::error::ApiError;
 use crate::service::{detached, off_thread};

@@ -1,10 +1,10 @@
 //! The calls of `AdminService` that manage identities.
 
+use picnic_audit::Event;
 use picnic_proto::v1::{self, *};
 use picnic_store::Records;
 
 use super::{pages, time};
-use crate::audit::Event;
 use crate::auth::authority::{Authority, ClientKey, DEFAULT_DAYS, MAX_DAYS};
 use crate::auth::{self, identities};
 use crate::call::Call;

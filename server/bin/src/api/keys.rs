@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use picnic_algorithms::{KeyTerms, WrappingKey};
+use picnic_audit::Event;
 use picnic_proto::v1::key_service_server::KeyService;
 use picnic_proto::v1::{self, *};
 use picnic_store::{Draft, Records};
 use tonic::{Request, Response, Result};
 
 use super::{pages, reply, time};
-use crate::audit::Event;
 use crate::auth::Permission;
 use crate::call::Call;
 use crate::config::MAX_DESTRUCTION_DELAY_SECONDS;

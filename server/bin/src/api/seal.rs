@@ -1,5 +1,6 @@
 //! The calls of `AdminService` that work while the server is sealed.
 
+use picnic_audit::AuditKey;
 use picnic_proto::v1::{
     ErrorReason, GetStatusRequest, GetStatusResponse, SealRequest, SealResponse, SealState,
     UnsealRequest, UnsealResponse,
@@ -7,7 +8,6 @@ use picnic_proto::v1::{
 use picnic_store::seal::shares::ShareSet;
 use zeroize::Zeroizing;
 
-use crate::audit::AuditKey;
 use crate::call::Call;
 use crate::error::ApiError;
 use crate::service::{Service, detached, off_thread};

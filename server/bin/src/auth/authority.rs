@@ -4,6 +4,7 @@
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
+use picnic_audit::Event;
 use picnic_store::{Draft, Record, Records};
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
@@ -12,8 +13,6 @@ use rcgen::{
 };
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
-
-use crate::audit::Event;
 
 pub const MAX_DAYS: u32 = 3650;
 pub const DEFAULT_DAYS: u32 = 365;

@@ -1,13 +1,13 @@
 //! The callers that the server knows.
 
 use jiff::Timestamp;
+use picnic_audit::Event;
 use picnic_proto::v1::ErrorReason;
 use picnic_store::{Draft, Record, Records};
 use serde::{Deserialize, Serialize};
 
 use super::rate_limits::RateLimit;
 use super::roles::{Grant, Permission, Role};
-use crate::audit::Event;
 use crate::error::ApiError;
 use crate::names::check_identity;
 

@@ -11,10 +11,10 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use picnic_audit::Actor;
 use picnic_proto::v1::ErrorReason;
 use picnic_store::Records;
 
-use crate::audit::Actor;
 use crate::error::ApiError;
 
 pub use identities::Identity;

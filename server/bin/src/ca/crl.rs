@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
+use picnic_audit::{Unwritable, sha256};
 use picnic_proto::v1::{CaState, ErrorReason, PublishCrlRequest};
 use picnic_store::{Draft, Record, Records, Row, StoreError};
 use picnic_x509::{Crl, CrlEntry, CrlTemplate, Unsigned};
 
 use super::records::{CrlState, Published, Revocation, Settings, under};
 use super::{Ca, about};
-use crate::audit::{Unwritable, sha256};
 use crate::call::Call;
 use crate::error::ApiError;
 use crate::names::KeyName;

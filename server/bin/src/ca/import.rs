@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use picnic_algorithms::PublicKey;
+use picnic_audit::{Event, sha256};
 use picnic_proto::v1::import_ca_request::Key;
 use picnic_proto::v1::{ErrorReason, ImportCaRequest, InstallChainRequest};
 use picnic_store::Records;
@@ -13,7 +14,6 @@ use super::records::{Credential, CrlState, Der, Revocation, Settings, under};
 use super::revoke::MAX_REVOCATIONS;
 use super::settings::{self, NewKey};
 use super::{Ca, about, crl, read_chain};
-use crate::audit::{Event, sha256};
 use crate::call::Call;
 use crate::error::ApiError;
 use crate::keys::create::{self, Material};

@@ -2,6 +2,7 @@
 //! that order, before anyone sees it.
 
 use jiff::Timestamp;
+use picnic_audit::{Event, sha256};
 use picnic_proto::v1::{ErrorReason, IssueCertificateRequest, SignTbsRequest};
 use picnic_x509::{Asked, Fields, Kind, Name, Request, Serial, Template, Unsigned};
 use prost::Message;
@@ -9,7 +10,6 @@ use prost::Message;
 use super::issued::{self, Issued, Origin, Retry};
 use super::records::{CompromisedKey, Revocation, Settings, under};
 use super::{Ca, about, days, profiles};
-use crate::audit::{Event, sha256};
 use crate::auth::Permission;
 use crate::call::Call;
 use crate::error::ApiError;

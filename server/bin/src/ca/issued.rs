@@ -2,6 +2,7 @@
 
 use hmac::Mac;
 use jiff::Timestamp;
+use picnic_audit::sha256;
 use picnic_proto::v1::ErrorReason;
 use picnic_simd::Cpu;
 use picnic_store::{Draft, LedgerRow, Secret, StoreError};
@@ -10,7 +11,6 @@ use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
 
 use super::records::{LedgerKey, Settings};
-use crate::audit::sha256;
 use crate::call::Call;
 use crate::error::ApiError;
 

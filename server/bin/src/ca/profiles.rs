@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use picnic_audit::sha256;
 use picnic_proto::v1::{CertificateProfile, DeleteProfileRequest, ErrorReason, SetProfileRequest};
 use picnic_store::{Record, Records, StoreError};
 use picnic_x509::Profile;
 
 use super::records::{ProfileText, under};
 use super::{Ca, about};
-use crate::audit::sha256;
 use crate::call::Call;
 use crate::error::ApiError;
 use crate::names::{KeyName, check_profile};

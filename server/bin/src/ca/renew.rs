@@ -1,13 +1,13 @@
 //! Further certificates for CAs that exist.
 
 use jiff::Timestamp;
+use picnic_audit::sha256;
 use picnic_proto::v1::{CreateCsrRequest, CrossSignRequest, RenewCaRequest};
 use picnic_x509::{Certificate, Extensions, Request, SignatureAlgorithm, Template};
 
 use super::issued::Issued;
 use super::records::{Credential, Der};
 use super::{Ca, about, days, issue};
-use crate::audit::sha256;
 use crate::auth::Permission;
 use crate::call::Call;
 use crate::error::ApiError;

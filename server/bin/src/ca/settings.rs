@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use picnic_algorithms::PublicKey;
+use picnic_audit::Event;
 use picnic_proto::v1::{ErrorReason, ExistingKey, UpdateCaRequest};
 use picnic_store::{Draft, Records};
 use picnic_x509::{BUILT_IN_PROFILES, MAX_DAYS};
@@ -11,7 +12,6 @@ use tonic::transport::Uri;
 
 use super::Ca;
 use super::records::{Credential, CrlState, KeyBinding, ProfileText, Settings, under};
-use crate::audit::Event;
 use crate::auth::Permission;
 use crate::call::Call;
 use crate::error::ApiError;

@@ -4,14 +4,13 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use picnic_audit::{
+    Anchor, Archived, AuditKey, AuditPublicKey, Ended, Head, Line, Lines, Log, Part, SegmentInfo,
+    Verifier, files, table,
+};
 use picnic_store::directory;
 
 use super::{Host, event, say};
-use crate::audit::verify::Verifier;
-use crate::audit::{
-    Anchor, Archived, AuditKey, AuditPublicKey, Ended, Head, Line, Lines, Listed, Log, Part, files,
-    table,
-};
 
 /// Each segment is durable in the archive, and noted in the store, before it is removed.
 pub async fn run(host: &Host, archive: &Path, allow_damage: bool) -> Result<()> {
@@ -34,7 +33,7 @@ pub async fn run(host: &Host, archive: &Path, allow_damage: bool) -> Result<()> 
         };
         let mut moving: Vec<_> = segments
             .iter()
-            .filter(|listed| listed.first.is_some_and(|first| first <= anchor.sequence))
+            .filter(|segment_info| segment_info.first.is_some_and(|first| first <= anchor.sequence))
             .collect();
         // Until a chain has ended, the segment with the store's checkpoint stays for its writer.
         let has_ended = ended.is_some() && ended == heads.get(chain).copied();
@@ -49,7 +48,7 @@ pub async fn run(host: &Host, archive: &Path, allow_damage: bool) -> Result<()> 
                 problems.join("\n")
             );
         }
-        for Listed { first, part, .. } in &moving {
+        for SegmentInfo { first, part, .. } in &moving {
             copy(part, &files::segment_path(&archive.join(chain), first.unwrap_or_default()))?;
         }
         let event = event("ArchiveAuditLog")
@@ -61,7 +60,7 @@ pub async fn run(host: &Host, archive: &Path, allow_damage: bool) -> Result<()> 
             anyhow::Ok(())
         });
         noted.await?;
-        for Listed { part, .. } in &moving {
+        for SegmentInfo { part, .. } in &moving {
             part.remove().with_context(|| format!("cannot remove {part}"))?;
         }
         moved += moving.len();
@@ -73,25 +72,27 @@ pub async fn run(host: &Host, archive: &Path, allow_damage: bool) -> Result<()> 
 fn check(
     host: &Host,
     chain: &str,
-    moving: &[&Listed],
-    kept: Option<&Listed>,
+    moving: &[&SegmentInfo],
+    kept: Option<&SegmentInfo>,
     anchor: Head,
 ) -> Result<(Head, Vec<String>)> {
     let (key, archived) = {
         let records = host.vault.store.read()?;
         (AuditKey::public_pem(&records)?, records.get(chain)?.map(|Archived(head)| head))
     };
-    let before = |kept: &Listed| {
+    let before = |kept: &SegmentInfo| {
         let mut first = Lines::of([kept.part.clone()]);
         first.advance()?;
         let damaged =
-            || format!("{} is damaged; archive after the next segment starts", first.place());
+            || format!("{} is damaged; archive after the next segment starts", first.position());
         anyhow::Ok(Line::parse(first.line()).with_context(damaged)?.predecessor())
     };
     let last = kept.map_or(Ok(anchor), before)?;
     let mut verifier = Verifier::new(AuditPublicKey::decode(key.as_bytes())?);
     verifier.expect(chain, anchor, "the key store".to_owned());
-    verifier.read(Lines::of(moving.iter().chain(&kept).map(|listed| listed.part.clone())))?;
+    verifier.read(Lines::of(
+        moving.iter().chain(&kept).map(|segment_info| segment_info.part.clone()),
+    ))?;
     verifier.finish(&Default::default());
     if verifier
         .chains

@@ -4,12 +4,12 @@ use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
+use picnic_audit::{Anchor, Ended, Log, table};
 use picnic_store::database::{Access, Address, Database};
 use picnic_store::directory::{self, Directory};
 use picnic_store::{Draft, Location, Secret, Store, StoreError};
 
 use super::{Host, event, locate, say};
-use crate::audit::{Anchor, Ended, Log, table};
 use crate::config::HostOptions;
 use crate::vault::Installation;
 

@@ -14,10 +14,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use picnic_audit::{Actor, Event};
 use picnic_store::seal::HostSeal;
 use picnic_store::{Location, Secret, Store, directory};
 
-use crate::audit::{Actor, Event};
 use crate::config::{AuditCommand, HostCommand, HostOptions, SEGMENT_BYTES, StoreOptions};
 use crate::hardening;
 use crate::merge::start_backup;
@@ -102,8 +102,11 @@ impl Host {
             // A later release's tables must be left as they are, the log's too.
             location.check_ledger(&location.ledger()).await?;
         }
-        let host =
-            Self { vault: Vault::open(&location, store, "host", SEGMENT_BYTES)?, location, secret };
+        let host = Self {
+            vault: Vault::open(&location, store, "host", SEGMENT_BYTES, Arc::new(()))?,
+            location,
+            secret,
+        };
         let result = work(&host).await;
         host.vault.close().await;
         result

@@ -5,11 +5,11 @@ use std::io::BufReader;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
+use picnic_audit::{AuditKey, Event};
 use picnic_store::backup::EncryptedBackup;
 use picnic_store::{Draft, Slot, directory};
 
 use super::{Host, access, event, locate, migrate, say, set_up};
-use crate::audit::{AuditKey, Event};
 use crate::auth::authority::DEFAULT_DAYS;
 use crate::config::HostOptions;
 use crate::keys::Key;

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use picnic_audit::AuditKey;
 use picnic_store::database::Database;
 use picnic_store::directory::{self, Directory};
 use picnic_store::seal::{HostSeal, key_file};
 use picnic_store::{Draft, Location, MasterKey, Secret, SlotKind, Store};
 
 use super::{Host, access, event, locate, migrate, say};
-use crate::audit::AuditKey;
 use crate::auth::authority::{Authority, DEFAULT_DAYS};
 use crate::config::StoreOptions;
 use crate::vault::Installation;

@@ -6,12 +6,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use picnic_algorithms::MAX_KEY_FILE_BYTES;
+use picnic_audit::{Anchor, Archived, AuditKey, AuditPublicKey, Head, Line, Lines, Log, Verifier};
 use picnic_store::Store;
 use picnic_store::database::Database;
 
 use super::{locate, say};
-use crate::audit::verify::Verifier;
-use crate::audit::{Anchor, Archived, AuditKey, AuditPublicKey, Head, Line, Lines, Log};
 use crate::config::{HostOptions, VerifyOptions};
 use crate::vault::Installation;
 
@@ -135,8 +134,8 @@ fn expect_checkpoints(verifier: &mut Verifier, path: &Path) -> Result<()> {
         match Line::parse(lines.line()) {
             Some(line) if verifier.is_checkpoint(&line) => {
                 match line.fields.details.heads.is_empty() {
-                    true => verifier.expect(&line.fields.chain, line.head, lines.place()),
-                    false => verifier.expect_heads(&line, &lines.place()),
+                    true => verifier.expect(&line.fields.chain, line.head, lines.position()),
+                    false => verifier.expect_heads(&line, &lines.position()),
                 }
                 found = true;
             }
@@ -144,7 +143,7 @@ fn expect_checkpoints(verifier: &mut Verifier, path: &Path) -> Result<()> {
             None if !lines.line().contains(&b'{') => (),
             _ => bail!(
                 "{} is not a checkpoint under this public key; use the line exactly as it came",
-                lines.place()
+                lines.position()
             ),
         }
     }

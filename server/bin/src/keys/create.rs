@@ -3,13 +3,13 @@
 use hmac::Mac;
 use jiff::Timestamp;
 use picnic_algorithms::{Algorithm, KeyTerms, Prehash, PrivateKey, UnwrappingKey};
+use picnic_audit::{Event, sha256};
 use picnic_proto::v1::ErrorReason;
 use picnic_simd::Cpu;
 use picnic_store::{Draft, Records, Secret, StoreError};
 
 use super::Found;
 use super::records::{FingerprintKey, Key, Labels, SecretUse, Version};
-use crate::audit::{Event, sha256};
 use crate::error::ApiError;
 use crate::names::KeyName;
 

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
+use picnic_audit::Event;
 use picnic_store::Draft;
 
 use super::Found;
 use super::records::Labels;
-use crate::audit::Event;
 use crate::error::ApiError;
 use crate::names::{KeyName, check_label};
 

@@ -1,12 +1,12 @@
 //! Enabling, disabling and destroying. Version zero means the whole key.
 
 use jiff::Timestamp;
+use picnic_audit::Event;
 use picnic_proto::v1::ErrorReason;
 use picnic_store::{Draft, Records, StoreError};
 
 use super::Found;
 use super::records::{Destruction, Version};
-use crate::audit::Event;
 use crate::error::ApiError;
 use crate::names::KeyName;
 use crate::vault::Vault;

@@ -6,10 +6,10 @@ pub mod life_cycle;
 mod records;
 
 use picnic_algorithms::{PrivateKey, PublicKey};
+use picnic_audit::Event;
 use picnic_proto::v1::{ErrorReason, KeyState};
 use picnic_store::{Record, Records, StoreError};
 
-use crate::audit::Event;
 use crate::error::ApiError;
 use crate::names::KeyName;
 

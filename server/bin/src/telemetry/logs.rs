@@ -20,8 +20,8 @@ pub fn start(options: &Logs) {
         .with_default(options.log_level.min(Level::WARN))
         // It warns by quoting lines of a password file.
         .with_target("sqlx_postgres::options", Level::ERROR)
-        .with_target("picnicd", options.log_level)
-        .with_target("picnic_fpga", options.log_level);
+        // A prefix of the name of each of our crates.
+        .with_target("picnic", options.log_level);
     // Reporting a failed write would itself write to standard error, and panic.
     let lines = tracing_subscriber::fmt::layer()
         .with_writer(stderr)

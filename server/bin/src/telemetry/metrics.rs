@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use picnic_algorithms::{Algorithm, Tier};
+use picnic_audit::AuditObserver;
 use picnic_proto::v1::ErrorReason;
 use picnic_scheduler::{Depth, Dropped, Observer, Operation};
 use picnic_store::Store;
@@ -15,10 +16,9 @@ use prometheus_client::registry::{Metric, Registry};
 use tonic::Code;
 
 use super::cards::CardMetrics;
-use crate::audit;
 use crate::cards::Cards;
 
-pub const SECONDS: [f64; 17] = [
+const SECONDS: [f64; 17] = [
     0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5,
     5.0, 10.0, 30.0,
 ];
@@ -65,6 +65,11 @@ pub struct Metrics {
     refusals: Family<Labels<1>, Counter>,
     dropped: Family<Labels<1>, Counter>,
     cut_connections: Family<Labels<1>, Counter>,
+    audit_failing: Gauge,
+    audit_damage: Counter,
+    audit_records: Counter,
+    audit_bytes: Counter,
+    audit_commit_duration: Histogram,
     sealed: Gauge,
     lease_lapsed: Gauge,
     pub connections: Gauge,
@@ -79,7 +84,7 @@ pub struct Metrics {
 }
 
 impl Metrics {
-    pub fn new(tier: Tier, workers: usize, cards: &Cards, audit: &audit::Health) -> Self {
+    pub fn new(tier: Tier, workers: usize, cards: &Cards) -> Self {
         let mut registry = Registry::with_prefix("picnic");
         registry.register_collector(Box::new(CardMetrics(cards.clone())));
         let r = &mut registry;
@@ -91,17 +96,32 @@ impl Metrics {
             add(r, "cpu_tier_info", "The CPU tier in use", Family::<Labels<1>, Gauge>::default());
         tiers.get_or_create(&[("tier", tier.name())]).set(1);
         add(r, "workers", "Threads that sign and verify", <Gauge>::default()).set(workers as i64);
-        add(r, "audit_failing", "1 while the audit log cannot be written", audit.failing.clone());
-        add(r, "audit_damage", "Times that the audit log was found damaged", audit.damage.clone());
-        add(r, "audit_records", "Audit records written", audit.records.clone());
-        add(r, "audit_written_bytes", "Bytes of audit records written", audit.bytes.clone());
-        add(
-            r,
-            "audit_commit_duration_seconds",
-            "Making one group of records durable",
-            audit.commit_seconds.clone(),
-        );
         let metrics = Self {
+            audit_failing: add(
+                r,
+                "audit_failing",
+                "1 while the audit log cannot be written",
+                Gauge::default(),
+            ),
+            audit_damage: add(
+                r,
+                "audit_damage",
+                "Times that the audit log was found damaged",
+                Counter::default(),
+            ),
+            audit_records: add(r, "audit_records", "Audit records written", Counter::default()),
+            audit_bytes: add(
+                r,
+                "audit_written_bytes",
+                "Bytes of audit records written",
+                Counter::default(),
+            ),
+            audit_commit_duration: add(
+                r,
+                "audit_commit_duration_seconds",
+                "Making one group of records durable",
+                seconds(),
+            ),
             sealed: add(r, "sealed", "1 while the server is sealed", Gauge::default()),
             lease_lapsed: add(
                 r,
@@ -257,6 +277,22 @@ impl Metrics {
 
     pub fn refused(&self, reason: ErrorReason) {
         self.refusals.get_or_create(&[("reason", reason.short_name())]).inc();
+    }
+}
+
+impl AuditObserver for Metrics {
+    fn appended(&self, records: u64, bytes: u64) {
+        self.audit_records.inc_by(records);
+        self.audit_bytes.inc_by(bytes);
+    }
+
+    fn committed(&self, duration: Duration, is_ok: bool) {
+        self.audit_commit_duration.observe(duration.as_secs_f64());
+        self.audit_failing.set((!is_ok).into());
+    }
+
+    fn damaged(&self) {
+        self.audit_damage.inc();
     }
 }
 

@@ -8,6 +8,6 @@ mod otlp;
 mod readiness;
 mod traces;
 
-pub use metrics::{Metrics, SECONDS};
+pub use metrics::Metrics;
 pub use readiness::Readiness;
 pub use traces::{Trace, Traces};

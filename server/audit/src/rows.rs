@@ -1,30 +1,26 @@
-//! The log in the replicas' database: a row for each group of lines. Everything here blocks.
+//! The rows of one segment in the replicas' database. Reading them blocks.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 use std::fmt;
 use std::io::{self, Read};
 
 use picnic_store::StoreError;
 use picnic_store::database::{Access, Database, Session, Value};
 
-use super::log::{Lines, Listed, Part};
-use super::record::{Head, Line};
-
-/// The size of the rows that a file's lines are copied into.
-const COPY_BYTES: usize = 256 << 10;
+use crate::record::Head;
 
 /// One segment.
 #[derive(Clone)]
 pub struct Rows {
-    database: Database,
-    chain: String,
-    segment: i64,
+    pub(crate) database: Database,
+    pub(crate) chain: String,
+    pub(crate) segment: i64,
 }
 
 pub struct LineGroup {
     pub segment: u64,
-    /// Orders a segment's rows. It is the number of the first record.
-    pub place: u64,
+    /// The number of its first record, which orders a segment's rows. Its column is `place`.
+    pub first: u64,
     pub last: Head,
     pub lines: Vec<u8>,
 }
@@ -34,7 +30,7 @@ impl LineGroup {
     pub async fn insert(&self, session: &mut Session, chain: &str) -> Result<(), StoreError> {
         let query = "INSERT INTO audit (chain, segment, place, last_record, last_hash, lines)
                      SELECT $1, $2, $3, $4, $5, $6 FROM store WHERE format = 1 ON CONFLICT DO NOTHING";
-        let [segment, place, last] = [self.segment, self.place, self.last.sequence]
+        let [segment, place, last] = [self.segment, self.first, self.last.sequence]
             .map(|number| Value::Number(number as i64));
         let values = [
             Value::text(chain),
@@ -57,62 +53,6 @@ impl LineGroup {
             ))
         })
     }
-}
-
-/// Steps through the index from each segment to the next, and reads nothing between.
-pub fn segments(database: &Database) -> io::Result<Vec<Listed>> {
-    let query = "WITH RECURSIVE found AS (
-        (SELECT chain, segment FROM audit ORDER BY chain, segment LIMIT 1) UNION ALL
-        SELECT step.* FROM found, LATERAL (SELECT chain, segment FROM audit
-          WHERE (chain, segment) > (found.chain, found.segment) ORDER BY chain, segment LIMIT 1) AS step
-        ) SELECT * FROM found ORDER BY chain, segment";
-    let listed =
-        wait(database.fetch::<(String, i64)>(query, &[]))?.into_iter().map(|(chain, segment)| {
-            let part =
-                Part::Rows(Rows { database: database.clone(), chain: chain.clone(), segment });
-            Listed { chain, first: Some(segment as u64), part }
-        });
-    Ok(listed.collect())
-}
-
-/// The last record of each chain.
-pub fn heads(database: &Database) -> io::Result<BTreeMap<String, Head>> {
-    let (select, last) = (
-        "SELECT chain, last_record, last_hash FROM audit",
-        "ORDER BY chain DESC, segment DESC, place DESC LIMIT 1",
-    );
-    let query = format!(
-        "WITH RECURSIVE found AS (({select} {last}) UNION ALL
-         SELECT step.* FROM found, LATERAL ({select} WHERE chain < found.chain {last}) AS step) SELECT * FROM found"
-    );
-    let heads = wait(database.fetch::<(String, i64, Vec<u8>)>(&query, &[]))?.into_iter();
-    let head = |sequence, hash: Vec<u8>| Head {
-        sequence: sequence as u64,
-        hash: hash.try_into().unwrap_or_default(),
-    };
-    Ok(heads.map(|(chain, sequence, hash)| (chain, head(sequence, hash))).collect())
-}
-
-/// Copies a segment byte for byte, with any damage that it has. Returns its number of lines.
-pub fn copy(Listed { chain, first, part }: Listed, session: &mut Session) -> io::Result<u64> {
-    let first =
-        first.ok_or_else(|| io::Error::other(format!("{part} is not a segment; move it away")))?;
-    let mut row =
-        LineGroup { segment: first, place: first, last: Head::default(), lines: Vec::new() };
-    let (mut lines, mut count) = (Lines::of([part]), 0);
-    while lines.advance()? {
-        if row.lines.len() >= COPY_BYTES && !lines.is_unfinished() {
-            wait(row.insert(session, &chain))?;
-            (row.place, row.lines) = (first + count, Vec::new());
-        }
-        row.lines.extend(lines.line());
-        row.last = Line::parse(lines.line()).map_or(row.last, |line| line.head);
-        count += 1;
-    }
-    if !row.lines.is_empty() {
-        wait(row.insert(session, &chain))?;
-    }
-    Ok(count)
 }
 
 impl Rows {
@@ -168,7 +108,7 @@ impl Read for Reader {
     }
 }
 
-fn wait<T>(work: impl Future<Output = Result<T, StoreError>>) -> io::Result<T> {
+pub fn wait<T>(work: impl Future<Output = Result<T, StoreError>>) -> io::Result<T> {
     tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(work))
         .map_err(io::Error::other)
 }

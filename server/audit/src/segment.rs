@@ -18,7 +18,7 @@ pub struct Segment {
 
 /// What has been done to the file behind the writer's back.
 #[derive(PartialEq, Eq)]
-pub enum Harm {
+pub enum Tampering {
     /// Its name is gone, or is another file's. The records are still in the open file.
     Unlinked,
     /// It was cut short, or added to.
@@ -54,15 +54,15 @@ impl Segment {
         self.len
     }
 
-    pub fn harm(&mut self) -> io::Result<Option<Harm>> {
-        self.mend()?;
+    pub fn tampering(&mut self) -> io::Result<Option<Tampering>> {
+        self.truncate_torn_tail()?;
         let ours = self.file.metadata()?;
         let is_linked = fs::metadata(&self.path)
             .is_ok_and(|named| (named.dev(), named.ino()) == (ours.dev(), ours.ino()));
         Ok(if ours.len() != self.len {
-            Some(Harm::Resized)
+            Some(Tampering::Resized)
         } else {
-            (!is_linked).then_some(Harm::Unlinked)
+            (!is_linked).then_some(Tampering::Unlinked)
         })
     }
 
@@ -85,16 +85,16 @@ impl Segment {
             self.file.write_all_at(bytes, before)?;
             self.file.sync_data()?;
             self.len += bytes.len() as u64;
-            self.harm()?
+            self.tampering()?
                 .map_or(Ok(()), |_| Err(io::Error::other("the file was removed or changed")))
         };
         write().inspect_err(|_| {
             (self.len, self.is_torn) = (before, true);
-            drop(self.mend());
+            drop(self.truncate_torn_tail());
         })
     }
 
-    fn mend(&mut self) -> io::Result<()> {
+    fn truncate_torn_tail(&mut self) -> io::Result<()> {
         if self.is_torn && self.file.metadata()?.len() > self.len {
             self.file.set_len(self.len)?;
             self.file.sync_data()?;

@@ -8,8 +8,6 @@ use aws_lc_rs::signature::{KeyPair, ML_DSA_65, ML_DSA_65_SIGNING, ParsedPublicKe
 use picnic_store::{Draft, Record, Records, Secret, StoreError};
 use serde::{Deserialize, Serialize};
 
-use super::record::Hash;
-
 const DOMAIN: &[u8] = b"picnicd audit checkpoint 1\n";
 const NAME: &str = "checkpoints";
 
@@ -23,9 +21,14 @@ impl Record for Stored {
     const KIND: &str = "audit-key";
 }
 
+/// The private key that signs checkpoints.
 pub struct AuditKey(PqdsaKeyPair);
 
 impl AuditKey {
+    /// Generates the key, and puts it in a new store.
+    ///
+    /// # Errors
+    /// Fails if the random source does.
     pub fn create(draft: &mut Draft) -> Result<()> {
         let seed = Secret::generate()?;
         let pair = PqdsaKeyPair::from_seed(&ML_DSA_65_SIGNING, seed.bytes())?;
@@ -35,26 +38,38 @@ impl AuditKey {
         Ok(draft.put_with_secret(NAME, &stored, Some(seed.bytes()))?)
     }
 
+    /// Reads the key from the store.
+    ///
+    /// # Errors
+    /// Fails if the store is sealed or damaged.
     pub fn load(records: &Records) -> Result<Self, StoreError> {
         let pair = PqdsaKeyPair::from_seed(&ML_DSA_65_SIGNING, &records.secret::<Stored>(NAME)?);
         pair.map(Self).map_err(|_| StoreError::in_record(&Stored::path(NAME), "is malformed"))
     }
 
+    /// Returns the public key, in PEM.
+    ///
+    /// # Errors
+    /// Fails if its record is missing or malformed.
     pub fn public_pem(records: &Records) -> Result<String, StoreError> {
         Ok(records.require::<Stored>(NAME)?.public_key_pem)
     }
 
-    pub fn sign(&self, hash: &Hash) -> io::Result<Vec<u8>> {
+    pub(crate) fn sign(&self, hash: &[u8; 32]) -> io::Result<Vec<u8>> {
         let mut signature = vec![0; ML_DSA_65_SIGNING.signature_len()];
         self.0.sign(&[DOMAIN, hash].concat(), &mut signature).map_err(io::Error::other)?;
         Ok(signature)
     }
 }
 
+/// The public key that verifies checkpoints.
 pub struct AuditPublicKey(ParsedPublicKey);
 
 impl AuditPublicKey {
     /// Reads PEM or DER.
+    ///
+    /// # Errors
+    /// Fails unless the file holds an ML-DSA-65 public key.
     pub fn decode(file: &[u8]) -> Result<Self> {
         let der = picnic_algorithms::pem_contents(file, "PUBLIC KEY")?;
         ParsedPublicKey::new(&ML_DSA_65, &*der)
@@ -63,7 +78,7 @@ impl AuditPublicKey {
             .context("it is not an ML-DSA-65 public key")
     }
 
-    pub fn verifies(&self, hash: &Hash, signature: &[u8]) -> bool {
+    pub(crate) fn verifies(&self, hash: &[u8; 32], signature: &[u8]) -> bool {
         self.0.verify_sig(&[DOMAIN, hash].concat(), signature).is_ok()
     }
 }

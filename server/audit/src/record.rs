@@ -24,78 +24,96 @@ pub type Hash = [u8; 32];
 /// Who did what, and how it ended.
 #[derive(Clone, Default, Serialize)]
 pub struct Event {
+    /// Who did it.
     #[serde(flatten)]
     pub actor: Actor,
+    /// What was done: the name of an RPC, or of the server's own work.
     pub action: Arc<str>,
+    /// `OK`, or the reason for a failure.
     pub outcome: &'static str,
+    /// The name of the key or CA.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key: Option<String>,
+    /// The key's version.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub key_version: Option<u32>,
+    /// The key's algorithm.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub algorithm: Option<&'static str>,
+    /// The hash of what was signed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message_sha256: Option<String>,
+    /// The hash of the signature.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signature_sha256: Option<String>,
+    /// The call's trace, if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trace_id: Option<String>,
+    /// Whatever else the action notes.
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub details: Map<String, Value>,
 }
 
+/// Who caused an event.
 #[derive(Clone, Default, Serialize)]
 pub struct Actor {
+    /// An identity's name, or a description in brackets, which no name can have.
     pub identity: Arc<str>,
     /// The serial number of the client's certificate.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub certificate: Option<Arc<str>>,
+    /// The client's IP address.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub address: Option<Arc<str>>,
 }
 
 impl Actor {
-    /// No identity's name has brackets.
+    /// Returns the server itself.
     pub fn own() -> Self {
         Self { identity: "(picnicd)".into(), ..Self::default() }
     }
 }
 
-/// As records have it.
+/// Returns the SHA-256 of `bytes` in hex, as records have it.
 pub fn sha256(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
 impl Event {
+    /// Starts an event whose outcome is `OK`.
     pub fn new(actor: Actor, action: impl Into<Arc<str>>) -> Self {
         Self { actor, action: action.into(), outcome: "OK", ..Self::default() }
     }
 
-    /// Something that picnicd did by itself.
+    /// Starts an event for something that picnicd did by itself.
     pub fn own(action: &str) -> Self {
         Self::new(Actor::own(), action)
     }
 
+    /// Adds a detail.
     pub fn note(&mut self, name: &str, value: impl Serialize) {
         self.details.insert(name.to_owned(), serde_json::to_value(value).unwrap_or_default());
     }
 
+    /// Adds a detail, and returns the event.
     pub fn with(mut self, name: &str, value: impl Serialize) -> Self {
         self.note(name, value);
         self
     }
 }
 
-/// The last record of a chain, or all zeros before the first.
+/// A record's place in its chain. It is all zeros before the first record.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Head {
+    /// The record's number, counted from 1.
     pub sequence: u64,
+    /// The record's hash.
     #[serde(with = "hex")]
     pub hash: Hash,
 }
 
 #[derive(Serialize)]
-struct Unfinished<'a> {
+struct HashedFields<'a> {
     format: u32,
     chain: &'a str,
     sequence: u64,
@@ -118,7 +136,7 @@ pub fn append(
     let time = Timestamp::now();
     serde_json::to_writer(
         &mut *out,
-        &Unfinished { format: FORMAT, chain, sequence, time, event, previous: head.hash },
+        &HashedFields { format: FORMAT, chain, sequence, time, event, previous: head.hash },
     )?;
     out.pop();
     let hash: Hash = Sha256::digest(&out[start..]).into();
@@ -156,21 +174,26 @@ pub struct Details {
     pub heads: BTreeMap<String, Head>,
 }
 
+/// A line of the log, parsed.
 pub struct Line {
+    /// What it says.
     pub fields: Fields,
+    /// Its number, and the hash that it states.
     pub head: Head,
+    /// Its signature, if it is a checkpoint.
     pub signature: Option<Vec<u8>>,
     /// Whether its hash is that of its contents.
     pub is_intact: bool,
 }
 
 impl Line {
-    /// The record that this one says it follows.
+    /// Returns the record that this one says it follows.
     pub fn predecessor(&self) -> Head {
         Head { sequence: self.head.sequence.saturating_sub(1), hash: self.fields.previous }
     }
 
-    /// Allows a byte order mark and any line end.
+    /// Reads a line, or returns `None` if it is no record. It allows a byte order mark and any line
+    /// end.
     pub fn parse(line: &[u8]) -> Option<Self> {
         let text = str::from_utf8(line).ok()?.trim_start_matches('\u{feff}').trim_ascii();
         let (hashed, rest) = text.strip_suffix("\"}")?.rsplit_once(HASH_FIELD)?;

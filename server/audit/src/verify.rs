@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::io;
 
 use super::key::AuditPublicKey;
-use super::log::Lines;
 use super::record::{CHECKPOINT, FORMAT, Head, Line};
+use crate::lines::Lines;
 
 /// More are counted, and not described.
 const MAX_PROBLEMS: usize = 20;
@@ -29,16 +29,21 @@ impl Chain {
     }
 }
 
+/// Checks the lines of a log, and collects what is wrong with them.
 pub struct Verifier {
     key: AuditPublicKey,
     /// Records that the log must have, and who says so.
     expected: BTreeMap<(String, u64), Vec<(Head, String)>>,
+    /// The chains seen so far, by name.
     pub chains: BTreeMap<String, Chain>,
+    /// Descriptions of the first problems.
     pub problems: Vec<String>,
+    /// The number of all problems.
     pub problem_count: usize,
 }
 
 impl Verifier {
+    /// Starts a verification under `key`.
     pub fn new(key: AuditPublicKey) -> Self {
         Self {
             key,
@@ -49,17 +54,19 @@ impl Verifier {
         }
     }
 
+    /// Requires the log to have a record. `witness` says who has seen it, for a message.
     pub fn expect(&mut self, chain: &str, head: Head, witness: String) {
         self.expected.entry((chain.to_owned(), head.sequence)).or_default().push((head, witness));
     }
 
-    /// Expects what a witness has seen. It must come before those records.
+    /// Requires the log to have the records that a witness lists. Call it before reading those.
     pub fn expect_heads(&mut self, checkpoint: &Line, witness: &str) {
         for (chain, &head) in &checkpoint.fields.details.heads {
             self.expect(chain, head, witness.to_owned());
         }
     }
 
+    /// Returns whether a line is intact and validly signed.
     pub fn is_checkpoint(&self, line: &Line) -> bool {
         line.is_intact
             && line
@@ -68,32 +75,35 @@ impl Verifier {
                 .is_some_and(|signature| self.key.verifies(&line.head.hash, signature))
     }
 
-    /// Reads on from where the lines before ended. Returns how many were torn.
+    /// Checks more lines, and returns how many were torn by a crash.
+    ///
+    /// # Errors
+    /// Fails only if the lines cannot be read. Damage goes into `problems`.
     pub fn read(&mut self, mut lines: Lines) -> io::Result<u64> {
         let mut torn = 0;
         while lines.advance()? {
             match Line::parse(lines.line()) {
                 Some(line) => {
                     if !line.fields.details.heads.is_empty() && self.is_checkpoint(&line) {
-                        self.expect_heads(&line, &lines.place());
+                        self.expect_heads(&line, &lines.position());
                     }
                     if let Some(problem) = self.check(&line) {
                         self.report(format!(
                             "{}: record {} {problem}",
-                            lines.place(),
+                            lines.position(),
                             line.head.sequence
                         ));
                     }
                 }
                 None if lines.line().trim_ascii().is_empty() => (),
                 None if lines.is_unfinished() => torn += 1,
-                None => self.report(format!("{}: this is not an audit record", lines.place())),
+                None => self.report(format!("{}: this is not an audit record", lines.position())),
             }
         }
         Ok(torn)
     }
 
-    /// Reports the expected records that did not come. Returns how many are before a chain's start.
+    /// Reports the required records that did not come. Returns how many lie before a chain's start.
     pub fn finish(&mut self, archived: &BTreeMap<String, Head>) -> usize {
         let mut earlier = 0;
         for ((name, sequence), witnesses) in std::mem::take(&mut self.expected) {
@@ -119,6 +129,7 @@ impl Verifier {
         earlier
     }
 
+    /// Adds a problem.
     pub fn report(&mut self, problem: String) {
         self.problem_count += 1;
         if self.problems.len() < MAX_PROBLEMS {

@@ -15,14 +15,14 @@ const PER_MINUTE: NonZeroU32 = NonZeroU32::new(10).unwrap();
 const MAX_COUNTS: usize = 32;
 
 pub struct Failures {
-    room: DefaultDirectRateLimiter,
+    limiter: DefaultDirectRateLimiter,
     counts: Mutex<BTreeMap<(Arc<str>, &'static str), u64>>,
 }
 
 impl Default for Failures {
     fn default() -> Self {
         Self {
-            room: RateLimiter::direct(Quota::per_minute(PER_MINUTE).allow_burst(BURST)),
+            limiter: RateLimiter::direct(Quota::per_minute(PER_MINUTE).allow_burst(BURST)),
             counts: Mutex::default(),
         }
     }
@@ -30,8 +30,8 @@ impl Default for Failures {
 
 impl Failures {
     /// Whether the next one may have a record of its own.
-    pub fn has_room(&self) -> bool {
-        self.room.check().is_ok()
+    pub fn allows_record(&self) -> bool {
+        self.limiter.check().is_ok()
     }
 
     pub fn count(&self, event: &Event) {

@@ -3,16 +3,17 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::log::{Listed, Part};
+use crate::part::{Part, SegmentInfo};
 
 const EXTENSION: &str = "jsonl";
 
+/// Returns the path of the segment that starts at record `first`, in a chain's folder.
 pub fn segment_path(chain: &Path, first: u64) -> PathBuf {
     chain.join(format!("{first:020}.{EXTENSION}"))
 }
 
 /// The segments of one chain, oldest first.
-pub fn segments(chain: &Path) -> io::Result<Vec<PathBuf>> {
+pub(crate) fn segments(chain: &Path) -> io::Result<Vec<PathBuf>> {
     let mut paths = entries(chain)?;
     paths.retain(|path| path.extension().is_some_and(|extension| extension == EXTENSION));
     Ok(paths)
@@ -25,7 +26,7 @@ fn chains(log: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 /// Every segment of a log, or of one chain, or the one file that `path` is.
-pub fn all_segments(path: &Path) -> io::Result<Vec<PathBuf>> {
+pub(crate) fn all_segments(path: &Path) -> io::Result<Vec<PathBuf>> {
     if path.exists() && !path.is_dir() {
         return Ok(vec![path.to_owned()]);
     }
@@ -45,9 +46,9 @@ fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-pub fn listed(path: PathBuf) -> Listed {
+pub(crate) fn segment_info(path: PathBuf) -> SegmentInfo {
     let chain =
         path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy().into_owned();
     let first = path.file_stem().and_then(|stem| stem.to_str()?.parse().ok());
-    Listed { chain, first, part: Part::File(path) }
+    SegmentInfo { chain, first, part: Part::File(path) }
 }

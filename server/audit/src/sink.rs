@@ -9,10 +9,11 @@ use picnic_store::database::{Access, Address, Database};
 use picnic_store::directory;
 use tokio::runtime::Runtime;
 
+use super::files;
 use super::record::Head;
-use super::recovery::{self, End};
-use super::segment::{Harm, Segment};
-use super::{files, table};
+use super::recovery::{self, ChainEnd};
+use super::segment::{Segment, Tampering};
+use crate::rows::LineGroup;
 
 pub trait Sink: Send {
     /// Mends what has happened since the last write. Returns any damage that it found.
@@ -40,7 +41,7 @@ pub struct FolderSink {
 
 impl FolderSink {
     /// Goes on from where the chain ends.
-    pub fn open(folder: PathBuf) -> anyhow::Result<(Self, End)> {
+    pub fn open(folder: PathBuf) -> anyhow::Result<(Self, ChainEnd)> {
         let name = folder.display();
         let lock = directory::create_folders(&folder).and_then(|()| File::open(&folder));
         let lock = lock.with_context(|| format!("cannot create the audit log in {name}"))?;
@@ -51,8 +52,8 @@ impl FolderSink {
             }
             Err(TryLockError::Error(cause)) => bail!("cannot lock {name}: {cause}"),
         }
-        let mut end =
-            End::of(&folder).with_context(|| format!("cannot open the audit log in {name}"))?;
+        let mut end = ChainEnd::of(&folder)
+            .with_context(|| format!("cannot open the audit log in {name}"))?;
         Ok((Self { folder, segment: end.segment.take(), _lock: lock }, end))
     }
 }
@@ -60,13 +61,13 @@ impl FolderSink {
 impl Sink for FolderSink {
     fn repair(&mut self) -> io::Result<Option<&'static str>> {
         let Some(segment) = &mut self.segment else { return Ok(None) };
-        Ok(match segment.harm()? {
+        Ok(match segment.tampering()? {
             None => None,
-            Some(Harm::Unlinked) => {
+            Some(Tampering::Unlinked) => {
                 segment.relink()?;
                 Some("the open segment was removed or replaced, and has been written again")
             }
-            Some(Harm::Resized) => {
+            Some(Tampering::Resized) => {
                 self.segment = None;
                 Some("the open segment was cut short or added to")
             }
@@ -105,7 +106,7 @@ pub struct TableSink {
     /// Its first record, and its length.
     segment: Option<(u64, u64)>,
     /// A row whose insert failed may have been stored, or be yet. Only the same row can follow it.
-    unconfirmed: Option<table::LineGroup>,
+    unconfirmed: Option<LineGroup>,
     /// Its own, so that a commit never waits for the network threads.
     runtime: Option<Runtime>,
 }
@@ -158,7 +159,7 @@ impl Sink for TableSink {
     fn append(&mut self, first: u64, last: Head, lines: Vec<u8>) -> io::Result<()> {
         let (segment, len) = self.segment.get_or_insert((first, 0));
         *len += lines.len() as u64;
-        self.unconfirmed = Some(table::LineGroup { segment: *segment, place: first, last, lines });
+        self.unconfirmed = Some(LineGroup { segment: *segment, first, last, lines });
         self.confirm()
     }
 

@@ -8,9 +8,10 @@ use picnic_store::Store;
 
 use super::key::AuditKey;
 use super::record::{self, CHECKPOINT, Event, Head};
-use super::recovery::End;
+use super::recovery::ChainEnd;
 use super::sink::Sink;
-use super::{Anchor, Health};
+use crate::anchors::Anchor;
+use crate::observer::AuditObserver;
 
 /// What is written together with an event.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,7 +24,9 @@ pub enum Kind {
 /// A checkpoint that is durable.
 #[derive(Clone)]
 pub struct Checkpoint {
+    /// Its place in the chain.
     pub head: Head,
+    /// Its line in the log.
     pub line: String,
 }
 
@@ -31,7 +34,7 @@ pub struct Writer {
     sink: Box<dyn Sink>,
     chain: String,
     store: Arc<Store>,
-    health: Arc<Health>,
+    observer: Arc<dyn AuditObserver>,
     segment_bytes: u64,
     head: Head,
     /// The latest record, if it is a checkpoint that this process wrote.
@@ -45,13 +48,13 @@ pub struct Writer {
 impl Writer {
     pub fn open(
         sink: Box<dyn Sink>,
-        end: End,
+        end: ChainEnd,
         chain: String,
         segment_bytes: u64,
         store: Arc<Store>,
-        health: Arc<Health>,
+        observer: Arc<dyn AuditObserver>,
     ) -> anyhow::Result<Self> {
-        let End { head, damage, torn_bytes, unsigned_records, store_revision, .. } = end;
+        let ChainEnd { head, damage, torn_bytes, unsigned_records, store_revision, .. } = end;
         if store.read_unverified().revision() < store_revision {
             bail!(
                 "the log knows a later store than keys.db, which is an earlier copy and may revive keys and identities; \
@@ -62,7 +65,7 @@ impl Writer {
             sink,
             chain,
             store,
-            health,
+            observer,
             segment_bytes,
             head,
             checkpoint: None,
@@ -70,7 +73,7 @@ impl Writer {
             is_anchored: false,
         };
         if let Some(damage) = damage {
-            writer.found(damage);
+            writer.report_damage(damage);
         }
         if torn_bytes > 0 || unsigned_records > 0 {
             writer.findings.push(
@@ -92,7 +95,7 @@ impl Writer {
         };
         let Anchor(anchor) = anchor.unwrap_or_default();
         if !self.sink.has(anchor)? {
-            self.found(format!(
+            self.report_damage(format!(
                 "the log lacks record {}, of which the key store knows",
                 anchor.sequence
             ));
@@ -103,13 +106,13 @@ impl Writer {
         Ok(())
     }
 
-    fn found(&mut self, problem: String) {
+    fn report_damage(&mut self, problem: String) {
         tracing::error!(
             chain = self.chain,
             problem,
             "the audit log is damaged; it is kept, and `picnicd audit verify` says more"
         );
-        self.health.damage.inc();
+        self.observer.damaged();
         self.findings.push(Event::own("LogDamaged").with("problem", problem));
     }
 
@@ -120,7 +123,7 @@ impl Writer {
         kind: Kind,
     ) -> io::Result<Option<Checkpoint>> {
         if let Some(damage) = self.sink.repair()? {
-            self.found(damage.to_owned());
+            self.report_damage(damage.to_owned());
         }
         if !self.is_anchored && !self.store.is_sealed() {
             self.check_anchor()?;
@@ -162,8 +165,7 @@ impl Writer {
         let (first, len) = (self.head.sequence.saturating_add(1), bytes.len());
         let appended = self.sink.append(first, head, bytes);
         if appended.is_ok() || self.sink.keeps_failures() {
-            self.health.records.inc_by(head.sequence - self.head.sequence);
-            self.health.bytes.inc_by(len as u64);
+            self.observer.appended(head.sequence - self.head.sequence, len as u64);
             self.findings.clear();
             if appended.is_err() {
                 self.findings.push(

@@ -4,14 +4,15 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use super::files;
-use super::log::{Lines, Part};
 use super::record::{Head, Line};
 use super::segment::Segment;
+use crate::lines::Lines;
+use crate::part::Part;
 
 #[derive(Default)]
-pub struct End {
+pub struct ChainEnd {
     pub head: Head,
-    /// Nothing, if the next record must start a new one.
+    /// `None` if the next record must start a new segment.
     pub segment: Option<Segment>,
     pub damage: Option<String>,
     pub torn_bytes: usize,
@@ -20,7 +21,7 @@ pub struct End {
     pub store_revision: i64,
 }
 
-impl End {
+impl ChainEnd {
     pub fn of(chain: &Path) -> io::Result<Self> {
         let (mut end, mut paths) = (Self::default(), files::segments(chain)?);
         paths.retain(|path| !path.metadata().is_ok_and(|file| file.len() == 0));
@@ -44,7 +45,7 @@ impl End {
                 |line: &Line| line.is_intact && (len == 0 || line.predecessor() == self.head);
             if !line.as_ref().is_some_and(fits) {
                 self.damage.get_or_insert_with(|| {
-                    format!("{} is damaged, or out of order", lines.place())
+                    format!("{} is damaged, or out of order", lines.position())
                 });
             }
             if let Some(line) = line.filter(|line| line.head.sequence > self.head.sequence) {

@@ -1,76 +1,11 @@
-//! The whole log, in a folder or in the replicas' database. Everything here blocks.
+//! Reading the log line by line.
 
 use std::collections::VecDeque;
-use std::fmt;
-use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::PathBuf;
 
-use picnic_store::database::Database;
-
-use super::record::MAX_LINE_BYTES;
-use super::{files, table};
-
-#[derive(Clone)]
-pub enum Log {
-    Folder(PathBuf),
-    Table(Database),
-}
-
-/// A segment, or any file of records.
-#[derive(Clone)]
-pub enum Part {
-    File(PathBuf),
-    Rows(table::Rows),
-}
-
-pub struct Listed {
-    pub chain: String,
-    /// The number of its first record, unless a file is misnamed.
-    pub first: Option<u64>,
-    pub part: Part,
-}
-
-impl Log {
-    /// Chain by chain, oldest first.
-    pub fn segments(&self) -> io::Result<Vec<Listed>> {
-        match self {
-            Self::Folder(folder) => {
-                Ok(files::all_segments(folder)?.into_iter().map(files::listed).collect())
-            }
-            Self::Table(database) => table::segments(database),
-        }
-    }
-
-    pub fn lines(&self) -> io::Result<Lines> {
-        Ok(Lines::of(self.segments()?.into_iter().map(|listed| listed.part)))
-    }
-}
-
-impl Part {
-    pub fn open(&self) -> io::Result<Box<dyn Read + Send>> {
-        Ok(match self {
-            Self::File(path) => Box::new(File::open(path)?),
-            Self::Rows(rows) => Box::new(rows.reader()),
-        })
-    }
-
-    pub fn remove(&self) -> io::Result<()> {
-        match self {
-            Self::File(path) => fs::remove_file(path),
-            Self::Rows(rows) => rows.remove(),
-        }
-    }
-}
-
-impl fmt::Display for Part {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::File(path) => path.display().fmt(f),
-            Self::Rows(rows) => rows.fmt(f),
-        }
-    }
-}
+use crate::part::Part;
+use crate::record::MAX_LINE_BYTES;
 
 /// The lines of several parts, in constant memory.
 pub struct Lines {
@@ -82,6 +17,7 @@ pub struct Lines {
 }
 
 impl Lines {
+    /// Reads these parts, in order.
     pub fn of(parts: impl IntoIterator<Item = Part>) -> Self {
         Self {
             waiting: parts.into_iter().collect(),
@@ -92,11 +28,15 @@ impl Lines {
         }
     }
 
+    /// Reads one file.
     pub fn of_file(path: impl Into<PathBuf>) -> Self {
         Self::of([Part::File(path.into())])
     }
 
-    /// Moves to the next line, if there is one. An overlong line comes in pieces.
+    /// Moves to the next line, and returns whether there is one. An overlong line comes in pieces.
+    ///
+    /// # Errors
+    /// Fails if a part cannot be read.
     pub fn advance(&mut self) -> io::Result<bool> {
         self.line.clear();
         loop {
@@ -114,7 +54,7 @@ impl Lines {
         }
     }
 
-    /// With its line end, if it has one.
+    /// Returns the current line, with its line end if it has one.
     pub fn line(&self) -> &[u8] {
         &self.line
     }
@@ -124,7 +64,8 @@ impl Lines {
         !self.line.ends_with(b"\n") && (self.line.len() as u64) < MAX_LINE_BYTES
     }
 
-    pub fn place(&self) -> String {
+    /// Returns the part's name and the line's number, for a message.
+    pub fn position(&self) -> String {
         format!("{}, line {}", self.name, self.number)
     }
 

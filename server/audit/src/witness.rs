@@ -9,7 +9,10 @@ use super::record::{self, CHECKPOINT, Event, Head};
 /// Keeps a record under 64 KiB.
 const CHAINS_IN_ONE_RECORD: usize = 200;
 
-/// The lines of a chain of their own, which the caller keeps and the log does not.
+/// Signs `heads` as a short chain of its own, which the caller keeps and the log does not.
+///
+/// # Errors
+/// Fails if the random source or the signing does.
 pub fn lines(heads: &BTreeMap<String, Head>, key: &AuditKey) -> io::Result<Vec<u8>> {
     let chain = format!("witness-{:016x}", getrandom::u64().map_err(io::Error::other)?);
     let (mut lines, mut head) = (Vec::new(), Head::default());

@@ -4,21 +4,30 @@ use std::collections::BTreeMap;
 use std::io;
 
 use jiff::Timestamp;
+use serde::Serialize;
 
-use super::log::{Lines, Log};
+use super::log::Log;
 use super::record::{Fields, Head, Line};
+use crate::lines::Lines;
 
 const CHUNK_BYTES: usize = 256 << 10;
 /// Bounds how long a search runs on for a caller that has gone.
 const LINES_PER_STEP: usize = 20_000;
 
-#[derive(Default, PartialEq, serde::Serialize)]
+/// Which records a search wants. Each field that is set must match.
+#[derive(Default, PartialEq, Serialize)]
 pub struct Filter {
+    /// The hash of a signature, in hex.
     pub signature_sha256: Option<String>,
+    /// The hash of a message, in hex.
     pub message_sha256: Option<String>,
+    /// The name of a key or CA.
     pub key: Option<String>,
+    /// The name of a caller.
     pub identity: Option<String>,
+    /// The earliest time.
     pub start_time: Option<Timestamp>,
+    /// The first time that is too late.
     pub end_time: Option<Timestamp>,
 }
 
@@ -36,6 +45,7 @@ impl Filter {
     }
 }
 
+/// A search in progress.
 pub struct Search {
     lines: Lines,
     filter: Filter,
@@ -44,15 +54,27 @@ pub struct Search {
 }
 
 impl Search {
-    /// Blocks.
+    /// Starts a search that reads each chain in `ends` no further than its record there. It blocks.
+    ///
+    /// # Errors
+    /// Fails if the folder or the database cannot be read.
     pub fn new(log: &Log, filter: Filter, ends: BTreeMap<String, Head>) -> io::Result<Self> {
         let mut segments = log.segments()?;
         // A replica that has only just started has no checkpoint to end with.
-        segments.retain(|listed| matches!(log, Log::Folder(_)) || ends.contains_key(&listed.chain));
-        Ok(Self { lines: Lines::of(segments.into_iter().map(|listed| listed.part)), filter, ends })
+        segments.retain(|segment_info| {
+            matches!(log, Log::Folder(_)) || ends.contains_key(&segment_info.chain)
+        });
+        Ok(Self {
+            lines: Lines::of(segments.into_iter().map(|segment_info| segment_info.part)),
+            filter,
+            ends,
+        })
     }
 
-    /// The next lines that match, which may be none, or nothing at the end. Blocks.
+    /// Returns the next lines that match, which may be none, or `None` at the end. It blocks.
+    ///
+    /// # Errors
+    /// Fails if the folder or the database cannot be read.
     pub fn step(&mut self) -> io::Result<Option<Vec<u8>>> {
         let mut chunk = Vec::new();
         for _ in 0..LINES_PER_STEP {

@@ -1,81 +1,30 @@
-//! The audit log: a hash chain of JSON lines with signed checkpoints, committed in groups.
-
-mod failures;
-pub mod files;
-mod key;
-mod log;
-mod record;
-mod recovery;
-pub mod search;
-mod segment;
-mod sink;
-pub mod table;
-pub mod verify;
-pub mod witness;
-mod writer;
+//! Recording events. One thread writes them, in groups.
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use picnic_store::Store;
 use picnic_store::database::{Address, Database};
-use picnic_store::{Record, Store};
-use prometheus_client::metrics::counter::Counter;
-use prometheus_client::metrics::gauge::Gauge;
-use prometheus_client::metrics::histogram::Histogram;
-use serde::{Deserialize, Serialize};
 use tokio::sync::{mpsc, oneshot};
 
-use failures::Failures;
-use sink::{FolderSink, Sink, TableSink};
-use writer::{Kind, Writer};
-
-pub use key::{AuditKey, AuditPublicKey};
-pub use log::{Lines, Listed, Log, Part};
-pub use record::{Actor, Event, Head, Line, sha256};
-pub use writer::Checkpoint;
+use crate::failures::Failures;
+use crate::log::Log;
+use crate::observer::AuditObserver;
+use crate::record::Event;
+use crate::sink::{FolderSink, Sink, TableSink};
+use crate::writer::{Checkpoint, Kind, Writer};
 
 /// Events that may wait for the disk.
 const QUEUE: usize = 4096;
 /// Under load, the rest of a worker's batch is this close behind its first record.
-const GATHERING: Duration = Duration::from_micros(200);
+const GROUP_COMMIT_DELAY: Duration = Duration::from_micros(200);
 
-/// A checkpoint of the chain that it is named for. It shows a log that was cut short or removed.
-#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub struct Anchor(pub Head);
-
-impl Record for Anchor {
-    const KIND: &str = "audit-anchor";
-}
-
-/// The last record of its chain that was moved to an archive.
-#[derive(Serialize, Deserialize)]
-pub struct Archived(pub Head);
-
-impl Record for Archived {
-    const KIND: &str = "audit-archived";
-}
-
-/// The last record of a chain whose writer has stopped for good.
-#[derive(Serialize, Deserialize)]
-pub struct Ended(pub Head);
-
-impl Record for Ended {
-    const KIND: &str = "audit-ended";
-}
-
+/// The disk or the database refuses the log's records.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("the audit log cannot be written")]
 pub struct Unwritable;
-
-/// What the log tells the metrics.
-pub struct Health {
-    pub failing: Gauge,
-    pub damage: Counter,
-    pub records: Counter,
-    pub bytes: Counter,
-    pub commit_seconds: Histogram,
-}
 
 type Outcome = Result<Option<Checkpoint>, Unwritable>;
 
@@ -85,30 +34,36 @@ struct Entry {
     reply: Option<oneshot::Sender<Outcome>>,
 }
 
+#[derive(Default)]
+struct WriterStatus {
+    is_failing: AtomicBool,
+    has_recorded: AtomicBool,
+}
+
+/// This process's end of the log, to which it adds a chain of its own.
 pub struct Audit {
+    /// Where every chain is kept.
     pub log: Log,
+    /// The name of this process's chain.
     pub chain: String,
-    pub health: Arc<Health>,
+    status: Arc<WriterStatus>,
     queue: mpsc::Sender<Entry>,
     failures: Failures,
 }
 
 impl Audit {
-    /// Starts the writer of `chain`, in the shared database if there is one. It ends when this is dropped. Blocks.
+    /// Starts the writer of `chain`, in the shared database if there is one. It blocks.
+    ///
+    /// # Errors
+    /// Fails if the chain is in use or unreadable, or shows that the store was rolled back.
     pub fn open(
         folder: PathBuf,
         shared: Option<&Address>,
         chain: String,
         segment_bytes: u64,
         store: Arc<Store>,
+        observer: Arc<dyn AuditObserver>,
     ) -> anyhow::Result<Self> {
-        let health = Arc::new(Health {
-            failing: Gauge::default(),
-            damage: Counter::default(),
-            records: Counter::default(),
-            bytes: Counter::default(),
-            commit_seconds: Histogram::new(crate::telemetry::SECONDS),
-        });
         let (log, sink, end): (_, Box<dyn Sink>, _) = match shared {
             Some(address) => {
                 let sink = TableSink::new(address, chain.clone());
@@ -119,25 +74,39 @@ impl Audit {
                 (Log::Folder(folder), Box::new(sink), end)
             }
         };
-        let writer = Writer::open(sink, end, chain.clone(), segment_bytes, store, health.clone())?;
+        let writer =
+            Writer::open(sink, end, chain.clone(), segment_bytes, store, observer.clone())?;
         let (queue, entries) = mpsc::channel(QUEUE);
-        let seen = health.clone();
+        let status = Arc::new(WriterStatus::default());
+        let shared_status = status.clone();
         std::thread::Builder::new()
             .name("picnic-audit".to_owned())
-            .spawn(move || write(writer, entries, &seen))?;
-        Ok(Self { log, chain, health, queue, failures: Failures::default() })
+            .spawn(move || write(writer, entries, &shared_status, &*observer))?;
+        Ok(Self { log, chain, status, queue, failures: Failures::default() })
     }
 
+    /// Returns whether the last commit succeeded.
     pub fn is_writable(&self) -> bool {
-        self.health.failing.get() == 0
+        !self.status.is_failing.load(Ordering::Relaxed)
     }
 
-    /// Returns once the event is durable.
+    /// Returns whether this process has recorded anything.
+    pub fn has_recorded(&self) -> bool {
+        self.status.has_recorded.load(Ordering::Relaxed)
+    }
+
+    /// Records an event, and returns once it is durable.
+    ///
+    /// # Errors
+    /// Fails if the log cannot be written.
     pub async fn record(&self, event: Event) -> Result<(), Unwritable> {
         self.submit(Some(event), Kind::Record).await.map(drop)
     }
 
-    /// Signs the chain as far as it goes. Nothing, if the store is sealed.
+    /// Signs the chain as far as it goes. Returns `None` if the store is sealed.
+    ///
+    /// # Errors
+    /// Fails if the log cannot be written.
     pub async fn checkpoint(&self) -> Outcome {
         self.submit(None, Kind::Checkpoint).await
     }
@@ -145,14 +114,17 @@ impl Audit {
     /// Records a call that failed, without waiting. In a flood it is only counted.
     pub fn record_failure(&self, event: Event) {
         match self.queue.try_reserve() {
-            Ok(room) if self.failures.has_room() => {
-                room.send(Entry { event: Some(event), kind: Kind::Record, reply: None })
+            Ok(permit) if self.failures.allows_record() => {
+                permit.send(Entry { event: Some(event), kind: Kind::Record, reply: None })
             }
             _ => self.failures.count(&event),
         }
     }
 
     /// Records the failures that have only been counted.
+    ///
+    /// # Errors
+    /// Fails if the log cannot be written.
     pub async fn summarise_failures(&self) -> Result<(), Unwritable> {
         match self.failures.take_summary() {
             Some(summary) => self.record(summary).await,
@@ -168,11 +140,16 @@ impl Audit {
 }
 
 /// Whatever arrives during one flush goes out with the next.
-fn write(mut writer: Writer, mut entries: mpsc::Receiver<Entry>, health: &Health) {
+fn write(
+    mut writer: Writer,
+    mut entries: mpsc::Receiver<Entry>,
+    status: &WriterStatus,
+    observer: &dyn AuditObserver,
+) {
     let (mut group, mut is_busy) = (Vec::new(), false);
     while entries.blocking_recv_many(&mut group, QUEUE) > 0 {
         if is_busy {
-            std::thread::sleep(GATHERING);
+            std::thread::sleep(GROUP_COMMIT_DELAY);
             group.extend(std::iter::from_fn(|| entries.try_recv().ok()).take(QUEUE));
         }
         is_busy = group.len() > 1;
@@ -183,12 +160,13 @@ fn write(mut writer: Writer, mut entries: mpsc::Receiver<Entry>, health: &Health
         let outcome =
             writer.commit(events, if is_signed { Kind::Checkpoint } else { Kind::Record });
         if has_events || outcome.is_err() {
-            health.commit_seconds.observe(start.elapsed().as_secs_f64());
-            match (&outcome, health.failing.set(outcome.is_err().into())) {
-                (Err(cause), 0) => {
+            observer.committed(start.elapsed(), outcome.is_ok());
+            status.has_recorded.fetch_or(has_events, Ordering::Relaxed);
+            match (&outcome, status.is_failing.swap(outcome.is_err(), Ordering::Relaxed)) {
+                (Err(cause), false) => {
                     tracing::error!(%cause, "the audit log cannot be written, so nothing is signed or changed")
                 }
-                (Ok(_), 1) => tracing::info!("the audit log can be written again"),
+                (Ok(_), true) => tracing::info!("the audit log can be written again"),
                 _ => (),
             }
         }

@@ -1,0 +1,30 @@
+//! What the store remembers of each chain.
+
+use picnic_store::Record;
+use serde::{Deserialize, Serialize};
+
+use crate::record::Head;
+
+/// A checkpoint of the chain that it is named for. It shows a log that was cut short or removed.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Anchor(pub Head);
+
+impl Record for Anchor {
+    const KIND: &str = "audit-anchor";
+}
+
+/// The last record of its chain that was moved to an archive.
+#[derive(Serialize, Deserialize)]
+pub struct Archived(pub Head);
+
+impl Record for Archived {
+    const KIND: &str = "audit-archived";
+}
+
+/// The last record of a chain whose writer has stopped for good.
+#[derive(Serialize, Deserialize)]
+pub struct Ended(pub Head);
+
+impl Record for Ended {
+    const KIND: &str = "audit-ended";
+}
