@@ -1,11 +1,12 @@
 //! The data directory, and files that are written durably.
 
-use std::fs::{self, DirBuilder, File, OpenOptions, TryLockError};
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use tempfile::NamedTempFile;
 use zeroize::Zeroizing;
 
 /// Far above any setting, certificate chain or set of shares.
@@ -139,8 +140,11 @@ pub fn create_folders(path: &Path) -> io::Result<()> {
 /// # Errors
 /// Fails if its folder cannot be opened or flushed.
 pub fn sync_parent(path: &Path) -> io::Result<()> {
-    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
-    File::open(parent.unwrap_or(Path::new(".")))?.sync_all()
+    File::open(parent(path))?.sync_all()
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 /// Writes a file whole or not at all, for its owner alone, in place of any other of that name.
@@ -156,17 +160,16 @@ pub fn write(path: &Path, contents: &[u8]) -> Result<()> {
 /// # Errors
 /// Fails if `fill` does, or the file system refuses.
 pub fn write_with(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
-    let draft = path.with_added_extension(format!("picnicd-draft-{}", std::process::id()));
     let write = || {
-        create_folders(path.parent().unwrap_or(path))?;
-        drop(fs::remove_file(&draft));
-        let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&draft)?;
-        fill(&mut file)?;
-        file.sync_all()?;
-        rename(&draft, path)
+        let folder = parent(path);
+        create_folders(folder)?;
+        let mut draft = NamedTempFile::with_prefix_in(".picnicd-draft-", folder)?;
+        fill(draft.as_file_mut())?;
+        draft.as_file().sync_all()?;
+        draft.persist(path)?;
+        sync_parent(path)
     };
-    let written = write().inspect_err(|_| drop(fs::remove_file(&draft)));
-    written.with_context(|| format!("cannot write {}", path.display()))
+    write().with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Renames a file durably.
