@@ -5,6 +5,7 @@ import inspect
 import re
 
 import picnic_client
+
 from servers import ROOT, run, tool
 
 

@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use picnic_store::Store;
 use picnic_store::database::{Address, Database};
-use tokio::sync::{mpsc, oneshot};
+use picnic_store::{GroupCommit, Store};
 
 use crate::failures::Failures;
 use crate::log::Log;
@@ -16,11 +15,6 @@ use crate::record::Event;
 use crate::sink::{FolderSink, Sink, TableSink};
 use crate::writer::{Checkpoint, Kind, Writer};
 
-/// Events that may wait for the disk.
-const QUEUE: usize = 4096;
-/// Under load, the rest of a worker's batch is this close behind its first record.
-const GROUP_COMMIT_DELAY: Duration = Duration::from_micros(200);
-
 /// The disk or the database refuses the log's records.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("the audit log cannot be written")]
@@ -28,10 +22,9 @@ pub struct Unwritable;
 
 type Outcome = Result<Option<Checkpoint>, Unwritable>;
 
-struct Entry {
-    event: Option<Event>,
-    kind: Kind,
-    reply: Option<oneshot::Sender<Outcome>>,
+enum Entry {
+    Record(Box<Event>),
+    Checkpoint,
 }
 
 #[derive(Default)]
@@ -47,7 +40,7 @@ pub struct Audit {
     /// The name of this process's chain.
     pub chain: String,
     status: Arc<WriterStatus>,
-    queue: mpsc::Sender<Entry>,
+    queue: GroupCommit<Entry, Outcome>,
     failures: Failures,
 }
 
@@ -74,14 +67,14 @@ impl Audit {
                 (Log::Folder(folder), Box::new(sink), end)
             }
         };
-        let writer =
+        let mut writer =
             Writer::open(sink, end, chain.clone(), segment_bytes, store, observer.clone())?;
-        let (queue, entries) = mpsc::channel(QUEUE);
+
         let status = Arc::new(WriterStatus::default());
         let shared_status = status.clone();
-        std::thread::Builder::new()
-            .name("picnic-audit".to_owned())
-            .spawn(move || write(writer, entries, &shared_status, &*observer))?;
+        let queue = GroupCommit::start("picnic-audit", move |group| {
+            commit(&mut writer, group, &shared_status, &*observer)
+        })?;
         Ok(Self { log, chain, status, queue, failures: Failures::default() })
     }
 
@@ -100,7 +93,7 @@ impl Audit {
     /// # Errors
     /// Fails if the log cannot be written.
     pub async fn record(&self, event: Event) -> Result<(), Unwritable> {
-        self.submit(Some(event), Kind::Record).await.map(drop)
+        self.submit(Entry::Record(event.into())).await.map(drop)
     }
 
     /// Signs the chain as far as it goes. Returns `None` if the store is sealed.
@@ -108,16 +101,16 @@ impl Audit {
     /// # Errors
     /// Fails if the log cannot be written.
     pub async fn checkpoint(&self) -> Outcome {
-        self.submit(None, Kind::Checkpoint).await
+        self.submit(Entry::Checkpoint).await
     }
 
     /// Records a call that failed, without waiting. In a flood it is only counted.
     pub fn record_failure(&self, event: Event) {
-        match self.queue.try_reserve() {
-            Ok(permit) if self.failures.allows_record() => {
-                permit.send(Entry { event: Some(event), kind: Kind::Record, reply: None })
-            }
-            _ => self.failures.count(&event),
+        if !self.failures.allows_record() {
+            self.failures.count(&event);
+        } else if let Err(Entry::Record(event)) = self.queue.try_submit(Entry::Record(event.into()))
+        {
+            self.failures.count(&event);
         }
     }
 
@@ -132,54 +125,41 @@ impl Audit {
         }
     }
 
-    async fn submit(&self, event: Option<Event>, kind: Kind) -> Outcome {
-        let (reply, outcome) = oneshot::channel();
-        self.queue.send(Entry { event, kind, reply: Some(reply) }).await.map_err(|_| Unwritable)?;
-        outcome.await.unwrap_or(Err(Unwritable))
+    async fn submit(&self, entry: Entry) -> Outcome {
+        self.queue.submit(entry).await.unwrap_or(Err(Unwritable))
     }
 }
 
-/// Whatever arrives during one flush goes out with the next.
-fn write(
-    mut writer: Writer,
-    mut entries: mpsc::Receiver<Entry>,
+fn commit(
+    writer: &mut Writer,
+    group: &[Entry],
     status: &WriterStatus,
     observer: &dyn AuditObserver,
-) {
-    let (mut group, mut is_busy) = (Vec::new(), false);
-    while entries.blocking_recv_many(&mut group, QUEUE) > 0 {
-        if is_busy {
-            std::thread::sleep(GROUP_COMMIT_DELAY);
-            group.extend(std::iter::from_fn(|| entries.try_recv().ok()).take(QUEUE));
-        }
-        is_busy = group.len() > 1;
-        let start = Instant::now();
-        let is_signed = group.iter().any(|entry| entry.kind == Kind::Checkpoint);
-        let events = group.iter().filter_map(|entry| entry.event.as_ref());
-        let has_events = events.clone().next().is_some();
-        let outcome =
-            writer.commit(events, if is_signed { Kind::Checkpoint } else { Kind::Record });
-        if has_events || outcome.is_err() {
-            observer.committed(start.elapsed(), outcome.is_ok());
-            status.has_recorded.fetch_or(has_events, Ordering::Relaxed);
-            match (&outcome, status.is_failing.swap(outcome.is_err(), Ordering::Relaxed)) {
-                (Err(cause), false) => {
-                    tracing::error!(%cause, "the audit log cannot be written, so nothing is signed or changed")
-                }
-                (Ok(_), true) => tracing::info!("the audit log can be written again"),
-                _ => (),
+) -> Vec<Outcome> {
+    let start = Instant::now();
+    let events = group.iter().filter_map(|entry| match entry {
+        Entry::Record(event) => Some(&**event),
+        Entry::Checkpoint => None,
+    });
+    let event_count = events.clone().count();
+    let kind = if event_count < group.len() { Kind::Checkpoint } else { Kind::Record };
+    let committed = writer.commit(events, kind);
+    if event_count > 0 || committed.is_err() {
+        observer.committed(start.elapsed(), committed.is_ok());
+        status.has_recorded.fetch_or(event_count > 0, Ordering::Relaxed);
+        let was_failing = status.is_failing.swap(committed.is_err(), Ordering::Relaxed);
+        match (&committed, was_failing) {
+            (Err(cause), false) => {
+                tracing::error!(%cause, "the audit log cannot be written, so nothing is signed or changed")
             }
-        }
-        for Entry { kind, reply, .. } in group.drain(..) {
-            let checkpoint = |checkpoint: &Option<Checkpoint>| {
-                checkpoint.as_ref().filter(|_| kind == Kind::Checkpoint).cloned()
-            };
-            // A caller that has gone needs no answer.
-            drop(
-                reply.map(|reply| {
-                    reply.send(outcome.as_ref().map(checkpoint).map_err(|_| Unwritable))
-                }),
-            );
+            (Ok(_), true) => tracing::info!("the audit log can be written again"),
+            _ => (),
         }
     }
+    let outcome = |entry: &Entry| match (&committed, entry) {
+        (Err(_), _) => Err(Unwritable),
+        (Ok(_), Entry::Record(_)) => Ok(None),
+        (Ok(checkpoint), Entry::Checkpoint) => Ok(checkpoint.clone()),
+    };
+    group.iter().map(outcome).collect()
 }

@@ -78,7 +78,7 @@ impl Vault {
             store.clone(),
             observer,
         )?;
-        Ok(Arc::new(Self { store, ledger: location.ledger(), audit }))
+        Ok(Arc::new(Self { store, ledger: location.ledger()?, audit }))
     }
 
     /// Stores bookkeeping that follows from other records, and so needs none of its own.

@@ -1,13 +1,13 @@
 //! The certificates that were issued. They only ever grow, and can be far more than memory holds,
 //! so they stay in the database.
 
-use std::sync::{Mutex, PoisonError};
+use std::io;
 
 use serde::{Deserialize, Serialize};
-use tokio::sync::oneshot;
 
 use crate::database::{Access, Database, Session, Value};
 use crate::error::StoreError;
+use crate::group_commit::GroupCommit;
 
 const FORMAT: i64 = 1;
 
@@ -42,13 +42,10 @@ impl From<Columns> for LedgerRow {
     }
 }
 
-type Waiting = (LedgerRow, oneshot::Sender<Result<bool, StoreError>>);
-
 /// The table of issued certificates.
 pub struct Ledger {
     database: Database,
-    waiting: Mutex<Vec<Waiting>>,
-    writing: tokio::sync::Mutex<()>,
+    additions: GroupCommit<LedgerRow, Result<bool, StoreError>>,
 }
 
 impl Ledger {
@@ -56,8 +53,17 @@ impl Ledger {
     pub const SUMMARIES_PER_PAGE: usize = 500;
 
     /// Returns the ledger in `database`, without connecting to it.
-    pub fn new(database: Database) -> Self {
-        Self { database, waiting: Mutex::default(), writing: Default::default() }
+    ///
+    /// # Errors
+    /// Fails if the system refuses a thread for its commits.
+    pub fn new(database: Database) -> io::Result<Self> {
+        let runtime = tokio::runtime::Handle::current();
+        let written = database.clone();
+        let commit = move |rows: &[LedgerRow]| match runtime.block_on(add_all(&written, rows)) {
+            Ok(added) => added.into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error); rows.len()],
+        };
+        Ok(Self { database, additions: GroupCommit::start("picnic-ledger", commit)? })
     }
 
     /// Creates the tables of an SQLite file, unless they exist.
@@ -88,19 +94,8 @@ impl Ledger {
     /// # Errors
     /// Fails if the database is unavailable or damaged.
     pub async fn add(&self, row: LedgerRow) -> Result<bool, StoreError> {
-        let (reply, outcome) = oneshot::channel();
-        let waiting = || self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
-        waiting().push((row, reply));
-        let turn = self.writing.lock().await;
-        let (rows, replies): (Vec<_>, Vec<_>) = std::mem::take(&mut *waiting()).into_iter().unzip();
-        let added = self.add_all(&rows).await;
-        for (index, reply) in replies.into_iter().enumerate() {
-            drop(reply.send(added.as_ref().map(|added| added[index]).map_err(Clone::clone)));
-        }
-        drop(turn);
-        outcome
-            .await
-            .unwrap_or_else(|_| Err(StoreError::Unavailable("a write was abandoned".into())))
+        let stopped = || StoreError::Unavailable("the ledger's writer has stopped".to_owned());
+        self.additions.submit(row).await.ok_or_else(stopped)?
     }
 
     /// Adds rows in one transaction, and returns whether each was new.
@@ -108,12 +103,7 @@ impl Ledger {
     /// # Errors
     /// Fails if the database is unavailable or damaged.
     pub async fn add_all(&self, rows: &[LedgerRow]) -> Result<Vec<bool>, StoreError> {
-        if rows.is_empty() {
-            return Ok(Vec::new());
-        }
-        let mut session = self.database.session(Access::Write).await?;
-        let added = insert(&mut session, rows).await?;
-        session.commit().await.map(|()| added)
+        add_all(&self.database, rows).await
     }
 
     /// Copies every row to another database, and returns how many there were.
@@ -212,6 +202,12 @@ impl Ledger {
             .map(LedgerRow::from)
             .collect())
     }
+}
+
+async fn add_all(database: &Database, rows: &[LedgerRow]) -> Result<Vec<bool>, StoreError> {
+    let mut session = database.session(Access::Write).await?;
+    let added = insert(&mut session, rows).await?;
+    session.commit().await.map(|()| added)
 }
 
 async fn insert(session: &mut Session, rows: &[LedgerRow]) -> Result<Vec<bool>, StoreError> {

@@ -12,6 +12,7 @@ pub mod directory;
 mod draft;
 mod error;
 
+mod group_commit;
 mod lease;
 mod ledger;
 mod location;
@@ -26,6 +27,7 @@ mod tables;
 pub use draft::Draft;
 pub use error::StoreError;
 
+pub use group_commit::GroupCommit;
 pub use ledger::{Ledger, LedgerRow};
 pub use location::Location;
 pub use master_key::{MasterKey, Secret};

@@ -1,5 +1,6 @@
 //! Where the store, the ledger and the log are: in the data directory, or in a shared database.
 
+use std::io;
 use std::os::unix::fs::MetadataExt;
 
 use anyhow::{Context, Result, bail};
@@ -80,7 +81,10 @@ impl Location {
     }
 
     /// Returns the ledger, without connecting to it.
-    pub fn ledger(&self) -> Ledger {
+    ///
+    /// # Errors
+    /// Fails as [`Ledger::new`] does.
+    pub fn ledger(&self) -> io::Result<Ledger> {
         Ledger::new(match &self.shared {
             Some(address) => Database::postgres(address, 3),
             None => Database::sqlite(&self.directory.ledger()),

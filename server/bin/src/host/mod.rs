@@ -100,7 +100,7 @@ impl Host {
         store.unseal(secret.clone()).await?;
         if location.shared.is_some() {
             // A later release's tables must be left as they are, the log's too.
-            location.check_ledger(&location.ledger()).await?;
+            location.check_ledger(&location.ledger()?).await?;
         }
         let host = Self {
             vault: Vault::open(&location, store, "host", SEGMENT_BYTES, Arc::new(()))?,
