@@ -129,11 +129,12 @@ pub fn append(
     out: &mut Vec<u8>,
     chain: &str,
     head: Head,
+    time: Timestamp,
     event: &Event,
     key: Option<&AuditKey>,
 ) -> std::io::Result<Head> {
     let (start, sequence) = (out.len(), head.sequence.saturating_add(1));
-    let time = Timestamp::now();
+
     serde_json::to_writer(
         &mut *out,
         &HashedFields { format: FORMAT, chain, sequence, time, event, previous: head.hash },
@@ -225,7 +226,7 @@ mod tests {
         fn any_text_stays_in_its_line_and_any_edit_shows(text: String, place: prop::sample::Index, byte: u8) {
             let event = Event::own("Test").with(&text, &text).with("hash", format!("\n{HASH_FIELD}"));
             let mut line = Vec::new();
-            let head = append(&mut line, "chain", Head::default(), &event, None).unwrap();
+            let head = append(&mut line, "chain", Head::default(), Timestamp::UNIX_EPOCH, &event, None).unwrap();
             prop_assert_eq!(line.pop(), Some(b'\n'));
             prop_assert!(!line.contains(&b'\n'));
             prop_assert!(Line::parse(&line).is_some_and(|line| line.is_intact && line.head == head));

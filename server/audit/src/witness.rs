@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::io;
 
+use jiff::Timestamp;
+
 use super::key::AuditKey;
 use super::record::{self, CHECKPOINT, Event, Head};
 
@@ -13,13 +15,17 @@ const CHAINS_IN_ONE_RECORD: usize = 200;
 ///
 /// # Errors
 /// Fails if the random source or the signing does.
-pub fn lines(heads: &BTreeMap<String, Head>, key: &AuditKey) -> io::Result<Vec<u8>> {
+pub fn lines(
+    heads: &BTreeMap<String, Head>,
+    key: &AuditKey,
+    now: Timestamp,
+) -> io::Result<Vec<u8>> {
     let chain = format!("witness-{:016x}", getrandom::u64().map_err(io::Error::other)?);
     let (mut lines, mut head) = (Vec::new(), Head::default());
     for some in heads.iter().collect::<Vec<_>>().chunks(CHAINS_IN_ONE_RECORD) {
         let event =
             Event::own(CHECKPOINT).with("heads", some.iter().copied().collect::<BTreeMap<_, _>>());
-        head = record::append(&mut lines, &chain, head, &event, Some(key))?;
+        head = record::append(&mut lines, &chain, head, now, &event, Some(key))?;
     }
     Ok(lines)
 }

@@ -128,12 +128,13 @@ impl Writer {
         if !self.is_anchored && !self.store.is_sealed() {
             self.check_anchor()?;
         }
+        let now = self.store.now();
         let (mut bytes, mut head, mut checkpoint) = (Vec::new(), self.head, None);
         for event in &self.findings {
-            head = record::append(&mut bytes, &self.chain, head, event, None)?;
+            head = record::append(&mut bytes, &self.chain, head, now, event, None)?;
         }
         for event in events {
-            head = record::append(&mut bytes, &self.chain, head, event, None)?;
+            head = record::append(&mut bytes, &self.chain, head, now, event, None)?;
         }
         if bytes.is_empty() && self.checkpoint.is_some() {
             return Ok(self.checkpoint.clone());
@@ -152,6 +153,7 @@ impl Writer {
                 &mut bytes,
                 &self.chain,
                 head,
+                now,
                 &event,
                 Some(&key.map_err(io::Error::other)?),
             )?;

@@ -1,6 +1,7 @@
 //! What a restore puts into a store.
 
 use anyhow::{Result, bail};
+use jiff::Timestamp;
 use picnic_audit::{Anchor, Archived, Ended};
 use picnic_store::backup::{Backup, DecryptedBackup};
 use picnic_store::{Draft, Record, Records, StoreError};
@@ -165,8 +166,8 @@ fn adopt_if_missing<R: Record>(
 }
 
 /// Starts a backup of the records, and of the certificates of every CA among them.
-pub fn start_backup(records: &Records) -> Result<Backup, StoreError> {
+pub fn start_backup(records: &Records, now: Timestamp) -> Result<Backup, StoreError> {
     let ca_id = |name| Ok(records.require::<Settings>(name)?.id);
     let ca_ids = records.names::<Settings>("", "").map(ca_id);
-    Backup::new(records, ca_ids.collect::<Result<_, StoreError>>()?)
+    Backup::new(records, ca_ids.collect::<Result<_, StoreError>>()?, now)
 }

@@ -3,6 +3,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use picnic_simd::Cpu;
 
 use super::records::{Changes, Header, Update};
@@ -17,6 +18,7 @@ pub struct Draft<'a> {
     records: &'a Records,
     master: Arc<MasterKey>,
     changes: Changes,
+    now: Timestamp,
 }
 
 impl Deref for Draft<'_> {
@@ -28,8 +30,13 @@ impl Deref for Draft<'_> {
 }
 
 impl<'a> Draft<'a> {
-    pub(crate) fn new(records: &'a Records, master: Arc<MasterKey>) -> Self {
-        Self { records, master, changes: Changes::new() }
+    pub(crate) fn new(records: &'a Records, master: Arc<MasterKey>, now: Timestamp) -> Self {
+        Self { records, master, changes: Changes::new(), now }
+    }
+
+    /// Returns the time at which this change is made.
+    pub fn now(&self) -> Timestamp {
+        self.now
     }
 
     /// Adds or replaces a record. A record that has a secret keeps it.
@@ -76,7 +83,7 @@ impl<'a> Draft<'a> {
     /// # Errors
     /// Fails if the random source does.
     pub fn add_slot(&mut self, kind: SlotKind, secret: &Secret) -> Result<String, StoreError> {
-        let (slot, shared) = Slot::new(kind, secret, &self.master)?;
+        let (slot, shared) = Slot::new(kind, secret, &self.master, self.now)?;
         self.put_with_secret(&slot.id(), &slot, Some(shared.bytes()))?;
         Ok(slot.id())
     }
@@ -104,7 +111,7 @@ impl<'a> Draft<'a> {
     }
 
     pub(crate) fn finish(self) -> Result<Update, StoreError> {
-        let Self { records, master, changes } = self;
+        let Self { records, master, changes, .. } = self;
         let sum = records.sum_after(&changes, &master)?;
         let header = Cpu::scrubbed(|| Header::new(records.header.revision + 1, sum, &master));
         Ok(Update { changes, header, sum, master })

@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 pub mod backup;
+mod clock;
 pub mod database;
 pub mod directory;
 mod draft;
@@ -24,6 +25,7 @@ mod slot;
 mod store;
 mod tables;
 
+pub use clock::{Clock, SystemClock};
 pub use draft::Draft;
 pub use error::StoreError;
 

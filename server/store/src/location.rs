@@ -2,9 +2,11 @@
 
 use std::io;
 use std::os::unix::fs::MetadataExt;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 
+use crate::clock::SystemClock;
 use crate::database::Database;
 use crate::database::address::Address;
 use crate::directory::{self, Directory};
@@ -61,7 +63,7 @@ impl Location {
                     "{address} has no store; check --database-url, or run `picnicd init`, `migrate` or `restore`"
                 )
             }
-            Some(address) => Store::open(Database::postgres(address, 2))
+            Some(address) => Store::open(Database::postgres(address, 2), Arc::new(SystemClock))
                 .await
                 .with_context(|| format!("cannot open {address}")),
             None if !has_file => bail!(
@@ -73,7 +75,7 @@ impl Location {
                 if rustix::process::geteuid().is_root() && owner != 0 {
                     bail!("{name} belongs to user {owner}; run picnicd as that user, not as root");
                 }
-                Store::open(Database::sqlite(&path))
+                Store::open(Database::sqlite(&path), Arc::new(SystemClock))
                     .await
                     .with_context(|| format!("cannot open {name}"))
             }

@@ -68,16 +68,12 @@ impl Slot {
         kind: SlotKind,
         secret: &Secret,
         master: &MasterKey,
+        created: Timestamp,
     ) -> Result<(Self, Secret), StoreError> {
         let ((_, public), shared) = Cpu::scrubbed(|| keys(secret));
         let public_key = public.to_bytes().to_vec();
-        let mut slot = Self {
-            kind,
-            created: Timestamp::now(),
-            public_key,
-            encapsulated: Vec::new(),
-            master_key: Vec::new(),
-        };
+        let mut slot =
+            Self { kind, created, public_key, encapsulated: Vec::new(), master_key: Vec::new() };
         slot.wrap(master, &shared)?;
         Ok((slot, shared))
     }

@@ -1,13 +1,14 @@
 //! Authenticated records with sealed secrets: whole in memory, and durable in a database that
 //! other processes may change too. `docs/storage.md` has the format.
 
-use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::time::{Duration, Instant, SystemTime};
 
+use jiff::Timestamp;
 use tokio::sync::{Mutex, MutexGuard};
 use tokio::time::timeout;
 
+use crate::clock::Clock;
 use crate::database::{Access, Database, Session};
 use crate::draft::Draft;
 use crate::error::StoreError;
@@ -24,6 +25,7 @@ const WRITE_LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 /// The records in memory, and the database that makes them durable.
 pub struct Store {
     database: Database,
+    clock: Arc<dyn Clock>,
     records: RwLock<Records>,
     /// Only for a shared database.
     lease: Option<Lease>,
@@ -67,19 +69,19 @@ impl Store {
     /// # Errors
     /// Fails if `fill` does, or the file cannot be written.
     pub async fn create<T, E: From<StoreError>>(
-        path: &Path,
+        database: &Database,
         master: Arc<MasterKey>,
+        now: Timestamp,
         fill: impl FnOnce(&mut Draft) -> Result<T, E>,
     ) -> Result<T, E> {
         let empty = Records::default();
-        let mut draft = Draft::new(&empty, master);
+        let mut draft = Draft::new(&empty, master, now);
         let made = fill(&mut draft)?;
-        let (database, Update { changes, header, .. }) = (Database::sqlite(path), draft.finish()?);
+        let Update { changes, header, .. } = draft.finish()?;
         let mut session = database.session(Access::Write).await?;
         tables::create(&mut session).await?;
         tables::write(&mut session, &changes, &header).await?;
         session.commit().await?;
-        database.close().await;
         Ok(made)
     }
 
@@ -101,10 +103,11 @@ impl Store {
     ///
     /// # Errors
     /// Fails if the database is unavailable, is damaged or has a later format.
-    pub async fn open(database: Database) -> Result<Self, StoreError> {
+    pub async fn open(database: Database, clock: Arc<dyn Clock>) -> Result<Self, StoreError> {
         let store = Self {
             lease: database.is_shared().then(Lease::new),
             database,
+            clock,
             records: RwLock::default(),
             read_as_of: Mutex::default(),
             writing: Mutex::default(),
@@ -112,6 +115,11 @@ impl Store {
         };
         drop(store.catch_up_now().await?);
         Ok(store)
+    }
+
+    /// Returns the time, by the clock that the store was opened with.
+    pub fn now(&self) -> Timestamp {
+        self.clock.now()
     }
 
     /// Returns whether two stores have the same records.
@@ -199,7 +207,7 @@ impl Store {
         let seal_state = self.catch_up(&mut session).await?;
         let (planned, update) = {
             let records = self.read_unverified();
-            let mut draft = Draft::new(&records, records.master()?.clone());
+            let mut draft = Draft::new(&records, records.master()?.clone(), self.now());
             (plan(&mut draft)?, draft.finish()?)
         };
         tables::write(&mut session, &update.changes, &update.header).await?;

@@ -143,8 +143,10 @@ async fn create_backup(
     _: CreateBackupRequest,
 ) -> Result<BoxStream<'static, Result<CreateBackupResponse>>, ApiError> {
     let reader = call.clone();
-    let backup =
-        off_thread(move || Ok::<_, ApiError>(start_backup(&*reader.records()?)?)).await??;
+    let backup = off_thread(move || {
+        Ok::<_, ApiError>(start_backup(&*reader.records()?, reader.service.vault.store.now())?)
+    })
+    .await??;
     call.record(call.event()).await?;
     let pieces = stream::try_unfold((backup, call.clone()), async |(mut backup, call)| {
         call.records().map(drop)?;

@@ -89,7 +89,8 @@ async fn sign_log(call: &Call) -> Result<Signed, ApiError> {
             let key = AuditKey::load(&*vault.store.read()?)?;
             Ok(Signed {
                 checkpoint,
-                witness: witness::lines(&ends, &key).map_err(ApiError::internal)?,
+                witness: witness::lines(&ends, &key, vault.store.now())
+                    .map_err(ApiError::internal)?,
                 ends,
             })
         })

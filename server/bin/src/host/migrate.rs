@@ -2,12 +2,13 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use picnic_audit::{Anchor, Ended, Log, table};
 use picnic_store::database::{Access, Address, Database};
 use picnic_store::directory::{self, Directory};
-use picnic_store::{Draft, Location, Secret, Store, StoreError};
+use picnic_store::{Draft, Location, Secret, Store, StoreError, SystemClock};
 
 use super::{Host, event, locate, say};
 use crate::config::HostOptions;
@@ -39,7 +40,7 @@ pub async fn run(options: &HostOptions) -> Result<()> {
 async fn is_copied(location: &Location, address: &Address) -> Result<bool> {
     Ok(location.has_store().await?
         && location.local().has_store().await?
-        && Store::open(Database::postgres(address, 1))
+        && Store::open(Database::postgres(address, 1), Arc::new(SystemClock))
             .await?
             .is_same_as(&location.local().open_store().await?))
 }

@@ -53,7 +53,7 @@ pub async fn run(command: HostCommand) -> Result<()> {
         HostCommand::Backup { out, host } => {
             directory::require_absent(&out)?;
             Host::with(&host, async |host| {
-                let mut backup = start_backup(&*host.vault.store.read()?)?;
+                let mut backup = start_backup(&*host.vault.store.read()?, host.vault.store.now())?;
                 host.vault.audit.record(event("CreateBackup")).await?;
                 let runtime = tokio::runtime::Handle::current();
                 let mut next = || runtime.block_on(backup.next(&host.vault.ledger));

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use jiff::Timestamp;
 use picnic_audit::AuditKey;
 use picnic_store::database::Database;
 use picnic_store::directory::{self, Directory};
 use picnic_store::seal::{HostSeal, key_file};
-use picnic_store::{Draft, Location, MasterKey, Secret, SlotKind, Store};
+use picnic_store::{Draft, Location, MasterKey, Secret, SlotKind, Store, SystemClock};
 
 use super::{Host, access, event, locate, migrate, say};
 use crate::auth::authority::{Authority, DEFAULT_DAYS};
@@ -140,14 +141,20 @@ pub async fn complete_draft(
     fill: impl FnOnce(&mut Draft) -> Result<()>,
     finish: impl AsyncFnOnce(&Host) -> Result<()>,
 ) -> Result<()> {
-    Store::create(draft, master, fill).await?;
+    let database = Database::sqlite(draft);
+    Store::create(&database, master, Timestamp::now(), fill).await?;
     let local = Location { directory: directory.clone(), shared: None };
-    Host::unsealing(local, Store::open(Database::sqlite(draft)).await?, secret, async |host| {
-        let public_key = AuditKey::public_pem(&*host.vault.store.read()?)?;
-        directory::write(&directory.audit_public_key(), public_key.as_bytes())?;
-        host.location.prepare_ledger(&host.vault.ledger).await?;
-        finish(host).await
-    })
+    Host::unsealing(
+        local,
+        Store::open(database, Arc::new(SystemClock)).await?,
+        secret,
+        async |host| {
+            let public_key = AuditKey::public_pem(&*host.vault.store.read()?)?;
+            directory::write(&directory.audit_public_key(), public_key.as_bytes())?;
+            host.location.prepare_ledger(&host.vault.ledger).await?;
+            finish(host).await
+        },
+    )
     .await?;
     let database = directory.database();
     directory::rename(draft, &database)

@@ -33,9 +33,12 @@ impl Backup {
     ///
     /// # Errors
     /// Fails if the store is sealed.
-    pub fn new(records: &Records, ca_ids: Vec<String>) -> Result<Self, StoreError> {
-        let mut header =
-            Header { created: Timestamp::now(), slots: records.slots()?, nonce: [0; _] };
+    pub fn new(
+        records: &Records,
+        ca_ids: Vec<String>,
+        created: Timestamp,
+    ) -> Result<Self, StoreError> {
+        let mut header = Header { created, slots: records.slots()?, nonce: [0; _] };
         getrandom::fill(&mut header.nonce)?;
         let encryptor =
             EncryptorBE32::new(key(records.master()?).bytes().into(), (&header.nonce).into());
