@@ -1,6 +1,6 @@
 //! What the store remembers of each chain.
 
-use picnic_store::Record;
+use picnic_store::{Record, RecordKind};
 use serde::{Deserialize, Serialize};
 
 use crate::record::Head;
@@ -10,7 +10,7 @@ use crate::record::Head;
 pub struct Anchor(pub Head);
 
 impl Record for Anchor {
-    const KIND: &str = "audit-anchor";
+    const KIND: RecordKind = RecordKind::AuditAnchor;
 }
 
 /// The last record of its chain that was moved to an archive.
@@ -18,7 +18,7 @@ impl Record for Anchor {
 pub struct Archived(pub Head);
 
 impl Record for Archived {
-    const KIND: &str = "audit-archived";
+    const KIND: RecordKind = RecordKind::AuditArchived;
 }
 
 /// The last record of a chain whose writer has stopped for good.
@@ -26,5 +26,5 @@ impl Record for Archived {
 pub struct Ended(pub Head);
 
 impl Record for Ended {
-    const KIND: &str = "audit-ended";
+    const KIND: RecordKind = RecordKind::AuditEnded;
 }

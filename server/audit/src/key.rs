@@ -5,7 +5,7 @@ use std::io;
 use anyhow::{Context, Result};
 use aws_lc_rs::encoding::AsDer;
 use aws_lc_rs::signature::{KeyPair, ML_DSA_65, ML_DSA_65_SIGNING, ParsedPublicKey, PqdsaKeyPair};
-use picnic_store::{Draft, Record, Records, Secret, StoreError};
+use picnic_store::{Draft, Record, RecordKind, Records, Secret, StoreError};
 use serde::{Deserialize, Serialize};
 
 const DOMAIN: &[u8] = b"picnicd audit checkpoint 1\n";
@@ -18,7 +18,7 @@ struct Stored {
 }
 
 impl Record for Stored {
-    const KIND: &str = "audit-key";
+    const KIND: RecordKind = RecordKind::AuditKey;
 }
 
 /// The private key that signs checkpoints.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use picnic_audit::{Anchor, Audit, AuditObserver, Checkpoint, Ended, Event, Log, Unwritable};
-use picnic_store::{Draft, Ledger, Location, Record, Records, Store, StoreError};
+use picnic_store::{Draft, Ledger, Location, Record, RecordKind, Records, Store, StoreError};
 use serde::{Deserialize, Serialize};
 
 use crate::error::ApiError;
@@ -22,7 +22,7 @@ pub struct Installation {
 }
 
 impl Record for Installation {
-    const KIND: &str = "installation";
+    const KIND: RecordKind = RecordKind::Installation;
 }
 
 impl Installation {

@@ -33,7 +33,7 @@ pub use group_commit::GroupCommit;
 pub use ledger::{Ledger, LedgerRow};
 pub use location::Location;
 pub use master_key::{MasterKey, Secret};
-pub use record::Record;
+pub use record::{Record, RecordKind};
 pub use records::{Records, Row};
 pub use slot::{Slot, SlotKind};
 pub use store::{SelfSeal, Store, Transaction};

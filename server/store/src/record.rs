@@ -2,14 +2,78 @@
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use strum::{IntoStaticStr, VariantArray};
 
 /// Something that is stored as JSON under `KIND/name`, with or without a sealed secret.
 pub trait Record: Serialize + DeserializeOwned {
     /// The first part of the path of each record of this type.
-    const KIND: &str;
+    const KIND: RecordKind;
 
     /// Returns the path of the record `name`.
     fn path(name: &str) -> String {
-        format!("{}/{name}", Self::KIND)
+        [Self::KIND.name(), "/", name].concat()
+    }
+}
+
+/// Every kind of record. A variant's name is stored, so it never changes.
+///
+/// The list is closed so that code that must treat each kind, such as merging a backup, does not
+/// compile until it has a rule for a new one.
+#[derive(Clone, Copy, PartialEq, Eq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum RecordKind {
+    /// The identifiers of the store.
+    Installation,
+    /// A copy of the master key.
+    Slot,
+    /// The CA of the API's TLS certificates.
+    Authority,
+    /// The names in the server's TLS certificate.
+    ServerNames,
+    /// A caller and its grants.
+    Identity,
+    /// The key that signs checkpoints.
+    AuditKey,
+    /// A chain's latest checkpoint.
+    AuditAnchor,
+    /// How much of a chain has been archived.
+    AuditArchived,
+    /// The end of a chain whose writer has stopped.
+    AuditEnded,
+    /// A named key.
+    Key,
+    /// One key pair of a key.
+    Version,
+    /// A version that is due to be destroyed.
+    Destruction,
+    /// The use that a secret has been put to.
+    SecretUse,
+    /// The key that hashes secrets for those records.
+    FingerprintKey,
+    /// A CA's settings.
+    Ca,
+    /// A CA's certificate, or its request for one.
+    CaCredential,
+    /// A certificate profile.
+    CaProfile,
+    /// A revoked serial number.
+    Revocation,
+    /// A key that a CA never certifies again.
+    CompromisedKey,
+    /// A CA's CRL counters.
+    CrlState,
+    /// A CA's latest CRL.
+    Crl,
+    /// The key that authenticates the ledger.
+    LedgerKey,
+}
+
+impl RecordKind {
+    /// Every kind.
+    pub const ALL: &[Self] = Self::VARIANTS;
+
+    /// Returns the first part of the path of each record of this kind.
+    pub fn name(self) -> &'static str {
+        self.into()
     }
 }

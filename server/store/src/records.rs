@@ -227,7 +227,7 @@ impl Records {
         let paths = self.entries.range((start, Bound::Unbounded)).map(|(path, _)| path);
         paths
             .take_while(move |path| path.starts_with(&prefix))
-            .map(|path| &path[R::KIND.len() + 1..])
+            .map(|path| &path[R::KIND.name().len() + 1..])
     }
 
     /// Reads every slot.

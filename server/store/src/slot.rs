@@ -15,7 +15,7 @@ use zeroize::Zeroizing;
 
 use crate::error::StoreError;
 use crate::master_key::{MasterKey, Secret};
-use crate::record::Record;
+use crate::record::{Record, RecordKind};
 
 const INFO: &[u8] = b"picnicd v1 slot";
 
@@ -36,7 +36,7 @@ pub struct Slot {
 }
 
 impl Record for Slot {
-    const KIND: &str = "slot";
+    const KIND: RecordKind = RecordKind::Slot;
 }
 
 /// Where a slot's secret is kept.

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use picnic_audit::Event;
-use picnic_store::{Draft, Record, Records};
+use picnic_store::{Draft, Record, RecordKind, Records};
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa,
     Issuer, KeyPair, KeyUsagePurpose, PKCS_ECDSA_P256_SHA256, PublicKeyData, SerialNumber,
@@ -29,7 +29,7 @@ struct Stored {
 }
 
 impl Record for Stored {
-    const KIND: &str = "authority";
+    const KIND: RecordKind = RecordKind::Authority;
 }
 
 pub struct Authority {

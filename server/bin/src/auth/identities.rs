@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use picnic_audit::Event;
 use picnic_proto::v1::ErrorReason;
-use picnic_store::{Draft, Record, Records};
+use picnic_store::{Draft, Record, RecordKind, Records};
 use serde::{Deserialize, Serialize};
 
 use super::rate_limits::RateLimit;
@@ -23,7 +23,7 @@ pub struct Identity {
 }
 
 impl Record for Identity {
-    const KIND: &str = "identity";
+    const KIND: RecordKind = RecordKind::Identity;
 }
 
 impl Identity {

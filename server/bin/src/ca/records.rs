@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use jiff::Timestamp;
-use picnic_store::Record;
+use picnic_store::{Record, RecordKind};
 use picnic_x509::Reason;
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +20,7 @@ pub struct Settings {
 }
 
 impl Record for Settings {
-    const KIND: &str = "ca";
+    const KIND: RecordKind = RecordKind::Ca;
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -42,14 +42,14 @@ pub enum Credential {
 }
 
 impl Record for Credential {
-    const KIND: &str = "ca-credential";
+    const KIND: RecordKind = RecordKind::CaCredential;
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct ProfileText(pub String);
 
 impl Record for ProfileText {
-    const KIND: &str = "ca-profile";
+    const KIND: RecordKind = RecordKind::CaProfile;
 }
 
 /// Named for its serial number.
@@ -63,7 +63,7 @@ pub struct Revocation {
 }
 
 impl Record for Revocation {
-    const KIND: &str = "revocation";
+    const KIND: RecordKind = RecordKind::Revocation;
 }
 
 /// Named for the fingerprint of a key that the CA never certifies again.
@@ -71,7 +71,7 @@ impl Record for Revocation {
 pub struct CompromisedKey {}
 
 impl Record for CompromisedKey {
-    const KIND: &str = "compromised-key";
+    const KIND: RecordKind = RecordKind::CompromisedKey;
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -95,7 +95,7 @@ impl CrlState {
 }
 
 impl Record for CrlState {
-    const KIND: &str = "crl-state";
+    const KIND: RecordKind = RecordKind::CrlState;
 }
 
 #[derive(Serialize, Deserialize)]
@@ -110,7 +110,7 @@ pub struct Published {
 }
 
 impl Record for Published {
-    const KIND: &str = "crl";
+    const KIND: RecordKind = RecordKind::Crl;
 }
 
 /// Its record's secret is the key of the ledger's MACs, which outlasts master keys.
@@ -122,7 +122,7 @@ impl LedgerKey {
 }
 
 impl Record for LedgerKey {
-    const KIND: &str = "ledger-key";
+    const KIND: RecordKind = RecordKind::LedgerKey;
 }
 
 /// The name of a record that belongs to `ca`.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use picnic_formats::ClientProfileFile;
-use picnic_store::{Record, directory};
+use picnic_store::{Record, RecordKind, directory};
 use serde::{Deserialize, Serialize};
 use zeroize::Zeroizing;
 
@@ -24,7 +24,7 @@ impl ServerNames {
 }
 
 impl Record for ServerNames {
-    const KIND: &str = "server-names";
+    const KIND: RecordKind = RecordKind::ServerNames;
 }
 
 pub async fn renew_certificate(host: &Host, names: &[String], days: u32) -> Result<()> {

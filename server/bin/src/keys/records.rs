@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use picnic_algorithms::{Algorithm, Prehash};
 use picnic_proto::v1::KeyState;
-use picnic_store::{Draft, Record, StoreError};
+use picnic_store::{Draft, Record, RecordKind, StoreError};
 use serde::{Deserialize, Serialize};
 
 pub type Labels = BTreeMap<String, String>;
@@ -27,7 +27,7 @@ pub struct Key {
 }
 
 impl Record for Key {
-    const KIND: &str = "key";
+    const KIND: RecordKind = RecordKind::Key;
 }
 
 /// Its record's secret is the raw private key, until that is destroyed.
@@ -43,7 +43,7 @@ pub struct Version {
 }
 
 impl Record for Version {
-    const KIND: &str = "version";
+    const KIND: RecordKind = RecordKind::Version;
 }
 
 impl Version {
@@ -89,7 +89,7 @@ pub struct Destruction {
 }
 
 impl Record for Destruction {
-    const KIND: &str = "destruction";
+    const KIND: RecordKind = RecordKind::Destruction;
 }
 
 /// Named for a keyed hash of a secret that has been, or could be, outside the server.
@@ -100,7 +100,7 @@ pub struct SecretUse {
 }
 
 impl Record for SecretUse {
-    const KIND: &str = "secret-use";
+    const KIND: RecordKind = RecordKind::SecretUse;
 }
 
 /// Its record's secret is the key of those hashes, which outlasts master keys.
@@ -112,5 +112,5 @@ impl FingerprintKey {
 }
 
 impl Record for FingerprintKey {
-    const KIND: &str = "fingerprint-key";
+    const KIND: RecordKind = RecordKind::FingerprintKey;
 }
