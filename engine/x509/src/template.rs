@@ -215,7 +215,20 @@ impl Issuer<'_> {
         serial: Serial,
         now: Timestamp,
     ) -> Result<(Unsigned, Fields)> {
-        let ((start, end), (first, last)) = (template.validity(now)?, self.validity());
+        self.issue_between(template, serial, template.validity(now)?)
+    }
+
+    /// Does as [`Issuer::issue`] does, for a given period in place of the template's days.
+    ///
+    /// # Errors
+    /// Fails if the issuer's chain does not allow the certificate.
+    pub fn issue_between(
+        &self,
+        template: &Template,
+        serial: Serial,
+        (start, end): (Timestamp, Timestamp),
+    ) -> Result<(Unsigned, Fields)> {
+        let (first, last) = self.validity();
         let mut extensions = template.extensions.clone();
         extensions.key_id.get_or_insert_with(|| template.key.identifier());
         extensions.authority_key_id = Some(self.chain[0].key_id());

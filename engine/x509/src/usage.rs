@@ -44,6 +44,11 @@ pub(crate) fn find<T: Copy>(table: &[(&str, T)], text: &str) -> Option<T> {
 pub struct Usage(pub(crate) FlagSet<KeyUsages>);
 
 impl Usage {
+    /// Returns the usage of a key that only makes signatures.
+    pub fn signing_only() -> Self {
+        Self(DigitalSignature.into())
+    }
+
     pub(crate) fn of_ca() -> Self {
         Self(DigitalSignature | KeyCertSign | CRLSign)
     }
@@ -84,7 +89,10 @@ impl Usage {
 pub struct Purpose(pub(crate) Oid);
 
 impl Purpose {
-    pub(crate) const SERVER: Self = Self(ID_KP_SERVER_AUTH);
+    /// A TLS server.
+    pub const SERVER: Self = Self(ID_KP_SERVER_AUTH);
+    /// A TLS client.
+    pub const CLIENT: Self = Self(ID_KP_CLIENT_AUTH);
     pub(crate) const TIME_STAMPING: Self = Self(ID_KP_TIME_STAMPING);
 
     /// Whether a certificate with these purposes, or with no such extension, allows it.

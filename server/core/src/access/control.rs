@@ -1,0 +1,32 @@
+//! What every access check uses.
+
+use std::sync::Arc;
+
+use super::principal::Principal;
+use super::rate_limits::{RateLimit, RateLimits};
+use crate::observer::CoreObserver;
+use crate::vault::Vault;
+
+/// The state that calls are checked against: the identities in the store, and their rate limits.
+pub struct AccessControl {
+    pub(super) vault: Arc<Vault>,
+    pub(super) rate_limits: RateLimits,
+    pub(super) observer: Arc<dyn CoreObserver>,
+}
+
+impl AccessControl {
+    /// `default_rate_limit` holds for each identity that has no limit of its own.
+    pub fn new(
+        vault: Arc<Vault>,
+        default_rate_limit: Option<RateLimit>,
+        observer: Arc<dyn CoreObserver>,
+    ) -> Self {
+        Self { vault, rate_limits: RateLimits::new(default_rate_limit), observer }
+    }
+
+    /// Returns whether a principal has an identity that is neither revoked nor expired.
+    pub fn is_known(&self, principal: &Principal) -> bool {
+        let store = &self.vault.store;
+        principal.identity(&store.read_unverified(), store.now()).is_ok()
+    }
+}

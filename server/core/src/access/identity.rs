@@ -1,0 +1,61 @@
+//! The record of a caller.
+
+use jiff::Timestamp;
+use picnic_store::{Record, RecordKind};
+use serde::{Deserialize, Serialize};
+
+use super::rate_limits::RateLimit;
+use super::roles::{Grant, Role};
+use super::rule::Rule;
+use crate::error::ApiError;
+
+const MAX_GRANTS: usize = 256;
+
+/// A caller that the server knows. It is never removed, so its name is never another caller's.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Identity {
+    /// What it may do.
+    pub grants: Vec<Grant>,
+    /// Its own rate limit, in place of the server's default.
+    pub rate_limit: Option<RateLimit>,
+    /// When it was created.
+    pub created: Timestamp,
+    /// When it was revoked, which is for good.
+    pub revoked: Option<Timestamp>,
+}
+
+impl Record for Identity {
+    const KIND: RecordKind = RecordKind::Identity;
+}
+
+impl Identity {
+    pub(super) fn unrestricted() -> Self {
+        let grants = Role::ALL.map(|role| Grant { role, keys: "*".to_owned() });
+        Self {
+            grants: grants.into(),
+            rate_limit: None,
+            created: Timestamp::UNIX_EPOCH,
+            revoked: None,
+        }
+    }
+
+    /// Returns whether `rule` allows it on `name`, or with no name, on at least one.
+    pub(crate) fn may(&self, rule: Rule, name: Option<&str>) -> bool {
+        let Some(roles) = rule.roles else { return true };
+        self.grants
+            .iter()
+            .any(|grant| roles.contains(&grant.role) && name.is_none_or(|name| grant.covers(name)))
+    }
+
+    pub(crate) fn add_grant(&mut self, grant: Grant) -> Result<(), ApiError> {
+        if !self.grants.contains(&grant) {
+            self.grants.push(grant);
+        }
+        if self.grants.len() > MAX_GRANTS {
+            return Err(ApiError::invalid(format!(
+                "an identity has at most {MAX_GRANTS} grants; use prefixes"
+            )));
+        }
+        Ok(())
+    }
+}

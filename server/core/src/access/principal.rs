@@ -1,0 +1,107 @@
+//! Who a front end has authenticated.
+
+use std::net::IpAddr;
+use std::sync::{Arc, LazyLock};
+
+use jiff::Timestamp;
+use picnic_audit::Actor;
+use picnic_store::Records;
+
+use super::identity::Identity;
+use crate::error::ApiError;
+use crate::names::check_identity;
+use crate::reason::ErrorReason;
+
+/// The other end of a connection, as a front end has authenticated it.
+#[derive(Clone)]
+pub struct Principal {
+    pub(super) actor: Actor,
+    authentication: Authentication,
+}
+
+#[derive(Clone, Copy)]
+enum Authentication {
+    /// `dev` asks for none, nor does the server of itself.
+    Unneeded,
+    Certificate {
+        expires: Timestamp,
+    },
+    /// The certificate is trusted, but has no common name that an identity could have.
+    Nameless,
+}
+
+impl Principal {
+    /// Returns the holder of a client certificate that TLS has verified.
+    pub fn of_certificate(
+        common_name: &str,
+        serial: &str,
+        expires: Timestamp,
+        address: IpAddr,
+    ) -> Self {
+        if check_identity(common_name).is_err() {
+            return Self::nameless(address);
+        }
+        let mut principal =
+            Self::new(common_name, address, Authentication::Certificate { expires });
+        principal.actor.certificate = Some(serial.into());
+        principal
+    }
+
+    /// Returns the holder of a verified certificate that names nobody. It may do nothing.
+    pub fn nameless(address: IpAddr) -> Self {
+        Self::new("(nameless)", address, Authentication::Nameless)
+    }
+
+    /// Returns a caller of a development server. It may do everything.
+    pub fn development(address: IpAddr) -> Self {
+        Self::new("(dev)", address, Authentication::Unneeded)
+    }
+
+    /// Returns the name of its identity, or a description in brackets.
+    pub fn name(&self) -> &Arc<str> {
+        &self.actor.identity
+    }
+
+    pub(super) fn server() -> Self {
+        Self { actor: Actor::own(), authentication: Authentication::Unneeded }
+    }
+
+    fn new(name: &str, address: IpAddr, authentication: Authentication) -> Self {
+        let address = Some(address.to_canonical().to_string().into());
+        Self { actor: Actor { identity: name.into(), certificate: None, address }, authentication }
+    }
+
+    /// Returns its identity as it is now. Every check asks again, so that a revocation or an expiry
+    /// reaches connections that are open. The record is parsed only when it has changed.
+    pub(super) fn identity(
+        &self,
+        records: &Records,
+        now: Timestamp,
+    ) -> Result<Arc<Identity>, ApiError> {
+        static UNRESTRICTED: LazyLock<Arc<Identity>> =
+            LazyLock::new(|| Arc::new(Identity::unrestricted()));
+        let name = self.name();
+        let problem = match self.authentication {
+            Authentication::Unneeded => return Ok(UNRESTRICTED.clone()),
+            Authentication::Nameless => {
+                "the client certificate's common name is not an identity's name".to_owned()
+            }
+            Authentication::Certificate { expires } if expires < now => {
+                format!("the client certificate expired at {expires}")
+            }
+            Authentication::Certificate { .. } => {
+                match records.cached::<Identity, Identity>(name, || records.require(name))? {
+                    None => format!("no identity is named \"{name}\""),
+                    Some(identity) => match identity.revoked {
+                        None => return Ok(identity),
+                        Some(time) => format!("the identity \"{name}\" was revoked at {time:.0}"),
+                    },
+                }
+            }
+        };
+        Err(ApiError::new(
+            ErrorReason::Unauthenticated,
+            format!("{problem}; ask an administrator for a new profile"),
+        ))
+    }
+}

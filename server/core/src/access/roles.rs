@@ -1,0 +1,126 @@
+//! Roles, and grants of them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::ApiError;
+use crate::names::KeyName;
+
+/// A set of actions that can be granted. [`crate::actions`] says which role has which.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Role {
+    /// Signs and verifies with keys.
+    Signer,
+    /// Verifies with keys.
+    Verifier,
+    /// Creates, imports, rotates and destroys keys.
+    KeyManager,
+    /// Exports keys that are exportable.
+    Exporter,
+    /// Has CAs issue certificates under their profiles.
+    Issuer,
+    /// Has CAs sign certificate bodies that it has built.
+    TbsSigner,
+    /// Sets up CAs and their profiles, and revokes any of their certificates.
+    CaManager,
+    /// Does everything except signing and exporting, which it must first grant itself.
+    Admin,
+    /// Seals, unseals and backs up the server.
+    Operator,
+    /// Reads the audit log.
+    Auditor,
+}
+
+impl Role {
+    pub(crate) const ALL: [Self; 10] = [
+        Self::Signer,
+        Self::Verifier,
+        Self::KeyManager,
+        Self::Exporter,
+        Self::Issuer,
+        Self::TbsSigner,
+        Self::CaManager,
+        Self::Admin,
+        Self::Operator,
+        Self::Auditor,
+    ];
+
+    /// Returns the role as people spell it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Signer => "signer",
+            Self::Verifier => "verifier",
+            Self::KeyManager => "key-manager",
+            Self::Exporter => "exporter",
+            Self::Issuer => "issuer",
+            Self::TbsSigner => "tbs-signer",
+            Self::CaManager => "ca-manager",
+            Self::Admin => "admin",
+            Self::Operator => "operator",
+            Self::Auditor => "auditor",
+        }
+    }
+
+    fn is_on_keys(self) -> bool {
+        match self {
+            Self::Signer
+            | Self::Verifier
+            | Self::KeyManager
+            | Self::Exporter
+            | Self::Issuer
+            | Self::TbsSigner
+            | Self::CaManager => true,
+            Self::Admin | Self::Operator | Self::Auditor => false,
+        }
+    }
+}
+
+/// A role, and the names on which an identity has it.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Grant {
+    /// The role.
+    pub role: Role,
+    /// A name, or a prefix and `*`. Empty for a role on the server.
+    pub keys: String,
+}
+
+impl Grant {
+    /// Reads a grant as a caller gives it.
+    ///
+    /// # Errors
+    /// Fails if the role is unknown, or `keys` does not suit it.
+    pub fn new(role: &str, keys: &str) -> Result<Self, ApiError> {
+        let wanted =
+            role.trim().chars().take(40).collect::<String>().to_ascii_lowercase().replace('_', "-");
+        let role = Role::ALL.into_iter().find(|role| role.name() == wanted).ok_or_else(|| {
+            ApiError::invalid(format!(
+                "unknown role {wanted:?}; use one of {}",
+                Role::ALL.map(Role::name).join(", ")
+            ))
+        })?;
+        let name = role.name();
+        match (role.is_on_keys(), keys) {
+            (false, "") | (true, "*") => (),
+            (false, _) => {
+                return Err(ApiError::invalid(format!(
+                    "{name} is a role on the whole server; name no keys"
+                )));
+            }
+            (true, "") => {
+                return Err(ApiError::invalid(format!(
+                    "{name} is a role on keys or CAs; give a name, a prefix and *, or * alone"
+                )));
+            }
+            (true, _) => drop(KeyName::new(keys.strip_suffix('*').unwrap_or(keys))?),
+        }
+        Ok(Self { role, keys: keys.to_owned() })
+    }
+
+    pub(crate) fn covers(&self, key: &str) -> bool {
+        !self.role.is_on_keys()
+            || self
+                .keys
+                .strip_suffix('*')
+                .map_or(self.keys == key, |prefix| key.starts_with(prefix))
+    }
+}

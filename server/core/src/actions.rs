@@ -1,0 +1,61 @@
+//! Every action that a caller can be authorized for, and the roles that allow it.
+
+use crate::access::Role::*;
+use crate::access::{Action, Rule, Server};
+use crate::names::KeyName;
+
+macro_rules! actions {
+    ($($(#[$doc:meta])* $action:ident on $resource:ident = $rule:expr;)*) => {$(
+        $(#[$doc])*
+        pub enum $action {}
+
+        impl Action for $action {
+            type Resource = $resource;
+            const RULE: Rule = $rule;
+        }
+    )*};
+}
+
+// An administrator does not sign or export until it grants itself that, which the log shows.
+actions! {
+    /// Signing with a key.
+    Sign on KeyName = Rule::roles(&[Signer]);
+    /// Verifying with a stored key.
+    Verify on KeyName = Rule::roles(&[Signer, Verifier, KeyManager, Admin]);
+    /// Verifying with a public key that the caller sends.
+    VerifyWithPublicKey on Server = Verify::RULE;
+    /// Reading a key's description, versions and public keys.
+    ViewKey on KeyName = Rule::roles(&[Signer, Verifier, KeyManager, Exporter, Admin]);
+    /// Listing the keys that the caller may view.
+    ListKeys on Server = ViewKey::RULE;
+    /// Creating, importing, changing and destroying a key, or giving it to a CA.
+    ManageKey on KeyName = Rule::roles(&[KeyManager, Admin]);
+    /// Getting the public key to which imports are wrapped.
+    GetWrappingKey on Server = Rule::roles(&[KeyManager, CaManager, Admin]);
+    /// Exporting a key.
+    ExportKey on KeyName = Rule::roles(&[Exporter]);
+
+    /// Reading a CA's description, chain, profiles, certificates and CRL.
+    ViewCa on KeyName = Rule::roles(&[Issuer, TbsSigner, CaManager, Admin]);
+    /// Listing the CAs that the caller may view.
+    ListCas on Server = ViewCa::RULE;
+    /// Issuing a certificate under a profile.
+    Issue on KeyName = Rule::roles(&[Issuer, CaManager, Admin]);
+    /// Signing a certificate body that the caller has built.
+    SignTbs on KeyName = Rule::roles(&[TbsSigner]);
+    /// Revoking a certificate that the caller asked for. Any other needs [`ManageCa`] too.
+    Revoke on KeyName = Rule::roles(&[Issuer, TbsSigner, CaManager, Admin]);
+    /// Setting up and changing a CA, and having it certify other CAs.
+    ManageCa on KeyName = Rule::roles(&[CaManager, Admin]);
+
+    /// Reading and changing identities and their grants.
+    ManageIdentities on Server = Rule::roles(&[Admin]);
+    /// Making backups, and listing the FPGA cards.
+    Operate on Server = Rule::roles(&[Admin, Operator]);
+    /// Sealing and unsealing the server.
+    SealOrUnseal on Server = Operate::RULE.even_while_sealed();
+    /// Reading the audit log, and having it signed.
+    ReadAudit on Server = Rule::roles(&[Admin, Auditor]);
+    /// Reading the server's status, health, limits and API description.
+    ReadStatus on Server = Rule::ANY_IDENTITY.even_while_sealed();
+}

@@ -1,0 +1,43 @@
+//! Every rule of picnicd about access, keys, signing and CAs.
+//!
+//! A front end turns a connection into a [`Principal`] and a request into a [`Call`]. It then asks
+//! the call for an [`Authorized`] value, which each operation takes as proof that its caller may do
+//! this. An operation that touches a second key or CA gets a second proof from the first.
+//!
+//! Every operation that takes a proof checks it again when it reads or changes the store. So each
+//! can also fail because the caller has lost its grant, the store is sealed or unavailable, or the
+//! audit log cannot be written. The "Errors" sections list only the failures beyond these.
+//!
+//! It depends on `picnic-store`, `picnic-audit` and the engine. It uses no gRPC, protobuf or HTTP
+//! library, has no SQL, and takes the time from the store's clock.
+
+#![forbid(unsafe_code)]
+
+mod access;
+pub mod actions;
+mod error;
+pub mod identities;
+mod installation;
+mod names;
+mod observer;
+mod pages;
+mod reason;
+mod tasks;
+mod tls_authority;
+mod trace;
+mod vault;
+
+pub use access::{
+    AccessControl, Action, Authorization, Authorized, Call, Grant, Identity, Principal, RateLimit,
+    Resource, Role, Rule, Server,
+};
+pub use error::ApiError;
+pub use installation::Installation;
+pub use names::KeyName;
+pub use observer::CoreObserver;
+pub use pages::{Page, PageRequest};
+pub use reason::ErrorReason;
+pub use tasks::{ComputePool, off_thread};
+pub use tls_authority::{DEFAULT_TLS_DAYS, MAX_TLS_DAYS};
+pub use trace::{CallTrace, TraceSpan};
+pub use vault::Vault;
