@@ -163,6 +163,17 @@ impl<R: Resource> Authorization<R> {
         .await
     }
 
+    /// Makes a change, and then reads its result. The read is not checked again: a caller whose
+    /// change was made is told so, even if it has just lost its grant.
+    pub(crate) async fn change_and_read<T>(
+        &self,
+        plan: impl FnOnce(&mut Draft, &mut Event, &Self) -> Result<(), ApiError> + Send + 'static,
+        read: impl FnOnce(&Records, &Self) -> Result<T, ApiError>,
+    ) -> Result<T, ApiError> {
+        self.change(plan).await?;
+        read(&self.call.vault().store.read_unverified(), self)
+    }
+
     /// Starts an audit record of this call.
     pub(crate) fn event(&self) -> Event {
         self.call.event()

@@ -1,0 +1,62 @@
+//! Destroying the versions whose time has come.
+
+use jiff::Timestamp;
+use picnic_audit::Event;
+use picnic_store::{Draft, Records, StoreError};
+
+use super::records::{Destruction, Version};
+use super::version::KeyVersion;
+use crate::error::ApiError;
+use crate::names::KeyName;
+use crate::vault::Vault;
+
+/// Destroys the secrets whose time has come. A crash at any point leaves the rest for the next
+/// call.
+///
+/// # Errors
+/// Fails if the store is sealed or unavailable, or the audit log cannot be written.
+pub async fn destroy_due(vault: &Vault) -> Result<(), ApiError> {
+    let due = due(&*vault.store.read()?, vault.store.now())?;
+    if due.is_empty() {
+        return Ok(());
+    }
+    for name in &due {
+        // It may have been cancelled since the list was made.
+        let destroy = |draft: &mut Draft, event: &mut Event| -> Result<(), ApiError> {
+            let (key, number) = Version::split_name(name)?;
+            let mut target = KeyVersion::load(draft, &KeyName::new(key)?, Some(number))?;
+            target.describe(event);
+            target.version.destroyed =
+                target.version.destroy_time.is_some_and(|time| time <= draft.now());
+            if !target.version.destroyed {
+                event.outcome = "CANCELLED";
+            }
+            Ok(target.version.update(draft, name)?)
+        };
+        if !vault.store.read()?.require::<Version>(name)?.destroyed {
+            vault.change(Event::own("DestroyKeyVersion"), destroy).await?;
+        }
+    }
+    if !vault.store.purge().await? {
+        return Ok(());
+    }
+    let forget = |draft: &mut Draft| -> Result<(), StoreError> {
+        for name in &due {
+            if draft.require::<Version>(name)?.destroyed {
+                draft.remove::<Destruction>(name);
+            }
+        }
+        Ok(())
+    };
+    Ok(vault.change_unlogged(forget).await?)
+}
+
+fn due(records: &Records, now: Timestamp) -> Result<Vec<String>, StoreError> {
+    let mut names = Vec::new();
+    for name in records.names::<Destruction>("", "") {
+        if records.require::<Destruction>(name)?.due <= now {
+            names.push(name.to_owned());
+        }
+    }
+    Ok(names)
+}

@@ -1,0 +1,129 @@
+//! Verifying, with a stored key or with one that the caller sends.
+
+use std::time::Instant;
+
+use bytes::Bytes;
+use picnic_algorithms::{Algorithm, Prehash, PublicKey};
+use picnic_scheduler::{Operation, Verified, VerifyWork};
+
+use super::input::{Input, scan};
+use super::signer::Signer;
+use crate::access::{Authorized, Call};
+use crate::actions::{Verify, VerifyWithPublicKey};
+use crate::error::ApiError;
+use crate::keys::KeyVersion;
+use crate::names::KeyName;
+use crate::reason::ErrorReason;
+
+/// A signature to check.
+#[derive(Default)]
+pub struct VerifyRequest {
+    /// What was signed.
+    pub input: Input,
+    /// The signature.
+    pub signature: Bytes,
+    /// The algorithm that the key must have. A raw public key needs it.
+    pub algorithm: Option<Algorithm>,
+    /// Whether to accept an algorithm whose signatures reveal the private key.
+    pub allow_insecure: bool,
+}
+
+/// The answer to a [`VerifyRequest`].
+pub struct Verification {
+    /// Whether the signature is valid.
+    pub is_valid: bool,
+    /// The number of the stored key's version, if a stored key was used.
+    pub number: Option<u32>,
+    /// The key's algorithm.
+    pub algorithm: Algorithm,
+}
+
+impl Signer {
+    /// Verifies with a version of a stored key, or else with its primary. A wrong signature is no
+    /// error.
+    ///
+    /// # Errors
+    /// Fails if the version is missing, not enabled or of another algorithm, if the input is too
+    /// long or of the wrong kind, or if the queue is full or the deadline passes.
+    pub async fn verify(
+        &self,
+        proof: &Authorized<Verify>,
+        number: Option<u32>,
+        request: VerifyRequest,
+    ) -> Result<Verification, ApiError> {
+        let name = proof.name();
+        let version = KeyVersion::load(&*proof.records()?, name, number)?.enabled()?;
+        let actual = version.key.algorithm;
+        if let Some(expected) = request.algorithm.filter(|&expected| expected != actual) {
+            return Err(ApiError::invalid(format!(
+                "key \"{name}\" is {actual}, not {expected}; check the key's name"
+            )));
+        }
+        let verified = self
+            .check_signature(
+                proof.call(),
+                Some(name),
+                version.public_key()?,
+                version.key.prehash,
+                request,
+            )
+            .await?;
+        Ok(Verification { number: Some(version.number), ..verified })
+    }
+
+    /// Verifies with a public key in PEM, DER or raw form. A wrong signature is no error.
+    ///
+    /// # Errors
+    /// Fails if the key is malformed, or its algorithm is insecure and that was not allowed, if the
+    /// input is too long or of the wrong kind, or if the queue is full or the deadline passes.
+    pub async fn verify_with_public_key(
+        &self,
+        proof: &Authorized<VerifyWithPublicKey>,
+        key_file: Bytes,
+        request: VerifyRequest,
+    ) -> Result<Verification, ApiError> {
+        let expected = request.algorithm;
+        let read = move |bytes: &[u8]| -> Result<_, ApiError> {
+            let key = PublicKey::decode(bytes, expected).map_err(unreadable)?;
+            Ok((key, Prehash::of_key_file(bytes).map_err(unreadable)?))
+        };
+        let (key, prehash) = scan(key_file, read).await??;
+        self.check_signature(proof.call(), None, key, prehash, request).await
+    }
+
+    async fn check_signature(
+        &self,
+        call: &Call,
+        name: Option<&KeyName>,
+        key: PublicKey,
+        prehash: Option<Prehash>,
+        request: VerifyRequest,
+    ) -> Result<Verification, ApiError> {
+        let VerifyRequest { input, signature, allow_insecure, .. } = request;
+        let key = if input.digest.is_empty() { key } else { key.prehashed() };
+        let message = input.checked(name, prehash, self.max_message_bytes)?;
+        let algorithm = key.algorithm();
+        if !allow_insecure {
+            algorithm
+                .require_secure()
+                .map_err(|error| ApiError::new(ErrorReason::InsecureAlgorithm, error))?;
+        }
+        // An overlong signature would take room in the queue only to be rejected.
+        let is_valid = signature.len() <= algorithm.max_signature_bytes() && {
+            self.shed_if_late(call, algorithm, Operation::Verify)?;
+            let queued = Instant::now();
+            let work = VerifyWork { key, message, signature };
+            let Verified { valid, batch } = self.scheduler.verify(work, call.deadline()).await?;
+            if let Some(trace) = call.trace() {
+                trace.ran(algorithm, queued, &batch);
+            }
+            valid
+        };
+        self.observer.verified(algorithm, is_valid);
+        Ok(Verification { is_valid, number: None, algorithm })
+    }
+}
+
+fn unreadable(error: impl std::fmt::Display) -> ApiError {
+    ApiError::new(ErrorReason::InvalidPublicKey, format!("cannot read the public key: {error}"))
+}
