@@ -32,7 +32,7 @@ pub use file::{Kind, MAX_CRL_FILE_BYTES, MAX_FILE_BYTES};
 pub use key::SubjectKey;
 pub use names::Name;
 pub use path::{MAX_CHAIN, Policy, Valid, order_chain};
-pub use profile::{Asked, BUILT_IN_PROFILES, MAX_DAYS, Profile};
+pub use profile::{BUILT_IN_PROFILES, IssuanceRequest, MAX_DAYS, Profile};
 pub use request::Request;
 pub use serial::Serial;
 pub use signature::{SignatureAlgorithm, Unsigned};

@@ -75,7 +75,7 @@ pub struct Profile {
 }
 
 /// What a caller wants certified.
-pub struct Asked {
+pub struct IssuanceRequest {
     /// The subject.
     pub subject: Dn,
     /// Its key.
@@ -159,8 +159,8 @@ impl Profile {
     }
 
     /// What `asked` gets. Fails if it asks for more than the profile allows.
-    pub fn apply(&self, asked: Asked) -> Result<Template> {
-        let Asked { subject, key, extensions: wanted, days } = asked;
+    pub fn apply(&self, asked: IssuanceRequest) -> Result<Template> {
+        let IssuanceRequest { subject, key, extensions: wanted, days } = asked;
         let days = days.unwrap_or(self.text.days);
         if days > self.text.days {
             return Err(not_allowed!(

@@ -15,7 +15,13 @@
 
 mod access;
 pub mod actions;
+mod audit_reader;
+mod backups;
+pub mod ca;
+mod devices;
 mod error;
+mod health;
+pub mod host;
 pub mod identities;
 mod installation;
 pub mod keys;
@@ -23,6 +29,7 @@ mod names;
 mod observer;
 mod pages;
 mod reason;
+mod seal;
 pub mod signing;
 mod tasks;
 mod tls_authority;
@@ -33,12 +40,18 @@ pub use access::{
     AccessControl, Action, Authorization, Authorized, Call, Grant, Identity, Principal, RateLimit,
     Resource, Role, Rule, Server,
 };
+pub use audit_reader::AuditReader;
+pub use backups::Backups;
+pub use devices::{DeviceInfo, Devices};
 pub use error::ApiError;
+pub use health::Health;
 pub use installation::Installation;
 pub use names::KeyName;
 pub use observer::CoreObserver;
 pub use pages::{Page, PageRequest};
+pub use picnic_audit::Filter as AuditFilter;
 pub use reason::ErrorReason;
+pub use seal::{Seal, SealStatus, ServerStatus};
 pub use tasks::{ComputePool, off_thread};
 pub use tls_authority::{DEFAULT_TLS_DAYS, MAX_TLS_DAYS};
 pub use trace::{CallTrace, TraceSpan};

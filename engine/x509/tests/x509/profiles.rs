@@ -18,7 +18,7 @@ fn apply(
     change(&mut template);
     let read = Request::read(&request(&template, &key))?;
     read.verify()?;
-    profile.apply(Asked {
+    profile.apply(IssuanceRequest {
         subject: read.subject,
         key: read.key,
         extensions: read.extensions,

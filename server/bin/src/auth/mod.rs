@@ -61,7 +61,7 @@ impl Peer {
         Self { actor: Actor::own(), proof: Proof::Unneeded }
     }
 
-    /// Who the peer is at this moment. Asked again for every call, item and piece of a stream, so
+    /// Who the peer is at this moment. IssuanceRequest again for every call, item and piece of a stream, so
     /// that a revocation or an expiry reaches connections that are open.
     pub fn identity(&self, records: &Records) -> Result<Identity, ApiError> {
         let name = &self.actor.identity;

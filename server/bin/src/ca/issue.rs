@@ -4,7 +4,7 @@
 use jiff::Timestamp;
 use picnic_audit::{Event, sha256};
 use picnic_proto::v1::{ErrorReason, IssueCertificateRequest, SignTbsRequest};
-use picnic_x509::{Asked, Fields, Kind, Name, Request, Serial, Template, Unsigned};
+use picnic_x509::{Fields, IssuanceRequest, Kind, Name, Request, Serial, Template, Unsigned};
 use prost::Message;
 
 use super::issued::{self, Issued, Origin, Retry};
@@ -65,7 +65,7 @@ pub async fn from_request(
     Ok((ca, issued))
 }
 
-fn asked(csr: Request, request: &IssueCertificateRequest) -> Result<Asked, ApiError> {
+fn asked(csr: Request, request: &IssueCertificateRequest) -> Result<IssuanceRequest, ApiError> {
     let Request { mut subject, key, mut extensions, .. } = csr;
     if request.replace_names {
         extensions.names.clear();
@@ -77,7 +77,7 @@ fn asked(csr: Request, request: &IssueCertificateRequest) -> Result<Asked, ApiEr
     if !request.subject.is_empty() {
         subject = request.subject.parse().map_err(about("cannot use the subject"))?;
     }
-    Ok(Asked { subject, key, extensions, days: days(request.days) })
+    Ok(IssuanceRequest { subject, key, extensions, days: days(request.days) })
 }
 
 pub async fn from_body(call: &Call, request: SignTbsRequest) -> Result<(Ca, Issued), ApiError> {

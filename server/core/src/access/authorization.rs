@@ -103,16 +103,6 @@ impl Authorization {
     ) -> Result<Authorized<A>, ApiError> {
         Authorized::new(&self.call, KeyName::new(name)?, Some(Arc::new(self.clone())))
     }
-
-    /// Checks, within a change, that the caller may also do `A` to a name that the change has come
-    /// upon.
-    pub(crate) fn require<A: Action<Resource = KeyName>>(
-        &self,
-        records: &Records,
-        name: &KeyName,
-    ) -> Result<(), ApiError> {
-        self.call.check(records, A::RULE, Some(name)).map(drop)
-    }
 }
 
 impl<R: Resource> Authorization<R> {

@@ -1,0 +1,141 @@
+//! Finding and listing the certificates that a CA has issued.
+
+use jiff::Timestamp;
+use picnic_store::{Ledger, Records};
+use picnic_x509::Serial;
+
+use super::cas::Cas;
+use super::ledger::{LedgerEntry, Summary};
+use super::records::{Revocation, scoped};
+use super::state::Ca;
+use crate::access::Authorized;
+use crate::actions::ViewCa;
+use crate::error::ApiError;
+use crate::names::KeyName;
+use crate::pages::{Listed, Page, PageRequest, page_token};
+use crate::reason::ErrorReason;
+
+const MAX_SEARCH_BYTES: usize = 1024;
+
+/// A certificate, as callers see it.
+pub struct CertificateInfo {
+    /// Its entry in the ledger.
+    pub entry: LedgerEntry,
+    /// Its revocation, if it is revoked.
+    pub revocation: Option<Revocation>,
+}
+
+/// A state by which certificates can be listed. One can be both expired and revoked.
+#[derive(Clone, Copy)]
+pub enum CertificateState {
+    /// Neither expired nor revoked.
+    Valid,
+    /// Past its last second.
+    Expired,
+    /// Revoked.
+    Revoked,
+}
+
+/// Which certificates a list has.
+#[derive(Default)]
+pub struct CertificateFilter {
+    /// Text in the subject, a name, the serial number, the profile or the requester, in any letter
+    /// case.
+    pub search: String,
+    /// The state that they are in.
+    pub state: Option<CertificateState>,
+    /// A time before which they expire.
+    pub expires_before: Option<Timestamp>,
+}
+
+impl CertificateInfo {
+    pub(super) fn load(
+        records: &Records,
+        ca: &KeyName,
+        entry: LedgerEntry,
+    ) -> Result<Self, ApiError> {
+        Ok(Self { revocation: records.get(&scoped(ca, &entry.serial))?, entry })
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        let Summary { subject, names, profile, requester, .. } = &self.entry.summary;
+        [subject, requester, &self.entry.serial]
+            .into_iter()
+            .chain(profile)
+            .chain(names)
+            .map(String::as_str)
+    }
+
+    fn is_in(&self, state: CertificateState, now: Timestamp) -> bool {
+        let is_expired = self.entry.summary.not_after < now;
+        match state {
+            CertificateState::Valid => !is_expired && self.revocation.is_none(),
+            CertificateState::Expired => is_expired,
+            CertificateState::Revoked => self.revocation.is_some(),
+        }
+    }
+}
+
+impl Listed for CertificateInfo {
+    fn text_bytes(&self) -> usize {
+        self.texts().map(str::len).sum()
+    }
+}
+
+impl Cas {
+    /// Finds a certificate by its serial number, in hex.
+    ///
+    /// # Errors
+    /// Fails if there is no such CA, or it has no record of the serial number.
+    pub async fn certificate(
+        &self,
+        proof: &Authorized<ViewCa>,
+        serial: &str,
+    ) -> Result<CertificateInfo, ApiError> {
+        let ca = Ca::of(proof)?;
+        let serial = serial.parse::<Serial>().map_err(ApiError::invalid)?.to_string();
+        let entry = self.ledger.by_serial(proof, &ca.settings, &serial).await?.ok_or_else(|| {
+let message = format!("the CA \"{}\" has no record of the serial number {serial}; list its certificates", ca.name);
+ApiError::new(ErrorReason::CertificateNotFound, message)
+})?;
+        CertificateInfo::load(&*proof.records()?, &ca.name, entry)
+    }
+
+    /// Lists a CA's certificates, oldest first.
+    ///
+    /// # Errors
+    /// Fails if there is no such CA, the search is too long, or the page token is malformed.
+    pub async fn list_certificates(
+        &self,
+        proof: &Authorized<ViewCa>,
+        filter: &CertificateFilter,
+        page: &PageRequest,
+    ) -> Result<Page<CertificateInfo>, ApiError> {
+        let ca = Ca::of(proof)?;
+        if filter.search.len() > MAX_SEARCH_BYTES {
+            return Err(ApiError::invalid(format!(
+                "a search has at most {MAX_SEARCH_BYTES} bytes"
+            )));
+        }
+        let search = filter.search.trim().to_lowercase();
+        let serial = search.parse::<Serial>().ok().map(|serial| serial.to_string());
+        let entries = self.ledger.summaries(proof, &ca.settings, None, &page.cursor()?).await?;
+        // A full page of the ledger may have more behind it, even if few of its entries match.
+        let more = entries.get(Ledger::SUMMARIES_PER_PAGE - 1).map(|last| page_token(&last.cursor));
+
+        let records = proof.records()?;
+        let now = proof.now();
+        let mut found = page.fill(entries, |entry| {
+            let info = CertificateInfo::load(&records, &ca.name, entry)?;
+            let has_text = info.texts().any(|text| text.to_lowercase().contains(&search));
+            let is_wanted = (has_text || serial.as_ref() == Some(&info.entry.serial))
+                && filter.expires_before.is_none_or(|limit| info.entry.summary.not_after < limit)
+                && filter.state.is_none_or(|state| info.is_in(state, now));
+            Ok(is_wanted.then_some(info))
+        })?;
+        if found.next_token.is_empty() {
+            found.next_token = more.unwrap_or_default();
+        }
+        Ok(found)
+    }
+}

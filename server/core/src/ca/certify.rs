@@ -1,0 +1,143 @@
+//! The one path of every certificate: it is checked against its issuer, signed, logged and added to
+//! the ledger, in that order, before anyone sees it.
+
+use picnic_audit::Event;
+use picnic_x509::{Extensions, Fields, Request, Serial, SignatureAlgorithm, Template, Unsigned};
+
+use super::cas::Cas;
+use super::ledger::{LedgerEntry, Origin, serial_taken};
+use super::records::{CompromisedKey, Settings, scoped};
+use super::state::Ca;
+use super::x509::x509_error;
+use crate::access::{Authorization, Authorized};
+use crate::actions::ManageCa;
+use crate::error::ApiError;
+use crate::reason::ErrorReason;
+use crate::signing::SigningKey;
+use crate::tasks::detached;
+
+/// The ledger has them all.
+const MAX_LOGGED_NAMES: usize = 10;
+
+impl Cas {
+    /// Has the CA that `issuer` is for issue a certificate.
+    pub(super) async fn certify(
+        &self,
+        issuer: &Authorization,
+        template: Template,
+        origin: Origin,
+    ) -> Result<LedgerEntry, ApiError> {
+        let ca = Ca::of(issuer)?;
+        let key = ca.issuing_key(&*issuer.records()?)?;
+        let settings = ca.settings.clone();
+        let now = issuer.now();
+        let build = move || {
+            ca.issuer()
+                .issue(&template, new_serial()?, now)
+                .map_err(x509_error("the certificate is refused"))
+        };
+        let body = self.compute.run(build).await?;
+        self.sign_certificate(issuer, &settings, key, body, origin).await
+    }
+
+    /// Returns the DER of a root's certificate.
+    pub(super) async fn self_sign(
+        &self,
+        proof: &Authorized<ManageCa>,
+        settings: &Settings,
+        key: SigningKey,
+        template: &Template,
+    ) -> Result<Vec<u8>, ApiError> {
+        let body = template.self_signed(&key.private.public_key(), new_serial()?, proof.now());
+        let body = body.map_err(x509_error("the certificate is refused"))?;
+        Ok(self.sign_certificate(proof, settings, key, body, Origin::default()).await?.der)
+    }
+
+    /// Returns the DER of a CA's request for a certificate.
+    pub(super) async fn sign_request(
+        &self,
+        proof: &Authorized<ManageCa>,
+        key: SigningKey,
+        template: Template,
+    ) -> Result<Vec<u8>, ApiError> {
+        let failed = x509_error("cannot make the request");
+        let Extensions { basic, usage, purposes, constraints, key_id, .. } = template.extensions;
+        let extensions =
+            Extensions { basic, usage, purposes, constraints, key_id, ..Extensions::default() };
+        let algorithm = SignatureAlgorithm::of(&key.private.public_key(), None).map_err(&failed)?;
+        let unsigned = Request::build(&template.subject, &template.key, &extensions, algorithm)
+            .map_err(&failed)?;
+        let event = proof.event().with("ca", proof.name().as_str()).with("signed", "request");
+        let signature =
+            self.signer.sign_with(proof, &key, unsigned.body.clone().into(), event).await?;
+        unsigned.signed(&signature).map_err(failed)
+    }
+
+    pub(super) async fn sign_certificate(
+        &self,
+        proof: &Authorization,
+        settings: &Settings,
+        key: SigningKey,
+        (unsigned, fields): (Unsigned, Fields),
+        origin: Origin,
+    ) -> Result<LedgerEntry, ApiError> {
+        if proof.records()?.has::<CompromisedKey>(&scoped(proof.name(), fields.key.fingerprint())) {
+            let message =
+                "this key was revoked as compromised, and is not certified again; make a new one";
+            return Err(ApiError::new(ErrorReason::NotAllowed, message));
+        }
+        let event = describe(proof.event().with("ca", proof.name().as_str()), &fields)
+            .with("profile", &origin.profile);
+        let signature =
+            self.signer.sign_with(proof, &key, unsigned.body.clone().into(), event.clone()).await?;
+        let der = unsigned.signed(&signature).map_err(ApiError::internal)?;
+        let cas = self.clone();
+        let proof = proof.clone();
+        let settings = settings.clone();
+        detached(
+            async move { cas.add_to_ledger(&proof, &settings, &fields, der, &origin, event).await },
+        )
+        .await
+    }
+
+    /// Returns the new entry, or else the one that a twin of this call added first. The log has the
+    /// signature already, so it is told if the certificate is not kept.
+    async fn add_to_ledger(
+        &self,
+        proof: &Authorization,
+        settings: &Settings,
+        fields: &Fields,
+        der: Vec<u8>,
+        origin: &Origin,
+        event: Event,
+    ) -> Result<LedgerEntry, ApiError> {
+        let added = self.ledger.add(proof, settings, fields, der, origin).await;
+        if let Ok(Some(entry)) = added {
+            self.observer.issued();
+            return Ok(entry);
+        }
+        let is_unknown =
+            added.as_ref().is_err_and(|error| error.reason == ErrorReason::StoreUnavailable);
+        let outcome = if is_unknown { "UNCONFIRMED" } else { "NOT_STORED" };
+        drop(proof.record(Event { outcome, ..event }).await);
+        added?;
+        let twin = self
+            .ledger
+            .by_idempotency_key(proof, settings, origin.idempotency_key.as_ref())
+            .await?;
+        twin.ok_or_else(serial_taken)
+    }
+}
+
+fn new_serial() -> Result<Serial, ApiError> {
+    Serial::generate().map_err(ApiError::internal)
+}
+
+fn describe(event: Event, fields: &Fields) -> Event {
+    let short = |text: String| text.chars().take(300).collect::<String>();
+    let names = fields.extensions.names.iter().take(MAX_LOGGED_NAMES);
+    (event.with("signed", "certificate").with("serial", fields.serial.to_string()))
+        .with("subject", short(fields.subject.to_string()))
+        .with("names", names.map(|name| short(name.to_string())).collect::<Vec<_>>())
+        .with("not_after", fields.not_after)
+}

@@ -1,0 +1,150 @@
+//! Storing a new CA together with its key.
+
+use picnic_audit::Event;
+use picnic_store::{Draft, Records};
+use picnic_x509::BUILT_IN_PROFILES;
+
+use super::records::{Credential, CrlState, KeyBinding, ProfileText, Settings, scoped};
+use crate::access::Authorized;
+use crate::actions::ManageKey;
+use crate::error::ApiError;
+use crate::keys::{Key, KeyMaterial, KeyVersion, Labels, insert_key};
+use crate::names::KeyName;
+use crate::reason::ErrorReason;
+use crate::signing::{KeyUse, SigningKey};
+
+const MAX_CAS: usize = 1000;
+
+/// A stored key that a new CA takes. From then on, every version of it signs only for a CA.
+pub struct ExistingKey {
+    /// Proof that the caller manages the key, from [`Authorization::also`].
+    pub proof: Authorized<ManageKey>,
+    /// The version, or `None` for the primary.
+    pub number: Option<u32>,
+}
+
+/// The key of a CA that is not stored yet.
+pub(super) enum KeySource {
+    /// A key that will have the CA's name.
+    New {
+        material: KeyMaterial,
+        exportable: bool,
+    },
+    Existing {
+        proof: Authorized<ManageKey>,
+        binding: KeyBinding,
+    },
+}
+
+impl KeySource {
+    pub fn existing(ExistingKey { proof, number }: ExistingKey) -> Result<Self, ApiError> {
+        let version = KeyVersion::load(&*proof.records()?, proof.name(), number)?.number;
+        Ok(Self::Existing {
+            binding: KeyBinding { name: proof.name().to_string(), version },
+            proof,
+        })
+    }
+
+    pub fn signing_key(&self, records: &Records, ca: &KeyName) -> Result<SigningKey, ApiError> {
+        match self {
+            Self::New { material, .. } => Ok(SigningKey::unstored(ca, material.private.clone())),
+            Self::Existing { binding, .. } => {
+                SigningKey::new(records, &load_enabled(records, binding)?, KeyUse::Ca)
+            }
+        }
+    }
+
+    fn check_available(&self, records: &Records, ca: &KeyName) -> Result<(), ApiError> {
+        let prehash = match self {
+            Self::New { .. } if records.has::<Key>(ca.as_str()) => {
+                let message = format!(
+                    "a key named \"{ca}\" exists; choose another name, or give the CA that key with --key"
+                );
+                return Err(ApiError::new(ErrorReason::KeyAlreadyExists, message));
+            }
+            Self::New { material, .. } => material.terms.prehash,
+            Self::Existing { proof, binding } => {
+                proof.check_in(records)?;
+                for other in records.names::<Settings>("", "") {
+                    if records.require::<Settings>(other)?.key.as_ref() == Some(binding) {
+                        return Err(ApiError::invalid(
+                            "this version of the key is another CA's; rotate the key, or use another",
+                        ));
+                    }
+                }
+                load_enabled(records, binding)?.key.prehash
+            }
+        };
+        if prehash.is_some() {
+            return Err(ApiError::invalid("a CA's key signs messages; use one without a prehash"));
+        }
+        Ok(())
+    }
+
+    fn reserve(
+        &self,
+        draft: &mut Draft,
+        event: &mut Event,
+        ca: &KeyName,
+    ) -> Result<KeyBinding, ApiError> {
+        match self {
+            Self::New { material, exportable } => {
+                let key = Key {
+                    ca_only: true,
+                    ..material.new_key(*exportable, Labels::new(), draft.now())
+                };
+                insert_key(draft, event, ca, key, material)?;
+                Ok(KeyBinding { name: ca.to_string(), version: 1 })
+            }
+            Self::Existing { binding, .. } => {
+                let version = load_enabled(draft, binding)?;
+                version.describe(event);
+                draft.put(&binding.name, &Key { ca_only: true, ..version.key });
+                Ok(binding.clone())
+            }
+        }
+    }
+}
+
+/// Checks that a new CA can have this name and key. It is asked before anything is signed, and
+/// again when the CA is stored.
+pub(super) fn check_available(
+    records: &Records,
+    name: &KeyName,
+    key: Option<&KeySource>,
+) -> Result<(), ApiError> {
+    if records.has::<Settings>(name.as_str()) {
+        let message = format!("a CA named \"{name}\" exists; choose another name");
+        return Err(ApiError::new(ErrorReason::CaAlreadyExists, message));
+    }
+    if records.names::<Settings>("", "").count() >= MAX_CAS {
+        return Err(ApiError::invalid(format!("a store has at most {MAX_CAS} CAs")));
+    }
+    key.map_or(Ok(()), |key| key.check_available(records, name))
+}
+
+/// Stores a new CA, whole. Without a key, it is only published here.
+pub(super) fn insert_ca(
+    draft: &mut Draft,
+    event: &mut Event,
+    name: &KeyName,
+    key: Option<&KeySource>,
+    mut settings: Settings,
+    credential: &Credential,
+) -> Result<(), ApiError> {
+    check_available(draft, name, key)?;
+    settings.key = key.map(|key| key.reserve(draft, event, name)).transpose()?;
+    settings.describe(event, name);
+    event.note("parent", &settings.parent);
+    draft.put(name.as_str(), &settings);
+    draft.put(name.as_str(), credential);
+    draft.put(name.as_str(), &CrlState::default());
+    for (profile, text) in BUILT_IN_PROFILES.iter().filter(|_| key.is_some()) {
+        draft.put(&scoped(name, profile), &ProfileText((*text).to_owned()));
+    }
+    Ok(())
+}
+
+fn load_enabled(records: &Records, key: &KeyBinding) -> Result<KeyVersion, ApiError> {
+    KeyVersion::load(records, &KeyName::new(&key.name)?, Some(key.version))?.enabled()
+}

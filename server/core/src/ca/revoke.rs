@@ -1,0 +1,193 @@
+//! Revoking certificates.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use picnic_x509::{Certificate, Reason, Serial};
+
+use super::cas::Cas;
+use super::records::{CompromisedKey, CrlState, Revocation, apply_revocation, scoped};
+use super::state::Ca;
+use super::x509::x509_error;
+use crate::access::{Authorization, Authorized};
+use crate::actions::{ManageCa, Revoke};
+use crate::error::ApiError;
+use crate::reason::ErrorReason;
+
+/// About 50 MB of CRL.
+pub(super) const MAX_REVOCATIONS: u64 = 1_000_000;
+
+/// A request to revoke a certificate, for good.
+pub struct RevokeRequest {
+    /// The certificate.
+    pub target: RevokeTarget,
+    /// The name of an RFC 5280 reason, or `None` for unspecified.
+    pub reason: Option<String>,
+    /// Whether to revoke a serial number that the ledger does not have.
+    pub unrecorded: bool,
+}
+
+/// How a request names a certificate.
+pub enum RevokeTarget {
+    /// By its serial number, in hex.
+    Serial(String),
+    /// By a file that holds it.
+    Certificate(Bytes),
+}
+
+impl Cas {
+    /// Revokes a certificate, and returns its serial number with the revocation.
+    ///
+    /// A caller may revoke what it asked for itself. Anything else needs [`ManageCa`]. When a
+    /// manager gives compromise as the reason, the CA also revokes the key's other certificates,
+    /// and never certifies it again.
+    ///
+    /// # Errors
+    /// Fails if the CA is missing, pending or has its key elsewhere, if the certificate is not the
+    /// CA's or is its own root certificate, or if the reason is unknown or is a hold.
+    pub async fn revoke(
+        &self,
+        proof: &Authorized<Revoke>,
+        request: RevokeRequest,
+    ) -> Result<(String, Revocation), ApiError> {
+        let ca = Ca::of(proof)?;
+        let own = ca.certificate()?.clone();
+        let reason = read_reason(request.reason.as_deref())?;
+        if ca.settings.key.is_none() {
+            return Err(
+                ca.unusable("has its key elsewhere; revoke there, and publish the CRL here")
+            );
+        }
+        let (serial, given_key) = self.read_target(request.target, own.clone()).await?;
+        if own.is_root() && own.serial == serial {
+            let message =
+                "a root cannot revoke itself; disable its key, and have clients stop trusting it";
+            return Err(ApiError::new(ErrorReason::NotAllowed, message));
+        }
+
+        let serial = serial.to_string();
+        let entry = self.ledger.by_serial(proof, &ca.settings, &serial).await?;
+        let is_callers = entry.as_ref().is_some_and(|entry| {
+            !entry.summary.is_ca && *entry.summary.requester == **proof.call().caller()
+        });
+        let as_manager = match proof.also::<ManageCa>(ca.name.as_str()) {
+            Ok(as_manager) => Some(as_manager),
+            Err(_) if is_callers => None,
+            Err(denial) => return Err(denial),
+        };
+        let key = given_key.or(entry.map(|entry| entry.subject_key));
+        if key.is_none()
+            && !request.unrecorded
+            && !proof.records()?.has::<Revocation>(&scoped(&ca.name, &serial))
+        {
+            let message = format!(
+                "the CA \"{}\" has no record of the serial number {serial}; check it, or pass --unrecorded if it was issued before the CA came here",
+                ca.name
+            );
+            return Err(ApiError::new(ErrorReason::CertificateNotFound, message));
+        }
+        // Anyone can have a stranger's key certified, so only a manager's word condemns a key.
+        let compromised_key = key.filter(|key| {
+            reason.is_compromise() && as_manager.is_some() && *key != own.key.fingerprint()
+        });
+        let proof = as_manager.as_deref().unwrap_or(proof);
+        let revocation =
+            self.store_revocation(proof, ca, serial.clone(), reason, compromised_key).await?;
+        self.observer.revoked();
+        Ok((serial, revocation))
+    }
+
+    /// Returns the serial number, and the key's fingerprint if the request shows it.
+    async fn read_target(
+        &self,
+        target: RevokeTarget,
+        issuer: Arc<Certificate>,
+    ) -> Result<(Serial, Option<String>), ApiError> {
+        let file = match target {
+            RevokeTarget::Serial(text) => {
+                return Ok((text.parse().map_err(ApiError::invalid)?, None));
+            }
+            RevokeTarget::Certificate(file) => file,
+        };
+        self.compute
+            .run(move || {
+                let certificate = Certificate::read(&file)
+                    .map_err(x509_error("cannot read the certificate"))?
+                    .remove(0);
+                certificate
+                    .verify_issued_by(&issuer)
+                    .map_err(x509_error("this CA did not issue the certificate"))?;
+                Ok((certificate.serial.clone(), Some(certificate.key.fingerprint())))
+            })
+            .await
+    }
+
+    async fn store_revocation(
+        &self,
+        proof: &Authorization,
+        ca: Ca,
+        serial: String,
+        reason: Reason,
+        compromised_key: Option<String>,
+    ) -> Result<Revocation, ApiError> {
+        let siblings = match &compromised_key {
+            Some(key) => self.unexpired_serials(proof, &ca, key).await?,
+            None => Vec::new(),
+        };
+        proof
+            .change(move |draft, event, _| {
+                let record_name = scoped(&ca.name, &serial);
+                let state: CrlState = draft.require(ca.name.as_str())?;
+                if state.revocations >= MAX_REVOCATIONS && !draft.has::<Revocation>(&record_name) {
+                    return Err(ca.unusable(
+                        "has as many revocations as a CRL can take; have its parent revoke it",
+                    ));
+                }
+                let new = Revocation { time: draft.now(), reason, invalid_since: None };
+                let (revocation, mut state) =
+                    apply_revocation(draft, &record_name, new.clone(), state)?;
+                for sibling in siblings.iter().filter(|&sibling| *sibling != serial) {
+                    (_, state) =
+                        apply_revocation(draft, &scoped(&ca.name, sibling), new.clone(), state)?;
+                }
+                draft.put(ca.name.as_str(), &state);
+                if let Some(key) = compromised_key {
+                    draft.put(&scoped(&ca.name, &key), &CompromisedKey {});
+                    event.note("compromised_key", key);
+                    event.note("certificates_of_key", siblings.len());
+                }
+                event.note("serial", &serial);
+                event.note("reason", revocation.reason.to_string());
+                Ok(revocation)
+            })
+            .await
+    }
+
+    async fn unexpired_serials(
+        &self,
+        proof: &Authorization,
+        ca: &Ca,
+        key: &str,
+    ) -> Result<Vec<String>, ApiError> {
+        let now = proof.now();
+        let mut serials = Vec::new();
+        let mut cursor = String::new();
+        loop {
+            let page = self.ledger.summaries(proof, &ca.settings, Some(key), &cursor).await?;
+            let Some(last) = page.last() else { return Ok(serials) };
+            cursor = last.cursor.clone();
+            let unexpired = page.into_iter().filter(|entry| now <= entry.summary.not_after);
+            serials.extend(unexpired.map(|entry| entry.serial));
+        }
+    }
+}
+
+fn read_reason(text: Option<&str>) -> Result<Reason, ApiError> {
+    let Some(text) = text else { return Ok(Reason::UNSPECIFIED) };
+    match text.parse().map_err(ApiError::invalid)? {
+        Reason::HOLD => {
+            Err(ApiError::invalid("a revocation here is for good, so it cannot be a hold"))
+        }
+        reason => Ok(reason),
+    }
+}

@@ -1,0 +1,166 @@
+//! A CA as it is at one moment, and what it may do then.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use picnic_store::{Record, Records, StoreError};
+use picnic_x509::{Certificate, Issuer, Request};
+
+use super::records::{CompromisedKey, Credential, Der, KeyBinding, Revocation, Settings, scoped};
+use crate::access::Authorization;
+use crate::error::ApiError;
+use crate::keys::{KeyState, KeyVersion};
+use crate::names::KeyName;
+use crate::reason::ErrorReason;
+use crate::signing::{KeyUse, SigningKey};
+
+/// What a CA can do now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CaState {
+    /// It issues certificates and CRLs.
+    Active,
+    /// It waits for its certificate.
+    Pending,
+    /// Its key is disabled.
+    Offline,
+    /// Its key is elsewhere. Its certificate and CRL are published here.
+    PublishOnly,
+    /// Its certificate, or one above it, has expired.
+    Expired,
+    /// A CA here has revoked its certificate, or one above it.
+    Revoked,
+    /// Its key is destroyed, or about to be.
+    Retired,
+}
+
+#[derive(Clone)]
+pub(crate) struct Ca {
+    pub name: KeyName,
+    pub settings: Settings,
+    /// Its certificate and then its issuers'. Empty while it is pending.
+    pub chain: Vec<Arc<Certificate>>,
+    /// Its request for a certificate, while it is pending.
+    pub request: Option<Arc<Request>>,
+    pub state: CaState,
+}
+
+/// A [`Credential`], parsed.
+#[derive(Default)]
+struct ParsedCredential {
+    chain: Vec<Arc<Certificate>>,
+    request: Option<Arc<Request>>,
+}
+
+impl Ca {
+    /// Loads the CA that a proof is for.
+    pub fn of(proof: &Authorization) -> Result<Self, ApiError> {
+        Self::load(&*proof.records()?, proof.name(), proof.now())
+    }
+
+    pub fn load(records: &Records, name: &KeyName, now: Timestamp) -> Result<Self, ApiError> {
+        let settings: Settings = records.get(name.as_str())?.ok_or_else(|| {
+            let message = format!("no CA is named \"{name}\"; list the CAs, or create it");
+            ApiError::new(ErrorReason::CaNotFound, message)
+        })?;
+        let own = load_credential(records, name)?;
+        let (mut chain, mut is_revoked) = (own.chain.clone(), false);
+        if let Some((parent, certificate)) = settings.parent.as_ref().zip(own.chain.first()) {
+            let above = Self::load(records, &KeyName::new(parent)?, now)?;
+            is_revoked = above.state == CaState::Revoked
+                || records.has::<Revocation>(&scoped(parent, &certificate.serial))
+                || records.has::<CompromisedKey>(&scoped(parent, certificate.key.fingerprint()));
+            chain.extend(above.chain);
+        }
+        let mut ca = Self {
+            name: name.clone(),
+            settings,
+            chain,
+            request: own.request.clone(),
+            state: CaState::Active,
+        };
+        ca.state = match ca.key(records)?.map(|version| version.state()) {
+            _ if is_revoked => CaState::Revoked,
+            Some(KeyState::Destroyed | KeyState::DestructionScheduled) => CaState::Retired,
+            _ if ca.chain.is_empty() => CaState::Pending,
+            _ if ca.issuer().validity().1 < now => CaState::Expired,
+            None => CaState::PublishOnly,
+            Some(KeyState::Enabled) => CaState::Active,
+            Some(KeyState::Disabled) => CaState::Offline,
+        };
+        Ok(ca)
+    }
+
+    pub fn certificate(&self) -> Result<&Arc<Certificate>, ApiError> {
+        self.chain.first().ok_or_else(|| {
+            self.unusable("waits for its certificate; give it one with `picnic ca install`")
+        })
+    }
+
+    /// Call it only for a CA that has a certificate.
+    pub fn issuer(&self) -> Issuer<'_> {
+        let url = |extension| {
+            Some(format!("{}/{}.{extension}", self.settings.base_url.as_ref()?, self.name))
+        };
+        Issuer {
+            chain: self.chain.iter().map(|certificate| &***certificate).collect(),
+            crl_url: url("crl"),
+            certificate_url: url("crt"),
+        }
+    }
+
+    /// Returns its key, whatever has become of its certificate.
+    pub fn signing_key(&self, records: &Records) -> Result<SigningKey, ApiError> {
+        let version = self
+            .key(records)?
+            .ok_or_else(|| self.unusable("has its key elsewhere; do this there"))?;
+        SigningKey::new(records, &version.enabled()?, KeyUse::Ca)
+    }
+
+    /// Returns its key, if it may issue.
+    pub fn issuing_key(&self, records: &Records) -> Result<SigningKey, ApiError> {
+        self.certificate()?;
+        self.require_unrevoked()?;
+        match self.state {
+            CaState::Expired => Err(self.unusable("has expired, or a CA above it has; renew that")),
+            _ => self.signing_key(records),
+        }
+    }
+
+    pub fn require_unrevoked(&self) -> Result<(), ApiError> {
+        match self.state {
+            CaState::Revoked => {
+                Err(self.unusable("is revoked, or a CA above it is; create another"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn key(&self, records: &Records) -> Result<Option<KeyVersion>, ApiError> {
+        let find = |key: &KeyBinding| {
+            KeyVersion::load(records, &KeyName::new(&key.name)?, Some(key.version))
+        };
+        self.settings.key.as_ref().map(find).transpose()
+    }
+
+    pub fn unusable(&self, problem: &str) -> ApiError {
+        ApiError::new(ErrorReason::CaUnusable, format!("the CA \"{}\" {problem}", self.name))
+    }
+}
+
+fn load_credential(records: &Records, name: &KeyName) -> Result<Arc<ParsedCredential>, StoreError> {
+    let read = |credential| match credential {
+        Credential::Request(Der(der)) => Ok(ParsedCredential {
+            request: Some(Arc::new(Request::read(&der)?)),
+            ..ParsedCredential::default()
+        }),
+        Credential::Chain(all) => {
+            let chain = all.into_iter().map(|Der(der)| Certificate::from_der(der).map(Arc::new));
+            chain
+                .collect::<picnic_x509::Result<_>>()
+                .map(|chain| ParsedCredential { chain, request: None })
+        }
+    };
+    let damaged = || StoreError::in_record(&Credential::path(name.as_str()), "is malformed");
+    let parse = || read(records.require(name.as_str())?).map_err(|_| damaged());
+    records.cached::<Credential, _>(name.as_str(), parse)?.ok_or_else(damaged)
+}

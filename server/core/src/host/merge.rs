@@ -1,0 +1,245 @@
+//! What a restore puts into a store. Each kind of record has its rule here.
+
+use anyhow::{Result, bail};
+use picnic_audit::{Anchor, Archived, Ended};
+use picnic_store::backup::DecryptedBackup;
+use picnic_store::{Draft, Record, RecordKind};
+use serde::Serialize;
+
+use crate::access::Identity;
+use crate::ca::records::{
+    CompromisedKey, Credential, CrlState, ProfileText, Published, Revocation, Settings,
+    apply_revocation, scoped,
+};
+use crate::installation::Installation;
+use crate::keys::{Destruction, Key, SecretUse, Version};
+
+const ADVICE: &str = "restore the backup into an empty directory";
+
+/// What a merge changed.
+#[derive(Default, Serialize)]
+pub struct Merged {
+    /// Keys that were added.
+    pub keys: usize,
+    /// Versions that were added.
+    pub versions: usize,
+    /// Identities that were added.
+    pub identities: usize,
+    /// CAs that were added.
+    pub cas: usize,
+    /// Revocations that were added.
+    pub revocations: u64,
+    /// Versions that were disabled, and identities that were revoked.
+    pub shut_out: usize,
+}
+
+/// Fills a new store, whose master key must be the backup's. Its audit chains start afresh.
+///
+/// # Errors
+/// Fails if a record of the backup is malformed.
+pub fn fill_from_backup(draft: &mut Draft, backup: &DecryptedBackup) -> Result<()> {
+    let of_chains = [Anchor::path(""), Archived::path(""), Ended::path("")];
+    for (path, row) in backup
+        .records
+        .rows()
+        .filter(|(path, _)| !of_chains.iter().any(|kind| path.starts_with(kind)))
+    {
+        draft.adopt(path, row, &backup.master)?;
+    }
+    for name in backup.records.names::<CrlState>("", "") {
+        draft.put(name, &backup.records.require::<CrlState>(name)?.restored(draft.now()));
+    }
+    let mut installation = Installation::of(&backup.records)?;
+    getrandom::fill(&mut installation.id)?;
+    draft.put(Installation::NAME, &installation);
+    Ok(())
+}
+
+/// Adds what a live store lacks, and shuts out what the backup knows to be destroyed or revoked.
+/// The store keeps the records of its own destroyed keys and revoked identities, so those cannot
+/// come back.
+///
+/// # Errors
+/// Fails if the backup is of another store, or has another key or CA under a name that the store
+/// uses.
+pub fn merge_backup(draft: &mut Draft, backup: &DecryptedBackup) -> Result<Merged> {
+    let mut merge = Merge { draft, backup, merged: Merged::default() };
+    RecordKind::ALL.iter().try_for_each(|&kind| merge.kind(kind))?;
+    Ok(merge.merged)
+}
+
+/// The draft reads as the store was before, so no rule sees what another has done.
+struct Merge<'a, 'store> {
+    draft: &'a mut Draft<'store>,
+    backup: &'a DecryptedBackup,
+    merged: Merged,
+}
+
+impl Merge<'_, '_> {
+    fn kind(&mut self, kind: RecordKind) -> Result<()> {
+        match kind {
+            RecordKind::Installation => self.check_same_store(),
+            RecordKind::Identity => self.identities(),
+            RecordKind::Key => self.keys(),
+            RecordKind::Version => self.versions(),
+            RecordKind::SecretUse => self.secret_uses(),
+            RecordKind::Ca => self.cas(),
+            RecordKind::CompromisedKey => self.adopt_missing::<CompromisedKey>().map(drop),
+            // These go with their version.
+            RecordKind::Destruction => Ok(()),
+            // These go with their CA.
+            RecordKind::CaCredential
+            | RecordKind::CaProfile
+            | RecordKind::Revocation
+            | RecordKind::CrlState
+            | RecordKind::Crl => Ok(()),
+            // These never change, so the store has the same.
+            RecordKind::Authority
+            | RecordKind::AuditKey
+            | RecordKind::FingerprintKey
+            | RecordKind::LedgerKey => Ok(()),
+            // The store keeps its own: a removed slot must not come back, and the rest describe
+            // this host.
+            RecordKind::Slot
+            | RecordKind::ServerNames
+            | RecordKind::AuditAnchor
+            | RecordKind::AuditArchived
+            | RecordKind::AuditEnded => Ok(()),
+        }
+    }
+
+    fn check_same_store(&self) -> Result<()> {
+        if Installation::of(&self.backup.records)?.store_id
+            != Installation::of(self.draft)?.store_id
+        {
+            bail!("it is of another store; {ADVICE}");
+        }
+        Ok(())
+    }
+
+    fn identities(&mut self) -> Result<()> {
+        let old = &self.backup.records;
+        for name in old.names::<Identity>("", "") {
+            let revoked = old.require::<Identity>(name)?.revoked;
+            if let Some(live) = self.draft.get::<Identity>(name)?
+                && live.revoked.is_none()
+                && revoked.is_some()
+            {
+                self.draft.put(name, &Identity { revoked, ..live });
+                self.merged.shut_out += 1;
+            }
+        }
+        self.merged.identities = self.adopt_missing::<Identity>()?;
+        Ok(())
+    }
+
+    fn keys(&mut self) -> Result<()> {
+        let old = &self.backup.records;
+        for name in old.names::<Key>("", "") {
+            let Key { latest, ca_only, .. } = old.require(name)?;
+            if let Some(live) = self.draft.get::<Key>(name)?
+                && (live.latest < latest || ca_only && !live.ca_only)
+            {
+                self.draft.put(
+                    name,
+                    &Key {
+                        latest: latest.max(live.latest),
+                        ca_only: ca_only || live.ca_only,
+                        ..live
+                    },
+                );
+            }
+        }
+        self.merged.keys = self.adopt_missing::<Key>()?;
+        Ok(())
+    }
+
+    fn versions(&mut self) -> Result<()> {
+        let old = &self.backup.records;
+        for name in old.names::<Version>("", "") {
+            let version: Version = old.require(name)?;
+            match self.draft.get::<Version>(name)? {
+                // A destruction that the store has since cancelled or finished does not come back.
+                None => _ = self.adopt_if_missing::<Destruction>(name)?,
+                Some(live) if live.public_key != version.public_key => {
+                    let (key, number) = Version::split_name(name)?;
+                    bail!(
+                        "version {number} of key \"{key}\" is another key pair in this store; {ADVICE}"
+                    );
+                }
+                Some(live) if version.destroyed && !live.destroyed && !live.disabled => {
+                    self.draft.put(name, &Version { disabled: true, ..live });
+                    self.merged.shut_out += 1;
+                }
+                Some(_) => (),
+            }
+        }
+        self.merged.versions = self.adopt_missing::<Version>()?;
+        Ok(())
+    }
+
+    fn secret_uses(&mut self) -> Result<()> {
+        let old = &self.backup.records;
+        for name in old.names::<SecretUse>("", "") {
+            let SecretUse { key, version } = old.require(name)?;
+            if self.draft.has::<SecretUse>(name)
+                && !self.draft.has::<Version>(&Version::name(&key, version))
+            {
+                bail!("this store has the secret of key \"{key}\" in another key; {ADVICE}");
+            }
+        }
+        self.adopt_missing::<SecretUse>().map(drop)
+    }
+
+    /// A CA that the store has keeps its settings, certificate and profiles, and gains revocations.
+    fn cas(&mut self) -> Result<()> {
+        let old = &self.backup.records;
+        let now = self.draft.now();
+        for name in old.names::<Settings>("", "") {
+            let theirs: CrlState = old.require(name)?;
+            let prefix = scoped(name, "");
+            let mut state = match self.draft.get::<Settings>(name)? {
+                Some(live) if live.id != old.require::<Settings>(name)?.id => {
+                    bail!("the CA \"{name}\" is another one in this store; {ADVICE}")
+                }
+                Some(_) => self.draft.require(name)?,
+                None => {
+                    self.adopt_if_missing::<Settings>(name)?;
+                    self.adopt_if_missing::<Credential>(name)?;
+                    self.adopt_if_missing::<Published>(name)?;
+                    for profile in old.names::<ProfileText>(&prefix, "") {
+                        self.adopt_if_missing::<ProfileText>(profile)?;
+                    }
+                    self.merged.cas += 1;
+                    CrlState { revocations: 0, ..theirs.restored(now) }
+                }
+            };
+            if state.number < theirs.number {
+                state = CrlState { number: theirs.number, ..state }.restored(now);
+            }
+            let before = state.revocations;
+            for revoked in old.names::<Revocation>(&prefix, "") {
+                (_, state) = apply_revocation(self.draft, revoked, old.require(revoked)?, state)?;
+            }
+            self.merged.revocations += state.revocations - before;
+            self.draft.put(name, &state);
+        }
+        Ok(())
+    }
+
+    /// Copies the records of one kind that the store lacks, and returns how many.
+    fn adopt_missing<R: Record>(&mut self) -> Result<usize> {
+        let names = self.backup.records.names::<R>("", "");
+        names.map(|name| self.adopt_if_missing::<R>(name).map(usize::from)).sum()
+    }
+
+    fn adopt_if_missing<R: Record>(&mut self, name: &str) -> Result<bool> {
+        let path = R::path(name);
+        let Some(row) = self.backup.records.row(&path).filter(|_| !self.draft.has::<R>(name))
+        else {
+            return Ok(false);
+        };
+        self.draft.adopt(&path, row, &self.backup.master)?;
+        Ok(true)
+    }
+}
