@@ -54,5 +54,5 @@ pub use reason::ErrorReason;
 pub use seal::{Seal, SealStatus, ServerStatus};
 pub use tasks::{ComputePool, off_thread};
 pub use tls_authority::{DEFAULT_TLS_DAYS, MAX_TLS_DAYS};
-pub use trace::{CallTrace, TraceSpan};
+pub use trace::{CallTrace, TraceSpan, end_span};
 pub use vault::Vault;

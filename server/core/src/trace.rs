@@ -30,7 +30,10 @@ pub trait TraceSpan: Send {
 }
 
 /// Ends a step's span with the step's result.
-pub(crate) fn end_span<T>(
+///
+/// # Errors
+/// Fails if `result` is an error, which it passes on.
+pub fn end_span<T>(
     span: Option<Box<dyn TraceSpan>>,
     result: Result<T, ApiError>,
 ) -> Result<T, ApiError> {

@@ -1,0 +1,201 @@
+//! `picnic.v1.SignerService`
+
+use std::sync::Arc;
+
+use picnic_algorithms::Algorithm;
+use picnic_core::actions::{ReadStatus, Sign, Verify, ViewKey};
+use picnic_core::keys::{self, PublicKeyInfo};
+use picnic_core::signing::{Input, Signer, VerifyRequest};
+use picnic_core::{Action, ApiError, Call, Rule};
+use picnic_proto::v1::{self, ItemError};
+
+use super::batch::{BatchItem, run_batch};
+use crate::convert::{present, text_or_empty};
+use crate::limits::Limits;
+use crate::service::{Replies, service};
+
+/// The handlers of `SignerService`.
+pub struct SignerApi {
+    /// Signs and verifies.
+    pub signer: Arc<Signer>,
+    /// The limits that batches keep to, and that `ListAlgorithms` reports.
+    pub limits: Limits,
+    /// The number of threads that sign, which paces a batch.
+    pub workers: usize,
+}
+
+service! {
+    impl signer_service_server::SignerService for SignerApi {
+        type BatchSignStream = BatchSignResponse;
+        type BatchVerifyStream = BatchVerifyResponse;
+
+        fn sign(SignRequest) -> v1::SignResponse where Sign;
+        fn verify(VerifyRequest) -> v1::VerifyResponse where Verify;
+        fn batch_sign(BatchSignRequest) -> Self::BatchSignStream where Sign;
+        fn batch_verify(BatchVerifyRequest) -> Self::BatchVerifyStream where Verify;
+        fn get_public_key(GetPublicKeyRequest) -> v1::GetPublicKeyResponse where ViewKey;
+        fn list_algorithms(ListAlgorithmsRequest) -> v1::ListAlgorithmsResponse where ReadStatus;
+    }
+}
+
+impl SignerApi {
+    async fn sign(
+        &self,
+        call: Call,
+        request: v1::SignRequest,
+    ) -> Result<v1::SignResponse, ApiError> {
+        request.run(&self.signer, &call).await
+    }
+
+    async fn verify(
+        &self,
+        call: Call,
+        request: v1::VerifyRequest,
+    ) -> Result<v1::VerifyResponse, ApiError> {
+        request.run(&self.signer, &call).await
+    }
+
+    async fn batch_sign(
+        &self,
+        call: Call,
+        request: v1::BatchSignRequest,
+    ) -> Result<Replies<v1::BatchSignResponse>, ApiError> {
+        run_batch(self.signer.clone(), call, request.requests, self.limits, self.workers)
+    }
+
+    async fn batch_verify(
+        &self,
+        call: Call,
+        request: v1::BatchVerifyRequest,
+    ) -> Result<Replies<v1::BatchVerifyResponse>, ApiError> {
+        run_batch(self.signer.clone(), call, request.requests, self.limits, self.workers)
+    }
+
+    async fn get_public_key(
+        &self,
+        call: Call,
+        request: v1::GetPublicKeyRequest,
+    ) -> Result<v1::GetPublicKeyResponse, ApiError> {
+        let proof = call.authorize(&request.key)?;
+        let PublicKeyInfo { public_key, number, prehash } =
+            keys::public_key(&proof, present(request.key_version))?;
+        Ok(v1::GetPublicKeyResponse {
+            pem: prehash
+                .map_or_else(|| public_key.to_pem(), |prehash| prehash.annotate(&public_key)),
+            der: public_key.to_der().into(),
+            raw: public_key.to_raw().into(),
+            key_version: number,
+            algorithm: public_key.algorithm().to_string(),
+            prehash: text_or_empty(prehash),
+        })
+    }
+
+    async fn list_algorithms(
+        &self,
+        call: Call,
+        _: v1::ListAlgorithmsRequest,
+    ) -> Result<v1::ListAlgorithmsResponse, ApiError> {
+        call.authorize_server::<ReadStatus>()?;
+        let limits = self.limits;
+        Ok(v1::ListAlgorithmsResponse {
+            algorithms: Algorithm::all().map(describe).collect(),
+            limits: Some(v1::Limits {
+                max_message_bytes: limits.max_message_bytes,
+                max_batch_items: limits.max_batch_items,
+                max_request_bytes: limits.max_request_bytes,
+                max_queue_items: limits.max_queue_items,
+                max_queue_bytes: limits.max_queue_bytes,
+                max_connections: limits.max_connections,
+                max_calls: limits.max_calls,
+                max_held_bytes: limits.max_held_bytes,
+            }),
+        })
+    }
+}
+
+impl BatchItem for v1::SignRequest {
+    type Output = v1::SignResponse;
+    type Reply = v1::BatchSignResponse;
+
+    const RULE: Rule = <Sign as Action>::RULE;
+
+    fn queue_bytes(&self) -> usize {
+        self.message.len()
+    }
+
+    async fn run(self, signer: &Signer, call: &Call) -> Result<Self::Output, ApiError> {
+        let proof = call.authorize(&self.key)?;
+        let input = Input { message: self.message, digest: self.digest };
+        let signature = signer.sign(&proof, present(self.key_version), input).await?;
+        Ok(v1::SignResponse {
+            signature: signature.bytes.into(),
+            key_version: signature.number,
+            algorithm: signature.algorithm.to_string(),
+        })
+    }
+
+    fn reply(index: u32, result: Result<Self::Output, ItemError>) -> Self::Reply {
+        use v1::batch_sign_response::Result::{Error, Response};
+        v1::BatchSignResponse { index, result: Some(result.map_or_else(Error, Response)) }
+    }
+}
+
+impl BatchItem for v1::VerifyRequest {
+    type Output = v1::VerifyResponse;
+    type Reply = v1::BatchVerifyResponse;
+
+    const RULE: Rule = <Verify as Action>::RULE;
+
+    fn queue_bytes(&self) -> usize {
+        self.message.len() + self.signature.len()
+    }
+
+    async fn run(self, signer: &Signer, call: &Call) -> Result<Self::Output, ApiError> {
+        let request = VerifyRequest {
+            input: Input { message: self.message, digest: self.digest },
+            signature: self.signature,
+            algorithm: present(self.algorithm).map(|name| name.parse()).transpose()?,
+            allow_insecure: self.allow_insecure,
+        };
+        let number = present(self.key_version);
+        let verification = match self.signer {
+            None => {
+                return Err(ApiError::invalid("the request names no key; set key or public_key"));
+            }
+            Some(v1::verify_request::Signer::Key(name)) => {
+                signer.verify(&call.authorize(&name)?, number, request).await?
+            }
+            Some(v1::verify_request::Signer::PublicKey(_)) if number.is_some() => {
+                return Err(ApiError::invalid(
+                    "a public_key has no versions; leave key_version out",
+                ));
+            }
+            Some(v1::verify_request::Signer::PublicKey(file)) => {
+                signer.verify_with_public_key(&call.authorize_server()?, file, request).await?
+            }
+        };
+        Ok(v1::VerifyResponse {
+            valid: verification.is_valid,
+            key_version: verification.number.unwrap_or(0),
+            algorithm: verification.algorithm.to_string(),
+        })
+    }
+
+    fn reply(index: u32, result: Result<Self::Output, ItemError>) -> Self::Reply {
+        use v1::batch_verify_response::Result::{Error, Response};
+        v1::BatchVerifyResponse { index, result: Some(result.map_or_else(Error, Response)) }
+    }
+}
+
+fn describe(algorithm: Algorithm) -> v1::Algorithm {
+    v1::Algorithm {
+        name: algorithm.to_string(),
+        can_sign: !algorithm.is_insecure(),
+        insecure: algorithm.is_insecure(),
+        public_key_bytes: algorithm.public_key_bytes() as u32,
+        private_key_bytes: algorithm.private_key_bytes() as u32,
+        max_signature_bytes: algorithm.max_signature_bytes() as u32,
+        classical_security_bits: algorithm.classical_security_bits(),
+        quantum_security_bits: algorithm.quantum_security_bits(),
+    }
+}
