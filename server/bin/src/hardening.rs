@@ -28,7 +28,8 @@ pub fn lock_memory() -> bool {
     is_locked
 }
 
-/// How many of `wanted` connections leave descriptors for the log, the store and the HTTP listeners.
+/// How many of `wanted` connections leave descriptors for the log, the store and the HTTP
+/// listeners.
 pub fn room_for_connections(wanted: u32) -> u32 {
     const OTHERS: u64 = 1280;
     let limit = getrlimit(Resource::Nofile);

@@ -1,26 +1,22 @@
-//! picnicd, the signing server. It is a library only for its own binary and fuzz target.
+//! picnicd, the signing server: its settings, its wiring, its telemetry and the commands on its
+//! host.
+//!
+//! It may depend on every other crate of the server, and holds no rule about access, keys or CAs.
+//! It is a library only for its own binary and fuzz target.
 
-mod api;
-mod auth;
-mod ca;
-mod call;
+#![forbid(unsafe_code)]
+
 mod cards;
 mod config;
-mod error;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 mod hardening;
 mod host;
-mod http;
-mod keys;
-mod merge;
-mod names;
 mod serve;
-mod service;
-mod signing;
 mod telemetry;
+mod tls;
 mod upkeep;
-mod vault;
+mod wiring;
 
 use std::process::ExitCode;
 

@@ -5,37 +5,40 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use picnic_algorithms::{Algorithm, Engine, ParameterSet, Tier};
+use picnic_algorithms::{Engine, Tier};
 use picnic_audit::Event;
-use picnic_scheduler::{CpuBackend, Scheduler};
+use picnic_core::host::create_demo_key;
+use picnic_core::{Devices, Installation, Vault};
+use picnic_grpc::{Readiness, Traces};
+use picnic_http::{serve_probes, serve_published};
+use picnic_scheduler::CpuBackend;
+use picnic_store::database::Address;
 use picnic_store::directory::Lock;
 use picnic_store::seal::HostSeal;
-use picnic_store::{Location, Store};
+use picnic_store::{Ledger, Location, Store};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::task::{JoinSet, block_in_place};
+use tokio::task::{JoinHandle, JoinSet, block_in_place};
 use tracing::field::display;
 
-use crate::auth::tls::Tls;
-use crate::auth::{RateLimit, RateLimits};
-use crate::cards::Cards;
-use crate::config::{Limits, Options, TlsOptions};
-use crate::keys::create::{self, Material};
-use crate::keys::{Key, Labels};
-use crate::names::KeyName;
-use crate::service::{Service, SideWork};
-use crate::telemetry::{self, Metrics, Readiness, Traces};
-use crate::vault::{Installation, Vault};
-use crate::{ca, hardening, host, http, upkeep};
+use crate::cards::open_cards;
+use crate::config::{Options, TlsOptions};
+use crate::telemetry::{Metrics, ServerProbes, otlp};
+use crate::tls::Tls;
+use crate::upkeep::Upkeep;
+use crate::wiring::{Resources, Wired, wire};
+use crate::{hardening, host};
 
 /// For all the clients of a replica that has stopped.
 const BACKLOG: u32 = 4096;
-const CLOSING_TIME: Duration = Duration::from_secs(10);
+const LAST_EXPORT_TIMEOUT: Duration = Duration::from_secs(2);
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(10);
 const DATABASE_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Without `tls`, this is `dev`.
+/// Runs a server until it is told to stop. Without `tls`, this is `dev`.
 pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
-    let (stop, is_dev) = (stop_signal()?, tls.is_none());
+    let stop = stop_signal()?;
+    let is_dev = tls.is_none();
     let is_memory_locked = hardening::lock_memory();
     if !is_memory_locked {
         tracing::warn!(
@@ -43,91 +46,123 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
         );
     }
     let engine = Engine::new(options.cpu_tier.unwrap_or_else(Tier::best))?;
-    let (tier, tested) = (engine.tier(), engine.clone());
+    let tier = engine.tier();
+    let tested = engine.clone();
     let backend = tokio::task::spawn_blocking(|| CpuBackend::new(tested));
 
-    let traces = Traces::start()?;
+    let tracer = otlp::provider()?;
     let (location, host_seal) = options.store.locate(DATABASE_TIMEOUT)?;
     let (_lock, store) = open_store(&location, &host_seal, is_dev).await?;
     let tls =
         tls.map(|options| Tls::load(&options, &location.directory).map(Arc::new)).transpose()?;
-    let grpc = bind(options.listen, "--listen")?;
-    let probes = bind(options.metrics_listen, "--metrics-listen")?;
-    let crls = options.crl_listen.map(|address| bind(address, "--crl-listen")).transpose()?;
-    let (listen, metrics_listen) = (grpc.local_addr()?, probes.local_addr()?);
-    let crl_listen = crls.as_ref().map(TcpListener::local_addr).transpose()?.map(display);
-    let (backend, cards) =
-        (backend.await??, block_in_place(|| Cards::open(&options.cards, &engine))?);
+    let api_socket = bind(options.listen, "--listen")?;
+    let probes_socket = bind(options.metrics_listen, "--metrics-listen")?;
+    let crl_socket = options.crl_listen.map(|address| bind(address, "--crl-listen")).transpose()?;
+    let listen = api_socket.local_addr()?;
+    let metrics_listen = probes_socket.local_addr()?;
+    let crl_listen = crl_socket.as_ref().map(TcpListener::local_addr).transpose()?.map(display);
+    let backend = backend.await??;
+    let cards = block_in_place(|| open_cards(&options.cards, &engine))?;
 
-    let (workers, limits) = (options.workers(), within_file_limit(options.limits));
-    let metrics = Arc::new(Metrics::new(tier, workers.get(), &cards));
+    let workers = options.workers();
+    let metrics = Arc::new(Metrics::new(tier, workers.get(), &Devices::new(cards.clone())));
     let vault = block_in_place(|| {
         Vault::open(&location, store, "server", options.audit_segment_bytes, metrics.clone())
     })?;
-    location.check_ledger(&vault.ledger).await?;
+    let ledger = Arc::new(location.ledger()?);
+    location.check_ledger(&ledger).await?;
     let sealed = vault.store.is_sealed();
-    let start =
-        Event::own("Start").with("version", env!("CARGO_PKG_VERSION")).with("sealed", sealed);
+    record_start(&vault, location.shared.is_some()).await?;
+    if is_dev {
+        create_demo_key(&vault).await?;
+        tracing::warn!(
+            "dev mode is plaintext and unauthenticated: any local user can sign with any key"
+        );
+    }
+
+    let resources = Resources {
+        vault: vault.clone(),
+        ledger: ledger.clone(),
+        host_seal,
+        backend,
+        cards,
+        metrics,
+        traces: Traces::new(tracer.as_ref()),
+        tls: tls.clone(),
+        is_memory_locked,
+    };
+    let wired = wire(&options, resources)?;
+    let readiness = wired.transport.readiness.clone();
+    readiness.report().await;
+    let upkeep = start_upkeep(&options, &wired, &vault, location.shared, tls);
+    let mut plain_http = JoinSet::new();
+    plain_http.spawn(serve_probes(probes_socket, Arc::new(wired.probes)));
+    if let Some(socket) = crl_socket {
+        plain_http.spawn(serve_published(socket, wired.services.ca.cas.clone()));
+    }
+    let api = tokio::spawn(picnic_grpc::serve(api_socket, wired.transport, wired.services)?);
+    let data_dir = options.store.data_dir.display();
+    tracing::info!(%listen, %metrics_listen, crl_listen, %data_dir, %tier, workers, sealed, chain = vault.audit.chain, "ready");
+
+    drain_when(stop, api, &readiness, options.drain_seconds).await?;
+    plain_http.abort_all();
+    close(upkeep, &vault, &ledger).await;
+    if let Some(tracer) = tracer {
+        drop(block_in_place(|| tracer.shutdown_with_timeout(LAST_EXPORT_TIMEOUT)));
+    }
+    tracing::info!("stopped");
+    Ok(())
+}
+
+async fn record_start(vault: &Vault, is_replica: bool) -> Result<()> {
+    let sealed = vault.store.is_sealed();
     let host_name = rustix::system::uname().nodename().to_string_lossy().into_owned();
-    vault.audit.record(start.with("host", host_name)).await?;
-    if location.shared.is_some() {
+    let event = Event::own("Start")
+        .with("version", env!("CARGO_PKG_VERSION"))
+        .with("sealed", sealed)
+        .with("host", host_name);
+    vault.audit.record(event).await?;
+    if is_replica {
         // The store so knows of this chain before it holds any signature.
         if !sealed {
             vault.checkpoint().await?;
         }
         vault.store.refresh().await?;
     }
-    if is_dev {
-        create_demo_key(&vault).await?;
-    }
+    Ok(())
+}
 
-    let queue = picnic_scheduler::Limits {
-        items: limits.max_queue_items.try_into()?,
-        bytes: limits.max_queue_bytes.try_into()?,
-    };
-    let scheduler =
-        Scheduler::start(backend, workers, cards.devices(&options.cards), queue, metrics.clone());
-    let service = Arc::new(Service {
-        vault,
-        scheduler: scheduler.context("cannot start the workers; lower --workers")?,
-        workers: workers.get(),
-        cards,
-        metrics,
-        traces,
-        readiness: Readiness::new(),
-        limits,
-        rate_limits: RateLimits::new(
-            options.default_rate_limit.map(|rate| RateLimit::new(rate, 0)).transpose()?,
-        ),
-        min_destruction_delay: Duration::from_secs(options.min_destruction_delay_seconds.into()),
-        host_seal,
-        shares: Default::default(),
-        is_memory_locked,
-        crl_signing: Default::default(),
-        side_work: SideWork::new(workers.get(), limits),
-    });
-    service.report_health().await;
-    let upkeep = upkeep::start(
-        &service,
-        location.shared,
-        tls.clone(),
-        Duration::from_secs(options.audit_checkpoint_seconds.into()),
+fn start_upkeep(
+    options: &Options,
+    wired: &Wired,
+    vault: &Arc<Vault>,
+    shared: Option<Address>,
+    tls: Option<Arc<Tls>>,
+) -> Upkeep {
+    let ServerProbes { metrics, health, readiness, .. } = &wired.probes;
+    let mut upkeep = Upkeep::new();
+    upkeep.follow_store(
+        wired.services.admin.seal.clone(),
+        health.clone(),
+        readiness.clone(),
+        shared,
     );
-    let mut api = tokio::spawn(crate::api::serve(grpc, tls, &service)?);
-    let mut plain = JoinSet::new();
-    plain.spawn(http::serve(probes, telemetry::http::routes(service.clone())));
-    if let Some(listener) = crls {
-        plain.spawn(http::serve(listener, ca::http::routes(service.clone())));
+    upkeep.report_health(readiness.clone());
+    upkeep.tend_log_and_keys(vault, Duration::from_secs(options.audit_checkpoint_seconds.into()));
+    upkeep.renew_crls(wired.services.ca.cas.clone(), metrics.clone());
+    if let Some(tls) = tls {
+        upkeep.reload_tls(tls, vault.clone(), metrics.clone());
     }
+    upkeep
+}
 
-    if is_dev {
-        tracing::warn!(
-            "dev mode is plaintext and unauthenticated: any local user can sign with any key"
-        );
-    }
-    let data_dir = options.store.data_dir.display();
-    tracing::info!(%listen, %metrics_listen, crl_listen, %data_dir, %tier, workers, sealed, chain = service.vault.audit.chain, "ready");
-
+/// Waits for a signal, and then for the calls in progress.
+async fn drain_when(
+    stop: impl Future<Output = &'static str>,
+    mut api: JoinHandle<()>,
+    readiness: &Readiness,
+    drain_seconds: u16,
+) -> Result<()> {
     let signal = tokio::select! {
         signal = stop => signal,
         ended = &mut api => {
@@ -135,35 +170,25 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
             bail!("the gRPC listener closed");
         }
     };
-    tracing::info!(signal, drain_seconds = options.drain_seconds, "draining");
-    service.readiness.drain().await;
-    match tokio::time::timeout(Duration::from_secs(options.drain_seconds.into()), api).await {
+    tracing::info!(signal, drain_seconds, "draining");
+    readiness.drain().await;
+    match tokio::time::timeout(Duration::from_secs(drain_seconds.into()), api).await {
         Ok(ended) => ended?,
         Err(_) => tracing::warn!("the drain limit passed; closing the connections that remain"),
     }
-    plain.abort_all();
-    let close = async {
-        upkeep.stop().await;
-        drop(service.vault.audit.record(Event::own("Stop")).await);
-        service.vault.close().await;
-    };
-    if tokio::time::timeout(CLOSING_TIME, close).await.is_err() {
-        tracing::warn!("the disk or the database is too slow for a last checkpoint");
-    }
-    block_in_place(|| service.traces.stop());
-    tracing::info!("stopped");
     Ok(())
 }
 
-fn within_file_limit(limits: Limits) -> Limits {
-    let max_connections = hardening::room_for_connections(limits.max_connections);
-    if max_connections < limits.max_connections {
-        tracing::warn!(
-            max_connections,
-            "the limit on open files allows only so many connections; raise it, or lower --max-connections"
-        );
+async fn close(upkeep: Upkeep, vault: &Vault, ledger: &Ledger) {
+    let close = async {
+        upkeep.stop().await;
+        drop(vault.audit.record(Event::own("Stop")).await);
+        vault.close().await;
+        ledger.close().await;
+    };
+    if tokio::time::timeout(CLOSE_TIMEOUT, close).await.is_err() {
+        tracing::warn!("the disk or the database is too slow for a last checkpoint");
     }
-    Limits { max_connections, ..limits }
 }
 
 /// `dev` makes a store if there is none. Either command takes only its own kind. Replicas only read
@@ -228,17 +253,4 @@ fn bind(address: SocketAddr, flag: &str) -> Result<TcpListener> {
     };
     listen()
         .with_context(|| format!("cannot listen on {address} (choose another address with {flag})"))
-}
-
-async fn create_demo_key(vault: &Vault) -> Result<()> {
-    let name = KeyName::new("demo")?;
-    if vault.store.read()?.get::<Key>(name.as_str())?.is_none() {
-        let material = Material::generate(Algorithm::Picnic(ParameterSet::Picnic3L1Ds), None)?;
-        vault
-            .change(Event::own("CreateKey"), |draft, event| {
-                create::key(draft, event, &name, material.new_key(false, Labels::new()), &material)
-            })
-            .await?;
-    }
-    Ok(())
 }

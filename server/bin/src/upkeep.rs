@@ -5,103 +5,160 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use picnic_audit::Event;
-use picnic_store::SelfSeal;
+use picnic_core::ca::{Cas, CrlUpkeep};
+use picnic_core::keys::destroy_due;
+use picnic_core::{Health, Seal, Vault, off_thread};
+use picnic_grpc::Readiness;
+use picnic_store::StoreError;
 use picnic_store::database::{self, Address};
-use tokio::sync::{Notify, watch};
+use tokio::sync::{Mutex, Notify, watch};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
-use crate::auth::tls::Tls;
-use crate::keys::life_cycle;
-use crate::service::{Service, off_thread};
+use crate::telemetry::Metrics;
+use crate::tls::Tls;
 
 const OFTEN: Duration = Duration::from_millis(250);
 const SECOND: Duration = Duration::from_secs(1);
+const MINUTE: Duration = Duration::from_secs(60);
 const EXPIRY_WARNING: SignedDuration = SignedDuration::from_hours(30 * 24);
 
+/// The background tasks. Each returns a problem as text, which is logged when it first appears.
 pub struct Upkeep {
-    service: Arc<Service>,
     running: watch::Sender<()>,
     tasks: JoinSet<()>,
     start: Instant,
 }
 
-pub fn start(
-    service: &Arc<Service>,
-    shared: Option<Address>,
-    tls: Option<Arc<Tls>>,
-    checkpoints: Duration,
-) -> Upkeep {
-    let mut upkeep = Upkeep {
-        service: service.clone(),
-        running: watch::Sender::new(()),
-        tasks: JoinSet::new(),
-        start: Instant::now(),
-    };
-    let changed = Arc::new(Notify::new());
-    upkeep.every_or_when(OFTEN, changed.clone(), follow_store);
-    if let Some(address) = shared {
-        let mut running = upkeep.running.subscribe();
-        upkeep.tasks.spawn(async move {
+impl Upkeep {
+    pub fn new() -> Self {
+        Self { running: watch::Sender::new(()), tasks: JoinSet::new(), start: Instant::now() }
+    }
+
+    /// Reads other processes' changes, and sends clients to other replicas when that fails.
+    pub fn follow_store(
+        &mut self,
+        seal: Seal,
+        health: Health,
+        readiness: Arc<Readiness>,
+        shared: Option<Address>,
+    ) {
+        let changed = Arc::new(Notify::new());
+        self.every_or_when(OFTEN, changed.clone(), seal, async |seal| seal.follow_store().await);
+        let Some(address) = shared else { return };
+        let stopping = self.stopping();
+        self.tasks.spawn(async move {
             tokio::select! {
-                _ = running.changed() => (),
+                () = stopping => (),
                 () = database::listen(&address, &changed) => (),
             }
         });
-        upkeep.every(SECOND, async |service| {
-            let lease =
-                service.vault.store.check_lease().inspect_err(|_| service.readiness.turn_away());
-            lease.map_err(|lapsed| format!("{lapsed}, so it answers nothing"))
+        self.every(SECOND, (health, readiness), async |(health, readiness)| {
+            if !health.is_lease_lapsed() {
+                return Ok(());
+            }
+            readiness.turn_away();
+            Err(format!("{}, so it answers nothing", StoreError::Lapsed))
         });
     }
-    upkeep.every(OFTEN, async |service| {
-        service.report_health().await;
-        if !service.vault.audit.is_writable() {
-            drop(service.vault.audit.record(Event::own("LogResumed")).await);
-        }
-        Ok(())
-    });
-    // These log the cause of any failure but a seal, which is no news.
-    upkeep.every(SECOND, async |service| life_cycle::destroy_due(&service.vault).await.or(Ok(())));
-    upkeep
-        .every(checkpoints, async |service| service.vault.checkpoint().await.map(drop).or(Ok(())));
-    upkeep.every(SECOND, crate::ca::crl::upkeep);
-    upkeep.every(60 * SECOND, async |service| {
-        service.vault.audit.summarise_failures().await.or(Ok(()))
-    });
-    if let Some(tls) = tls {
-        service.metrics.certificate_expiry.set(tls.expires().as_second());
-        upkeep.every(SECOND, move |service| reload(service, tls.clone()));
-    }
-    upkeep
-}
 
-impl Upkeep {
+    pub fn report_health(&mut self, readiness: Arc<Readiness>) {
+        self.every(OFTEN, readiness, async |readiness| {
+            readiness.report().await;
+            Ok(())
+        });
+    }
+
+    /// These log the cause of any failure themselves, except for a seal, which is no news.
+    pub fn tend_log_and_keys(&mut self, vault: &Arc<Vault>, checkpoint_interval: Duration) {
+        self.every(OFTEN, vault.clone(), async |vault| {
+            if !vault.audit.is_writable() {
+                drop(vault.audit.record(Event::own("LogResumed")).await);
+            }
+            Ok(())
+        });
+        self.every(checkpoint_interval, vault.clone(), async |vault| {
+            vault.checkpoint().await.map(drop).or(Ok(()))
+        });
+        self.every(MINUTE, vault.clone(), async |vault| {
+            vault.audit.summarise_failures().await.or(Ok(()))
+        });
+        self.every(SECOND, vault.clone(), async |vault| destroy_due(&vault).await.or(Ok(())));
+    }
+
+    pub fn renew_crls(&mut self, cas: Cas, metrics: Arc<Metrics>) {
+        let crls = Arc::new(Mutex::new(CrlUpkeep::new(cas)));
+        self.every(SECOND, (crls.clone(), metrics), async |(crls, metrics)| {
+            let report = crls.lock().await.tick().await.map_err(|error| error.to_string())?;
+            metrics.overdue_crls.set(report.overdue.len() as i64);
+            metrics.ca_expiry.set(report.first_expiry.map_or(0, Timestamp::as_second));
+            match report.overdue.first() {
+                Some((name, error)) => Err(format!("the CRL of \"{name}\" is overdue: {error}")),
+                None => Ok(()),
+            }
+        });
+        let stopping = self.stopping();
+        self.tasks.spawn(async move {
+            stopping.await;
+            crls.lock().await.finish().await;
+        });
+    }
+
+    pub fn reload_tls(&mut self, tls: Arc<Tls>, vault: Arc<Vault>, metrics: Arc<Metrics>) {
+        metrics.certificate_expiry.set(tls.expires().as_second());
+        self.every(SECOND, (tls, vault, metrics), async |(tls, vault, metrics)| {
+let files = tls.clone();
+let reloaded = off_thread(move || files.reload()).await.map_err(|error| error.to_string())?;
+let is_new = reloaded.map_err(|error| format!("the old TLS files stay in use: {error:#}"))?;
+let expires = tls.expires();
+if is_new {
+metrics.certificate_expiry.set(expires.as_second());
+drop(vault.audit.record(Event::own("ReloadTls").with("expires", expires)).await);
+tracing::info!(%expires, "reloaded the TLS files");
+}
+if expires.duration_since(vault.store.now()) < EXPIRY_WARNING {
+return Err(format!("the server's certificate is valid only until {expires}; run `picnicd renew-certificate`"));
+}
+Ok(())
+});
+    }
+
     /// Lets each task finish what it is doing.
     pub async fn stop(self) {
         drop(self.running);
         self.tasks.join_all().await;
     }
 
-    fn every<Work>(&mut self, pause: Duration, task: impl Fn(Arc<Service>) -> Work + Send + 'static)
-    where
-        Work: Future<Output = Result<(), String>> + Send,
-    {
-        self.every_or_when(pause, Arc::default(), task);
+    fn stopping(&self) -> impl Future<Output = ()> + use<> {
+        let mut running = self.running.subscribe();
+        async move { drop(running.changed().await) }
     }
 
-    /// A problem is logged when it first appears.
-    fn every_or_when<Work>(
+    fn every<Parts, Work>(
         &mut self,
-        pause: Duration,
-        woken: Arc<Notify>,
-        task: impl Fn(Arc<Service>) -> Work + Send + 'static,
+        interval: Duration,
+        parts: Parts,
+        task: impl Fn(Parts) -> Work + Send + 'static,
     ) where
+        Parts: Clone + Send + 'static,
         Work: Future<Output = Result<(), String>> + Send,
     {
-        let (service, mut running) = (self.service.clone(), self.running.subscribe());
+        self.every_or_when(interval, Arc::default(), parts, task);
+    }
+
+    fn every_or_when<Parts, Work>(
+        &mut self,
+        interval: Duration,
+        woken: Arc<Notify>,
+        parts: Parts,
+        task: impl Fn(Parts) -> Work + Send + 'static,
+    ) where
+        Parts: Clone + Send + 'static,
+        Work: Future<Output = Result<(), String>> + Send,
+    {
+        let mut running = self.running.subscribe();
         // From one start, so that an idle server wakes once for all of them.
-        let mut ticks = interval_at(self.start + pause, pause);
+        let mut ticks = interval_at(self.start + interval, interval);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
         self.tasks.spawn(async move {
             let mut last = Ok(());
@@ -112,7 +169,7 @@ impl Upkeep {
                     _ = ticks.tick() => (),
                     () = woken.notified() => (),
                 }
-                let result = task(service.clone()).await;
+                let result = task(parts.clone()).await;
                 if let Some(problem) = result.as_ref().err().filter(|_| result != last) {
                     tracing::error!("{problem}");
                 }
@@ -120,45 +177,4 @@ impl Upkeep {
             }
         });
     }
-}
-
-/// Takes in the changes of other replicas, and of commands on the host.
-async fn follow_store(service: Arc<Service>) -> Result<(), String> {
-    let (store, audit) = (&service.vault.store, &service.vault.audit);
-    let refreshed = store.refresh().await;
-    let Some(SelfSeal { cause, is_slot_removed }) = store.take_self_seal() else {
-        return refreshed.map_err(|error| error.to_string());
-    };
-    drop(audit.record(Event::own("Seal").with("cause", &cause)).await);
-    if is_slot_removed {
-        // The host may have been given another.
-        let _unsealing = service.shares.lock().await;
-        drop(store.refresh().await);
-        let (host, slots) = (service.host_seal.clone(), store.read_unverified().slots());
-        if let Ok(Ok(Some(secret))) = off_thread(move || host.secret(&slots?)).await
-            && audit.record(Event::own("Unseal")).await.is_ok()
-            && store.unseal(secret).await.is_ok()
-        {
-            return Ok(());
-        }
-    }
-    Err(format!("the server has sealed itself: {cause}"))
-}
-
-async fn reload(service: Arc<Service>, tls: Arc<Tls>) -> Result<(), String> {
-    let files = tls.clone();
-    let reloaded = off_thread(move || files.reload()).await.map_err(|error| error.to_string())?;
-    let is_new = reloaded.map_err(|error| format!("the old TLS files stay in use: {error:#}"))?;
-    let expires = tls.expires();
-    if is_new {
-        service.metrics.certificate_expiry.set(expires.as_second());
-        drop(service.vault.audit.record(Event::own("ReloadTls").with("expires", expires)).await);
-        tracing::info!(%expires, "reloaded the TLS files");
-    }
-    if expires.duration_since(Timestamp::now()) < EXPIRY_WARNING {
-        return Err(format!(
-            "the server's certificate is valid only until {expires}; run `picnicd renew-certificate`"
-        ));
-    }
-    Ok(())
 }

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, value_parser};
+use picnic_core::{DEFAULT_TLS_DAYS, MAX_TLS_DAYS};
 
 use super::store::{HostOptions, StoreOptions};
-use crate::auth::authority::{DEFAULT_DAYS, MAX_DAYS};
 
 #[derive(Subcommand)]
 pub enum HostCommand {
@@ -38,7 +38,7 @@ pub enum HostCommand {
         #[arg(long = "name", value_name = "NAME", value_parser = server_name)]
         names: Vec<String>,
         /// The certificate's life
-        #[arg(long, value_name = "N", default_value_t = DEFAULT_DAYS, value_parser = value_parser!(u32).range(1..=i64::from(MAX_DAYS)))]
+        #[arg(long, value_name = "N", default_value_t = DEFAULT_TLS_DAYS, value_parser = value_parser!(u32).range(1..=i64::from(MAX_TLS_DAYS)))]
         days: u32,
         #[command(flatten)]
         host: HostOptions,
@@ -129,7 +129,8 @@ pub enum AuditCommand {
 
 #[derive(Args)]
 pub struct VerifyOptions {
-    /// Exports, segments or folders of them, oldest first, to check without a store [default: the store's log]
+    /// Exports, segments or folders of them, oldest first, to check without a store [default: the
+    /// store's log]
     #[arg(value_name = "LOG", requires = "public_key")]
     pub logs: Vec<PathBuf>,
 

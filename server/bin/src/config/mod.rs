@@ -10,9 +10,7 @@ use clap::{CommandFactory, Parser};
 
 pub use cards::CardOptions;
 pub use host::{AuditCommand, HostCommand, SealCommand, VerifyOptions};
-pub use server::{
-    Limits, LogFormat, Logs, MAX_DESTRUCTION_DELAY_SECONDS, Options, SEGMENT_BYTES, TlsOptions,
-};
+pub use server::{LogFormat, Logs, Options, SEGMENT_BYTES, TlsOptions};
 pub use store::{HostOptions, StoreOptions};
 
 /// A signing service for Picnic post-quantum keys.

@@ -6,14 +6,15 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum, value_parser};
 use picnic_algorithms::{Algorithm, Tier};
+use picnic_core::RateLimit;
+use picnic_core::keys::MAX_DESTRUCTION_DELAY_SECONDS;
+use picnic_grpc::{Limits, MAX_BATCH_ITEMS};
 
 use super::cards::CardOptions;
 use super::store::StoreOptions;
-use crate::auth::RateLimit;
 
 const MIB: u32 = 1 << 20;
 pub const SEGMENT_BYTES: u64 = 32 << 20;
-pub const MAX_DESTRUCTION_DELAY_SECONDS: u32 = 365 * 86_400;
 
 #[derive(Args)]
 pub struct Options {
@@ -25,7 +26,8 @@ pub struct Options {
     #[arg(long, env = "PICNICD_METRICS_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:9464", value_parser = address)]
     pub metrics_listen: SocketAddr,
 
-    /// The address at which anyone may fetch each CA's CRL and certificate over HTTP [default: none]
+    /// The address at which anyone may fetch each CA's CRL and certificate over HTTP [default:
+    /// none]
     #[arg(long, env = "PICNICD_CRL_LISTEN", value_name = "ADDR", value_parser = address)]
     pub crl_listen: Option<SocketAddr>,
 
@@ -64,7 +66,7 @@ pub struct Options {
     pub cards: CardOptions,
 
     #[command(flatten)]
-    pub limits: Limits,
+    pub limits: LimitOptions,
 
     #[command(flatten)]
     pub logs: Logs,
@@ -88,13 +90,13 @@ pub struct TlsOptions {
 
 #[derive(Args, Clone, Copy)]
 #[command(next_help_heading = "Limits")]
-pub struct Limits {
+pub struct LimitOptions {
     /// The longest message to sign or verify
     #[arg(long, env = "PICNICD_MAX_MESSAGE_BYTES", value_name = "BYTES", default_value_t = 16 * MIB, value_parser = value_parser!(u32).range(..=1 << 30))]
     pub max_message_bytes: u32,
 
     /// The most items in one batch
-    #[arg(long, env = "PICNICD_MAX_BATCH_ITEMS", value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..=i64::from(picnic_proto::MAX_FIELDS)))]
+    #[arg(long, env = "PICNICD_MAX_BATCH_ITEMS", value_name = "N", default_value_t = 1000, value_parser = value_parser!(u32).range(1..=i64::from(MAX_BATCH_ITEMS)))]
     pub max_batch_items: u32,
 
     /// The longest encoded request, a whole batch included
@@ -170,7 +172,7 @@ impl Options {
     }
 }
 
-impl Limits {
+impl LimitOptions {
     /// The largest allowed item must fit in a request and in an empty queue, or it could never run.
     fn conflicts(&self) -> Vec<String> {
         const OTHER_FIELDS: u64 = 4096;
@@ -188,6 +190,23 @@ impl Limits {
             })
             .chain(held)
             .collect()
+    }
+}
+
+impl From<LimitOptions> for Limits {
+    fn from(options: LimitOptions) -> Self {
+        Self {
+            max_message_bytes: options.max_message_bytes,
+            max_batch_items: options.max_batch_items,
+            max_request_bytes: options.max_request_bytes,
+            max_queue_items: options.max_queue_items,
+            max_queue_bytes: options.max_queue_bytes,
+            max_connections: options.max_connections,
+            max_calls: options.max_calls,
+            max_held_bytes: options.max_held_bytes,
+            stall_seconds: options.stall_seconds,
+            max_connection_age_seconds: options.max_connection_age_seconds,
+        }
     }
 }
 

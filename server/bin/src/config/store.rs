@@ -16,7 +16,8 @@ pub struct StoreOptions {
     #[arg(long, env = "PICNICD_DATA_DIR", value_name = "DIR", default_value = "picnicd-data")]
     pub data_dir: PathBuf,
 
-    /// The PostgreSQL database that replicas share, as postgres://USER@HOST/DATABASE [default: SQLite, in DIR]
+    /// The PostgreSQL database that replicas share, as postgres://USER@HOST/DATABASE [default:
+    /// SQLite, in DIR]
     #[arg(long, env = "PICNICD_DATABASE_URL", hide_env_values = true, value_name = "URL")]
     pub database_url: Option<String>,
 

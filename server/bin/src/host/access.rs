@@ -2,30 +2,14 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use picnic_audit::Event;
+use picnic_core::host::{create_administrator, issue_server_certificate};
 use picnic_formats::ClientProfileFile;
-use picnic_store::{Record, RecordKind, directory};
-use serde::{Deserialize, Serialize};
+use picnic_store::{Draft, directory};
 use zeroize::Zeroizing;
 
-use super::{Host, event, say};
-use crate::auth::Grant;
-use crate::auth::authority::{self, Authority, DEFAULT_DAYS};
-use crate::auth::identities::{self, Identity};
-
-const LOOPBACK: [&str; 2] = ["localhost", "127.0.0.1"];
-
-/// The names in the server's certificate, for its renewals.
-#[derive(Default, Serialize, Deserialize)]
-struct ServerNames(Vec<String>);
-
-impl ServerNames {
-    const NAME: &str = "tls";
-}
-
-impl Record for ServerNames {
-    const KIND: RecordKind = RecordKind::ServerNames;
-}
+use super::context::{Host, event, say};
 
 pub async fn renew_certificate(host: &Host, names: &[String], days: u32) -> Result<()> {
     let names = write_certificate(host, names, days).await?.join(", ");
@@ -37,24 +21,16 @@ pub async fn renew_certificate(host: &Host, names: &[String], days: u32) -> Resu
 
 /// With no names, it keeps the earlier ones. Returns them all.
 pub async fn write_certificate(host: &Host, names: &[String], days: u32) -> Result<Vec<String>> {
-    let issued = host.vault.change(event("IssueServerCertificate"), |draft, event| -> Result<_> {
-        let ServerNames(earlier) = draft.get(ServerNames::NAME)?.unwrap_or_default();
-        let mut all = Vec::from(LOOPBACK.map(str::to_owned));
-        for name in if names.is_empty() { &earlier } else { names } {
-            all.extend((!all.contains(name)).then(|| name.clone()));
-        }
-        draft.put(ServerNames::NAME, &ServerNames(all.clone()));
-        let authority = Authority::load(draft)?;
-        Ok((authority.server(event, &all, days)?, authority.certificate_pem, all))
-    });
-    let (certificate, authority, names) = issued.await?;
+    let issue =
+        |draft: &mut Draft, event: &mut Event| issue_server_certificate(draft, event, names, days);
+    let issued = host.vault.change(event("IssueServerCertificate"), issue).await?;
     // An operator may have added other CAs to this file.
     let trusted = host.location.directory.authority_certificate();
     if !directory::exists(&trusted)? || !host.location.has_store().await? {
-        directory::write(&trusted, authority.as_bytes())?;
+        directory::write(&trusted, issued.authority_pem.as_bytes())?;
     }
-    directory::write(&host.location.directory.server_certificate(), certificate.as_bytes())?;
-    Ok(names)
+    directory::write(&host.location.directory.server_certificate(), issued.pem.as_bytes())?;
+    Ok(issued.names)
 }
 
 pub async fn admin_profile(
@@ -82,21 +58,14 @@ pub async fn write_profile(
     server_url: &str,
     out: &Path,
 ) -> Result<String> {
-    let made = host.vault.change(event("CreateIdentity"), |draft, event| -> Result<_> {
-        let mut candidates = std::iter::once("admin".to_owned())
-            .chain((2u32..).map(|number| format!("admin-{number}")));
-        let name = name
-            .or_else(|| candidates.find(|name| !draft.has::<Identity>(name)))
-            .context("no name is free")?;
-        identities::create(draft, event, &name, vec![Grant::new("admin", "")?])?;
-        let (authority, key) = (Authority::load(draft)?, authority::new_key()?);
-        let certificate = authority.client(event, &name, &*key, DEFAULT_DAYS)?;
-        let key = Zeroizing::new(key.serialize_pem());
-        let profile =
-            ClientProfileFile::inline(server_url, &authority.certificate_pem, &certificate, &key);
-        Ok((Zeroizing::new(profile), name))
-    });
-    let (profile, name) = made.await?;
-    directory::write(out, profile.as_bytes())?;
-    Ok(name)
+    let create = |draft: &mut Draft, event: &mut Event| create_administrator(draft, event, name);
+    let admin = host.vault.change(event("CreateIdentity"), create).await?;
+    let profile = ClientProfileFile::inline(
+        server_url,
+        &admin.authority_pem,
+        &admin.certificate_pem,
+        &admin.key_pem,
+    );
+    directory::write(out, Zeroizing::new(profile).as_bytes())?;
+    Ok(admin.name)
 }

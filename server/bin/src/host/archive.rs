@@ -10,7 +10,7 @@ use picnic_audit::{
 };
 use picnic_store::directory;
 
-use super::{Host, event, say};
+use super::context::{Host, event, say};
 
 /// Each segment is durable in the archive, and noted in the store, before it is removed.
 pub async fn run(host: &Host, archive: &Path, allow_damage: bool) -> Result<()> {
@@ -51,11 +51,11 @@ pub async fn run(host: &Host, archive: &Path, allow_damage: bool) -> Result<()> 
         for SegmentInfo { first, part, .. } in &moving {
             copy(part, &files::segment_path(&archive.join(chain), first.unwrap_or_default()))?;
         }
-        let event = event("ArchiveAuditLog")
+        let archived = event("ArchiveAuditLog")
             .with("chain", chain)
             .with("through", head.sequence)
             .with("problems", problems);
-        let noted = host.vault.change(event, |draft, _| {
+        let noted = host.vault.change(archived, |draft, _| {
             draft.put(chain, &Archived(head));
             anyhow::Ok(())
         });

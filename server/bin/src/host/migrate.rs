@@ -6,13 +6,13 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use picnic_audit::{Anchor, Ended, Log, table};
+use picnic_core::Installation;
 use picnic_store::database::{Access, Address, Database};
 use picnic_store::directory::{self, Directory};
 use picnic_store::{Draft, Location, Secret, Store, StoreError, SystemClock};
 
-use super::{Host, event, locate, say};
+use super::context::{Host, event, locate, say};
 use crate::config::HostOptions;
-use crate::vault::Installation;
 
 pub async fn run(options: &HostOptions) -> Result<()> {
     let (location, seal) = locate(&options.store)?;
@@ -82,15 +82,15 @@ async fn copy(
                 "this store was made by `picnicd dev`, and stays in SQLite; run `picnicd init` for replicas"
             );
         }
-        host.location.check_ledger(&vault.ledger).await?;
+        host.location.check_ledger(&host.ledger).await?;
         vault.audit.record(event("Migrate").with("to", address.to_string())).await?;
         vault.checkpoint().await?;
-        vault.keep(end_chains).await?;
+        vault.change_unlogged(end_chains).await?;
 
         let database = Database::postgres(address, 1);
         let mut session = database.session(Access::Write).await?;
         vault.store.copy_to(&mut session).await?;
-        let certificates = vault.ledger.copy_to(&mut session).await?;
+        let certificates = host.ledger.copy_to(&mut session).await?;
         let segments = Log::Folder(location.directory.audit()).segments()?.into_iter();
         let lines = segments
             .map(|segment| table::copy(segment, &mut session))

@@ -6,15 +6,15 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use picnic_audit::{AuditKey, Event};
+use picnic_core::host::{Merged, fill_from_backup, merge_backup};
+use picnic_core::keys::Key;
+use picnic_core::{DEFAULT_TLS_DAYS, Installation};
 use picnic_store::backup::EncryptedBackup;
 use picnic_store::{Draft, Slot, directory};
 
-use super::{Host, access, event, locate, migrate, say, set_up};
-use crate::auth::authority::DEFAULT_DAYS;
+use super::context::{Host, event, locate, say};
+use super::{access, migrate, set_up};
 use crate::config::HostOptions;
-use crate::keys::Key;
-use crate::merge::{self, Merged};
-use crate::vault::Installation;
 
 pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
     let (location, seal) = locate(&options.store)?;
@@ -35,13 +35,13 @@ pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
     }
     let opener = secret.clone();
     let copy_certificates = async |host: &Host| {
-        host.location.prepare_ledger(&host.vault.ledger).await?;
+        host.location.prepare_ledger(&host.ledger).await?;
         match backup.certificates {
             0 => Ok(0),
-            _ => read()?.copy_certificates(&opener, &host.vault.ledger).await.with_context(failed),
+            _ => read()?.copy_certificates(&opener, &host.ledger).await.with_context(failed),
         }
     };
-    let event = event("Restore").with("backup_time", created);
+    let restored = event("Restore").with("backup_time", created);
 
     if location.has_store().await? || location.local().has_store().await? {
         let store = location.open_store().await?;
@@ -54,10 +54,10 @@ pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
         };
         let add_missing = async |host: &Host| {
             let plan = |draft: &mut Draft, event: &mut Event| {
-                merge::merge(draft, &backup).inspect(|merged| event.note("added", merged))
+                merge_backup(draft, &backup).inspect(|merged| event.note("added", merged))
             };
             let Merged { keys, versions, identities, cas, revocations, shut_out } =
-                host.vault.change(event, plan).await.with_context(failed)?;
+                host.vault.change(restored, plan).await.with_context(failed)?;
             let certificates = copy_certificates(host).await?;
             say(format!(
                 "Added what the store lacked: {keys} keys, {versions} key versions and {identities} identities; \
@@ -93,10 +93,10 @@ pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
         say(format!("The earlier audit log is now in {}.", aside.display()))?;
     }
     let finish = async |host: &Host| {
-        host.vault.audit.record(event).await?;
+        host.vault.audit.record(restored).await?;
         copy_certificates(host).await?;
         if !is_development && !directory::exists(&directory.server_certificate())? {
-            access::write_certificate(host, &[], DEFAULT_DAYS).await?;
+            access::write_certificate(host, &[], DEFAULT_TLS_DAYS).await?;
         }
         Ok(())
     };
@@ -105,7 +105,7 @@ pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
         &draft,
         backup.master.clone(),
         secret.clone(),
-        |draft| merge::fill(draft, &backup),
+        |draft| fill_from_backup(draft, &backup),
         finish,
     )
     .await?;

@@ -7,16 +7,16 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 use picnic_audit::AuditKey;
+use picnic_core::DEFAULT_TLS_DAYS;
+use picnic_core::host::fill_new_store;
 use picnic_store::database::Database;
 use picnic_store::directory::{self, Directory};
 use picnic_store::seal::{HostSeal, key_file};
 use picnic_store::{Draft, Location, MasterKey, Secret, SlotKind, Store, SystemClock};
 
-use super::{Host, access, event, locate, migrate, say};
-use crate::auth::authority::{Authority, DEFAULT_DAYS};
+use super::context::{Host, event, locate, say};
+use super::{access, migrate};
 use crate::config::StoreOptions;
-use crate::vault::Installation;
-use crate::{ca, keys};
 
 pub async fn init(options: &StoreOptions, names: &[String], server_url: &str) -> Result<()> {
     let (location, seal) = locate(options)?;
@@ -30,7 +30,7 @@ pub async fn init(options: &StoreOptions, names: &[String], server_url: &str) ->
     migrate::require_empty(&location).await?;
     let _lock = directory.lock()?;
     let secret = create(directory, &seal, false, async |host| {
-        access::write_certificate(host, names, DEFAULT_DAYS).await?;
+        access::write_certificate(host, names, DEFAULT_TLS_DAYS).await?;
         access::write_profile(host, None, server_url, &profile).await.map(drop)
     })
     .await?;
@@ -86,17 +86,8 @@ pub async fn create(
         None => (SlotKind::KeyFile, key_file::read_or_create(&seal.key_file)?),
     };
     let fill = |draft: &mut Draft| {
-        let installation = Installation {
-            store_id: getrandom::u64()?.to_be_bytes(),
-            id: getrandom::u32()?.to_be_bytes(),
-            development,
-        };
-        draft.put(Installation::NAME, &installation);
         draft.add_slot(kind, &secret)?;
-        keys::create::prepare(draft)?;
-        ca::issued::prepare(draft)?;
-        AuditKey::create(draft)?;
-        Authority::create(draft, &installation.store_id)
+        fill_new_store(draft, development)
     };
     let master = Arc::new(MasterKey::new(Secret::generate()?));
     complete_draft(directory, &draft, master, secret.clone(), fill, async |host| {
@@ -151,7 +142,7 @@ pub async fn complete_draft(
         async |host| {
             let public_key = AuditKey::public_pem(&*host.vault.store.read()?)?;
             directory::write(&directory.audit_public_key(), public_key.as_bytes())?;
-            host.location.prepare_ledger(&host.vault.ledger).await?;
+            host.location.prepare_ledger(&host.ledger).await?;
             finish(host).await
         },
     )

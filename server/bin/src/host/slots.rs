@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use picnic_store::seal::{HostSeal, key_file, shares};
 use picnic_store::{Secret, Slot, SlotKind};
 
-use super::{Host, event, locate, say};
+use super::context::{Host, event, locate, say};
 use crate::config::{HostOptions, SealCommand, StoreOptions};
 
 const MAX_SLOTS: usize = 32;

@@ -7,12 +7,12 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use picnic_algorithms::MAX_KEY_FILE_BYTES;
 use picnic_audit::{Anchor, Archived, AuditKey, AuditPublicKey, Head, Line, Lines, Log, Verifier};
+use picnic_core::Installation;
 use picnic_store::Store;
 use picnic_store::database::Database;
 
-use super::{locate, say};
+use super::context::{locate, say};
 use crate::config::{HostOptions, VerifyOptions};
-use crate::vault::Installation;
 
 pub async fn run(options: VerifyOptions) -> Result<()> {
     let VerifyOptions { logs, public_key, checkpoints, partial, host } = options;

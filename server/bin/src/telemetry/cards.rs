@@ -2,14 +2,13 @@
 
 use std::fmt;
 
+use picnic_core::Devices;
 use picnic_fpga::{FaultKind, Report};
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet};
 use prometheus_client::metrics::MetricType;
 
-use crate::cards::Cards;
-
-pub struct CardMetrics(pub Cards);
+pub struct CardMetrics(pub Devices);
 
 impl fmt::Debug for CardMetrics {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -19,7 +18,8 @@ impl fmt::Debug for CardMetrics {
 
 impl Collector for CardMetrics {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
-        let reports: Vec<_> = self.0.named().map(|(name, card)| (name, card.report())).collect();
+        let reports: Vec<_> =
+            self.0.for_metrics().into_iter().map(|card| (card.name, card.report)).collect();
         if reports.is_empty() {
             return Ok(());
         }

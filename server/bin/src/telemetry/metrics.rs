@@ -1,22 +1,16 @@
 //! The Prometheus metrics. Every label comes from a fixed list: none holds a key name or a caller.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use picnic_algorithms::{Algorithm, Tier};
-use picnic_audit::AuditObserver;
-use picnic_proto::v1::ErrorReason;
-use picnic_scheduler::{Depth, Dropped, Observer, Operation};
-use picnic_store::Store;
+use picnic_core::{Devices, ErrorReason};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::{Metric, Registry};
-use tonic::Code;
 
 use super::cards::CardMetrics;
-use crate::cards::Cards;
 
 const SECONDS: [f64; 17] = [
     0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5,
@@ -29,62 +23,41 @@ const WAIT_SECONDS: [f64; 20] = [
     0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 30.0,
 ];
 
-/// The status codes by number, as gRPC spells them.
-const CODES: [&str; 17] = [
-    "OK",
-    "CANCELLED",
-    "UNKNOWN",
-    "INVALID_ARGUMENT",
-    "DEADLINE_EXCEEDED",
-    "NOT_FOUND",
-    "ALREADY_EXISTS",
-    "PERMISSION_DENIED",
-    "RESOURCE_EXHAUSTED",
-    "FAILED_PRECONDITION",
-    "ABORTED",
-    "OUT_OF_RANGE",
-    "UNIMPLEMENTED",
-    "INTERNAL",
-    "UNAVAILABLE",
-    "DATA_LOSS",
-    "UNAUTHENTICATED",
-];
-
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 
 pub struct Metrics {
-    registry: Registry,
-    request_duration: Family<[(&'static str, Arc<str>); 2], Histogram>,
-    queue_wait: Family<Labels<2>, Histogram>,
-    compute_duration: Family<Labels<3>, Histogram>,
-    batch_size: Family<Labels<3>, Histogram>,
-    queue_depth: Gauge,
-    queue_bytes: Gauge,
-    signatures: Family<Labels<2>, Counter>,
-    verifications: Family<Labels<2>, Counter>,
-    refusals: Family<Labels<1>, Counter>,
-    dropped: Family<Labels<1>, Counter>,
-    cut_connections: Family<Labels<1>, Counter>,
-    audit_failing: Gauge,
-    audit_damage: Counter,
-    audit_records: Counter,
-    audit_bytes: Counter,
-    audit_commit_duration: Histogram,
-    sealed: Gauge,
-    lease_lapsed: Gauge,
-    pub connections: Gauge,
-    pub calls: Gauge,
-    pub held_bytes: Gauge,
+    pub(super) registry: Registry,
+    pub(super) request_duration: Family<[(&'static str, Arc<str>); 2], Histogram>,
+    pub(super) queue_wait: Family<Labels<2>, Histogram>,
+    pub(super) compute_duration: Family<Labels<3>, Histogram>,
+    pub(super) batch_size: Family<Labels<3>, Histogram>,
+    pub(super) queue_depth: Gauge,
+    pub(super) queue_bytes: Gauge,
+    pub(super) signatures: Family<Labels<2>, Counter>,
+    pub(super) verifications: Family<Labels<2>, Counter>,
+    pub(super) refusals: Family<Labels<1>, Counter>,
+    pub(super) dropped: Family<Labels<1>, Counter>,
+    pub(super) cut_connections: Family<Labels<1>, Counter>,
+    pub(super) audit_failing: Gauge,
+    pub(super) audit_damage: Counter,
+    pub(super) audit_records: Counter,
+    pub(super) audit_bytes: Counter,
+    pub(super) audit_commit_duration: Histogram,
+    pub(super) sealed: Gauge,
+    pub(super) lease_lapsed: Gauge,
+    pub(super) connections: Gauge,
+    pub(super) calls: Gauge,
+    pub(super) held_bytes: Gauge,
     pub certificate_expiry: Gauge,
-    pub failed_handshakes: Counter,
-    pub certificates_issued: Counter,
-    pub revocations: Counter,
+    pub(super) failed_handshakes: Counter,
+    pub(super) certificates_issued: Counter,
+    pub(super) revocations: Counter,
     pub overdue_crls: Gauge,
     pub ca_expiry: Gauge,
 }
 
 impl Metrics {
-    pub fn new(tier: Tier, workers: usize, cards: &Cards) -> Self {
+    pub fn new(tier: Tier, workers: usize, cards: &Devices) -> Self {
         let mut registry = Registry::with_prefix("picnic");
         registry.register_collector(Box::new(CardMetrics(cards.clone())));
         let r = &mut registry;
@@ -228,103 +201,20 @@ impl Metrics {
         };
 
         // A counter that first appears at 1 shows no rate, so those that alerts watch start at 0.
-        for reason in (1..).map_while(|number| ErrorReason::try_from(number).ok()) {
-            drop(metrics.refusals.get_or_create(&[("reason", reason.short_name())]));
+        for reason in ErrorReason::ALL {
+            drop(metrics.refusals.get_or_create(&[("reason", reason.name())]));
         }
         for cause in ["limit", "stalled", "age"] {
             drop(metrics.cut_connections.get_or_create(&[("cause", cause)]));
         }
         let on_cpu = Algorithm::all().filter(|algorithm| !algorithm.is_insecure());
-        let on_cards = cards.named().map(|(_, card)| (card.spec().level.algorithm(), "fpga"));
+        let on_cards =
+            cards.for_metrics().into_iter().map(|card| (card.spec.level.algorithm(), "fpga"));
         for (algorithm, backend) in on_cpu.map(|algorithm| (algorithm, "cpu")).chain(on_cards) {
             let labels = [("algorithm", algorithm.name()), ("backend", backend)];
             drop(metrics.signatures.get_or_create(&labels));
         }
         metrics
-    }
-
-    pub fn encode(&self, queue: Depth, store: &Store) -> Result<String, std::fmt::Error> {
-        self.sealed.set(store.is_sealed().into());
-        self.lease_lapsed.set(store.check_lease().is_err().into());
-        self.queue_depth.set(queue.items as i64);
-        self.queue_bytes.set(queue.bytes as i64);
-        let mut text = String::new();
-        prometheus_client::encoding::text::encode(&mut text, &self.registry)?;
-        Ok(text)
-    }
-
-    pub fn call_ended(&self, method: &Arc<str>, code: Code, elapsed: Duration) {
-        let labels = [("method", method.clone()), ("code", CODES[code as usize].into())];
-        self.request_duration.get_or_create(&labels).observe(elapsed.as_secs_f64());
-    }
-
-    pub fn signed(&self, algorithm: Algorithm, backend: &'static str) {
-        self.signatures
-            .get_or_create(&[("algorithm", algorithm.name()), ("backend", backend)])
-            .inc();
-    }
-
-    pub fn verified(&self, algorithm: Algorithm, valid: bool) {
-        let result = if valid { "valid" } else { "invalid" };
-        self.verifications
-            .get_or_create(&[("algorithm", algorithm.name()), ("result", result)])
-            .inc();
-    }
-
-    pub fn connection_cut(&self, cause: &'static str) {
-        self.cut_connections.get_or_create(&[("cause", cause)]).inc();
-    }
-
-    pub fn refused(&self, reason: ErrorReason) {
-        self.refusals.get_or_create(&[("reason", reason.short_name())]).inc();
-    }
-}
-
-impl AuditObserver for Metrics {
-    fn appended(&self, records: u64, bytes: u64) {
-        self.audit_records.inc_by(records);
-        self.audit_bytes.inc_by(bytes);
-    }
-
-    fn committed(&self, duration: Duration, is_ok: bool) {
-        self.audit_commit_duration.observe(duration.as_secs_f64());
-        self.audit_failing.set((!is_ok).into());
-    }
-
-    fn damaged(&self) {
-        self.audit_damage.inc();
-    }
-}
-
-impl Observer for Metrics {
-    fn batch(
-        &self,
-        algorithm: Algorithm,
-        operation: Operation,
-        backend: &'static str,
-        waits: &[Duration],
-        compute: Duration,
-    ) {
-        let operation = match operation {
-            Operation::Sign => "sign",
-            Operation::Verify => "verify",
-        };
-        let labels =
-            [("algorithm", algorithm.name()), ("operation", operation), ("backend", backend)];
-        let size = waits.len() as f64;
-        self.batch_size.get_or_create(&labels).observe(size);
-        for wait in waits {
-            self.queue_wait.get_or_create(&[labels[0], labels[1]]).observe(wait.as_secs_f64());
-            self.compute_duration.get_or_create(&labels).observe(compute.as_secs_f64() / size);
-        }
-    }
-
-    fn dropped(&self, reason: Dropped) {
-        let reason = match reason {
-            Dropped::Expired => "expired",
-            Dropped::Cancelled => "cancelled",
-        };
-        self.dropped.get_or_create(&[("reason", reason)]).inc();
     }
 }
 

@@ -1,13 +1,11 @@
 //! What the server tells its operator.
 
 mod cards;
-pub mod http;
 pub mod logs;
 mod metrics;
-mod otlp;
-mod readiness;
-mod traces;
+mod observers;
+pub mod otlp;
+mod probes;
 
 pub use metrics::Metrics;
-pub use readiness::Readiness;
-pub use traces::{Trace, Traces};
+pub use probes::ServerProbes;

@@ -8,7 +8,8 @@ use opentelemetry_sdk::trace::SdkTracerProvider;
 use picnic_store::directory;
 use tonic::transport::{Certificate, ClientTlsConfig, Identity};
 
-/// Nothing, unless a collector is asked for. Spans wait in a bounded queue for a thread of their
+/// Returns `None` unless a collector is asked for. Spans wait in a bounded queue for a thread of
+/// their
 /// own, and are dropped when it is full.
 pub fn provider() -> Result<Option<SdkTracerProvider>> {
     let (endpoint, exporter) = (setting("ENDPOINT"), variable("OTEL_TRACES_EXPORTER"));

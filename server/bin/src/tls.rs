@@ -1,6 +1,5 @@
-//! Mutual TLS 1.3, from files that are read again when they change.
+//! The settings of mutual TLS 1.3, from files that are read again when they change.
 
-use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -16,9 +15,7 @@ use x509_cert::Certificate;
 use x509_cert::der::Decode;
 use zeroize::Zeroizing;
 
-use super::{Peer, Proof};
 use crate::config::TlsOptions;
-use crate::names::check_identity;
 
 /// Of the certificate, its key, and the clients' CAs.
 type Contents = [Zeroizing<String>; 3];
@@ -135,22 +132,4 @@ fn expiry(certificate: &Certificate) -> Timestamp {
         .to_system_time()
         .try_into()
         .unwrap_or(Timestamp::MAX)
-}
-
-/// The holder of a certificate that the handshake has verified.
-pub fn peer(der: &[u8], address: SocketAddr) -> Peer {
-    let named = || {
-        let certificate = Certificate::from_der(der).ok()?;
-        let fields = certificate.tbs_certificate();
-        let name = fields.subject().common_name().ok()??.value().into_owned();
-        check_identity(&name).ok()?;
-        let serial = hex::encode(fields.serial_number().as_bytes());
-        Some(Peer::new(
-            &name,
-            Some(serial),
-            address,
-            Proof::Certificate { expires: expiry(&certificate) },
-        ))
-    };
-    named().unwrap_or_else(|| Peer::new("(nameless)", None, address, Proof::Nameless))
 }

@@ -1,0 +1,132 @@
+//! Putting the core's parts together, and giving each front end those that it uses.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use jiff::SignedDuration;
+use picnic_core::ca::Cas;
+use picnic_core::keys::Keys;
+use picnic_core::signing::Signer;
+use picnic_core::{
+    AccessControl, AuditReader, Backups, ComputePool, Devices, Health, RateLimit, Seal, Vault,
+};
+use picnic_fpga::Card;
+use picnic_grpc::{
+    AdminApi, CaApi, KeysApi, Limits, Readiness, Services, SignerApi, Traces, Transport, Usage,
+};
+use picnic_scheduler::{CpuBackend, Scheduler};
+use picnic_store::Ledger;
+use picnic_store::seal::HostSeal;
+
+use crate::config::Options;
+use crate::hardening;
+use crate::telemetry::{Metrics, ServerProbes};
+use crate::tls::Tls;
+
+/// What a server has opened, before it is put together.
+pub struct Resources {
+    pub vault: Arc<Vault>,
+    pub ledger: Arc<Ledger>,
+    pub host_seal: HostSeal,
+    pub backend: CpuBackend,
+    pub cards: Vec<Arc<Card>>,
+    pub metrics: Arc<Metrics>,
+    pub traces: Traces,
+    pub tls: Option<Arc<Tls>>,
+    pub is_memory_locked: bool,
+}
+
+/// A server that is ready to be started.
+pub struct Wired {
+    pub transport: Transport,
+    pub services: Services,
+    pub probes: ServerProbes,
+}
+
+pub fn wire(options: &Options, resources: Resources) -> Result<Wired> {
+    let Resources {
+        vault,
+        ledger,
+        host_seal,
+        backend,
+        cards,
+        metrics,
+        traces,
+        tls,
+        is_memory_locked,
+    } = resources;
+    let workers = options.workers();
+    let limits = within_file_limit(options.limits.into());
+    let queue = picnic_scheduler::Limits {
+        items: limits.max_queue_items.try_into()?,
+        bytes: limits.max_queue_bytes.try_into()?,
+    };
+    let accelerators = picnic_scheduler::Devices {
+        list: cards.iter().map(|card| card.clone() as _).collect(),
+        sharing: options.cards.sharing(),
+    };
+    let scheduler = Scheduler::start(backend, workers, accelerators, queue, metrics.clone());
+    let scheduler = Arc::new(scheduler.context("cannot start the workers; lower --workers")?);
+
+    let rate_limit = options.default_rate_limit.map(|rate| RateLimit::new(rate, 0)).transpose()?;
+    let access = Arc::new(AccessControl::new(vault.clone(), rate_limit, metrics.clone()));
+    let compute = Arc::new(ComputePool::new(workers.get(), queue.items));
+    let signer = Arc::new(Signer::new(
+        scheduler.clone(),
+        limits.max_message_bytes.try_into()?,
+        metrics.clone(),
+    ));
+    let min_destruction_delay =
+        SignedDuration::from_secs(options.min_destruction_delay_seconds.into());
+    let health = Health::new(vault.clone());
+    let readiness = Arc::new(Readiness::new(health.clone()));
+    let usage = Arc::new(Usage::default());
+
+    let services = Services {
+        signer: SignerApi { signer: signer.clone(), limits, workers: workers.get() },
+        keys: KeysApi { keys: Keys::new(compute.clone(), min_destruction_delay) },
+        ca: CaApi {
+            cas: Cas::new(
+                vault.clone(),
+                access.clone(),
+                ledger.clone(),
+                signer,
+                compute,
+                metrics.clone(),
+            ),
+        },
+        admin: AdminApi {
+            seal: Seal::new(vault.clone(), host_seal),
+            readiness: readiness.clone(),
+            audit_reader: AuditReader::new(vault),
+            backups: Backups::new(ledger),
+            devices: Devices::new(cards),
+            is_memory_locked,
+        },
+    };
+    let transport = Transport {
+        tls: tls.map(|tls| Box::new(move || tls.acceptor()) as _),
+        access,
+        limits,
+        usage: usage.clone(),
+        readiness: readiness.clone(),
+        traces,
+        observer: metrics.clone(),
+    };
+    Ok(Wired {
+        transport,
+        services,
+        probes: ServerProbes { metrics, health, readiness, scheduler, usage },
+    })
+}
+
+fn within_file_limit(limits: Limits) -> Limits {
+    let max_connections = hardening::room_for_connections(limits.max_connections);
+    if max_connections < limits.max_connections {
+        tracing::warn!(
+            max_connections,
+            "the limit on open files allows only so many connections; raise it, or lower --max-connections"
+        );
+    }
+    Limits { max_connections, ..limits }
+}
