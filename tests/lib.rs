@@ -17,10 +17,24 @@ pub fn assert_still_offered(name: &str, offered: &BTreeSet<String>) {
     let file = format!("released/{name}.txt");
     let draft = root().join("target/tmp").join(&file);
     fs::create_dir_all(draft.parent().unwrap()).unwrap();
-    fs::write(draft, offered.iter().map(|line| format!("{line}\n")).collect::<String>()).unwrap();
+    fs::write(
+        draft,
+        offered
+            .iter()
+            .map(|line| format!("{line}\n"))
+            .collect::<String>(),
+    )
+    .unwrap();
 
     let released = fs::read_to_string(root().join("tests").join(&file)).unwrap();
     assert!(!released.is_empty());
-    let lost: Vec<_> = released.lines().filter(|line| !offered.contains(*line)).collect();
-    assert!(lost.is_empty(), "a release had these, so they must stay:\n{}", lost.join("\n"));
+    let lost: Vec<_> = released
+        .lines()
+        .filter(|line| !offered.contains(*line))
+        .collect();
+    assert!(
+        lost.is_empty(),
+        "a release had these, so they must stay:\n{}",
+        lost.join("\n")
+    );
 }

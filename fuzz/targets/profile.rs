@@ -11,6 +11,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         Profile::load(&file)
     };
     if let Ok(profile) = load(input) {
-        assert_eq!(load(profile.to_toml().as_bytes()).unwrap().server(), profile.server());
+        assert_eq!(
+            load(profile.to_toml().as_bytes()).unwrap().server(),
+            profile.server()
+        );
     }
 });

@@ -23,8 +23,10 @@ fn sample(set: ParameterSet) -> (VerifyingKey, Vec<u8>) {
             [(128, 10, 20), (192, 10, 30), (256, 10, 38)][level]
         };
     let zero = Bits::zero(bits);
-    let ciphertext =
-        LowMc::generate(bits, sboxes, rounds).unwrap().encrypt(&zero, &zero).to_bytes();
+    let ciphertext = LowMc::generate(bits, sboxes, rounds)
+        .unwrap()
+        .encrypt(&zero, &zero)
+        .to_bytes();
     let (identifier, zero) = (&[set.identifier()][..], &zero.to_bytes()[..]);
     let signature = hazmat::sign_deterministic(
         Engine::best(),

@@ -18,18 +18,42 @@ static SAMPLES: LazyLock<[Vec<u8>; 3]> = LazyLock::new(|| {
     let algorithm = SignatureAlgorithm::of(&public, None).unwrap();
     let limits = ["a.org", "10.0.0.0/8", "uri:.a.org", "email:a.org"].map(str::to_owned);
     let limits = Constraints::parse(&limits, &["b.a.org".to_owned()]).unwrap();
-    let root = Template::of_ca("CN=Root".parse().unwrap(), (&public).into(), Some(1), limits, 9);
+    let root = Template::of_ca(
+        "CN=Root".parse().unwrap(),
+        (&public).into(),
+        Some(1),
+        limits,
+        9,
+    );
     let (certificate, fields) = root.self_signed(&public, serial.clone(), NOW).unwrap();
     let names =
         ["c.a.org", "10.0.0.1", "s://c.a.org/d", "e@a.org"].map(|name| name.parse().unwrap());
-    let extensions = Extensions { names: names.into(), ..Extensions::default() };
-    let request =
-        Request::build(&"CN=a.org".parse().unwrap(), &root.key, &extensions, algorithm.clone());
-    let entry = CrlEntry { serial, time: NOW, reason: Reason::HOLD, invalid_since: Some(NOW) };
-    let crl = CrlTemplate { number: 1, this_update: NOW, next_update: NOW };
+    let extensions = Extensions {
+        names: names.into(),
+        ..Extensions::default()
+    };
+    let request = Request::build(
+        &"CN=a.org".parse().unwrap(),
+        &root.key,
+        &extensions,
+        algorithm.clone(),
+    );
+    let entry = CrlEntry {
+        serial,
+        time: NOW,
+        reason: Reason::HOLD,
+        invalid_since: Some(NOW),
+    };
+    let crl = CrlTemplate {
+        number: 1,
+        this_update: NOW,
+        next_update: NOW,
+    };
     let crl = crl.build(&fields, algorithm, std::iter::once(Ok::<_, Error>(entry)));
     [certificate, request.unwrap(), crl.unwrap()].map(|unsigned| {
-        unsigned.signed(&Engine::best().sign(&key, &unsigned.body).unwrap()).unwrap()
+        unsigned
+            .signed(&Engine::best().sign(&key, &unsigned.body).unwrap())
+            .unwrap()
     })
 });
 
@@ -37,19 +61,41 @@ fn check(file: &[u8]) {
     static ROOT: LazyLock<Certificate> =
         LazyLock::new(|| Certificate::from_der(SAMPLES[0].clone()).unwrap());
     static PROFILE: LazyLock<Profile> = LazyLock::new(|| BUILT_IN_PROFILES[0].1.parse().unwrap());
-    let issuer = Issuer { chain: vec![&ROOT], crl_url: None, certificate_url: None };
+    let issuer = Issuer {
+        chain: vec![&ROOT],
+        crl_url: None,
+        certificate_url: None,
+    };
     let issue = |template: Template| {
         if let Ok((unsigned, _)) = issuer.issue(&template, "02".parse().unwrap(), NOW) {
             Certificate::from_der(unsigned.signed(&[]).unwrap()).unwrap();
         }
     };
     for certificate in Certificate::read(file).unwrap_or_default() {
-        drop(format!("{} {} {}", certificate.subject, certificate.key, certificate.serial));
+        drop(format!(
+            "{} {} {}",
+            certificate.subject, certificate.key, certificate.serial
+        ));
         drop(Template::cross_signing(&certificate, None, &issuer, NOW).map(issue));
         drop(order_chain(certificate, vec![ROOT.clone()], NOW));
     }
-    if let Ok(Request { subject, key, extensions, .. }) = Request::read(file) {
-        drop(PROFILE.apply(Asked { subject, key, extensions, days: None }).map(issue));
+    if let Ok(Request {
+        subject,
+        key,
+        extensions,
+        ..
+    }) = Request::read(file)
+    {
+        drop(
+            PROFILE
+                .apply(Asked {
+                    subject,
+                    key,
+                    extensions,
+                    days: None,
+                })
+                .map(issue),
+        );
     }
     drop((Crl::read(file), issuer.adopt(file.to_vec())));
 }
@@ -64,7 +110,13 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         return check(&file);
     }
     check(bytes);
-    let Ok(text) = str::from_utf8(bytes) else { return };
-    drop((text.parse::<Dn>(), text.parse::<Name>(), text.parse::<Subtree>()));
+    let Ok(text) = str::from_utf8(bytes) else {
+        return;
+    };
+    drop((
+        text.parse::<Dn>(),
+        text.parse::<Name>(),
+        text.parse::<Subtree>(),
+    ));
     drop((text.parse::<Serial>(), text.parse::<Profile>()));
 });

@@ -14,7 +14,9 @@ async fn main() {
     for line in std::io::stdin().lines() {
         let command = Command(serde_json::from_str(&line.unwrap()).unwrap());
         let answer = match command.text("do") {
-            "connect" => connect(&command).map(|new| client = Some(new)).map(|()| json!({})),
+            "connect" => connect(&command)
+                .map(|new| client = Some(new))
+                .map(|()| json!({})),
             _ => run(client.as_ref().unwrap(), &command).await,
         };
         println!("{}", answer.unwrap_or_else(describe));
@@ -38,11 +40,20 @@ impl Command {
 
     fn key(&self) -> KeyRef {
         let key = KeyRef::version(self.text("key"), self.number("version") as u32);
-        if self.0["prehashed"] == true { key.prehashed() } else { key }
+        if self.0["prehashed"] == true {
+            key.prehashed()
+        } else {
+            key
+        }
     }
 
     fn items(&self) -> impl Iterator<Item = Self> {
-        self.0["items"].as_array().unwrap().iter().cloned().map(Self)
+        self.0["items"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .cloned()
+            .map(Self)
     }
 }
 
@@ -67,14 +78,26 @@ async fn run(client: &Client, command: &Command) -> Result<Value, Error> {
             let signed = client.sign(key, message).await?;
             json!({ "signature": text(signed.signature), "version": signed.key_version })
         }
-        "verify" => client.verify(key, message, signature).await.map(|_| json!({}))?,
+        "verify" => client
+            .verify(key, message, signature)
+            .await
+            .map(|_| json!({}))?,
         "verify_with" => {
             let signer = Signatory::public_key(command.data("public"));
-            let signer = if command.0["prehashed"] == true { signer.prehashed() } else { signer };
-            client.verify(signer, message, signature).await.map(|_| json!({}))?
+            let signer = if command.0["prehashed"] == true {
+                signer.prehashed()
+            } else {
+                signer
+            };
+            client
+                .verify(signer, message, signature)
+                .await
+                .map(|_| json!({}))?
         }
         "sign_batch" => {
-            let items = command.items().map(|item| (item.key(), item.data("message")));
+            let items = command
+                .items()
+                .map(|item| (item.key(), item.data("message")));
             batch(
                 client.sign_batch(items).await?,
                 |signed| json!({ "signature": text(signed.signature) }),
@@ -89,7 +112,11 @@ async fn run(client: &Client, command: &Command) -> Result<Value, Error> {
         "public_key" => json!({ "der": text(client.public_key(key).await?.der) }),
         "create_key" => {
             let (algorithm, prehash) = (command.text("algorithm"), command.0["prehash"].as_str());
-            state(client.create_key_with(name, algorithm, prehash, KeyOptions::default()).await?)
+            state(
+                client
+                    .create_key_with(name, algorithm, prehash, KeyOptions::default())
+                    .await?,
+            )
         }
         "get_key" => state(client.get_key(name).await?),
         "rotate_key" => state(client.rotate_key(name).await?),
@@ -97,7 +124,9 @@ async fn run(client: &Client, command: &Command) -> Result<Value, Error> {
         "disable_key" => state(client.disable_key(key).await?),
         "list_keys" => json!({ "count": client.find_keys(name, &[]).await?.len() }),
         "issue" => {
-            let issued = client.issue(Issue::new(name, command.data("csr"), "server")).await?;
+            let issued = client
+                .issue(Issue::new(name, command.data("csr"), "server"))
+                .await?;
             json!({ "der": text(issued.der), "serial": issued.certificate.serial })
         }
         "revoke" => {

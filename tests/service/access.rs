@@ -12,8 +12,15 @@ use tonic_prost::ProstCodec;
 use crate::harness::assert_fails;
 use crate::node::{FAST, Node};
 
-const ON_KEYS: [&str; 7] =
-    ["signer", "verifier", "key-manager", "exporter", "issuer", "tbs-signer", "ca-manager"];
+const ON_KEYS: [&str; 7] = [
+    "signer",
+    "verifier",
+    "key-manager",
+    "exporter",
+    "issuer",
+    "tbs-signer",
+    "ca-manager",
+];
 const ON_SERVER: [&str; 3] = ["admin", "operator", "auditor"];
 
 /// The policy as the manual states it: methods, and the roles that may call them. `none` is an
@@ -25,7 +32,10 @@ const POLICY: [(&str, &str); 14] = [
     ),
     ("Sign BatchSign", "signer"),
     ("Verify BatchVerify", "signer verifier key-manager admin"),
-    ("GetPublicKey GetKey ListKeys ListKeyVersions", "signer verifier key-manager exporter admin"),
+    (
+        "GetPublicKey GetKey ListKeys ListKeyVersions",
+        "signer verifier key-manager exporter admin",
+    ),
     (
         "CreateKey UpdateKeyLabels RotateKey SetPrimaryVersion EnableKey DisableKey ScheduleKeyDestruction CancelKeyDestruction ImportKey",
         "key-manager admin",
@@ -58,7 +68,9 @@ struct Method {
 }
 
 fn methods() -> Vec<Method> {
-    let files = prost_types::FileDescriptorSet::decode(picnic_proto::DESCRIPTORS).unwrap().file;
+    let files = prost_types::FileDescriptorSet::decode(picnic_proto::DESCRIPTORS)
+        .unwrap()
+        .file;
     let mut methods = Vec::new();
     for service in files.iter().flat_map(|file| &file.service) {
         for method in &service.method {
@@ -96,10 +108,15 @@ fn channel(node: &Node, name: &str) -> Channel {
 async fn call(channel: &Channel, method: &Method, key: &str) -> Status {
     let mut grpc = tonic::client::Grpc::new(channel.clone());
     grpc.ready().await.unwrap();
-    let request =
-        Request::new(GetKeyRequest { name: if method.names_a_key { key } else { "" }.to_owned() });
+    let request = Request::new(GetKeyRequest {
+        name: if method.names_a_key { key } else { "" }.to_owned(),
+    });
     let replies = grpc
-        .server_streaming(request, method.path.parse().unwrap(), ProstCodec::<_, ()>::default())
+        .server_streaming(
+            request,
+            method.path.parse().unwrap(),
+            ProstCodec::<_, ()>::default(),
+        )
         .await;
     let ended = async { replies?.into_inner().try_collect::<Vec<_>>().await }.await;
     ended.err().unwrap_or_else(|| Status::ok(""))
@@ -111,12 +128,25 @@ async fn every_method_has_a_rule_for_every_role() {
     let (admin, methods) = (node.admin(), methods());
     assert_eq!(
         methods.len(),
-        POLICY.iter().map(|(names, _)| names.split(' ').count()).sum::<usize>()
+        POLICY
+            .iter()
+            .map(|(names, _)| names.split(' ').count())
+            .sum::<usize>()
     );
     admin.create_key("team-key", FAST).await.unwrap();
-    for role in ON_KEYS.into_iter().chain(ON_SERVER).chain(["none", "revoked"]) {
-        let (name, keys) =
-            (format!("a-{role}"), if ON_KEYS.contains(&role) { "team-*" } else { "" });
+    for role in ON_KEYS
+        .into_iter()
+        .chain(ON_SERVER)
+        .chain(["none", "revoked"])
+    {
+        let (name, keys) = (
+            format!("a-{role}"),
+            if ON_KEYS.contains(&role) {
+                "team-*"
+            } else {
+                ""
+            },
+        );
         node.identity(
             &name,
             match role {
@@ -146,8 +176,11 @@ async fn every_method_has_a_rule_for_every_role() {
             ]
             .contains(&code)
             .then_some(code);
-            let expected =
-                if role == "revoked" { Code::Unauthenticated } else { Code::PermissionDenied };
+            let expected = if role == "revoked" {
+                Code::Unauthenticated
+            } else {
+                Code::PermissionDenied
+            };
             assert_eq!(
                 refusal,
                 (!roles.split(' ').any(|allowed| allowed == role)).then_some(expected),
@@ -159,9 +192,16 @@ async fn every_method_has_a_rule_for_every_role() {
             }
             // Outside the grant, a key that exists and one that does not get the same answer.
             if method.names_a_key && !keys.is_empty() {
-                let (present, absent) =
-                    (call(&channel, method, "k").await, call(&channel, method, "j").await);
-                assert_eq!(present.code(), Code::PermissionDenied, "{role}: {}", method.name);
+                let (present, absent) = (
+                    call(&channel, method, "k").await,
+                    call(&channel, method, "j").await,
+                );
+                assert_eq!(
+                    present.code(),
+                    Code::PermissionDenied,
+                    "{role}: {}",
+                    method.name
+                );
                 assert_eq!(
                     (present.message(), present.details()),
                     (absent.message(), absent.details())
@@ -189,7 +229,13 @@ async fn grants_cover_names_or_prefixes_in_batches_and_lists_too() {
         .collect();
     assert_eq!(
         reasons,
-        [None, Some("PERMISSION_DENIED"), None, Some("KEY_NOT_FOUND"), Some("PERMISSION_DENIED")]
+        [
+            None,
+            Some("PERMISSION_DENIED"),
+            None,
+            Some("KEY_NOT_FOUND"),
+            Some("PERMISSION_DENIED")
+        ]
     );
     assert_fails(
         caller.verify_each([("k", "", "")]).await.unwrap().remove(0),
@@ -197,7 +243,13 @@ async fn grants_cover_names_or_prefixes_in_batches_and_lists_too() {
         "PERMISSION_DENIED",
     );
     assert_eq!(
-        caller.list_keys().await.unwrap().into_iter().map(|key| key.name).collect::<Vec<_>>(),
+        caller
+            .list_keys()
+            .await
+            .unwrap()
+            .into_iter()
+            .map(|key| key.name)
+            .collect::<Vec<_>>(),
         ["app-1", "web"]
     );
 
@@ -206,10 +258,23 @@ async fn grants_cover_names_or_prefixes_in_batches_and_lists_too() {
             .contains("no such grant")
     );
     node.picnic("identity ungrant caller --role signer --keys app-*", 0);
-    assert_fails(caller.sign("app-1", "").await, ErrorKind::Refused, "PERMISSION_DENIED");
-    for (role, keys) in [("signer", ""), ("auditor", "*"), ("root", "*"), ("signer", "a*b")] {
+    assert_fails(
+        caller.sign("app-1", "").await,
+        ErrorKind::Refused,
+        "PERMISSION_DENIED",
+    );
+    for (role, keys) in [
+        ("signer", ""),
+        ("auditor", "*"),
+        ("root", "*"),
+        ("signer", "a*b"),
+    ] {
         assert_eq!(
-            admin.add_grant("caller", &Grant::new(role, keys)).await.unwrap_err().kind(),
+            admin
+                .add_grant("caller", &Grant::new(role, keys))
+                .await
+                .unwrap_err()
+                .kind(),
             ErrorKind::InvalidInput
         );
     }
@@ -222,7 +287,13 @@ async fn revoking_stops_an_open_connection_and_a_batch_in_progress() {
     let node = Node::serving("--workers 1").await;
     let caller = node.identity("thief", "signer", "*").await;
     caller.sign("k", "").await.unwrap();
-    let requests = vec![SignRequest { key: "k".into(), ..Default::default() }; 1000];
+    let requests = vec![
+        SignRequest {
+            key: "k".into(),
+            ..Default::default()
+        };
+        1000
+    ];
     let mut replies = SignerServiceClient::new(channel(&node, "thief"))
         .batch_sign(BatchSignRequest { requests })
         .await
@@ -231,8 +302,18 @@ async fn revoking_stops_an_open_connection_and_a_batch_in_progress() {
     replies.message().await.unwrap();
 
     node.picnic("identity revoke thief", 0);
-    assert_fails(caller.sign("k", "").await, ErrorKind::Refused, "UNAUTHENTICATED");
-    let last = replies.try_collect::<Vec<_>>().await.unwrap().pop().unwrap().result;
+    assert_fails(
+        caller.sign("k", "").await,
+        ErrorKind::Refused,
+        "UNAUTHENTICATED",
+    );
+    let last = replies
+        .try_collect::<Vec<_>>()
+        .await
+        .unwrap()
+        .pop()
+        .unwrap()
+        .result;
     assert!(
         matches!(last, Some(batch_sign_response::Result::Error(error)) if error.reason == "UNAUTHENTICATED")
     );
@@ -251,9 +332,14 @@ async fn revoking_stops_an_open_connection_and_a_batch_in_progress() {
 #[tokio::test]
 async fn each_identity_has_its_own_rate_limit() {
     let node = Node::serving("--default-rate-limit 1000").await;
-    let (hasty, other) =
-        (node.identity("hasty", "signer", "k").await, node.identity("other", "signer", "k").await);
-    node.admin().set_rate_limit("hasty", Some(RateLimit::new(1, 5))).await.unwrap();
+    let (hasty, other) = (
+        node.identity("hasty", "signer", "k").await,
+        node.identity("other", "signer", "k").await,
+    );
+    node.admin()
+        .set_rate_limit("hasty", Some(RateLimit::new(1, 5)))
+        .await
+        .unwrap();
     let results = hasty.sign_batch([("k", ""); 40]).await.unwrap();
     assert!(results[..5].iter().all(Result::is_ok) && results.iter().flatten().count() < 20);
     let error = assert_fails(
@@ -262,9 +348,27 @@ async fn each_identity_has_its_own_rate_limit() {
         "RATE_LIMITED",
     );
     assert!(error.retry_delay().unwrap().as_secs_f64() < 1.1);
-    assert_eq!(other.sign_batch([("k", ""); 40]).await.unwrap().iter().flatten().count(), 40);
+    assert_eq!(
+        other
+            .sign_batch([("k", ""); 40])
+            .await
+            .unwrap()
+            .iter()
+            .flatten()
+            .count(),
+        40
+    );
     node.picnic("identity limit hasty --default", 0);
-    assert_eq!(hasty.sign_batch([("k", ""); 40]).await.unwrap().iter().flatten().count(), 40);
+    assert_eq!(
+        hasty
+            .sign_batch([("k", ""); 40])
+            .await
+            .unwrap()
+            .iter()
+            .flatten()
+            .count(),
+        40
+    );
 }
 
 #[tokio::test]
@@ -272,17 +376,22 @@ async fn a_call_that_was_opened_before_a_revocation_is_refused_after_it() {
     let node = Node::serving("").await;
     node.identity("thief", "operator", "").await;
     let (send, held) = tokio::sync::oneshot::channel();
-    let (mut grpc, other) = (tonic::client::Grpc::new(channel(&node, "thief")), node.admin());
+    let (mut grpc, other) = (
+        tonic::client::Grpc::new(channel(&node, "thief")),
+        node.admin(),
+    );
     grpc.ready().await.unwrap();
     let body = Request::new(futures_util::stream::once(async { held.await.unwrap() }));
     let path = "/picnic.v1.AdminService/Unseal".parse().unwrap();
-    let (answer, ()) =
-        tokio::join!(grpc.client_streaming(body, path, ProstCodec::<(), ()>::default()), async {
+    let (answer, ()) = tokio::join!(
+        grpc.client_streaming(body, path, ProstCodec::<(), ()>::default()),
+        async {
             other.rotate_key("k").await.unwrap();
             other.revoke_identity("thief").await.unwrap();
             other.seal().await.unwrap();
             send.send(()).unwrap();
-        });
+        }
+    );
     assert_eq!(answer.unwrap_err().code(), Code::Unauthenticated);
     assert!(other.status().await.unwrap().seal.sealed);
 }

@@ -45,10 +45,18 @@ async fn the_log_says_who_made_a_signature_and_who_was_refused() {
         "identity": "alice@example.org", "address": "127.0.0.1", "outcome": "OK", "key_version": 2,
         "message_sha256": sha256("pay 100"), "signature_sha256": sha256(&signature),
     });
-    expected.as_object().unwrap().iter().for_each(|(name, value)| assert_eq!(&signed[name], value));
+    expected
+        .as_object()
+        .unwrap()
+        .iter()
+        .for_each(|(name, value)| assert_eq!(&signed[name], value));
     assert_eq!(refused["outcome"], "PERMISSION_DENIED");
-    assert!(records.iter().any(|record| record["action"] == "CreateIdentity"
-        && record["details"]["certificate"] == signed["certificate"]));
+    assert!(
+        records
+            .iter()
+            .any(|record| record["action"] == "CreateIdentity"
+                && record["details"]["certificate"] == signed["certificate"])
+    );
 
     for subject in [
         "--signature signature",
@@ -56,13 +64,22 @@ async fn the_log_says_who_made_a_signature_and_who_was_refused() {
         &format!("--signature-sha256 {}", sha256(&signature).to_uppercase()),
     ] {
         let found = node.picnic(&format!("audit find {subject}"), 0);
-        assert!(found.contains("alice@example.org") && found.lines().count() == 2, "{found}");
+        assert!(
+            found.contains("alice@example.org") && found.lines().count() == 2,
+            "{found}"
+        );
     }
-    assert!(node.picnic("audit find --signature message", 2).contains("no record"));
+    assert!(
+        node.picnic("audit find --signature message", 2)
+            .contains("no record")
+    );
     assert_eq!(
-        node.picnic("audit export --identity alice@example.org --since 2020-01-01", 0)
-            .lines()
-            .count(),
+        node.picnic(
+            "audit export --identity alice@example.org --since 2020-01-01",
+            0
+        )
+        .lines()
+        .count(),
         2
     );
     assert_eq!(node.picnic("audit export --until 2020-01-01", 0), "");
@@ -73,7 +90,11 @@ async fn dev_keeps_the_log_too() {
     let node = Node::with_files();
     let server = Server::start_in(&node.path("data"), &[]).unwrap();
     let signature = server.client().sign("demo", "").await.unwrap().signature;
-    assert!(fs::read_to_string(&node.segments()[0]).unwrap().contains(&sha256(signature)));
+    assert!(
+        fs::read_to_string(&node.segments()[0])
+            .unwrap()
+            .contains(&sha256(signature))
+    );
     node.picnicd("audit verify", 0);
 }
 
@@ -84,7 +105,11 @@ async fn an_edited_removed_or_reordered_record_is_detected() {
     node.stop(Signal::TERM);
     node.picnicd("audit verify", 0);
     let segment = node.segments().remove(0);
-    let honest: Vec<_> = fs::read_to_string(&segment).unwrap().lines().map(str::to_owned).collect();
+    let honest: Vec<_> = fs::read_to_string(&segment)
+        .unwrap()
+        .lines()
+        .map(str::to_owned)
+        .collect();
     let blame = |line: &String| line.replace("\"identity\":\"admin\"", "\"identity\":\"alice\"");
 
     let rewrite_the_rest = |lines: &mut Vec<String>| {
@@ -97,7 +122,9 @@ async fn an_edited_removed_or_reordered_record_is_detected() {
     };
     type Edit<'a> = &'a dyn Fn(&mut Vec<String>);
     let edits: [(&str, Edit); 9] = [
-        ("line 6: record 6 was edited", &|lines| lines[5] = blame(&lines[5])),
+        ("line 6: record 6 was edited", &|lines| {
+            lines[5] = blame(&lines[5])
+        }),
         ("rewritten", &|lines| lines[5] = rehashed(&blame(&lines[5]))),
         ("signature is not valid", &rewrite_the_rest),
         ("record 7 follows record 5", &|lines| drop(lines.remove(5))),
@@ -110,8 +137,14 @@ async fn an_edited_removed_or_reordered_record_is_detected() {
     for (cause, edit) in edits {
         let mut lines = honest.clone();
         edit(&mut lines);
-        fs::write(&segment, lines.iter().map(|line| format!("{line}\n")).collect::<String>())
-            .unwrap();
+        fs::write(
+            &segment,
+            lines
+                .iter()
+                .map(|line| format!("{line}\n"))
+                .collect::<String>(),
+        )
+        .unwrap();
         node.refuses("audit verify", cause);
     }
 }
@@ -124,16 +157,36 @@ async fn an_export_verifies_offline_and_a_kept_checkpoint_shows_it_cut_short() {
     auditor.write("kept", node.picnic("audit checkpoint", 0));
     let export = node.picnic("audit export", 0);
     auditor.write("late", format!("\u{feff}{}", export.replace('\n', "\r\n")));
-    auditor.write("key.pem", node.admin().status().await.unwrap().audit_public_key_pem.unwrap());
+    auditor.write(
+        "key.pem",
+        node.admin()
+            .status()
+            .await
+            .unwrap()
+            .audit_public_key_pem
+            .unwrap(),
+    );
     assert_eq!(auditor.read("key.pem"), node.read("data/audit.pem"));
 
-    auditor.picnicd("audit verify --public-key key.pem late --checkpoint kept", 0);
+    auditor.picnicd(
+        "audit verify --public-key key.pem late --checkpoint kept",
+        0,
+    );
     auditor.picnicd("audit verify --public-key key.pem early", 0);
-    auditor.refuses("audit verify --public-key key.pem early --checkpoint kept", "cut short");
+    auditor.refuses(
+        "audit verify --public-key key.pem early --checkpoint kept",
+        "cut short",
+    );
     // A replica's export starts with a witness, which shows a cut even with `--partial`.
-    let chains: Vec<_> = export.lines().filter(|line| !line.contains("\"witness-")).collect();
+    let chains: Vec<_> = export
+        .lines()
+        .filter(|line| !line.contains("\"witness-"))
+        .collect();
     auditor.write("part", chains[..chains.len() - 1].join("\n"));
-    auditor.refuses("audit verify --public-key key.pem part", "does not end with a checkpoint");
+    auditor.refuses(
+        "audit verify --public-key key.pem part",
+        "does not end with a checkpoint",
+    );
     auditor.picnicd("audit verify --public-key key.pem part --partial", 0);
     auditor.picnicd("init", 0);
     auditor.refuses(
@@ -152,14 +205,18 @@ async fn a_whole_host_put_back_in_time_is_cut_short_of_a_kept_checkpoint() {
     node.write("kept", node.picnic("audit checkpoint", 0));
     node.stop(Signal::TERM);
     node.picnicd("audit verify --checkpoint kept", 0);
-    earlier.iter().for_each(|(path, bytes)| fs::write(path, bytes).unwrap());
+    earlier
+        .iter()
+        .for_each(|(path, bytes)| fs::write(path, bytes).unwrap());
     node.picnicd("audit verify", 0);
     node.refuses("audit verify --checkpoint kept", "cut short");
 }
 
 #[tokio::test]
 async fn closed_segments_are_archived_and_verify_on_both_sides() {
-    let node = Node::with_files().initialized("--audit-segment-bytes 16384").await;
+    let node = Node::with_files()
+        .initialized("--audit-segment-bytes 16384")
+        .await;
     for _ in 0..4 {
         node.admin().sign_batch([("k", ""); 40]).await.unwrap();
     }
@@ -178,7 +235,10 @@ async fn closed_segments_are_archived_and_verify_on_both_sides() {
     node.picnic("audit checkpoint", 0);
     node.picnicd("audit verify", 0);
     node.picnicd("audit verify --public-key data/audit.pem archive", 0);
-    node.picnicd("audit verify --public-key data/audit.pem archive data/audit", 0);
+    node.picnicd(
+        "audit verify --public-key data/audit.pem archive data/audit",
+        0,
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -189,11 +249,19 @@ async fn a_flood_of_denied_calls_is_counted_and_not_written_out() {
         assert!(results.unwrap().iter().all(Result::is_err));
     }
     let records = node.records();
-    let written = records.iter().filter(|record| record["identity"] == "flooder").count();
-    let counts =
-        records.iter().filter_map(|record| record["details"]["counts"].as_array()).flatten();
+    let written = records
+        .iter()
+        .filter(|record| record["identity"] == "flooder")
+        .count();
+    let counts = records
+        .iter()
+        .filter_map(|record| record["details"]["counts"].as_array())
+        .flatten();
     assert_eq!(
-        written as u64 + counts.map(|count| count["calls"].as_u64().unwrap()).sum::<u64>(),
+        written as u64
+            + counts
+                .map(|count| count["calls"].as_u64().unwrap())
+                .sum::<u64>(),
         10_000
     );
     assert!((1000..1100).contains(&written), "{written}");
@@ -201,11 +269,18 @@ async fn a_flood_of_denied_calls_is_counted_and_not_written_out() {
 
 #[tokio::test]
 async fn the_server_never_vouches_for_a_log_that_was_made_anew() {
-    let mut node = Node::with_files().initialized("--audit-segment-bytes 16384").await;
+    let mut node = Node::with_files()
+        .initialized("--audit-segment-bytes 16384")
+        .await;
     node.stop(Signal::TERM);
     let segment = node.segments().remove(0);
     let (mut forged, mut previous) = (String::new(), "0".repeat(64));
-    let first = fs::read_to_string(&segment).unwrap().lines().next().unwrap().to_owned();
+    let first = fs::read_to_string(&segment)
+        .unwrap()
+        .lines()
+        .next()
+        .unwrap()
+        .to_owned();
     for sequence in 1..=100 {
         let line = first.replace("\"sequence\":1,", &format!("\"sequence\":{sequence},"));
         let line = rehashed(&line.replace(&"0".repeat(64), &previous));

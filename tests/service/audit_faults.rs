@@ -16,24 +16,55 @@ async fn while_the_log_is_full_nothing_is_signed_or_changed() {
     // The log must outgrow the database, which the same limit applies to.
     client.sign_batch([("k", ""); 400]).await.unwrap();
     let limit = |current| {
-        prlimit(Some(node.server().pid()), Resource::Fsize, Rlimit { current, maximum: None })
-            .unwrap()
+        prlimit(
+            Some(node.server().pid()),
+            Resource::Fsize,
+            Rlimit {
+                current,
+                maximum: None,
+            },
+        )
+        .unwrap()
     };
     limit(Some(node.segments()[0].metadata().unwrap().len() + 100));
 
-    assert_fails(client.sign("k", "").await, ErrorKind::Unavailable, "AUDIT_UNAVAILABLE");
-    assert_fails(client.create_key("new", FAST).await, ErrorKind::Unavailable, "AUDIT_UNAVAILABLE");
-    assert!(client.sign_batch([("k", ""); 3]).await.unwrap().iter().all(Result::is_err));
+    assert_fails(
+        client.sign("k", "").await,
+        ErrorKind::Unavailable,
+        "AUDIT_UNAVAILABLE",
+    );
+    assert_fails(
+        client.create_key("new", FAST).await,
+        ErrorKind::Unavailable,
+        "AUDIT_UNAVAILABLE",
+    );
+    assert!(
+        client
+            .sign_batch([("k", ""); 3])
+            .await
+            .unwrap()
+            .iter()
+            .all(Result::is_err)
+    );
     assert_eq!(node.server().metric("picnic_signatures_total"), 400.0);
     assert_eq!(
-        (node.server().get("/readyz").0, node.server().metric("picnic_audit_failing")),
+        (
+            node.server().get("/readyz").0,
+            node.server().metric("picnic_audit_failing")
+        ),
         (503, 1.0)
     );
 
     limit(None);
-    eventually("the log resumes", || (node.server().get("/readyz").0 == 200).then_some(()));
+    eventually("the log resumes", || {
+        (node.server().get("/readyz").0 == 200).then_some(())
+    });
     client.sign("k", "").await.unwrap();
-    assert_fails(client.get_key("new").await, ErrorKind::NotFound, "KEY_NOT_FOUND");
+    assert_fails(
+        client.get_key("new").await,
+        ErrorKind::NotFound,
+        "KEY_NOT_FOUND",
+    );
     node.picnicd("audit verify", 0);
 }
 
@@ -54,11 +85,19 @@ async fn a_deleted_or_replaced_log_is_written_again_and_a_shortened_one_reported
         assert!(digests.iter().all(|digest| log.contains(digest)));
         node.picnicd("audit verify", 0);
     }
-    assert!(contents(segment.parent().unwrap()).values().any(|file| file == b"someone else's\n"));
+    assert!(
+        contents(segment.parent().unwrap())
+            .values()
+            .any(|file| file == b"someone else's\n")
+    );
 
     fs::write(&segment, "").unwrap();
     let digest = sha256(client.sign("k", "").await.unwrap().signature);
-    assert!(fs::read_to_string(&node.segments()[1]).unwrap().contains(&digest));
+    assert!(
+        fs::read_to_string(&node.segments()[1])
+            .unwrap()
+            .contains(&digest)
+    );
     assert_eq!(node.server().metric("picnic_audit_damage_total"), 3.0);
     node.refuses("audit verify", "missing");
 }
@@ -69,15 +108,26 @@ async fn a_torn_tail_recovers_and_real_damage_is_kept_and_reported() {
     let segment = node.segments().remove(0);
     for torn in [&b"{\"format\":1,\"chain\":\"ser"[..], &[0; 300]] {
         node.stop(Signal::KILL);
-        OpenOptions::new().append(true).open(&segment).unwrap().write_all(torn).unwrap();
+        OpenOptions::new()
+            .append(true)
+            .open(&segment)
+            .unwrap()
+            .write_all(torn)
+            .unwrap();
         assert!(node.picnicd("audit verify", 0).contains("part of a record"));
         node.start("");
-        assert!(node.records().iter().any(|record| record["details"]["torn_bytes"] == torn.len()));
+        assert!(
+            node.records()
+                .iter()
+                .any(|record| record["details"]["torn_bytes"] == torn.len())
+        );
         assert!(!node.picnicd("audit verify", 0).contains("part of a record"));
     }
 
     node.stop(Signal::TERM);
-    let damaged = fs::read_to_string(&segment).unwrap().replace("CreateKey", "CreateKex");
+    let damaged = fs::read_to_string(&segment)
+        .unwrap()
+        .replace("CreateKey", "CreateKex");
     fs::write(&segment, &damaged).unwrap();
     node.start("");
     node.admin().sign("k", "").await.unwrap();
@@ -87,7 +137,11 @@ async fn a_torn_tail_recovers_and_real_damage_is_kept_and_reported() {
 
     fs::remove_dir_all(segment.parent().unwrap()).unwrap();
     node.start("");
-    assert!(node.records().iter().any(|record| record["action"] == "LogDamaged"));
+    assert!(
+        node.records()
+            .iter()
+            .any(|record| record["action"] == "LogDamaged")
+    );
     node.stop(Signal::TERM);
     node.refuses("audit verify", "missing");
 }
@@ -110,9 +164,13 @@ async fn a_second_writer_is_refused() {
         std::os::unix::fs::symlink(node.path("data").join(name), node.path("copy").join(name))
             .unwrap();
     }
-    let refusal =
-        Server::launch(&mut node.command("picnicd", "serve --data-dir copy")).err().unwrap();
-    assert!(refusal.contains("another picnicd is writing the audit log"), "{refusal}");
+    let refusal = Server::launch(&mut node.command("picnicd", "serve --data-dir copy"))
+        .err()
+        .unwrap();
+    assert!(
+        refusal.contains("another picnicd is writing the audit log"),
+        "{refusal}"
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -123,15 +181,32 @@ async fn an_exporter_that_never_reads_does_not_stall_signing() {
     let labels = (0..64).fold(KeyOptions::default(), |options, index| {
         options.label(format!("label-{index}"), &value)
     });
-    client.create_key_with("large", FAST, None, labels).await.unwrap();
+    client
+        .create_key_with("large", FAST, None, labels)
+        .await
+        .unwrap();
     for _ in 0..150 {
         client.update_key_labels("large", &[], &[]).await.unwrap();
     }
     let mut unread = Vec::new();
     for _ in 0..2 {
-        unread.push(exporter.read_audit_log(AuditFilter::default()).await.unwrap());
+        unread.push(
+            exporter
+                .read_audit_log(AuditFilter::default())
+                .await
+                .unwrap(),
+        );
         unread.push(node.admin().backup().await.unwrap());
     }
-    assert_eq!(client.sign_batch([("k", ""); 200]).await.unwrap().iter().flatten().count(), 200);
+    assert_eq!(
+        client
+            .sign_batch([("k", ""); 200])
+            .await
+            .unwrap()
+            .iter()
+            .flatten()
+            .count(),
+        200
+    );
     client.rotate_key("k").await.unwrap();
 }

@@ -27,18 +27,30 @@ async fn with_the_key_file_gone_a_backup_and_the_shares_bring_signing_back_on_a_
     drop(old);
 
     new.refuses("restore backup", "--shares");
-    new.write("shares", shares.lines().take(2).collect::<Vec<_>>().join("\r\n"));
+    new.write(
+        "shares",
+        shares.lines().take(2).collect::<Vec<_>>().join("\r\n"),
+    );
     new.refuses("restore backup --shares shares", "3 different shares");
     new.write("third", shares.lines().last().unwrap());
     new.picnicd("restore backup --shares shares --shares third", 0);
-    new.picnicd("seal add-key-file data/seal.key --shares shares --shares third", 0);
+    new.picnicd(
+        "seal add-key-file data/seal.key --shares shares --shares third",
+        0,
+    );
     new.picnicd("admin-profile --out data/admin.toml", 0);
     new.start("");
     let alice = new.client("alice.toml");
-    alice.verify(KeyRef::version("k", 1), "x", signature).await.unwrap();
+    alice
+        .verify(KeyRef::version("k", 1), "x", signature)
+        .await
+        .unwrap();
     let latest = alice.get_key("k").await.unwrap().latest_version;
     assert_eq!(alice.sign("k", "").await.unwrap().key_version, latest);
-    assert_eq!(alice.list_key_versions("k").await.unwrap().len(), latest as usize);
+    assert_eq!(
+        alice.list_key_versions("k").await.unwrap().len(),
+        latest as usize
+    );
     new.picnicd("audit verify --public-key audit.pem", 0);
 }
 
@@ -49,7 +61,10 @@ async fn restoring_over_a_live_store_revives_nothing() {
     for name in ["destroyed", "scheduled", "cancelled"] {
         admin.create_key(name, FAST).await.unwrap();
     }
-    admin.schedule_key_destruction("cancelled", None).await.unwrap();
+    admin
+        .schedule_key_destruction("cancelled", None)
+        .await
+        .unwrap();
     node.picnicd("backup --out backup", 0);
     for line in [
         "key disable k",
@@ -59,16 +74,30 @@ async fn restoring_over_a_live_store_revives_nothing() {
     ] {
         node.picnic(line, 0);
     }
-    admin.schedule_key_destruction("destroyed", Some(Duration::from_secs(1))).await.unwrap();
+    admin
+        .schedule_key_destruction("destroyed", Some(Duration::from_secs(1)))
+        .await
+        .unwrap();
     eventually("it is destroyed", || {
-        (node.picnic("--json key show destroyed", 0).contains("\"state\":\"destroyed\""))
-            .then_some(())
+        (node
+            .picnic("--json key show destroyed", 0)
+            .contains("\"state\":\"destroyed\""))
+        .then_some(())
     });
     node.picnicd("seal rotate", 0);
 
-    assert!(node.picnicd("restore backup", 0).contains("0 keys, 0 key versions and 0 identities"));
+    assert!(
+        node.picnicd("restore backup", 0)
+            .contains("0 keys, 0 key versions and 0 identities")
+    );
     admin.create_key("later", FAST).await.unwrap();
-    let states: Vec<_> = admin.list_keys().await.unwrap().iter().map(|key| key.state).collect();
+    let states: Vec<_> = admin
+        .list_keys()
+        .await
+        .unwrap()
+        .iter()
+        .map(|key| key.state)
+        .collect();
     assert_eq!(
         states,
         [
@@ -79,7 +108,11 @@ async fn restoring_over_a_live_store_revives_nothing() {
             KeyState::DestructionScheduled
         ]
     );
-    assert_fails(thief.sign("later", "").await, ErrorKind::Refused, "UNAUTHENTICATED");
+    assert_fails(
+        thief.sign("later", "").await,
+        ErrorKind::Refused,
+        "UNAUTHENTICATED",
+    );
 }
 
 #[tokio::test]
@@ -103,12 +136,24 @@ async fn a_newer_backup_adds_to_an_older_store_unless_they_conflict() {
         node.start("");
         if is_forked {
             node.picnic("key rotate k", 0);
-            assert!(node.picnicd("restore newer", 1).contains("another key pair"));
+            assert!(
+                node.picnicd("restore newer", 1)
+                    .contains("another key pair")
+            );
         } else {
-            assert!(node.picnicd("restore newer", 0).contains("1 keys, 2 key versions"));
-            assert_eq!(node.admin().rotate_key("k").await.unwrap().latest_version, 3);
+            assert!(
+                node.picnicd("restore newer", 0)
+                    .contains("1 keys, 2 key versions")
+            );
+            assert_eq!(
+                node.admin().rotate_key("k").await.unwrap().latest_version,
+                3
+            );
             node.picnic("--profile thief.toml status", 3);
-            node.admin().verify(KeyRef::version("k", 2), "", signature.clone()).await.unwrap();
+            node.admin()
+                .verify(KeyRef::version("k", 2), "", signature.clone())
+                .await
+                .unwrap();
         }
     }
     node.picnicd("audit verify", 0);
@@ -129,12 +174,19 @@ async fn a_damaged_backup_is_named_and_changes_nothing() {
     node.picnic("backup --out backup", 0);
     node.stop(Signal::TERM);
     let good = node.read("backup");
-    let body = good.split_inclusive(|&byte| byte == b'\n').take(2).map(<[u8]>::len).sum::<usize>();
+    let body = good
+        .split_inclusive(|&byte| byte == b'\n')
+        .take(2)
+        .map(<[u8]>::len)
+        .sum::<usize>();
     let flipped = |place: usize| [&good[..place], &[good[place] ^ 1], &good[place + 1..]].concat();
     for (bytes, cause) in [
         (Vec::new(), "not a picnicd backup"),
         (node.stored().unwrap(), "not a picnicd backup"),
-        ([b"picnicd backup 2", &good[16..]].concat(), "upgrade picnicd"),
+        (
+            [b"picnicd backup 2", &good[16..]].concat(),
+            "upgrade picnicd",
+        ),
         (flipped(200), "header is damaged"),
         (flipped(body), "in chunk 1"),
         (flipped(good.len() - 1), "in chunk 3"),
@@ -144,7 +196,10 @@ async fn a_damaged_backup_is_named_and_changes_nothing() {
         for host in [&node, &clean] {
             host.write("bad", &bytes);
             host.refuses(
-                &format!("restore bad --seal-key-file {}", node.path("data/seal.key").display()),
+                &format!(
+                    "restore bad --seal-key-file {}",
+                    node.path("data/seal.key").display()
+                ),
                 cause,
             );
         }

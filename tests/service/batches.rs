@@ -13,17 +13,35 @@ use crate::harness::{Server, assert_fails};
 async fn one_bad_item_in_a_hundred_fails_alone() {
     let server = Server::start(&[]);
     let client = server.client();
-    let items =
-        (0..100).map(|index| (if index == 41 { "absent" } else { "demo" }, index.to_string()));
+    let items = (0..100).map(|index| {
+        (
+            if index == 41 { "absent" } else { "demo" },
+            index.to_string(),
+        )
+    });
     let mut signed = client.sign_batch(items).await.unwrap();
     assert_fails(signed[41].clone(), ErrorKind::NotFound, "KEY_NOT_FOUND");
 
     signed[41] = signed[40].clone();
     let items = (0..).zip(signed).map(|(index, signed)| {
-        (if index == 7 { "" } else { "demo" }, index.to_string(), signed.unwrap().signature)
+        (
+            if index == 7 { "" } else { "demo" },
+            index.to_string(),
+            signed.unwrap().signature,
+        )
     });
-    assert_eq!(client.verify_batch(items.clone().take(7)).await.unwrap().len(), 7);
-    let error = client.verify_batch(items.clone().skip(8)).await.unwrap_err();
+    assert_eq!(
+        client
+            .verify_batch(items.clone().take(7))
+            .await
+            .unwrap()
+            .len(),
+        7
+    );
+    let error = client
+        .verify_batch(items.clone().skip(8))
+        .await
+        .unwrap_err();
     assert!(
         error.kind() == ErrorKind::InvalidSignature && error.to_string().starts_with("item 33: ")
     );
@@ -34,7 +52,10 @@ async fn one_bad_item_in_a_hundred_fails_alone() {
         .filter_map(|(index, result)| Some((index, result.as_ref().err()?.kind())));
     assert_eq!(
         failures.collect::<Vec<_>>(),
-        [(7, ErrorKind::InvalidInput), (41, ErrorKind::InvalidSignature)]
+        [
+            (7, ErrorKind::InvalidInput),
+            (41, ErrorKind::InvalidSignature)
+        ]
     );
 }
 
@@ -45,10 +66,27 @@ async fn a_batch_may_reach_the_limit_but_not_pass_it() {
     let client = server.client();
     let items = |count| std::iter::repeat_n(("demo", ""), count);
     assert_eq!(client.sign_batch(items(0)).await.unwrap().len(), 0);
-    assert_eq!(client.sign_batch(items(1000)).await.unwrap().iter().flatten().count(), 1000);
-    assert_fails(client.sign_batch(items(1001)).await, ErrorKind::InvalidInput, "BATCH_TOO_LARGE");
+    assert_eq!(
+        client
+            .sign_batch(items(1000))
+            .await
+            .unwrap()
+            .iter()
+            .flatten()
+            .count(),
+        1000
+    );
+    assert_fails(
+        client.sign_batch(items(1001)).await,
+        ErrorKind::InvalidInput,
+        "BATCH_TOO_LARGE",
+    );
     let checks = std::iter::repeat_n(("demo", "", ""), 1001);
-    assert_fails(client.verify_each(checks).await, ErrorKind::InvalidInput, "BATCH_TOO_LARGE");
+    assert_fails(
+        client.verify_each(checks).await,
+        ErrorKind::InvalidInput,
+        "BATCH_TOO_LARGE",
+    );
     assert!(server.metric("picnic_batch_size_count") < 1000.0);
     assert_eq!(server.metric("picnic_batch_size_sum"), 1000.0);
 }
@@ -58,14 +96,27 @@ async fn the_largest_signatures_get_through_past_a_clients_default_cap() {
     let server = Server::start(&[]);
     let client = server.client();
     let signing = Algorithm::all().filter(|algorithm| !algorithm.is_insecure());
-    let largest = signing.max_by_key(|algorithm| algorithm.max_signature_bytes()).unwrap();
+    let largest = signing
+        .max_by_key(|algorithm| algorithm.max_signature_bytes())
+        .unwrap();
     client.create_key("large", largest.name()).await.unwrap();
     let count = (5 << 20) / largest.max_signature_bytes();
-    let signed = client.sign_batch(std::iter::repeat_n(("large", "x"), count)).await.unwrap();
-    let signatures: Vec<_> = signed.into_iter().map(|signed| signed.unwrap().signature).collect();
+    let signed = client
+        .sign_batch(std::iter::repeat_n(("large", "x"), count))
+        .await
+        .unwrap();
+    let signatures: Vec<_> = signed
+        .into_iter()
+        .map(|signed| signed.unwrap().signature)
+        .collect();
     assert!(signatures.concat().len() > 4 << 20);
-    let verified =
-        client.verify_each(signatures.into_iter().map(|signature| ("large", "x", signature))).await;
+    let verified = client
+        .verify_each(
+            signatures
+                .into_iter()
+                .map(|signature| ("large", "x", signature)),
+        )
+        .await;
     assert_eq!(verified.unwrap().iter().flatten().count(), count);
 }
 
@@ -91,9 +142,18 @@ async fn a_caller_that_stops_reading_holds_up_nobody_else() {
         let mut signer =
             SignerServiceClient::new(endpoint.initial_stream_window_size(16_384).connect_lazy());
         let keys = (0..1000).map(|index| if index < signed { "demo" } else { "absent" });
-        let requests =
-            keys.map(|key| SignRequest { key: key.into(), ..Default::default() }).collect();
-        unread.push(signer.batch_sign(BatchSignRequest { requests }).await.unwrap());
+        let requests = keys
+            .map(|key| SignRequest {
+                key: key.into(),
+                ..Default::default()
+            })
+            .collect();
+        unread.push(
+            signer
+                .batch_sign(BatchSignRequest { requests })
+                .await
+                .unwrap(),
+        );
         for round in 0..5 {
             server
                 .client()

@@ -24,7 +24,13 @@ fn card(folder: &Path, name: &str, flags: &str) -> String {
     let write = r#"printf '#!/bin/sh\nexec "%s" %s\n' "$1" "$2" >"$0" && chmod +x "$0""#;
     let mut shell = Command::new("sh");
     assert!(
-        shell.args(["-c", write]).args([&script, &program]).arg(flags).status().unwrap().success()
+        shell
+            .args(["-c", write])
+            .args([&script, &program])
+            .arg(flags)
+            .status()
+            .unwrap()
+            .success()
     );
     format!("--card=l1:sim:{}", script.display())
 }
@@ -32,7 +38,10 @@ fn card(folder: &Path, name: &str, flags: &str) -> String {
 async fn sign_and_verify(client: &Client, count: usize) {
     let calls = (0..count).map(async |number| {
         let signed = client.sign("demo", number.to_string()).await.unwrap();
-        client.verify("demo", number.to_string(), signed.signature).await.unwrap();
+        client
+            .verify("demo", number.to_string(), signed.signature)
+            .await
+            .unwrap();
     });
     join_all(calls).await;
 }
@@ -49,14 +58,25 @@ async fn a_card_signs_its_level_and_the_cpu_signs_the_rest() {
 
     let list = |flags: &[&str]| {
         let mut command = binary("picnic");
-        command.args(["--server", &server.address, "device", "list"]).args(flags);
+        command
+            .args(["--server", &server.address, "device", "list"])
+            .args(flags);
         String::from_utf8(command.output().unwrap().stdout).unwrap()
     };
     let device = &serde_json::from_str::<Value>(&list(&["--json"])).unwrap()["devices"][0];
-    assert_eq!((&device["state"], &device["jobs"]), (&"ready".into(), &1.into()));
+    assert_eq!(
+        (&device["state"], &device["jobs"]),
+        (&"ready".into(), &1.into())
+    );
     let cycles = server.metric(r#"picnic_device_cycles_total{device="card0"}"#);
     assert!(device["cycles"].as_f64() == Some(cycles) && (13_000.0..=14_000.0).contains(&cycles));
-    assert!(list(&[]).lines().nth(1).unwrap().starts_with("card0  l1:sim    ready"));
+    assert!(
+        list(&[])
+            .lines()
+            .nth(1)
+            .unwrap()
+            .starts_with("card0  l1:sim    ready")
+    );
 }
 
 #[tokio::test]
@@ -64,15 +84,24 @@ async fn two_cards_share_a_load() {
     let server = Server::start(&["--backend=fpga-sim", "--card=l1:sim,L1:SIM", "--workers=1"]);
     sign_and_verify(&server.client(), 6).await;
     let devices = server.client().list_devices().await.unwrap();
-    assert!(devices.len() == 2 && devices.iter().all(|device| device.jobs > 0), "{devices:?}");
-    assert_eq!([ON_CARDS, "picnic_device_jobs_total"].map(|name| server.metric(name)), [6.0; 2]);
+    assert!(
+        devices.len() == 2 && devices.iter().all(|device| device.jobs > 0),
+        "{devices:?}"
+    );
+    assert_eq!(
+        [ON_CARDS, "picnic_device_jobs_total"].map(|name| server.metric(name)),
+        [6.0; 2]
+    );
 }
 
 #[tokio::test]
 async fn mixed_with_a_slow_card_a_lone_request_takes_the_cpu() {
     let server = Server::start(&["--card=l1:sim"]);
     sign_and_verify(&server.client(), 1).await;
-    assert_eq!([ON_CARDS, ON_CPU].map(|name| server.metric(name)), [0.0, 1.0]);
+    assert_eq!(
+        [ON_CARDS, ON_CPU].map(|name| server.metric(name)),
+        [0.0, 1.0]
+    );
 }
 
 #[tokio::test]
@@ -88,7 +117,11 @@ async fn through_every_fault_no_request_is_lost_and_no_bad_signature_leaves() {
         ("hang:2", "timeout"),
     ];
     let cards = faults.map(|(fault, _)| card(folder.path(), fault, &format!("--fault {fault}")));
-    let mut flags = vec!["--backend=fpga-sim", "--workers=1", "--card-retry-seconds=600"];
+    let mut flags = vec![
+        "--backend=fpga-sim",
+        "--workers=1",
+        "--card-retry-seconds=600",
+    ];
     flags.extend(cards.iter().map(String::as_str));
     let server = Server::start(&flags);
     sign_and_verify(&server.client().with_timeout(Duration::from_secs(600)), 40).await;
@@ -100,21 +133,36 @@ async fn through_every_fault_no_request_is_lost_and_no_bad_signature_leaves() {
         assert_eq!(server.metric(&series), 1.0, "{series}");
     }
     let devices = server.client().list_devices().await.unwrap();
-    assert!(devices.iter().all(|device| device.faults == 1 && device.quarantine_cause.is_some()));
+    assert!(
+        devices
+            .iter()
+            .all(|device| device.faults == 1 && device.quarantine_cause.is_some())
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_hung_card_holds_neither_a_call_past_its_deadline_nor_the_server_s_exit() {
     let folder = tempfile::tempdir().unwrap();
     let card = card(folder.path(), "card", "--fault hang:2");
-    let mut server =
-        Server::start(&["--backend=fpga", &card, "--card-timeout-milliseconds=600000"]);
+    let mut server = Server::start(&[
+        "--backend=fpga",
+        &card,
+        "--card-timeout-milliseconds=600000",
+    ]);
     let hurried = server.client().with_timeout(Duration::from_millis(300));
-    assert_eq!(hurried.sign("demo", "").await.unwrap_err().kind(), ErrorKind::DeadlineExceeded);
+    assert_eq!(
+        hurried.sign("demo", "").await.unwrap_err().kind(),
+        ErrorKind::DeadlineExceeded
+    );
 
     // This client has no clock of its own once the stream has begun.
-    let item = SignRequest { key: "demo".into(), ..Default::default() };
-    let mut request = Request::new(BatchSignRequest { requests: vec![item] });
+    let item = SignRequest {
+        key: "demo".into(),
+        ..Default::default()
+    };
+    let mut request = Request::new(BatchSignRequest {
+        requests: vec![item],
+    });
     request.set_timeout(Duration::from_millis(500));
     let ended = async {
         SignerServiceClient::new(server.channel())
@@ -138,9 +186,14 @@ async fn a_card_whose_simulator_was_killed_returns_to_service() {
     for _ in 0..2 {
         sign_and_verify(&server.client(), 1).await;
     }
-    eventually("it returns", || (server.metric("picnic_device_quarantined") == 0.0).then_some(()));
+    eventually("it returns", || {
+        (server.metric("picnic_device_quarantined") == 0.0).then_some(())
+    });
     sign_and_verify(&server.client(), 1).await;
-    assert_eq!([ON_CARDS, ON_CPU].map(|name| server.metric(name)), [2.0, 1.0]);
+    assert_eq!(
+        [ON_CARDS, ON_CPU].map(|name| server.metric(name)),
+        [2.0, 1.0]
+    );
 }
 
 #[test]
@@ -149,14 +202,25 @@ fn start_up_names_what_is_wrong_with_a_card() {
     let absent = data.path().join("absent").display().to_string();
     let wrong_level = card(data.path(), "card", "").replace("=l1", "=l3");
     for (flags, advice) in [
-        (vec![&*format!("--card=l1:{absent}")], "absent_c2h_0 is missing"),
-        (vec![&*format!("--card=l5:sim:{absent}")], "make simulator LEVELS=l5"),
+        (
+            vec![&*format!("--card=l1:{absent}")],
+            "absent_c2h_0 is missing",
+        ),
+        (
+            vec![&*format!("--card=l5:sim:{absent}")],
+            "make simulator LEVELS=l5",
+        ),
         (vec![&*wrong_level], "built for level l1, not l3"),
         (vec!["--card=l2:sim"], "LEVEL is l1, l3 or l5"),
         (vec!["--backend=fpga"], "needs a --card"),
-        (vec!["--backend=cpu", "--card=l1:sim"], "remove one or the other"),
+        (
+            vec!["--backend=cpu", "--card=l1:sim"],
+            "remove one or the other",
+        ),
     ] {
-        let logs = Server::start_in(&data.path().join("data"), &flags).err().unwrap();
+        let logs = Server::start_in(&data.path().join("data"), &flags)
+            .err()
+            .unwrap();
         assert!(logs.contains(advice), "{logs}");
     }
 }

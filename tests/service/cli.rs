@@ -60,7 +60,11 @@ impl Shell {
             "{line}: {}",
             String::from_utf8_lossy(&output.stderr)
         );
-        if status < 2 { output.stdout } else { output.stderr }
+        if status < 2 {
+            output.stdout
+        } else {
+            output.stderr
+        }
     }
 
     #[track_caller]
@@ -77,28 +81,47 @@ impl Shell {
 #[test]
 fn create_sign_and_verify_on_the_server_and_offline() {
     let mut shell = Shell::new();
-    assert!(shell.run("key create release --algorithm PICNIC3_L3_DS", 0).contains("picnic3-l3-ds"));
+    assert!(
+        shell
+            .run("key create release --algorithm PICNIC3_L3_DS", 0)
+            .contains("picnic3-l3-ds")
+    );
     assert_eq!(shell.run("key list", 0).lines().count(), 3);
     assert!(shell.run("algorithms", 0).contains("picnic3-l5-ds"));
     shell.run("sign --key release message --out signature", 0);
     shell.run("verify --key release message --signature signature", 0);
     shell.run("verify --key demo message --signature signature", 1);
     for format in ["pem", "der", "raw"] {
-        shell.run(&format!("key public release --format {format} --out key.{format}"), 0);
+        shell.run(
+            &format!("key public release --format {format} --out key.{format}"),
+            0,
+        );
     }
-    assert_eq!(shell.run("key public release", 0).as_bytes(), shell.read("key.pem"));
+    assert_eq!(
+        shell.run("key public release", 0).as_bytes(),
+        shell.read("key.pem")
+    );
 
     shell.server = None;
     for format in ["pem", "der", "raw"] {
-        shell.run(&format!("verify --public-key key.{format} message --signature signature"), 0);
-        shell.run(&format!("verify --public-key key.{format} key.pem --signature signature"), 1);
+        shell.run(
+            &format!("verify --public-key key.{format} message --signature signature"),
+            0,
+        );
+        shell.run(
+            &format!("verify --public-key key.{format} key.pem --signature signature"),
+            1,
+        );
     }
     assert!(
         shell
             .run("sign --key release message --out signature", 4)
             .contains("cannot reach the server")
     );
-    shell.run("verify --public-key key.pem message --signature signature", 0);
+    shell.run(
+        "verify --public-key key.pem message --signature signature",
+        0,
+    );
 }
 
 #[test]
@@ -114,7 +137,11 @@ fn a_dash_is_standard_input() {
         "verify --public-key - message --signature signature",
         0,
     );
-    assert!(shell.run("verify --key demo - --signature -", 2).contains("only one input"));
+    assert!(
+        shell
+            .run("verify --key demo - --signature -", 2)
+            .contains("only one input")
+    );
 }
 
 #[test]
@@ -122,18 +149,33 @@ fn json_covers_results_and_errors() {
     let shell = Shell::new();
     let created = shell.json("key create release --algorithm picnic3-l1-ds", 0);
     assert_eq!(shell.json("key show release", 0), created);
-    assert_eq!(shell.json("key list", 0)["keys"][1]["create_time"], created["create_time"]);
-    assert_eq!(shell.json("key public release", 0)["pem"], shell.run("key public release", 0));
+    assert_eq!(
+        shell.json("key list", 0)["keys"][1]["create_time"],
+        created["create_time"]
+    );
+    assert_eq!(
+        shell.json("key public release", 0)["pem"],
+        shell.run("key public release", 0)
+    );
 
     let signed = shell.json("sign --key release message --out signature", 0);
-    assert_eq!(signed["signature"], BASE64_STANDARD.encode(shell.read("signature")));
+    assert_eq!(
+        signed["signature"],
+        BASE64_STANDARD.encode(shell.read("signature"))
+    );
     let valid = json!({ "valid": true, "algorithm": "picnic3-l1-ds", "key_version": 1 });
-    assert_eq!(shell.json("verify --key release message --signature signature", 0), valid);
+    assert_eq!(
+        shell.json("verify --key release message --signature signature", 0),
+        valid
+    );
     assert_eq!(
         shell.json("verify --key demo message --signature signature", 1),
         json!({ "valid": false })
     );
-    assert_eq!(shell.json("key show absent", 2)["error"]["reason"], "KEY_NOT_FOUND");
+    assert_eq!(
+        shell.json("key show absent", 2)["error"]["reason"],
+        "KEY_NOT_FOUND"
+    );
 }
 
 #[test]
@@ -145,21 +187,53 @@ fn bad_input_gets_its_status_and_its_cause() {
     shell.write("empty", "");
     shell.write("huge", vec![0; (16 << 20) + 1]);
     for (line, status, cause) in [
-        ("verify --key demo message --signature empty", 1, "not valid"),
-        ("verify --key demo message --signature /dev/zero", 1, "not valid"),
-        ("verify --public-key key.pem message --signature base64", 1, "decode it"),
-        ("verify --public-key message message --signature signature", 2, "PEM"),
-        ("verify --public-key /dev/zero message --signature signature", 2, "too large"),
+        (
+            "verify --key demo message --signature empty",
+            1,
+            "not valid",
+        ),
+        (
+            "verify --key demo message --signature /dev/zero",
+            1,
+            "not valid",
+        ),
+        (
+            "verify --public-key key.pem message --signature base64",
+            1,
+            "decode it",
+        ),
+        (
+            "verify --public-key message message --signature signature",
+            2,
+            "PEM",
+        ),
+        (
+            "verify --public-key /dev/zero message --signature signature",
+            2,
+            "too large",
+        ),
         ("verify message --signature signature", 2, "--public-key"),
         ("sign --key absent message", 2, "no key is named \"absent\""),
         ("sign --key a/b message", 2, "contains '/'"),
         ("sign --key demo absent", 2, "cannot read absent"),
         ("sign --key demo huge", 2, "limit of 16777216"),
         ("sign --key demo /dev/zero", 2, "limit of 16777216"),
-        ("sign --key demo message --out ./message", 2, "would be lost"),
-        ("sign --key demo message --out absent/signature", 2, "cannot write"),
+        (
+            "sign --key demo message --out ./message",
+            2,
+            "would be lost",
+        ),
+        (
+            "sign --key demo message --out absent/signature",
+            2,
+            "cannot write",
+        ),
         ("key create demo --algorithm picnic3-l1-ds", 2, "exists"),
-        ("key create leaky --algorithm picnic3-l1", 3, "picnic3-l1-ds"),
+        (
+            "key create leaky --algorithm picnic3-l1",
+            3,
+            "picnic3-l1-ds",
+        ),
         ("--server ftp://127.0.0.1:1 key list", 2, "http://"),
         ("--server 127.0.0.1:99999 key list", 2, "port"),
     ] {
@@ -184,7 +258,10 @@ fn an_unrepaired_set_verifies_only_on_request() {
     shell.write("signature", signature);
     shell.run(line, 3);
     shell.run(&format!("{line} --algorithm picnic2-l5"), 3);
-    shell.run(&format!("{line} --algorithm picnic2-l5 --allow-insecure"), 0);
+    shell.run(
+        &format!("{line} --algorithm picnic2-l5 --allow-insecure"),
+        0,
+    );
 }
 
 #[test]
@@ -193,15 +270,32 @@ fn many_files_each_get_a_signature_and_a_bad_one_stops_no_other() {
     let names: Vec<_> = (0..20).map(|index| format!("file-{index}")).collect();
     names.iter().for_each(|name| shell.write(name, name));
     let all = names.join(" ");
-    assert!(shell.run(&format!("sign --key demo {all}"), 0).contains("Signed 20 of 20"));
-    let signed = shell.json(&format!("sign --key demo {all} --out-dir out --suffix .picnic"), 0);
+    assert!(
+        shell
+            .run(&format!("sign --key demo {all}"), 0)
+            .contains("Signed 20 of 20")
+    );
+    let signed = shell.json(
+        &format!("sign --key demo {all} --out-dir out --suffix .picnic"),
+        0,
+    );
     for (index, name) in names.iter().enumerate() {
         assert_eq!(signed["signed"][index]["out"], format!("out/{name}.picnic"));
-        shell.run(&format!("verify --key demo {name} --signature {name}.sig"), 0);
-        shell.run(&format!("verify --key demo {name} --signature out/{name}.picnic"), 0);
+        shell.run(
+            &format!("verify --key demo {name} --signature {name}.sig"),
+            0,
+        );
+        shell.run(
+            &format!("verify --key demo {name} --signature out/{name}.picnic"),
+            0,
+        );
     }
 
-    assert!(shell.run("sign --key demo absent message", 2).contains("cannot read absent"));
+    assert!(
+        shell
+            .run("sign --key demo absent message", 2)
+            .contains("cannot read absent")
+    );
     shell.run("verify --key demo message --signature message.sig", 0);
     let signature = shell.read("message.sig");
     for (line, cause) in [
@@ -214,7 +308,11 @@ fn many_files_each_get_a_signature_and_a_bad_one_stops_no_other() {
         assert!(output.contains(cause), "{line}: {output}");
     }
     shell.run("key disable demo", 0);
-    assert!(shell.run("sign --key demo message file-0", 3).contains("stopped after 0 of 2"));
+    assert!(
+        shell
+            .run("sign --key demo message file-0", 3)
+            .contains("stopped after 0 of 2")
+    );
     assert_eq!(shell.read("message.sig"), signature);
 }
 

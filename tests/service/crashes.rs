@@ -36,7 +36,9 @@ async fn fifty_kills_under_load_lose_no_key_and_no_record() {
             let mut created = Vec::new();
             while let (true, Ok(key)) = (
                 created.len() < MAX_CALLS,
-                client.create_key(&format!("key-{round}-{}", created.len()), FAST).await,
+                client
+                    .create_key(&format!("key-{round}-{}", created.len()), FAST)
+                    .await,
             ) {
                 created.push(key);
             }
@@ -51,13 +53,20 @@ async fn fifty_kills_under_load_lose_no_key_and_no_record() {
 
     let (stored, records) = (node.admin().list_keys().await.unwrap(), node.records());
     let logged = |field: &str| {
-        records.iter().filter_map(|record| record[field].as_str()).collect::<HashSet<_>>()
+        records
+            .iter()
+            .filter_map(|record| record[field].as_str())
+            .collect::<HashSet<_>>()
     };
     let (logged_keys, logged_signatures) = (logged("key"), logged("signature_sha256"));
     assert!(!keys.is_empty() && !signatures.is_empty());
     assert!(keys.iter().all(|key| stored.contains(key)));
     assert!(stored.iter().all(|key| logged_keys.contains(&*key.name)));
-    assert!(signatures.iter().all(|digest| logged_signatures.contains(&**digest)));
+    assert!(
+        signatures
+            .iter()
+            .all(|digest| logged_signatures.contains(&**digest))
+    );
     assert!(!logged("action").contains("LogDamaged"));
     for batch in keys.chunks(1000) {
         assert!(
@@ -79,8 +88,12 @@ fn interrupt(node: &Node, line: impl Fn(u32) -> String, check: impl Fn(u32)) {
     node.picnicd(&line(0), 0);
     let whole = start.elapsed();
     for moment in 1..=MOMENTS {
-        let process =
-            Process(node.command("picnicd", &line(moment)).stdout(Stdio::null()).spawn().unwrap());
+        let process = Process(
+            node.command("picnicd", &line(moment))
+                .stdout(Stdio::null())
+                .spawn()
+                .unwrap(),
+        );
         std::thread::sleep(whole * moment / MOMENTS);
         drop(process);
         check(moment);

@@ -79,7 +79,10 @@ fn make() -> Node {
     node.picnicd("init", 0);
     node.write("shares", node.picnicd("seal add-shares", 0));
     node.write("message", "hello");
-    node.write("lasting.toml", "days = 35000\nkey_usage = ['digital-signature']\nnames = ['dns']");
+    node.write(
+        "lasting.toml",
+        "days = 35000\nkey_usage = ['digital-signature']\nnames = ['dns']",
+    );
     node.start("--min-destruction-delay-seconds 1");
     SET_UP.iter().for_each(|line| drop(node.picnic(line, 0)));
     eventually("it is destroyed", || {
@@ -88,7 +91,10 @@ fn make() -> Node {
     for key in SIGNING_KEYS {
         node.picnic(&format!("key public {key} --out {key}.pem"), 0);
     }
-    let views: Map<_, _> = VIEWS.iter().map(|line| (line.to_string(), view(&node, line))).collect();
+    let views: Map<_, _> = VIEWS
+        .iter()
+        .map(|line| (line.to_string(), view(&node, line)))
+        .collect();
     node.write("views.json", format!("{:#}\n", Value::from(views)));
     node.picnic("backup --out backup", 0);
     node.picnic("audit export --out log.jsonl", 0);
@@ -146,18 +152,30 @@ fn serves_everything(mut node: Node) -> Node {
     node.picnic("verify --key ds message --signature ds.sig", 0);
     for key in SIGNING_KEYS {
         node.picnic(&format!("sign --key {key} message --out new.sig"), 0);
-        node.picnic(&format!("verify --public-key {key}.pem message --signature new.sig"), 0);
+        node.picnic(
+            &format!("verify --public-key {key}.pem message --signature new.sig"),
+            0,
+        );
     }
     node.picnic("key import back gone.wrapped", 0);
-    assert_eq!(view(&node, "key public back")["pem"], views["key public gone"]["pem"]);
+    assert_eq!(
+        view(&node, "key public back")["pem"],
+        views["key public gone"]["pem"]
+    );
 
-    node.picnic("ca issue web --csr leaf.csr --profile-name lasting --chain --out new.pem", 0);
+    node.picnic(
+        "ca issue web --csr leaf.csr --profile-name lasting --chain --out new.pem",
+        0,
+    );
     node.picnic("ca crl web --renew --out new.crl", 0);
     node.picnic("ca crl root --renew --out root.crl", 0);
     for (certificate, status) in [("new", 0), ("leaf", 0), ("revoked", 1)] {
         let line =
             format!("cert verify {certificate}.pem --ca root.pem --crl new.crl --crl root.crl");
-        assert_eq!(node.picnic(&line, status).contains("superseded"), status == 1);
+        assert_eq!(
+            node.picnic(&line, status).contains("superseded"),
+            status == 1
+        );
     }
     node
 }
@@ -177,9 +195,10 @@ fn assert_keeps(recorded: &Value, now: &Value, place: &str) {
                 assert_keeps(value, &now[name], &format!("{place}: {name}"));
             }
         }
-        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => {
-            old.iter().zip(new).for_each(|(old, new)| assert_keeps(old, new, place))
-        }
+        (Value::Array(old), Value::Array(new)) if old.len() == new.len() => old
+            .iter()
+            .zip(new)
+            .for_each(|(old, new)| assert_keeps(old, new, place)),
         _ => assert_eq!(recorded, now, "{place}"),
     }
 }
@@ -192,7 +211,11 @@ fn view(node: &Node, line: &str) -> Value {
 fn copy(from: &Path, to: &Path) {
     for (path, bytes) in contents(from) {
         let path: PathBuf = to.join(path.strip_prefix(from).unwrap());
-        fs::DirBuilder::new().recursive(true).mode(0o700).create(path.parent().unwrap()).unwrap();
+        fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(path.parent().unwrap())
+            .unwrap();
         fs::write(&path, bytes).unwrap();
         fs::set_permissions(path, PermissionsExt::from_mode(0o600)).unwrap();
     }

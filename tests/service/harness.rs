@@ -35,7 +35,14 @@ pub fn binary(name: &str) -> Command {
             cargo.env_remove(name);
         }
         let built = cargo
-            .args(["build", "--quiet", "--workspace", "--bins", "--test", "service"])
+            .args([
+                "build",
+                "--quiet",
+                "--workspace",
+                "--bins",
+                "--test",
+                "service",
+            ])
             .current_dir(root())
             .status();
         assert!(built.unwrap().success());
@@ -81,27 +88,41 @@ impl Server {
     pub fn start(flags: &[&str]) -> Self {
         let data = tempfile::tempdir().unwrap();
         let server = Self::start_in(data.path(), flags).unwrap();
-        Self { _data: Some(data), ..server }
+        Self {
+            _data: Some(data),
+            ..server
+        }
     }
 
     /// Gives the logs of a server that fails to start.
     pub fn start_in(data: &Path, flags: &[&str]) -> Result<Self, String> {
-        Self::launch(binary("picnicd").arg("dev").arg("--data-dir").arg(data).args(flags))
+        Self::launch(
+            binary("picnicd")
+                .arg("dev")
+                .arg("--data-dir")
+                .arg(data)
+                .args(flags),
+        )
     }
 
     pub fn launch(command: &mut Command) -> Result<Self, String> {
-        command.env("PICNICD_LISTEN", "127.0.0.1:0").env("PICNICD_METRICS_LISTEN", "127.0.0.1:0");
+        command
+            .env("PICNICD_LISTEN", "127.0.0.1:0")
+            .env("PICNICD_METRICS_LISTEN", "127.0.0.1:0");
         let child = command.stderr(Stdio::piped()).spawn();
         let mut process = Process(child.unwrap());
-        let mut lines =
-            BufReader::new(process.0.stderr.take().unwrap()).lines().map(Result::unwrap);
+        let mut lines = BufReader::new(process.0.stderr.take().unwrap())
+            .lines()
+            .map(Result::unwrap);
         let logs = Arc::new(Mutex::new(String::new()));
         let record =
             |logs: &Mutex<String>, line: &str| logs.lock().unwrap().push_str(&format!("{line}\n"));
 
         let ready = lines.find_map(|line| {
             record(&logs, &line);
-            serde_json::from_str::<Value>(&line).ok().filter(|event| event["message"] == "ready")
+            serde_json::from_str::<Value>(&line)
+                .ok()
+                .filter(|event| event["message"] == "ready")
         });
         let Some(ready) = ready else {
             assert!(matches!(process.0.wait().unwrap().code(), Some(1 | 2)));
@@ -111,16 +132,27 @@ impl Server {
         std::thread::spawn(move || lines.for_each(|line| record(&later, &line)));
         let [address, metrics_address, crl_address] = ["listen", "metrics_listen", "crl_listen"]
             .map(|field| ready[field].as_str().unwrap_or_default().to_owned());
-        Ok(Self { process, logs, address, metrics_address, crl_address, _data: None })
+        Ok(Self {
+            process,
+            logs,
+            address,
+            metrics_address,
+            crl_address,
+            _data: None,
+        })
     }
 
     /// It does not retry, so that it hides nothing.
     pub fn client(&self) -> Client {
-        Client::new(&self.address).unwrap().with_retry_limit(Duration::ZERO)
+        Client::new(&self.address)
+            .unwrap()
+            .with_retry_limit(Duration::ZERO)
     }
 
     pub fn channel(&self) -> Channel {
-        Channel::from_shared(format!("http://{}", self.address)).unwrap().connect_lazy()
+        Channel::from_shared(format!("http://{}", self.address))
+            .unwrap()
+            .connect_lazy()
     }
 
     pub fn logs(&self) -> String {
@@ -162,13 +194,19 @@ impl Server {
     pub fn metric(&self, prefix: &str) -> f64 {
         let text = self.get("/metrics").1;
         let values = text.lines().filter(|line| line.starts_with(prefix));
-        values.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+        values
+            .map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
+            .sum()
     }
 }
 
 /// For a program that cannot pick a port, or must have the same one again.
 pub fn free_address() -> String {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().to_string()
+    TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .to_string()
 }
 
 pub fn http_get(address: &str, path: &str) -> std::io::Result<(u16, String)> {
@@ -183,7 +221,10 @@ pub fn http_bytes(address: &str, path: &str) -> std::io::Result<(u16, Vec<u8>)> 
     stream.read_to_end(&mut response)?;
     let head = response.windows(4).position(|bytes| bytes == b"\r\n\r\n");
     let body = response.split_off(head.ok_or(std::io::ErrorKind::UnexpectedEof)? + 4);
-    Ok((str::from_utf8(&response[9..12]).unwrap().parse().unwrap(), body))
+    Ok((
+        str::from_utf8(&response[9..12]).unwrap().parse().unwrap(),
+        body,
+    ))
 }
 
 #[track_caller]
@@ -205,7 +246,11 @@ pub fn assert_fails<T: std::fmt::Debug>(
     reason: &str,
 ) -> Error {
     let error = result.unwrap_err();
-    assert_eq!((error.kind(), error.reason()), (kind, Some(reason)), "{error}");
+    assert_eq!(
+        (error.kind(), error.reason()),
+        (kind, Some(reason)),
+        "{error}"
+    );
     error
 }
 
@@ -217,5 +262,8 @@ pub fn insecure_signature(name: &str, donor: &str, message: &[u8]) -> (PublicKey
     let (mut private, mut public) = (donor.to_raw(), donor.public_key().to_raw());
     (private[0], public[0]) = (set.identifier(), set.identifier());
     let signature = hazmat::sign_deterministic(Engine::best(), set, &private, message).unwrap();
-    (PublicKey::decode(&public, Some(Algorithm::Picnic(set))).unwrap(), signature.into())
+    (
+        PublicKey::decode(&public, Some(Algorithm::Picnic(set))).unwrap(),
+        signature.into(),
+    )
 }

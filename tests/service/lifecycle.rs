@@ -20,7 +20,10 @@ fn bad_settings_are_refused_with_the_way_out() {
         (["--listen", "[::]:0"], "only on loopback"),
         (["--metrics-listen", "0.0.0.0:0"], "only on loopback"),
         (["--listen", "50051"], "such as 127.0.0.1:50051"),
-        (["--listen", &running.address], "choose another address with --listen"),
+        (
+            ["--listen", &running.address],
+            "choose another address with --listen",
+        ),
         (["--workers", "0"], "1..=1024"),
         (["--cpu-tier", "neon"], "avx512, avx2 or portable"),
         (["--max-queue-bytes", "1000"], "lower --max-message-bytes"),
@@ -34,26 +37,47 @@ fn bad_settings_are_refused_with_the_way_out() {
 #[tokio::test(flavor = "multi_thread")]
 async fn sigterm_answers_the_calls_in_progress_and_then_exits() {
     let mut server = Server::start(&["--workers", "1", "--drain-seconds", "600"]);
-    assert_eq!((server.get("/healthz").0, server.get("/readyz").0), (200, 200));
-    let request = HealthCheckRequest { service: "picnic.v1.SignerService".into() };
-    let mut health = HealthClient::new(server.channel()).watch(request).await.unwrap().into_inner();
-    assert_eq!(health.message().await.unwrap().unwrap().status(), ServingStatus::Serving);
+    assert_eq!(
+        (server.get("/healthz").0, server.get("/readyz").0),
+        (200, 200)
+    );
+    let request = HealthCheckRequest {
+        service: "picnic.v1.SignerService".into(),
+    };
+    let mut health = HealthClient::new(server.channel())
+        .watch(request)
+        .await
+        .unwrap()
+        .into_inner();
+    assert_eq!(
+        health.message().await.unwrap().unwrap().status(),
+        ServingStatus::Serving
+    );
 
     let client = server.client();
-    let batch =
-        tokio::spawn(
-            async move { client.sign_batch(std::iter::repeat_n(("demo", ""), 1000)).await },
-        );
+    let batch = tokio::spawn(async move {
+        client
+            .sign_batch(std::iter::repeat_n(("demo", ""), 1000))
+            .await
+    });
     eventually("the batch starts", || {
         (server.metric("picnic_signatures_total") > 0.0).then_some(())
     });
     server.signal(Signal::TERM);
-    assert_eq!(health.message().await.unwrap().unwrap().status(), ServingStatus::NotServing);
-    eventually("readiness ends", || (server.get("/readyz").0 == 503).then_some(()));
+    assert_eq!(
+        health.message().await.unwrap().unwrap().status(),
+        ServingStatus::NotServing
+    );
+    eventually("readiness ends", || {
+        (server.get("/readyz").0 == 503).then_some(())
+    });
 
     assert_eq!(batch.await.unwrap().unwrap().iter().flatten().count(), 1000);
     assert!(server.wait().success());
-    assert_eq!(server.client().sign("demo", "").await.unwrap_err().kind(), ErrorKind::Unavailable);
+    assert_eq!(
+        server.client().sign("demo", "").await.unwrap_err().kind(),
+        ErrorKind::Unavailable
+    );
 }
 
 #[test]
@@ -71,13 +95,20 @@ fn a_stalled_client_cannot_outlast_the_drain_limit() {
 async fn logs_are_json_lines_that_warn_of_dev_mode_and_hold_no_message() {
     let server = Server::start(&["--log-level", "debug"]);
     server.client().sign("demo", "confidential").await.unwrap();
-    server.client().sign("forged\n{\"level\":\"ERROR\"}", "").await.unwrap_err();
+    server
+        .client()
+        .sign("forged\n{\"level\":\"ERROR\"}", "")
+        .await
+        .unwrap_err();
     let logs = eventually("the calls are logged", || {
         Some(server.logs()).filter(|logs| logs.contains("InvalidArgument"))
     });
     for line in logs.lines() {
         let event: Value = serde_json::from_str(line).unwrap();
-        assert!(event["timestamp"].is_string() && event["level"] != "ERROR", "{line}");
+        assert!(
+            event["timestamp"].is_string() && event["level"] != "ERROR",
+            "{line}"
+        );
     }
     assert!(logs.contains("plaintext and unauthenticated") && !logs.contains("confidential"));
 }

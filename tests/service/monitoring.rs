@@ -35,7 +35,11 @@ impl Prometheus {
                 .spawn()
                 .unwrap(),
         );
-        Self { _process: process, _folder: folder, address }
+        Self {
+            _process: process,
+            _folder: folder,
+            address,
+        }
     }
 
     /// The first result that is a number.
@@ -76,7 +80,11 @@ async fn prometheus_scrapes_the_server() {
         "picnic_cpu_tier_info",
         "count(picnic_queue_depth)",
     ] {
-        assert_eq!(eventually(query, || prometheus.value(query)), 1.0, "{query}");
+        assert_eq!(
+            eventually(query, || prometheus.value(query)),
+            1.0,
+            "{query}"
+        );
     }
 }
 
@@ -98,15 +106,24 @@ async fn every_query_of_the_dashboard_and_every_metric_of_an_alert_has_data() {
         .iter()
         .filter_map(|panel| panel["targets"].as_array())
         .flatten();
-    let queries: Vec<_> = targets.map(|target| target["expr"].as_str().unwrap()).collect();
+    let queries: Vec<_> = targets
+        .map(|target| target["expr"].as_str().unwrap())
+        .collect();
     assert!(queries.len() > 20);
-    for query in queries.into_iter().chain(metric_names(&read("deploy/monitoring/alerts.yaml"))) {
-        let query = query.replace("$__rate_interval", "1m").replace("$instance", ".+");
+    for query in queries
+        .into_iter()
+        .chain(metric_names(&read("deploy/monitoring/alerts.yaml")))
+    {
+        let query = query
+            .replace("$__rate_interval", "1m")
+            .replace("$instance", ".+");
         eventually(&query, || prometheus.value(&query));
     }
     let manual = read("docs/monitoring.md");
     let metrics = node.server().get("/metrics").1;
-    for family in metrics.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next())
+    for family in metrics
+        .lines()
+        .filter_map(|line| line.strip_prefix("# TYPE ")?.split(' ').next())
     {
         assert!(manual.contains(family), "{family} is not in the manual");
     }
@@ -119,8 +136,10 @@ fn every_alert_has_a_runbook_and_passes_a_test_in_which_it_fires() {
         read("deploy/monitoring/alerts.test.yaml"),
         read("docs/alerts.md"),
     );
-    let alerts: Vec<_> =
-        rules.lines().filter_map(|line| line.trim().strip_prefix("- alert: ")).collect();
+    let alerts: Vec<_> = rules
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("- alert: "))
+        .collect();
     assert!(alerts.len() >= 7);
     for alert in alerts {
         let runbook = format!("docs/alerts.md#{}", alert.to_lowercase());

@@ -39,11 +39,18 @@ impl Node {
 
     /// For a test of the files themselves.
     pub fn with_files() -> Self {
-        Self { server: None, folder: tempfile::tempdir().unwrap(), postgres: None }
+        Self {
+            server: None,
+            folder: tempfile::tempdir().unwrap(),
+            postgres: None,
+        }
     }
 
     pub fn with_postgres() -> Self {
-        Self { postgres: Some(Postgres::start()), ..Self::with_files() }
+        Self {
+            postgres: Some(Postgres::start()),
+            ..Self::with_files()
+        }
     }
 
     pub async fn serving(flags: &str) -> Self {
@@ -56,7 +63,10 @@ impl Node {
         node.picnicd("init", 0);
         node.start(flags);
         node.admin().create_key("k", FAST).await.unwrap();
-        node.admin().add_grant("admin", &Grant::new("signer", "*")).await.unwrap();
+        node.admin()
+            .add_grant("admin", &Grant::new("signer", "*"))
+            .await
+            .unwrap();
         node
     }
 
@@ -66,8 +76,9 @@ impl Node {
 
     pub fn try_start(&mut self, flags: &str) -> Result<(), String> {
         self.server = None;
-        self.server =
-            Some(Server::launch(&mut self.command("picnicd", &format!("serve {flags}")))?);
+        self.server = Some(Server::launch(
+            &mut self.command("picnicd", &format!("serve {flags}")),
+        )?);
         Ok(())
     }
 
@@ -109,8 +120,12 @@ impl Node {
 
     /// On a connection of its own. It does not retry, so that it hides nothing.
     pub fn client_at(&self, profile: &str, address: &str) -> Client {
-        let profile = Profile::load(self.path(profile)).unwrap().with_server(address);
-        Client::from_profile(&profile).unwrap().with_retry_limit(Duration::ZERO)
+        let profile = Profile::load(self.path(profile))
+            .unwrap()
+            .with_server(address);
+        Client::from_profile(&profile)
+            .unwrap()
+            .with_retry_limit(Duration::ZERO)
     }
 
     /// Another server of the same store.
@@ -133,8 +148,9 @@ impl Node {
     /// The secret of a record, as the store has sealed it.
     pub async fn sealed_secret(&self, name: &str) -> Option<Vec<u8>> {
         if let Some(postgres) = &self.postgres {
-            let digits = postgres
-                .sql(&format!("SELECT encode(secret, 'hex') FROM records WHERE name = '{name}'"));
+            let digits = postgres.sql(&format!(
+                "SELECT encode(secret, 'hex') FROM records WHERE name = '{name}'"
+            ));
             return Some(hex::decode(digits).unwrap()).filter(|secret| !secret.is_empty());
         }
         let mut connection = SqliteConnectOptions::new()
@@ -177,21 +193,37 @@ impl Node {
     /// Makes an identity, whose profile is `NAME.toml`.
     pub async fn identity(&self, name: &str, role: &str, keys: &str) -> Client {
         let grants = Vec::from_iter((!role.is_empty()).then(|| Grant::new(role, keys)));
-        let (_, profile) = self.admin().create_identity(name, &grants, 1).await.unwrap();
+        let (_, profile) = self
+            .admin()
+            .create_identity(name, &grants, 1)
+            .await
+            .unwrap();
         self.write(&format!("{name}.toml"), profile.to_toml());
         self.client(&format!("{name}.toml"))
     }
 
     pub fn command(&self, program: &str, line: &str) -> Command {
         let mut command = binary(program);
-        command.args(line.split_whitespace()).current_dir(self.folder.path()).stdin(Stdio::null());
-        command.env("PICNICD_DATA_DIR", "data").env("SOFTHSM2_CONF", self.path("softhsm.conf"));
+        command
+            .args(line.split_whitespace())
+            .current_dir(self.folder.path())
+            .stdin(Stdio::null());
+        command
+            .env("PICNICD_DATA_DIR", "data")
+            .env("SOFTHSM2_CONF", self.path("softhsm.conf"));
         // A checkpoint changes the store and the log, so those that a test does not ask for are rare.
         command.env("PICNICD_AUDIT_CHECKPOINT_SECONDS", "3600");
-        command
-            .envs(self.postgres.as_ref().map(|postgres| ("PICNICD_DATABASE_URL", postgres.url())));
+        command.envs(
+            self.postgres
+                .as_ref()
+                .map(|postgres| ("PICNICD_DATABASE_URL", postgres.url())),
+        );
         command.env("PICNIC_PROFILE", "data/admin.toml");
-        command.envs(self.server.as_ref().map(|server| ("PICNIC_SERVER", &server.address)));
+        command.envs(
+            self.server
+                .as_ref()
+                .map(|server| ("PICNIC_SERVER", &server.address)),
+        );
         command
     }
 
@@ -221,16 +253,28 @@ impl Node {
         let both =
             String::from_utf8_lossy(&[&output.stdout[..], &output.stderr].concat()).into_owned();
         assert_eq!(output.status.code(), Some(status), "{line}: {both}");
-        if status == 0 { String::from_utf8_lossy(&output.stdout).into_owned() } else { both }
+        if status == 0 {
+            String::from_utf8_lossy(&output.stdout).into_owned()
+        } else {
+            both
+        }
     }
 
     /// The server's segments, oldest first.
     pub fn segments(&self) -> Vec<PathBuf> {
         let is_the_servers = |path: &PathBuf| {
-            path.parent().unwrap().file_name().unwrap().to_str().unwrap().starts_with("server-")
+            path.parent()
+                .unwrap()
+                .file_name()
+                .unwrap()
+                .to_str()
+                .unwrap()
+                .starts_with("server-")
         };
         let paths = contents(&self.path("data/audit")).into_keys();
-        paths.filter(|path| is_the_servers(path) && path.extension().unwrap() == "jsonl").collect()
+        paths
+            .filter(|path| is_the_servers(path) && path.extension().unwrap() == "jsonl")
+            .collect()
     }
 
     /// The log as it is stored, read without the server's help.
@@ -238,7 +282,10 @@ impl Node {
         match &self.postgres {
             Some(postgres) => postgres.sql("SELECT convert_from(lines, 'UTF8') FROM audit"),
             None => String::from_utf8(
-                contents(&self.path("data/audit")).into_values().flatten().collect(),
+                contents(&self.path("data/audit"))
+                    .into_values()
+                    .flatten()
+                    .collect(),
             )
             .unwrap(),
         }
@@ -255,21 +302,28 @@ impl Node {
 
 /// Every file under a folder.
 pub fn contents(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let paths = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     // A running server's journal comes and goes.
     paths
         .flat_map(|path| {
             if path.is_dir() {
                 contents(&path)
             } else {
-                fs::read(&path).map(|bytes| (path, bytes)).into_iter().collect()
+                fs::read(&path)
+                    .map(|bytes| (path, bytes))
+                    .into_iter()
+                    .collect()
             }
         })
         .collect()
 }
 
 pub fn holds(haystack: &[u8], needle: &[u8]) -> bool {
-    haystack.windows(needle.len()).any(|window| window == needle)
+    haystack
+        .windows(needle.len())
+        .any(|window| window == needle)
 }
 
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
@@ -277,7 +331,14 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
 }
 
 pub async fn sql(database: &Path, statements: &str) {
-    let mut connection = SqliteConnectOptions::new().filename(database).connect().await.unwrap();
-    sqlx::raw_sql(AssertSqlSafe(statements)).execute(&mut connection).await.unwrap();
+    let mut connection = SqliteConnectOptions::new()
+        .filename(database)
+        .connect()
+        .await
+        .unwrap();
+    sqlx::raw_sql(AssertSqlSafe(statements))
+        .execute(&mut connection)
+        .await
+        .unwrap();
     connection.close().await.unwrap();
 }

@@ -16,10 +16,19 @@ async fn grpcurl_signs_through_reflection_alone() {
             .unwrap();
         String::from_utf8([output.stdout, output.stderr].concat()).unwrap()
     };
-    let reply = call(r#"{"key": "demo", "message": "aGVsbG8="}"#, "picnic.v1.SignerService/Sign");
+    let reply = call(
+        r#"{"key": "demo", "message": "aGVsbG8="}"#,
+        "picnic.v1.SignerService/Sign",
+    );
     let reply: Value = serde_json::from_str(&reply).expect(&reply);
-    let signature = BASE64_STANDARD.decode(reply["signature"].as_str().unwrap()).unwrap();
-    server.client().verify("demo", "hello", signature).await.unwrap();
+    let signature = BASE64_STANDARD
+        .decode(reply["signature"].as_str().unwrap())
+        .unwrap();
+    server
+        .client()
+        .verify("demo", "hello", signature)
+        .await
+        .unwrap();
 
     assert!(
         call(r#"{"key": "absent"}"#, "picnic.v1.SignerService/Sign")

@@ -22,8 +22,11 @@ pub struct Postgres {
 }
 
 fn program(name: &str) -> Command {
-    static SERVER: LazyLock<PathBuf> =
-        LazyLock::new(|| Path::new(tool("postgres").get_program()).canonicalize().unwrap());
+    static SERVER: LazyLock<PathBuf> = LazyLock::new(|| {
+        Path::new(tool("postgres").get_program())
+            .canonicalize()
+            .unwrap()
+    });
     let mut command = Command::new(SERVER.with_file_name(name));
     if geteuid().is_root() {
         command.uid(NOBODY).gid(NOBODY);
@@ -44,9 +47,21 @@ impl Postgres {
         let folder = tempfile::tempdir().unwrap();
         hand_over(folder.path());
         let flags = "--username=picnicd --auth=trust --encoding=UTF8 --no-sync --locale-provider=icu --icu-locale=en";
-        let made = program("initdb").args(flags.split(' ')).arg(folder.path()).output().unwrap();
-        assert!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
-        let mut postgres = Self { process: None, folder, address: free_address() };
+        let made = program("initdb")
+            .args(flags.split(' '))
+            .arg(folder.path())
+            .output()
+            .unwrap();
+        assert!(
+            made.status.success(),
+            "{}",
+            String::from_utf8_lossy(&made.stderr)
+        );
+        let mut postgres = Self {
+            process: None,
+            folder,
+            address: free_address(),
+        };
         postgres.resume("");
         postgres
     }
@@ -65,7 +80,11 @@ impl Postgres {
             .stderr(Stdio::null());
         self.process = Some(
             server
-                .args(settings.split_whitespace().map(|setting| format!("--{setting}")))
+                .args(
+                    settings
+                        .split_whitespace()
+                        .map(|setting| format!("--{setting}")),
+                )
                 .spawn()
                 .unwrap(),
         );
@@ -108,7 +127,11 @@ impl Postgres {
     pub fn try_sql(&self, statements: &str) -> Result<String, String> {
         let output = self.psql().args(["-c", statements]).output().unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).trim().to_owned();
-        if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
+        if output.status.success() {
+            Ok(text(&output.stdout))
+        } else {
+            Err(text(&output.stderr))
+        }
     }
 
     #[track_caller]
@@ -117,11 +140,19 @@ impl Postgres {
     }
 
     pub fn dump(&self) -> Vec<u8> {
-        let dumped =
-            program("pg_dump").args(["--no-owner", "--dbname", &self.url()]).output().unwrap();
-        assert!(dumped.status.success(), "{}", String::from_utf8_lossy(&dumped.stderr));
+        let dumped = program("pg_dump")
+            .args(["--no-owner", "--dbname", &self.url()])
+            .output()
+            .unwrap();
+        assert!(
+            dumped.status.success(),
+            "{}",
+            String::from_utf8_lossy(&dumped.stderr)
+        );
         // Only the newest psql knows the lines `\restrict` and `\unrestrict`.
-        let lines = str::from_utf8(&dumped.stdout).unwrap().split_inclusive('\n');
+        let lines = str::from_utf8(&dumped.stdout)
+            .unwrap()
+            .split_inclusive('\n');
         lines
             .filter(|line| !(line.starts_with('\\') && line.contains("restrict ")))
             .flat_map(str::bytes)
@@ -130,12 +161,18 @@ impl Postgres {
 
     pub fn load(&self, dump: fs::File) {
         let loaded = self.psql().stdin(dump).output().unwrap();
-        assert!(loaded.status.success(), "{}", String::from_utf8_lossy(&loaded.stderr));
+        assert!(
+            loaded.status.success(),
+            "{}",
+            String::from_utf8_lossy(&loaded.stderr)
+        );
     }
 
     pub fn table_file(&self, table: &str) -> Option<Vec<u8>> {
         self.sql("CHECKPOINT");
-        let path = self.try_sql(&format!("SELECT pg_relation_filepath('{table}')")).ok()?;
+        let path = self
+            .try_sql(&format!("SELECT pg_relation_filepath('{table}')"))
+            .ok()?;
         Some(fs::read(self.folder.path().join(path)).unwrap())
     }
 }

@@ -56,12 +56,17 @@ impl Proxy {
 
     fn start(targets: &[&str], read_reply: Reader) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let proxy =
-            Self { address: listener.local_addr().unwrap().to_string(), state: Arc::default() };
+        let proxy = Self {
+            address: listener.local_addr().unwrap().to_string(),
+            state: Arc::default(),
+        };
         proxy.set_targets(targets);
         let state = proxy.state.clone();
         thread::spawn(move || {
-            for client in listener.incoming().flatten().take_while(|_| !state.is_over.load(SeqCst))
+            for client in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !state.is_over.load(SeqCst))
             {
                 let turn = state.connections.fetch_add(1, SeqCst);
                 let targets = state.targets.lock().unwrap().clone();
@@ -70,11 +75,15 @@ impl Proxy {
                 else {
                     continue;
                 };
-                for (from, to, read) in
-                    [(&client, &server, any_bytes as Reader), (&server, &client, read_reply)]
-                {
-                    let (state, from, to) =
-                        (state.clone(), from.try_clone().unwrap(), to.try_clone().unwrap());
+                for (from, to, read) in [
+                    (&client, &server, any_bytes as Reader),
+                    (&server, &client, read_reply),
+                ] {
+                    let (state, from, to) = (
+                        state.clone(),
+                        from.try_clone().unwrap(),
+                        to.try_clone().unwrap(),
+                    );
                     thread::spawn(move || state.pump(from, to, read));
                 }
             }
@@ -125,7 +134,14 @@ fn any_bytes(from: &mut TcpStream) -> io::Result<Vec<u8>> {
 fn message_but_no_notification(from: &mut TcpStream) -> io::Result<Vec<u8>> {
     let mut message = vec![0; 5];
     from.read_exact(&mut message)?;
-    message.resize(1 + u32::from_be_bytes(message[1..].try_into().unwrap()) as usize, 0);
+    message.resize(
+        1 + u32::from_be_bytes(message[1..].try_into().unwrap()) as usize,
+        0,
+    );
     from.read_exact(&mut message[5..])?;
-    Ok(if message[0] == b'A' { Vec::new() } else { message })
+    Ok(if message[0] == b'A' {
+        Vec::new()
+    } else {
+        message
+    })
 }

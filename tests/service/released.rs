@@ -99,7 +99,11 @@ fn commands_keep_their_flags_variables_and_defaults() {
 /// Reads the help of a command, and then that of each command under it.
 fn list_flags(command: &str, offered: &mut BTreeSet<String>) {
     let mut words = command.split(' ');
-    let output = binary(words.next().unwrap()).args(words).arg("-h").output().unwrap();
+    let output = binary(words.next().unwrap())
+        .args(words)
+        .arg("-h")
+        .output()
+        .unwrap();
     let help = String::from_utf8(output.stdout).unwrap();
     offered.insert(command.to_owned());
     for section in help.split("\n\n") {
@@ -118,7 +122,11 @@ fn list_flags(command: &str, offered: &mut BTreeSet<String>) {
                 "Arguments:" => format!("{command} argument {position}"),
                 _ => format!("{command} {}", form.split(" <").next().unwrap()),
             };
-            for note in description.split('[').skip(1).filter_map(|note| note.split_once(']')) {
+            for note in description
+                .split('[')
+                .skip(1)
+                .filter_map(|note| note.split_once(']'))
+            {
                 match note.0.split_once(": ") {
                     Some(("env", variable)) => {
                         offered.insert(format!("{name} env {variable}"));
@@ -129,7 +137,9 @@ fn list_flags(command: &str, offered: &mut BTreeSet<String>) {
                     }
                     Some(("possible values", values)) => {
                         offered.extend(
-                            values.split(", ").map(|value| format!("{name} takes {value}")),
+                            values
+                                .split(", ")
+                                .map(|value| format!("{name} takes {value}")),
                         );
                     }
                     _ => (),
@@ -152,22 +162,39 @@ async fn commands_keep_their_exit_statuses_and_json_fields() {
         if line.starts_with("ca sign-tbs") {
             node.write("body", certificate_body(&node));
         }
-        let output = node.command("picnic", &format!("--json {line}")).output().unwrap();
-        offered.insert(format!("picnic {line}: exits {}", output.status.code().unwrap()));
+        let output = node
+            .command("picnic", &format!("--json {line}"))
+            .output()
+            .unwrap();
+        offered.insert(format!(
+            "picnic {line}: exits {}",
+            output.status.code().unwrap()
+        ));
         for (stream, bytes) in [("stdout", output.stdout), ("stderr", output.stderr)] {
-            for json in
-                serde_json::Deserializer::from_slice(&bytes).into_iter().map_while(Result::ok)
+            for json in serde_json::Deserializer::from_slice(&bytes)
+                .into_iter()
+                .map_while(Result::ok)
             {
                 list_fields(&format!("picnic {line}: {stream} "), &json, &mut offered);
             }
         }
     }
-    for line in ["seal list", "audit verify", "init", "restore absent", "serve --workers none"] {
+    for line in [
+        "seal list",
+        "audit verify",
+        "init",
+        "restore absent",
+        "serve --workers none",
+    ] {
         let status = node.command("picnicd", line).output().unwrap().status;
         offered.insert(format!("picnicd {line}: exits {}", status.code().unwrap()));
     }
     for record in node.records() {
-        list_fields(&format!("audit record {}: ", record["action"]), &record, &mut offered);
+        list_fields(
+            &format!("audit record {}: ", record["action"]),
+            &record,
+            &mut offered,
+        );
     }
     assert_still_offered("outputs", &offered);
 }
@@ -175,9 +202,22 @@ async fn commands_keep_their_exit_statuses_and_json_fields() {
 fn certificate_body(node: &Node) -> Vec<u8> {
     let root = Certificate::read(&node.read("root.pem")).unwrap().remove(0);
     let Request { subject, key, .. } = Request::read(&node.read("leaf.csr")).unwrap();
-    let template = Template { subject, key, extensions: Extensions::default(), days: 1 };
-    let issuer = Issuer { chain: vec![&root], crl_url: None, certificate_url: None };
-    issuer.issue(&template, Serial::generate().unwrap(), Timestamp::now()).unwrap().0.body
+    let template = Template {
+        subject,
+        key,
+        extensions: Extensions::default(),
+        days: 1,
+    };
+    let issuer = Issuer {
+        chain: vec![&root],
+        crl_url: None,
+        certificate_url: None,
+    };
+    issuer
+        .issue(&template, Serial::generate().unwrap(), Timestamp::now())
+        .unwrap()
+        .0
+        .body
 }
 
 fn list_fields(path: &str, json: &Value, offered: &mut BTreeSet<String>) {
@@ -189,7 +229,9 @@ fn list_fields(path: &str, json: &Value, offered: &mut BTreeSet<String>) {
             "an object"
         }
         Value::Array(items) => {
-            items.iter().for_each(|item| list_fields(&format!("{path}[]"), item, offered));
+            items
+                .iter()
+                .for_each(|item| list_fields(&format!("{path}[]"), item, offered));
             "a list"
         }
         Value::Null => "null",

@@ -21,9 +21,15 @@ async fn a_client_waits_out_the_delay_that_the_server_asks_for() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_change_whose_answer_was_lost_is_not_sent_again() {
     let server = Server::start(&[]);
-    server.client().create_key("unanswered", "ed25519").await.unwrap();
+    server
+        .client()
+        .create_key("unanswered", "ed25519")
+        .await
+        .unwrap();
     let network = Proxy::balancing(&[&server.address]);
-    let client = Client::new(&network.address).unwrap().with_retry_limit(Duration::from_secs(2));
+    let client = Client::new(&network.address)
+        .unwrap()
+        .with_retry_limit(Duration::from_secs(2));
     client.status().await.unwrap();
     network.lose_replies_to(Some(b"unanswered"));
     for (attempts, result) in [
@@ -55,8 +61,13 @@ async fn a_change_whose_answer_was_lost_is_not_sent_again() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_restart_is_waited_for_but_a_wrong_address_or_a_seal_is_not() {
     let (data, address) = (tempfile::tempdir().unwrap(), free_address());
-    let client = Client::new(&address).unwrap().with_retry_limit(Duration::from_secs(3600));
-    assert_eq!(client.sign("demo", "").await.unwrap_err().kind(), ErrorKind::Unavailable);
+    let client = Client::new(&address)
+        .unwrap()
+        .with_retry_limit(Duration::from_secs(3600));
+    assert_eq!(
+        client.sign("demo", "").await.unwrap_err().kind(),
+        ErrorKind::Unavailable
+    );
     let start = || Server::start_in(data.path(), &["--listen", &address]).unwrap();
     let mut server = start();
     client.sign("demo", "").await.unwrap();
@@ -68,6 +79,10 @@ async fn a_restart_is_waited_for_but_a_wrong_address_or_a_seal_is_not() {
     let server = start();
     waiting.await.unwrap().unwrap();
     client.seal().await.unwrap();
-    assert_fails(client.sign("demo", "").await, ErrorKind::Unavailable, "SEALED");
+    assert_fails(
+        client.sign("demo", "").await,
+        ErrorKind::Unavailable,
+        "SEALED",
+    );
     assert_eq!(server.metric("picnic_refusals_total"), 1.0);
 }

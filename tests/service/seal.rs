@@ -9,7 +9,11 @@ use crate::harness::{assert_fails, eventually, tool};
 use crate::node::{Node, holds};
 
 fn slot(node: &Node, kind: &str) -> String {
-    node.picnicd("seal list", 0).lines().find(|line| line.contains(kind)).unwrap()[..8].to_owned()
+    node.picnicd("seal list", 0)
+        .lines()
+        .find(|line| line.contains(kind))
+        .unwrap()[..8]
+        .to_owned()
 }
 
 #[tokio::test]
@@ -17,16 +21,26 @@ async fn a_sealed_server_refuses_and_shares_add_up_to_open_it() {
     let mut node = Node::serving("").await;
     node.picnic("seal", 0);
     assert!(
-        assert_fails(node.admin().sign("k", "").await, ErrorKind::Unavailable, "SEALED")
-            .retry_delay()
-            .is_some()
+        assert_fails(
+            node.admin().sign("k", "").await,
+            ErrorKind::Unavailable,
+            "SEALED"
+        )
+        .retry_delay()
+        .is_some()
     );
     assert_fails(
         node.admin().create_identity("new", &[], 1).await,
         ErrorKind::Unavailable,
         "SEALED",
     );
-    assert_eq!((node.server().get("/readyz").0, node.server().metric("picnic_sealed")), (503, 1.0));
+    assert_eq!(
+        (
+            node.server().get("/readyz").0,
+            node.server().metric("picnic_sealed")
+        ),
+        (503, 1.0)
+    );
     node.picnic("unseal", 0);
     let signature = node.admin().sign("k", "").await.unwrap().signature;
 
@@ -38,7 +52,14 @@ async fn a_sealed_server_refuses_and_shares_add_up_to_open_it() {
     node.start("");
     let client = node.admin();
     assert!(node.picnic("unseal", 3).contains("--shares"));
-    assert_eq!(client.unseal(&[shares[4], shares[4]]).await.unwrap().shares_given, 1);
+    assert_eq!(
+        client
+            .unseal(&[shares[4], shares[4]])
+            .await
+            .unwrap()
+            .shares_given,
+        1
+    );
     let mistyped = shares[1].replace("v1:02", "v1:03");
     for (wrong, cause) in [
         (&*mistyped, "mistyped"),
@@ -56,7 +77,13 @@ async fn a_sealed_server_refuses_and_shares_add_up_to_open_it() {
             "{error}"
         );
     }
-    node.write("mine", format!("\u{feff}Keep this safe: \"{}\".\r\n", shares[2].to_uppercase()));
+    node.write(
+        "mine",
+        format!(
+            "\u{feff}Keep this safe: \"{}\".\r\n",
+            shares[2].to_uppercase()
+        ),
+    );
     assert!(node.picnic("unseal --shares mine", 0).contains("2 of 3"));
     assert!(!client.unseal(&[shares[0]]).await.unwrap().sealed);
     client.verify("k", "", signature).await.unwrap();
@@ -71,13 +98,19 @@ async fn a_sealed_server_refuses_and_shares_add_up_to_open_it() {
 async fn rotation_keeps_every_slot_and_removal_shuts_one_out() {
     let mut node = Node::serving("").await;
     let client = node.admin();
-    node.write("shares", node.picnicd("seal add-shares --count 2 --threshold 2", 0));
+    node.write(
+        "shares",
+        node.picnicd("seal add-shares --count 2 --threshold 2", 0),
+    );
     let old = node.sealed_secret("version/k/0000000001").await.unwrap();
     node.picnicd("seal rotate", 0);
     assert!(!holds(&node.stored().unwrap(), &old[..24]));
     // A change always starts from the latest store.
     client.rotate_key("k").await.unwrap();
-    client.sign(picnic_client::KeyRef::version("k", 1), "").await.unwrap();
+    client
+        .sign(picnic_client::KeyRef::version("k", 1), "")
+        .await
+        .unwrap();
 
     let first = slot(&node, "key file");
     node.refuses(&format!("seal remove {first}"), "another works");
@@ -109,16 +142,28 @@ async fn a_pkcs11_token_opens_the_store() {
     node.write("wrong", "4321");
     let flags = "--seal-token-module /usr/lib/softhsm/libsofthsm2.so --seal-token-label vault --seal-token-pin-file pin";
 
-    assert!(node.try_start(flags).unwrap_err().contains("the key of no slot"));
+    assert!(
+        node.try_start(flags)
+            .unwrap_err()
+            .contains("the key of no slot")
+    );
     node.picnicd(&format!("seal add-token {flags}"), 0);
-    node.picnicd(&format!("seal remove {} {flags}", slot(&node, "key file")), 0);
+    node.picnicd(
+        &format!("seal remove {} {flags}", slot(&node, "key file")),
+        0,
+    );
     fs::remove_file(node.path("data/seal.key")).unwrap();
     for (from, to, cause) in [
         ("file pin", "file wrong", "check the PIN"),
         ("vault", "other", "no token has this label"),
         ("libsofthsm2", "absent", "cannot load"),
     ] {
-        assert!(node.try_start(&flags.replace(from, to)).unwrap_err().contains(cause), "{cause}");
+        assert!(
+            node.try_start(&flags.replace(from, to))
+                .unwrap_err()
+                .contains(cause),
+            "{cause}"
+        );
     }
     node.start(flags);
     node.admin().seal().await.unwrap();

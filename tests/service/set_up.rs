@@ -16,9 +16,17 @@ async fn init_makes_a_private_store_and_never_overwrites() {
     );
     node.picnicd("init", 0);
     let made = contents(&node.path("data"));
-    assert!(made.keys().all(|path| path.metadata().unwrap().permissions().mode() & 0o777 == 0o600));
+    assert!(
+        made.keys()
+            .all(|path| path.metadata().unwrap().permissions().mode() & 0o777 == 0o600)
+    );
     node.refuses("init", "never overwrites");
-    assert!(Server::start_in(&node.path("data"), &[]).err().unwrap().contains("production store"));
+    assert!(
+        Server::start_in(&node.path("data"), &[])
+            .err()
+            .unwrap()
+            .contains("production store")
+    );
     assert!(contents(&node.path("data")) == made);
 
     fs::rename(node.path("data/keys.db"), node.path("keys.db")).unwrap();
@@ -31,7 +39,11 @@ async fn init_makes_a_private_store_and_never_overwrites() {
     let port = node.server().address.rsplit(':').next().unwrap();
     node.picnic(&format!("--server https://localhost:{port} key list"), 0);
     drop(Server::start_in(&node.path("dev"), &[]).unwrap());
-    assert!(node.try_start("--data-dir dev").unwrap_err().contains("made by `picnicd dev`"));
+    assert!(
+        node.try_start("--data-dir dev")
+            .unwrap_err()
+            .contains("made by `picnicd dev`")
+    );
 }
 
 #[tokio::test]
@@ -42,7 +54,10 @@ async fn flags_override_variables_which_override_the_file() {
     let settings = "\u{feff}# Saved on Windows\r\ndata_dir = 'elsewhere'\r\nseal-key-file = 'the.key'\r\nmax_batch_items = 7\r\nworkers = 5\r\n";
     node.write("etc/picnicd.toml", settings);
     node.start("--config etc/picnicd.toml --workers 3");
-    assert_eq!(node.admin().capabilities().await.unwrap().max_batch_items, 7);
+    assert_eq!(
+        node.admin().capabilities().await.unwrap().max_batch_items,
+        7
+    );
     assert_eq!(node.server().metric("picnic_workers"), 3.0);
     node.picnicd("seal rotate --config etc/picnicd.toml", 0);
 }
@@ -51,8 +66,10 @@ async fn flags_override_variables_which_override_the_file() {
 fn every_bad_setting_is_named_at_once() {
     let node = Node::clean();
     node.write("bad.toml", "wrokers = 2\nlisten = 'nowhere'\ndrain_seconds = 1.5\nmax_queue_bytes = 10\n[tls]\nkey = 'k'\n");
-    let mut command =
-        node.command("picnicd", "serve --config bad.toml --workers 0 --seal-token-label a");
+    let mut command = node.command(
+        "picnicd",
+        "serve --config bad.toml --workers 0 --seal-token-label a",
+    );
     let output = command.env("PICNICD_CPU_TIER", "neon").output().unwrap();
     let errors = String::from_utf8(output.stderr).unwrap();
     let named = [
@@ -72,22 +89,34 @@ fn every_bad_setting_is_named_at_once() {
     assert_eq!(output.status.code(), Some(2));
 
     node.write("bad.toml", "workers = 1\nlisten =\n");
-    assert!(node.picnicd("serve --config bad.toml", 2).contains("line 2"));
-    assert!(node.picnicd("serve --config absent.toml", 2).contains("cannot read absent.toml"));
+    assert!(
+        node.picnicd("serve --config bad.toml", 2)
+            .contains("line 2")
+    );
+    assert!(
+        node.picnicd("serve --config absent.toml", 2)
+            .contains("cannot read absent.toml")
+    );
 }
 
 #[tokio::test]
 async fn profiles_survive_windows_and_their_faults_are_named() {
     let node = Node::serving("").await;
     let profile = node.text("data/admin.toml");
-    node.write("windows.toml", format!("\u{feff}{}", profile.replace('\n', "\r\n")));
+    node.write(
+        "windows.toml",
+        format!("\u{feff}{}", profile.replace('\n', "\r\n")),
+    );
     node.picnic("--profile windows.toml key show k", 0);
     node.write("files.toml", "server = 'x'\nca_file = 'data/tls/ca.pem'\ncertificate_file = 'windows.toml'\nkey_file = 'windows.toml'");
     node.picnic("--profile files.toml key show k", 0);
 
     for (text, cause) in [
         (format!("sever = 'a'\n{profile}"), "`sever`"),
-        (profile.replace("format = 1", "format = 2\nnew = 1"), "upgrade"),
+        (
+            profile.replace("format = 1", "format = 2\nnew = 1"),
+            "upgrade",
+        ),
         (profile.replace("PRIVATE KEY", "PUBLIC KEY"), "its `key`"),
         (profile[..profile.len() / 2].to_owned(), "near line"),
     ] {
@@ -105,27 +134,56 @@ async fn the_host_lets_an_administrator_back_in_while_the_server_runs() {
     assert!(node.picnic("key list", 3).contains("revoked"));
 
     node.refuses("admin-profile --out data/admin.toml", "never overwritten");
-    assert!(node.picnicd("admin-profile --out new.toml", 0).contains("admin-2"));
-    let is_let_in =
-        || node.command("picnic", "--profile new.toml status").output().unwrap().status.success();
+    assert!(
+        node.picnicd("admin-profile --out new.toml", 0)
+            .contains("admin-2")
+    );
+    let is_let_in = || {
+        node.command("picnic", "--profile new.toml status")
+            .output()
+            .unwrap()
+            .status
+            .success()
+    };
     crate::harness::eventually("the server learns of it", || is_let_in().then_some(()));
-    node.client("new.toml").verify("k", "x", signature).await.unwrap();
+    node.client("new.toml")
+        .verify("k", "x", signature)
+        .await
+        .unwrap();
     let log = node.picnic("--profile new.toml audit export", 0);
-    assert!(log.lines().any(|line| line.contains("(host user") && line.contains("admin-2")));
+    assert!(
+        log.lines()
+            .any(|line| line.contains("(host user") && line.contains("admin-2"))
+    );
 }
 
 #[tokio::test]
 async fn core_dumps_are_off_and_memory_is_locked_or_that_is_said() {
     let mut node = Node::serving("").await;
     let read = |name: &str| {
-        fs::read_to_string(format!("/proc/{}/{name}", node.server().pid().as_raw_nonzero()))
-            .unwrap()
+        fs::read_to_string(format!(
+            "/proc/{}/{name}",
+            node.server().pid().as_raw_nonzero()
+        ))
+        .unwrap()
     };
     let field = |text: String, name: &str| {
-        text.split_once(name).unwrap().1.split_whitespace().next().unwrap().to_owned()
+        text.split_once(name)
+            .unwrap()
+            .1
+            .split_whitespace()
+            .next()
+            .unwrap()
+            .to_owned()
     };
     assert_eq!(field(read("limits"), "Max core file size"), "0");
     let is_locked = field(read("status"), "VmLck:") != "0";
-    assert_eq!(node.admin().status().await.unwrap().memory_locked, is_locked);
-    assert_eq!(node.stop(Signal::TERM).contains("memory is not locked"), !is_locked);
+    assert_eq!(
+        node.admin().status().await.unwrap().memory_locked,
+        is_locked
+    );
+    assert_eq!(
+        node.stop(Signal::TERM).contains("memory is not locked"),
+        !is_locked
+    );
 }

@@ -15,7 +15,11 @@ use crate::node::{contents, sql};
 async fn stopped_store() -> TempDir {
     let data = tempfile::tempdir().unwrap();
     let server = Server::start_in(data.path(), &[]).unwrap();
-    server.client().create_key("second", "picnic3-l1-ds").await.unwrap();
+    server
+        .client()
+        .create_key("second", "picnic3-l1-ds")
+        .await
+        .unwrap();
     data
 }
 
@@ -39,7 +43,10 @@ async fn keys_survive_kill_9_and_the_client_carries_on() {
     let data = parent.path().join("a folder?/data #1");
     let mut server = Server::start_in(&data, &[]).unwrap();
     let (client, address) = (server.client(), server.address.clone());
-    let mut signed = vec![("demo".to_owned(), client.sign("demo", "x").await.unwrap().signature)];
+    let mut signed = vec![(
+        "demo".to_owned(),
+        client.sign("demo", "x").await.unwrap().signature,
+    )];
     for name in (0..3).map(|round| format!("key-{round}")) {
         let created = client.create_key(&name, "picnic3-l3-ds").await.unwrap();
         server.signal(Signal::KILL);
@@ -48,14 +55,23 @@ async fn keys_survive_kill_9_and_the_client_carries_on() {
         server = Server::start_in(&data, &["--listen", &address]).unwrap();
 
         assert_eq!(client.get_key(&name).await.unwrap(), created);
-        signed.push((name.clone(), client.sign(name, "x").await.unwrap().signature));
+        signed.push((
+            name.clone(),
+            client.sign(name, "x").await.unwrap().signature,
+        ));
         for (name, signature) in &signed {
             client.verify(name, "x", signature.clone()).await.unwrap();
         }
     }
     let mode = |path: &Path| fs::metadata(path).unwrap().permissions().mode() & 0o777;
     assert_eq!(mode(&data), 0o700);
-    assert_eq!(contents(&data).keys().map(|path| mode(path)).collect::<Vec<_>>(), [0o600; 6]);
+    assert_eq!(
+        contents(&data)
+            .keys()
+            .map(|path| mode(path))
+            .collect::<Vec<_>>(),
+        [0o600; 6]
+    );
 }
 
 #[tokio::test]
@@ -71,18 +87,38 @@ async fn a_bad_key_file_stops_start_up_and_nothing_is_overwritten() {
     let (data, other) = (stopped_store().await, stopped_store().await);
     let (data, key) = (data.path(), data.path().join("seal.key"));
     let other = fs::read(other.path().join("seal.key")).unwrap();
-    assert_refused(data, "wrong key file", async || fs::write(&key, &other).unwrap()).await;
-    assert_refused(data, "is damaged", async || fs::write(&key, &other[..40]).unwrap()).await;
+    assert_refused(data, "wrong key file", async || {
+        fs::write(&key, &other).unwrap()
+    })
+    .await;
+    assert_refused(data, "is damaged", async || {
+        fs::write(&key, &other[..40]).unwrap()
+    })
+    .await;
     assert_refused(data, "is damaged", async || fs::write(&key, "").unwrap()).await;
-    assert_refused(data, "seal.key is missing", async || fs::remove_file(&key).unwrap()).await;
+    assert_refused(data, "seal.key is missing", async || {
+        fs::remove_file(&key).unwrap()
+    })
+    .await;
     assert_refused(data, "chmod 600", async || {
         fs::set_permissions(&key, Permissions::from_mode(0o644)).unwrap()
     })
     .await;
 
-    fs::write(&key, format!("\u{feff}{}", fs::read_to_string(&key).unwrap().replace('\n', "\r\n")))
+    fs::write(
+        &key,
+        format!(
+            "\u{feff}{}",
+            fs::read_to_string(&key).unwrap().replace('\n', "\r\n")
+        ),
+    )
+    .unwrap();
+    Server::start_in(data, &[])
+        .unwrap()
+        .client()
+        .sign("second", "")
+        .await
         .unwrap();
-    Server::start_in(data, &[]).unwrap().client().sign("second", "").await.unwrap();
 }
 
 #[tokio::test]
@@ -91,11 +127,21 @@ async fn a_damaged_store_stops_start_up_and_nothing_is_overwritten() {
     let (data, database) = (data.path(), data.path().join("keys.db"));
     let healthy = fs::read(&database).unwrap();
     let scribbled = [&healthy[..8192], &vec![0x55; healthy.len() - 8192]].concat();
-    for bytes in [&[][..], b"not a database", &healthy[..healthy.len() / 2], &scribbled] {
-        assert_refused(data, "store is damaged", async || fs::write(&database, bytes).unwrap())
-            .await;
+    for bytes in [
+        &[][..],
+        b"not a database",
+        &healthy[..healthy.len() / 2],
+        &scribbled,
+    ] {
+        assert_refused(data, "store is damaged", async || {
+            fs::write(&database, bytes).unwrap()
+        })
+        .await;
     }
-    assert_refused(data, "keys.db is missing", async || fs::remove_file(&database).unwrap()).await;
+    assert_refused(data, "keys.db is missing", async || {
+        fs::remove_file(&database).unwrap()
+    })
+    .await;
 
     let versions = "name LIKE 'version/%'";
     for (cause, edit) in [
@@ -112,7 +158,12 @@ async fn a_damaged_store_stops_start_up_and_nothing_is_overwritten() {
     ] {
         assert_refused(data, cause, async || sql(&database, &edit).await).await;
     }
-    Server::start_in(data, &[]).unwrap().client().sign("second", "").await.unwrap();
+    Server::start_in(data, &[])
+        .unwrap()
+        .client()
+        .sign("second", "")
+        .await
+        .unwrap();
 }
 
 #[tokio::test]
@@ -122,8 +173,17 @@ async fn a_first_start_that_was_cut_short_is_completed() {
     // A restore in progress is not one.
     fs::rename(data.path().join("keys.db"), data.path().join("keys.db.new")).unwrap();
     assert_refused(data.path(), "keys.db is missing", async || ()).await;
-    fs::write(data.path().join(".picnicd-first-start-database"), "half written").unwrap();
-    Server::start_in(data.path(), &[]).unwrap().client().sign("demo", "").await.unwrap();
+    fs::write(
+        data.path().join(".picnicd-first-start-database"),
+        "half written",
+    )
+    .unwrap();
+    Server::start_in(data.path(), &[])
+        .unwrap()
+        .client()
+        .sign("demo", "")
+        .await
+        .unwrap();
     assert_eq!(fs::read(data.path().join("seal.key")).unwrap(), key);
 }
 
@@ -131,15 +191,25 @@ async fn a_first_start_that_was_cut_short_is_completed() {
 async fn an_earlier_copy_of_a_row_or_of_the_store_does_not_enable_a_key() {
     let data = stopped_store().await;
     let (data, database) = (data.path(), data.path().join("keys.db"));
-    sql(&database, "CREATE TABLE kept AS SELECT * FROM records WHERE name = 'key/second'").await;
+    sql(
+        &database,
+        "CREATE TABLE kept AS SELECT * FROM records WHERE name = 'key/second'",
+    )
+    .await;
     let earlier = fs::read(&database).unwrap();
     let server = Server::start_in(data, &[]).unwrap();
     server.client().disable_key("second").await.unwrap();
     server.client().audit_checkpoint().await.unwrap();
     drop(server);
-    assert_refused(data, "earlier copy", async || fs::write(&database, &earlier).unwrap()).await;
+    assert_refused(data, "earlier copy", async || {
+        fs::write(&database, &earlier).unwrap()
+    })
+    .await;
     let put_back = "REPLACE INTO records SELECT * FROM kept";
-    assert_refused(data, "earlier copy", async || sql(&database, put_back).await).await;
+    assert_refused(data, "earlier copy", async || {
+        sql(&database, put_back).await
+    })
+    .await;
 
     let server = Server::start_in(data, &[]).unwrap();
     let (client, copy) = (server.client(), data.join("earlier.db"));
@@ -150,7 +220,17 @@ async fn an_earlier_copy_of_a_row_or_of_the_store_does_not_enable_a_key() {
         copy.display()
     );
     sql(&database, &replace).await;
-    eventually("the server notices", || server.logs().contains("sealed itself").then_some(()));
-    assert_fails(client.sign("second", "").await, ErrorKind::Unavailable, "SEALED");
-    assert_fails(client.unseal(&[]).await, ErrorKind::Refused, "UNSEAL_FAILED");
+    eventually("the server notices", || {
+        server.logs().contains("sealed itself").then_some(())
+    });
+    assert_fails(
+        client.sign("second", "").await,
+        ErrorKind::Unavailable,
+        "SEALED",
+    );
+    assert_fails(
+        client.unseal(&[]).await,
+        ErrorKind::Refused,
+        "UNSEAL_FAILED",
+    );
 }

@@ -16,7 +16,9 @@ use crate::node::Node;
 fn handshake(node: &Node, name: &'static str) -> std::io::Result<ClientConnection> {
     let (profile, mut roots) = (node.read("data/admin.toml"), RootCertStore::empty());
     roots.add_parsable_certificates(
-        CertificateDer::pem_slice_iter(&profile).skip(1).map(Result::unwrap),
+        CertificateDer::pem_slice_iter(&profile)
+            .skip(1)
+            .map(Result::unwrap),
     );
     let chain = vec![CertificateDer::from_pem_slice(&profile).unwrap()];
     let config =
@@ -56,7 +58,10 @@ fn client_of(node: &Node, ca: &CertifiedIssuer<KeyPair>, name: &str, last_year: 
 async fn tls_is_mutual_version_1_3_and_post_quantum() {
     let node = Node::serving("").await;
     let connection = handshake(&node, "localhost").unwrap();
-    assert_eq!(connection.protocol_version(), Some(ProtocolVersion::TLSv1_3));
+    assert_eq!(
+        connection.protocol_version(),
+        Some(ProtocolVersion::TLSv1_3)
+    );
     assert_eq!(
         connection.negotiated_key_exchange_group().unwrap().name(),
         NamedGroup::X25519MLKEM768
@@ -80,7 +85,9 @@ async fn tls_is_mutual_version_1_3_and_post_quantum() {
             .status
             .success()
     };
-    assert!(grpcurl("-cacert admin.toml -cert admin.toml -key admin.toml"));
+    assert!(grpcurl(
+        "-cacert admin.toml -cert admin.toml -key admin.toml"
+    ));
     assert!(!grpcurl("-cacert admin.toml") && !grpcurl("-plaintext"));
     assert!(
         node.server()
@@ -91,7 +98,10 @@ async fn tls_is_mutual_version_1_3_and_post_quantum() {
             .to_string()
             .contains("pass a profile")
     );
-    client_of(&node, &outside_ca(), "admin", 2999).list_keys().await.unwrap_err();
+    client_of(&node, &outside_ca(), "admin", 2999)
+        .list_keys()
+        .await
+        .unwrap_err();
     assert!(node.server().metric("picnic_tls_handshake_failures_total") > 0.0);
     assert_eq!(node.server().metric("picnic_signatures_total"), 1.0);
 }
@@ -99,12 +109,18 @@ async fn tls_is_mutual_version_1_3_and_post_quantum() {
 #[tokio::test(flavor = "multi_thread")]
 async fn certificates_and_client_cas_reload_under_load_and_a_bad_pair_keeps_the_old_one() {
     let node = Node::serving("").await;
-    let (is_done, profile) =
-        (Arc::new(AtomicBool::new(false)), Profile::load(node.path("data/admin.toml")).unwrap());
+    let (is_done, profile) = (
+        Arc::new(AtomicBool::new(false)),
+        Profile::load(node.path("data/admin.toml")).unwrap(),
+    );
     let (stop, profile) = (is_done.clone(), profile.with_server(&node.server().address));
     let load = tokio::spawn(async move {
         for _ in (0..100_000).take_while(|_| !stop.load(Ordering::Relaxed)) {
-            Client::from_profile(&profile).unwrap().sign("k", "").await.unwrap();
+            Client::from_profile(&profile)
+                .unwrap()
+                .sign("k", "")
+                .await
+                .unwrap();
         }
     });
     let reloads = |count| {
@@ -116,7 +132,10 @@ async fn certificates_and_client_cas_reload_under_load_and_a_bad_pair_keeps_the_
     assert!(handshake(&node, "signer.example").is_err());
     node.picnicd("renew-certificate --name Signer.Example", 0);
     reloads(1);
-    assert!(node.picnicd("renew-certificate --days 90", 0).contains("signer.example"));
+    assert!(
+        node.picnicd("renew-certificate --days 90", 0)
+            .contains("signer.example")
+    );
     reloads(2);
     handshake(&node, "signer.example").unwrap();
 
@@ -131,19 +150,38 @@ async fn certificates_and_client_cas_reload_under_load_and_a_bad_pair_keeps_the_
             "UNAUTHENTICATED",
         );
     }
-    node.picnic("identity create outsider --external --role signer --keys k", 0);
-    client_of(&node, &ca, "outsider", 2999).sign("k", "").await.unwrap();
-    let expired = client_of(&node, &ca, "outsider", 2020).sign("k", "").await.unwrap_err();
+    node.picnic(
+        "identity create outsider --external --role signer --keys k",
+        0,
+    );
+    client_of(&node, &ca, "outsider", 2999)
+        .sign("k", "")
+        .await
+        .unwrap();
+    let expired = client_of(&node, &ca, "outsider", 2020)
+        .sign("k", "")
+        .await
+        .unwrap_err();
     assert!(
         expired.kind() == ErrorKind::Refused && expired.to_string().contains("Expired"),
         "{expired}"
     );
 
-    let certificate =
-        node.text("data/tls/server.pem").split_once("-----BEGIN PRIVATE").unwrap().0.to_owned();
-    node.write("data/tls/server.pem", certificate + &KeyPair::generate().unwrap().serialize_pem());
+    let certificate = node
+        .text("data/tls/server.pem")
+        .split_once("-----BEGIN PRIVATE")
+        .unwrap()
+        .0
+        .to_owned();
+    node.write(
+        "data/tls/server.pem",
+        certificate + &KeyPair::generate().unwrap().serialize_pem(),
+    );
     eventually("the bad pair is reported", || {
-        node.server().logs().contains("does not go with").then_some(())
+        node.server()
+            .logs()
+            .contains("does not go with")
+            .then_some(())
     });
     handshake(&node, "signer.example").unwrap();
     is_done.store(true, Ordering::Relaxed);

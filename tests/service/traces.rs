@@ -42,13 +42,22 @@ impl TraceService for Collector {
 
 impl Collector {
     fn start(tls: Option<Identity>) -> (Self, String) {
-        let (collector, incoming) =
-            (Self::default(), TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap());
-        let (mut server, address) =
-            (tonic::transport::Server::builder(), incoming.local_addr().unwrap());
-        let url = format!("{}://{address}", if tls.is_some() { "https" } else { "http" });
+        let (collector, incoming) = (
+            Self::default(),
+            TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap(),
+        );
+        let (mut server, address) = (
+            tonic::transport::Server::builder(),
+            incoming.local_addr().unwrap(),
+        );
+        let url = format!(
+            "{}://{address}",
+            if tls.is_some() { "https" } else { "http" }
+        );
         if let Some(identity) = tls {
-            server = server.tls_config(ServerTlsConfig::new().identity(identity)).unwrap();
+            server = server
+                .tls_config(ServerTlsConfig::new().identity(identity))
+                .unwrap();
         }
         tokio::spawn(
             server.serve_with_incoming(TraceServiceServer::new(collector.clone()), incoming),
@@ -57,19 +66,36 @@ impl Collector {
     }
 
     fn spans(&self) -> Vec<Span> {
-        let resources =
-            self.0.lock().unwrap().clone().into_iter().flat_map(|export| export.resource_spans);
-        resources.flat_map(|resource| resource.scope_spans).flat_map(|scope| scope.spans).collect()
+        let resources = self
+            .0
+            .lock()
+            .unwrap()
+            .clone()
+            .into_iter()
+            .flat_map(|export| export.resource_spans);
+        resources
+            .flat_map(|resource| resource.scope_spans)
+            .flat_map(|scope| scope.spans)
+            .collect()
     }
 
     fn bytes(&self) -> Vec<u8> {
-        self.0.lock().unwrap().iter().flat_map(Message::encode_to_vec).collect()
+        self.0
+            .lock()
+            .unwrap()
+            .iter()
+            .flat_map(Message::encode_to_vec)
+            .collect()
     }
 }
 
 fn traced(node: &Node, url: &str, more: &[(&str, &str)]) -> Result<Server, String> {
     let mut command = node.command("picnicd", "dev --workers 1 --log-level debug");
-    Server::launch(command.env("OTEL_EXPORTER_OTLP_ENDPOINT", url).envs(more.iter().copied()))
+    Server::launch(
+        command
+            .env("OTEL_EXPORTER_OTLP_ENDPOINT", url)
+            .envs(more.iter().copied()),
+    )
 }
 
 async fn sign(server: &Server, traceparent: &str) -> Vec<u8> {
@@ -78,7 +104,9 @@ async fn sign(server: &Server, traceparent: &str) -> Vec<u8> {
         message: "confidential".into(),
         ..Default::default()
     });
-    request.metadata_mut().insert("traceparent", traceparent.parse().unwrap());
+    request
+        .metadata_mut()
+        .insert("traceparent", traceparent.parse().unwrap());
     SignerServiceClient::new(server.channel())
         .sign(request)
         .await
@@ -92,7 +120,9 @@ async fn sign(server: &Server, traceparent: &str) -> Vec<u8> {
 fn stop(mut server: Server) -> String {
     server.signal(Signal::TERM);
     assert!(server.wait().success());
-    eventually("the logs end", || Some(server.logs()).filter(|logs| logs.contains("stopped")))
+    eventually("the logs end", || {
+        Some(server.logs()).filter(|logs| logs.contains("stopped"))
+    })
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -100,11 +130,18 @@ async fn a_callers_trace_goes_through_policy_queue_compute_and_audit_and_holds_n
     let (node, (collector, url)) = (Node::with_files(), Collector::start(None));
     let server = traced(&node, &url, &[("OTEL_RESOURCE_ATTRIBUTES", "zone=north")]).unwrap();
     let signature = sign(&server, &format!("00-{TRACE}-{CALLER}-01")).await;
-    server.client().sign("confidential message", "").await.unwrap_err();
+    server
+        .client()
+        .sign("confidential message", "")
+        .await
+        .unwrap_err();
     let logs = stop(server);
 
-    let spans: Vec<_> =
-        collector.spans().into_iter().filter(|span| hex::encode(&span.trace_id) == TRACE).collect();
+    let spans: Vec<_> = collector
+        .spans()
+        .into_iter()
+        .filter(|span| hex::encode(&span.trace_id) == TRACE)
+        .collect();
     let named = |name: &str| spans.iter().find(|span| span.name == name).expect(name);
     let call = named("picnic.v1.SignerService/Sign");
     assert_eq!(hex::encode(&call.parent_span_id), CALLER);
@@ -113,8 +150,10 @@ async fn a_callers_trace_goes_through_policy_queue_compute_and_audit_and_holds_n
     assert!(steps.is_sorted_by_key(|step| step.end_time_unix_nano));
     assert_eq!(call.links[0].span_id, named("batch").span_id);
 
-    let (exported, log) =
-        (collector.bytes(), std::fs::read_to_string(&node.segments()[0]).unwrap());
+    let (exported, log) = (
+        collector.bytes(),
+        std::fs::read_to_string(&node.segments()[0]).unwrap(),
+    );
     assert!(
         ["picnicd", "north", "demo", "INVALID_KEY_NAME"]
             .iter()
@@ -131,7 +170,9 @@ async fn calls_that_share_a_batch_link_to_one_span() {
     let (node, (collector, url)) = (Node::with_files(), Collector::start(None));
     let server = traced(&node, &url, &[]).unwrap();
     let client = server.client();
-    futures_util::future::try_join_all((0..64).map(|_| client.sign("demo", ""))).await.unwrap();
+    futures_util::future::try_join_all((0..64).map(|_| client.sign("demo", "")))
+        .await
+        .unwrap();
     stop(server);
     let spans = collector.spans();
     let batches: HashSet<_> = spans
@@ -146,21 +187,30 @@ async fn calls_that_share_a_batch_link_to_one_span() {
         .collect();
     assert!(links.len() == 64 && batches.len() < 64);
     assert_eq!(
-        links.iter().map(|link| (&link.trace_id, &link.span_id)).collect::<HashSet<_>>(),
+        links
+            .iter()
+            .map(|link| (&link.trace_id, &link.span_id))
+            .collect::<HashSet<_>>(),
         batches
     );
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_standard_variables_are_obeyed() {
-    let (node, tls) =
-        (Node::with_files(), rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap());
+    let (node, tls) = (
+        Node::with_files(),
+        rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap(),
+    );
     node.write("collector.pem", tls.cert.pem());
     let trust = ("OTEL_EXPORTER_OTLP_CERTIFICATE", "collector.pem");
     let sampled = format!("00-{TRACE}-{CALLER}-01");
     for (variable, traceparent, is_exported) in [
         (("OTEL_SERVICE_NAME", "signer-7"), "not a traceparent", true),
-        (("OTEL_SERVICE_NAME", "signer-7"), &format!("00-{TRACE}-{CALLER}-00"), false),
+        (
+            ("OTEL_SERVICE_NAME", "signer-7"),
+            &format!("00-{TRACE}-{CALLER}-00"),
+            false,
+        ),
         (("OTEL_TRACES_SAMPLER", "always_off"), &sampled, false),
         (("OTEL_SDK_DISABLED", "TRUE"), &sampled, false),
     ] {
@@ -174,10 +224,13 @@ async fn the_standard_variables_are_obeyed() {
         assert_eq!(collector.spans().is_empty(), !is_exported, "{variable:?}");
         assert_eq!(holds(&collector.bytes(), b"signer-7"), is_exported);
     }
-    let refusal =
-        traced(&node, "http://127.0.0.1:1", &[("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json")])
-            .err()
-            .unwrap();
+    let refusal = traced(
+        &node,
+        "http://127.0.0.1:1",
+        &[("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json")],
+    )
+    .err()
+    .unwrap();
     assert!(refusal.contains("use grpc"), "{refusal}");
 }
 
@@ -187,8 +240,10 @@ async fn a_collector_that_is_absent_or_never_reads_holds_up_neither_signing_nor_
     for address in [silent.local_addr().unwrap().to_string(), free_address()] {
         let node = Node::with_files();
         // Far more spans than its queue takes, and an export that would wait for an hour.
-        let settings =
-            [("OTEL_BSP_MAX_QUEUE_SIZE", "16"), ("OTEL_EXPORTER_OTLP_TIMEOUT", "3600000")];
+        let settings = [
+            ("OTEL_BSP_MAX_QUEUE_SIZE", "16"),
+            ("OTEL_EXPORTER_OTLP_TIMEOUT", "3600000"),
+        ];
         let server = traced(&node, &format!("http://{address}"), &settings).unwrap();
         let client = server.client();
         for _ in 0..100 {
@@ -205,20 +260,40 @@ async fn the_opentelemetry_collector_gets_the_spans() {
     let config = std::fs::read_to_string(root().join("deploy/compose/collector.yaml")).unwrap();
     node.write("collector.yaml", config.replace("0.0.0.0:4317", &address));
     let mut collector = tool("otelcol");
-    collector.arg("--config").arg(node.path("collector.yaml")).stdout(Stdio::null());
+    collector
+        .arg("--config")
+        .arg(node.path("collector.yaml"))
+        .stdout(Stdio::null());
     let _collector = Process(
-        collector.stderr(std::fs::File::create(node.path("printed")).unwrap()).spawn().unwrap(),
+        collector
+            .stderr(std::fs::File::create(node.path("printed")).unwrap())
+            .spawn()
+            .unwrap(),
     );
-    eventually("the collector listens", || std::net::TcpStream::connect(&address).ok());
+    eventually("the collector listens", || {
+        std::net::TcpStream::connect(&address).ok()
+    });
 
-    let server =
-        traced(&node, &format!("http://{address}"), &[("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip")])
-            .unwrap();
+    let server = traced(
+        &node,
+        &format!("http://{address}"),
+        &[("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip")],
+    )
+    .unwrap();
     sign(&server, &format!("00-{TRACE}-{CALLER}-01")).await;
     stop(server);
-    for name in ["picnic.v1.SignerService/Sign", "policy", "queue", "compute", "audit", "batch"] {
+    for name in [
+        "picnic.v1.SignerService/Sign",
+        "policy",
+        "queue",
+        "compute",
+        "audit",
+        "batch",
+    ] {
         eventually(name, || {
-            node.text("printed").contains(&format!("{name} {TRACE}")).then_some(())
+            node.text("printed")
+                .contains(&format!("{name} {TRACE}"))
+                .then_some(())
         });
     }
 }

@@ -9,18 +9,29 @@ use syn::{Attribute, FnArg, ImplItem, Item, Signature, TraitItem, Type, UseTree,
 use crate::modules::parse_all;
 
 /// The crates that programs may rely on.
-const STABLE_CRATES: [&str; 4] =
-    ["clients/rust", "engine/algorithms", "engine/lowmc", "engine/scheme"];
+const STABLE_CRATES: [&str; 4] = [
+    "clients/rust",
+    "engine/algorithms",
+    "engine/lowmc",
+    "engine/scheme",
+];
 
 #[test]
 fn the_stable_crates_keep_their_public_items() {
     let mut offered = BTreeSet::new();
     for folder in STABLE_CRATES {
         let files = parse_all(&root().join(folder).join("src"));
-        let (_, library) = files.iter().find(|(path, _)| path.ends_with("src/lib.rs")).unwrap();
+        let (_, library) = files
+            .iter()
+            .find(|(path, _)| path.ends_with("src/lib.rs"))
+            .unwrap();
         let exported: BTreeSet<_> = library.items.iter().flat_map(exported_names).collect();
         offered.extend(exported.iter().map(|name| format!("{folder} {name}")));
-        for (name, parts) in files.iter().flat_map(|(_, file)| &file.items).filter_map(describe) {
+        for (name, parts) in files
+            .iter()
+            .flat_map(|(_, file)| &file.items)
+            .filter_map(describe)
+        {
             if exported.contains(&name) {
                 offered.extend(parts.iter().map(|part| format!("{folder} {name}: {part}")));
             }
@@ -42,7 +53,10 @@ fn exported_names(item: &Item) -> Vec<String> {
     match item {
         Item::Use(export) if is_public(&export.vis, &export.attrs) => leaves(&export.tree),
         Item::Impl(_) => Vec::new(),
-        defined => describe(defined).map(|(name, _)| name).into_iter().collect(),
+        defined => describe(defined)
+            .map(|(name, _)| name)
+            .into_iter()
+            .collect(),
     }
 }
 
@@ -50,7 +64,10 @@ fn exported_names(item: &Item) -> Vec<String> {
 fn describe(item: &Item) -> Option<(String, Vec<String>)> {
     let (name, parts) = match item {
         Item::Struct(item) if is_public(&item.vis, &item.attrs) => {
-            let fields = item.fields.iter().filter(|field| is_public(&field.vis, &field.attrs));
+            let fields = item
+                .fields
+                .iter()
+                .filter(|field| is_public(&field.vis, &field.attrs));
             let fields: Vec<_> = fields
                 .map(|field| format!("{}: {}", text(&field.ident), text(&field.ty)))
                 .collect();
@@ -65,7 +82,10 @@ fn describe(item: &Item) -> Option<(String, Vec<String>)> {
                     .map(|field| format!(" ({} {})", text(&field.ident), text(&field.ty)));
                 variant.ident.to_string() + &fields.collect::<String>()
             });
-            (&item.ident, type_parts(&item.attrs, variants.collect(), true))
+            (
+                &item.ident,
+                type_parts(&item.attrs, variants.collect(), true),
+            )
         }
         Item::Trait(item) if is_public(&item.vis, &item.attrs) => {
             let methods = item.items.iter().filter_map(|member| match member {
@@ -84,7 +104,9 @@ fn describe(item: &Item) -> Option<(String, Vec<String>)> {
             (&item.sig.ident, vec![signature(&item.sig)])
         }
         Item::Impl(item) => {
-            let Type::Path(own) = &*item.self_ty else { return None };
+            let Type::Path(own) = &*item.self_ty else {
+                return None;
+            };
             let members = item.items.iter().filter_map(|member| match member {
                 ImplItem::Fn(method) if is_public(&method.vis, &method.attrs) => {
                     Some(signature(&method.sig))
@@ -98,7 +120,10 @@ fn describe(item: &Item) -> Option<(String, Vec<String>)> {
                 .trait_
                 .iter()
                 .map(|(_, path, _)| format!("impl {}", text(path.segments.last().unwrap())));
-            (&own.path.segments.last()?.ident, members.chain(implemented).collect())
+            (
+                &own.path.segments.last()?.ident,
+                members.chain(implemented).collect(),
+            )
         }
         _ => return None,
     };
@@ -107,13 +132,22 @@ fn describe(item: &Item) -> Option<(String, Vec<String>)> {
 
 /// A type that programs can match or build whole may gain no member either.
 fn type_parts(attributes: &[Attribute], mut members: Vec<String>, is_closed: bool) -> Vec<String> {
-    if is_closed && !attributes.iter().any(|attribute| attribute.path().is_ident("non_exhaustive"))
+    if is_closed
+        && !attributes
+            .iter()
+            .any(|attribute| attribute.path().is_ident("non_exhaustive"))
     {
         members.push(format!("exactly {} members", members.len()));
     }
-    for derive in attributes.iter().filter(|attribute| attribute.path().is_ident("derive")) {
+    for derive in attributes
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("derive"))
+    {
         let note = |derived: syn::meta::ParseNestedMeta| {
-            members.push(format!("impl {}", text(derived.path.segments.last().unwrap())));
+            members.push(format!(
+                "impl {}",
+                text(derived.path.segments.last().unwrap())
+            ));
             Ok(())
         };
         derive.parse_nested_meta(note).unwrap();
@@ -122,17 +156,31 @@ fn type_parts(attributes: &[Attribute], mut members: Vec<String>, is_closed: boo
 }
 
 /// Without the names of parameters, which no caller depends on.
-fn signature(Signature { asyncness, ident, generics, inputs, output, .. }: &Signature) -> String {
+fn signature(
+    Signature {
+        asyncness,
+        ident,
+        generics,
+        inputs,
+        output,
+        ..
+    }: &Signature,
+) -> String {
     let types = inputs.iter().map(|input| match input {
         FnArg::Receiver(receiver) => &receiver.ty,
         FnArg::Typed(parameter) => &parameter.ty,
     });
-    let bounds = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+    let bounds = generics
+        .where_clause
+        .iter()
+        .flat_map(|clause| &clause.predicates);
     text(&quote!(#asyncness fn #ident #generics (#(#types),*) #output #(where #bounds)*))
 }
 
 fn is_public(visibility: &Visibility, attributes: &[Attribute]) -> bool {
-    let is_hidden = attributes.iter().any(|attribute| text(&attribute.meta) == "doc (hidden)");
+    let is_hidden = attributes
+        .iter()
+        .any(|attribute| text(&attribute.meta) == "doc (hidden)");
     matches!(visibility, Visibility::Public(_)) && !is_hidden
 }
 

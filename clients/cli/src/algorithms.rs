@@ -8,15 +8,27 @@ use crate::output::table;
 
 pub async fn run(context: &Context) -> Result<(), Failure> {
     let algorithms = context.client()?.capabilities().await?.algorithms;
-    let heading =
-        ["NAME", "USE", "PUBLIC KEY", "MAX SIGNATURE", "CLAIMED BITS (CLASSICAL/QUANTUM)"]
-            .map(str::to_owned);
+    let heading = [
+        "NAME",
+        "USE",
+        "PUBLIC KEY",
+        "MAX SIGNATURE",
+        "CLAIMED BITS (CLASSICAL/QUANTUM)",
+    ]
+    .map(str::to_owned);
     let rows = algorithms.iter().map(|algorithm| {
-        let claim =
-            format!("{}/{}", algorithm.classical_security_bits, algorithm.quantum_security_bits);
+        let claim = format!(
+            "{}/{}",
+            algorithm.classical_security_bits, algorithm.quantum_security_bits
+        );
         [
             algorithm.name.clone(),
-            if algorithm.can_sign { "sign, verify" } else { "verify" }.to_owned(),
+            if algorithm.can_sign {
+                "sign, verify"
+            } else {
+                "verify"
+            }
+            .to_owned(),
             algorithm.public_key_bytes.to_string(),
             algorithm.max_signature_bytes.to_string(),
             if algorithm.insecure {
@@ -39,5 +51,7 @@ pub async fn run(context: &Context) -> Result<(), Failure> {
         })
     });
     let json = json!({ "algorithms": described.collect::<Vec<_>>() });
-    context.output.result(&table(std::iter::once(heading).chain(rows)), &json)
+    context
+        .output
+        .result(&table(std::iter::once(heading).chain(rows)), &json)
 }

@@ -22,17 +22,27 @@ pub async fn run(context: &Context, command: AuditCommand) -> Result<(), Failure
         AuditCommand::Export { selection, out } => {
             export(&client, filter(selection), out.as_deref()).await
         }
-        AuditCommand::Find { signature, signature_sha256, message, message_sha256, selection } => {
+        AuditCommand::Find {
+            signature,
+            signature_sha256,
+            message,
+            message_sha256,
+            selection,
+        } => {
             let mut filter = filter(selection);
-            filter.signature_sha256 =
-                signature.map(|path| signed_sha256(&path, None)).transpose()?.or(signature_sha256);
+            filter.signature_sha256 = signature
+                .map(|path| signed_sha256(&path, None))
+                .transpose()?
+                .or(signature_sha256);
             filter.message_sha256 = message_sha256;
             if let Some(path) = message {
                 let prehash = match &filter.key {
                     // An auditor need not be allowed to see the key.
-                    Some(key) => {
-                        client.get_key(key).await.ok().and_then(|key| key.prehash?.parse().ok())
-                    }
+                    Some(key) => client
+                        .get_key(key)
+                        .await
+                        .ok()
+                        .and_then(|key| key.prehash?.parse().ok()),
                     None => None,
                 };
                 filter.message_sha256 = Some(signed_sha256(&path, prehash)?);
@@ -52,11 +62,18 @@ fn filter(selection: AuditSelection) -> AuditFilter {
 /// The SHA-256 of a file, or of its digest, which is what a key with a prehash is sent.
 fn signed_sha256(path: &Path, prehash: Option<Prehash>) -> Result<String, Failure> {
     let digest = Input::open(path)?.into_digest(prehash.unwrap_or(Prehash::Sha256))?;
-    Ok(if prehash.is_some() { hex::encode(Sha256::digest(digest)) } else { hex::encode(digest) })
+    Ok(if prehash.is_some() {
+        hex::encode(Sha256::digest(digest))
+    } else {
+        hex::encode(digest)
+    })
 }
 
 async fn export(client: &Client, filter: AuditFilter, out: Option<&Path>) -> Result<(), Failure> {
-    let mut file = out.filter(|path| !is_standard_stream(path)).map(NewFile::create).transpose()?;
+    let mut file = out
+        .filter(|path| !is_standard_stream(path))
+        .map(NewFile::create)
+        .transpose()?;
     let mut download = client.read_audit_log(filter).await?;
     while let Some(piece) = download.next().await? {
         match &mut file {
@@ -80,8 +97,9 @@ async fn find(context: &Context, client: &Client, filter: AuditFilter) -> Result
     while let Some(piece) = download.next().await? {
         lines.extend(piece);
     }
-    let records =
-        serde_json::Deserializer::from_slice(&lines).into_iter().collect::<Result<Vec<Value>, _>>();
+    let records = serde_json::Deserializer::from_slice(&lines)
+        .into_iter()
+        .collect::<Result<Vec<Value>, _>>();
     let records = records.map_err(|error| {
         Failure::new(
             Status::Unavailable,
@@ -93,14 +111,27 @@ async fn find(context: &Context, client: &Client, filter: AuditFilter) -> Result
             "no record on the server matches; look in the archive too, and pass --key for a message whose key has a prehash",
         ));
     }
-    let columns =
-        ["time", "identity", "certificate", "address", "key", "key_version", "chain", "sequence"];
+    let columns = [
+        "time",
+        "identity",
+        "certificate",
+        "address",
+        "key",
+        "key_version",
+        "chain",
+        "sequence",
+    ];
     let cell = |value: &Value| {
-        value.as_str().map_or_else(|| value.to_string(), |text| text.escape_debug().to_string())
+        value
+            .as_str()
+            .map_or_else(|| value.to_string(), |text| text.escape_debug().to_string())
     };
-    let rows = records.iter().map(|record| columns.map(|column| cell(&record[column])));
+    let rows = records
+        .iter()
+        .map(|record| columns.map(|column| cell(&record[column])));
     let heading = columns.map(|column| column.replace('_', " ").to_uppercase());
-    context
-        .output
-        .result(&table(std::iter::once(heading).chain(rows)), &json!({ "records": records }))
+    context.output.result(
+        &table(std::iter::once(heading).chain(rows)),
+        &json!({ "records": records }),
+    )
 }

@@ -8,8 +8,16 @@ use crate::output::table;
 
 pub async fn list(context: &Context) -> Result<(), Failure> {
     let devices = context.client()?.list_devices().await?;
-    let state = |cause: &Option<String>| if cause.is_some() { "quarantined" } else { "ready" };
-    let heading = ["NAME", "LOCATION", "STATE", "ENGINES", "JOBS", "CYCLES", "FAULTS", "CAUSE"];
+    let state = |cause: &Option<String>| {
+        if cause.is_some() {
+            "quarantined"
+        } else {
+            "ready"
+        }
+    };
+    let heading = [
+        "NAME", "LOCATION", "STATE", "ENGINES", "JOBS", "CYCLES", "FAULTS", "CAUSE",
+    ];
     let rows = devices.iter().map(|device| {
         [
             device.name.clone(),
@@ -40,5 +48,7 @@ pub async fn list(context: &Context) -> Result<(), Failure> {
     } else {
         table(std::iter::once(heading.map(str::to_owned)).chain(rows))
     };
-    context.output.result(&text, &json!({ "devices": described.collect::<Vec<_>>() }))
+    context
+        .output
+        .result(&text, &json!({ "devices": described.collect::<Vec<_>>() }))
 }

@@ -22,7 +22,12 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(status: Status, message: impl Into<String>) -> Self {
-        Self { status, reason: None, message: message.into(), retry_delay: None }
+        Self {
+            status,
+            reason: None,
+            message: message.into(),
+            retry_delay: None,
+        }
     }
 
     pub fn bad_input(message: impl Into<String>) -> Self {
@@ -30,11 +35,17 @@ impl Failure {
     }
 
     pub fn adding(self, advice: &str) -> Self {
-        Self { message: self.message + advice, ..self }
+        Self {
+            message: self.message + advice,
+            ..self
+        }
     }
 
     pub fn because(self, reason: &str) -> Self {
-        Self { reason: Some(reason.to_owned()), ..self }
+        Self {
+            reason: Some(reason.to_owned()),
+            ..self
+        }
     }
 }
 
@@ -49,6 +60,11 @@ impl From<picnic_client::Error> for Failure {
             _ => Status::Unavailable,
         };
         let reason = error.reason().map(str::to_owned);
-        Self { status, reason, message: error.to_string(), retry_delay: error.retry_delay() }
+        Self {
+            status,
+            reason,
+            message: error.to_string(),
+            retry_delay: error.retry_delay(),
+        }
     }
 }

@@ -37,8 +37,9 @@ impl Input {
             let file = File::open(path).map_err(|error| unreadable(&name, &error))?;
             (name, Box::new(file))
         };
-        let file =
-            fs::metadata(path).ok().filter(|file| file.is_file() && !is_standard_stream(path));
+        let file = fs::metadata(path)
+            .ok()
+            .filter(|file| file.is_file() && !is_standard_stream(path));
         // Room for a private key, so that growing leaves no copy of one.
         Ok(Self {
             name,
@@ -50,13 +51,20 @@ impl Input {
     }
 
     pub fn without_progress(self) -> Self {
-        Self { shows_progress: false, ..self }
+        Self {
+            shows_progress: false,
+            ..self
+        }
     }
 
     /// The contents, cut one byte past `limit`, so that the caller sees when there is too much.
     pub fn read_past(&mut self, limit: usize) -> Result<&[u8], Failure> {
         let wanted = (limit + 1).saturating_sub(self.bytes.len());
-        let read = self.source.by_ref().take(wanted as u64).read_to_end(&mut self.bytes);
+        let read = self
+            .source
+            .by_ref()
+            .take(wanted as u64)
+            .read_to_end(&mut self.bytes);
         read.map_err(|error| unreadable(&self.name, &error))?;
         Ok(&self.bytes)
     }
@@ -89,11 +97,16 @@ impl Input {
     pub fn into_digest(self, prehash: Prehash) -> Result<Vec<u8>, Failure> {
         let (bar, template) = match self.len {
             _ if !self.shows_progress => (ProgressBar::hidden(), ""),
-            Some(len) => (ProgressBar::new(len), "hashing {wide_bar} {bytes}/{total_bytes} {eta}"),
+            Some(len) => (
+                ProgressBar::new(len),
+                "hashing {wide_bar} {bytes}/{total_bytes} {eta}",
+            ),
             None => (ProgressBar::no_length(), "hashing {bytes}"),
         };
         let bar = bar.with_style(ProgressStyle::with_template(template).expect("a valid template"));
-        let mut source = bar.with_finish(ProgressFinish::AndClear).wrap_read(self.source);
+        let mut source = bar
+            .with_finish(ProgressFinish::AndClear)
+            .wrap_read(self.source);
         let (mut hasher, mut block) = (prehash.hasher(), vec![0; 256 << 10]);
         loop {
             match source.read(&mut block) {
@@ -111,7 +124,9 @@ impl Input {
         client: &Client,
         prehash: Option<&str>,
     ) -> Result<Vec<u8>, Failure> {
-        let Some(prehash) = prehash else { return self.into_message_for(client).await };
+        let Some(prehash) = prehash else {
+            return self.into_message_for(client).await;
+        };
         let prehash = prehash
             .parse()
             .map_err(|error| Failure::bad_input(format!("{error}, or upgrade picnic")))?;
@@ -133,15 +148,19 @@ impl NewFile {
     /// Call it before the work whose result it takes, so that a bad name wastes nothing.
     pub fn create(path: &Path) -> Result<Self, Failure> {
         if is_standard_stream(path) {
-            return Err(Failure::bad_input("this output goes only to a file; name one"));
+            return Err(Failure::bad_input(
+                "this output goes only to a file; name one",
+            ));
         } else if path.symlink_metadata().is_ok() {
             return Err(Failure::bad_input(format!(
                 "{} exists, and is never overwritten; choose another name",
                 path.display()
             )));
         }
-        let folder =
-            path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let folder = path
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .unwrap_or(Path::new("."));
         Ok(Self {
             draft: NamedTempFile::new_in(folder)
                 .map_err(|error| unwritable(path, &error.kind().into()))?,
@@ -150,7 +169,9 @@ impl NewFile {
     }
 
     pub fn write(&mut self, bytes: &[u8]) -> Result<(), Failure> {
-        self.draft.write_all(bytes).map_err(|error| unwritable(&self.path, &error))
+        self.draft
+            .write_all(bytes)
+            .map_err(|error| unwritable(&self.path, &error))
     }
 
     pub fn finish(self) -> Result<(), Failure> {
@@ -174,7 +195,9 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
         draft.write_all(bytes)?;
         Ok(draft.persist(path)?)
     };
-    write().map(drop).map_err(|error| unwritable(path, &error.kind().into()))
+    write()
+        .map(drop)
+        .map_err(|error| unwritable(path, &error.kind().into()))
 }
 
 /// The prehash that was `given`, or that the key file `name` notes.
@@ -203,9 +226,16 @@ fn unreadable(name: &str, error: &io::Error) -> Failure {
 
 /// Whether writing `output` would destroy `input`, under any of its names.
 pub fn would_overwrite(input: &Path, output: &Path) -> bool {
-    let input = if is_standard_stream(input) { Path::new("/dev/stdin") } else { input };
+    let input = if is_standard_stream(input) {
+        Path::new("/dev/stdin")
+    } else {
+        input
+    };
     let identity = |path| {
-        fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|file| (file.dev(), file.ino()))
+        fs::metadata(path)
+            .ok()
+            .filter(fs::Metadata::is_file)
+            .map(|file| (file.dev(), file.ino()))
     };
     !is_standard_stream(output)
         && identity(input).is_some_and(|input| Some(input) == identity(output))

@@ -21,7 +21,14 @@ pub async fn run(context: &Context, command: IdentityCommand) -> Result<(), Fail
                 &json!({ "identities": all.iter().map(describe).collect::<Vec<_>>() }),
             );
         }
-        IdentityCommand::Create { name, out, role, keys, days, .. } => {
+        IdentityCommand::Create {
+            name,
+            out,
+            role,
+            keys,
+            days,
+            ..
+        } => {
             let grants = Vec::from_iter(role.map(|role| grant(role, keys)));
             match out {
                 Some(out) => save(
@@ -31,9 +38,10 @@ pub async fn run(context: &Context, command: IdentityCommand) -> Result<(), Fail
                 None => client.create_external_identity(&name, &grants).await?,
             }
         }
-        IdentityCommand::Renew { name, out, days } => {
-            save(NewFile::create(&out)?, client.renew_identity(&name, days).await?)?
-        }
+        IdentityCommand::Renew { name, out, days } => save(
+            NewFile::create(&out)?,
+            client.renew_identity(&name, days).await?,
+        )?,
         IdentityCommand::Show { name } => client.get_identity(&name).await?,
         IdentityCommand::Grant(GrantArguments { name, role, keys }) => {
             client.add_grant(&name, &grant(role, keys)).await?
@@ -41,7 +49,12 @@ pub async fn run(context: &Context, command: IdentityCommand) -> Result<(), Fail
         IdentityCommand::Ungrant(GrantArguments { name, role, keys }) => {
             client.remove_grant(&name, &grant(role, keys)).await?
         }
-        IdentityCommand::Limit { name, per_second, burst, .. } => {
+        IdentityCommand::Limit {
+            name,
+            per_second,
+            burst,
+            ..
+        } => {
             client
                 .set_rate_limit(
                     &name,
@@ -51,7 +64,9 @@ pub async fn run(context: &Context, command: IdentityCommand) -> Result<(), Fail
         }
         IdentityCommand::Revoke { name } => client.revoke_identity(&name).await?,
     };
-    context.output.result(&rows(std::slice::from_ref(&identity)), &describe(&identity))
+    context
+        .output
+        .result(&rows(std::slice::from_ref(&identity)), &describe(&identity))
 }
 
 fn save(mut file: NewFile, (identity, profile): (Identity, Profile)) -> Result<Identity, Failure> {
@@ -63,11 +78,17 @@ fn rows(identities: &[Identity]) -> String {
     let heading = ["NAME", "STATE", "LIMIT", "GRANTS"].map(str::to_owned);
     let rows = identities.iter().map(|identity| {
         let grants = identity.grants.iter().map(|Grant { role, keys, .. }| {
-            if keys.is_empty() { role.clone() } else { format!("{role} on {keys}") }
+            if keys.is_empty() {
+                role.clone()
+            } else {
+                format!("{role} on {keys}")
+            }
         });
         [
             identity.name.clone(),
-            identity.revoke_time.map_or("active".to_owned(), |at| format!("revoked {}", time(at))),
+            identity
+                .revoke_time
+                .map_or("active".to_owned(), |at| format!("revoked {}", time(at))),
             identity.rate_limit.map_or("default".to_owned(), |limit| {
                 format!("{}/s, burst {}", limit.per_second, limit.burst)
             }),

@@ -16,17 +16,34 @@ pub async fn run(context: &Context, command: KeyCommand) -> Result<(), Failure> 
     let client = context.client()?;
     let key = match command {
         KeyCommand::List { prefix, labels } => {
-            return list(context, &client.find_keys(&prefix, &borrowed(&labels)).await?);
+            return list(
+                context,
+                &client.find_keys(&prefix, &borrowed(&labels)).await?,
+            );
         }
-        KeyCommand::Public { name, key_version, format, out } => {
+        KeyCommand::Public {
+            name,
+            key_version,
+            format,
+            out,
+        } => {
             return public(context, &client, &name, key_version, format, out.as_deref()).await;
         }
         KeyCommand::Csr(arguments) => return cert::request(context, &client, arguments).await,
         KeyCommand::WrappingKey { out } => {
             let pem = client.wrapping_key().await?;
-            return context.output.artifact(pem.as_bytes(), out.as_deref(), &json!({ "pem": pem }));
+            return context
+                .output
+                .artifact(pem.as_bytes(), out.as_deref(), &json!({ "pem": pem }));
         }
-        KeyCommand::Export { name, key_version, wrapping_key, exportable, out, .. } => {
+        KeyCommand::Export {
+            name,
+            key_version,
+            wrapping_key,
+            exportable,
+            out,
+            ..
+        } => {
             let key = KeyRef::version(name, key_version.unwrap_or(0));
             return transfer::export(
                 context,
@@ -38,16 +55,31 @@ pub async fn run(context: &Context, command: KeyCommand) -> Result<(), Failure> 
             )
             .await;
         }
-        KeyCommand::Import { name, file, add_version, settings } => {
-            transfer::import(&client, &name, &file, add_version, &settings).await?
-        }
-        KeyCommand::Create { name, algorithm, settings } => {
-            let usual = algorithm.parse().map_or(Prehash::Sha512, Prehash::usual_for);
+        KeyCommand::Import {
+            name,
+            file,
+            add_version,
+            settings,
+        } => transfer::import(&client, &name, &file, add_version, &settings).await?,
+        KeyCommand::Create {
+            name,
+            algorithm,
+            settings,
+        } => {
+            let usual = algorithm
+                .parse()
+                .map_or(Prehash::Sha512, Prehash::usual_for);
             let prehash = settings.prehash.map(|named| named.unwrap_or(usual).name());
-            client.create_key_with(&name, &algorithm, prehash, settings.options()).await?
+            client
+                .create_key_with(&name, &algorithm, prehash, settings.options())
+                .await?
         }
         KeyCommand::Show { name } => client.get_key(&name).await?,
-        KeyCommand::Label { name, labels, remove } => {
+        KeyCommand::Label {
+            name,
+            labels,
+            remove,
+        } => {
             client
                 .update_key_labels(
                     &name,
@@ -56,8 +88,14 @@ pub async fn run(context: &Context, command: KeyCommand) -> Result<(), Failure> 
                 )
                 .await?
         }
-        KeyCommand::Rotate { name, keep_primary: false } => client.rotate_key(&name).await?,
-        KeyCommand::Rotate { name, keep_primary: true } => client.add_key_version(&name).await?,
+        KeyCommand::Rotate {
+            name,
+            keep_primary: false,
+        } => client.rotate_key(&name).await?,
+        KeyCommand::Rotate {
+            name,
+            keep_primary: true,
+        } => client.add_key_version(&name).await?,
         KeyCommand::SetPrimary { name, key_version } => {
             client.set_primary_version(&name, key_version).await?
         }
@@ -74,7 +112,9 @@ pub async fn run(context: &Context, command: KeyCommand) -> Result<(), Failure> 
 impl KeySettings {
     pub fn options(&self) -> KeyOptions {
         let options = KeyOptions::default().exportable(self.exportable);
-        self.labels.iter().fold(options, |options, (name, value)| options.label(name, value))
+        self.labels
+            .iter()
+            .fold(options, |options, (name, value)| options.label(name, value))
     }
 }
 
@@ -97,7 +137,9 @@ fn list(context: &Context, keys: &[Key]) -> Result<(), Failure> {
         ]
     });
     let json = json!({ "keys": keys.iter().map(describe).collect::<Vec<_>>() });
-    context.output.result(&table(std::iter::once(heading).chain(rows)), &json)
+    context
+        .output
+        .result(&table(std::iter::once(heading).chain(rows)), &json)
 }
 
 async fn public(
@@ -111,7 +153,9 @@ async fn public(
     if !matches!(format, KeyFormat::Pem) {
         context.output.check_binary_destination(out)?;
     }
-    let key = client.public_key(KeyRef::version(name, version.unwrap_or(0))).await?;
+    let key = client
+        .public_key(KeyRef::version(name, version.unwrap_or(0)))
+        .await?;
     let bytes = match format {
         KeyFormat::Pem => key.pem.as_bytes(),
         KeyFormat::Der => &key.der,
@@ -130,7 +174,9 @@ async fn public(
 }
 
 async fn show(context: &Context, client: &Client, key: &Key) -> Result<(), Failure> {
-    let public = client.public_key(KeyRef::version(&key.name, key.primary_version)).await?;
+    let public = client
+        .public_key(KeyRef::version(&key.name, key.primary_version))
+        .await?;
     let versions = client.list_key_versions(&key.name).await?;
     let fingerprint = hex::encode(Sha256::digest(&public.der));
     let head = fields([
@@ -144,14 +190,21 @@ async fn show(context: &Context, client: &Client, key: &Key) -> Result<(), Failu
                 None => "messages".to_owned(),
             },
         ),
-        ("Exportable", if key.exportable { "yes" } else { "no" }.to_owned()),
+        (
+            "Exportable",
+            if key.exportable { "yes" } else { "no" }.to_owned(),
+        ),
         ("Labels", labels(key)),
         ("Primary version", key.primary_version.to_string()),
         ("Public key SHA-256", fingerprint.clone()),
     ]);
     let heading = ["VERSION", "STATE", "ORIGIN", "CREATED", "DESTRUCTION"].map(str::to_owned);
     let rows = versions.iter().map(|version| {
-        let origin = if version.imported { "imported" } else { "generated" };
+        let origin = if version.imported {
+            "imported"
+        } else {
+            "generated"
+        };
         [
             version.key_version.to_string(),
             version.state.name().to_owned(),
@@ -163,9 +216,10 @@ async fn show(context: &Context, client: &Client, key: &Key) -> Result<(), Failu
     let mut json = describe(key);
     json["public_key_sha256"] = fingerprint.into();
     json["versions"] = versions.iter().map(describe_version).collect();
-    context
-        .output
-        .result(&format!("{head}\n\n{}", table(std::iter::once(heading).chain(rows))), &json)
+    context.output.result(
+        &format!("{head}\n\n{}", table(std::iter::once(heading).chain(rows))),
+        &json,
+    )
 }
 
 fn describe(key: &Key) -> Value {
@@ -194,9 +248,16 @@ fn describe_version(version: &KeyVersion) -> Value {
 }
 
 fn labels(key: &Key) -> String {
-    key.labels.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(", ")
+    key.labels
+        .iter()
+        .map(|(name, value)| format!("{name}={value}"))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 fn borrowed(labels: &[(String, String)]) -> Vec<(&str, &str)> {
-    labels.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect()
+    labels
+        .iter()
+        .map(|(name, value)| (name.as_str(), value.as_str()))
+        .collect()
 }

@@ -40,18 +40,30 @@ struct Context {
 impl Context {
     /// Made only by commands that need one, so that offline work ignores the server's address.
     fn client(&self) -> Result<Client, Failure> {
-        let client = match (self.profile.as_ref().map(Profile::load).transpose()?, &self.server) {
+        let client = match (
+            self.profile.as_ref().map(Profile::load).transpose()?,
+            &self.server,
+        ) {
             (Some(profile), Some(server)) => Client::from_profile(&profile.with_server(server)),
             (Some(profile), None) => Client::from_profile(&profile),
             (None, server) => Client::new(server.as_deref().unwrap_or("http://127.0.0.1:50051")),
         };
-        Ok(client?.with_timeout(self.timeout).with_retry_limit(self.retry_limit))
+        Ok(client?
+            .with_timeout(self.timeout)
+            .with_retry_limit(self.retry_limit))
     }
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let Arguments { server, profile, timeout, retry, json, command } = Arguments::read();
+    let Arguments {
+        server,
+        profile,
+        timeout,
+        retry,
+        json,
+        command,
+    } = Arguments::read();
     let context = Context {
         server,
         profile,

@@ -20,7 +20,11 @@ pub struct Output {
 
 impl Output {
     pub fn result(&self, text: &str, json: &Value) -> Result<(), Failure> {
-        let text = if self.json { json.to_string() } else { text.to_owned() };
+        let text = if self.json {
+            json.to_string()
+        } else {
+            text.to_owned()
+        };
         print(format!("{text}\n").as_bytes())
     }
 
@@ -49,7 +53,12 @@ impl Output {
     }
 
     pub fn failure(&self, failure: &Failure) {
-        let Failure { status, reason, message, retry_delay } = failure;
+        let Failure {
+            status,
+            reason,
+            message,
+            retry_delay,
+        } = failure;
         // If these writes fail, only the exit status is left to speak.
         if *status == Status::InvalidSignature {
             drop(self.result(&format!("INVALID: {message}"), &json!({ "valid": false })));
@@ -72,9 +81,9 @@ pub fn print_piece(bytes: &[u8]) -> Result<bool, Failure> {
     let mut stdout = io::stdout();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         // A reader such as `head` has seen enough.
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::bad_input(format!("cannot write standard output: {error}")))
-        }
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(Failure::bad_input(
+            format!("cannot write standard output: {error}"),
+        )),
         written => Ok(written.is_ok()),
     }
 }
@@ -87,7 +96,10 @@ pub fn time(time: SystemTime) -> String {
 
 /// Labels and their values, one on each line.
 pub fn fields(rows: impl IntoIterator<Item = (&'static str, String)>) -> String {
-    table(rows.into_iter().map(|(label, value)| [format!("{label}:"), value]))
+    table(
+        rows.into_iter()
+            .map(|(label, value)| [format!("{label}:"), value]),
+    )
 }
 
 pub fn base64(bytes: &[u8]) -> String {
@@ -98,7 +110,10 @@ pub fn base64(bytes: &[u8]) -> String {
 pub fn table<const COLUMNS: usize>(rows: impl IntoIterator<Item = [String; COLUMNS]>) -> String {
     let rows: Vec<_> = rows.into_iter().collect();
     let widths: [_; COLUMNS] = std::array::from_fn(|column| {
-        rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0)
+        rows.iter()
+            .map(|row| row[column].chars().count())
+            .max()
+            .unwrap_or(0)
     });
     let lines = rows.iter().map(|row| {
         let cells: Vec<_> = row

@@ -24,10 +24,22 @@ pub async fn status(context: &Context) -> Result<(), Failure> {
         ("Seal", seal),
         (
             "Audit log",
-            if status.audit_writable { "writable" } else { "FAILING, so nothing is signed" }
-                .to_owned(),
+            if status.audit_writable {
+                "writable"
+            } else {
+                "FAILING, so nothing is signed"
+            }
+            .to_owned(),
         ),
-        ("Memory", if status.memory_locked { "locked" } else { "not locked" }.to_owned()),
+        (
+            "Memory",
+            if status.memory_locked {
+                "locked"
+            } else {
+                "not locked"
+            }
+            .to_owned(),
+        ),
     ]);
     json["version"] = status.version.into();
     json["identity"] = status.identity.into();
@@ -44,7 +56,10 @@ pub async fn seal(context: &Context) -> Result<(), Failure> {
 
 pub async fn unseal(context: &Context, files: &[PathBuf]) -> Result<(), Failure> {
     let client = context.client()?;
-    let texts = files.iter().map(|path| read_shares(path)).collect::<Result<Vec<_>, _>>()?;
+    let texts = files
+        .iter()
+        .map(|path| read_shares(path))
+        .collect::<Result<Vec<_>, _>>()?;
     let shares: Vec<_> = texts.iter().flat_map(|text| find_shares(text)).collect();
     let (text, json) = describe(client.unseal(&shares).await?);
     context.output.result(&text, &json)
@@ -59,7 +74,10 @@ pub async fn backup(context: &Context, out: &Path) -> Result<(), Failure> {
     }
     file.finish()?;
     context.output.result(
-        &format!("Wrote {}. The store's current slots open it.", out.display()),
+        &format!(
+            "Wrote {}. The store's current slots open it.",
+            out.display()
+        ),
         &json!({ "bytes": bytes }),
     )
 }
@@ -83,7 +101,12 @@ fn read_shares(path: &Path) -> Result<Zeroizing<String>, Failure> {
 }
 
 fn describe(state: SealState) -> (String, Value) {
-    let SealState { sealed, shares_given, shares_needed, .. } = state;
+    let SealState {
+        sealed,
+        shares_given,
+        shares_needed,
+        ..
+    } = state;
     let text = match (sealed, shares_given) {
         (false, _) => "unsealed".to_owned(),
         (true, 0) => "sealed".to_owned(),

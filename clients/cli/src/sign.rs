@@ -10,7 +10,14 @@ use crate::output::base64;
 use crate::{Context, sign_many};
 
 pub async fn run(context: &Context, arguments: SignArguments) -> Result<(), Failure> {
-    let SignArguments { files, key, out, suffix, out_dir, .. } = &arguments;
+    let SignArguments {
+        files,
+        key,
+        out,
+        suffix,
+        out_dir,
+        ..
+    } = &arguments;
     let ([file], None, None) = (&files[..], suffix, out_dir) else {
         return sign_many::run(context, &arguments).await;
     };
@@ -28,7 +35,9 @@ pub async fn run(context: &Context, arguments: SignArguments) -> Result<(), Fail
         "algorithm": signed.algorithm,
         "signature": base64(&signed.signature),
     });
-    context.output.artifact(&signed.signature, out.as_deref(), &json)
+    context
+        .output
+        .artifact(&signed.signature, out.as_deref(), &json)
 }
 
 /// One version of a key, even if it is rotated meanwhile.
@@ -41,20 +50,30 @@ pub struct Signer {
 impl Signer {
     pub async fn new(
         context: &Context,
-        SignArguments { key, key_version, .. }: &SignArguments,
+        SignArguments {
+            key, key_version, ..
+        }: &SignArguments,
     ) -> Result<Self, Failure> {
         let client = context.client()?;
-        let public = client.public_key(KeyRef::version(key, key_version.unwrap_or(0))).await?;
+        let public = client
+            .public_key(KeyRef::version(key, key_version.unwrap_or(0)))
+            .await?;
         let key = KeyRef::version(key, public.key_version);
         Ok(Self {
             client,
-            key: if public.prehash.is_some() { key.prehashed() } else { key },
+            key: if public.prehash.is_some() {
+                key.prehashed()
+            } else {
+                key
+            },
             prehash: public.prehash,
         })
     }
 
     pub async fn sign(&self, input: Input) -> Result<Signed, Failure> {
-        let input = input.into_input_for(&self.client, self.prehash.as_deref()).await?;
+        let input = input
+            .into_input_for(&self.client, self.prehash.as_deref())
+            .await?;
         Ok(self.client.sign(self.key.clone(), input).await?)
     }
 }

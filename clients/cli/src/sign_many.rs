@@ -37,8 +37,10 @@ pub async fn run(context: &Context, arguments: &SignArguments) -> Result<(), Fai
             json!({ "file": file, "out": out, "key_version": signed.key_version, "algorithm": signed.algorithm }),
         )
     };
-    let (mut results, mut signed) =
-        (stream::iter(&pairs).map(sign).buffered(FILES_AT_ONCE), Vec::new());
+    let (mut results, mut signed) = (
+        stream::iter(&pairs).map(sign).buffered(FILES_AT_ONCE),
+        Vec::new(),
+    );
     while let Some(result) = results.next().await {
         match result {
             Ok(description) => signed.push(description),
@@ -46,8 +48,11 @@ pub async fn run(context: &Context, arguments: &SignArguments) -> Result<(), Fai
                 bar.suspend(|| context.output.failure(&failure))
             }
             Err(failure) => {
-                let way_out =
-                    if failure.retry_delay.is_some() { "; --retry SECONDS would wait" } else { "" };
+                let way_out = if failure.retry_delay.is_some() {
+                    "; --retry SECONDS would wait"
+                } else {
+                    ""
+                };
                 return Err(failure.adding(&format!(
                     " (stopped after {} of {} files{way_out})",
                     signed.len(),
@@ -59,19 +64,32 @@ pub async fn run(context: &Context, arguments: &SignArguments) -> Result<(), Fai
     }
     drop(bar);
     let text = format!("Signed {} of {} files.", signed.len(), pairs.len());
-    context.output.result(&text, &json!({ "key": arguments.key, "signed": signed }))?;
+    context
+        .output
+        .result(&text, &json!({ "key": arguments.key, "signed": signed }))?;
     match pairs.len() - signed.len() {
         0 => Ok(()),
-        failed => Err(Failure::bad_input(format!("not signed: {failed} of {} files", pairs.len()))),
+        failed => Err(Failure::bad_input(format!(
+            "not signed: {failed} of {} files",
+            pairs.len()
+        ))),
     }
 }
 
 /// Refuses, before anything is signed, whatever would lose a file or a signature.
 fn destinations(
-    SignArguments { files, out, suffix, out_dir, .. }: &SignArguments,
+    SignArguments {
+        files,
+        out,
+        suffix,
+        out_dir,
+        ..
+    }: &SignArguments,
 ) -> Result<Vec<(&Path, PathBuf)>, Failure> {
     if out.is_some() {
-        return Err(Failure::bad_input("--out takes the signature of one file; use --out-dir"));
+        return Err(Failure::bad_input(
+            "--out takes the signature of one file; use --out-dir",
+        ));
     }
     let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
     let inputs: HashSet<_> = files.iter().filter_map(|file| identity(file)).collect();
@@ -83,7 +101,11 @@ fn destinations(
             .ok_or_else(|| refused("has no name to give its signature; sign it alone".into()))?
             .to_owned();
         name.push(suffix.as_deref().unwrap_or(".sig"));
-        let out = out_dir.as_deref().or(file.parent()).unwrap_or(Path::new("")).join(name);
+        let out = out_dir
+            .as_deref()
+            .or(file.parent())
+            .unwrap_or(Path::new(""))
+            .join(name);
         if identity(&out).is_some_and(|out| inputs.contains(&out)) {
             return Err(refused(format!(
                 "would have its signature replace {}, which is to be signed; leave that out",

@@ -21,8 +21,11 @@ pub async fn import(
     add_version: bool,
     settings: &KeySettings,
 ) -> Result<Key, Failure> {
-    let exportable =
-        if add_version { client.get_key(name).await?.exportable } else { settings.exportable };
+    let exportable = if add_version {
+        client.get_key(name).await?.exportable
+    } else {
+        settings.exportable
+    };
     let wrapped = wrap(client, path, settings.prehash, exportable).await?;
     Ok(if add_version {
         client.import_key_version(name, wrapped).await?
@@ -90,11 +93,19 @@ pub async fn export(
         let recipient = WrappingKey::decode(input.read_past(MAX_KEY_FILE_BYTES)?);
         let recipient = recipient
             .map_err(|error| Failure::bad_input(format!("cannot use {}: {error}", input.name)))?;
-        file.write(&client.export_key(key, recipient.to_pem(), exportable).await?)?;
+        file.write(
+            &client
+                .export_key(key, recipient.to_pem(), exportable)
+                .await?,
+        )?;
     } else {
         let own = UnwrappingKey::generate().map_err(unexpected)?;
         let (private, terms) = own
-            .open(&client.export_key(key, own.wrapping_key().to_pem(), true).await?)
+            .open(
+                &client
+                    .export_key(key, own.wrapping_key().to_pem(), true)
+                    .await?,
+            )
             .map_err(unexpected)?;
         if let Some(prehash) = terms.prehash {
             file.write(format!("Prehash: {prehash}\n").as_bytes())?;
@@ -102,7 +113,11 @@ pub async fn export(
         file.write(private.to_pem().as_bytes())?;
     }
     file.finish()?;
-    let form = if wrapping_key.is_some() { "wrapped" } else { "unencrypted" };
+    let form = if wrapping_key.is_some() {
+        "wrapped"
+    } else {
+        "unencrypted"
+    };
     context.output.result(
         &format!("Wrote the {form} key to {}.", out.display()),
         &json!({ "wrapped": wrapping_key.is_some() }),
@@ -110,5 +125,8 @@ pub async fn export(
 }
 
 fn unexpected(error: WrapError) -> Failure {
-    Failure::new(Status::Unavailable, format!("the server's key cannot be used: {error}"))
+    Failure::new(
+        Status::Unavailable,
+        format!("the server's key cannot be used: {error}"),
+    )
 }

@@ -18,14 +18,26 @@ const MAX_OFFLINE_MESSAGE: usize = 1 << 30;
 const MAX_SIGNATURE: usize = 512 << 10;
 
 pub async fn run(context: &Context, arguments: VerifyArguments) -> Result<(), Failure> {
-    let inputs = [Some(&arguments.file), Some(&arguments.signature), arguments.public_key.as_ref()];
-    if inputs.into_iter().flatten().filter(|path| is_standard_stream(path)).count() > 1 {
+    let inputs = [
+        Some(&arguments.file),
+        Some(&arguments.signature),
+        arguments.public_key.as_ref(),
+    ];
+    if inputs
+        .into_iter()
+        .flatten()
+        .filter(|path| is_standard_stream(path))
+        .count()
+        > 1
+    {
         return Err(Failure::bad_input(
             "only one input can be standard input; name files for the others",
         ));
     }
     let message = Input::open(&arguments.file)?;
-    let signature = Input::open(&arguments.signature)?.read_past(MAX_SIGNATURE)?.to_vec();
+    let signature = Input::open(&arguments.signature)?
+        .read_past(MAX_SIGNATURE)?
+        .to_vec();
     let hint = text_hint(&signature);
 
     let verified = match &arguments.public_key {
@@ -40,7 +52,9 @@ pub async fn run(context: &Context, arguments: VerifyArguments) -> Result<(), Fa
         failure
     })?;
     let json = json!({ "valid": true, "algorithm": algorithm, "key_version": key_version });
-    context.output.result(&format!("valid {algorithm} signature"), &json)
+    context
+        .output
+        .result(&format!("valid {algorithm} signature"), &json)
 }
 
 fn offline(
@@ -52,8 +66,11 @@ fn offline(
     let mut file = Input::open(path)?;
     let key = PublicKey::decode(file.read_past(MAX_KEY_FILE_BYTES)?, arguments.algorithm).map_err(
         |error| {
-            Failure::bad_input(format!("cannot read the public key in {}: {error}", file.name))
-                .because("INVALID_PUBLIC_KEY")
+            Failure::bad_input(format!(
+                "cannot read the public key in {}: {error}",
+                file.name
+            ))
+            .because("INVALID_PUBLIC_KEY")
         },
     )?;
     let algorithm = key.algorithm();
@@ -61,17 +78,28 @@ fn offline(
         let refusal = |error: picnic_algorithms::InsecureAlgorithm| {
             Failure::new(Status::Refused, error.to_string())
         };
-        algorithm.require_secure().map_err(|error| refusal(error).because("INSECURE_ALGORITHM"))?;
+        algorithm
+            .require_secure()
+            .map_err(|error| refusal(error).because("INSECURE_ALGORITHM"))?;
     }
     let name = file.name.clone();
-    let prehash = files::prehash(arguments.prehash, file.read_past(MAX_KEY_FILE_BYTES)?, &name)?;
+    let prehash = files::prehash(
+        arguments.prehash,
+        file.read_past(MAX_KEY_FILE_BYTES)?,
+        &name,
+    )?;
     let message = match prehash {
         Some(prehash) => message.into_digest(prehash)?,
-        None => {
-            message.into_message(MAX_OFFLINE_MESSAGE, "if the key signs digests, pass --prehash")?
-        }
+        None => message.into_message(
+            MAX_OFFLINE_MESSAGE,
+            "if the key signs digests, pass --prehash",
+        )?,
     };
-    let key = if prehash.is_some() { key.prehashed() } else { key };
+    let key = if prehash.is_some() {
+        key.prehashed()
+    } else {
+        key
+    };
     if Engine::best().verify(&key, &message, signature) {
         Ok(algorithm)
     } else {
@@ -116,15 +144,25 @@ async fn remote(
         versions.extend(others);
     }
 
-    let input = Bytes::from(message.into_input_for(&client, key.prehash.as_deref()).await?);
+    let input = Bytes::from(
+        message
+            .into_input_for(&client, key.prehash.as_deref())
+            .await?,
+    );
     let (signature, mut versions) = (Bytes::from(signature), versions.into_iter().peekable());
     loop {
         let version = KeyRef::version(name, versions.next().unwrap_or_default());
-        let signer =
-            Signatory::from(if key.prehash.is_some() { version.prehashed() } else { version })
-                .algorithm(arguments.algorithm.map_or("", Algorithm::name))
-                .allow_insecure(arguments.allow_insecure);
-        match client.verify(signer, input.clone(), signature.clone()).await {
+        let signer = Signatory::from(if key.prehash.is_some() {
+            version.prehashed()
+        } else {
+            version
+        })
+        .algorithm(arguments.algorithm.map_or("", Algorithm::name))
+        .allow_insecure(arguments.allow_insecure);
+        match client
+            .verify(signer, input.clone(), signature.clone())
+            .await
+        {
             Err(error)
                 if error.kind() == ErrorKind::InvalidSignature && versions.peek().is_some() => {}
             verdict => {
@@ -137,5 +175,9 @@ async fn remote(
 fn text_hint(signature: &[u8]) -> &'static str {
     let is_text =
         !signature.is_empty() && str::from_utf8(signature).is_ok_and(|text| !text.contains('\0'));
-    if is_text { "; the signature file is text, so decode it if it is base64 or hex" } else { "" }
+    if is_text {
+        "; the signature file is text, so decode it if it is base64 or hex"
+    } else {
+        ""
+    }
 }

@@ -49,7 +49,9 @@ impl Destination {
     /// Call it before the work, so that nothing is issued that cannot be written.
     pub fn check(&self, context: &Context, input: Option<&Path>) -> Result<(), Failure> {
         if self.format == Format::Der {
-            context.output.check_binary_destination(self.out.as_deref())?;
+            context
+                .output
+                .check_binary_destination(self.out.as_deref())?;
         }
         let Some(out) = self.out.as_deref().filter(|out| !is_standard_stream(out)) else {
             return Ok(());
@@ -82,7 +84,11 @@ impl Destination {
         if context.output.json {
             json["pem"] = pem().into();
         }
-        let bytes = if self.format == Format::Der { all.concat() } else { pem().into_bytes() };
+        let bytes = if self.format == Format::Der {
+            all.concat()
+        } else {
+            pem().into_bytes()
+        };
         context.output.artifact(&bytes, self.out.as_deref(), &json)
     }
 }

@@ -27,27 +27,38 @@ impl Certificates {
         let failed = |path: &Path, cause: &dyn std::fmt::Display| {
             report(
                 CKR_FUNCTION_FAILED,
-                format!("PICNIC_PKCS11_CERTIFICATES: cannot read {}: {cause}", path.display()),
+                format!(
+                    "PICNIC_PKCS11_CERTIFICATES: cannot read {}: {cause}",
+                    path.display()
+                ),
             )
         };
         let mut chains = Vec::new();
         for entry in folder.read_dir().map_err(|error| failed(folder, &error))? {
             let path = entry.map_err(|error| failed(folder, &error))?.path();
             if path.extension().is_some_and(|found| {
-                EXTENSIONS.iter().any(|known| found.eq_ignore_ascii_case(known))
+                EXTENSIONS
+                    .iter()
+                    .any(|known| found.eq_ignore_ascii_case(known))
             }) {
                 chains.push(read_chain(&path).map_err(|error| failed(&path, &error))?);
             }
         }
         chains.sort_by_key(|chain| chain[0].not_after);
         let entry = |chain: Vec<Certificate>| {
-            (chain[0].key.der(), chain.iter().map(|one| one.der().to_vec()).collect())
+            (
+                chain[0].key.der(),
+                chain.iter().map(|one| one.der().to_vec()).collect(),
+            )
         };
         Ok(Self(chains.into_iter().map(entry).collect()))
     }
 
     pub fn chain_of(&self, name: &str, key_info: &[u8]) -> der::Result<Vec<Vec<u8>>> {
-        self.0.get(key_info).cloned().map_or_else(|| Ok(vec![unsigned(name, key_info)?]), Ok)
+        self.0
+            .get(key_info)
+            .cloned()
+            .map_or_else(|| Ok(vec![unsigned(name, key_info)?]), Ok)
     }
 }
 
@@ -62,11 +73,20 @@ fn read_chain(path: &Path) -> std::result::Result<Vec<Certificate>, Box<dyn std:
 /// It only carries the key. Signing one would need a grant, and put a record in the log.
 fn unsigned(name: &str, key_info: &[u8]) -> der::Result<Vec<u8>> {
     let sequence = |parts: &[&[u8]]| Any::new(Tag::Sequence, parts.concat())?.to_der();
-    let (algorithm, name) =
-        (sequence(&[&UNSIGNED.to_der()?])?, format!("CN={name}").parse::<Name>()?.to_der()?);
+    let (algorithm, name) = (
+        sequence(&[&UNSIGNED.to_der()?])?,
+        format!("CN={name}").parse::<Name>()?.to_der()?,
+    );
     let start = Time::from(DateTime::new(2000, 1, 1, 0, 0, 0)?);
     let validity = sequence(&[&start.to_der()?, &Time::INFINITY.to_der()?])?;
     let key_info = Any::from_der(key_info)?.to_der()?;
-    let body = sequence(&[&1u8.to_der()?, &algorithm, &name, &validity, &name, &key_info])?;
+    let body = sequence(&[
+        &1u8.to_der()?,
+        &algorithm,
+        &name,
+        &validity,
+        &name,
+        &key_info,
+    ])?;
     sequence(&[&body, &algorithm, &BitStringRef::from_bytes(&[])?.to_der()?])
 }

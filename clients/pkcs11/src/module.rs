@@ -50,7 +50,11 @@ pub fn initialize() -> Result {
         CKR_CRYPTOKI_ALREADY_INITIALIZED,
     )?;
     let settings = Settings::from_environment()?;
-    let certificates = settings.certificates.as_deref().map(Certificates::read).transpose()?;
+    let certificates = settings
+        .certificates
+        .as_deref()
+        .map(Certificates::read)
+        .transpose()?;
     let remote = Arc::new(Remote::new(settings.into()));
     remote.check()?;
     *module = Some(Module {
@@ -86,10 +90,21 @@ impl Module {
 
     pub fn open_session(&mut self, slot: CK_SLOT_ID, flags: CK_FLAGS) -> Result<CK_SESSION_HANDLE> {
         Token::in_slot(slot)?;
-        require(flags & CKF_SERIAL_SESSION != 0, CKR_SESSION_PARALLEL_NOT_SUPPORTED)?;
+        require(
+            flags & CKF_SERIAL_SESSION != 0,
+            CKR_SESSION_PARALLEL_NOT_SUPPORTED,
+        )?;
         let handle = new_handle();
-        self.sessions
-            .insert(handle, Session { slot, flags, found: None, signing: None, verifying: None });
+        self.sessions.insert(
+            handle,
+            Session {
+                slot,
+                flags,
+                found: None,
+                signing: None,
+                verifying: None,
+            },
+        );
         Ok(handle)
     }
 
@@ -105,18 +120,28 @@ impl Module {
     }
 
     pub fn session(&mut self, handle: CK_SESSION_HANDLE) -> Result<&mut Session> {
-        self.sessions.get_mut(&handle).ok_or(CKR_SESSION_HANDLE_INVALID)
+        self.sessions
+            .get_mut(&handle)
+            .ok_or(CKR_SESSION_HANDLE_INVALID)
     }
 
     pub fn session_info(&mut self, handle: CK_SESSION_HANDLE) -> Result<CK_SESSION_INFO> {
         let &mut Session { slot, flags, .. } = self.session(handle)?;
-        let state = match (flags & CKF_RW_SESSION != 0, self.is_logged_in[slot as usize]) {
+        let state = match (
+            flags & CKF_RW_SESSION != 0,
+            self.is_logged_in[slot as usize],
+        ) {
             (false, false) => CKS_RO_PUBLIC_SESSION,
             (false, true) => CKS_RO_USER_FUNCTIONS,
             (true, false) => CKS_RW_PUBLIC_SESSION,
             (true, true) => CKS_RW_USER_FUNCTIONS,
         };
-        Ok(CK_SESSION_INFO { slotID: slot, state, flags, ulDeviceError: 0 })
+        Ok(CK_SESSION_INFO {
+            slotID: slot,
+            state,
+            flags,
+            ulDeviceError: 0,
+        })
     }
 
     /// The profile is the credential, so this changes only what sessions report.
@@ -125,7 +150,11 @@ impl Module {
         let was_logged_in = std::mem::replace(&mut self.is_logged_in[slot as usize], is_logged_in);
         require(
             was_logged_in != is_logged_in,
-            if is_logged_in { CKR_USER_ALREADY_LOGGED_IN } else { CKR_USER_NOT_LOGGED_IN },
+            if is_logged_in {
+                CKR_USER_ALREADY_LOGGED_IN
+            } else {
+                CKR_USER_NOT_LOGGED_IN
+            },
         )
     }
 
@@ -150,7 +179,12 @@ impl Module {
     pub fn add_objects(&mut self, key: (String, u32), objects: Vec<Object>) {
         self.handles.entry(key).or_insert_with(|| {
             let handles: Vec<_> = objects.iter().map(|_| new_handle()).collect();
-            self.objects.extend(handles.iter().copied().zip(objects.into_iter().map(Arc::new)));
+            self.objects.extend(
+                handles
+                    .iter()
+                    .copied()
+                    .zip(objects.into_iter().map(Arc::new)),
+            );
             handles
         });
     }

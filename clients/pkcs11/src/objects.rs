@@ -45,7 +45,11 @@ impl Key {
             Some(_) => CKM_ECDSA_SHA512,
             None => return self.token.mechanisms.to_vec(),
         };
-        self.prehash.map(|_| CKM_ECDSA).into_iter().chain([hashing]).collect()
+        self.prehash
+            .map(|_| CKM_ECDSA)
+            .into_iter()
+            .chain([hashing])
+            .collect()
     }
 }
 
@@ -70,13 +74,21 @@ impl Object {
     }
 
     pub fn matches(&self, template: &Template) -> bool {
-        template.iter().all(|(kind, value)| self.attribute(*kind) == Ok(value))
+        template
+            .iter()
+            .all(|(kind, value)| self.attribute(*kind) == Ok(value))
     }
 
     fn private_key(key: &Arc<Key>) -> der::Result<Self> {
         let object = Self::either_key(CKO_PRIVATE_KEY, key)?
             .flags(true, &[CKA_PRIVATE, CKA_SIGN, CKA_SENSITIVE]);
-        let never = [CKA_DECRYPT, CKA_SIGN_RECOVER, CKA_UNWRAP, CKA_DECAPSULATE, CKA_EXTRACTABLE];
+        let never = [
+            CKA_DECRYPT,
+            CKA_SIGN_RECOVER,
+            CKA_UNWRAP,
+            CKA_DECAPSULATE,
+            CKA_EXTRACTABLE,
+        ];
         // The server's list does not say which keys were imported, so none claims more than this.
         let unclaimed = [
             CKA_ALWAYS_SENSITIVE,
@@ -88,20 +100,31 @@ impl Object {
     }
 
     fn public_key(key: &Arc<Key>) -> der::Result<Self> {
-        let never = [CKA_ENCRYPT, CKA_VERIFY_RECOVER, CKA_WRAP, CKA_ENCAPSULATE, CKA_TRUSTED];
-        let object =
-            Self::either_key(CKO_PUBLIC_KEY, key)?.flags(true, &[CKA_VERIFY]).flags(false, &never);
+        let never = [
+            CKA_ENCRYPT,
+            CKA_VERIFY_RECOVER,
+            CKA_WRAP,
+            CKA_ENCAPSULATE,
+            CKA_TRUSTED,
+        ];
+        let object = Self::either_key(CKO_PUBLIC_KEY, key)?
+            .flags(true, &[CKA_VERIFY])
+            .flags(false, &never);
         Ok(match key.token.key_type {
-            CKK_EC | CKK_EC_EDWARDS => {
-                object.with(CKA_EC_POINT, OctetStringRef::new(&key.public.raw)?.to_der()?)
-            }
+            CKK_EC | CKK_EC_EDWARDS => object.with(
+                CKA_EC_POINT,
+                OctetStringRef::new(&key.public.raw)?.to_der()?,
+            ),
             _ => object.with(CKA_VALUE, &key.public.raw),
         })
     }
 
     fn either_key(class: CK_OBJECT_CLASS, key: &Arc<Key>) -> der::Result<Self> {
-        let mechanisms: Vec<_> =
-            key.mechanisms().into_iter().flat_map(CK_ULONG::to_ne_bytes).collect();
+        let mechanisms: Vec<_> = key
+            .mechanisms()
+            .into_iter()
+            .flat_map(CK_ULONG::to_ne_bytes)
+            .collect();
         let object = (Self::new(class, key, &key.public.raw)
             .with(CKA_PUBLIC_KEY_INFO, &key.public.der))
         .number(CKA_KEY_TYPE, key.token.key_type)
@@ -120,7 +143,10 @@ impl Object {
             _ => {
                 return Ok(object.with(
                     CKA_EC_PARAMS,
-                    identifier.parameters_oid().unwrap_or(identifier.oid).to_der()?,
+                    identifier
+                        .parameters_oid()
+                        .unwrap_or(identifier.oid)
+                        .to_der()?,
                 ));
             }
         };
@@ -133,7 +159,10 @@ impl Object {
         let public = fields.subject_public_key_info();
         let object = (Self::new(CKO_CERTIFICATE, key, public.subject_public_key.raw_bytes()))
             .number(CKA_CERTIFICATE_TYPE, CKC_X_509)
-            .number(CKA_CERTIFICATE_CATEGORY, CK_CERTIFICATE_CATEGORY_UNSPECIFIED)
+            .number(
+                CKA_CERTIFICATE_CATEGORY,
+                CK_CERTIFICATE_CATEGORY_UNSPECIFIED,
+            )
             .flags(false, &[CKA_TRUSTED])
             .with(CKA_SUBJECT, fields.subject().to_der()?)
             .with(CKA_ISSUER, fields.issuer().to_der()?)
@@ -141,18 +170,30 @@ impl Object {
             .with(CKA_PUBLIC_KEY_INFO, public.to_der()?)
             .with(CKA_VALUE, der);
         let is_own = public.subject_public_key.raw_bytes() == key.public.raw;
-        Ok(if is_own { object } else { object.with(CKA_LABEL, fields.subject().to_string()) })
+        Ok(if is_own {
+            object
+        } else {
+            object.with(CKA_LABEL, fields.subject().to_string())
+        })
     }
 
     /// The ID is the key identifier of RFC 7093, method 1.
     fn new(class: CK_OBJECT_CLASS, key: &Arc<Key>, public_key: &[u8]) -> Self {
-        (Self { class, key: key.clone(), attributes: BTreeMap::new() }.number(CKA_CLASS, class))
-            .with(CKA_LABEL, &key.name)
-            .with(CKA_ID, &Sha256::digest(public_key)[..20])
-            .with(CKA_START_DATE, [])
-            .with(CKA_END_DATE, [])
-            .flags(true, &[CKA_TOKEN])
-            .flags(false, &[CKA_PRIVATE, CKA_MODIFIABLE, CKA_COPYABLE, CKA_DESTROYABLE])
+        (Self {
+            class,
+            key: key.clone(),
+            attributes: BTreeMap::new(),
+        }
+        .number(CKA_CLASS, class))
+        .with(CKA_LABEL, &key.name)
+        .with(CKA_ID, &Sha256::digest(public_key)[..20])
+        .with(CKA_START_DATE, [])
+        .with(CKA_END_DATE, [])
+        .flags(true, &[CKA_TOKEN])
+        .flags(
+            false,
+            &[CKA_PRIVATE, CKA_MODIFIABLE, CKA_COPYABLE, CKA_DESTROYABLE],
+        )
     }
 
     fn with(mut self, kind: CK_ATTRIBUTE_TYPE, value: impl AsRef<[u8]>) -> Self {
@@ -165,6 +206,8 @@ impl Object {
     }
 
     fn flags(self, value: bool, kinds: &[CK_ATTRIBUTE_TYPE]) -> Self {
-        kinds.iter().fold(self, |object, &kind| object.with(kind, [value.into()]))
+        kinds
+            .iter()
+            .fold(self, |object, &kind| object.with(kind, [value.into()]))
     }
 }

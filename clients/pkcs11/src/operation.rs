@@ -33,30 +33,50 @@ impl Operation {
     pub fn new(purpose: Purpose, object: &Object, mechanism: CK_MECHANISM_TYPE) -> Result<Self> {
         let (key, class) = (
             object.key.clone(),
-            if purpose == Purpose::Sign { CKO_PRIVATE_KEY } else { CKO_PUBLIC_KEY },
+            if purpose == Purpose::Sign {
+                CKO_PRIVATE_KEY
+            } else {
+                CKO_PUBLIC_KEY
+            },
         );
         require(object.class != CKO_CERTIFICATE, CKR_KEY_HANDLE_INVALID)?;
         key.token.mechanism_info(mechanism)?;
         require(object.class == class, CKR_KEY_FUNCTION_NOT_PERMITTED)?;
-        if let Some(hash) = key.ecdsa_hash().filter(|_| !key.mechanisms().contains(&mechanism)) {
+        if let Some(hash) = key
+            .ecdsa_hash()
+            .filter(|_| !key.mechanisms().contains(&mechanism))
+        {
             let advice = match mechanism {
                 CKM_ECDSA => {
                     format!("signs messages; for CKM_ECDSA, create a key with --prehash {hash}")
                 }
                 _ => format!("signs only with {hash}"),
             };
-            return Err(report(CKR_MECHANISM_INVALID, format!("key {:?} {advice}", key.name)));
+            return Err(report(
+                CKR_MECHANISM_INVALID,
+                format!("key {:?} {advice}", key.name),
+            ));
         }
-        let input =
-            match key.prehash.filter(|_| key.token.key_type == CKK_EC && mechanism != CKM_ECDSA) {
-                Some(prehash) => Input::Hashed(prehash.hasher().into()),
-                None => Input::Whole(Vec::new()),
-            };
-        Ok(Self { key, input, is_in_parts: false })
+        let input = match key
+            .prehash
+            .filter(|_| key.token.key_type == CKK_EC && mechanism != CKM_ECDSA)
+        {
+            Some(prehash) => Input::Hashed(prehash.hasher().into()),
+            None => Input::Whole(Vec::new()),
+        };
+        Ok(Self {
+            key,
+            input,
+            is_in_parts: false,
+        })
     }
 
     pub fn add(&mut self, part: &[u8]) -> Result {
-        let Key { name, max_message_bytes, .. } = &*self.key;
+        let Key {
+            name,
+            max_message_bytes,
+            ..
+        } = &*self.key;
         match &mut self.input {
             Input::Hashed(hasher) => hasher.update(part),
             Input::Whole(whole) if whole.len() + part.len() <= *max_message_bytes => {
@@ -73,12 +93,15 @@ impl Operation {
     }
 
     pub fn max_signature_bytes(&self) -> usize {
-        self.scalar_bytes().map_or(self.key.algorithm.max_signature_bytes(), |bytes| 2 * bytes)
+        self.scalar_bytes()
+            .map_or(self.key.algorithm.max_signature_bytes(), |bytes| 2 * bytes)
     }
 
     pub fn sign(self, remote: &Remote) -> Result<Vec<u8>> {
         let (scalar_bytes, (key, input)) = (self.scalar_bytes(), self.finish());
-        let signature = remote.call(async |client| client.sign(key, input).await)?.signature;
+        let signature = remote
+            .call(async |client| client.sign(key, input).await)?
+            .signature;
         match scalar_bytes {
             Some(bytes) => from_der(&signature, bytes).ok_or(CKR_DEVICE_ERROR),
             None => Ok(signature),
@@ -86,14 +109,19 @@ impl Operation {
     }
 
     pub fn verify(self, remote: &Remote, signature: &[u8]) -> Result {
-        require(signature.len() <= self.max_signature_bytes(), CKR_SIGNATURE_LEN_RANGE)?;
+        require(
+            signature.len() <= self.max_signature_bytes(),
+            CKR_SIGNATURE_LEN_RANGE,
+        )?;
         let signature = match self.scalar_bytes() {
             Some(bytes) if signature.len() != 2 * bytes => return Err(CKR_SIGNATURE_LEN_RANGE),
             Some(bytes) => to_der(signature.split_at(bytes)).ok_or(CKR_SIGNATURE_INVALID)?,
             None => signature.to_vec(),
         };
         let (key, input) = self.finish();
-        remote.call(async |client| client.verify(key, input, signature).await).map(drop)
+        remote
+            .call(async |client| client.verify(key, input, signature).await)
+            .map(drop)
     }
 
     /// Of ECDSA, whose signature here is `r ‖ s`, and DER on the server.
@@ -107,13 +135,26 @@ impl Operation {
             Input::Whole(whole) => whole,
             Input::Hashed(hasher) => hasher.finish(),
         };
-        (if self.key.prehash.is_some() { key.prehashed() } else { key }, input)
+        (
+            if self.key.prehash.is_some() {
+                key.prehashed()
+            } else {
+                key
+            },
+            input,
+        )
     }
 }
 
 fn from_der(signature: &[u8], bytes: usize) -> Option<Vec<u8>> {
     let padded = |number: UintRef| {
-        Some([&vec![0; bytes.checked_sub(number.as_bytes().len())?], number.as_bytes()].concat())
+        Some(
+            [
+                &vec![0; bytes.checked_sub(number.as_bytes().len())?],
+                number.as_bytes(),
+            ]
+            .concat(),
+        )
     };
     let [r, s] = Vec::<UintRef>::from_der(signature).ok()?.try_into().ok()?;
     Some([padded(r)?, padded(s)?].concat())

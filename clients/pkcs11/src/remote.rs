@@ -26,8 +26,11 @@ pub struct Settings {
 
 impl Settings {
     pub fn from_environment() -> Result<Self> {
-        let path =
-            |name| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let path = |name| {
+            std::env::var_os(name)
+                .filter(|value| !value.is_empty())
+                .map(PathBuf::from)
+        };
         let text = |name| path(name).map(|value| value.to_string_lossy().into_owned());
         let profile = path("PICNIC_PROFILE").map(Profile::load).transpose();
         Ok(Self {
@@ -45,7 +48,9 @@ impl Settings {
             (Some(profile), None) => Client::from_profile(&profile),
             (None, server) => Client::new(server.as_deref().unwrap_or("http://127.0.0.1:50051")),
         };
-        Ok(client?.with_timeout(TIMEOUT).sharing_answers(self.has_been_answered.clone()))
+        Ok(client?
+            .with_timeout(TIMEOUT)
+            .sharing_answers(self.has_been_answered.clone()))
     }
 }
 
@@ -63,7 +68,10 @@ struct Connection {
 
 impl Remote {
     pub fn new(settings: Arc<Settings>) -> Self {
-        Self { settings, idle: Mutex::default() }
+        Self {
+            settings,
+            idle: Mutex::default(),
+        }
     }
 
     /// Finds a bad address or key, and sends nothing.
@@ -86,20 +94,32 @@ impl Remote {
         let connection = connection.map_or_else(|| self.connect(), Ok)?;
         let result = connection.runtime.block_on(work(&connection.client));
         // After a failover, TCP alone would keep a dead connection for a quarter of an hour.
-        if !result.as_ref().is_err_and(|error| error.kind() == ErrorKind::DeadlineExceeded) {
-            self.idle().push(Connection { last_used: Instant::now(), ..connection });
+        if !result
+            .as_ref()
+            .is_err_and(|error| error.kind() == ErrorKind::DeadlineExceeded)
+        {
+            self.idle().push(Connection {
+                last_used: Instant::now(),
+                ..connection
+            });
         }
         result.map_err(error::from_server)
     }
 
     fn connect(&self) -> Result<Connection> {
         // A name is looked up on another thread, which then ends at once.
-        let runtime =
-            Builder::new_current_thread().enable_all().thread_keep_alive(Duration::ZERO).build();
+        let runtime = Builder::new_current_thread()
+            .enable_all()
+            .thread_keep_alive(Duration::ZERO)
+            .build();
         let runtime = runtime.map_err(|error| report(CKR_HOST_MEMORY, error))?;
         let client = runtime.block_on(async { self.settings.client() });
         let client = client.map_err(|error| report(CKR_FUNCTION_FAILED, error))?;
-        Ok(Connection { client, runtime, last_used: Instant::now() })
+        Ok(Connection {
+            client,
+            runtime,
+            last_used: Instant::now(),
+        })
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<Connection>> {

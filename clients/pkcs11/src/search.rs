@@ -17,28 +17,47 @@ pub fn begin(session: CK_SESSION_HANDLE, template: &Template) -> Result {
     let (token, remote, certificates) = module::with(|module| {
         let session = module.session(session)?;
         require(session.found.is_none(), CKR_OPERATION_ACTIVE)?;
-        Ok((Token::in_slot(session.slot)?, module.remote.clone(), module.certificates.clone()))
+        Ok((
+            Token::in_slot(session.slot)?,
+            module.remote.clone(),
+            module.certificates.clone(),
+        ))
     })?;
-    let (allowed, label) =
-        (&*remote.settings.key_prefix, template.iter().find(|(kind, _)| *kind == CKA_LABEL));
+    let (allowed, label) = (
+        &*remote.settings.key_prefix,
+        template.iter().find(|(kind, _)| *kind == CKA_LABEL),
+    );
     // Only an issuer's certificate has a label that is no key's name.
-    let name =
-        label.and_then(|(_, label)| str::from_utf8(label).ok()).filter(|name| !name.contains('='));
-    let prefix =
-        name.filter(|name| name.starts_with(allowed) && name.len() <= 128).unwrap_or(allowed);
+    let name = label
+        .and_then(|(_, label)| str::from_utf8(label).ok())
+        .filter(|name| !name.contains('='));
+    let prefix = name
+        .filter(|name| name.starts_with(allowed) && name.len() <= 128)
+        .unwrap_or(allowed);
     let mut keys = remote.call(async |client| client.find_keys(prefix, &[]).await)?;
     keys.retain(|key| {
         key.state == KeyState::Enabled
             && !key.ca_only
-            && key.algorithm.parse().is_ok_and(|algorithm| token.holds(algorithm))
+            && key
+                .algorithm
+                .parse()
+                .is_ok_and(|algorithm| token.holds(algorithm))
     });
-    let versions: Vec<_> = keys.into_iter().map(|key| (key.name, key.primary_version)).collect();
+    let versions: Vec<_> = keys
+        .into_iter()
+        .map(|key| (key.name, key.primary_version))
+        .collect();
 
     let new: Vec<_> = module::with(|module| {
-        Ok(versions.iter().filter(|key| module.handles_of(key).is_none()).collect())
+        Ok(versions
+            .iter()
+            .filter(|key| module.handles_of(key).is_none())
+            .collect())
     })?;
-    for key in
-        remote.call(async |client| describe(client, token, new).await)?.into_iter().map(Arc::new)
+    for key in remote
+        .call(async |client| describe(client, token, new).await)?
+        .into_iter()
+        .map(Arc::new)
     {
         let objects = certificates
             .chain_of(&key.name, &key.public.der)
@@ -51,10 +70,16 @@ pub fn begin(session: CK_SESSION_HANDLE, template: &Template) -> Result {
         })?;
     }
     module::with(|module| {
-        let mut found: Vec<_> =
-            versions.iter().filter_map(|key| module.handles_of(key)).flatten().copied().collect();
+        let mut found: Vec<_> = versions
+            .iter()
+            .filter_map(|key| module.handles_of(key))
+            .flatten()
+            .copied()
+            .collect();
         found.retain(|&handle| {
-            module.object(session, handle).is_ok_and(|object| object.matches(template))
+            module
+                .object(session, handle)
+                .is_ok_and(|object| object.matches(template))
         });
         module.session(session)?.found = Some(found.into());
         Ok(())
@@ -87,5 +112,11 @@ async fn describe(
             token,
         }))
     });
-    Ok(keys.buffered(CALLS_AT_ONCE).try_collect::<Vec<_>>().await?.into_iter().flatten().collect())
+    Ok(keys
+        .buffered(CALLS_AT_ONCE)
+        .try_collect::<Vec<_>>()
+        .await?
+        .into_iter()
+        .flatten()
+        .collect())
 }

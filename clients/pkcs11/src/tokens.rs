@@ -18,7 +18,12 @@ pub static TOKENS: [Token; 5] = [
     Token {
         label: "ecdsa",
         key_type: CKK_EC,
-        mechanisms: &[CKM_ECDSA, CKM_ECDSA_SHA256, CKM_ECDSA_SHA384, CKM_ECDSA_SHA512],
+        mechanisms: &[
+            CKM_ECDSA,
+            CKM_ECDSA_SHA256,
+            CKM_ECDSA_SHA384,
+            CKM_ECDSA_SHA512,
+        ],
         key_sizes: (256, 384),
     },
     Token {
@@ -121,15 +126,21 @@ impl Token {
     }
 
     pub fn mechanism_info(&self, mechanism: CK_MECHANISM_TYPE) -> Result<CK_MECHANISM_INFO> {
-        let curves =
-            if self.key_type == CKK_EC { CKF_EC_F_P | CKF_EC_OID | CKF_EC_UNCOMPRESS } else { 0 };
+        let curves = if self.key_type == CKK_EC {
+            CKF_EC_F_P | CKF_EC_OID | CKF_EC_UNCOMPRESS
+        } else {
+            0
+        };
         let (least, most) = self.key_sizes;
         let info = CK_MECHANISM_INFO {
             ulMinKeySize: least,
             ulMaxKeySize: most,
             flags: CKF_SIGN | CKF_VERIFY | curves,
         };
-        self.mechanisms.contains(&mechanism).then_some(info).ok_or(CKR_MECHANISM_INVALID)
+        self.mechanisms
+            .contains(&mechanism)
+            .then_some(info)
+            .ok_or(CKR_MECHANISM_INVALID)
     }
 }
 

@@ -42,9 +42,16 @@ pub struct SealState {
 
 impl SealState {
     fn new(reply: Option<v1::SealState>) -> Result<Self, Error> {
-        let v1::SealState { sealed, shares_given, shares_needed } =
-            reply.ok_or_else(Error::malformed_reply)?;
-        Ok(Self { sealed, shares_given, shares_needed })
+        let v1::SealState {
+            sealed,
+            shares_given,
+            shares_needed,
+        } = reply.ok_or_else(Error::malformed_reply)?;
+        Ok(Self {
+            sealed,
+            shares_given,
+            shares_needed,
+        })
     }
 }
 
@@ -86,7 +93,9 @@ impl Download {
 
     /// The next piece, or nothing at the end. The client's timeout applies to each.
     pub async fn next(&mut self) -> Result<Option<Vec<u8>>, Error> {
-        self.client.call(async { self.pieces.try_next().await.map(Response::new) }).await
+        self.client
+            .call(async { self.pieces.try_next().await.map(Response::new) })
+            .await
     }
 }
 
@@ -125,27 +134,39 @@ impl Client {
 
     /// Hands the server shares, which add up over calls. With none, it uses its key file or token.
     pub async fn unseal(&self, shares: &[&str]) -> Result<SealState, Error> {
-        let request =
-            v1::UnsealRequest { shares: shares.iter().map(|&share| share.to_owned()).collect() };
+        let request = v1::UnsealRequest {
+            shares: shares.iter().map(|&share| share.to_owned()).collect(),
+        };
         SealState::new(rpc!(self.admin.unseal, Once, request).await?.seal)
     }
 
     /// Describes the server's FPGA cards.
     pub async fn list_devices(&self) -> Result<Vec<Device>, Error> {
-        let reply = rpc!(self.admin.list_devices, Repeatable, v1::ListDevicesRequest {}).await?;
+        let reply = rpc!(
+            self.admin.list_devices,
+            Repeatable,
+            v1::ListDevicesRequest {}
+        )
+        .await?;
         Ok(reply.devices.into_iter().map(Device::new).collect())
     }
 
     /// An encrypted copy of the store, for `picnicd restore`.
     pub async fn backup(&self) -> Result<Download, Error> {
-        let replies = self.call(self.admin().create_backup(v1::CreateBackupRequest {})).await?;
+        let replies = self
+            .call(self.admin().create_backup(v1::CreateBackupRequest {}))
+            .await?;
         Ok(Download::new(self, replies, |reply| reply.data))
     }
 
     /// Has the audit log signed as far as it goes. The result is one line, to keep elsewhere.
     pub async fn audit_checkpoint(&self) -> Result<String, Error> {
         let request = v1::CreateAuditCheckpointRequest {};
-        Ok(rpc!(self.admin.create_audit_checkpoint, Repeatable, request).await?.record)
+        Ok(
+            rpc!(self.admin.create_audit_checkpoint, Repeatable, request)
+                .await?
+                .record,
+        )
     }
 
     /// The audit records that match, as JSON Lines.
@@ -188,8 +209,26 @@ pub struct Device {
 impl Device {
     pub(crate) fn new(reply: v1::Device) -> Self {
         let is_ready = reply.state() == v1::DeviceState::Ready;
-        let v1::Device { name, location, algorithm, engines, jobs, cycles, faults, .. } = reply;
+        let v1::Device {
+            name,
+            location,
+            algorithm,
+            engines,
+            jobs,
+            cycles,
+            faults,
+            ..
+        } = reply;
         let quarantine_cause = (!is_ready).then_some(reply.quarantine_cause);
-        Self { name, location, algorithm, quarantine_cause, engines, jobs, cycles, faults }
+        Self {
+            name,
+            location,
+            algorithm,
+            quarantine_cause,
+            engines,
+            jobs,
+            cycles,
+            faults,
+        }
     }
 }

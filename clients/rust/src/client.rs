@@ -65,8 +65,11 @@ impl Client {
             Error::new(ErrorKind::InvalidInput, message)
         };
         let server = server.trim();
-        let server =
-            if server.contains("://") { server.to_owned() } else { format!("{scheme}://{server}") };
+        let server = if server.contains("://") {
+            server.to_owned()
+        } else {
+            format!("{scheme}://{server}")
+        };
         let uri: Uri = server.parse().map_err(|_| invalid("is not a URL"))?;
         if uri.scheme_str() == Some("https") && profile.is_none() {
             return Err(Error::new(
@@ -77,7 +80,9 @@ impl Client {
             return Err(invalid(&format!("must start with {scheme}://")));
         }
         if uri.port().is_none()
-            && uri.authority().is_some_and(|authority| authority != authority.host())
+            && uri
+                .authority()
+                .is_some_and(|authority| authority != authority.host())
         {
             return Err(invalid("has a bad port"));
         }
@@ -103,7 +108,10 @@ impl Client {
     /// drops work that has passed it.
     #[must_use]
     pub fn with_timeout(self, timeout: Duration) -> Self {
-        Self { timeout: timeout.min(MAX_TIMEOUT), ..self }
+        Self {
+            timeout: timeout.min(MAX_TIMEOUT),
+            ..self
+        }
     }
 
     /// Sets how long a call may go on starting new attempts, within its deadline. That is 30 seconds
@@ -113,14 +121,20 @@ impl Client {
     /// is also sent again after a lost connection, or a fault of the server's database or log.
     #[must_use]
     pub fn with_retry_limit(self, limit: Duration) -> Self {
-        Self { retry_limit: limit.min(MAX_TIMEOUT), ..self }
+        Self {
+            retry_limit: limit.min(MAX_TIMEOUT),
+            ..self
+        }
     }
 
     /// For the PKCS#11 module, whose many clients must all wait for a server that one has reached.
     #[doc(hidden)]
     #[must_use]
     pub fn sharing_answers(self, has_been_answered: Arc<AtomicBool>) -> Self {
-        Self { has_been_answered, ..self }
+        Self {
+            has_been_answered,
+            ..self
+        }
     }
 
     /// Signs a message.
@@ -130,7 +144,9 @@ impl Client {
         message: impl Into<Bytes>,
     ) -> Result<Signed, Error> {
         let request = key.into().sign_request(message.into());
-        rpc!(self.signer.sign, Repeatable, request).await.map(Signed::new)
+        rpc!(self.signer.sign, Repeatable, request)
+            .await
+            .map(Signed::new)
     }
 
     /// Checks a signature. A wrong one is an error of kind [`ErrorKind::InvalidSignature`].
@@ -140,7 +156,9 @@ impl Client {
         message: impl Into<Bytes>,
         signature: impl Into<Bytes>,
     ) -> Result<Verified, Error> {
-        let request = signer.into().verify_request(message.into(), signature.into());
+        let request = signer
+            .into()
+            .verify_request(message.into(), signature.into());
         Verified::new(rpc!(self.signer.verify, Repeatable, request).await?)
     }
 
@@ -154,13 +172,18 @@ impl Client {
             .map(|(key, message)| key.into().sign_request(message.into()))
             .collect();
         let send = |request| async move { self.signer().batch_sign(request).await };
-        self.batch(requests.len(), v1::BatchSignRequest { requests }, send, |reply| {
-            let result = match reply.result? {
-                batch_sign_response::Result::Response(response) => Ok(Signed::new(response)),
-                batch_sign_response::Result::Error(error) => Err(Error::from_item(error)),
-            };
-            Some((reply.index, result))
-        })
+        self.batch(
+            requests.len(),
+            v1::BatchSignRequest { requests },
+            send,
+            |reply| {
+                let result = match reply.result? {
+                    batch_sign_response::Result::Response(response) => Ok(Signed::new(response)),
+                    batch_sign_response::Result::Error(error) => Err(Error::from_item(error)),
+                };
+                Some((reply.index, result))
+            },
+        )
         .await
     }
 
@@ -171,7 +194,9 @@ impl Client {
         items: impl IntoIterator<Item = (impl Into<Signatory>, impl Into<Bytes>, impl Into<Bytes>)>,
     ) -> Result<Vec<Verified>, Error> {
         let results = self.verify_each(items).await?.into_iter().enumerate();
-        results.map(|(index, result)| result.map_err(|error| error.of_item(index))).collect()
+        results
+            .map(|(index, result)| result.map_err(|error| error.of_item(index)))
+            .collect()
     }
 
     /// As [`Client::verify_batch`], with a result for each item, in order. Each must be looked at:
@@ -182,25 +207,37 @@ impl Client {
     ) -> Result<Vec<Result<Verified, Error>>, Error> {
         let requests: Vec<_> = (items.into_iter())
             .map(|(signer, message, signature)| {
-                signer.into().verify_request(message.into(), signature.into())
+                signer
+                    .into()
+                    .verify_request(message.into(), signature.into())
             })
             .collect();
         let send = |request| async move { self.signer().batch_verify(request).await };
-        self.batch(requests.len(), v1::BatchVerifyRequest { requests }, send, |reply| {
-            let result = match reply.result? {
-                batch_verify_response::Result::Response(response) => Verified::new(response),
-                batch_verify_response::Result::Error(error) => Err(Error::from_item(error)),
-            };
-            Some((reply.index, result))
-        })
+        self.batch(
+            requests.len(),
+            v1::BatchVerifyRequest { requests },
+            send,
+            |reply| {
+                let result = match reply.result? {
+                    batch_verify_response::Result::Response(response) => Verified::new(response),
+                    batch_verify_response::Result::Error(error) => Err(Error::from_item(error)),
+                };
+                Some((reply.index, result))
+            },
+        )
         .await
     }
 
     /// A key's public half.
     pub async fn public_key(&self, key: impl Into<KeyRef>) -> Result<PublicKey, Error> {
         let KeyRef { name, version, .. } = key.into();
-        let request = v1::GetPublicKeyRequest { key: name, key_version: version };
-        rpc!(self.signer.get_public_key, Repeatable, request).await.map(PublicKey::new)
+        let request = v1::GetPublicKeyRequest {
+            key: name,
+            key_version: version,
+        };
+        rpc!(self.signer.get_public_key, Repeatable, request)
+            .await
+            .map(PublicKey::new)
     }
 
     /// The server's algorithms and limits.
@@ -255,7 +292,14 @@ impl Client {
     {
         let whole = |request| {
             let (sent, read) = (send(request), &read);
-            async move { sent.await?.into_inner().map_ok(read).try_collect().await.map(Response::new) }
+            async move {
+                sent.await?
+                    .into_inner()
+                    .map_ok(read)
+                    .try_collect()
+                    .await
+                    .map(Response::new)
+            }
         };
         let replies: Vec<_> = self.retrying(Safety::Repeatable, message, whole).await?;
         let results = (0..)

@@ -34,7 +34,9 @@ impl Unsent {
         {
             return Some(Self::ConnectionClosed);
         }
-        cause.is::<tonic::ConnectError>().then_some(Self::NoConnection)
+        cause
+            .is::<tonic::ConnectError>()
+            .then_some(Self::NoConnection)
     }
 }
 
@@ -64,15 +66,27 @@ pub enum ErrorKind {
 
 impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), reason: None, retry_delay: None, unsent: None }
+        Self {
+            kind,
+            message: message.into(),
+            reason: None,
+            retry_delay: None,
+            unsent: None,
+        }
     }
 
     pub(crate) fn malformed_reply() -> Self {
-        Self::new(ErrorKind::Internal, "the reply is incomplete; check that the server is picnicd")
+        Self::new(
+            ErrorKind::Internal,
+            "the reply is incomplete; check that the server is picnicd",
+        )
     }
 
     pub(crate) fn of_item(self, index: usize) -> Self {
-        Self { message: format!("item {index}: {}", self.message), ..self }
+        Self {
+            message: format!("item {index}: {}", self.message),
+            ..self
+        }
     }
 
     pub(crate) fn from_status(status: &Status, server: &str) -> Self {
@@ -81,39 +95,61 @@ impl Error {
             || std::iter::successors(std::error::Error::source(status), |error| error.source());
         if let Some(cause) = causes().last() {
             let unsent = causes().find_map(Unsent::shown_by);
-            return Self { unsent, ..Self::from_transport(cause, server) };
+            return Self {
+                unsent,
+                ..Self::from_transport(cause, server)
+            };
         }
         let details = status.get_error_details();
         let reason = details.error_info().map(|info| info.reason.clone());
         let message = match reason {
             Some(_) => status.message().to_owned(),
             None => {
-                format!("the call to {server} failed ({:?}): {}", status.code(), status.message())
+                format!(
+                    "the call to {server} failed ({:?}): {}",
+                    status.code(),
+                    status.message()
+                )
             }
         };
         let retry_delay = details.retry_info().and_then(|info| info.retry_delay);
-        Self { kind: kind(status.code()), message, reason, retry_delay, unsent: None }
+        Self {
+            kind: kind(status.code()),
+            message,
+            reason,
+            retry_delay,
+            unsent: None,
+        }
     }
 
     fn from_transport(cause: &dyn std::error::Error, server: &str) -> Self {
         // The HTTP/2 library keeps only the text of a TLS error.
         let cause = cause.to_string();
         let (kind, advice) = if cause.contains("received fatal alert") {
-            (ErrorKind::Refused, "it refused this client's certificate; ask for a new profile")
+            (
+                ErrorKind::Refused,
+                "it refused this client's certificate; ask for a new profile",
+            )
         } else if cause.contains("invalid peer certificate") {
             (
                 ErrorKind::Refused,
                 "its certificate is not one that the profile trusts for this address; see `picnicd renew-certificate`",
             )
         } else if server.starts_with("https") {
-            (ErrorKind::Unavailable, "check that `picnicd serve` runs there")
+            (
+                ErrorKind::Unavailable,
+                "check that `picnicd serve` runs there",
+            )
         } else {
             (
                 ErrorKind::Unavailable,
                 "check that picnicd runs there, and pass a profile unless it is `picnicd dev`",
             )
         };
-        Self::new(kind, format!("cannot reach the server at {server} ({cause}); {advice}"))
+        Self::new(
+            kind,
+            format!("cannot reach the server at {server} ({cause}); {advice}"),
+        )
     }
 
     pub(crate) fn from_item(error: ItemError) -> Self {

@@ -28,11 +28,19 @@ pub struct Identity {
 
 impl Identity {
     fn new(reply: Option<v1::Identity>) -> Result<Self, Error> {
-        let v1::Identity { name, grants, rate_limit, create_time, revoke_time } =
-            reply.ok_or_else(Error::malformed_reply)?;
+        let v1::Identity {
+            name,
+            grants,
+            rate_limit,
+            create_time,
+            revoke_time,
+        } = reply.ok_or_else(Error::malformed_reply)?;
         Ok(Self {
             name,
-            grants: grants.into_iter().map(|grant| Grant::new(grant.role, grant.keys)).collect(),
+            grants: grants
+                .into_iter()
+                .map(|grant| Grant::new(grant.role, grant.keys))
+                .collect(),
             rate_limit: rate_limit.map(|limit| RateLimit::new(limit.per_second, limit.burst)),
             create_time: time(create_time)?,
             revoke_time: time(revoke_time).ok(),
@@ -53,11 +61,17 @@ pub struct Grant {
 impl Grant {
     /// A grant of `role` on `keys`.
     pub fn new(role: impl Into<String>, keys: impl Into<String>) -> Self {
-        Self { role: role.into(), keys: keys.into() }
+        Self {
+            role: role.into(),
+            keys: keys.into(),
+        }
     }
 
     fn message(&self) -> v1::Grant {
-        v1::Grant { role: self.role.clone(), keys: self.keys.clone() }
+        v1::Grant {
+            role: self.role.clone(),
+            keys: self.keys.clone(),
+        }
     }
 }
 
@@ -87,7 +101,9 @@ impl Client {
         days: u32,
     ) -> Result<(Identity, Profile), Error> {
         let (ca, key) = self.prepare_profile()?;
-        let reply = self.add_identity(name, grants, key.subject_public_key_info(), days).await?;
+        let reply = self
+            .add_identity(name, grants, key.subject_public_key_info(), days)
+            .await?;
         Ok((
             Identity::new(reply.identity)?,
             Profile::new(&self.server, ca, reply.certificate_pem, key.serialize_pem()),
@@ -100,7 +116,11 @@ impl Client {
         name: &str,
         grants: &[Grant],
     ) -> Result<Identity, Error> {
-        Identity::new(self.add_identity(name, grants, Vec::new(), 0).await?.identity)
+        Identity::new(
+            self.add_identity(name, grants, Vec::new(), 0)
+                .await?
+                .identity,
+        )
     }
 
     /// Makes a caller another profile. Its earlier ones last until they expire.
@@ -125,35 +145,61 @@ impl Client {
     /// Describes one caller.
     pub async fn get_identity(&self, name: &str) -> Result<Identity, Error> {
         let request = v1::GetIdentityRequest { name: name.into() };
-        Identity::new(rpc!(self.admin.get_identity, Repeatable, request).await?.identity)
+        Identity::new(
+            rpc!(self.admin.get_identity, Repeatable, request)
+                .await?
+                .identity,
+        )
     }
 
     /// Describes every caller, in the order of their names.
     pub async fn list_identities(&self) -> Result<Vec<Identity>, Error> {
         let pages = self.all_pages(|page_token| async move {
-            let request = v1::ListIdentitiesRequest { page_size: 0, page_token };
+            let request = v1::ListIdentitiesRequest {
+                page_size: 0,
+                page_token,
+            };
             rpc!(self.admin.list_identities, Repeatable, request)
                 .await
                 .map(|page| (page.identities, page.next_page_token))
         });
-        pages.await?.into_iter().map(Some).map(Identity::new).collect()
+        pages
+            .await?
+            .into_iter()
+            .map(Some)
+            .map(Identity::new)
+            .collect()
     }
 
     /// Shuts a caller out for good, on its open connections too.
     pub async fn revoke_identity(&self, name: &str) -> Result<Identity, Error> {
         let request = v1::RevokeIdentityRequest { name: name.into() };
-        Identity::new(rpc!(self.admin.revoke_identity, Repeatable, request).await?.identity)
+        Identity::new(
+            rpc!(self.admin.revoke_identity, Repeatable, request)
+                .await?
+                .identity,
+        )
     }
 
     /// Gives a caller a role.
     pub async fn add_grant(&self, name: &str, grant: &Grant) -> Result<Identity, Error> {
-        let request = v1::AddGrantRequest { name: name.into(), grant: Some(grant.message()) };
-        Identity::new(rpc!(self.admin.add_grant, Repeatable, request).await?.identity)
+        let request = v1::AddGrantRequest {
+            name: name.into(),
+            grant: Some(grant.message()),
+        };
+        Identity::new(
+            rpc!(self.admin.add_grant, Repeatable, request)
+                .await?
+                .identity,
+        )
     }
 
     /// Takes back a grant, exactly as it was given.
     pub async fn remove_grant(&self, name: &str, grant: &Grant) -> Result<Identity, Error> {
-        let request = v1::RemoveGrantRequest { name: name.into(), grant: Some(grant.message()) };
+        let request = v1::RemoveGrantRequest {
+            name: name.into(),
+            grant: Some(grant.message()),
+        };
         Identity::new(rpc!(self.admin.remove_grant, Once, request).await?.identity)
     }
 
@@ -165,8 +211,15 @@ impl Client {
     ) -> Result<Identity, Error> {
         let rate_limit =
             limit.map(|RateLimit { per_second, burst }| v1::RateLimit { per_second, burst });
-        let request = v1::SetRateLimitRequest { name: name.into(), rate_limit };
-        Identity::new(rpc!(self.admin.set_rate_limit, Repeatable, request).await?.identity)
+        let request = v1::SetRateLimitRequest {
+            name: name.into(),
+            rate_limit,
+        };
+        Identity::new(
+            rpc!(self.admin.set_rate_limit, Repeatable, request)
+                .await?
+                .identity,
+        )
     }
 
     async fn add_identity(

@@ -86,7 +86,11 @@ pub struct KeyVersion {
 
 impl KeyVersion {
     fn new(reply: v1::KeyVersion) -> Result<Self, Error> {
-        let v1::KeyVersion { key_version, imported, .. } = reply;
+        let v1::KeyVersion {
+            key_version,
+            imported,
+            ..
+        } = reply;
         let (state, create_time) = (KeyState::new(reply.state()), time(reply.create_time)?);
         Ok(Self {
             key_version,
@@ -162,7 +166,8 @@ impl KeyOptions {
 impl Client {
     /// Has the server generate a key that signs messages.
     pub async fn create_key(&self, name: &str, algorithm: &str) -> Result<Key, Error> {
-        self.create_key_with(name, algorithm, None, KeyOptions::default()).await
+        self.create_key_with(name, algorithm, None, KeyOptions::default())
+            .await
     }
 
     /// Has the server generate a key. With a `prehash` such as `sha512`, it signs digests.
@@ -217,8 +222,11 @@ impl Client {
     /// Describes a key's versions, oldest first.
     pub async fn list_key_versions(&self, name: &str) -> Result<Vec<KeyVersion>, Error> {
         let pages = self.all_pages(|page_token| async move {
-            let request =
-                v1::ListKeyVersionsRequest { name: name.into(), page_size: 0, page_token };
+            let request = v1::ListKeyVersionsRequest {
+                name: name.into(),
+                page_size: 0,
+                page_token,
+            };
             rpc!(self.keys.list_key_versions, Repeatable, request)
                 .await
                 .map(|page| (page.versions, page.next_page_token))
@@ -234,8 +242,16 @@ impl Client {
         remove: &[&str],
     ) -> Result<Key, Error> {
         let remove = remove.iter().map(|&label| label.into()).collect();
-        let request = v1::UpdateKeyLabelsRequest { name: name.into(), labels: owned(set), remove };
-        Key::new(rpc!(self.keys.update_key_labels, Repeatable, request).await?.key)
+        let request = v1::UpdateKeyLabelsRequest {
+            name: name.into(),
+            labels: owned(set),
+            remove,
+        };
+        Key::new(
+            rpc!(self.keys.update_key_labels, Repeatable, request)
+                .await?
+                .key,
+        )
     }
 
     /// Generates another version, and makes it the primary.
@@ -249,33 +265,59 @@ impl Client {
     }
 
     async fn rotate(&self, name: &str, keep_primary: bool) -> Result<Key, Error> {
-        let request = v1::RotateKeyRequest { name: name.into(), keep_primary };
+        let request = v1::RotateKeyRequest {
+            name: name.into(),
+            keep_primary,
+        };
         Key::new(rpc!(self.keys.rotate_key, Once, request).await?.key)
     }
 
     /// Chooses the version that calls use when they name none.
     pub async fn set_primary_version(&self, name: &str, key_version: u32) -> Result<Key, Error> {
-        let request = v1::SetPrimaryVersionRequest { name: name.into(), key_version };
-        Key::new(rpc!(self.keys.set_primary_version, Repeatable, request).await?.key)
-    }
-
-    /// Undoes [`Client::disable_key`].
-    pub async fn enable_key(&self, key: impl Into<KeyRef>) -> Result<Key, Error> {
-        let KeyRef { name, version: key_version, .. } = key.into();
+        let request = v1::SetPrimaryVersionRequest {
+            name: name.into(),
+            key_version,
+        };
         Key::new(
-            rpc!(self.keys.enable_key, Repeatable, v1::EnableKeyRequest { name, key_version })
+            rpc!(self.keys.set_primary_version, Repeatable, request)
                 .await?
                 .key,
         )
     }
 
+    /// Undoes [`Client::disable_key`].
+    pub async fn enable_key(&self, key: impl Into<KeyRef>) -> Result<Key, Error> {
+        let KeyRef {
+            name,
+            version: key_version,
+            ..
+        } = key.into();
+        Key::new(
+            rpc!(
+                self.keys.enable_key,
+                Repeatable,
+                v1::EnableKeyRequest { name, key_version }
+            )
+            .await?
+            .key,
+        )
+    }
+
     /// Stops a key or a version from signing, verifying and being exported.
     pub async fn disable_key(&self, key: impl Into<KeyRef>) -> Result<Key, Error> {
-        let KeyRef { name, version: key_version, .. } = key.into();
+        let KeyRef {
+            name,
+            version: key_version,
+            ..
+        } = key.into();
         Key::new(
-            rpc!(self.keys.disable_key, Repeatable, v1::DisableKeyRequest { name, key_version })
-                .await?
-                .key,
+            rpc!(
+                self.keys.disable_key,
+                Repeatable,
+                v1::DisableKeyRequest { name, key_version }
+            )
+            .await?
+            .key,
         )
     }
 
@@ -286,22 +328,48 @@ impl Client {
         key: impl Into<KeyRef>,
         delay: Option<Duration>,
     ) -> Result<Key, Error> {
-        let KeyRef { name, version: key_version, .. } = key.into();
+        let KeyRef {
+            name,
+            version: key_version,
+            ..
+        } = key.into();
         let delay = delay.map(crate::requests::duration);
-        let request = v1::ScheduleKeyDestructionRequest { name, key_version, delay };
-        Key::new(rpc!(self.keys.schedule_key_destruction, Repeatable, request).await?.key)
+        let request = v1::ScheduleKeyDestructionRequest {
+            name,
+            key_version,
+            delay,
+        };
+        Key::new(
+            rpc!(self.keys.schedule_key_destruction, Repeatable, request)
+                .await?
+                .key,
+        )
     }
 
     /// Stops a destruction. The key or version stays disabled.
     pub async fn cancel_key_destruction(&self, key: impl Into<KeyRef>) -> Result<Key, Error> {
-        let KeyRef { name, version: key_version, .. } = key.into();
+        let KeyRef {
+            name,
+            version: key_version,
+            ..
+        } = key.into();
         let request = v1::CancelKeyDestructionRequest { name, key_version };
-        Key::new(rpc!(self.keys.cancel_key_destruction, Repeatable, request).await?.key)
+        Key::new(
+            rpc!(self.keys.cancel_key_destruction, Repeatable, request)
+                .await?
+                .key,
+        )
     }
 
     /// The PEM text of the key to which imports are wrapped.
     pub async fn wrapping_key(&self) -> Result<String, Error> {
-        Ok(rpc!(self.keys.get_wrapping_key, Repeatable, v1::GetWrappingKeyRequest {}).await?.pem)
+        Ok(rpc!(
+            self.keys.get_wrapping_key,
+            Repeatable,
+            v1::GetWrappingKeyRequest {}
+        )
+        .await?
+        .pem)
     }
 
     /// Stores a wrapped private key as a new key.
@@ -320,7 +388,8 @@ impl Client {
         name: &str,
         wrapped: impl Into<Bytes>,
     ) -> Result<Key, Error> {
-        self.import(name, wrapped.into(), KeyOptions::default(), true).await
+        self.import(name, wrapped.into(), KeyOptions::default(), true)
+            .await
     }
 
     async fn import(
@@ -349,17 +418,27 @@ impl Client {
         wrapping_key: impl Into<Bytes>,
         exportable: bool,
     ) -> Result<Vec<u8>, Error> {
-        let KeyRef { name, version: key_version, .. } = key.into();
+        let KeyRef {
+            name,
+            version: key_version,
+            ..
+        } = key.into();
         let request = v1::ExportKeyRequest {
             name,
             key_version,
             wrapping_key: wrapping_key.into(),
             exportable,
         };
-        Ok(rpc!(self.keys.export_key, Repeatable, request).await?.wrapped_key.into())
+        Ok(rpc!(self.keys.export_key, Repeatable, request)
+            .await?
+            .wrapped_key
+            .into())
     }
 }
 
 fn owned<Map: FromIterator<(String, String)>>(labels: &[(&str, &str)]) -> Map {
-    labels.iter().map(|&(name, value)| (name.into(), value.into())).collect()
+    labels
+        .iter()
+        .map(|&(name, value)| (name.into(), value.into()))
+        .collect()
 }

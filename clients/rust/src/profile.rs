@@ -27,7 +27,12 @@ pub struct Profile {
 impl Profile {
     /// From an `https://` address and three PEM texts.
     pub fn new(server: impl Into<String>, ca: String, certificate: String, key: String) -> Self {
-        Self { server: server.into(), ca, certificate, key: Zeroizing::new(key) }
+        Self {
+            server: server.into(),
+            ca,
+            certificate,
+            key: Zeroizing::new(key),
+        }
     }
 
     /// Reads a profile, and any files that it names, which are relative to its folder.
@@ -37,18 +42,23 @@ impl Profile {
             let message = "a profile's contents were given as its path; put them in a file";
             return Err(Error::new(ErrorKind::InvalidInput, message));
         }
-        read(path).and_then(|text| Self::parse(&text, path)).map_err(|problem| {
-            Error::new(
-                ErrorKind::InvalidInput,
-                format!("cannot use the profile {}: {problem}", path.display()),
-            )
-        })
+        read(path)
+            .and_then(|text| Self::parse(&text, path))
+            .map_err(|problem| {
+                Error::new(
+                    ErrorKind::InvalidInput,
+                    format!("cannot use the profile {}: {problem}", path.display()),
+                )
+            })
     }
 
     /// The same client, for a server at another address.
     #[must_use]
     pub fn with_server(self, server: impl Into<String>) -> Self {
-        Self { server: server.into(), ..self }
+        Self {
+            server: server.into(),
+            ..self
+        }
     }
 
     /// The server's address.
@@ -66,7 +76,12 @@ impl Profile {
     }
 
     pub(crate) fn secure(&self, endpoint: Endpoint) -> Result<Endpoint, Error> {
-        let host = endpoint.uri().host().unwrap_or_default().trim_matches(['[', ']']).to_owned();
+        let host = endpoint
+            .uri()
+            .host()
+            .unwrap_or_default()
+            .trim_matches(['[', ']'])
+            .to_owned();
         let config = ClientTlsConfig::new()
             .domain_name(host)
             .ca_certificate(Certificate::from_pem(&self.ca));
@@ -85,7 +100,12 @@ impl Profile {
                 .filter(|&byte| byte == b'\n')
                 .count()
                 + 1;
-            let problem = error.message().split('"').next().unwrap_or_default().trim_end();
+            let problem = error
+                .message()
+                .split('"')
+                .next()
+                .unwrap_or_default()
+                .trim_end();
             format!("near line {line}: {problem}; correct it, or get a new profile")
         };
         let table: toml::Table = toml::from_str(text).map_err(describe)?;
@@ -111,14 +131,22 @@ impl Profile {
                 _ => return Err(format!("it must have one of `{name}` and `{name}_file`")),
             };
             // Editors indent what is inside quotes.
-            let text = text.lines().flat_map(|line| [line.trim(), "\n"]).collect::<String>();
+            let text = text
+                .lines()
+                .flat_map(|line| [line.trim(), "\n"])
+                .collect::<String>();
             is_valid(text.as_bytes()).then_some(text).ok_or_else(|| format!("its `{name}` has no whole, unencrypted PEM block of that kind; get a new profile"))
         };
         let is_certificate = |pem: &[u8]| CertificateDer::from_pem_slice(pem).is_ok();
         Ok(Self::new(
             settings.server,
             pem("ca", settings.ca, settings.ca_file, is_certificate)?,
-            pem("certificate", settings.certificate, settings.certificate_file, is_certificate)?,
+            pem(
+                "certificate",
+                settings.certificate,
+                settings.certificate_file,
+                is_certificate,
+            )?,
             pem("key", settings.key, settings.key_file, |pem| {
                 PrivateKeyDer::from_pem_slice(pem).is_ok()
             })?,
@@ -128,7 +156,9 @@ impl Profile {
 
 impl fmt::Debug for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Profile").field("server", &self.server).finish_non_exhaustive()
+        f.debug_struct("Profile")
+            .field("server", &self.server)
+            .finish_non_exhaustive()
     }
 }
 
@@ -137,10 +167,14 @@ fn read(path: &Path) -> Result<Zeroizing<String>, String> {
     let len =
         File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
     if len.map_err(|error| error.to_string())? as u64 > MAX_FILE_BYTES {
-        return Err(format!("it is over {MAX_FILE_BYTES} bytes; check that it is the right file"));
+        return Err(format!(
+            "it is over {MAX_FILE_BYTES} bytes; check that it is the right file"
+        ));
     }
     let text = str::from_utf8(&bytes).map_err(|_| "it is not UTF-8 text; save it as UTF-8")?;
-    Ok(Zeroizing::new(text.trim_start_matches('\u{feff}').to_owned()))
+    Ok(Zeroizing::new(
+        text.trim_start_matches('\u{feff}').to_owned(),
+    ))
 }
 
 #[cfg(test)]

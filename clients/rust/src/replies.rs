@@ -73,7 +73,14 @@ pub struct PublicKey {
 
 impl PublicKey {
     pub(crate) fn new(reply: v1::GetPublicKeyResponse) -> Self {
-        let v1::GetPublicKeyResponse { pem, der, raw, key_version, algorithm, prehash } = reply;
+        let v1::GetPublicKeyResponse {
+            pem,
+            der,
+            raw,
+            key_version,
+            algorithm,
+            prehash,
+        } = reply;
         Self {
             pem,
             der: der.into(),
@@ -103,7 +110,11 @@ impl Capabilities {
     pub(crate) fn new(reply: v1::ListAlgorithmsResponse) -> Result<Self, Error> {
         let limits = reply.limits.ok_or_else(Error::malformed_reply)?;
         Ok(Self {
-            algorithms: reply.algorithms.into_iter().map(AlgorithmInfo::new).collect(),
+            algorithms: reply
+                .algorithms
+                .into_iter()
+                .map(AlgorithmInfo::new)
+                .collect(),
             max_message_bytes: limits.max_message_bytes as usize,
             max_batch_items: limits.max_batch_items as usize,
             max_request_bytes: limits.max_request_bytes as usize,
@@ -149,7 +160,8 @@ impl AlgorithmInfo {
 }
 
 pub(crate) fn time(time: Option<impl TryInto<SystemTime>>) -> Result<SystemTime, Error> {
-    time.and_then(|time| time.try_into().ok()).ok_or_else(Error::malformed_reply)
+    time.and_then(|time| time.try_into().ok())
+        .ok_or_else(Error::malformed_reply)
 }
 
 /// Protobuf sends an absent string as an empty one.

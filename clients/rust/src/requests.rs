@@ -15,18 +15,30 @@ pub struct KeyRef {
 impl KeyRef {
     /// One version of a key; zero is the same as the plain name.
     pub fn version(name: impl Into<String>, version: u32) -> Self {
-        Self { name: name.into(), version, is_prehashed: false }
+        Self {
+            name: name.into(),
+            version,
+            is_prehashed: false,
+        }
     }
 
     /// For a key with a prehash: what is signed or verified under it is a digest.
     #[must_use]
     pub fn prehashed(self) -> Self {
-        Self { is_prehashed: true, ..self }
+        Self {
+            is_prehashed: true,
+            ..self
+        }
     }
 
     pub(crate) fn sign_request(self, input: Bytes) -> SignRequest {
         let (message, digest) = place(input, self.is_prehashed);
-        SignRequest { key: self.name, key_version: self.version, message, digest }
+        SignRequest {
+            key: self.name,
+            key_version: self.version,
+            message,
+            digest,
+        }
     }
 }
 
@@ -47,39 +59,73 @@ impl Signatory {
     /// A public key in PEM, DER or raw form, which the server need not hold.
     pub fn public_key(encoded: impl Into<Bytes>) -> Self {
         let signer = Some(verify_request::Signer::PublicKey(encoded.into()));
-        Self { request: VerifyRequest { signer, ..VerifyRequest::default() }, is_prehashed: false }
+        Self {
+            request: VerifyRequest {
+                signer,
+                ..VerifyRequest::default()
+            },
+            is_prehashed: false,
+        }
     }
 
     /// For a key with a prehash: what is verified under it is a digest.
     #[must_use]
     pub fn prehashed(self) -> Self {
-        Self { is_prehashed: true, ..self }
+        Self {
+            is_prehashed: true,
+            ..self
+        }
     }
 
     /// Requires the key to be of this algorithm.
     #[must_use]
     pub fn algorithm(self, algorithm: impl Into<String>) -> Self {
-        Self { request: VerifyRequest { algorithm: algorithm.into(), ..self.request }, ..self }
+        Self {
+            request: VerifyRequest {
+                algorithm: algorithm.into(),
+                ..self.request
+            },
+            ..self
+        }
     }
 
     /// Whether to accept an algorithm under which anyone who has seen one signature can forge.
     #[must_use]
     pub fn allow_insecure(self, allow_insecure: bool) -> Self {
-        Self { request: VerifyRequest { allow_insecure, ..self.request }, ..self }
+        Self {
+            request: VerifyRequest {
+                allow_insecure,
+                ..self.request
+            },
+            ..self
+        }
     }
 
     pub(crate) fn verify_request(self, input: Bytes, signature: Bytes) -> VerifyRequest {
         let (message, digest) = place(input, self.is_prehashed);
-        VerifyRequest { message, digest, signature, ..self.request }
+        VerifyRequest {
+            message,
+            digest,
+            signature,
+            ..self.request
+        }
     }
 }
 
 impl<Key: Into<KeyRef>> From<Key> for Signatory {
     fn from(key: Key) -> Self {
-        let KeyRef { name, version, is_prehashed } = key.into();
+        let KeyRef {
+            name,
+            version,
+            is_prehashed,
+        } = key.into();
         let signer = Some(verify_request::Signer::Key(name));
         Self {
-            request: VerifyRequest { signer, key_version: version, ..VerifyRequest::default() },
+            request: VerifyRequest {
+                signer,
+                key_version: version,
+                ..VerifyRequest::default()
+            },
             is_prehashed,
         }
     }
@@ -87,11 +133,18 @@ impl<Key: Into<KeyRef>> From<Key> for Signatory {
 
 /// A request's message and digest.
 fn place(input: Bytes, is_prehashed: bool) -> (Bytes, Bytes) {
-    if is_prehashed { (Bytes::new(), input) } else { (input, Bytes::new()) }
+    if is_prehashed {
+        (Bytes::new(), input)
+    } else {
+        (input, Bytes::new())
+    }
 }
 
 /// The server refuses anything near the longest, and says what it takes.
 pub(crate) fn duration(duration: std::time::Duration) -> prost_types::Duration {
     let seconds = duration.as_secs().min(u32::MAX.into()) as i64;
-    prost_types::Duration { seconds, nanos: duration.subsec_nanos() as i32 }
+    prost_types::Duration {
+        seconds,
+        nanos: duration.subsec_nanos() as i32,
+    }
 }

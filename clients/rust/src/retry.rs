@@ -24,9 +24,11 @@ pub(crate) enum Safety {
 /// `rpc!(self.keys.get_key, Repeatable, message)` is the future of one call.
 macro_rules! rpc {
     ($client:ident.$service:ident.$method:ident, $safety:ident, $message:expr) => {
-        $client.retrying($crate::retry::Safety::$safety, $message, |request| async move {
-            $client.$service().$method(request).await
-        })
+        $client.retrying(
+            $crate::retry::Safety::$safety,
+            $message,
+            |request| async move { $client.$service().$method(request).await },
+        )
     };
 }
 pub(crate) use rpc;
@@ -63,7 +65,9 @@ impl Client {
                 Err(error) => error,
             };
             // Uneven, so that clients who failed together do not come back together.
-            let wait = pause.max(error.retry_delay().unwrap_or_default()).min(self.timeout);
+            let wait = pause
+                .max(error.retry_delay().unwrap_or_default())
+                .min(self.timeout);
             let next = Instant::now() + wait.mul_f64(1.0 + (random() % 256) as f64 / 512.0);
             if !self.may_retry(&error, safety) || next >= deadline.min(start + self.retry_limit) {
                 return Err(error);
@@ -100,7 +104,11 @@ impl Client {
                 Err(Error::new(ErrorKind::DeadlineExceeded, message))
             }
         };
-        if result.as_ref().err().is_none_or(|error| error.reason().is_some()) {
+        if result
+            .as_ref()
+            .err()
+            .is_none_or(|error| error.reason().is_some())
+        {
             self.has_been_answered.store(true, Ordering::Relaxed);
         }
         result

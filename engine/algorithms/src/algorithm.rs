@@ -40,7 +40,10 @@ impl Algorithm {
     pub fn all() -> impl Iterator<Item = Self> {
         let sets = |leaks| ParameterSet::all().filter(move |set| set.leaks_key() == leaks);
         let standards = STANDARDS.iter().map(|standard| standard.algorithm);
-        sets(false).map(Self::Picnic).chain(standards).chain(sets(true).map(Self::Picnic))
+        sets(false)
+            .map(Self::Picnic)
+            .chain(standards)
+            .chain(sets(true).map(Self::Picnic))
     }
 
     /// The name, in lower case with hyphens.
@@ -56,32 +59,47 @@ impl Algorithm {
 
     /// Fails, with the reason, if the algorithm [is insecure](Algorithm::is_insecure).
     pub fn require_secure(self) -> Result<(), InsecureAlgorithm> {
-        if self.is_insecure() { Err(InsecureAlgorithm(self)) } else { Ok(()) }
+        if self.is_insecure() {
+            Err(InsecureAlgorithm(self))
+        } else {
+            Ok(())
+        }
     }
 
     /// The length of a raw public key.
     pub fn public_key_bytes(self) -> usize {
-        self.fact(ParameterSet::public_key_bytes, |standard| standard.public_key_bytes)
+        self.fact(ParameterSet::public_key_bytes, |standard| {
+            standard.public_key_bytes
+        })
     }
 
     /// The length of a raw private key.
     pub fn private_key_bytes(self) -> usize {
-        self.fact(ParameterSet::private_key_bytes, |standard| standard.private_key_bytes)
+        self.fact(ParameterSet::private_key_bytes, |standard| {
+            standard.private_key_bytes
+        })
     }
 
     /// The length of the longest signature.
     pub fn max_signature_bytes(self) -> usize {
-        self.fact(ParameterSet::max_signature_bytes, |standard| standard.max_signature_bytes)
+        self.fact(ParameterSet::max_signature_bytes, |standard| {
+            standard.max_signature_bytes
+        })
     }
 
     /// The bits of security that the designers claim against a classical computer.
     pub fn classical_security_bits(self) -> u32 {
-        self.fact(ParameterSet::claimed_security_bits, |standard| standard.security_bits.0)
+        self.fact(ParameterSet::claimed_security_bits, |standard| {
+            standard.security_bits.0
+        })
     }
 
     /// The bits of security that the designers claim against a quantum computer.
     pub fn quantum_security_bits(self) -> u32 {
-        self.fact(|set| set.claimed_security_bits() / 2, |standard| standard.security_bits.1)
+        self.fact(
+            |set| set.claimed_security_bits() / 2,
+            |standard| standard.security_bits.1,
+        )
     }
 
     /// The work of one signature on a short message, in Keccak permutations or their worth in
@@ -139,7 +157,13 @@ impl FromStr for Algorithm {
 
     fn from_str(name: &str) -> Result<Self, UnknownAlgorithm> {
         let unknown = || UnknownAlgorithm(name.chars().take(40).collect());
-        let fold = |byte: u8| if byte == b'_' { b'-' } else { byte.to_ascii_lowercase() };
+        let fold = |byte: u8| {
+            if byte == b'_' {
+                b'-'
+            } else {
+                byte.to_ascii_lowercase()
+            }
+        };
         let is_named =
             |algorithm: &Self| algorithm.name().bytes().eq(name.trim().bytes().map(fold));
         Self::all().find(is_named).ok_or_else(unknown)

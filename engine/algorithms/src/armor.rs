@@ -30,9 +30,14 @@ pub fn decode(file: &[u8], label: &str) -> Result<Zeroizing<Vec<u8>>, Problem> {
     if file.len() > MAX_KEY_FILE_BYTES {
         return Err(Problem::TooLarge);
     }
-    let Some(blocks) = blocks(file)? else { return Ok(Zeroizing::new(file.to_vec())) };
+    let Some(blocks) = blocks(file)? else {
+        return Ok(Zeroizing::new(file.to_vec()));
+    };
     let first_label = blocks[0].0.clone();
-    let mut wanted = blocks.into_iter().filter(|(found, _)| found == label).map(|block| block.1);
+    let mut wanted = blocks
+        .into_iter()
+        .filter(|(found, _)| found == label)
+        .map(|block| block.1);
     match wanted.next() {
         Some(contents) if wanted.all(|other| other == contents) => Ok(contents),
         Some(_) => Err(Problem::Several),
@@ -49,7 +54,11 @@ pub fn blocks(file: &[u8]) -> Result<Option<Vec<Block>>, Problem> {
     let is_text =
         |c: char| c != char::REPLACEMENT_CHARACTER && (!c.is_control() || c.is_whitespace());
     let text = text(file);
-    if text.as_bytes().windows(11).any(|window| window.eq_ignore_ascii_case(b"-----BEGIN ")) {
+    if text
+        .as_bytes()
+        .windows(11)
+        .any(|window| window.eq_ignore_ascii_case(b"-----BEGIN "))
+    {
         unarmor(&text).map(Some)
     } else if !text.is_empty() && text.chars().all(is_text) {
         Err(Problem::Incomplete)
@@ -61,7 +70,15 @@ pub fn blocks(file: &[u8]) -> Result<Option<Vec<Block>>, Problem> {
 /// Reads UTF-8, or the UTF-16 that Windows PowerShell's `>` writes.
 pub(crate) fn text(bytes: &[u8]) -> Zeroizing<String> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+        String::from_utf16_lossy(
+            &bytes
+                .as_chunks()
+                .0
+                .iter()
+                .copied()
+                .map(unit)
+                .collect::<Vec<_>>(),
+        )
     };
     Zeroizing::new(match bytes {
         [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
@@ -73,7 +90,11 @@ pub(crate) fn text(bytes: &[u8]) -> Zeroizing<String> {
 fn unarmor(text: &str) -> Result<Vec<Block>, Problem> {
     // The PEM parser would take the lines above a blank one for headers, and wants capitals.
     let mut tidy = Zeroizing::new(String::with_capacity(text.len() + 1));
-    for line in text.split(['\r', '\n']).map(str::trim).filter(|line| !line.is_empty()) {
+    for line in text
+        .split(['\r', '\n'])
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+    {
         let start = tidy.len();
         tidy.extend([line, "\n"]);
         if line.starts_with("-----")
@@ -96,7 +117,11 @@ fn unarmor(text: &str) -> Result<Vec<Block>, Problem> {
     } else if tidy.lines().filter(is_start).count() > blocks.len() {
         return Err(Problem::Damaged("its END line is missing"));
     }
-    let read =
-        |block: pem::Pem| (block.tag().chars().take(40).collect(), block.into_contents().into());
+    let read = |block: pem::Pem| {
+        (
+            block.tag().chars().take(40).collect(),
+            block.into_contents().into(),
+        )
+    };
     Ok(blocks.into_iter().map(read).collect())
 }

@@ -65,9 +65,13 @@ impl Engine {
         items: &[(&PrivateKey, &[u8])],
         executor: &dyn Executor,
     ) -> Vec<Result<Vec<u8>, Error>> {
-        let picnic =
-            items.iter().filter_map(|&(key, message)| Some((picnic_private(key)?, message)));
-        let mut in_lanes = self.0.sign_batch(&picnic.collect::<Vec<_>>(), executor).into_iter();
+        let picnic = items
+            .iter()
+            .filter_map(|&(key, message)| Some((picnic_private(key)?, message)));
+        let mut in_lanes = self
+            .0
+            .sign_batch(&picnic.collect::<Vec<_>>(), executor)
+            .into_iter();
         let result = |&(key, message): &(&PrivateKey, _)| match &key.0 {
             Private::Picnic(_) => Ok(in_lanes.next().ok_or(Error::Fault)??.into()),
             Private::Standard(key) => key.sign(message),
@@ -94,11 +98,16 @@ impl Engine {
         items: &[(&PublicKey, &[u8], &[u8])],
         executor: &dyn Executor,
     ) -> Vec<bool> {
-        let picnic = items.iter().filter_map(|&(key, message, signature)| match &key.0 {
-            Public::Picnic(key) => Some((key, message, signature)),
-            Public::Standard(_) => None,
-        });
-        let mut in_lanes = self.0.verify_batch(&picnic.collect::<Vec<_>>(), executor).into_iter();
+        let picnic = items
+            .iter()
+            .filter_map(|&(key, message, signature)| match &key.0 {
+                Public::Picnic(key) => Some((key, message, signature)),
+                Public::Standard(_) => None,
+            });
+        let mut in_lanes = self
+            .0
+            .verify_batch(&picnic.collect::<Vec<_>>(), executor)
+            .into_iter();
         let verdict = |&(key, message, signature): &(&PublicKey, _, _)| match &key.0 {
             Public::Picnic(_) => in_lanes.next().is_some_and(|result| result.is_ok()),
             Public::Standard(_) => self.verify(key, message, signature),

@@ -95,5 +95,6 @@ pub(crate) fn decode_raw(
         Some(Family::Picnic(set)) => VerifyingKey::from_bytes_of(set, raw),
         None => VerifyingKey::from_bytes(raw),
     };
-    key.map(PublicKey::from).map_err(|error| DecodeError::Raw(error.to_string()))
+    key.map(PublicKey::from)
+        .map_err(|error| DecodeError::Raw(error.to_string()))
 }

@@ -23,20 +23,28 @@ const OPEN_QUANTUM_SAFE_KEYS: ObjectIdentifier =
     ObjectIdentifier::new_unwrap("1.3.6.1.4.1.311.89.2.1");
 
 pub(crate) fn oid(identifier: u8) -> ObjectIdentifier {
-    let arc = if identifier < 0x80 { BOUNCY_CASTLE_KEYS } else { OUR_KEYS };
-    arc.push_arc(identifier.into()).expect("both arcs have room for one more number")
+    let arc = if identifier < 0x80 {
+        BOUNCY_CASTLE_KEYS
+    } else {
+        OUR_KEYS
+    };
+    arc.push_arc(identifier.into())
+        .expect("both arcs have room for one more number")
 }
 
 /// The identifier byte of the keys that `found` names.
 pub(crate) fn identifier(found: ObjectIdentifier) -> Option<u8> {
-    ParameterSet::all().map(ParameterSet::identifier).find(|&id| oid(id) == found)
+    ParameterSet::all()
+        .map(ParameterSet::identifier)
+        .find(|&id| oid(id) == found)
 }
 
 pub(crate) fn algorithm_identifier(algorithm: Algorithm) -> AlgorithmIdentifierRef<'static> {
     match algorithm.family() {
-        Family::Picnic(set) => {
-            AlgorithmIdentifierRef { oid: oid(set.identifier()), parameters: None }
-        }
+        Family::Picnic(set) => AlgorithmIdentifierRef {
+            oid: oid(set.identifier()),
+            parameters: None,
+        },
         Family::Standard(facts) => facts.identifier(),
     }
 }
@@ -65,7 +73,10 @@ pub(crate) fn decode(der: &[u8], expected: Option<Algorithm>) -> Result<PublicKe
         if let Some(expected) = expected.filter(|&expected| expected != algorithm) {
             return Err(mismatch(expected));
         }
-        return decode_raw(info.subject_public_key.as_bytes().unwrap_or_default(), Some(algorithm));
+        return decode_raw(
+            info.subject_public_key.as_bytes().unwrap_or_default(),
+            Some(algorithm),
+        );
     }
     let found = info.algorithm.oid;
     let Some(identifier) = identifier(found) else {
@@ -78,10 +89,13 @@ pub(crate) fn decode(der: &[u8], expected: Option<Algorithm>) -> Result<PublicKe
     if info.algorithm.parameters.is_some() {
         return Err(malformed("a Picnic key has no algorithm parameters"));
     }
-    let wrapped =
-        info.subject_public_key.as_bytes().and_then(|bits| <&OctetStringRef>::from_der(bits).ok());
-    let raw =
-        wrapped.ok_or_else(|| malformed("the key is not wrapped in an OCTET STRING"))?.as_bytes();
+    let wrapped = info
+        .subject_public_key
+        .as_bytes()
+        .and_then(|bits| <&OctetStringRef>::from_der(bits).ok());
+    let raw = wrapped
+        .ok_or_else(|| malformed("the key is not wrapped in an OCTET STRING"))?
+        .as_bytes();
     if raw.first() != Some(&identifier) {
         return Err(malformed("the key's first byte disagrees with its OID"));
     }

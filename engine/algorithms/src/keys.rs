@@ -32,7 +32,9 @@ impl PrivateKey {
         let expected = match algorithm.family() {
             Family::Picnic(set) => set,
             Family::Standard(facts) => {
-                return Ok(Self(Private::Standard(standard::Private::from_raw(facts, bytes)?)));
+                return Ok(Self(Private::Standard(standard::Private::from_raw(
+                    facts, bytes,
+                )?)));
             }
         };
         let key = SigningKey::from_bytes(bytes)?;

@@ -74,8 +74,9 @@ impl Prehash {
     /// The hash that a file from [`Prehash::annotate`] names, if it names one.
     pub fn of_key_file(file: &[u8]) -> Result<Option<Self>, UnknownPrehash> {
         let text = armor::text(file);
-        let mut lines =
-            text.split(['\r', '\n']).filter_map(|line| line.trim().split_at_checked(NOTE.len()));
+        let mut lines = text
+            .split(['\r', '\n'])
+            .filter_map(|line| line.trim().split_at_checked(NOTE.len()));
         lines
             .find(|(start, _)| start.eq_ignore_ascii_case(NOTE))
             .map(|(_, name)| name.parse())
@@ -95,7 +96,10 @@ impl FromStr for Prehash {
     fn from_str(text: &str) -> Result<Self, UnknownPrehash> {
         let shown: String = text.trim().chars().take(40).collect();
         let name = shown.to_ascii_lowercase().replace(['-', '_'], "");
-        Self::ALL.into_iter().find(|hash| hash.name() == name).ok_or(UnknownPrehash(shown))
+        Self::ALL
+            .into_iter()
+            .find(|hash| hash.name() == name)
+            .ok_or(UnknownPrehash(shown))
     }
 }
 

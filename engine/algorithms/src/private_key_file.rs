@@ -47,11 +47,17 @@ pub(crate) fn pem(key: &PrivateKey) -> Zeroizing<String> {
 pub(crate) fn der(key: &PrivateKey) -> Zeroizing<Vec<u8>> {
     let encode = || {
         let inner = match &key.0 {
-            Private::Picnic(_) => OctetStringRef::new(&key.to_raw()).ok()?.to_der().ok()?.into(),
+            Private::Picnic(_) => OctetStringRef::new(&key.to_raw())
+                .ok()?
+                .to_der()
+                .ok()?
+                .into(),
             Private::Standard(key) => key.inner_der()?,
         };
         let algorithm = key_info::algorithm_identifier(key.algorithm());
-        PrivateKeyInfoRef::new(algorithm, OctetStringRef::new(&inner).ok()?).to_der().ok()
+        PrivateKeyInfoRef::new(algorithm, OctetStringRef::new(&inner).ok()?)
+            .to_der()
+            .ok()
     };
     Zeroizing::new(encode().expect("a key is far below DER's length limit"))
 }

@@ -66,7 +66,10 @@ pub struct KeyTerms {
 impl KeyTerms {
     /// Terms with these fields.
     pub fn new(prehash: Option<Prehash>, exportable: bool) -> Self {
-        Self { prehash, exportable }
+        Self {
+            prehash,
+            exportable,
+        }
     }
 }
 
@@ -148,7 +151,10 @@ impl UnwrappingKey {
     /// The key that a secret, random `seed` always gives.
     pub fn derive(seed: &[u8; 32]) -> Self {
         let (private, public) = Cpu::scrubbed(|| XWing::derive_keypair(seed));
-        Self { private, public: WrappingKey(public) }
+        Self {
+            private,
+            public: WrappingKey(public),
+        }
     }
 
     /// The key that senders use.
@@ -158,7 +164,10 @@ impl UnwrappingKey {
 
     /// Whether `file` is meant as a wrapped key, and so needs no wrapping.
     pub fn is_wrapped(file: &[u8]) -> bool {
-        file.starts_with(&MAGIC) || armor::text(file).to_ascii_uppercase().contains(WRAPPED_LABEL)
+        file.starts_with(&MAGIC)
+            || armor::text(file)
+                .to_ascii_uppercase()
+                .contains(WRAPPED_LABEL)
     }
 
     /// Reads the output of [`WrappingKey::wrap`], or the bytes in it.
@@ -166,18 +175,36 @@ impl UnwrappingKey {
         let bytes = armor::decode(file, WRAPPED_LABEL)
             .map_err(|problem| WrapError::NotWrapped(problem.to_string()))?;
         if !bytes.starts_with(&MAGIC) {
-            return Err(WrapError::NotWrapped("it does not start with PICNICWK".to_owned()));
+            return Err(WrapError::NotWrapped(
+                "it does not start with PICNICWK".to_owned(),
+            ));
         }
-        let (header, body) = bytes.split_first_chunk::<HEADER_BYTES>().ok_or(WrapError::Damaged)?;
-        let [_, _, _, _, _, _, _, _, format, digest_bytes, exportable, id @ ..] = *header;
+        let (header, body) = bytes
+            .split_first_chunk::<HEADER_BYTES>()
+            .ok_or(WrapError::Damaged)?;
+        let [
+            _,
+            _,
+            _,
+            _,
+            _,
+            _,
+            _,
+            _,
+            format,
+            digest_bytes,
+            exportable,
+            id @ ..,
+        ] = *header;
         if format > FORMAT {
             return Err(WrapError::LaterFormat(format));
         }
         if id != self.public.fingerprint()[..ID_BYTES] {
             return Err(WrapError::OtherRecipient);
         }
-        let prehash =
-            Prehash::ALL.into_iter().find(|hash| hash.digest_bytes() == digest_bytes.into());
+        let prehash = Prehash::ALL
+            .into_iter()
+            .find(|hash| hash.digest_bytes() == digest_bytes.into());
         let open = || {
             let (encapsulated, ciphertext) = body.split_at_checked(Encapsulated::size())?;
             let encapsulated = Encapsulated::from_bytes(encapsulated).ok()?;
@@ -197,7 +224,10 @@ impl UnwrappingKey {
             .map(Zeroizing::new)
             .filter(|_| is_known)
             .ok_or(WrapError::Damaged)?;
-        Ok((private_key_file::decode_der(&contents)?, KeyTerms::new(prehash, exportable == 1)))
+        Ok((
+            private_key_file::decode_der(&contents)?,
+            KeyTerms::new(prehash, exportable == 1),
+        ))
     }
 }
 

@@ -16,14 +16,19 @@ static RECIPIENT: LazyLock<UnwrappingKey> = LazyLock::new(|| UnwrappingKey::deri
 static WRAPPED: LazyLock<Vec<u8>> = LazyLock::new(|| wrapped(&KEY, KeyTerms::default()));
 
 fn der(key: &PrivateKey) -> Vec<u8> {
-    pem_contents(key.to_pem().as_bytes(), "PRIVATE KEY").unwrap().to_vec()
+    pem_contents(key.to_pem().as_bytes(), "PRIVATE KEY")
+        .unwrap()
+        .to_vec()
 }
 
 fn wrapped(key: &PrivateKey, terms: KeyTerms) -> Vec<u8> {
     let recipient = WrappingKey::decode(RECIPIENT.wrapping_key().to_pem().as_bytes()).unwrap();
-    pem_contents(recipient.wrap(key, terms).unwrap().as_bytes(), "PICNIC WRAPPED KEY")
-        .unwrap()
-        .to_vec()
+    pem_contents(
+        recipient.wrap(key, terms).unwrap().as_bytes(),
+        "PICNIC WRAPPED KEY",
+    )
+    .unwrap()
+    .to_vec()
 }
 
 #[test]
@@ -47,7 +52,10 @@ fn exported_keys_have_exact_lengths_and_read_back() {
             "{algorithm}"
         );
         assert!(der.windows(raw.len()).any(|bytes| *bytes == **raw));
-        let saved = format!("\u{feff}Bag Attributes\r\n{}", key.to_pem().replace('\n', "\r\n"));
+        let saved = format!(
+            "\u{feff}Bag Attributes\r\n{}",
+            key.to_pem().replace('\n', "\r\n")
+        );
         let bare = matches!(algorithm, Algorithm::Picnic(_)).then_some(&raw[..]);
         for file in [&der, saved.as_bytes()].into_iter().chain(bare) {
             assert_eq!(PrivateKey::decode(file).unwrap().to_raw(), raw);
@@ -63,22 +71,42 @@ fn exported_keys_have_exact_lengths_and_read_back() {
 
 #[test]
 fn the_layouts_are_bouncy_castles_and_the_documented_one() {
-    assert_eq!(hex::encode(&der(&KEY)[..25]), "3048020100300e060c2b0601040181b01a0206010104330431");
-    let public =
-        pem_contents(RECIPIENT.wrapping_key().to_pem().as_bytes(), "PICNIC WRAPPING KEY").unwrap();
+    assert_eq!(
+        hex::encode(&der(&KEY)[..25]),
+        "3048020100300e060c2b0601040181b01a0206010104330431"
+    );
+    let public = pem_contents(
+        RECIPIENT.wrapping_key().to_pem().as_bytes(),
+        "PICNIC WRAPPING KEY",
+    )
+    .unwrap();
     assert_eq!(public.len(), 1184 + 32);
-    assert_eq!(WRAPPED[..19], [b"PICNICWK\x01\x00\x00", &Sha256::digest(&public)[..8]].concat());
+    assert_eq!(
+        WRAPPED[..19],
+        [b"PICNICWK\x01\x00\x00", &Sha256::digest(&public)[..8]].concat()
+    );
 }
 
 #[test]
 fn a_file_of_another_kind_is_named_for_what_it_is() {
     let encrypted = hex::decode("3012300b06092a864886f70d01050d0403010203").unwrap();
-    let x25519 =
-        hex::decode(format!("302e020100300506032b656e04220420{}", "07".repeat(32))).unwrap();
+    let x25519 = hex::decode(format!(
+        "302e020100300506032b656e04220420{}",
+        "07".repeat(32)
+    ))
+    .unwrap();
     for (file, cause) in [
-        (KEY.public_key().to_pem().into_bytes(), "\"PUBLIC KEY\" block"),
+        (
+            KEY.public_key().to_pem().into_bytes(),
+            "\"PUBLIC KEY\" block",
+        ),
         (KEY.public_key().to_der(), "a public key"),
-        (KEY.to_pem().replace("PRIVATE", "ENCRYPTED PRIVATE").into_bytes(), "password"),
+        (
+            KEY.to_pem()
+                .replace("PRIVATE", "ENCRYPTED PRIVATE")
+                .into_bytes(),
+            "password",
+        ),
         (encrypted, "password"),
         (x25519, "1.3.101.110"),
     ] {
@@ -86,7 +114,10 @@ fn a_file_of_another_kind_is_named_for_what_it_is() {
         assert!(error.contains(cause), "{cause}: {error}");
     }
     assert_eq!(
-        UnwrappingKey::generate().unwrap().open(&WRAPPED).unwrap_err(),
+        UnwrappingKey::generate()
+            .unwrap()
+            .open(&WRAPPED)
+            .unwrap_err(),
         WrapError::OtherRecipient
     );
 }

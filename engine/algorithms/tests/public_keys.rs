@@ -5,7 +5,9 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 fn key_of(algorithm: Algorithm, fill: u8) -> PublicKey {
-    let Algorithm::Picnic(set) = algorithm else { unreachable!() };
+    let Algorithm::Picnic(set) = algorithm else {
+        unreachable!()
+    };
     let mut raw = vec![fill; set.public_key_bytes()];
     (raw[0], raw[set.public_key_bytes() / 2]) = (set.identifier(), 0x80);
     *raw.last_mut().unwrap() = 0x80;
@@ -26,7 +28,10 @@ fn every_form_reads_back() {
     {
         let key = key_of(algorithm, 0x2d);
         for bytes in [key.to_raw(), key.to_der(), key.to_pem().into_bytes()] {
-            assert_eq!(PublicKey::decode(&bytes, Some(algorithm)).as_ref(), Ok(&key));
+            assert_eq!(
+                PublicKey::decode(&bytes, Some(algorithm)).as_ref(),
+                Ok(&key)
+            );
         }
     }
 }
@@ -40,8 +45,14 @@ fn a_raw_key_that_happens_to_be_text_reads() {
 #[test]
 fn der_has_bouncy_castles_layout_and_our_oids() {
     for (name, header) in [
-        ("picnic-l1-fs", "3036300e060c2b0601040181b01a020601010324000421"),
-        ("picnic3-l1", "3038300e060c2b0601040181b01a020601070326000423"),
+        (
+            "picnic-l1-fs",
+            "3036300e060c2b0601040181b01a020601010324000421",
+        ),
+        (
+            "picnic3-l1",
+            "3038300e060c2b0601040181b01a020601070326000423",
+        ),
         (
             "picnic3-l1-ds",
             "305130270625\
@@ -50,7 +61,10 @@ fn der_has_bouncy_castles_layout_and_our_oids() {
         ),
     ] {
         let key = key(name);
-        assert_eq!(hex::encode(key.to_der()), header.to_owned() + &hex::encode(key.to_raw()));
+        assert_eq!(
+            hex::encode(key.to_der()),
+            header.to_owned() + &hex::encode(key.to_raw())
+        );
     }
 }
 
@@ -65,7 +79,10 @@ fn bouncy_castles_own_file_reads_and_is_written_back_unchanged() {
         std::fs::read_to_string(std::path::Path::new(&shared).join("x509/picnicl1fs-pub.pem"))
             .unwrap();
     let key = decode(&file).unwrap();
-    assert_eq!((key.algorithm().name(), key.to_pem()), ("picnic-l1-fs", file));
+    assert_eq!(
+        (key.algorithm().name(), key.to_pem()),
+        ("picnic-l1-fs", file)
+    );
 }
 
 #[test]
@@ -89,7 +106,10 @@ fn pem_as_people_save_it_gives_the_same_key() {
         assert_eq!(decode(&variant).as_ref(), Ok(&key), "{variant:?}");
     }
     for unit in [u16::to_le_bytes, u16::to_be_bytes] {
-        let utf16: Vec<_> = format!("\u{feff}{pem}").encode_utf16().flat_map(unit).collect();
+        let utf16: Vec<_> = format!("\u{feff}{pem}")
+            .encode_utf16()
+            .flat_map(unit)
+            .collect();
         assert_eq!(decode(utf16).as_ref(), Ok(&key));
     }
 }
@@ -103,13 +123,22 @@ fn each_kind_of_bad_file_has_its_own_error() {
     assert!(matches!(decode(""), Err(DecodeError::Raw(_))));
     assert_eq!(decode(hex::encode(key.to_raw())), Err(DecodeError::NoPem));
     assert_eq!(decode(&pem[..pem.len() - 10]), Err(DecodeError::NoPem));
-    assert!(matches!(decode(pem.replace("MD", "M!")), Err(DecodeError::Pem(_))));
+    assert!(matches!(
+        decode(pem.replace("MD", "M!")),
+        Err(DecodeError::Pem(_))
+    ));
     assert_eq!(
         decode(pem.replace("PUBLIC", "PRIVATE")),
         Err(DecodeError::WrongLabel("PRIVATE KEY".into()))
     );
-    assert_eq!(decode(pem + &key_of(key.algorithm(), 1).to_pem()), Err(DecodeError::Several));
-    assert!(matches!(decode([key.to_raw(), vec![0]].concat()), Err(DecodeError::Raw(_))));
+    assert_eq!(
+        decode(pem + &key_of(key.algorithm(), 1).to_pem()),
+        Err(DecodeError::Several)
+    );
+    assert!(matches!(
+        decode([key.to_raw(), vec![0]].concat()),
+        Err(DecodeError::Raw(_))
+    ));
 
     let raw = hex::encode(key.to_raw());
     for malformed in [
@@ -119,15 +148,27 @@ fn each_kind_of_bad_file_has_its_own_error() {
         format!("303a3010060c2b0601040181b01a0206010705000326000423{raw}"),
         format!("3036300e060c2b0601040181b01a02060107032400{raw}"),
     ] {
-        assert!(matches!(from_hex(malformed.clone()), Err(DecodeError::Der(_))), "{malformed}");
+        assert!(
+            matches!(from_hex(malformed.clone()), Err(DecodeError::Der(_))),
+            "{malformed}"
+        );
     }
     let open_quantum_safe = format!("3035300d060b2b06010401823759020115032400{raw}");
-    assert_eq!(from_hex(open_quantum_safe), Err(DecodeError::OpenQuantumSafe));
+    assert_eq!(
+        from_hex(open_quantum_safe),
+        Err(DecodeError::OpenQuantumSafe)
+    );
     let ed448 = format!("3043300506032b6571033a00{}", "ab".repeat(57));
-    assert_eq!(from_hex(ed448), Err(DecodeError::UnknownOid("1.3.101.113".into())));
+    assert_eq!(
+        from_hex(ed448),
+        Err(DecodeError::UnknownOid("1.3.101.113".into()))
+    );
 
     let other = "picnic3-l1-ds".parse().ok();
-    assert!(matches!(PublicKey::decode(&key.to_der(), other), Err(DecodeError::Raw(_))));
+    assert!(matches!(
+        PublicKey::decode(&key.to_der(), other),
+        Err(DecodeError::Raw(_))
+    ));
 }
 
 #[test]
@@ -144,7 +185,12 @@ fn the_size_limit_is_exact() {
 fn a_private_key_loads_only_under_its_own_algorithm() {
     let [l1, l3] = ["PICNIC3_L1_DS", "picnic3-l3-ds"].map(|name| name.parse().unwrap());
     let key = PrivateKey::generate(l1).unwrap();
-    assert_eq!(PrivateKey::from_raw(l1, &key.to_raw()).unwrap().public_key(), key.public_key());
+    assert_eq!(
+        PrivateKey::from_raw(l1, &key.to_raw())
+            .unwrap()
+            .public_key(),
+        key.public_key()
+    );
     assert!(PrivateKey::from_raw(l3, &key.to_raw()).is_err());
     assert!(decode(key.to_raw()).is_err());
 }

@@ -15,21 +15,39 @@ fn each_signs_in_a_batch_beside_picnic_and_refuses_any_change() {
         .map(|one| PrivateKey::generate(one).unwrap())
         .collect();
     assert_eq!(keys.len(), 16);
-    let signatures =
-        engine.sign_batch(&keys.iter().map(|key| (key, &b"m"[..])).collect::<Vec<_>>(), &Inline);
+    let signatures = engine.sign_batch(
+        &keys.iter().map(|key| (key, &b"m"[..])).collect::<Vec<_>>(),
+        &Inline,
+    );
     let signatures: Vec<_> = signatures.into_iter().map(Result::unwrap).collect();
     let public: Vec<_> = keys.iter().map(PrivateKey::public_key).collect();
     let items: Vec<_> = (0..16)
-        .map(|n| (&public[n], if n % 3 == 0 { &b"x"[..] } else { b"m" }, &signatures[n][..]))
+        .map(|n| {
+            (
+                &public[n],
+                if n % 3 == 0 { &b"x"[..] } else { b"m" },
+                &signatures[n][..],
+            )
+        })
         .collect();
-    assert!(engine.verify_batch(&items, &Inline).into_iter().eq((0..16).map(|n| n % 3 != 0)));
+    assert!(
+        engine
+            .verify_batch(&items, &Inline)
+            .into_iter()
+            .eq((0..16).map(|n| n % 3 != 0))
+    );
 
     for (key, signature) in public.iter().zip(&signatures) {
         let algorithm = key.algorithm();
         assert!(signature.len() <= algorithm.max_signature_bytes());
         let mut flipped = signature.clone();
         flipped[signature.len() / 2] ^= 1;
-        for wrong in [&flipped[..], &signature[1..], &[&signature[..], &[0]].concat(), &[]] {
+        for wrong in [
+            &flipped[..],
+            &signature[1..],
+            &[&signature[..], &[0]].concat(),
+            &[],
+        ] {
             assert!(!engine.verify(key, b"m", wrong), "{algorithm}");
         }
         for form in [key.to_raw(), key.to_der(), key.to_pem().into_bytes()] {
@@ -44,7 +62,11 @@ fn all_but_ed25519_are_hedged() {
     for algorithm in standards().filter(|&algorithm| algorithm != Algorithm::SlhDsaShake128s) {
         let key = PrivateKey::generate(algorithm).unwrap();
         let [first, second] = [(); 2].map(|()| Engine::best().sign(&key, b"").unwrap());
-        assert_eq!(first == second, algorithm == Algorithm::Ed25519, "{algorithm}");
+        assert_eq!(
+            first == second,
+            algorithm == Algorithm::Ed25519,
+            "{algorithm}"
+        );
     }
 }
 
@@ -52,15 +74,20 @@ fn all_but_ed25519_are_hedged() {
 fn a_prehashed_ecdsa_key_signs_the_digest_as_it_is() {
     let engine = Engine::best();
     for algorithm in [Algorithm::EcdsaP256, Algorithm::EcdsaP384] {
-        let (key, mut hasher) =
-            (PrivateKey::generate(algorithm).unwrap(), Prehash::usual_for(algorithm).hasher());
+        let (key, mut hasher) = (
+            PrivateKey::generate(algorithm).unwrap(),
+            Prehash::usual_for(algorithm).hasher(),
+        );
         hasher.update(b"m");
         let digest = hasher.finish();
         let signature = engine.sign(&key.clone().prehashed(), &digest).unwrap();
         assert!(engine.verify(&key.public_key(), b"m", &signature));
         assert!(engine.verify(&key.public_key().prehashed(), &digest, &signature));
         assert!(!engine.verify(&key.public_key(), &digest, &signature));
-        assert!(matches!(engine.sign(&key.prehashed(), b"m"), Err(Error::Key(_))));
+        assert!(matches!(
+            engine.sign(&key.prehashed(), b"m"),
+            Err(Error::Key(_))
+        ));
     }
 }
 

@@ -10,5 +10,7 @@ pub fn find_shares(text: &str) -> Vec<&str> {
             .windows(SHARE_PREFIX.len())
             .position(|window| window.eq_ignore_ascii_case(SHARE_PREFIX.as_bytes()))
     };
-    words.filter_map(|word| Some(&word[start(word)?..])).collect()
+    words
+        .filter_map(|word| Some(&word[start(word)?..]))
+        .collect()
 }

@@ -35,11 +35,20 @@ fn cpu_ms(count: usize, sign: impl Fn() -> bool) -> Result<f64, Box<dyn Error>> 
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let spec: CardSpec = std::env::args().nth(1).ok_or("usage: host_cost CARD [TIER]")?.parse()?;
-    let engine =
-        Engine::new(std::env::args().nth(2).map_or(Ok(Tier::best()), |name| name.parse())?)?;
+    let spec: CardSpec = std::env::args()
+        .nth(1)
+        .ok_or("usage: host_cost CARD [TIER]")?
+        .parse()?;
+    let engine = Engine::new(
+        std::env::args()
+            .nth(2)
+            .map_or(Ok(Tier::best()), |name| name.parse())?,
+    )?;
     let key = PrivateKey::generate(spec.level.algorithm())?;
-    let work = SignWork { key, message: vec![0; 32].into() };
+    let work = SignWork {
+        key,
+        message: vec![0; 32].into(),
+    };
     engine.sign(&work.key, &work.message)?;
 
     println!(
@@ -52,18 +61,27 @@ fn main() -> Result<(), Box<dyn Error>> {
     );
     let mut shares = Vec::new();
     for verification in [Verification::Never, Verification::Always] {
-        let settings = Settings { verification, timeout: None, retry: Duration::from_secs(60) };
+        let settings = Settings {
+            verification,
+            timeout: None,
+            retry: Duration::from_secs(60),
+        };
         let card = Card::open(spec.clone(), engine.clone(), settings)?;
         let mut columns = [const { Vec::new() }; 3];
         for _ in 0..ROUNDS {
             let offloaded = cpu_ms(SIGNATURES, || card.sign(&work).is_some())?;
-            let local = cpu_ms(10 * SIGNATURES, || engine.sign(&work.key, &work.message).is_ok())?;
+            let local = cpu_ms(10 * SIGNATURES, || {
+                engine.sign(&work.key, &work.message).is_ok()
+            })?;
             let own = cpu_ms(10 * SIGNATURES, || {
                 engine.sign_on(&Absent, &work.key, &work.message).is_err()
             })?;
             shares.push(own / local);
             let figures = [offloaded, local, offloaded / local];
-            columns.iter_mut().zip(figures).for_each(|(column, figure)| column.push(figure));
+            columns
+                .iter_mut()
+                .zip(figures)
+                .for_each(|(column, figure)| column.push(figure));
         }
         let [offloaded, local, ratio] = columns.map(|mut column| {
             column.sort_by(f64::total_cmp);

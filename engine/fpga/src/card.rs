@@ -83,9 +83,22 @@ impl Card {
         settings: Settings,
     ) -> Result<Arc<Self>, OpenError> {
         let tested = connect_and_test(&spec, &engine)?;
-        let report = Report { engines: tested.link.engines, ..Report::default() };
-        let state = Mutex::new(State { tested: Some(tested), report, stopped: false });
-        Ok(Arc::new_cyclic(|this| Self { spec, engine, settings, state, this: this.clone() }))
+        let report = Report {
+            engines: tested.link.engines,
+            ..Report::default()
+        };
+        let state = Mutex::new(State {
+            tested: Some(tested),
+            report,
+            stopped: false,
+        });
+        Ok(Arc::new_cyclic(|this| Self {
+            spec,
+            engine,
+            settings,
+            state,
+            this: this.clone(),
+        }))
     }
 
     /// How the configuration names it.
@@ -103,7 +116,9 @@ impl Card {
         let by_default = (TIMEOUT_IN_SELF_TESTS * tested.elapsed).max(MIN_TIMEOUT);
         let attempt = Attempt::new(&tested.link, self.settings.timeout.unwrap_or(by_default));
         let signed = self.engine.sign_on(&attempt, &work.key, &work.message);
-        let Some(cycles) = attempt.outcome.take().transpose()? else { return Ok(None) };
+        let Some(cycles) = attempt.outcome.take().transpose()? else {
+            return Ok(None);
+        };
 
         let number = lock(&self.state).report.count_job(cycles);
         let verify = match self.settings.verification {
@@ -116,7 +131,11 @@ impl Card {
             Err(_) => return Ok(None),
             Ok(signature) => signature,
         };
-        if verify && !self.engine.verify(&work.key.public_key(), &work.message, &signature) {
+        if verify
+            && !self
+                .engine
+                .verify(&work.key.public_key(), &work.message, &signature)
+        {
             return Err(mismatch("a signature did not verify"));
         }
         // Another job may have shown the card to be faulty meanwhile.
@@ -194,7 +213,10 @@ impl Device for Card {
     }
 
     fn ready(&self) -> Option<Duration> {
-        lock(&self.state).tested.as_ref().map(|tested| tested.elapsed)
+        lock(&self.state)
+            .tested
+            .as_ref()
+            .map(|tested| tested.elapsed)
     }
 
     fn sign(&self, work: &SignWork) -> Option<Vec<u8>> {
@@ -211,7 +233,11 @@ impl Device for Card {
         state.stopped = true;
         let tested = state.tested.take();
         drop(state);
-        tested.inspect(|tested| tested.link.end(FaultKind::Link.because("the server is stopping")));
+        tested.inspect(|tested| {
+            tested
+                .link
+                .end(FaultKind::Link.because("the server is stopping"))
+        });
     }
 }
 
@@ -219,12 +245,19 @@ fn connect_and_test(spec: &CardSpec, engine: &Engine) -> Result<Tested, OpenErro
     let link = Link::open(spec.connect()?, spec.level)?;
     let attempt = Attempt::new(&link, SELF_TEST_TIMEOUT);
     let passed = engine.self_test_on(&attempt, spec.level.algorithm());
-    attempt.outcome.take().transpose().map_err(OpenError::SelfTest)?;
+    attempt
+        .outcome
+        .take()
+        .transpose()
+        .map_err(OpenError::SelfTest)?;
     if !passed {
         return Err(OpenError::SelfTest(mismatch("its answer was wrong")));
     }
     let elapsed = attempt.elapsed.get();
-    Ok(Tested { link: Arc::new(link), elapsed })
+    Ok(Tested {
+        link: Arc::new(link),
+        elapsed,
+    })
 }
 
 fn mismatch(detail: &str) -> Fault {
@@ -242,7 +275,12 @@ struct Attempt<'a> {
 
 impl<'a> Attempt<'a> {
     fn new(link: &'a Link, timeout: Duration) -> Self {
-        Self { link, timeout, outcome: Cell::default(), elapsed: Cell::default() }
+        Self {
+            link,
+            timeout,
+            outcome: Cell::default(),
+            elapsed: Cell::default(),
+        }
     }
 }
 
@@ -251,7 +289,12 @@ impl Accelerator for Attempt<'_> {
         let start = Instant::now();
         let reply = self.link.run(job, self.timeout);
         self.elapsed.set(start.elapsed());
-        self.outcome.set(Some(reply.as_ref().map(|reply| reply.cycles).map_err(Fault::clone)));
+        self.outcome.set(Some(
+            reply
+                .as_ref()
+                .map(|reply| reply.cycles)
+                .map_err(Fault::clone),
+        ));
         reply.ok().map(|reply| reply.digests)
     }
 }

@@ -38,7 +38,10 @@ impl FaultKind {
     }
 
     pub(crate) fn because(self, detail: impl Display) -> Fault {
-        Fault { kind: self, detail: detail.to_string() }
+        Fault {
+            kind: self,
+            detail: detail.to_string(),
+        }
     }
 }
 

@@ -38,12 +38,24 @@ fn digest_bytes(level: Level) -> usize {
 /// Encodes a job of `level`.
 pub fn encode(level: Level, id: u32, job: &Job) -> Wiped<u8> {
     let mut bytes = Wiped::new(0, job_bytes(level));
-    let flags = if job.set.leaks_key() { WITHOUT_PREFIX } else { 0 };
+    let flags = if job.set.leaks_key() {
+        WITHOUT_PREFIX
+    } else {
+        0
+    };
     let length = (bytes.len() as u16).to_le_bytes();
-    let header = [&JOB_MAGIC[..], &length, &[level as u8, flags], &id.to_le_bytes()].concat();
+    let header = [
+        &JOB_MAGIC[..],
+        &length,
+        &[level as u8, flags],
+        &id.to_le_bytes(),
+    ]
+    .concat();
     let starts = FIELDS[..3].iter().copied();
     let starts = starts.chain((FIELDS[3]..).step_by(level.seed_bytes().next_multiple_of(BEAT)));
-    let fields = [job.salt, job.key, job.sbox_inputs].into_iter().chain(job.seeds.iter().copied());
+    let fields = [job.salt, job.key, job.sbox_inputs]
+        .into_iter()
+        .chain(job.seeds.iter().copied());
     for (start, field) in starts.zip(fields).chain([(0, &header[..])]) {
         bytes[start..][..field.len()].copy_from_slice(field);
     }
@@ -63,7 +75,10 @@ pub fn decode(level: Level, id: u32, bytes: &[u8]) -> Result<Reply, Fault> {
     let [magic, echoed, status, cycles] = std::array::from_fn(|i| u32::from_le_bytes(words[i]));
     match status {
         _ if last != crc(body) || magic != REPLY_MAGIC => corrupt("a reply failed its CRC"),
-        0 if echoed == id => Ok(Reply { digests: body[..digest_bytes(level)].to_vec(), cycles }),
+        0 if echoed == id => Ok(Reply {
+            digests: body[..digest_bytes(level)].to_vec(),
+            cycles,
+        }),
         0 => corrupt("a reply was for another job"),
         1 => corrupt("the card found a bad magic number in a job"),
         2 => corrupt("the card found a bad level in a job"),

@@ -44,13 +44,31 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Link {
     /// Brings up the card, which must be of `level`.
     pub fn open(transport: Transport, level: Level) -> Result<Self, OpenError> {
-        let Transport { mut control, jobs, replies } = transport;
+        let Transport {
+            mut control,
+            jobs,
+            replies,
+        } = transport;
         let engines = registers::bring_up(&mut *control, level)?;
         let ((to_writer, to_write), (to_reader, to_read)) = (mpsc::channel(), mpsc::channel());
-        let open = Open { to_writer, next_id: 1, waiting: VecDeque::new(), since: Instant::now() };
-        let shared = Shared { level, control: Mutex::new(control), state: Mutex::new(Ok(open)) };
-        let link = Self { shared: Arc::new(shared), engines };
-        link.spawn("picnic-h2c", move |shared| shared.write(jobs, &to_write, &to_reader))?;
+        let open = Open {
+            to_writer,
+            next_id: 1,
+            waiting: VecDeque::new(),
+            since: Instant::now(),
+        };
+        let shared = Shared {
+            level,
+            control: Mutex::new(control),
+            state: Mutex::new(Ok(open)),
+        };
+        let link = Self {
+            shared: Arc::new(shared),
+            engines,
+        };
+        link.spawn("picnic-h2c", move |shared| {
+            shared.write(jobs, &to_write, &to_reader)
+        })?;
         link.spawn("picnic-c2h", move |shared| shared.read(replies, &to_read))?;
         Ok(link)
     }
@@ -61,13 +79,17 @@ impl Link {
         life: impl FnOnce(&Shared) -> Result<(), Fault> + Send + 'static,
     ) -> Result<(), OpenError> {
         let shared = Arc::clone(&self.shared);
-        let thread = std::thread::Builder::new().name(name.to_owned()).spawn(move || {
-            // A signal would abort XDMA's engine in mid-transfer.
-            let masked = SigSet::all().thread_block().map_err(|e| FaultKind::Link.because(e));
-            if let Err(fault) = masked.and_then(|()| life(&shared)) {
-                shared.end(fault);
-            }
-        });
+        let thread = std::thread::Builder::new()
+            .name(name.to_owned())
+            .spawn(move || {
+                // A signal would abort XDMA's engine in mid-transfer.
+                let masked = SigSet::all()
+                    .thread_block()
+                    .map_err(|e| FaultKind::Link.because(e));
+                if let Err(fault) = masked.and_then(|()| life(&shared)) {
+                    shared.end(fault);
+                }
+            });
         thread.map(drop).map_err(OpenError::Threads)
     }
 
@@ -81,11 +103,15 @@ impl Link {
             open.next_id = open.next_id.wrapping_add(1);
             open.waiting.push_back((open.next_id, sender));
             // Without a writer, the link is about to end.
-            drop(open.to_writer.send(frame::encode(self.shared.level, open.next_id, job)));
+            drop(
+                open.to_writer
+                    .send(frame::encode(self.shared.level, open.next_id, job)),
+            );
         })?;
         loop {
-            let left =
-                self.shared.with_open(|open| timeout.saturating_sub(open.since.elapsed()))?;
+            let left = self
+                .shared
+                .with_open(|open| timeout.saturating_sub(open.since.elapsed()))?;
             match reply.recv_timeout(left) {
                 Ok(reply) => return Ok(reply),
                 Err(RecvTimeoutError::Timeout) if left.is_zero() => {
@@ -115,7 +141,10 @@ impl Drop for Link {
 
 impl Shared {
     fn with_open<T>(&self, change: impl FnOnce(&mut Open) -> T) -> Result<T, Fault> {
-        lock(&self.state).as_mut().map(change).map_err(|fault| fault.clone())
+        lock(&self.state)
+            .as_mut()
+            .map(change)
+            .map_err(|fault| fault.clone())
     }
 
     fn end(&self, fault: Fault) {
@@ -141,10 +170,12 @@ impl Shared {
             let moved = pipe.transfer(buffer.bytes());
             buffer.bytes().fill(0);
             // The link may have ended, and the card been cleared, just before this job reached it.
-            self.with_open(|_| ()).inspect_err(|_| lock(&self.control).abandon())?;
+            self.with_open(|_| ())
+                .inspect_err(|_| lock(&self.control).abandon())?;
             whole(moved, buffer.bytes().len(), "job")?;
             // A read with no reply to come would time out, and abort XDMA's engine.
-            sent.send(()).map_err(|_| FaultKind::Link.because("the reader has ended"))?;
+            sent.send(())
+                .map_err(|_| FaultKind::Link.because("the reader has ended"))?;
         }
         Ok(())
     }
@@ -157,7 +188,9 @@ impl Shared {
             let reply = frame::decode(self.level, oldest.unwrap_or(0), buffer.bytes())?;
             self.with_open(|open| {
                 open.since = Instant::now();
-                open.waiting.pop_front().map(|(_, caller)| caller.send(reply));
+                open.waiting
+                    .pop_front()
+                    .map(|(_, caller)| caller.send(reply));
             })?;
         }
         Ok(())
@@ -167,7 +200,10 @@ impl Shared {
 fn whole(moved: io::Result<usize>, length: usize, what: &str) -> Result<(), Fault> {
     let (kind, cause) = match moved {
         Ok(count) if count == length => return Ok(()),
-        Ok(count) => (FaultKind::Link, format!("only {count} of {length} bytes moved")),
+        Ok(count) => (
+            FaultKind::Link,
+            format!("only {count} of {length} bytes moved"),
+        ),
         Err(error) if error.kind() == io::ErrorKind::TimedOut => {
             (FaultKind::Timeout, error.to_string())
         }
@@ -189,7 +225,12 @@ impl DmaBuffer {
         let page = region::page::size();
         let memory = Wiped::new(0, length.next_multiple_of(page) + page);
         let start = memory.as_ptr().align_offset(page);
-        Self { _lock: region::lock(memory[start..].as_ptr(), length).ok(), memory, start, length }
+        Self {
+            _lock: region::lock(memory[start..].as_ptr(), length).ok(),
+            memory,
+            start,
+            length,
+        }
     }
 
     fn bytes(&mut self) -> &mut [u8] {

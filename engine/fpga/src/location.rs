@@ -56,7 +56,10 @@ impl FromStr for CardSpec {
         } else {
             return Err(FORM);
         };
-        Ok(Self { level: Level::from_name(level).ok_or(FORM)?, location })
+        Ok(Self {
+            level: Level::from_name(level).ok_or(FORM)?,
+            location,
+        })
     }
 }
 

@@ -22,7 +22,11 @@ const RESET_TIMEOUT: Duration = Duration::from_secs(20);
 /// Checks what the card is, clears it, and returns its number of engines. Nothing is written to a
 /// device that is not ours.
 pub fn bring_up(control: &mut dyn Control, expected: Level) -> Result<u32, OpenError> {
-    match (control.read(ID)?, control.read(VERSION)?, control.read(LEVEL)?) {
+    match (
+        control.read(ID)?,
+        control.read(VERSION)?,
+        control.read(LEVEL)?,
+    ) {
         (u32::MAX, ..) => return Err(OpenError::LinkDown),
         (OUR_ID, 1, found) if found == expected as u32 => (),
         (OUR_ID, 1, found) => return Err(OpenError::WrongLevel { found, expected }),

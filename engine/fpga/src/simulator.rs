@@ -15,7 +15,10 @@ const REGISTER_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(crate) fn start(program: &Path, level: Level) -> Result<Transport, OpenError> {
     if !program.exists() {
-        return Err(OpenError::NoSimulator { path: program.to_owned(), level });
+        return Err(OpenError::NoSimulator {
+            path: program.to_owned(),
+            level,
+        });
     }
     spawn(program).map_err(|error| OpenError::Simulator(program.to_owned(), error))
 }
@@ -24,7 +27,10 @@ fn spawn(program: &Path) -> io::Result<Transport> {
     let mut theirs = Vec::new();
     let mut socket = |child_fd| -> io::Result<_> {
         let (ours, other) = UnixStream::pair()?;
-        theirs.push(FdMapping { parent_fd: other.into(), child_fd });
+        theirs.push(FdMapping {
+            parent_fd: other.into(),
+            child_fd,
+        });
         Ok(ours)
     };
     let (registers, jobs, replies) = (socket(3)?, socket(4)?, socket(5)?);
@@ -32,8 +38,15 @@ fn spawn(program: &Path) -> io::Result<Transport> {
 
     // In a group of its own, Ctrl-C does not end it before the server has drained.
     let mut command = Command::new(std::path::absolute(program)?);
-    command.env_clear().stdin(Stdio::null()).stdout(Stdio::null()).process_group(0);
-    let child = command.fd_mappings(theirs).map_err(io::Error::other)?.spawn()?;
+    command
+        .env_clear()
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .process_group(0);
+    let child = command
+        .fd_mappings(theirs)
+        .map_err(io::Error::other)?
+        .spawn()?;
     Ok(Transport {
         control: Box::new(Process { child, registers }),
         jobs: Box::new(ToCard(jobs)),
@@ -48,7 +61,8 @@ struct Process {
 
 impl Process {
     fn access(&mut self, request: [u32; 3]) -> io::Result<u32> {
-        self.registers.write_all(request.map(u32::to_ne_bytes).as_flattened())?;
+        self.registers
+            .write_all(request.map(u32::to_ne_bytes).as_flattened())?;
         word(&mut self.registers)
     }
 }
@@ -80,9 +94,12 @@ struct ToCard(UnixStream);
 impl Pipe for ToCard {
     fn transfer(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = (buffer.len() as u32).to_ne_bytes();
-        let sent = self.0.write_vectored(&[IoSlice::new(&length), IoSlice::new(buffer)])?;
+        let sent = self
+            .0
+            .write_vectored(&[IoSlice::new(&length), IoSlice::new(buffer)])?;
         self.0.write_all(&length[sent.min(length.len())..])?;
-        self.0.write_all(&buffer[sent.saturating_sub(length.len())..])?;
+        self.0
+            .write_all(&buffer[sent.saturating_sub(length.len())..])?;
         count(&mut self.0)
     }
 }
@@ -93,7 +110,8 @@ impl Pipe for FromCard {
     fn transfer(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.write_all(&(buffer.len() as u32).to_ne_bytes())?;
         let count = count(&mut self.0)?;
-        self.0.read_exact(buffer.get_mut(..count).ok_or(io::ErrorKind::InvalidData)?)?;
+        self.0
+            .read_exact(buffer.get_mut(..count).ok_or(io::ErrorKind::InvalidData)?)?;
         Ok(count)
     }
 }
@@ -105,9 +123,11 @@ fn count(socket: &mut UnixStream) -> io::Result<usize> {
 
 fn word(socket: &mut UnixStream) -> io::Result<u32> {
     let mut word = [0; 4];
-    socket.read_exact(&mut word).map_err(|error| match error.kind() {
-        io::ErrorKind::UnexpectedEof => io::Error::other("the simulator has ended"),
-        _ => error,
-    })?;
+    socket
+        .read_exact(&mut word)
+        .map_err(|error| match error.kind() {
+            io::ErrorKind::UnexpectedEof => io::Error::other("the simulator has ended"),
+            _ => error,
+        })?;
     Ok(u32::from_ne_bytes(word))
 }

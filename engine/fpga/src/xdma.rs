@@ -31,7 +31,10 @@ fn node(prefix: &Path, suffix: &str, options: &OpenOptions) -> Result<(File, Pat
         io::ErrorKind::NotFound => OpenError::NoNode(path.clone()),
         _ => OpenError::Node(path.clone(), error),
     })?;
-    if file.metadata().is_ok_and(|metadata| metadata.permissions().mode() & 0o006 != 0) {
+    if file
+        .metadata()
+        .is_ok_and(|metadata| metadata.permissions().mode() & 0o006 != 0)
+    {
         tracing::warn!(node = %path.display(), "any user can open this card; run chmod o-rw on it");
     }
     Ok((file, path))

@@ -17,7 +17,10 @@ pub struct Bits {
 impl Bits {
     /// `len` zeros.
     pub fn zero(len: usize) -> Self {
-        Self { words: vec![0; len.div_ceil(64)].into(), len }
+        Self {
+            words: vec![0; len.div_ceil(64)].into(),
+            len,
+        }
     }
 
     /// `len` bits, each from its index.
@@ -33,7 +36,10 @@ impl Bits {
     pub fn from_bytes(len: usize, bytes: &[u8]) -> Result<Self, Error> {
         let expected = len.div_ceil(8);
         if bytes.len() != expected {
-            return Err(Error::Length { expected, found: bytes.len() });
+            return Err(Error::Length {
+                expected,
+                found: bytes.len(),
+            });
         }
         if !len.is_multiple_of(8) && bytes[expected - 1] & (0xff >> (len % 8)) != 0 {
             return Err(Error::Padding);
@@ -85,7 +91,11 @@ impl Bits {
     pub(crate) fn add_to_start(&mut self, from: &Bits, start: usize, len: usize) {
         let from = &from.words[start / 64..];
         for (index, word) in self.words[..len.div_ceil(64)].iter_mut().enumerate() {
-            let bits = funnel(from[index], from.get(index + 1).copied().unwrap_or(0), start % 64);
+            let bits = funnel(
+                from[index],
+                from.get(index + 1).copied().unwrap_or(0),
+                start % 64,
+            );
             *word ^= bits & first_bits(len - 64 * index);
         }
     }
@@ -93,7 +103,9 @@ impl Bits {
     /// Adds `from` to the bits that begin at `start`.
     pub(crate) fn add_at(&mut self, start: usize, from: &Bits) {
         let mut previous = 0;
-        for (word, &next) in self.words[start / 64..].iter_mut().zip(from.words.iter().chain(&[0]))
+        for (word, &next) in self.words[start / 64..]
+            .iter_mut()
+            .zip(from.words.iter().chain(&[0]))
         {
             *word ^= ((u128::from(previous) << 64 | u128::from(next)) >> (start % 64)) as u64;
             previous = next;
@@ -116,7 +128,10 @@ pub(crate) fn first_bits(count: usize) -> u64 {
 /// Panics if the lengths differ.
 impl BitXorAssign<&Bits> for Bits {
     fn bitxor_assign(&mut self, other: &Bits) {
-        assert_eq!(self.len, other.len, "adding bit strings of different lengths");
+        assert_eq!(
+            self.len, other.len,
+            "adding bit strings of different lengths"
+        );
         for (word, other) in self.words.iter_mut().zip(&other.words) {
             *word ^= other;
         }
@@ -146,7 +161,9 @@ impl Eq for Bits {}
 /// Shows the length alone, since the bits may be a key.
 impl fmt::Debug for Bits {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Bits").field("len", &self.len).finish_non_exhaustive()
+        f.debug_struct("Bits")
+            .field("len", &self.len)
+            .finish_non_exhaustive()
     }
 }
 

@@ -28,15 +28,24 @@ impl LowMc {
     pub fn generate(block_bits: usize, sboxes: usize, rounds: usize) -> Result<Self, Error> {
         check_parameters(block_bits, sboxes, rounds)?;
         let mut generator = Generator::new();
-        let linear: Vec<_> = (0..rounds).map(|_| generator.invertible_matrix(block_bits)).collect();
+        let linear: Vec<_> = (0..rounds)
+            .map(|_| generator.invertible_matrix(block_bits))
+            .collect();
         let constants: Vec<_> = (0..rounds).map(|_| generator.vector(block_bits)).collect();
         let whitening = generator.invertible_matrix(block_bits);
-        let rounds = linear.into_iter().zip(constants).map(|(linear, constant)| Round {
-            linear,
-            constant,
-            key_matrix: generator.invertible_matrix(block_bits),
-        });
-        Ok(Self { sboxes, whitening, rounds: rounds.collect() })
+        let rounds = linear
+            .into_iter()
+            .zip(constants)
+            .map(|(linear, constant)| Round {
+                linear,
+                constant,
+                key_matrix: generator.invertible_matrix(block_bits),
+            });
+        Ok(Self {
+            sboxes,
+            whitening,
+            rounds: rounds.collect(),
+        })
     }
 
     /// The length of a block, and of a key.
@@ -71,8 +80,9 @@ impl LowMc {
     /// These states are as secret as the key.
     pub fn encrypt_with_trace(&self, key: &Bits, plaintext: &Bits) -> (Bits, Bits) {
         let mut trace = Bits::zero(self.rounds.len() * self.block_bits());
-        let ciphertext =
-            self.run(key, plaintext, |round, state| trace.add_at(round * state.len(), state));
+        let ciphertext = self.run(key, plaintext, |round, state| {
+            trace.add_at(round * state.len(), state)
+        });
         (ciphertext, trace)
     }
 
@@ -93,7 +103,9 @@ pub(crate) fn check_parameters(
     rounds: usize,
 ) -> Result<(), Error> {
     if sboxes == 0 || sboxes > block_bits / 3 {
-        return Err(Error::Parameters("the S-box count must be from 1 to a third of the block"));
+        return Err(Error::Parameters(
+            "the S-box count must be from 1 to a third of the block",
+        ));
     }
     if rounds == 0 {
         return Err(Error::Parameters("the round count must be at least 1"));

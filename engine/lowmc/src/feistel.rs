@@ -39,14 +39,20 @@ impl Feistel {
         // Lemma 3: one more round in front carries the right half into the left.
         let shifts = std::iter::once(0).chain(fibonacci.take_while(|&shift| shift <= branches));
         let rounds = shifts.map(|shift| {
-            let boxes: Vec<_> = (0..branches).map(|_| generator.invertible_matrix(width)).collect();
+            let boxes: Vec<_> = (0..branches)
+                .map(|_| generator.invertible_matrix(width))
+                .collect();
             let masks = Matrix::from_fn(width, half, |step, bit| {
                 let source = (bit + rotation(step, shift, branches)) % half;
                 boxes[source % branches].get(bit / branches, source / branches)
             });
             (shift, masks)
         });
-        Ok(Self { branches, width, rounds: rounds.collect() })
+        Ok(Self {
+            branches,
+            width,
+            rounds: rounds.collect(),
+        })
     }
 
     /// The length of a block.
@@ -79,7 +85,11 @@ impl Feistel {
         rounds: impl Iterator<Item = &'a (usize, Matrix)>,
         first: usize,
     ) -> Bits {
-        assert_eq!(block.len(), self.block_bits(), "the block does not fit the layer");
+        assert_eq!(
+            block.len(),
+            self.block_bits(),
+            "the block does not fit the layer"
+        );
         let half = block.len() / 2;
         let [mut source, mut target] = [first, 1 - first].map(|side| {
             let mut bits = Bits::zero(half);
@@ -94,8 +104,11 @@ impl Feistel {
             for step in 0..self.width {
                 let start = rotation(step, *shift, self.branches);
                 let pairs = repeated.words()[start / 64..].windows(2);
-                for ((word, mask), pair) in
-                    target.words_mut().iter_mut().zip(masks.row(step)).zip(pairs)
+                for ((word, mask), pair) in target
+                    .words_mut()
+                    .iter_mut()
+                    .zip(masks.row(step))
+                    .zip(pairs)
                 {
                     *word ^= mask & crate::bits::funnel(pair[0], pair[1], start % 64);
                 }
@@ -142,7 +155,11 @@ impl FeistelLowMc {
                 generator.invertible_matrix(n),
             ))
         });
-        Ok(Self { sboxes, whitening, rounds: rounds.collect::<Result<_, _>>()? })
+        Ok(Self {
+            sboxes,
+            whitening,
+            rounds: rounds.collect::<Result<_, _>>()?,
+        })
     }
 
     /// Encrypts one block.

@@ -37,11 +37,19 @@ impl Generator {
     pub(crate) fn new() -> Self {
         let mut sequence = vec![true; REGISTER];
         for start in 0..DISCARDED + 63 * REGISTER {
-            sequence.push(TAPS.iter().fold(false, |sum, tap| sum ^ sequence[start + tap]));
+            sequence.push(
+                TAPS.iter()
+                    .fold(false, |sum, tap| sum ^ sequence[start + tap]),
+            );
         }
         let bits = Bits::from_fn(64 * REGISTER, |index| sequence[DISCARDED + index]);
         let ring = std::array::from_fn(|index| bits.words()[index]);
-        Self { ring, next: 0, pending: 0, available: 0 }
+        Self {
+            ring,
+            next: 0,
+            pending: 0,
+            available: 0,
+        }
     }
 
     pub(crate) fn vector(&mut self, len: usize) -> Bits {
@@ -76,8 +84,9 @@ impl Generator {
 
     fn refill(&mut self) {
         let word = self.ring[self.next];
-        self.ring[self.next] =
-            TAPS.iter().fold(0, |sum, tap| sum ^ self.ring[(self.next + tap) % REGISTER]);
+        self.ring[self.next] = TAPS
+            .iter()
+            .fold(0, |sum, tap| sum ^ self.ring[(self.next + tap) % REGISTER]);
         self.next = (self.next + 1) % REGISTER;
         let (mut output, mut count) = (0u64, 0);
         for byte in word.to_be_bytes() {

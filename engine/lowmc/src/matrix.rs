@@ -16,7 +16,11 @@ pub struct Matrix {
 
 impl Matrix {
     pub(crate) fn zero(rows: usize, columns: usize) -> Self {
-        Self { rows, columns, words: vec![0; rows * columns.div_ceil(64)] }
+        Self {
+            rows,
+            columns,
+            words: vec![0; rows * columns.div_ceil(64)],
+        }
     }
 
     pub(crate) fn identity(size: usize) -> Self {
@@ -69,7 +73,11 @@ impl Matrix {
 
     /// Writes the product over the first bits of `output`.
     pub(crate) fn apply_to_start(&self, vector: &Bits, output: &mut Bits) {
-        assert_eq!(vector.len(), self.columns, "the vector does not fit the matrix");
+        assert_eq!(
+            vector.len(),
+            self.columns,
+            "the vector does not fit the matrix"
+        );
         let (vector, output) = (vector.words(), output.words_mut());
         // The same call with a length that the compiler knows, for the sizes that Picnic uses.
         match vector.len() {
@@ -103,7 +111,11 @@ impl Matrix {
 
     pub(crate) fn row_range(&self, rows: Range<usize>) -> Self {
         let words = self.words[rows.start * self.stride()..rows.end * self.stride()].to_vec();
-        Self { rows: rows.len(), columns: self.columns, words }
+        Self {
+            rows: rows.len(),
+            columns: self.columns,
+            words,
+        }
     }
 
     /// The product `self · right`.

@@ -50,13 +50,20 @@ impl Reduced {
         let (n, head, rounds) = (cipher.block_bits(), 3 * cipher.sboxes(), cipher.rounds());
         let mut keys = Matrix::zero(head * rounds.len(), n);
         let mut constants = vec![false; head * rounds.len()];
-        let mut tail = Affine { matrix: Matrix::zero(n, n), constant: Bits::zero(n) };
+        let mut tail = Affine {
+            matrix: Matrix::zero(n, n),
+            constant: Bits::zero(n),
+        };
         for (number, round) in rounds.iter().enumerate().rev() {
-            let inverse = round.linear.inverse().expect("generated layers are invertible");
+            let inverse = round
+                .linear
+                .inverse()
+                .expect("generated layers are invertible");
             let mut matrix = inverse.times(&tail.matrix.plus(&round.key_matrix));
             let constant = inverse.apply(&(tail.constant ^ &round.constant));
             for bit in 0..head {
-                keys.row_mut(head * number + bit).swap_with_slice(matrix.row_mut(bit));
+                keys.row_mut(head * number + bit)
+                    .swap_with_slice(matrix.row_mut(bit));
                 constants[head * number + bit] = constant.get(bit);
             }
             tail = Affine {
@@ -66,12 +73,18 @@ impl Reduced {
         }
         Self {
             sboxes: cipher.sboxes(),
-            whitening: Affine { matrix: tail.matrix.plus(cipher.whitening()), ..tail },
+            whitening: Affine {
+                matrix: tail.matrix.plus(cipher.whitening()),
+                ..tail
+            },
             round_keys: Affine {
                 matrix: keys,
                 constant: Bits::from_fn(constants.len(), |bit| constants[bit]),
             },
-            layers: rounds.iter().map(|round| Layer::Dense(round.linear.clone())).collect(),
+            layers: rounds
+                .iter()
+                .map(|round| Layer::Dense(round.linear.clone()))
+                .collect(),
         }
     }
 
@@ -142,7 +155,11 @@ impl Layer {
     fn apply(&self, state: &Bits, next: &mut Bits) {
         match self {
             Self::Dense(matrix) => matrix.apply_to_start(state, next),
-            Self::Narrow { head, sources, updates } => {
+            Self::Narrow {
+                head,
+                sources,
+                updates,
+            } => {
                 next.words_mut().copy_from_slice(state.words());
                 for (row, &source) in sources.iter().enumerate() {
                     crate::matrix::add_if(next.words_mut(), updates.row(row), state.get(source));
@@ -161,11 +178,17 @@ fn narrow(linear: &Matrix, head: usize) -> (Layer, Matrix) {
 
     // A row whose pivot is in the tail stays at that place, so most bits stay where they are. The
     // rows whose pivots are S-box outputs fill the holes.
-    let holes: Vec<_> = (head..n).filter(|column| !pivots.contains(column)).collect();
+    let holes: Vec<_> = (head..n)
+        .filter(|column| !pivots.contains(column))
+        .collect();
     let mut free = holes.iter().copied();
     let mut row_at = vec![0; n];
     for (row, &pivot) in pivots.iter().enumerate() {
-        let place = if pivot >= head { Some(pivot) } else { free.next() };
+        let place = if pivot >= head {
+            Some(pivot)
+        } else {
+            free.next()
+        };
         row_at[place.expect("the rows of an invertible matrix are independent")] = row;
     }
 
@@ -181,5 +204,12 @@ fn narrow(linear: &Matrix, head: usize) -> (Layer, Matrix) {
             linear.get(row, pivots[row_at[place]])
         }
     });
-    (Layer::Narrow { head: linear.row_range(0..head), sources, updates }, to_standard)
+    (
+        Layer::Narrow {
+            head: linear.row_range(0..head),
+            sources,
+            updates,
+        },
+        to_standard,
+    )
 }

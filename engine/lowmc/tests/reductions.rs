@@ -28,9 +28,14 @@ fn check(block_bits: usize, sboxes: usize, rounds: usize) -> Reduced {
 
 #[test]
 fn picnics_instances_and_the_papers_are_unchanged_and_narrow() {
-    for (block_bits, sboxes, rounds) in
-        [(128, 10, 20), (192, 10, 30), (256, 10, 38), (128, 1, 182), (192, 1, 284), (256, 1, 363)]
-    {
+    for (block_bits, sboxes, rounds) in [
+        (128, 10, 20),
+        (192, 10, 30),
+        (256, 10, 38),
+        (128, 1, 182),
+        (192, 1, 284),
+        (256, 1, 363),
+    ] {
         let reduced = check(block_bits, sboxes, rounds);
         let holes = reduced.layers().iter().filter_map(|layer| match layer {
             Layer::Narrow { sources, .. } => Some(sources.len() - 3 * sboxes),
@@ -46,9 +51,15 @@ fn picnics_instances_and_the_papers_are_unchanged_and_narrow() {
 
 #[test]
 fn odd_shapes_are_unchanged() {
-    for (block_bits, sboxes, rounds) in
-        [(3, 1, 1), (4, 1, 9), (65, 21, 5), (65, 1, 1), (129, 43, 4), (200, 30, 6), (330, 45, 3)]
-    {
+    for (block_bits, sboxes, rounds) in [
+        (3, 1, 1),
+        (4, 1, 9),
+        (65, 21, 5),
+        (65, 1, 1),
+        (129, 43, 4),
+        (200, 30, 6),
+        (330, 45, 3),
+    ] {
         check(block_bits, sboxes, rounds);
     }
 }

@@ -34,13 +34,18 @@ impl Backend for CpuBackend {
     }
 
     fn sign(&self, batch: &[&SignWork], idle: &dyn Executor) -> Vec<Result<Vec<u8>, Error>> {
-        let items: Vec<_> = batch.iter().map(|work| (&work.key, &*work.message)).collect();
+        let items: Vec<_> = batch
+            .iter()
+            .map(|work| (&work.key, &*work.message))
+            .collect();
         self.0.sign_batch(&items, idle)
     }
 
     fn verify(&self, batch: &[&VerifyWork], idle: &dyn Executor) -> Vec<bool> {
-        let items: Vec<_> =
-            batch.iter().map(|work| (&work.key, &*work.message, &*work.signature)).collect();
+        let items: Vec<_> = batch
+            .iter()
+            .map(|work| (&work.key, &*work.message, &*work.signature))
+            .collect();
         self.0.verify_batch(&items, idle)
     }
 }

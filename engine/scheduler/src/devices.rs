@@ -65,7 +65,11 @@ pub(crate) struct Feeds {
 impl Feeds {
     pub(crate) fn new(devices: Devices, workers: usize) -> Self {
         let wake = devices.list.iter().map(|_| Condvar::new()).collect();
-        Self { devices, wake, depth: (JOBS_ON_DEVICE + workers).min(MAX_FEEDERS) }
+        Self {
+            devices,
+            wake,
+            depth: (JOBS_ON_DEVICE + workers).min(MAX_FEEDERS),
+        }
     }
 
     pub(crate) fn stop(&self) {
@@ -86,14 +90,20 @@ pub(crate) struct Load {
 impl Load {
     fn seconds_per_job(&self) -> Option<f64> {
         let is_current = |at: &Instant| self.jobs > 0 || at.elapsed() < SPEED_LIFE;
-        self.speed.filter(|(_, at)| is_current(at)).map(|(seconds, _)| seconds)
+        self.speed
+            .filter(|(_, at)| is_current(at))
+            .map(|(seconds, _)| seconds)
     }
 }
 
 impl Pool {
     /// Hands waiting items to free feeders. Notes the algorithms that the workers must leave.
     pub(crate) fn dispatch(&self, state: &mut State) {
-        let Feeds { devices, wake, depth } = &self.feeds;
+        let Feeds {
+            devices,
+            wake,
+            depth,
+        } = &self.feeds;
         let ready: Vec<_> = (devices.list.iter().enumerate())
             .filter_map(|(index, device)| Some((index, device.algorithm(), device.ready()?)))
             .collect();
@@ -109,12 +119,16 @@ impl Pool {
                 let backlog =
                     state.queue.cost_until_done(algorithm, Operation::Sign) / self.workers as u64;
                 let backlog = backlog.max(algorithm.cost());
-                let best = offers.min_by(|a, b| a.1.total_cmp(&b.1)).filter(|&(_, seconds)| {
-                    devices.sharing == Sharing::DevicesFirst
-                        || seconds <= backlog as f64 * state.seconds_per_cost
-                });
+                let best = offers
+                    .min_by(|a, b| a.1.total_cmp(&b.1))
+                    .filter(|&(_, seconds)| {
+                        devices.sharing == Sharing::DevicesFirst
+                            || seconds <= backlog as f64 * state.seconds_per_cost
+                    });
                 let Some((index, _)) = best else { break };
-                let Some(item) = state.queue.pop_signature(algorithm) else { break };
+                let Some(item) = state.queue.pop_signature(algorithm) else {
+                    break;
+                };
                 let load = &mut state.loads[index];
                 load.speed = load.speed.filter(|_| load.seconds_per_job().is_some());
                 load.jobs += 1;
@@ -133,7 +147,9 @@ impl Pool {
         let mut state = lock(&self.state);
         while !state.stopping {
             let Some((item, place)) = state.loads[index].assigned.pop_front() else {
-                state = self.feeds.wake[index].wait(state).unwrap_or_else(PoisonError::into_inner);
+                state = self.feeds.wake[index]
+                    .wait(state)
+                    .unwrap_or_else(PoisonError::into_inner);
                 continue;
             };
             drop(state);
@@ -165,15 +181,22 @@ impl Pool {
             _ => None,
         };
         match (signature, item) {
-            (Some(signature), Item { request: Request::Sign(_, reply), class, arrived, .. }) => {
+            (
+                Some(signature),
+                Item {
+                    request: Request::Sign(_, reply),
+                    class,
+                    arrived,
+                    ..
+                },
+            ) => {
                 let (waits, elapsed) = ([start - arrived], start.elapsed());
-                self.observer.batch(class.algorithm, Operation::Sign, BACKEND, &waits, elapsed);
-                drop(
-                    reply.send(Ok(Signed {
-                        signature,
-                        batch: Batch::ending_now(BACKEND, 1, start),
-                    })),
-                );
+                self.observer
+                    .batch(class.algorithm, Operation::Sign, BACKEND, &waits, elapsed);
+                drop(reply.send(Ok(Signed {
+                    signature,
+                    batch: Batch::ending_now(BACKEND, 1, start),
+                })));
                 Some(elapsed)
             }
             (_, item) => {

@@ -61,7 +61,14 @@ impl Pool {
             reserved: Vec::new(),
         };
         let feeds = Feeds::new(devices, workers);
-        Self { state: Mutex::new(state), wake: Condvar::new(), observer, feeds, workers, backend }
+        Self {
+            state: Mutex::new(state),
+            wake: Condvar::new(),
+            observer,
+            feeds,
+            workers,
+            backend,
+        }
     }
 
     /// About as long as the queue takes to empty.
@@ -76,7 +83,9 @@ impl Pool {
         while !state.stopping {
             let free = self.workers - state.busy;
             self.dispatch(&mut state);
-            let State { queue, reserved, .. } = &mut *state;
+            let State {
+                queue, reserved, ..
+            } = &mut *state;
             let batch = queue.pop(free, reserved);
             if !batch.is_empty() {
                 state.busy += 1;
@@ -87,14 +96,20 @@ impl Pool {
                 if let Some(seconds_per_cost) = timing {
                     state.seconds_per_cost += (seconds_per_cost - state.seconds_per_cost) / 16.0;
                 }
-            } else if let Some(split) =
-                state.splits.iter().find(|split| split.has_waiting_tasks()).cloned()
+            } else if let Some(split) = state
+                .splits
+                .iter()
+                .find(|split| split.has_waiting_tasks())
+                .cloned()
             {
                 drop(state);
                 split.run_one();
                 state = lock(&self.state);
             } else {
-                state = self.wake.wait(state).unwrap_or_else(PoisonError::into_inner);
+                state = self
+                    .wake
+                    .wait(state)
+                    .unwrap_or_else(PoisonError::into_inner);
             }
         }
     }
@@ -123,24 +138,42 @@ impl Pool {
 
         let backend = self.backend.name();
         let signed = isolate(&to_sign, &|batch| {
-            self.backend.sign(batch, idle).into_iter().map(|result| Ok(result?)).collect()
+            self.backend
+                .sign(batch, idle)
+                .into_iter()
+                .map(|result| Ok(result?))
+                .collect()
         });
         let verified = isolate(&to_verify, &|batch| {
-            self.backend.verify(batch, idle).into_iter().map(Ok).collect()
+            self.backend
+                .verify(batch, idle)
+                .into_iter()
+                .map(Ok)
+                .collect()
         });
 
         // Recorded first, so that a caller who has an answer finds it in the metrics.
         let batch = Batch::ending_now(backend, waits.len(), start);
         let compute = batch.end - start;
-        self.observer.batch(class.algorithm, class.operation, backend, &waits, compute);
-        answer(to_sign, signed, |signature| Signed { signature, batch: batch.clone() });
-        answer(to_verify, verified, |valid| Verified { valid, batch: batch.clone() });
+        self.observer
+            .batch(class.algorithm, class.operation, backend, &waits, compute);
+        answer(to_sign, signed, |signature| Signed {
+            signature,
+            batch: batch.clone(),
+        });
+        answer(to_verify, verified, |valid| Verified {
+            valid,
+            batch: batch.clone(),
+        });
         Some(compute.as_secs_f64() / cost as f64)
     }
 }
 
 /// Runs a batch. If that panics, runs each item alone, so that only the culprit fails.
-#[expect(clippy::type_complexity, reason = "a batch goes in and its results come out")]
+#[expect(
+    clippy::type_complexity,
+    reason = "a batch goes in and its results come out"
+)]
 fn isolate<Work, T, Answer>(
     batch: &[(Work, Reply<Answer>)],
     run: &dyn Fn(&[&Work]) -> Vec<Result<T, Error>>,
@@ -152,7 +185,10 @@ fn isolate<Work, T, Answer>(
     match catch_unwind(AssertUnwindSafe(|| run(&works))) {
         Ok(results) if results.len() == batch.len() => results,
         _ if batch.len() == 1 => vec![Err(Error::Panicked)],
-        _ => batch.chunks(1).flat_map(|alone| isolate(alone, run)).collect(),
+        _ => batch
+            .chunks(1)
+            .flat_map(|alone| isolate(alone, run))
+            .collect(),
     }
 }
 
@@ -179,7 +215,9 @@ impl Executor for Pool {
         lock(&self.state).splits.push(Arc::clone(&split));
         (0..helpers).for_each(|_| self.wake.notify_one());
         while split.run_one() {}
-        lock(&self.state).splits.retain(|other| !Arc::ptr_eq(other, &split));
+        lock(&self.state)
+            .splits
+            .retain(|other| !Arc::ptr_eq(other, &split));
         split.wait();
     }
 }

@@ -57,7 +57,13 @@ pub(crate) struct Queue {
 
 impl Queue {
     pub(crate) fn new(limits: Limits) -> Self {
-        Self { limits, lines: BTreeMap::new(), depth: Depth::default(), clock: 0, admitted: 0 }
+        Self {
+            limits,
+            lines: BTreeMap::new(),
+            depth: Depth::default(),
+            clock: 0,
+            admitted: 0,
+        }
     }
 
     pub(crate) fn depth(&self) -> Depth {
@@ -81,7 +87,9 @@ impl Queue {
 
     /// How many items wait, apart from signatures of `reserved` algorithms.
     pub(crate) fn items_but(&self, reserved: &[Algorithm]) -> usize {
-        self.waiting(reserved).map(|(_, line)| line.items.len()).sum()
+        self.waiting(reserved)
+            .map(|(_, line)| line.items.len())
+            .sum()
     }
 
     fn waiting(&self, reserved: &[Algorithm]) -> impl Iterator<Item = (&Class, &Line)> {
@@ -111,7 +119,9 @@ impl Queue {
             let Some(victim) = newest.and_then(|ticket| Some((ticket, self.remove(ticket)?)))
             else {
                 // There is no room even so, and nobody else need lose a place.
-                displaced.into_iter().for_each(|(ticket, item)| self.insert(ticket, item));
+                displaced
+                    .into_iter()
+                    .for_each(|(ticket, item)| self.insert(ticket, item));
                 shed.push(item);
                 return None;
             };
@@ -147,7 +157,10 @@ impl Queue {
 
     /// The oldest message to sign with `algorithm`. It costs its line none of the workers' time.
     pub(crate) fn pop_signature(&mut self, algorithm: Algorithm) -> Option<Item> {
-        let lines = self.lines.iter().filter(|(class, _)| class.signs_with(algorithm));
+        let lines = self
+            .lines
+            .iter()
+            .filter(|(class, _)| class.signs_with(algorithm));
         let heads =
             lines.filter_map(|(&class, line)| Some(Ticket(class, *line.items.keys().next()?)));
         self.remove(heads.min_by_key(|ticket| ticket.1)?)
@@ -162,10 +175,17 @@ impl Queue {
         let clock = line.clock;
         let most = (MAX_BATCH_COST / class.cost()).clamp(1, MAX_BATCH) as usize;
         let count = line.items.len().div_ceil(workers).min(most);
-        let tickets: Vec<_> =
-            line.items.keys().take(count).map(|&number| Ticket(class, number)).collect();
+        let tickets: Vec<_> = line
+            .items
+            .keys()
+            .take(count)
+            .map(|&number| Ticket(class, number))
+            .collect();
         self.clock = clock;
-        let batch: Vec<_> = tickets.into_iter().filter_map(|ticket| self.remove(ticket)).collect();
+        let batch: Vec<_> = tickets
+            .into_iter()
+            .filter_map(|ticket| self.remove(ticket))
+            .collect();
         self.lines.entry(class).or_default().clock +=
             batch.iter().map(|item| item.cost).sum::<u64>();
         batch

@@ -71,7 +71,13 @@ pub struct Batch {
 
 impl Batch {
     pub(crate) fn ending_now(backend: &'static str, size: usize, start: Instant) -> Arc<Self> {
-        Arc::new(Self { backend, size, start, end: Instant::now(), span: OnceLock::new() })
+        Arc::new(Self {
+            backend,
+            size,
+            start,
+            end: Instant::now(),
+            span: OnceLock::new(),
+        })
     }
 }
 
@@ -108,12 +114,17 @@ impl Scheduler {
     ) -> std::io::Result<Self> {
         let count = devices.list.len();
         let pool = Pool::new(Box::new(backend), workers.get(), devices, limits, observer);
-        let mut scheduler = Self { pool: Arc::new(pool), threads: Vec::new() };
+        let mut scheduler = Self {
+            pool: Arc::new(pool),
+            threads: Vec::new(),
+        };
         for number in 0..workers.get() {
             scheduler.spawn(format!("picnic-work-{number}"), Pool::work)?;
         }
         for device in (0..count).cycle().take(count * scheduler.pool.feeds.depth) {
-            scheduler.spawn(format!("picnic-feed-{device}"), move |pool| pool.feed(device))?;
+            scheduler.spawn(format!("picnic-feed-{device}"), move |pool| {
+                pool.feed(device)
+            })?;
         }
         Ok(scheduler)
     }
@@ -124,7 +135,11 @@ impl Scheduler {
         life: impl FnOnce(&Pool) + Send + 'static,
     ) -> std::io::Result<()> {
         let pool = Arc::clone(&self.pool);
-        self.threads.push(std::thread::Builder::new().name(name).spawn(move || life(&pool))?);
+        self.threads.push(
+            std::thread::Builder::new()
+                .name(name)
+                .spawn(move || life(&pool))?,
+        );
         Ok(())
     }
 
@@ -157,10 +172,14 @@ impl Scheduler {
         let state = lock(&self.pool.state);
         let cost = state.queue.cost_until_done(algorithm, operation);
         let wait = cost as f64 * state.seconds_per_cost / self.pool.workers as f64;
-        let time_left = deadline.saturating_duration_since(Instant::now()).as_secs_f64();
+        let time_left = deadline
+            .saturating_duration_since(Instant::now())
+            .as_secs_f64();
         let is_for_devices = operation == Operation::Sign && state.reserved.contains(&algorithm);
         if wait > time_left * MOST_OF_DEADLINE && !is_for_devices {
-            return Err(Error::Full { retry_after: self.pool.retry_delay(&state) });
+            return Err(Error::Full {
+                retry_after: self.pool.retry_delay(&state),
+            });
         }
         Ok(())
     }
@@ -176,8 +195,10 @@ impl Scheduler {
         deadline: Option<Instant>,
     ) -> impl Future<Output = Result<T, Error>> {
         let (reply, answer) = oneshot::channel();
-        let mut place =
-            Place { pool: &self.pool, ticket: self.admit(Item::new(request(reply), deadline)) };
+        let mut place = Place {
+            pool: &self.pool,
+            ticket: self.admit(Item::new(request(reply), deadline)),
+        };
         async move {
             let result = answer.await;
             place.forget();
@@ -200,7 +221,8 @@ impl Scheduler {
         if ticket.is_some() {
             self.pool.wake.notify_one();
         }
-        shed.into_iter().for_each(|item| item.fail(Error::Full { retry_after }));
+        shed.into_iter()
+            .for_each(|item| item.fail(Error::Full { retry_after }));
         ticket
     }
 }
@@ -210,7 +232,9 @@ impl Drop for Scheduler {
         lock(&self.pool.state).stopping = true;
         self.pool.wake.notify_all();
         self.pool.feeds.stop();
-        self.threads.drain(..).for_each(|thread| drop(thread.join()));
+        self.threads
+            .drain(..)
+            .for_each(|thread| drop(thread.join()));
     }
 }
 
@@ -228,11 +252,17 @@ impl Place<'_> {
 
 impl Drop for Place<'_> {
     fn drop(&mut self) {
-        let Some(item) = self.ticket.and_then(|ticket| lock(&self.pool.state).queue.remove(ticket))
+        let Some(item) = self
+            .ticket
+            .and_then(|ticket| lock(&self.pool.state).queue.remove(ticket))
         else {
             return;
         };
         let expired = item.is_expired(Instant::now());
-        self.pool.observer.dropped(if expired { Dropped::Expired } else { Dropped::Cancelled });
+        self.pool.observer.dropped(if expired {
+            Dropped::Expired
+        } else {
+            Dropped::Cancelled
+        });
     }
 }

@@ -19,8 +19,14 @@ struct Progress {
 
 impl Split {
     pub(crate) fn new(tasks: Vec<Task>) -> Self {
-        let progress = Progress { unfinished: tasks.len(), waiting: tasks.into_iter() };
-        Self { progress: Mutex::new(progress), ended: Condvar::new() }
+        let progress = Progress {
+            unfinished: tasks.len(),
+            waiting: tasks.into_iter(),
+        };
+        Self {
+            progress: Mutex::new(progress),
+            ended: Condvar::new(),
+        }
     }
 
     pub(crate) fn has_waiting_tasks(&self) -> bool {
@@ -29,7 +35,9 @@ impl Split {
 
     /// Runs one task. Returns whether there was one.
     pub(crate) fn run_one(&self) -> bool {
-        let Some(task) = lock(&self.progress).waiting.next() else { return false };
+        let Some(task) = lock(&self.progress).waiting.next() else {
+            return false;
+        };
         // The operation notices the missing result, and fails on its own worker.
         drop(catch_unwind(AssertUnwindSafe(task)));
         let mut progress = lock(&self.progress);
@@ -42,8 +50,9 @@ impl Split {
 
     /// Waits for the tasks that other workers took.
     pub(crate) fn wait(&self) {
-        let progress =
-            self.ended.wait_while(lock(&self.progress), |progress| progress.unfinished > 0);
+        let progress = self
+            .ended
+            .wait_while(lock(&self.progress), |progress| progress.unfinished > 0);
         drop(progress.unwrap_or_else(PoisonError::into_inner));
     }
 }

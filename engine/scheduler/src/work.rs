@@ -91,9 +91,13 @@ impl Item {
     pub(crate) fn new(request: Request, deadline: Option<Instant>) -> Self {
         // Signing hashes the message twice: for the seeds, and for the challenge.
         let (algorithm, operation, message, signature, passes) = match &request {
-            Request::Sign(work, _) => {
-                (work.key.algorithm(), Operation::Sign, work.message.len(), 0, 2)
-            }
+            Request::Sign(work, _) => (
+                work.key.algorithm(),
+                Operation::Sign,
+                work.message.len(),
+                0,
+                2,
+            ),
             Request::Verify(work, _) => (
                 work.key.algorithm(),
                 Operation::Verify,
@@ -102,7 +106,11 @@ impl Item {
                 1,
             ),
         };
-        let class = Class { algorithm, operation, long_message: message >= LONG_MESSAGE };
+        let class = Class {
+            algorithm,
+            operation,
+            long_message: message >= LONG_MESSAGE,
+        };
         Self {
             request,
             class,

@@ -71,23 +71,37 @@ impl Device for Fake {
 }
 
 fn device(speed: Duration) -> Arc<Fake> {
-    Arc::new(Fake { speed, ..Fake::default() })
+    Arc::new(Fake {
+        speed,
+        ..Fake::default()
+    })
 }
 
 /// One worker, and so three feeders for each device.
 fn start(backend: Fake, sharing: Sharing, list: &[&Arc<Fake>]) -> Scheduler {
     let list = list.iter().map(|&device| device.clone() as _).collect();
-    let (devices, limits) = (Devices { list, sharing }, Limits { items: 1000, bytes: 1000 });
+    let (devices, limits) = (
+        Devices { list, sharing },
+        Limits {
+            items: 1000,
+            bytes: 1000,
+        },
+    );
     Scheduler::start(backend, NonZeroUsize::MIN, devices, limits, Arc::new(Quiet)).unwrap()
 }
 
 fn work(algorithm: &str) -> SignWork {
-    SignWork { key: PrivateKey::generate(algorithm.parse().unwrap()).unwrap(), message: "".into() }
+    SignWork {
+        key: PrivateKey::generate(algorithm.parse().unwrap()).unwrap(),
+        message: "".into(),
+    }
 }
 
 /// Queues the signatures at once, and later counts those that a device made.
 fn sign(scheduler: &Scheduler, algorithm: &str, count: usize) -> impl Future<Output = usize> {
-    let results: Vec<_> = (0..count).map(|_| scheduler.sign(work(algorithm), None)).collect();
+    let results: Vec<_> = (0..count)
+        .map(|_| scheduler.sign(work(algorithm), None))
+        .collect();
     async {
         let mut offloaded = 0;
         for result in results {
@@ -105,7 +119,20 @@ async fn with_devices_first_their_signatures_wait_and_other_work_passes() {
     let waiting = sign(&scheduler, L1, 10);
     assert_eq!(sign(&scheduler, "picnic3-l3-ds", 2).await, 0);
     let (key, message, signature) = (work(L1).key.public_key(), "".into(), "".into());
-    assert!(scheduler.verify(VerifyWork { key, message, signature }, None).await.unwrap().valid);
+    assert!(
+        scheduler
+            .verify(
+                VerifyWork {
+                    key,
+                    message,
+                    signature
+                },
+                None
+            )
+            .await
+            .unwrap()
+            .valid
+    );
     assert_eq!(scheduler.depth().items, 7);
     drop(gate);
     assert_eq!(waiting.await, 10);

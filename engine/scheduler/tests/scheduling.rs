@@ -11,7 +11,10 @@ use picnic_scheduler::{
     SignWork, VerifyWork,
 };
 
-const ROOMY: Limits = Limits { items: 1000, bytes: 1 << 30 };
+const ROOMY: Limits = Limits {
+    items: 1000,
+    bytes: 1 << 30,
+};
 const L1: &str = "picnic3-l1-ds";
 const L5: &str = "picnic3-l5-ds";
 
@@ -23,7 +26,10 @@ struct Record {
 
 impl Observer for Record {
     fn batch(&self, algorithm: Algorithm, _: Operation, _: &str, waits: &[Duration], _: Duration) {
-        self.batches.lock().unwrap().push((algorithm.name(), waits.len()));
+        self.batches
+            .lock()
+            .unwrap()
+            .push((algorithm.name(), waits.len()));
     }
 
     fn dropped(&self, reason: Dropped) {
@@ -47,7 +53,12 @@ impl Backend for Echo {
         batch: &[&SignWork],
         idle: &dyn Executor,
     ) -> Vec<Result<Vec<u8>, picnic_algorithms::Error>> {
-        assert!(std::thread::current().name().unwrap().starts_with("picnic-work-"));
+        assert!(
+            std::thread::current()
+                .name()
+                .unwrap()
+                .starts_with("picnic-work-")
+        );
         let sign = |work: &&SignWork| {
             self.seen.lock().unwrap().push(work.message.clone());
             match &*work.message {
@@ -89,13 +100,24 @@ struct Rig {
 
 impl Rig {
     fn new(workers: usize, limits: Limits) -> Self {
-        let (record, gate, seen) =
-            (Arc::<Record>::default(), Arc::new(Barrier::new(2)), Arc::default());
-        let backend = Echo { gate: Arc::clone(&gate), seen: Arc::clone(&seen) };
+        let (record, gate, seen) = (
+            Arc::<Record>::default(),
+            Arc::new(Barrier::new(2)),
+            Arc::default(),
+        );
+        let backend = Echo {
+            gate: Arc::clone(&gate),
+            seen: Arc::clone(&seen),
+        };
         let workers = NonZeroUsize::new(workers).unwrap();
         let scheduler =
             Scheduler::start(backend, workers, Devices::default(), limits, record.clone()).unwrap();
-        Self { scheduler, record, gate, seen }
+        Self {
+            scheduler,
+            record,
+            gate,
+            seen,
+        }
     }
 
     /// Occupies a worker until the guard is dropped.
@@ -123,12 +145,17 @@ impl Rig {
 
 fn work(algorithm: &str, message: &str) -> SignWork {
     let key = PrivateKey::generate(algorithm.parse().unwrap()).unwrap();
-    SignWork { key, message: message.to_owned().into() }
+    SignWork {
+        key,
+        message: message.to_owned().into(),
+    }
 }
 
 #[track_caller]
 fn assert_full(result: Result<Vec<u8>, Error>) {
-    let Err(Error::Full { retry_after }) = result else { panic!("{result:?}") };
+    let Err(Error::Full { retry_after }) = result else {
+        panic!("{result:?}")
+    };
     assert!((Duration::from_millis(10)..=Duration::from_secs(5)).contains(&retry_after));
 }
 
@@ -202,7 +229,10 @@ async fn a_panic_or_a_fault_fails_one_request_of_a_batch() {
     drop(hold);
     assert_eq!(before.await.unwrap(), b"a");
     assert_eq!(panic.await, Err(Error::Panicked));
-    assert_eq!(fault.await, Err(Error::Backend(picnic_algorithms::Error::Fault)));
+    assert_eq!(
+        fault.await,
+        Err(Error::Backend(picnic_algorithms::Error::Fault))
+    );
     assert_eq!(after.await.unwrap(), b"b");
     assert_eq!(rig.sign(L1, "later").await.unwrap(), b"later");
 }
@@ -215,12 +245,21 @@ async fn a_backend_that_loses_a_result_fails_the_request() {
         message: Bytes::new(),
         signature: Bytes::new(),
     };
-    assert_eq!(rig.scheduler.verify(work, None).await.unwrap_err(), Error::Panicked);
+    assert_eq!(
+        rig.scheduler.verify(work, None).await.unwrap_err(),
+        Error::Panicked
+    );
 }
 
 #[tokio::test]
 async fn a_flood_of_costly_work_neither_delays_nor_locks_out_cheap_work() {
-    let rig = Rig::new(1, Limits { items: 100, ..ROOMY });
+    let rig = Rig::new(
+        1,
+        Limits {
+            items: 100,
+            ..ROOMY
+        },
+    );
     let hold = rig.hold();
     let mut flood: Vec<_> = (0..100).map(|_| rig.sign(L5, "flood")).collect();
     assert_full(rig.sign(L5, "flood").await);
@@ -236,7 +275,10 @@ async fn a_flood_of_costly_work_neither_delays_nor_locks_out_cheap_work() {
     // Until the cheap line is empty, each line gets about the same cost, not the same count.
     let seen = rig.seen.lock().unwrap();
     let last_cheap = seen.iter().rposition(|message| message == "cheap").unwrap();
-    let floods_before = seen[..last_cheap].iter().filter(|message| *message == "flood").count();
+    let floods_before = seen[..last_cheap]
+        .iter()
+        .filter(|message| *message == "flood")
+        .count();
     assert!((4..=8).contains(&floods_before), "{floods_before}");
 }
 
@@ -253,9 +295,14 @@ async fn idle_workers_help_and_busy_ones_are_not_offered() {
 async fn the_cpu_backend_signs_and_verifies() {
     let backend = CpuBackend::new(Engine::best()).unwrap();
     let workers = NonZeroUsize::new(3).unwrap();
-    let scheduler =
-        Scheduler::start(backend, workers, Devices::default(), ROOMY, Arc::new(Record::default()))
-            .unwrap();
+    let scheduler = Scheduler::start(
+        backend,
+        workers,
+        Devices::default(),
+        ROOMY,
+        Arc::new(Record::default()),
+    )
+    .unwrap();
     let work = work(L5, "hello");
     let key = work.key.public_key();
     let signed = scheduler.sign(work, None).await.unwrap();

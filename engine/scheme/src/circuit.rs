@@ -85,7 +85,12 @@ impl<L: Lanes, const SHARES: usize> Circuit<L, SHARES> {
             round_keys: Wiped::new(L::ZERO, instance.gates()),
         };
         let (spare, tables) = (Wiped::new(L::ZERO, n), Wiped::new(L::ZERO, 256));
-        Self { shares: std::array::from_fn(share), instance, spare, tables }
+        Self {
+            shares: std::array::from_fn(share),
+            instance,
+            spare,
+            tables,
+        }
     }
 
     /// Encrypts `plaintext` under the shared key. `and` takes a gate's number and its two inputs.
@@ -97,14 +102,29 @@ impl<L: Lanes, const SHARES: usize> Circuit<L, SHARES> {
     ) {
         let (n, head) = (self.instance.block_bits(), 3 * self.instance.sboxes());
         let constants = Constants::of(self.instance);
-        let tables = self.tables.first_chunk_mut().expect("made with this length");
+        let tables = self
+            .tables
+            .first_chunk_mut()
+            .expect("made with this length");
         let plaintext = Bits::from_bytes(n, plaintext).expect("checked when the key was read");
         let first_constant = plaintext ^ &constants.whitening.1;
-        for Share { key, state, takes_constants, round_keys } in &mut self.shares {
+        for Share {
+            key,
+            state,
+            takes_constants,
+            round_keys,
+        } in &mut self.shares
+        {
             spread(&mut state.0, &first_constant, *takes_constants);
-            constants.whitening.0.multiply_add(&mut state.0, &key.0[..n], tables);
+            constants
+                .whitening
+                .0
+                .multiply_add(&mut state.0, &key.0[..n], tables);
             spread(round_keys, &constants.round_keys.1, *takes_constants);
-            constants.round_keys.0.multiply_add(round_keys, &key.0[..n], tables);
+            constants
+                .round_keys
+                .0
+                .multiply_add(round_keys, &key.0[..n], tables);
         }
 
         for (layer, first_gate) in constants.layers.iter().zip((0..).step_by(head)) {
@@ -118,8 +138,10 @@ impl<L: Lanes, const SHARES: usize> Circuit<L, SHARES> {
                 let gate = first_gate + bit;
                 let (ab, bc, ca) = (and(gate, a, b), and(gate + 1, b, c), and(gate + 2, c, a));
                 for (index, share) in self.shares.iter_mut().enumerate() {
-                    let (triple, keys) =
-                        (&mut share.state.0[bit..bit + 3], &share.round_keys[gate..gate + 3]);
+                    let (triple, keys) = (
+                        &mut share.state.0[bit..bit + 3],
+                        &share.round_keys[gate..gate + 3],
+                    );
                     let sum = a[index] ^ b[index];
                     triple[0] = sum.xor3(c[index], ab[index]) ^ keys[0];
                     triple[1] = sum.xor3(ca[index], keys[1]);
@@ -152,7 +174,11 @@ struct Constants {
 
 enum Layer {
     Dense(Tall),
-    Narrow { head: Short, sources: Vec<usize>, tail: Tall },
+    Narrow {
+        head: Short,
+        sources: Vec<usize>,
+        tail: Tall,
+    },
 }
 
 impl Constants {
@@ -174,12 +200,18 @@ impl Layer {
     fn new(layer: &picnic_lowmc::Layer) -> Self {
         match layer {
             picnic_lowmc::Layer::Dense(matrix) => Self::Dense(slice(matrix)),
-            picnic_lowmc::Layer::Narrow { head, sources, updates } => Self::Narrow {
+            picnic_lowmc::Layer::Narrow {
+                head,
+                sources,
+                updates,
+            } => Self::Narrow {
                 head: slice(head),
                 sources: sources.clone(),
-                tail: Tall::new(head.columns() - head.rows(), sources.len(), |row, source| {
-                    updates.get(source, head.rows() + row)
-                }),
+                tail: Tall::new(
+                    head.columns() - head.rows(),
+                    sources.len(),
+                    |row, source| updates.get(source, head.rows() + row),
+                ),
             },
         }
     }
@@ -198,7 +230,11 @@ impl Layer {
                 state.fill(L::ZERO);
                 matrix.multiply_add(state, spare, tables);
             }
-            Self::Narrow { head, sources, tail } => {
+            Self::Narrow {
+                head,
+                sources,
+                tail,
+            } => {
                 let (next_head, inputs) =
                     spare[..head_bits + sources.len()].split_at_mut(head_bits);
                 next_head.fill(L::ZERO);
@@ -216,5 +252,7 @@ impl Layer {
 fn slice<const BITS: usize, const TABLES: usize>(
     matrix: &picnic_lowmc::Matrix,
 ) -> sliced::Matrix<BITS, TABLES> {
-    sliced::Matrix::new(matrix.rows(), matrix.columns(), |row, column| matrix.get(row, column))
+    sliced::Matrix::new(matrix.rows(), matrix.columns(), |row, column| {
+        matrix.get(row, column)
+    })
 }

@@ -41,7 +41,10 @@ impl Engine {
         // glibc keeps twice the largest block that was ever freed (see M_MMAP_THRESHOLD). Without
         // this one, each batch's memory goes back to the kernel, which costs a tenth of its time.
         drop(std::hint::black_box(Vec::<u8>::with_capacity(4 << 20)));
-        Self { cpu, passed: Arc::default() }
+        Self {
+            cpu,
+            passed: Arc::default(),
+        }
     }
 
     /// The tier in use.
@@ -56,7 +59,14 @@ impl Engine {
         }
         let passed =
             self.passed[set as usize].get_or_init(|| self_test::passes(self.cpu, set, None));
-        if *passed { Ok(()) } else { Err(Error::SelfTest { set, tier: self.tier() }) }
+        if *passed {
+            Ok(())
+        } else {
+            Err(Error::SelfTest {
+                set,
+                tier: self.tier(),
+            })
+        }
     }
 
     /// Signs, hedged with the operating system's random source.
@@ -85,7 +95,12 @@ impl Engine {
         let jobs = items.iter().map(|&(key, message)| {
             self.self_test(key.parameter_set())?;
             let derivation = Derivation::hedged(key.parameter_set(), rng)?;
-            Ok(SigningJob { key: &key.0, message, derivation, accelerator: None })
+            Ok(SigningJob {
+                key: &key.0,
+                message,
+                derivation,
+                accelerator: None,
+            })
         });
         sign(self.cpu, jobs.collect(), executor)
     }
@@ -97,7 +112,8 @@ impl Engine {
         message: &[u8],
         signature: &[u8],
     ) -> Result<(), Error> {
-        self.verify_batch(&[(key, message, signature)], &Inline).remove(0)
+        self.verify_batch(&[(key, message, signature)], &Inline)
+            .remove(0)
     }
 
     /// Verifies each `(key, message, signature)`, of any sets and lengths.
@@ -151,10 +167,17 @@ pub(crate) fn sign(
             let (job, set, _, output) = hash?;
             let seeds = job.derivation.seeds(cpu, set, &output);
             let pending = proof::start_proving(cpu, job.key, seeds, executor, job.accelerator)?;
-            Ok(Started { set, message: job.message, pending })
+            Ok(Started {
+                set,
+                message: job.message,
+                pending,
+            })
         });
         let signatures = finish(cpu, started.collect(), executor);
-        signatures.into_iter().map(|bytes| bytes.map(Signature::from)).collect()
+        signatures
+            .into_iter()
+            .map(|bytes| bytes.map(Signature::from))
+            .collect()
     })
 }
 
@@ -165,7 +188,11 @@ pub(crate) fn verify(
 ) -> Vec<Result<(), Error>> {
     let started = items.iter().map(|&(key, message, signature)| {
         let pending = proof::start_verifying(cpu, key, signature, executor)?;
-        Ok(Started { set: key.parameter_set(), message, pending })
+        Ok(Started {
+            set: key.parameter_set(),
+            message,
+            pending,
+        })
     });
     finish(cpu, started.collect(), executor)
 }
@@ -179,21 +206,37 @@ fn finish<T>(
     let mut digests = vec![[0; MAX_DIGEST]; operations.len()];
     let inputs: Vec<_> = (operations.iter())
         .map(|operation| {
-            let Started { set, message, pending } = operation.as_ref().ok()?;
+            let Started {
+                set,
+                message,
+                pending,
+            } = operation.as_ref().ok()?;
             let mut input = pending.transcript();
             input.push(message);
             Some((set.level(), input))
         })
         .collect();
-    cpu.shake(inputs.iter().zip(&mut digests).filter_map(|(input, digest)| {
-        let (level, input) = input.as_ref()?;
-        Some(Stream::of_parts(level.shake(), input, &mut digest[..level.digest_bytes()]))
-    }));
+    cpu.shake(
+        inputs
+            .iter()
+            .zip(&mut digests)
+            .filter_map(|(input, digest)| {
+                let (level, input) = input.as_ref()?;
+                Some(Stream::of_parts(
+                    level.shake(),
+                    input,
+                    &mut digest[..level.digest_bytes()],
+                ))
+            }),
+    );
     taint::public(digests.as_flattened_mut());
-    let finished = operations.into_iter().zip(&digests).map(|(operation, digest)| {
-        let Started { set, pending, .. } = operation?;
-        pending.finish(&digest[..set.level().digest_bytes()], executor)
-    });
+    let finished = operations
+        .into_iter()
+        .zip(&digests)
+        .map(|(operation, digest)| {
+            let Started { set, pending, .. } = operation?;
+            pending.finish(&digest[..set.level().digest_bytes()], executor)
+        });
     finished.collect()
 }
 
@@ -208,8 +251,17 @@ mod tests {
         engine.passed[failed as usize].set(false).unwrap();
         let keys = [failed, healthy].map(|set| SigningKey::generate(set).unwrap());
         let results = engine.sign_batch(&[(&keys[0], b"a"), (&keys[1], b"b")], &Inline);
-        assert_eq!(results[0], Err(Error::SelfTest { set: failed, tier: Tier::best() }));
+        assert_eq!(
+            results[0],
+            Err(Error::SelfTest {
+                set: failed,
+                tier: Tier::best()
+            })
+        );
         let signature = results[1].as_ref().unwrap();
-        assert_eq!(engine.verify(keys[1].verifying_key(), b"b", signature.as_ref()), Ok(()));
+        assert_eq!(
+            engine.verify(keys[1].verifying_key(), b"b", signature.as_ref()),
+            Ok(())
+        );
     }
 }

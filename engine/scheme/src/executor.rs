@@ -44,7 +44,9 @@ pub(crate) fn split<T: Send + 'static>(
     if threads <= 1 {
         return vec![work(0..count)];
     }
-    let size = count.div_ceil(threads.saturating_mul(tasks_per_thread)).next_multiple_of(MAX_WIDTH);
+    let size = count
+        .div_ceil(threads.saturating_mul(tasks_per_thread))
+        .next_multiple_of(MAX_WIDTH);
     let work = Arc::new(work);
     let (tasks, results): (Vec<Task>, Vec<_>) = (0..count)
         .step_by(size)

@@ -33,7 +33,12 @@ pub fn sign_deterministic_on(
 ) -> Result<Signature, Error> {
     let key = Arc::new(KeyPair::from_bytes(set, private_key)?);
     let derivation = Derivation::Deterministic((set.instance().block_bits() as u16).to_le_bytes());
-    let job = SigningJob { key: &key, message, derivation, accelerator };
+    let job = SigningJob {
+        key: &key,
+        message,
+        derivation,
+        accelerator,
+    };
     engine::sign(engine.cpu, vec![Ok(job)], &Inline).remove(0)
 }
 
@@ -57,8 +62,10 @@ pub enum Prover<'a> {
 pub fn commit_with(engine: &Engine, key: &SigningKey, prover: Prover) -> Result<Vec<u8>, Error> {
     let set = key.parameter_set();
     assert_eq!(set, set.replacement(), "only Picnic3 has these provers");
-    let seeds =
-        Seeds { salt: [1; _], secret: picnic_simd::Wiped::new(2, set.level().seed_bytes()) };
+    let seeds = Seeds {
+        salt: [1; _],
+        secret: picnic_simd::Wiped::new(2, set.level().seed_bytes()),
+    };
     let committed = match prover {
         Prover::Merged(executor) => kkw::prove(engine.cpu, &key.0, seeds, executor)?,
         Prover::TwoPhase => kkw::commit_for_comparison(engine.cpu, &key.0, seeds, None),

@@ -68,7 +68,11 @@ impl Instance {
 
     /// `r`
     pub(crate) const fn rounds(self) -> usize {
-        if self.full { 4 } else { [20, 30, 38][self.index()] }
+        if self.full {
+            4
+        } else {
+            [20, 30, 38][self.index()]
+        }
     }
 
     /// The AND gates of one encryption, `3rs`.

@@ -36,11 +36,20 @@ impl VerifyingKey {
     pub fn from_bytes_of(set: ParameterSet, bytes: &[u8]) -> Result<Self, KeyError> {
         let body = body(set, bytes, set.public_key_bytes())?;
         let (ciphertext, plaintext) = body.split_at(body.len() / 2);
-        Ok(Self::new(set, &block(set, ciphertext)?, &block(set, plaintext)?))
+        Ok(Self::new(
+            set,
+            &block(set, ciphertext)?,
+            &block(set, plaintext)?,
+        ))
     }
 
     fn new(set: ParameterSet, ciphertext: &Bits, plaintext: &Bits) -> Self {
-        let bytes = [vec![set.identifier()], ciphertext.to_bytes(), plaintext.to_bytes()].concat();
+        let bytes = [
+            vec![set.identifier()],
+            ciphertext.to_bytes(),
+            plaintext.to_bytes(),
+        ]
+        .concat();
         let mut encoded = [0; _];
         encoded[..bytes.len()].copy_from_slice(&bytes);
         taint::public(&mut encoded);
@@ -74,7 +83,9 @@ impl VerifyingKey {
 impl fmt::Debug for VerifyingKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "VerifyingKey({}, ", self.set)?;
-        self.body().iter().try_for_each(|byte| write!(f, "{byte:02x}"))?;
+        self.body()
+            .iter()
+            .try_for_each(|byte| write!(f, "{byte:02x}"))?;
         write!(f, ")")
     }
 }
@@ -129,7 +140,9 @@ impl SigningKey {
 
 impl fmt::Debug for SigningKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("SigningKey").field("public", &self.0.public).finish_non_exhaustive()
+        f.debug_struct("SigningKey")
+            .field("public", &self.0.public)
+            .finish_non_exhaustive()
     }
 }
 
@@ -149,9 +162,17 @@ impl KeyPair {
         let (ciphertext, plaintext) = public.split_at(secret.len());
         block(set, ciphertext)?;
         let pair = Cpu::scrubbed(|| -> Result<_, KeyError> {
-            Ok(Self::derive(set, &block(set, secret)?, &block(set, plaintext)?))
+            Ok(Self::derive(
+                set,
+                &block(set, secret)?,
+                &block(set, plaintext)?,
+            ))
         })?;
-        if pair.public.ciphertext() == ciphertext { Ok(pair) } else { Err(KeyError::Mismatch) }
+        if pair.public.ciphertext() == ciphertext {
+            Ok(pair)
+        } else {
+            Err(KeyError::Mismatch)
+        }
     }
 
     pub(crate) fn derive(set: ParameterSet, secret: &Bits, plaintext: &Bits) -> Self {
@@ -159,15 +180,26 @@ impl KeyPair {
         let (ciphertext, sbox_inputs) = if instance.full && !set.family().is_zkb() {
             instance.cipher().encrypt_with_trace(secret, plaintext)
         } else {
-            (instance.reduced_cipher().encrypt(secret, plaintext), Bits::zero(0))
+            (
+                instance.reduced_cipher().encrypt(secret, plaintext),
+                Bits::zero(0),
+            )
         };
         let public = VerifyingKey::new(set, &ciphertext, plaintext);
-        Self { public, secret: Zeroizing::new(secret.to_bytes()), sbox_inputs }
+        Self {
+            public,
+            secret: Zeroizing::new(secret.to_bytes()),
+            sbox_inputs,
+        }
     }
 }
 
 fn refuse_if_leaky(set: ParameterSet) -> Result<(), Error> {
-    if set.leaks_key() { Err(Error::LeaksKey(set)) } else { Ok(()) }
+    if set.leaks_key() {
+        Err(Error::LeaksKey(set))
+    } else {
+        Ok(())
+    }
 }
 
 /// The set that a key's first byte names, preferring one whose `length` fits.
@@ -183,10 +215,17 @@ fn set_of(bytes: &[u8], length: fn(ParameterSet) -> usize) -> Result<ParameterSe
 fn body(set: ParameterSet, bytes: &[u8], expected: usize) -> Result<&[u8], KeyError> {
     let (&identifier, body) = bytes.split_first().ok_or(KeyError::Empty)?;
     if identifier != set.identifier() {
-        return Err(KeyError::WrongSet { expected: set, found: identifier });
+        return Err(KeyError::WrongSet {
+            expected: set,
+            found: identifier,
+        });
     }
     if bytes.len() != expected {
-        return Err(KeyError::Length { set, expected, found: bytes.len() });
+        return Err(KeyError::Length {
+            set,
+            expected,
+            found: bytes.len(),
+        });
     }
     Ok(body)
 }
@@ -199,7 +238,8 @@ fn block(set: ParameterSet, bytes: &[u8]) -> Result<Bits, KeyError> {
 fn random_block<R: TryCryptoRng + ?Sized>(set: ParameterSet, rng: &mut R) -> Result<Bits, Error> {
     let instance = set.instance();
     let mut bytes = Zeroizing::new(vec![0; instance.block_bytes()]);
-    rng.try_fill_bytes(&mut bytes).map_err(|error| Error::Randomness(error.to_string()))?;
+    rng.try_fill_bytes(&mut bytes)
+        .map_err(|error| Error::Randomness(error.to_string()))?;
     bytes[instance.block_bytes() - 1] &=
         0xff << (8 * instance.block_bytes() - instance.block_bits());
     Ok(block(set, &bytes)?)

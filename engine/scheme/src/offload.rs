@@ -36,7 +36,12 @@ pub fn sign(
 ) -> Result<Signature, Error> {
     engine.self_test(key.parameter_set())?;
     let derivation = Derivation::hedged(key.parameter_set(), &mut getrandom::SysRng)?;
-    let job = SigningJob { key: &key.0, message, derivation, accelerator: Some(accelerator) };
+    let job = SigningJob {
+        key: &key.0,
+        message,
+        derivation,
+        accelerator: Some(accelerator),
+    };
     engine::sign(engine.cpu, vec![Ok(job)], &Inline).remove(0)
 }
 

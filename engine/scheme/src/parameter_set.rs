@@ -103,7 +103,9 @@ impl ParameterSet {
     pub fn from_name(name: &str) -> Option<Self> {
         let name = name.to_ascii_lowercase().replace('_', "-");
         // Version 2.1 of the specification ends Picnic2's names in "-FS".
-        let short = name.strip_suffix("-fs").filter(|short| short.starts_with("picnic2"));
+        let short = name
+            .strip_suffix("-fs")
+            .filter(|short| short.starts_with("picnic2"));
         Self::all().find(|set| set.name() == short.unwrap_or(&name))
     }
 
@@ -166,8 +168,14 @@ impl ParameterSet {
     }
 
     pub(crate) fn instance(self) -> Instance {
-        let full = matches!(self.family(), Family::Picnic3Ds | Family::Full | Family::Picnic3);
-        Instance { level: self.level(), full }
+        let full = matches!(
+            self.family(),
+            Family::Picnic3Ds | Family::Full | Family::Picnic3
+        );
+        Instance {
+            level: self.level(),
+            full,
+        }
     }
 }
 
@@ -183,13 +191,23 @@ mod tests {
 
     #[test]
     fn rows_are_in_the_order_of_the_variants() {
-        assert!(ParameterSet::all().map(|set| set as usize).eq(0..ParameterSet::COUNT));
+        assert!(
+            ParameterSet::all()
+                .map(|set| set as usize)
+                .eq(0..ParameterSet::COUNT)
+        );
     }
 
     #[test]
     fn names_ignore_case_and_separator() {
-        assert_eq!(ParameterSet::from_name("Picnic3_L1-DS"), Some(ParameterSet::Picnic3L1Ds));
-        assert_eq!(ParameterSet::from_name("picnic2-L3-FS"), Some(ParameterSet::Picnic2L3));
+        assert_eq!(
+            ParameterSet::from_name("Picnic3_L1-DS"),
+            Some(ParameterSet::Picnic3L1Ds)
+        );
+        assert_eq!(
+            ParameterSet::from_name("picnic2-L3-FS"),
+            Some(ParameterSet::Picnic2L3)
+        );
         assert_eq!(ParameterSet::from_name("picnic3-l1-d"), None);
     }
 }

@@ -60,18 +60,20 @@ impl<'a, L: Lanes, S: Sizes> kkw::Group<'a> for Group<'a, L, S> {
             Work::Commit(_, repetitions) | Work::Preprocess(repetitions) => {
                 self.parties.grow(&|lane| *in_lane(repetitions, lane));
             }
-            Work::Open(_, openings) => {
-                self.parties.grow(&|lane| in_lane(openings, lane).repetition)
-            }
+            Work::Open(_, openings) => self
+                .parties
+                .grow(&|lane| in_lane(openings, lane).repetition),
             Work::Replay(proofs) => self.parties.regrow(proofs),
         }
 
         let (masked_key, hidden) = self.load(key, proofs);
         let output = self.simulate(&masked_key, hidden, proofs.is_empty());
-        self.parties.commit(&byte_string(&self.aux, LAST_PARTY), proofs, out);
+        self.parties
+            .commit(&byte_string(&self.aux, LAST_PARTY), proofs, out);
         // Without a key or a proof, only the auxiliary bits mean anything.
         if !matches!(work, Work::Preprocess(_)) {
-            self.check.expect_equal(&output, &splat_block(self.context.key.ciphertext()));
+            self.check
+                .expect_equal(&output, &splat_block(self.context.key.ciphertext()));
             Parties::<L, S>::commit_to_views(
                 masked_key,
                 S::GATE_BYTES + S::BLOCK_BYTES,
@@ -134,7 +136,10 @@ impl<L: Lanes, S: Sizes> Group<'_, L, S> {
             self.messages.set(party, &messages);
         }
         self.messages.transpose();
-        (masked_key, L::from_fn(|lane| place(in_lane(proofs, lane).0.hidden)))
+        (
+            masked_key,
+            L::from_fn(|lane| place(in_lane(proofs, lane).0.hidden)),
+        )
     }
 
     /// Preprocessing and the online phase in one pass. Returns the unmasked output, and leaves the
@@ -146,7 +151,10 @@ impl<L: Lanes, S: Sizes> Group<'_, L, S> {
     fn simulate(&mut self, masked_key: &Block<L>, hidden: L, computes_aux: bool) -> Block<L> {
         let (n, last) = (S::BLOCK_BITS, L::splat(place(LAST_PARTY)));
         let (tapes, aux, messages) = (&self.tapes.0, &mut self.aux.0, &mut self.messages.0);
-        self.circuit.shares[MASKS].key.0.copy_from_slice(&tapes[..n]);
+        self.circuit.shares[MASKS]
+            .key
+            .0
+            .copy_from_slice(&tapes[..n]);
         for party in 0..PARTIES {
             self.circuit.shares[VALUES].key.set(party, masked_key);
         }
@@ -160,7 +168,10 @@ impl<L: Lanes, S: Sizes> Group<'_, L, S> {
                 if computes_aux {
                     aux[gate] = last & parity(helpers).xor_and(parity(mask_a), parity(mask_b));
                 }
-                let shares = mask.xor3(helpers, aux[gate]).xor_and(a, mask_b).xor_and(b, mask_a);
+                let shares = mask
+                    .xor3(helpers, aux[gate])
+                    .xor_and(a, mask_b)
+                    .xor_and(b, mask_a);
                 messages[gate] = hidden.select(messages[gate], shares);
                 [mask, parity(messages[gate]).xor_and(a, b)]
             },

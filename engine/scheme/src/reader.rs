@@ -14,7 +14,9 @@ impl<'a> Reader<'a> {
     }
 
     pub(crate) fn array<const LEN: usize>(&mut self) -> Result<[u8; LEN], Error> {
-        self.bytes(LEN)?.try_into().map_err(|_| Error::InvalidSignature)
+        self.bytes(LEN)?
+            .try_into()
+            .map_err(|_| Error::InvalidSignature)
     }
 
     /// Reads a string of `len` bits, whose padding must be zero.
@@ -28,5 +30,9 @@ impl<'a> Reader<'a> {
 
 /// Rejects the signature unless `condition` holds.
 pub(crate) fn require(condition: bool) -> Result<(), Error> {
-    if condition { Ok(()) } else { Err(Error::InvalidSignature) }
+    if condition {
+        Ok(())
+    } else {
+        Err(Error::InvalidSignature)
+    }
 }

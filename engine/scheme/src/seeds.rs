@@ -26,7 +26,8 @@ impl Derivation {
         R: TryCryptoRng + ?Sized,
     {
         let mut random = Wiped::new(0, 2 * set.level().seed_bytes());
-        rng.try_fill_bytes(&mut random).map_err(|error| Error::Randomness(error.to_string()))?;
+        rng.try_fill_bytes(&mut random)
+            .map_err(|error| Error::Randomness(error.to_string()))?;
         Ok(Self::Hedged(random))
     }
 
@@ -35,7 +36,14 @@ impl Derivation {
         let (identifier, public) = key.public.as_bytes().split_at(1);
         match self {
             Self::Hedged(random) => {
-                vec![HEDGE_LABEL, identifier, &key.secret, random, public, message]
+                vec![
+                    HEDGE_LABEL,
+                    identifier,
+                    &key.secret,
+                    random,
+                    public,
+                    message,
+                ]
             }
             #[cfg(feature = "hazmat")]
             Self::Deterministic(block_bits) => vec![&key.secret, message, public, block_bits],
@@ -59,12 +67,21 @@ impl Derivation {
         #[cfg(feature = "hazmat")]
         if set.family().is_zkb() && matches!(self, Self::Deterministic(_)) {
             let (seeds, salt) = output.split_last_chunk().expect(SIZED);
-            return Seeds { salt: *salt, secret: Wiped::copy_of(seeds) };
+            return Seeds {
+                salt: *salt,
+                secret: Wiped::copy_of(seeds),
+            };
         }
         let (salt, root) = output.split_first_chunk().expect(SIZED);
-        let secret =
-            if set.family().is_zkb() { expand(cpu, set, root, salt) } else { Wiped::copy_of(root) };
-        Seeds { salt: *salt, secret }
+        let secret = if set.family().is_zkb() {
+            expand(cpu, set, root, salt)
+        } else {
+            Wiped::copy_of(root)
+        };
+        Seeds {
+            salt: *salt,
+            secret,
+        }
     }
 }
 
@@ -73,9 +90,13 @@ impl Derivation {
 fn expand(cpu: Cpu, set: ParameterSet, root: &[u8], salt: &Salt) -> Wiped<u8> {
     let shake = set.level().shake();
     let mut seeds = Wiped::new(0, zkb::Params::of(set).all_seeds_bytes());
-    let numbers: Vec<_> =
-        (0..seeds.len().div_ceil(shake.rate()) as u16).map(u16::to_le_bytes).collect();
-    let inputs: Vec<_> = numbers.iter().map(|number| [BLOCK_LABEL, root, salt, number]).collect();
+    let numbers: Vec<_> = (0..seeds.len().div_ceil(shake.rate()) as u16)
+        .map(u16::to_le_bytes)
+        .collect();
+    let inputs: Vec<_> = numbers
+        .iter()
+        .map(|number| [BLOCK_LABEL, root, salt, number])
+        .collect();
     let blocks = inputs.iter().zip(seeds.chunks_mut(shake.rate()));
     cpu.shake(blocks.map(|(input, block)| Stream::of_parts(shake, input, block)));
     seeds

@@ -71,7 +71,9 @@ impl RandomizedSigner<Signature> for SigningKey {
 
 impl Verifier<Signature> for VerifyingKey {
     fn verify(&self, message: &[u8], signature: &Signature) -> Result<(), signature::Error> {
-        Engine::best().verify(self, message, &signature.0).map_err(|_| signature::Error::new())
+        Engine::best()
+            .verify(self, message, &signature.0)
+            .map_err(|_| signature::Error::new())
     }
 }
 

@@ -11,16 +11,32 @@ fn a_full_batch_takes_under_8_mib_and_allocates_nothing_per_repetition() {
         for set in ParameterSet::all().filter(|set| !set.leaks_key()) {
             let key = SigningKey::generate(set).unwrap();
             let signature = engine.sign(&key, b"").unwrap();
-            let (to_sign, to_verify) =
-                ((&key, &b""[..]), (key.verifying_key(), &b""[..], signature.as_ref()));
+            let (to_sign, to_verify) = (
+                (&key, &b""[..]),
+                (key.verifying_key(), &b""[..], signature.as_ref()),
+            );
             let signing = allocation_counter::measure(|| {
-                assert!(engine.sign_batch(&[to_sign; 8], &Inline).iter().all(Result::is_ok));
+                assert!(
+                    engine
+                        .sign_batch(&[to_sign; 8], &Inline)
+                        .iter()
+                        .all(Result::is_ok)
+                );
             });
             let verifying = allocation_counter::measure(|| {
-                assert!(engine.verify_batch(&[to_verify; 8], &Inline).iter().all(Result::is_ok));
+                assert!(
+                    engine
+                        .verify_batch(&[to_verify; 8], &Inline)
+                        .iter()
+                        .all(Result::is_ok)
+                );
             });
             for used in [signing, verifying] {
-                assert!(used.bytes_max < 8 << 20, "{set} on {}: {used:?}", engine.tier());
+                assert!(
+                    used.bytes_max < 8 << 20,
+                    "{set} on {}: {used:?}",
+                    engine.tier()
+                );
                 assert!(
                     used.count_total / 8 < FEWEST_REPETITIONS / 2,
                     "{set} on {}: {used:?}",

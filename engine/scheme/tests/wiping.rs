@@ -41,8 +41,13 @@ fn hash(parts: &[&[u8]], len: usize) -> Vec<u8> {
 fn seed_tree(root: &[u8], salt: &[u8], t: u16, leaves: u16) -> Vec<Vec<u8>> {
     let mut nodes = vec![root.to_vec()];
     for node in 0..leaves - 1 {
-        let parts =
-            [&[1], &nodes[usize::from(node)][..], salt, &t.to_le_bytes(), &node.to_le_bytes()];
+        let parts = [
+            &[1],
+            &nodes[usize::from(node)][..],
+            salt,
+            &t.to_le_bytes(),
+            &node.to_le_bytes(),
+        ];
         nodes.extend(hash(&parts, 32).chunks(16).map(<[u8]>::to_vec));
     }
     nodes
@@ -53,7 +58,10 @@ fn secret_words(key: &SigningKey, seed: u64, signature: &[u8]) -> HashSet<u64> {
     let mut random = [0; 32];
     ChaCha8Rng::seed_from_u64(seed).fill_bytes(&mut random);
     let raw = key.to_bytes();
-    let derived = hash(&[b"picnicd hedged seeds v1", &raw[..18], &random, &raw[18..]], 48);
+    let derived = hash(
+        &[b"picnicd hedged seeds v1", &raw[..18], &random, &raw[18..]],
+        48,
+    );
     let (salt, root) = derived.split_at(32);
     assert_eq!(salt, &signature[32..64]);
 
@@ -61,7 +69,10 @@ fn secret_words(key: &SigningKey, seed: u64, signature: &[u8]) -> HashSet<u64> {
     for t in 0..250u16 {
         let seeds = seed_tree(&secrets[255 + usize::from(t)], salt, t, 16);
         for (party, seed) in (0u16..).zip(&seeds[15..]) {
-            secrets.push(hash(&[seed, salt, &t.to_le_bytes(), &party.to_le_bytes()], 128));
+            secrets.push(hash(
+                &[seed, salt, &t.to_le_bytes(), &party.to_le_bytes()],
+                128,
+            ));
         }
         secrets.extend(seeds);
     }
@@ -82,7 +93,9 @@ fn no_unrevealed_seed_or_tape_stays_in_memory() {
             let (key, (sender, receiver)) = (key.clone(), std::sync::mpsc::channel());
             std::thread::spawn(move || {
                 let mut rng = ChaCha8Rng::seed_from_u64(seed);
-                sender.send(engine.sign_batch_with_rng(&[(&key, b"")], &Inline, &mut rng)).unwrap();
+                sender
+                    .send(engine.sign_batch_with_rng(&[(&key, b"")], &Inline, &mut rng))
+                    .unwrap();
                 loop {
                     std::thread::park();
                 }
@@ -93,7 +106,10 @@ fn no_unrevealed_seed_or_tape_stays_in_memory() {
 
     let memory = inverted_memory();
     let found = |memory: &[u64], secrets: &HashSet<u64>| {
-        memory.iter().filter(|word| secrets.contains(&!**word)).count()
+        memory
+            .iter()
+            .filter(|word| secrets.contains(&!**word))
+            .count()
     };
     for (signature, seed) in signatures.iter().zip(0..) {
         let secrets = secret_words(&key, seed, signature);

@@ -14,7 +14,10 @@ pub fn write_lane<L: Lanes>(string: &mut [L], lane: usize, bytes: &[u8]) {
         word.words_mut()[lane] = u64::from_le_bytes(*bytes);
     }
     if !tail.is_empty() {
-        let last = tail.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte));
+        let last = tail
+            .iter()
+            .rev()
+            .fold(0, |word, &byte| word << 8 | u64::from(byte));
         string[whole.len()].words_mut()[lane] = last;
     }
 }

@@ -38,7 +38,9 @@ pub(crate) fn rounds<L: Lanes>(state: &mut State<L>, needed: usize) {
 fn round<L: Lanes>(from: &State<L>, to: &mut State<L>, constant: u64, needed: usize) {
     let mut parity = [L::ZERO; 5];
     for x in 0..5 {
-        parity[x] = from[x].xor3(from[x + 5], from[x + 10]).xor3(from[x + 15], from[x + 20]);
+        parity[x] = from[x]
+            .xor3(from[x + 5], from[x + 10])
+            .xor3(from[x + 15], from[x + 20]);
     }
     let mut theta = [L::ZERO; 5];
     for x in 0..5 {
@@ -64,7 +66,11 @@ fn plane<L: Lanes, const Y: usize>(from: &State<L>, theta: &[L; 5], to: &mut Sta
         let column = (x + 3 * Y) % 5;
         let source = column + 5 * x;
         let word = from[source] ^ theta[column];
-        *slot = if source == 0 { word } else { word.rotate_left(ROTATIONS[source]) };
+        *slot = if source == 0 {
+            word
+        } else {
+            word.rotate_left(ROTATIONS[source])
+        };
     }
     for x in 0..5 {
         to[5 * Y + x] = moved[x].xor_not_and(moved[(x + 1) % 5], moved[(x + 2) % 5]);

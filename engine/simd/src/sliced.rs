@@ -77,7 +77,9 @@ impl<const BITS: usize, const TABLES: usize> Matrix<BITS, TABLES> {
         const { assert!(TABLES <= 8 && TABLES << BITS <= 256) };
         let pick = |row, first: usize| {
             let present = first..columns.min(first + BITS);
-            present.map(|column| usize::from(entry(row, column)) << (column - first)).sum::<usize>()
+            present
+                .map(|column| usize::from(entry(row, column)) << (column - first))
+                .sum::<usize>()
         };
         let picks = (0..columns).step_by(Self::PASS).flat_map(|pass| {
             (0..rows).map(move |row| {
@@ -89,7 +91,10 @@ impl<const BITS: usize, const TABLES: usize> Matrix<BITS, TABLES> {
                 words
             })
         });
-        Self { rows, picks: picks.collect() }
+        Self {
+            rows,
+            picks: picks.collect(),
+        }
     }
 
     /// Adds the product with `input` to the start of `sum`.
@@ -100,8 +105,10 @@ impl<const BITS: usize, const TABLES: usize> Matrix<BITS, TABLES> {
             #[inline(always)]
             move || {
                 let sum = &mut sum[..self.rows];
-                for (picks, input) in
-                    self.picks.chunks_exact(self.rows).zip(input.chunks(Self::PASS))
+                for (picks, input) in self
+                    .picks
+                    .chunks_exact(self.rows)
+                    .zip(input.chunks(Self::PASS))
                 {
                     let (whole, rest) = input.as_chunks::<BITS>();
                     for (table, columns) in tables.chunks_exact_mut(1 << BITS).zip(whole) {

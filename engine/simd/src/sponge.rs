@@ -41,7 +41,11 @@ impl<'a, L: Lanes> Sponge<'a, L> {
     #[inline(always)]
     pub fn new(shake: Shake, state: &'a mut State<L>) -> Self {
         *state = [L::ZERO; 25];
-        Self { state, rate: shake.rate(), position: 0 }
+        Self {
+            state,
+            rate: shake.rate(),
+            position: 0,
+        }
     }
 
     /// Absorbs the same `bytes`-long little-endian integer in every lane.
@@ -87,7 +91,14 @@ impl<'a, L: Lanes> Sponge<'a, L> {
         state[index] = state[index] ^ L::splat(u64::from(PAD_FIRST) << shift);
         state[words - 1] = state[words - 1] ^ L::splat(u64::from(PAD_LAST) << 56);
         for block in output.chunks_mut(words) {
-            permute(state, if block.len() == words { 25 } else { block.len() });
+            permute(
+                state,
+                if block.len() == words {
+                    25
+                } else {
+                    block.len()
+                },
+            );
             for (to, from) in block.iter_mut().zip(&*state) {
                 *to = *from;
             }
@@ -116,5 +127,9 @@ impl<'a, L: Lanes> Sponge<'a, L> {
 /// The bits that `word.shift_left(shift)` drops.
 #[inline(always)]
 fn overflow<L: Lanes>(word: L, shift: u32) -> L {
-    if shift == 0 { L::ZERO } else { word.shift_right(64 - shift) }
+    if shift == 0 {
+        L::ZERO
+    } else {
+        word.shift_right(64 - shift)
+    }
 }

@@ -21,12 +21,21 @@ pub struct Stream<'a> {
 impl<'a> Stream<'a> {
     /// Fills `output` with the hash of `input`.
     pub fn new(shake: Shake, input: &'a [u8], output: &'a mut [u8]) -> Self {
-        Self { rate: shake.rate(), current: input, rest: &[], absorbed: false, output }
+        Self {
+            rate: shake.rate(),
+            current: input,
+            rest: &[],
+            absorbed: false,
+            output,
+        }
     }
 
     /// Fills `output` with the hash of the concatenation of `parts`.
     pub fn of_parts(shake: Shake, parts: &'a [&'a [u8]], output: &'a mut [u8]) -> Self {
-        Self { rest: parts, ..Self::new(shake, &[], output) }
+        Self {
+            rest: parts,
+            ..Self::new(shake, &[], output)
+        }
     }
 
     /// The next block of input, which is empty once all of it is in.
@@ -49,20 +58,28 @@ impl<'a> Stream<'a> {
     #[inline(always)]
     fn needed(&self) -> usize {
         let last = self.absorbed && self.output.len() <= self.rate;
-        if last { self.output.len().div_ceil(8) } else { 25 }
+        if last {
+            self.output.len().div_ceil(8)
+        } else {
+            25
+        }
     }
 
     /// Assembles a block that spans parts, or pads the final one.
     fn gather(&mut self, block: &mut [u8]) {
         let mut filled = 0;
         loop {
-            let (head, tail) = self.current.split_at(self.current.len().min(self.rate - filled));
+            let (head, tail) = self
+                .current
+                .split_at(self.current.len().min(self.rate - filled));
             block[filled..][..head.len()].copy_from_slice(head);
             (filled, self.current) = (filled + head.len(), tail);
             if filled == self.rate {
                 return;
             }
-            let Some(next) = self.rest.split_off_first() else { break };
+            let Some(next) = self.rest.split_off_first() else {
+                break;
+            };
             self.current = next;
         }
         block[filled..].fill(0);
@@ -112,7 +129,10 @@ impl Kernel for Streams<'_, '_> {
                 state = [L::ZERO; 25];
                 slots.fill_with(|| self.0.next());
             } else {
-                for (lane, slot) in slots.iter_mut().enumerate().filter(|(_, slot)| slot.is_none())
+                for (lane, slot) in slots
+                    .iter_mut()
+                    .enumerate()
+                    .filter(|(_, slot)| slot.is_none())
                 {
                     *slot = self.0.next();
                     state.iter_mut().for_each(|word| word.words_mut()[lane] = 0);
@@ -149,7 +169,10 @@ fn step<L: Lanes>(
     L::xor_rows(words, &blocks);
     permute(state, needed);
     for (lane, slot) in slots.iter_mut().enumerate() {
-        if slot.as_mut().is_some_and(|stream| stream.drain(state, lane)) {
+        if slot
+            .as_mut()
+            .is_some_and(|stream| stream.drain(state, lane))
+        {
             *slot = None;
         }
     }

@@ -27,7 +27,14 @@ pub fn reveal_is_zero(word: u64) -> bool {
 
 #[cfg(target_arch = "x86_64")]
 fn request(code: usize, bytes: &mut [u8]) {
-    let arguments = [code, bytes.as_mut_ptr().expose_provenance(), bytes.len(), 0, 0, 0];
+    let arguments = [
+        code,
+        bytes.as_mut_ptr().expose_provenance(),
+        bytes.len(),
+        0,
+        0,
+        0,
+    ];
     // SAFETY: the rotations add up to 128 bits and the exchange is of a register with itself, so
     // nothing changes but the flags. Valgrind spots the sequence, reads `arguments` and sets rdx.
     unsafe {

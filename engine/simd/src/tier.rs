@@ -117,7 +117,11 @@ pub struct Cpu(Tier);
 impl Cpu {
     /// Checks that this CPU has `tier`.
     pub fn new(tier: Tier) -> Result<Self, TierError> {
-        if tier.is_available() { Ok(Self(tier)) } else { Err(TierError::Unavailable(tier)) }
+        if tier.is_available() {
+            Ok(Self(tier))
+        } else {
+            Err(TierError::Unavailable(tier))
+        }
     }
 
     /// The fastest tier of this CPU.

@@ -14,14 +14,20 @@ pub struct Wiped<T: Copy> {
 impl<T: Copy> Wiped<T> {
     /// `len` copies of `blank`, which is also what dropping writes.
     pub fn new(blank: T, len: usize) -> Self {
-        Self { items: vec![blank; len].into_boxed_slice(), blank }
+        Self {
+            items: vec![blank; len].into_boxed_slice(),
+            blank,
+        }
     }
 }
 
 impl Wiped<u8> {
     /// A copy of `bytes`.
     pub fn copy_of(bytes: &[u8]) -> Self {
-        Self { items: bytes.into(), blank: 0 }
+        Self {
+            items: bytes.into(),
+            blank: 0,
+        }
     }
 }
 

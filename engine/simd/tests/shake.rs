@@ -6,7 +6,9 @@ use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 use shake::{ExtendableOutput, Shake128, Shake256};
 
-const LENGTHS: [usize; 16] = [0, 1, 7, 8, 9, 40, 41, 81, 135, 136, 137, 167, 168, 169, 336, 1000];
+const LENGTHS: [usize; 16] = [
+    0, 1, 7, 8, 9, 40, 41, 81, 135, 136, 137, 167, 168, 169, 336, 1000,
+];
 
 fn cpus() -> impl Iterator<Item = Cpu> {
     Tier::ALL.iter().filter_map(|&tier| Cpu::new(tier).ok())
@@ -53,7 +55,11 @@ impl Kernel for CheckSponge {
         for (lane, input) in inputs.iter().enumerate() {
             let mut output = vec![0; output_len];
             read_lane(&words, lane, &mut output);
-            assert_eq!(output, expected(shake, input, output_len), "{parts:?} {output_len}");
+            assert_eq!(
+                output,
+                expected(shake, input, output_len),
+                "{parts:?} {output_len}"
+            );
         }
     }
 }
@@ -81,16 +87,22 @@ fn streams_of_mixed_lengths_rates_and_alignments_match() {
             let mut jobs: Vec<_> = (0..count)
                 .map(|_| {
                     let shake = [Shake::Bits128, Shake::Bits256][below(2)];
-                    let parts: Vec<_> =
-                        (0..below(4)).map(|_| &pool[below(64)..][..LENGTHS[below(16)]]).collect();
+                    let parts: Vec<_> = (0..below(4))
+                        .map(|_| &pool[below(64)..][..LENGTHS[below(16)]])
+                        .collect();
                     (shake, parts, vec![0; LENGTHS[below(16)]])
                 })
                 .collect();
             cpu.shake(
-                jobs.iter_mut().map(|(shake, parts, out)| Stream::of_parts(*shake, parts, out)),
+                jobs.iter_mut()
+                    .map(|(shake, parts, out)| Stream::of_parts(*shake, parts, out)),
             );
             for (shake, parts, output) in jobs {
-                assert_eq!(output, expected(shake, &parts.concat(), output.len()), "{cpu:?}");
+                assert_eq!(
+                    output,
+                    expected(shake, &parts.concat(), output.len()),
+                    "{cpu:?}"
+                );
             }
         }
     }

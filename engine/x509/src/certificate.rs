@@ -81,12 +81,20 @@ impl Fields {
 
     /// The identifier by which what it signs names its key.
     pub(crate) fn key_id(&self) -> Vec<u8> {
-        self.extensions.key_id.clone().unwrap_or_else(|| self.key.identifier())
+        self.extensions
+            .key_id
+            .clone()
+            .unwrap_or_else(|| self.key.identifier())
     }
 
     /// For an error.
     pub(crate) fn label(&self) -> String {
-        match self.extensions.names.first().filter(|_| self.subject.is_empty()) {
+        match self
+            .extensions
+            .names
+            .first()
+            .filter(|_| self.subject.is_empty())
+        {
             Some(name) => crate::error::quoted(&name.to_string()),
             None => crate::error::quoted(&self.subject.to_string()),
         }

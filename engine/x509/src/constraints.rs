@@ -62,7 +62,10 @@ impl Constraints {
     pub fn parse(permitted: &[String], excluded: &[String]) -> Result<Self> {
         check_count(permitted.len() + excluded.len())?;
         let parse = |texts: &[String]| texts.iter().map(|text| text.parse()).collect::<Result<_>>();
-        Ok(Self { permitted: parse(permitted)?, excluded: parse(excluded)? })
+        Ok(Self {
+            permitted: parse(permitted)?,
+            excluded: parse(excluded)?,
+        })
     }
 
     /// Whether it limits nothing.
@@ -71,22 +74,39 @@ impl Constraints {
     }
 
     pub(crate) fn read(der: &[u8]) -> Result<Self> {
-        let Encoded { permitted, excluded } = Encoded::from_der(der)?;
+        let Encoded {
+            permitted,
+            excluded,
+        } = Encoded::from_der(der)?;
         let (permitted, excluded) = (permitted.unwrap_or_default(), excluded.unwrap_or_default());
         check_count(permitted.len() + excluded.len())?;
         let read = |all: Vec<EncodedSubtree>| {
-            all.into_iter().map(|subtree| Subtree::read(subtree.base)).collect::<Result<_>>()
+            all.into_iter()
+                .map(|subtree| Subtree::read(subtree.base))
+                .collect::<Result<_>>()
         };
-        Ok(Self { permitted: read(permitted)?, excluded: read(excluded)? })
+        Ok(Self {
+            permitted: read(permitted)?,
+            excluded: read(excluded)?,
+        })
     }
 
     pub(crate) fn write(&self) -> Result<Vec<u8>> {
         let write = |all: &[Subtree]| {
-            let encoded = all.iter().map(|subtree| Ok(EncodedSubtree { base: subtree.write()? }));
-            (!all.is_empty()).then(|| encoded.collect::<Result<_>>()).transpose()
+            let encoded = all.iter().map(|subtree| {
+                Ok(EncodedSubtree {
+                    base: subtree.write()?,
+                })
+            });
+            (!all.is_empty())
+                .then(|| encoded.collect::<Result<_>>())
+                .transpose()
         };
-        Ok(Encoded { permitted: write(&self.permitted)?, excluded: write(&self.excluded)? }
-            .to_der()?)
+        Ok(Encoded {
+            permitted: write(&self.permitted)?,
+            excluded: write(&self.excluded)?,
+        }
+        .to_der()?)
     }
 
     /// `whose` names the holder of the constraints in the error.
@@ -112,8 +132,11 @@ impl Constraints {
                 ));
             }
             if !permitted.is_empty() && !permitted.iter().any(|subtree| subtree.holds(&plain)) {
-                let some: Vec<_> =
-                    permitted.iter().take(5).map(|subtree| quoted(&subtree.to_string())).collect();
+                let some: Vec<_> = permitted
+                    .iter()
+                    .take(5)
+                    .map(|subtree| quoted(&subtree.to_string()))
+                    .collect();
                 return Err(not_allowed!(
                     "the name {shown} is outside the name constraints of {whose}, which permit {}",
                     some.join(", ")
@@ -167,7 +190,9 @@ impl Subtree {
         if Form::of(&any)? == Some(Form::Ip) {
             let (base, mask) = any.value().split_at(any.value().len() / 2);
             let network = IpNet::with_netmask(address(base)?, address(mask)?);
-            return network.map(Self::Ip).map_err(|_| invalid!("it has a network mask with gaps"));
+            return network
+                .map(Self::Ip)
+                .map_err(|_| invalid!("it has a network mask with gaps"));
         }
         Ok(match Name::read(any.clone())? {
             Name::Dns(text) => Self::Dns(text),
@@ -227,7 +252,11 @@ impl Subtree {
 /// `base` is a host, or a dot and a domain above it.
 fn is_host_in(host: &str, base: &str) -> bool {
     let base = base.strip_suffix('.').unwrap_or(base);
-    let start = if base.starts_with('.') { host.len().saturating_sub(base.len()) } else { 0 };
+    let start = if base.starts_with('.') {
+        host.len().saturating_sub(base.len())
+    } else {
+        0
+    };
     host.as_bytes()[start..].eq_ignore_ascii_case(base.as_bytes())
 }
 

@@ -50,7 +50,12 @@ impl Reason {
 
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(REASONS.iter().find(|row| row.1 == self.0).map_or("unknown", |row| row.0))
+        f.write_str(
+            REASONS
+                .iter()
+                .find(|row| row.1 == self.0)
+                .map_or("unknown", |row| row.0),
+        )
     }
 }
 
@@ -59,7 +64,10 @@ impl FromStr for Reason {
 
     fn from_str(text: &str) -> Result<Self> {
         crate::usage::find(&REASONS, text).map(Self).ok_or_else(|| {
-            let usual = REASONS.iter().filter(|row| Self(row.1) != Self::HOLD).map(|row| row.0);
+            let usual = REASONS
+                .iter()
+                .filter(|row| Self(row.1) != Self::HOLD)
+                .map(|row| row.0);
             invalid!(
                 "{} is not a reason; use {}",
                 quoted(text),
@@ -85,8 +93,11 @@ pub struct CrlEntry {
 impl CrlEntry {
     fn read(entry: RevokedCert) -> Result<Self> {
         let (mut reason, mut invalid_since) = (CrlReason::Unspecified, None);
-        for Extension { extn_id, critical, extn_value } in
-            entry.crl_entry_extensions.unwrap_or_default()
+        for Extension {
+            extn_id,
+            critical,
+            extn_value,
+        } in entry.crl_entry_extensions.unwrap_or_default()
         {
             match extn_id {
                 ID_CE_CRL_REASONS => reason = Decode::from_der(extn_value.as_bytes())?,
@@ -100,15 +111,27 @@ impl CrlEntry {
         if reason == CrlReason::RemoveFromCRL {
             return Err(unsupported(ID_CE_DELTA_CRL_INDICATOR));
         }
-        let (serial, time) = (Serial(entry.serial_number), time::read(entry.revocation_date));
-        Ok(Self { serial, time, reason: Reason(reason), invalid_since })
+        let (serial, time) = (
+            Serial(entry.serial_number),
+            time::read(entry.revocation_date),
+        );
+        Ok(Self {
+            serial,
+            time,
+            reason: Reason(reason),
+            invalid_since,
+        })
     }
 
     fn write(self, out: &mut Vec<u8>) -> Result<()> {
         let mut list = Vec::new();
         // RFC 5280, section 5.3.1, has this reason left out.
         if self.reason != Reason::UNSPECIFIED {
-            list.push(extension(ID_CE_CRL_REASONS, false, self.reason.0.to_der()?)?);
+            list.push(extension(
+                ID_CE_CRL_REASONS,
+                false,
+                self.reason.0.to_der()?,
+            )?);
         }
         if let Some(since) = self.invalid_since {
             let since = GeneralizedTime::from_date_time(time::write(since)?.to_date_time());
@@ -147,10 +170,21 @@ impl<'a> Body<'a> {
             let (algorithm, issuer) = (reader.decode()?, reader.decode()?);
             let (this_update, next_update) = (reader.decode()?, reader.decode()?);
             let has_entries = reader.peek_byte() == Some(0x30);
-            let entries = if has_entries { reader.decode::<AnyRef>()?.value() } else { &[] };
+            let entries = if has_entries {
+                reader.decode::<AnyRef>()?.value()
+            } else {
+                &[]
+            };
             let extensions = reader.context_specific(der::TagNumber(0), der::TagMode::Explicit)?;
             let extensions = extensions.unwrap_or_default();
-            Ok(Self { algorithm, issuer, this_update, next_update, entries, extensions })
+            Ok(Self {
+                algorithm,
+                issuer,
+                this_update,
+                next_update,
+                entries,
+                extensions,
+            })
         })
     }
 }
@@ -205,7 +239,12 @@ impl Crl {
         envelope.require_algorithm(&signature_algorithm)?;
         extensions::require_distinct(&body.extensions)?;
         let (mut number, mut scope, mut authority_key_id) = (None, None, None);
-        for Extension { extn_id, critical, extn_value } in body.extensions {
+        for Extension {
+            extn_id,
+            critical,
+            extn_value,
+        } in body.extensions
+        {
             let value = extn_value.as_bytes();
             match extn_id {
                 ID_CE_CRL_NUMBER => {
@@ -300,7 +339,10 @@ impl CrlTemplate {
         for entry in entries {
             entry?.write(&mut list)?;
         }
-        Ok(Unsigned { body: self.body(issuer, &algorithm, list)?, algorithm })
+        Ok(Unsigned {
+            body: self.body(issuer, &algorithm, list)?,
+            algorithm,
+        })
     }
 
     fn body(
@@ -317,7 +359,9 @@ impl CrlTemplate {
             this_update: time::write(self.this_update)?,
             next_update: time::write(self.next_update)?,
             // An empty list must be left out.
-            entries: (!list.is_empty()).then(|| Any::new(Tag::Sequence, list)).transpose()?,
+            entries: (!list.is_empty())
+                .then(|| Any::new(Tag::Sequence, list))
+                .transpose()?,
             extensions: vec![
                 extension(ID_CE_AUTHORITY_KEY_IDENTIFIER, false, key_id)?,
                 extension(ID_CE_CRL_NUMBER, false, self.number.to_der()?)?,

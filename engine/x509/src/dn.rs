@@ -28,16 +28,41 @@ const ATTRIBUTES: [(&str, Oid, Tag, usize); 18] = [
     ("S", Oid::new_unwrap("2.5.4.8"), Tag::Utf8String, 128),
     ("L", Oid::new_unwrap("2.5.4.7"), Tag::Utf8String, 128),
     ("STREET", Oid::new_unwrap("2.5.4.9"), Tag::Utf8String, 128),
-    ("DC", Oid::new_unwrap("0.9.2342.19200300.100.1.25"), Tag::Ia5String, 63),
-    ("UID", Oid::new_unwrap("0.9.2342.19200300.100.1.1"), Tag::Utf8String, 256),
-    ("serialNumber", Oid::new_unwrap("2.5.4.5"), Tag::PrintableString, 64),
+    (
+        "DC",
+        Oid::new_unwrap("0.9.2342.19200300.100.1.25"),
+        Tag::Ia5String,
+        63,
+    ),
+    (
+        "UID",
+        Oid::new_unwrap("0.9.2342.19200300.100.1.1"),
+        Tag::Utf8String,
+        256,
+    ),
+    (
+        "serialNumber",
+        Oid::new_unwrap("2.5.4.5"),
+        Tag::PrintableString,
+        64,
+    ),
     ("emailAddress", EMAIL, Tag::Ia5String, 255),
     ("E", EMAIL, Tag::Ia5String, 255),
     ("SN", Oid::new_unwrap("2.5.4.4"), Tag::Utf8String, 128),
     ("GN", Oid::new_unwrap("2.5.4.42"), Tag::Utf8String, 128),
     ("title", Oid::new_unwrap("2.5.4.12"), Tag::Utf8String, 64),
-    ("postalCode", Oid::new_unwrap("2.5.4.17"), Tag::Utf8String, 40),
-    ("organizationIdentifier", Oid::new_unwrap("2.5.4.97"), Tag::Utf8String, 128),
+    (
+        "postalCode",
+        Oid::new_unwrap("2.5.4.17"),
+        Tag::Utf8String,
+        40,
+    ),
+    (
+        "organizationIdentifier",
+        Oid::new_unwrap("2.5.4.97"),
+        Tag::Utf8String,
+        128,
+    ),
 ];
 
 /// Shown as in RFC 4514. Two are equal whatever their string types, letter case and spacing.
@@ -58,7 +83,10 @@ impl Dn {
     }
 
     pub(crate) fn values(&self, oid: Oid) -> impl Iterator<Item = String> {
-        self.0.iter().filter(move |part| part.oid == oid).filter_map(|part| text(&part.value))
+        self.0
+            .iter()
+            .filter(move |part| part.oid == oid)
+            .filter_map(|part| text(&part.value))
     }
 
     /// The names of its attributes, as they are shown.
@@ -73,7 +101,9 @@ impl Dn {
     /// Refuses what has no place in a new certificate.
     pub(crate) fn check(&self) -> Result<()> {
         if self.0.to_der()?.len() > MAX_BYTES {
-            return Err(invalid!("the subject is over {MAX_BYTES} bytes; shorten it"));
+            return Err(invalid!(
+                "the subject is over {MAX_BYTES} bytes; shorten it"
+            ));
         }
         let is_bad = |value| {
             text(value).is_none_or(|text| text.is_empty() || text.contains(char::is_control))
@@ -92,12 +122,21 @@ impl Dn {
 
     /// For comparing: RFC 5280, section 7.1, without its Unicode normalisation.
     fn folded(&self) -> &Folded {
-        let fold =
-            |text: String| text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
+        let fold = |text: String| {
+            text.to_lowercase()
+                .split_whitespace()
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
         let parts = self.0.iter_rdn().map(|rdn| {
             let mut part: Vec<_> = (rdn.iter())
                 .map(|one| {
-                    (one.oid, text(&one.value).map(fold).ok_or_else(|| one.value.value().to_vec()))
+                    (
+                        one.oid,
+                        text(&one.value)
+                            .map(fold)
+                            .ok_or_else(|| one.value.value().to_vec()),
+                    )
                 })
                 .collect();
             part.sort();
@@ -114,16 +153,27 @@ impl PartialEq for Dn {
 }
 
 fn attribute_name(oid: Oid) -> String {
-    ATTRIBUTES.iter().find(|row| row.1 == oid).map_or_else(|| oid.to_string(), |row| row.0.into())
+    ATTRIBUTES
+        .iter()
+        .find(|row| row.1 == oid)
+        .map_or_else(|| oid.to_string(), |row| row.0.into())
 }
 
 fn text(value: &Any) -> Option<String> {
     let bytes = value.value();
     match value.tag() {
         Tag::BmpString => {
-            let (units, []) = bytes.as_chunks() else { return None };
-            String::from_utf16(&units.iter().copied().map(u16::from_be_bytes).collect::<Vec<_>>())
-                .ok()
+            let (units, []) = bytes.as_chunks() else {
+                return None;
+            };
+            String::from_utf16(
+                &units
+                    .iter()
+                    .copied()
+                    .map(u16::from_be_bytes)
+                    .collect::<Vec<_>>(),
+            )
+            .ok()
         }
         // Tools put Latin-1 there.
         Tag::TeletexString => Some(bytes.iter().copied().map(char::from).collect()),
@@ -160,7 +210,9 @@ fn escape(text: &str, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     for (place, c) in text.char_indices() {
         let is_edge = place == 0 && "# ".contains(c) || place + 1 == text.len() && c == ' ';
         if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
-            c.to_string().bytes().try_for_each(|byte| write!(f, "\\{byte:02x}"))?;
+            c.to_string()
+                .bytes()
+                .try_for_each(|byte| write!(f, "\\{byte:02x}"))?;
         } else if is_edge || "\"+,;<>\\".contains(c) {
             write!(f, "\\{c}")?;
         } else {
@@ -191,8 +243,10 @@ impl FromStr for Dn {
         };
         let mut sequence = RdnSequence::default();
         for part in parts {
-            let attributes =
-                split(part, '+').into_iter().map(attribute).collect::<Result<Vec<_>>>();
+            let attributes = split(part, '+')
+                .into_iter()
+                .map(attribute)
+                .collect::<Result<Vec<_>>>();
             sequence.push(attributes?.try_into()?);
         }
         let name = Self::new(Name::from_der(&sequence.to_der()?)?);
@@ -224,8 +278,12 @@ fn attribute(part: &str) -> Result<Attribute> {
         )
     };
     let (name, value) = part.split_once('=').ok_or_else(|| bad("has no ="))?;
-    let known = ATTRIBUTES.iter().find(|row| row.0.eq_ignore_ascii_case(name.trim()));
-    let oid = known.map(|row| row.1).or_else(|| Oid::new(name.trim()).ok());
+    let known = ATTRIBUTES
+        .iter()
+        .find(|row| row.0.eq_ignore_ascii_case(name.trim()));
+    let oid = known
+        .map(|row| row.1)
+        .or_else(|| Oid::new(name.trim()).ok());
     let oid = oid.ok_or_else(|| bad("is not a known attribute, nor an OID"))?;
     let (tag, most) = (ATTRIBUTES.iter().find(|row| row.1 == oid))
         .map_or((Tag::Utf8String, MAX_BYTES), |row| (row.2, row.3));
@@ -233,7 +291,9 @@ fn attribute(part: &str) -> Result<Attribute> {
     // For its unescaping, which would drop an escape that is cut short by the end.
     let value = value.trim_start().replace("\\/", "/");
     let marked = Attribute::from_str(&format!("2.5.4.3=[{value}]")).ok();
-    let value = marked.as_ref().and_then(|marked| str::from_utf8(marked.value.value()).ok());
+    let value = marked
+        .as_ref()
+        .and_then(|marked| str::from_utf8(marked.value.value()).ok());
     let value = value.map(|marked| &marked[1..marked.len() - 1]);
     let value = value.ok_or_else(|| bad("has a bad escape"))?;
     let fits = match tag {
@@ -243,7 +303,12 @@ fn attribute(part: &str) -> Result<Attribute> {
     };
     let least = if most == 2 { 2 } else { 1 };
     if !fits || !(least..=most).contains(&value.chars().count()) {
-        return Err(bad(&format!("needs {least} to {most} characters that its type allows")));
+        return Err(bad(&format!(
+            "needs {least} to {most} characters that its type allows"
+        )));
     }
-    Ok(Attribute { oid, value: Any::new(tag, value.as_bytes())? })
+    Ok(Attribute {
+        oid,
+        value: Any::new(tag, value.as_bytes())?,
+    })
 }

@@ -21,7 +21,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl From<der::Error> for Error {
     fn from(error: der::Error) -> Self {
-        Self::Invalid(format!("it is not well-formed DER ({error}); make or copy it again"))
+        Self::Invalid(format!(
+            "it is not well-formed DER ({error}); make or copy it again"
+        ))
     }
 }
 

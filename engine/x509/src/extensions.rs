@@ -74,7 +74,9 @@ impl Extensions {
     /// Policies are understood, in that any policy is accepted.
     pub(crate) fn unknown_critical(&self) -> Option<Oid> {
         let critical = self.others.iter().filter(|other| other.critical);
-        critical.map(|other| other.extn_id).find(|&oid| oid != ID_CE_CERTIFICATE_POLICIES)
+        critical
+            .map(|other| other.extn_id)
+            .find(|&oid| oid != ID_CE_CERTIFICATE_POLICIES)
     }
 
     pub(crate) fn read(list: Vec<Extension>) -> Result<Self> {
@@ -110,8 +112,10 @@ impl Extensions {
             ID_CE_AUTHORITY_KEY_IDENTIFIER => self.authority_key_id = read_authority_key_id(der)?,
             ID_CE_CRL_DISTRIBUTION_POINTS => {
                 let points = Vec::<DistributionPoint>::from_der(der)?.into_iter();
-                self.crl_urls =
-                    points.filter_map(|point| point.distribution_point).flat_map(urls).collect();
+                self.crl_urls = points
+                    .filter_map(|point| point.distribution_point)
+                    .flat_map(urls)
+                    .collect();
             }
             ID_PE_AUTHORITY_INFO_ACCESS => {
                 let ways = Vec::<AccessDescription>::from_der(der)?.into_iter();
@@ -138,25 +142,49 @@ impl Extensions {
         if let Some(purposes) = &self.purposes {
             let oids: Vec<_> = purposes.iter().map(|purpose| purpose.0).collect();
             // RFC 3161, section 2.3.
-            add(ID_CE_EXT_KEY_USAGE, *purposes == [Purpose::TIME_STAMPING], oids.to_der()?)?;
+            add(
+                ID_CE_EXT_KEY_USAGE,
+                *purposes == [Purpose::TIME_STAMPING],
+                oids.to_der()?,
+            )?;
         }
         if !self.names.is_empty() {
-            let names = self.names.iter().map(Name::write).collect::<Result<Vec<_>>>()?;
+            let names = self
+                .names
+                .iter()
+                .map(Name::write)
+                .collect::<Result<Vec<_>>>()?;
             add(ID_CE_SUBJECT_ALT_NAME, is_subject_empty, names.to_der()?)?;
         }
         if !self.constraints.is_empty() {
             add(ID_CE_NAME_CONSTRAINTS, true, self.constraints.write()?)?;
         }
         if let Some(id) = &self.key_id {
-            add(ID_CE_SUBJECT_KEY_IDENTIFIER, false, OctetString::new(&id[..])?.to_der()?)?;
+            add(
+                ID_CE_SUBJECT_KEY_IDENTIFIER,
+                false,
+                OctetString::new(&id[..])?.to_der()?,
+            )?;
         }
         if let Some(id) = &self.authority_key_id {
-            add(ID_CE_AUTHORITY_KEY_IDENTIFIER, false, write_authority_key_id(id)?)?;
+            add(
+                ID_CE_AUTHORITY_KEY_IDENTIFIER,
+                false,
+                write_authority_key_id(id)?,
+            )?;
         }
         if !self.crl_urls.is_empty() {
-            let names = self.crl_urls.iter().map(location).collect::<der::Result<_>>()?;
+            let names = self
+                .crl_urls
+                .iter()
+                .map(location)
+                .collect::<der::Result<_>>()?;
             let distribution_point = Some(DistributionPointName::FullName(names));
-            let point = DistributionPoint { distribution_point, reasons: None, crl_issuer: None };
+            let point = DistributionPoint {
+                distribution_point,
+                reasons: None,
+                crl_issuer: None,
+            };
             add(ID_CE_CRL_DISTRIBUTION_POINTS, false, vec![point].to_der()?)?;
         }
         if !self.issuer_urls.is_empty() {
@@ -166,7 +194,11 @@ impl Extensions {
                     access_location: location(url)?,
                 })
             };
-            let ways = self.issuer_urls.iter().map(way).collect::<der::Result<Vec<_>>>()?;
+            let ways = self
+                .issuer_urls
+                .iter()
+                .map(way)
+                .collect::<der::Result<Vec<_>>>()?;
             add(ID_PE_AUTHORITY_INFO_ACCESS, false, ways.to_der()?)?;
         }
         list.extend(self.others.iter().cloned());
@@ -175,17 +207,26 @@ impl Extensions {
 
     /// The name, or else the OID, of each extension that has no field, and whether it is critical.
     pub fn other_names(&self) -> impl Iterator<Item = (String, bool)> {
-        self.others.iter().map(|other| (name(other.extn_id), other.critical))
+        self.others
+            .iter()
+            .map(|other| (name(other.extn_id), other.critical))
     }
 }
 
 pub(crate) fn name(oid: Oid) -> String {
     let known = const_oid::db::DB.by_oid(&oid);
-    known.map_or_else(|| oid.to_string(), |name| name.trim_start_matches("id-ce-").to_owned())
+    known.map_or_else(
+        || oid.to_string(),
+        |name| name.trim_start_matches("id-ce-").to_owned(),
+    )
 }
 
 pub(crate) fn extension(extn_id: Oid, critical: bool, der: Vec<u8>) -> Result<Extension> {
-    Ok(Extension { extn_id, critical, extn_value: OctetString::new(der)? })
+    Ok(Extension {
+        extn_id,
+        critical,
+        extn_value: OctetString::new(der)?,
+    })
 }
 
 pub(crate) fn require_distinct(list: &[Extension]) -> Result<()> {
@@ -193,19 +234,31 @@ pub(crate) fn require_distinct(list: &[Extension]) -> Result<()> {
         return Err(invalid!("it has over {MAX_EXTENSIONS} extensions"));
     }
     let mut seen = HashSet::new();
-    match list.iter().find(|extension| !seen.insert(extension.extn_id)) {
-        Some(twice) => Err(invalid!("it has the extension {} twice", name(twice.extn_id))),
+    match list
+        .iter()
+        .find(|extension| !seen.insert(extension.extn_id))
+    {
+        Some(twice) => Err(invalid!(
+            "it has the extension {} twice",
+            name(twice.extn_id)
+        )),
         None => Ok(()),
     }
 }
 
 pub(crate) fn read_authority_key_id(der: &[u8]) -> Result<Option<Vec<u8>>> {
-    Ok(AuthorityKeyIdentifier::from_der(der)?.key_identifier.map(|id| id.as_bytes().to_vec()))
+    Ok(AuthorityKeyIdentifier::from_der(der)?
+        .key_identifier
+        .map(|id| id.as_bytes().to_vec()))
 }
 
 pub(crate) fn write_authority_key_id(id: &[u8]) -> Result<Vec<u8>> {
     let key_identifier = Some(OctetString::new(id)?);
-    Ok(AuthorityKeyIdentifier { key_identifier, ..Default::default() }.to_der()?)
+    Ok(AuthorityKeyIdentifier {
+        key_identifier,
+        ..Default::default()
+    }
+    .to_der()?)
 }
 
 pub(crate) fn urls(point: DistributionPointName) -> Vec<String> {
@@ -216,6 +269,8 @@ pub(crate) fn urls(point: DistributionPointName) -> Vec<String> {
 }
 
 fn url(name: GeneralName) -> Option<String> {
-    let GeneralName::UniformResourceIdentifier(url) = name else { return None };
+    let GeneralName::UniformResourceIdentifier(url) = name else {
+        return None;
+    };
     Some(url.to_string())
 }

@@ -45,7 +45,11 @@ impl Kind {
 
     /// The most bytes that such a file may have.
     pub fn max_file_bytes(self) -> usize {
-        if self == Self::Crl { MAX_CRL_FILE_BYTES } else { MAX_FILE_BYTES }
+        if self == Self::Crl {
+            MAX_CRL_FILE_BYTES
+        } else {
+            MAX_FILE_BYTES
+        }
     }
 
     /// `der` in a PEM block.
@@ -62,7 +66,12 @@ impl Kind {
 
     /// As [`Kind::read`], for every kind.
     pub fn read_any(file: &[u8]) -> Result<Vec<(Self, Vec<u8>)>> {
-        objects(file, &Self::ALL, MAX_CRL_FILE_BYTES, "a certificate, a request or a CRL")
+        objects(
+            file,
+            &Self::ALL,
+            MAX_CRL_FILE_BYTES,
+            "a certificate, a request or a CRL",
+        )
     }
 }
 
@@ -73,7 +82,9 @@ fn objects(
     wanted: &str,
 ) -> Result<Vec<(Kind, Vec<u8>)>> {
     if file.len() > limit {
-        return Err(invalid!("it is over {limit} bytes, far too large for {wanted}"));
+        return Err(invalid!(
+            "it is over {limit} bytes, far too large for {wanted}"
+        ));
     } else if file.trim_ascii().is_empty() {
         return Err(invalid!("it is empty; pass {wanted} in PEM or DER form"));
     }
@@ -85,8 +96,14 @@ fn objects(
     };
     let (mut found, mut seen, mut other) = (Vec::new(), std::collections::HashSet::new(), None);
     for (label, der) in &blocks {
-        let labelled = Kind::ALL.into_iter().find(|kind| kind.labels().contains(&&**label));
-        let shape = if labelled.is_some() || label.is_empty() { shape(der) } else { Err(None) };
+        let labelled = Kind::ALL
+            .into_iter()
+            .find(|kind| kind.labels().contains(&&**label));
+        let shape = if labelled.is_some() || label.is_empty() {
+            shape(der)
+        } else {
+            Err(None)
+        };
         match shape.or_else(|name| labelled.filter(|_| name.is_none()).ok_or(name)) {
             Ok(kind) if kinds.contains(&kind) => {
                 found.extend(seen.insert(&der[..]).then(|| (kind, der.to_vec())));
@@ -110,8 +127,12 @@ fn whole_sequence(file: &[u8]) -> Option<&[u8]> {
 /// Tells objects apart by their tags. The error may say what else it is.
 fn shape(der: &[u8]) -> Result<Kind, Option<&'static str>> {
     fn fields(sequence: AnyRef<'_>) -> Vec<AnyRef<'_>> {
-        let Ok(mut reader) = SliceReader::new(sequence.value()) else { return Vec::new() };
-        std::iter::from_fn(|| reader.decode().ok()).take(5).collect()
+        let Ok(mut reader) = SliceReader::new(sequence.value()) else {
+            return Vec::new();
+        };
+        std::iter::from_fn(|| reader.decode().ok())
+            .take(5)
+            .collect()
     }
     let tags = |fields: &[AnyRef]| fields.iter().map(Tagged::tag).collect::<Vec<_>>();
     let outer = fields(AnyRef::from_der(der).map_err(|_| None)?);
@@ -128,7 +149,10 @@ fn shape(der: &[u8]) -> Result<Kind, Option<&'static str>> {
         _ => return Err(None),
     };
     match inner[..] {
-        _ if inner.iter().any(|tag| matches!(tag, Tag::UtcTime | Tag::GeneralizedTime)) => {
+        _ if inner
+            .iter()
+            .any(|tag| matches!(tag, Tag::UtcTime | Tag::GeneralizedTime)) =>
+        {
             Ok(Kind::Crl)
         }
         [_, _, _, _, _] => Ok(Kind::Certificate),

@@ -46,11 +46,15 @@ impl SubjectKey {
 
     /// Its algorithm, if it is one of ours.
     pub fn algorithm(&self) -> Option<Algorithm> {
-        PublicKey::from_der(&self.der()).ok().map(|key| key.algorithm())
+        PublicKey::from_der(&self.der())
+            .ok()
+            .map(|key| key.algorithm())
     }
 
     pub(crate) fn rsa_bits(&self) -> Option<u32> {
-        [RSA_ENCRYPTION, ID_RSASSA_PSS].contains(&self.0.algorithm.oid).then_some(())?;
+        [RSA_ENCRYPTION, ID_RSASSA_PSS]
+            .contains(&self.0.algorithm.oid)
+            .then_some(())?;
         let fields: Vec<UintRef> =
             der::Decode::from_der(self.0.subject_public_key.as_bytes()?).ok()?;
         let modulus = fields.first()?.as_bytes();

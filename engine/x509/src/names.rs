@@ -49,7 +49,10 @@ impl Form {
     /// Nothing for a choice that is only passed on.
     pub(crate) fn of(any: &Any) -> Result<Option<Self>> {
         let tag = any.tag();
-        match Self::ALL.into_iter().find(|form| form.tag().number() == tag.number()) {
+        match Self::ALL
+            .into_iter()
+            .find(|form| form.tag().number() == tag.number())
+        {
             Some(form) if form.tag() == tag => Ok(Some(form)),
             None if tag.is_context_specific() => Ok(None),
             _ => Err(invalid!("it has a malformed name")),
@@ -60,11 +63,16 @@ impl Form {
     pub(crate) fn split(text: &str) -> (Self, &str) {
         let text = text.trim();
         let (prefix, rest) = text.split_once(':').unwrap_or_default();
-        if let Some(form) =
-            Self::ALL.into_iter().find(|form| form.name().eq_ignore_ascii_case(prefix))
+        if let Some(form) = Self::ALL
+            .into_iter()
+            .find(|form| form.name().eq_ignore_ascii_case(prefix))
         {
             (form, rest.trim_start())
-        } else if text.split('/').next().is_some_and(|address| address.parse::<IpAddr>().is_ok()) {
+        } else if text
+            .split('/')
+            .next()
+            .is_some_and(|address| address.parse::<IpAddr>().is_ok())
+        {
             (Self::Ip, text)
         } else if !prefix.is_empty() && rest.parse::<u16>().is_err() {
             (Self::Uri, text)
@@ -133,26 +141,32 @@ impl Name {
 
     /// The name as RFC 5280 wants it in a new certificate: in ASCII, and well formed.
     pub(crate) fn normalized(&self) -> Result<Self> {
-        let bad =
-            |advice| invalid!("{} is not a valid name; write {advice}", quoted(&self.to_string()));
+        let bad = |advice| {
+            invalid!(
+                "{} is not a valid name; write {advice}",
+                quoted(&self.to_string())
+            )
+        };
         match self {
             Self::Dns(text) => {
                 let rest = text.strip_prefix("*.");
                 let host = host_name(rest.unwrap_or(text));
                 let name = match rest {
-                    Some(_) => {
-                        host.filter(|host| host.contains('.')).map(|host| format!("*.{host}"))
-                    }
+                    Some(_) => host
+                        .filter(|host| host.contains('.'))
+                        .map(|host| format!("*.{host}")),
                     None => host,
                 };
                 name.map(Self::Dns).ok_or_else(|| {
                     bad("a host name such as www.example.com or *.example.com, and an address as ip:ADDRESS")
                 })
             }
-            Self::Email(text) => {
-                mailbox(text).map(Self::Email).ok_or_else(|| bad("a mailbox such as a@example.com"))
-            }
-            Self::Uri(text) => uri(text).map(Self::Uri).ok_or_else(|| bad("an absolute URI")),
+            Self::Email(text) => mailbox(text)
+                .map(Self::Email)
+                .ok_or_else(|| bad("a mailbox such as a@example.com")),
+            Self::Uri(text) => uri(text)
+                .map(Self::Uri)
+                .ok_or_else(|| bad("an absolute URI")),
             Self::Ip(address) => Ok(Self::Ip(address.to_canonical())),
             Self::Directory(name) => name.check().map(|()| self.clone()),
             Self::Other(_) => Ok(self.clone()),
@@ -192,10 +206,16 @@ pub(crate) fn host_name(text: &str) -> Option<String> {
     let host = idna::domain_to_ascii_cow(text.as_bytes(), AsciiDenyList::URL).ok()?;
     let is_label = |label: &str| {
         (1..64).contains(&label.len())
-            && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
+            && label
+                .bytes()
+                .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
             && label.trim_matches('-') == label
     };
-    let is_address = host.rsplit('.').next()?.bytes().all(|byte| byte.is_ascii_digit());
+    let is_address = host
+        .rsplit('.')
+        .next()?
+        .bytes()
+        .all(|byte| byte.is_ascii_digit());
     (host.len() <= 253 && host.split('.').all(is_label) && !is_address).then(|| host.into_owned())
 }
 
@@ -213,8 +233,16 @@ fn uri(text: &str) -> Option<String> {
         Some(text).filter(|text| text.len() <= MAX_URI_BYTES && !text.contains(is_bad))?,
     )
     .ok()?;
-    let has_rest = text.split_once(':').is_some_and(|(_, rest)| !rest.is_empty());
-    has_rest.then(|| if text.is_ascii() { text.to_owned() } else { url.into() })
+    let has_rest = text
+        .split_once(':')
+        .is_some_and(|(_, rest)| !rest.is_empty());
+    has_rest.then(|| {
+        if text.is_ascii() {
+            text.to_owned()
+        } else {
+            url.into()
+        }
+    })
 }
 
 /// The host that name constraints apply to: a name, written plainly, that every parser would find.
@@ -237,14 +265,25 @@ impl fmt::Display for Name {
             Self::Email(text) => write!(f, "email:{}", printable(text)),
             Self::Directory(name) => write!(f, "dn:{name}"),
             Self::Other(any) => {
-                write!(f, "other[{}]:{}", any.tag().number(), hex::encode(any.value()))
+                write!(
+                    f,
+                    "other[{}]:{}",
+                    any.tag().number(),
+                    hex::encode(any.value())
+                )
             }
         }
     }
 }
 
 pub(crate) fn printable(text: &str) -> String {
-    let escape = |c: char| if c == '\'' { c.to_string() } else { c.escape_debug().to_string() };
+    let escape = |c: char| {
+        if c == '\'' {
+            c.to_string()
+        } else {
+            c.escape_debug().to_string()
+        }
+    };
     text.chars().map(escape).collect()
 }
 
@@ -258,7 +297,8 @@ impl FromStr for Name {
             (Form::Email, rest) => Self::Email(rest.to_owned()),
             (Form::Directory, rest) => Self::Directory(rest.parse()?),
             (Form::Ip, rest) => Self::Ip(
-                rest.parse().map_err(|_| invalid!("{} is not an IP address", quoted(rest)))?,
+                rest.parse()
+                    .map_err(|_| invalid!("{} is not an IP address", quoted(rest)))?,
             ),
         }
         .normalized()

@@ -42,7 +42,8 @@ pub struct Valid<'a> {
 impl<'a> Policy<'a> {
     /// The error is that of the path that got furthest.
     pub fn verify(&self, certificate: &'a Certificate) -> Result<Valid<'a>> {
-        self.extend(&mut vec![certificate], &Cell::new(MAX_LINKS_TRIED)).map_err(|(_, error)| error)
+        self.extend(&mut vec![certificate], &Cell::new(MAX_LINKS_TRIED))
+            .map_err(|(_, error)| error)
     }
 
     fn extend(
@@ -108,7 +109,10 @@ impl<'a> Policy<'a> {
         if let Some(name) = &self.name
             && !subject.extensions.names.iter().any(|own| own.covers(name))
         {
-            return Err(not_allowed!("{} does not have the name {name}", subject.label()));
+            return Err(not_allowed!(
+                "{} does not have the name {name}",
+                subject.label()
+            ));
         }
         if let Some(purpose) = self.purpose {
             check_purpose(purpose, &fields)?;
@@ -116,11 +120,20 @@ impl<'a> Policy<'a> {
 
         let mut checked = Vec::new();
         for pair in path.windows(2) {
-            checked.push((pair[0], revocation::check(pair[0], pair[1], self.crls, self.at)?));
+            checked.push((
+                pair[0],
+                revocation::check(pair[0], pair[1], self.crls, self.at)?,
+            ));
         }
-        let required = if self.requires_every_crl { checked.len() } else { self.crls.len().min(1) };
-        if let Some((unchecked, _)) =
-            checked.iter().take(required).find(|(_, is_vouched)| !is_vouched)
+        let required = if self.requires_every_crl {
+            checked.len()
+        } else {
+            self.crls.len().min(1)
+        };
+        if let Some((unchecked, _)) = checked
+            .iter()
+            .take(required)
+            .find(|(_, is_vouched)| !is_vouched)
         {
             let issuer = quoted(&unchecked.issuer.to_string());
             return Err(not_allowed!(
@@ -134,16 +147,29 @@ impl<'a> Policy<'a> {
 }
 
 fn link(subject: &Certificate, issuer: &Certificate) -> Result<()> {
-    subject.verify_issued_by(issuer).map_err(|error| match error {
-        Error::Insecure(_) => not_allowed!("{}: {error}", issuer.label()),
-        _ => not_allowed!("{}, under the key of {}: {error}", subject.label(), issuer.label()),
-    })
+    subject
+        .verify_issued_by(issuer)
+        .map_err(|error| match error {
+            Error::Insecure(_) => not_allowed!("{}: {error}", issuer.label()),
+            _ => not_allowed!(
+                "{}, under the key of {}: {error}",
+                subject.label(),
+                issuer.label()
+            ),
+        })
 }
 
 /// All but signatures and revocation, for a chain that goes from a subject towards its root.
 pub(crate) fn check_chain(chain: &[&Fields], at: Timestamp) -> Result<()> {
     for (place, certificate) in chain.iter().enumerate() {
-        let (Fields { not_before, not_after, .. }, label) = (certificate, certificate.label());
+        let (
+            Fields {
+                not_before,
+                not_after,
+                ..
+            },
+            label,
+        ) = (certificate, certificate.label());
         if at < *not_before {
             return Err(not_allowed!("{label} is not valid until {not_before}"));
         } else if at.as_second() > not_after.as_second() {
@@ -154,7 +180,10 @@ pub(crate) fn check_chain(chain: &[&Fields], at: Timestamp) -> Result<()> {
                 extensions::name(oid)
             ));
         }
-        certificate.key.require_secure().map_err(|error| not_allowed!("{label}: {error}"))?;
+        certificate
+            .key
+            .require_secure()
+            .map_err(|error| not_allowed!("{label}: {error}"))?;
         check_link(certificate, &chain[place + 1..], place == 0)?;
     }
     Ok(())
@@ -162,7 +191,9 @@ pub(crate) fn check_chain(chain: &[&Fields], at: Timestamp) -> Result<()> {
 
 /// Whether `issuers`, nearest first, may have issued `subject`. `is_last` if nothing is below it.
 pub(crate) fn check_link(subject: &Fields, issuers: &[&Fields], is_last: bool) -> Result<()> {
-    let Some(issuer) = issuers.first() else { return Ok(()) };
+    let Some(issuer) = issuers.first() else {
+        return Ok(());
+    };
     require_ca(issuer, issuers.len() == 1)?;
     let is_counted = is_last || !subject.is_self_issued();
     if !is_last && is_counted && depth_below(issuers) == Some(0) {
@@ -188,7 +219,11 @@ pub(crate) fn require_ca(issuer: &Fields, is_top: bool) -> Result<()> {
             "{} is not a CA, so it cannot issue certificates",
             issuer.label()
         ));
-    } else if issuer.extensions.usage.is_some_and(|usage| !usage.0.contains(KeyCertSign)) {
+    } else if issuer
+        .extensions
+        .usage
+        .is_some_and(|usage| !usage.0.contains(KeyCertSign))
+    {
         return Err(not_allowed!(
             "the key usage of {} does not let it sign certificates",
             issuer.label()
@@ -198,21 +233,32 @@ pub(crate) fn require_ca(issuer: &Fields, is_top: bool) -> Result<()> {
 }
 
 pub(crate) fn check_purpose(purpose: Purpose, chain: &[&Fields]) -> Result<()> {
-    match chain.iter().find(|one| !purpose.is_within(one.extensions.purposes.as_deref())) {
-        Some(one) => {
-            Err(not_allowed!("the extended key usage of {} does not allow {purpose}", one.label()))
-        }
+    match chain
+        .iter()
+        .find(|one| !purpose.is_within(one.extensions.purposes.as_deref()))
+    {
+        Some(one) => Err(not_allowed!(
+            "the extended key usage of {} does not allow {purpose}",
+            one.label()
+        )),
         None => Ok(()),
     }
 }
 
 /// How many more CAs may follow below the first of `chain`; nothing for any number.
 pub(crate) fn depth_below(chain: &[&Fields]) -> Option<u32> {
-    chain.iter().rev().fold(None, |above: Option<u32>, certificate| {
-        let left = above.map(|above| above.saturating_sub((!certificate.is_self_issued()).into()));
-        let own = certificate.extensions.basic.and_then(|basic| basic.path_length);
-        left.into_iter().chain(own).min()
-    })
+    chain
+        .iter()
+        .rev()
+        .fold(None, |above: Option<u32>, certificate| {
+            let left =
+                above.map(|above| above.saturating_sub((!certificate.is_self_issued()).into()));
+            let own = certificate
+                .extensions
+                .basic
+                .and_then(|basic| basic.path_length);
+            left.into_iter().chain(own).min()
+        })
 }
 
 /// Puts a CA's certificate, `first`, and its issuers in order, and checks them. The chain may stop
@@ -223,7 +269,10 @@ pub fn order_chain(
     at: Timestamp,
 ) -> Result<Vec<Certificate>> {
     if rest.len() >= MAX_CHAIN - 1 {
-        return Err(invalid!("a CA's chain has at most {} certificates", MAX_CHAIN - 1));
+        return Err(invalid!(
+            "a CA's chain has at most {} certificates",
+            MAX_CHAIN - 1
+        ));
     }
     let mut chain = vec![first];
     while let Some(last) = chain.last().filter(|last| !last.is_root())
@@ -233,7 +282,10 @@ pub fn order_chain(
         chain.push(rest.remove(place));
     }
     if let Some(stray) = rest.first() {
-        return Err(invalid!("{} is not an issuer in the chain; leave it out", stray.label()));
+        return Err(invalid!(
+            "{} is not an issuer in the chain; leave it out",
+            stray.label()
+        ));
     }
     let fields: Vec<&Fields> = chain.iter().map(|certificate| &**certificate).collect();
     require_ca(fields[0], fields.len() == 1)?;
@@ -246,7 +298,10 @@ pub fn order_chain(
 /// A root is trusted as it is, so one that was signed with an old hash passes. A damaged one does not.
 fn check_self_signature(root: &Certificate) -> Result<()> {
     if root.is_root() && root.verify_issued_by(root) == Err(crate::signature::wrong()) {
-        return Err(not_allowed!("the signature of {} on itself is not valid", root.label()));
+        return Err(not_allowed!(
+            "the signature of {} on itself is not valid",
+            root.label()
+        ));
     }
     Ok(())
 }

@@ -28,8 +28,14 @@ const MAX_BYTES: usize = 64 << 10;
 /// The names and the texts of the profiles that a CA starts with.
 pub const BUILT_IN_PROFILES: [(&str, &str); 4] = [
     ("client", include_str!("../profiles/client.toml")),
-    ("code-signing", include_str!("../profiles/code-signing.toml")),
-    ("intermediate", include_str!("../profiles/intermediate.toml")),
+    (
+        "code-signing",
+        include_str!("../profiles/code-signing.toml"),
+    ),
+    (
+        "intermediate",
+        include_str!("../profiles/intermediate.toml"),
+    ),
     ("server", include_str!("../profiles/server.toml")),
 ];
 
@@ -95,15 +101,22 @@ impl FromStr for Profile {
         }
         let source = source.trim_start_matches('\u{feff}');
         let text: Text = toml::from_str(source).map_err(|error| {
-            let line =
-                source[..error.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
-            invalid!("line {line}: {}", error.message().chars().take(400).collect::<String>())
+            let line = source[..error.span().map_or(0, |span| span.start)]
+                .matches('\n')
+                .count()
+                + 1;
+            invalid!(
+                "line {line}: {}",
+                error.message().chars().take(400).collect::<String>()
+            )
         })?;
         let usage = Usage::parse(&text.key_usage)?;
         if !(1..=MAX_DAYS).contains(&text.days) {
             return Err(invalid!("days must be from 1 to {MAX_DAYS}"));
         } else if usage.0.is_empty() {
-            return Err(invalid!("key_usage is missing; most certificates need digital-signature"));
+            return Err(invalid!(
+                "key_usage is missing; most certificates need digital-signature"
+            ));
         } else if text.ca != usage.0.contains(KeyCertSign)
             || !text.ca && (text.path_length.is_some() || usage.has_ca_bits())
         {
@@ -113,9 +126,15 @@ impl FromStr for Profile {
         }
         let algorithm = |name: &String| match name.eq_ignore_ascii_case("rsa") {
             true => Ok(None),
-            false => name.parse().map(Some).map_err(|error| invalid!("{error}, or rsa")),
+            false => name
+                .parse()
+                .map(Some)
+                .map_err(|error| invalid!("{error}, or rsa")),
         };
-        let algorithms = text.algorithms.as_ref().map(|all| all.iter().map(algorithm).collect());
+        let algorithms = text
+            .algorithms
+            .as_ref()
+            .map(|all| all.iter().map(algorithm).collect());
         Ok(Self {
             usage,
             purposes: text
@@ -136,14 +155,32 @@ fn other_extensions(text: &Text) -> Result<Vec<Extension>> {
     let mut list = Vec::new();
     if !text.policies.is_empty() {
         let policy = |text: &String| {
-            Ok(PolicyInformation { policy_identifier: oid(text)?, policy_qualifiers: None })
+            Ok(PolicyInformation {
+                policy_identifier: oid(text)?,
+                policy_qualifiers: None,
+            })
         };
-        let policies = text.policies.iter().map(policy).collect::<Result<Vec<_>>>()?;
-        list.push(extension(ID_CE_CERTIFICATE_POLICIES, false, policies.to_der()?)?);
+        let policies = text
+            .policies
+            .iter()
+            .map(policy)
+            .collect::<Result<Vec<_>>>()?;
+        list.push(extension(
+            ID_CE_CERTIFICATE_POLICIES,
+            false,
+            policies.to_der()?,
+        )?);
     }
-    for ExtensionText { oid: name, critical, der } in &text.extensions {
+    for ExtensionText {
+        oid: name,
+        critical,
+        der,
+    } in &text.extensions
+    {
         if UNDERSTOOD.contains(&oid(name)?) {
-            return Err(invalid!("the extension {name} is made from other settings; leave it out"));
+            return Err(invalid!(
+                "the extension {name} is made from other settings; leave it out"
+            ));
         }
         AnyRef::from_der(der)
             .map_err(|_| invalid!("the der of the extension {name} is not one DER value"))?;
@@ -160,7 +197,12 @@ impl Profile {
 
     /// What `asked` gets. Fails if it asks for more than the profile allows.
     pub fn apply(&self, asked: IssuanceRequest) -> Result<Template> {
-        let IssuanceRequest { subject, key, extensions: wanted, days } = asked;
+        let IssuanceRequest {
+            subject,
+            key,
+            extensions: wanted,
+            days,
+        } = asked;
         let days = days.unwrap_or(self.text.days);
         if days > self.text.days {
             return Err(not_allowed!(
@@ -174,7 +216,10 @@ impl Profile {
         let names = self.names(&subject, &wanted.names)?;
 
         let mut extensions = Extensions {
-            basic: Some(Basic { ca: false, path_length: None }),
+            basic: Some(Basic {
+                ca: false,
+                path_length: None,
+            }),
             usage: Some(self.usage.suited_to(&key)),
             purposes: self.allowed_purposes().map(<[_]>::to_vec),
             names,
@@ -182,9 +227,14 @@ impl Profile {
             ..Extensions::default()
         };
         if self.is_ca() {
-            let path_length =
-                wanted.basic.and_then(|basic| basic.path_length).or(self.text.path_length);
-            extensions.basic = Some(Basic { ca: true, path_length });
+            let path_length = wanted
+                .basic
+                .and_then(|basic| basic.path_length)
+                .or(self.text.path_length);
+            extensions.basic = Some(Basic {
+                ca: true,
+                path_length,
+            });
             // A CA gets no more than it asks for.
             extensions.purposes = wanted.purposes.or(extensions.purposes);
             extensions.constraints = if self.constraints.is_empty() {
@@ -195,11 +245,19 @@ impl Profile {
             // A CA that has signed already is found by the identifier that it had.
             extensions.key_id = wanted.key_id.filter(|id| (1..=64).contains(&id.len()));
         }
-        Ok(Template { subject, key, extensions, days })
+        Ok(Template {
+            subject,
+            key,
+            extensions,
+            days,
+        })
     }
 
     fn check_key(&self, key: &SubjectKey) -> Result<()> {
-        let is_listed = self.algorithms.as_ref().is_none_or(|all| all.contains(&key.algorithm()));
+        let is_listed = self
+            .algorithms
+            .as_ref()
+            .is_none_or(|all| all.contains(&key.algorithm()));
         (is_listed && !self.usage.suited_to(key).0.is_empty())
             .then_some(())
             .ok_or_else(|| not_allowed!("the profile does not allow {key} keys"))
@@ -212,12 +270,16 @@ impl Profile {
                 "the profile needs a subject; put one in the request, or pass --subject"
             ));
         }
-        let Some(allowed) = &self.text.subject_attributes else { return Ok(()) };
+        let Some(allowed) = &self.text.subject_attributes else {
+            return Ok(());
+        };
         match subject
             .attributes()
             .find(|name| !allowed.iter().any(|one| one.eq_ignore_ascii_case(name)))
         {
-            Some(name) => Err(not_allowed!("the profile does not allow {name} in the subject")),
+            Some(name) => Err(not_allowed!(
+                "the profile does not allow {name} in the subject"
+            )),
             None => Ok(()),
         }
     }
@@ -228,13 +290,20 @@ impl Profile {
         let is_for_ca = wanted.is_ca()
             || wanted.usage.is_some_and(Usage::has_ca_bits)
             || !wanted.constraints.is_empty();
-        let depths = wanted.basic.and_then(|basic| basic.path_length).zip(self.text.path_length);
+        let depths = wanted
+            .basic
+            .and_then(|basic| basic.path_length)
+            .zip(self.text.path_length);
         let allowed = self.allowed_purposes();
         let is_given = |oid| self.others.iter().any(|other| other.extn_id == oid);
         if is_for_ca && !self.is_ca() {
-            Err(not_allowed!("the request asks to be a CA, which the profile does not allow"))
+            Err(not_allowed!(
+                "the request asks to be a CA, which the profile does not allow"
+            ))
         } else if self.is_ca() && wanted.basic.is_some_and(|basic| !basic.ca) {
-            Err(not_allowed!("the request says that it is not for a CA, but the profile makes one"))
+            Err(not_allowed!(
+                "the request says that it is not for a CA, but the profile makes one"
+            ))
         } else if !self.constraints.is_empty()
             && !wanted.constraints.is_empty()
             && wanted.constraints != self.constraints
@@ -246,14 +315,19 @@ impl Profile {
             Err(not_allowed!(
                 "the request asks for a path length of {depth}, and the profile allows {most}"
             ))
-        } else if let Some(purpose) =
-            wanted.purposes.iter().flatten().find(|one| !one.is_within(allowed))
+        } else if let Some(purpose) = wanted
+            .purposes
+            .iter()
+            .flatten()
+            .find(|one| !one.is_within(allowed))
         {
             Err(not_allowed!(
                 "the request asks for the extended key usage {purpose}, which the profile does not allow"
             ))
-        } else if let Some(other) =
-            wanted.others.iter().find(|other| other.critical && !is_given(other.extn_id))
+        } else if let Some(other) = wanted
+            .others
+            .iter()
+            .find(|other| other.critical && !is_given(other.extn_id))
         {
             Err(not_allowed!(
                 "the request asks for the critical extension {}, which the profile does not give",
@@ -284,8 +358,10 @@ impl Profile {
             if is_server && !names.iter().any(|name| matches!(name, Name::Dns(_))) {
                 hosts_in(subject).try_for_each(|host| self.allowed(&host).map(drop))?;
             }
-            self.constraints
-                .check(&constrained_names(subject, &names, is_server), "the profile")?;
+            self.constraints.check(
+                &constrained_names(subject, &names, is_server),
+                "the profile",
+            )?;
         }
         Ok(names)
     }
@@ -300,9 +376,10 @@ impl Profile {
             ));
         }
         match name.normalized()? {
-            Name::Dns(host) if host.starts_with('*') && !self.text.wildcards => {
-                Err(not_allowed!("the profile does not allow a wildcard such as {}", shown()))
-            }
+            Name::Dns(host) if host.starts_with('*') && !self.text.wildcards => Err(not_allowed!(
+                "the profile does not allow a wildcard such as {}",
+                shown()
+            )),
             name => Ok(name),
         }
     }

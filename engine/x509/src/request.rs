@@ -47,8 +47,14 @@ impl Request {
         let envelope = Envelope::from_der(&der)?;
         let body: Body = envelope.body.decode_as()?;
         let attributes = body.attributes.unwrap_or_default();
-        let with = |oid| attributes.iter().filter(move |attribute| attribute.oid == oid);
-        let oid = with(ID_EXTENSION_REQ).next().map_or(MICROSOFT_EXTENSIONS, |found| found.oid);
+        let with = |oid| {
+            attributes
+                .iter()
+                .filter(move |attribute| attribute.oid == oid)
+        };
+        let oid = with(ID_EXTENSION_REQ)
+            .next()
+            .map_or(MICROSOFT_EXTENSIONS, |found| found.oid);
         let mut extensions = Vec::new();
         for value in with(oid).flat_map(|attribute| attribute.values.iter()) {
             extensions.extend(value.decode_as::<Vec<Extension>>()?);
@@ -80,14 +86,24 @@ impl Request {
         algorithm: SignatureAlgorithm,
     ) -> Result<Unsigned> {
         if subject.is_empty() && extensions.names.is_empty() {
-            return Err(Error::Invalid("a request needs a subject or a name".to_owned()));
+            return Err(Error::Invalid(
+                "a request needs a subject or a name".to_owned(),
+            ));
         }
         let (list, mut attributes) = (extensions.write(subject.is_empty())?, Attributes::default());
         if !list.is_empty() {
             attributes.insert(Attribute::try_from(ExtensionReq(list))?)?;
         }
         let (subject, key) = (subject.0.clone(), key.0.clone());
-        let body = Body { version: Version::V1, subject, key, attributes: Some(attributes) };
-        Ok(Unsigned { body: body.to_der()?, algorithm })
+        let body = Body {
+            version: Version::V1,
+            subject,
+            key,
+            attributes: Some(attributes),
+        };
+        Ok(Unsigned {
+            body: body.to_der()?,
+            algorithm,
+        })
     }
 }

@@ -15,24 +15,44 @@ pub(crate) fn check(
     at: Timestamp,
 ) -> Result<bool> {
     let (label, whose) = (subject.label(), issuer.label());
-    let own: Vec<_> = crls.iter().filter(|crl| crl.names_as_issuer(issuer)).collect();
-    let covering: Vec<_> = own.iter().copied().filter(|crl| covers(crl, subject)).collect();
+    let own: Vec<_> = crls
+        .iter()
+        .filter(|crl| crl.names_as_issuer(issuer))
+        .collect();
+    let covering: Vec<_> = own
+        .iter()
+        .copied()
+        .filter(|crl| covers(crl, subject))
+        .collect();
     for crl in &own {
-        if issuer.extensions.usage.is_some_and(|usage| !usage.0.contains(CRLSign)) {
-            return Err(not_allowed!("the key usage of {whose} does not let it sign CRLs"));
+        if issuer
+            .extensions
+            .usage
+            .is_some_and(|usage| !usage.0.contains(CRLSign))
+        {
+            return Err(not_allowed!(
+                "the key usage of {whose} does not let it sign CRLs"
+            ));
         }
         crl.verify_issued_by(issuer)
             .map_err(|error| not_allowed!("the CRL of {whose}: {error}"))?;
         // A later CRL can end a hold, and nothing else.
-        let listed =
-            (crl.entries.iter().find(|entry| entry.serial == subject.serial)).filter(|entry| {
-                entry.reason != Reason::HOLD
-                    || !covering
-                        .iter()
-                        .any(|later| crl.this_update < later.this_update && later.this_update <= at)
-            });
+        let listed = (crl
+            .entries
+            .iter()
+            .find(|entry| entry.serial == subject.serial))
+        .filter(|entry| {
+            entry.reason != Reason::HOLD
+                || !covering
+                    .iter()
+                    .any(|later| crl.this_update < later.this_update && later.this_update <= at)
+        });
         if let Some(entry) = listed {
-            return Err(not_allowed!("{label} was revoked at {}: {}", entry.time, entry.reason));
+            return Err(not_allowed!(
+                "{label} was revoked at {}: {}",
+                entry.time,
+                entry.reason
+            ));
         }
     }
 
@@ -41,9 +61,9 @@ pub(crate) fn check(
     match covering.iter().max_by_key(|crl| crl.this_update) {
         None => Ok(false),
         Some(_) if covering.iter().any(is_current) => Ok(true),
-        Some(Crl { this_update, .. }) if *this_update > at => {
-            Err(not_allowed!("the CRL of {whose} is not valid until {this_update}"))
-        }
+        Some(Crl { this_update, .. }) if *this_update > at => Err(not_allowed!(
+            "the CRL of {whose} is not valid until {this_update}"
+        )),
         Some(Crl { next_update, .. }) => Err(not_allowed!(
             "the CRL of {whose} expired at {}; get the current one",
             next_update.unwrap_or(at)
@@ -55,7 +75,9 @@ pub(crate) fn check(
 fn covers(crl: &Crl, subject: &Fields) -> bool {
     let Some(scope) = &crl.scope else { return true };
     let is_its_point = scope.distribution_point.clone().is_none_or(|point| {
-        extensions::urls(point).iter().any(|url| subject.extensions.crl_urls.contains(url))
+        extensions::urls(point)
+            .iter()
+            .any(|url| subject.extensions.crl_urls.contains(url))
     });
     let is_for_others = match subject.extensions.is_ca() {
         true => scope.only_contains_user_certs,

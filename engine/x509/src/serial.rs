@@ -56,15 +56,20 @@ impl FromStr for Serial {
                 (first >= 0x80).then_some(())?;
             } else {
                 bytes.insert(0, 0);
-                let padding =
-                    bytes.windows(2).take_while(|pair| matches!(pair, [0, 0..0x80])).count();
+                let padding = bytes
+                    .windows(2)
+                    .take_while(|pair| matches!(pair, [0, 0..0x80]))
+                    .count();
                 bytes.drain(..padding);
             }
             SerialNumber::from_der(&AnyRef::new(Tag::Integer, &bytes).ok()?.to_der().ok()?).ok()
         };
         let serial = (text.len() <= 100).then(read).flatten();
         serial.map(Self).ok_or_else(|| {
-            invalid!("{} is not a serial number; write up to 20 bytes in hex", quoted(text))
+            invalid!(
+                "{} is not a serial number; write up to 20 bytes in hex",
+                quoted(text)
+            )
         })
     }
 }

@@ -33,9 +33,21 @@ const PICNIC_DS_SHA512: Oid = Oid::new_unwrap(
 
 /// A hash, and its OIDs alone, with ECDSA and with PKCS#1 v1.5.
 const HASHES: [(Prehash, &digest::Algorithm, [Oid; 3]); 3] = [
-    (Prehash::Sha256, &SHA256, [ID_SHA_256, ECDSA_WITH_SHA_256, SHA_256_WITH_RSA_ENCRYPTION]),
-    (Prehash::Sha384, &SHA384, [ID_SHA_384, ECDSA_WITH_SHA_384, SHA_384_WITH_RSA_ENCRYPTION]),
-    (Prehash::Sha512, &SHA512, [ID_SHA_512, ECDSA_WITH_SHA_512, SHA_512_WITH_RSA_ENCRYPTION]),
+    (
+        Prehash::Sha256,
+        &SHA256,
+        [ID_SHA_256, ECDSA_WITH_SHA_256, SHA_256_WITH_RSA_ENCRYPTION],
+    ),
+    (
+        Prehash::Sha384,
+        &SHA384,
+        [ID_SHA_384, ECDSA_WITH_SHA_384, SHA_384_WITH_RSA_ENCRYPTION],
+    ),
+    (
+        Prehash::Sha512,
+        &SHA512,
+        [ID_SHA_512, ECDSA_WITH_SHA_512, SHA_512_WITH_RSA_ENCRYPTION],
+    ),
 ];
 
 /// How something is signed.
@@ -63,19 +75,27 @@ impl SignatureAlgorithm {
         let oid = match (algorithm, prehash) {
             (Algorithm::EcdsaP256 | Algorithm::EcdsaP384, _) => {
                 let wanted = prehash.unwrap_or(Prehash::usual_for(algorithm));
-                HASHES.iter().find(|row| row.0 == wanted).map(|row| row.2[1])
+                HASHES
+                    .iter()
+                    .find(|row| row.0 == wanted)
+                    .map(|row| row.2[1])
             }
             (Algorithm::Picnic(_), None) => Some(if is_repaired { PICNIC_DS } else { PICNIC }),
-            (Algorithm::Picnic(_), Some(Prehash::Sha512)) => {
-                Some(if is_repaired { PICNIC_DS_SHA512 } else { PICNIC_SHA512 })
-            }
+            (Algorithm::Picnic(_), Some(Prehash::Sha512)) => Some(if is_repaired {
+                PICNIC_DS_SHA512
+            } else {
+                PICNIC_SHA512
+            }),
             (_, None) => Some(SubjectKey::from(key).0.algorithm.oid),
             _ => None,
         };
         let oid = oid.ok_or_else(|| {
             invalid!("X.509 has no name for {algorithm} with this prehash; use a key without one")
         })?;
-        Ok(Self(AlgorithmIdentifier { oid, parameters: None }))
+        Ok(Self(AlgorithmIdentifier {
+            oid,
+            parameters: None,
+        }))
     }
 
     /// Whether `signature` is that of `key` on `body`. An error, if this cannot be known.
@@ -96,8 +116,11 @@ impl SignatureAlgorithm {
         if self.0.parameters.as_ref().is_some_and(|any| any.is_null())
             && HASHES.iter().any(|row| row.2[1] == self.0.oid)
         {
-            return Self(AlgorithmIdentifier { parameters: None, ..self.0 })
-                .verifies(key, body, signature);
+            return Self(AlgorithmIdentifier {
+                parameters: None,
+                ..self.0
+            })
+            .verifies(key, body, signature);
         }
         if Self::of(&ours, None).is_ok_and(|plain| plain == *self) {
             return Ok(Engine::best().verify(&ours, body, signature));
@@ -110,7 +133,9 @@ impl SignatureAlgorithm {
             (_, PICNIC_SHA3_512) if is_bouncy => digest::digest(&SHA3_512, body).as_ref().to_vec(),
             (_, PICNIC_SHAKE256) if is_bouncy => {
                 let mut digest = vec![0; 64];
-                shake::Shake256::default().chain(body).finalize_xof_into(&mut digest);
+                shake::Shake256::default()
+                    .chain(body)
+                    .finalize_xof_into(&mut digest);
                 digest
             }
             _ => return Err(unsuited()),
@@ -125,8 +150,14 @@ impl SignatureAlgorithm {
             let mask_hash: AlgorithmIdentifier = pss.mask.parameters?.decode_as().ok()?;
             let is_usual = (pss.mask.oid, mask_hash.oid) == (ID_MGF_1, pss.hash.oid)
                 && pss.trailer.unwrap_or(1) == 1;
-            let hash = HASHES.iter().find(|row| is_usual && row.2[0] == pss.hash.oid)?;
-            (hash.1, RsaSignaturePadding::PSS, pss.salt_bytes.unwrap_or(20))
+            let hash = HASHES
+                .iter()
+                .find(|row| is_usual && row.2[0] == pss.hash.oid)?;
+            (
+                hash.1,
+                RsaSignaturePadding::PSS,
+                pss.salt_bytes.unwrap_or(20),
+            )
         } else {
             let is_null = parameters.as_ref().is_none_or(|any| any.is_null());
             (
@@ -149,7 +180,9 @@ impl fmt::Display for SignatureAlgorithm {
             PICNIC_SHA3_512 => Some("picnic-with-sha3-512"),
             PICNIC_DS => Some("picnic3-ds"),
             PICNIC_DS_SHA512 => Some("picnic3-ds-with-sha512"),
-            ref oid => const_oid::db::DB.by_oid(oid).map(|name| name.trim_start_matches("id-")),
+            ref oid => const_oid::db::DB
+                .by_oid(oid)
+                .map(|name| name.trim_start_matches("id-")),
         };
         match name {
             Some(name) => f.write_str(name),
@@ -172,7 +205,11 @@ pub(crate) struct Envelope<'a> {
 impl Envelope<'_> {
     /// Fails unless `der` is signed by `key`.
     pub(crate) fn verify(der: &[u8], key: &SubjectKey) -> Result<()> {
-        let Envelope { body, algorithm, signature } = Envelope::from_der(der)?;
+        let Envelope {
+            body,
+            algorithm,
+            signature,
+        } = Envelope::from_der(der)?;
         let signature = signature.as_bytes().unwrap_or_default();
         match SignatureAlgorithm(algorithm).verifies(key, &body.to_der()?, signature)? {
             true => Ok(()),

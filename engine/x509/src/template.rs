@@ -59,10 +59,22 @@ impl Template {
         constraints: Constraints,
         days: u32,
     ) -> Self {
-        let basic = Some(Basic { ca: true, path_length });
-        let extensions =
-            Extensions { basic, usage: Some(Usage::of_ca()), constraints, ..Extensions::default() };
-        Self { subject, key, extensions, days }
+        let basic = Some(Basic {
+            ca: true,
+            path_length,
+        });
+        let extensions = Extensions {
+            basic,
+            usage: Some(Usage::of_ca()),
+            constraints,
+            ..Extensions::default()
+        };
+        Self {
+            subject,
+            key,
+            extensions,
+            days,
+        }
     }
 
     /// Says what a CA's certificate says, for as long again or for `days`.
@@ -70,11 +82,19 @@ impl Template {
         let life = (old.not_after.as_second() - old.not_before.as_second() + 1) / 86_400;
         let days = days.unwrap_or(life.clamp(1, MAX_DAYS.into()) as u32);
         let mut extensions = old.extensions.clone();
-        extensions.basic.get_or_insert(Basic { ca: true, path_length: None });
+        extensions.basic.get_or_insert(Basic {
+            ca: true,
+            path_length: None,
+        });
         extensions.usage.get_or_insert(Usage::of_ca());
         // What its key has signed must still find it.
         extensions.key_id = Some(old.key_id());
-        Self { subject: old.subject.clone(), key: old.key.clone(), extensions, days }
+        Self {
+            subject: old.subject.clone(),
+            key: old.key.clone(),
+            extensions,
+            days,
+        }
     }
 
     /// As [`Template::renewing`], for another CA's certificate under `issuer`: by default until it
@@ -88,7 +108,11 @@ impl Template {
         require_ca(other, true)?;
         other.key.usable()?;
         if other.not_after < now {
-            return Err(not_allowed!("{} expired at {}", other.label(), other.not_after));
+            return Err(not_allowed!(
+                "{} expired at {}",
+                other.label(),
+                other.not_after
+            ));
         }
         let left =
             ((other.not_after.as_second() - now.as_second()) / 86_400).clamp(1, MAX_DAYS.into());
@@ -96,8 +120,15 @@ impl Template {
         let Extensions { basic, others, .. } = &mut template.extensions;
         others.retain(|other| other.critical || other.extn_id == ID_CE_CERTIFICATE_POLICIES);
         let most = depth_below(&issuer.chain).map(|depth| depth.saturating_sub(1));
-        let path_length = basic.and_then(|basic| basic.path_length).into_iter().chain(most).min();
-        *basic = Some(Basic { ca: true, path_length });
+        let path_length = basic
+            .and_then(|basic| basic.path_length)
+            .into_iter()
+            .chain(most)
+            .min();
+        *basic = Some(Basic {
+            ca: true,
+            path_length,
+        });
         Ok(template)
     }
 
@@ -109,7 +140,9 @@ impl Template {
         now: Timestamp,
     ) -> Result<(Unsigned, Fields)> {
         let mut extensions = self.extensions.clone();
-        let key_id = extensions.key_id.get_or_insert_with(|| self.key.identifier());
+        let key_id = extensions
+            .key_id
+            .get_or_insert_with(|| self.key.identifier());
         extensions.authority_key_id = Some(key_id.clone());
         let (validity, algorithm) = (self.validity(now)?, SignatureAlgorithm::of(key, None)?);
         let unsigned = self.build(serial, &self.subject, validity, extensions, algorithm)?;
@@ -123,7 +156,10 @@ impl Template {
             return Err(invalid!("a certificate lasts from 1 to {MAX_DAYS} days"));
         }
         let start = now - BACKDATING;
-        Ok((start, start + SignedDuration::from_hours(24 * i64::from(self.days)) - SECOND))
+        Ok((
+            start,
+            start + SignedDuration::from_hours(24 * i64::from(self.days)) - SECOND,
+        ))
     }
 
     fn build(
@@ -144,7 +180,10 @@ impl Template {
             key: self.key.0.clone(),
             extensions: extensions.write(self.subject.is_empty())?,
         };
-        Ok(Unsigned { body: body.to_der()?, algorithm })
+        Ok(Unsigned {
+            body: body.to_der()?,
+            algorithm,
+        })
     }
 }
 
@@ -156,18 +195,26 @@ fn check_form(new: &Fields) -> Result<()> {
     if new.key.rsa_bits().is_some() {
         new.key.usable()?;
     }
-    let name_bytes =
-        names.iter().map(|name| Ok(name.write()?.value().len())).sum::<Result<usize>>()?;
+    let name_bytes = names
+        .iter()
+        .map(|name| Ok(name.write()?.value().len()))
+        .sum::<Result<usize>>()?;
     if new.version != Version::V3 || !new.serial.conforms() {
-        Err(invalid!("it must have version 3, and a positive serial number of at most 20 bytes"))
+        Err(invalid!(
+            "it must have version 3, and a positive serial number of at most 20 bytes"
+        ))
     } else if name_bytes > MAX_NAME_BYTES {
         Err(invalid!(
             "its names are over {MAX_NAME_BYTES} bytes in all; split them among certificates"
         ))
     } else if new.subject.is_empty() && (names.is_empty() || new.extensions.is_ca()) {
-        Err(invalid!("a CA needs a subject, and anything else a subject or a name"))
+        Err(invalid!(
+            "a CA needs a subject, and anything else a subject or a name"
+        ))
     } else if new.extensions.is_ca() != usage.is_some_and(|usage| usage.0.contains(KeyCertSign)) {
-        Err(invalid!("a CA must have the key usage key-cert-sign, and nothing else may"))
+        Err(invalid!(
+            "a CA must have the key usage key-cert-sign, and nothing else may"
+        ))
     } else {
         Ok(())
     }
@@ -203,9 +250,15 @@ impl Issuer<'_> {
 
     /// The period in which its whole chain is valid.
     pub fn validity(&self) -> (Timestamp, Timestamp) {
-        self.chain.iter().fold((Timestamp::MIN, Timestamp::MAX), |(start, end), certificate| {
-            (start.max(certificate.not_before), end.min(certificate.not_after))
-        })
+        self.chain.iter().fold(
+            (Timestamp::MIN, Timestamp::MAX),
+            |(start, end), certificate| {
+                (
+                    start.max(certificate.not_before),
+                    end.min(certificate.not_after),
+                )
+            },
+        )
     }
 
     /// The body of a new certificate, within the issuer's own life.
@@ -230,7 +283,9 @@ impl Issuer<'_> {
     ) -> Result<(Unsigned, Fields)> {
         let (first, last) = self.validity();
         let mut extensions = template.extensions.clone();
-        extensions.key_id.get_or_insert_with(|| template.key.identifier());
+        extensions
+            .key_id
+            .get_or_insert_with(|| template.key.identifier());
         extensions.authority_key_id = Some(self.chain[0].key_id());
         extensions.crl_urls = self.crl_url.iter().cloned().collect();
         extensions.issuer_urls = self.certificate_url.iter().cloned().collect();
@@ -279,8 +334,10 @@ impl Issuer<'_> {
     }
 
     fn check_depth(&self, new: &Fields) -> Result<()> {
-        let (whose, wanted) =
-            (self.chain[0].label(), new.extensions.basic.and_then(|basic| basic.path_length));
+        let (whose, wanted) = (
+            self.chain[0].label(),
+            new.extensions.basic.and_then(|basic| basic.path_length),
+        );
         let own = u32::from(!new.is_self_issued());
         match depth_below(&self.chain).map(|depth| depth.checked_sub(own)) {
             _ if self.chain.len() + 2 > MAX_CHAIN => {
@@ -289,9 +346,9 @@ impl Issuer<'_> {
             Some(None) => Err(not_allowed!(
                 "the path length of {whose} allows no CA below it; issue from its parent"
             )),
-            Some(Some(most)) if wanted.is_none_or(|wanted| wanted > most) => {
-                Err(not_allowed!("a CA below {whose} needs a path length of at most {most}"))
-            }
+            Some(Some(most)) if wanted.is_none_or(|wanted| wanted > most) => Err(not_allowed!(
+                "a CA below {whose} needs a path length of at most {most}"
+            )),
             _ => Ok(()),
         }
     }

@@ -9,7 +9,10 @@ use crate::Result;
 
 /// The year 9999, which means "never", ends a day after `Timestamp::MAX`.
 pub(crate) fn read(time: Time) -> Timestamp {
-    let seconds = time.to_unix_duration().as_secs().min(Timestamp::MAX.as_second() as u64);
+    let seconds = time
+        .to_unix_duration()
+        .as_secs()
+        .min(Timestamp::MAX.as_second() as u64);
     Timestamp::from_second(seconds as i64).unwrap_or(Timestamp::MAX)
 }
 

@@ -36,7 +36,10 @@ const PURPOSES: [(&str, Oid); 7] = [
 /// Takes `serverAuth` for `server-auth`.
 pub(crate) fn find<T: Copy>(table: &[(&str, T)], text: &str) -> Option<T> {
     let fold = |name: &str| name.trim().replace(['-', '_'], "").to_ascii_lowercase();
-    table.iter().find(|row| fold(row.0) == fold(text)).map(|row| row.1)
+    table
+        .iter()
+        .find(|row| fold(row.0) == fold(text))
+        .map(|row| row.1)
 }
 
 /// The bits of `keyUsage`.
@@ -54,17 +57,23 @@ impl Usage {
     }
 
     pub(crate) fn parse(names: &[String]) -> Result<Self> {
-        names.iter().try_fold(Self(FlagSet::default()), |all, name| {
-            let known = USAGES.map(|row| row.0).join(", ");
-            let one = find(&USAGES, name)
-                .ok_or_else(|| invalid!("{} is not a key usage; use {known}", quoted(name)))?;
-            Ok(Self(all.0 | one))
-        })
+        names
+            .iter()
+            .try_fold(Self(FlagSet::default()), |all, name| {
+                let known = USAGES.map(|row| row.0).join(", ");
+                let one = find(&USAGES, name)
+                    .ok_or_else(|| invalid!("{} is not a key usage; use {known}", quoted(name)))?;
+                Ok(Self(all.0 | one))
+            })
     }
 
     /// The name of each bit that is set.
     pub fn names(self) -> Vec<&'static str> {
-        USAGES.iter().filter(|row| self.0.contains(row.1)).map(|row| row.0).collect()
+        USAGES
+            .iter()
+            .filter(|row| self.0.contains(row.1))
+            .map(|row| row.0)
+            .collect()
     }
 
     pub(crate) fn has_ca_bits(self) -> bool {
@@ -114,9 +123,15 @@ impl FromStr for Purpose {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        find(&PURPOSES, text).or_else(|| Oid::new(text.trim()).ok()).map(Self).ok_or_else(|| {
-            let known = PURPOSES.map(|row| row.0).join(", ");
-            invalid!("{} is not an extended key usage; use an OID, or {known}", quoted(text))
-        })
+        find(&PURPOSES, text)
+            .or_else(|| Oid::new(text.trim()).ok())
+            .map(Self)
+            .ok_or_else(|| {
+                let known = PURPOSES.map(|row| row.0).join(", ");
+                invalid!(
+                    "{} is not an extended key usage; use an OID, or {known}",
+                    quoted(text)
+                )
+            })
     }
 }

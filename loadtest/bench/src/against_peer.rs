@@ -31,10 +31,14 @@ pub struct Times {
 }
 
 pub fn measure(engine: &Engine, set: ParameterSet) -> Result<Row, Box<dyn Error>> {
-    let keys: Vec<_> = (0..BATCH).map(|_| SigningKey::generate(set)).collect::<Result<_, _>>()?;
+    let keys: Vec<_> = (0..BATCH)
+        .map(|_| SigningKey::generate(set))
+        .collect::<Result<_, _>>()?;
     let to_sign: Vec<_> = keys.iter().map(|key| (key, MESSAGE)).collect();
-    let signatures: Vec<_> =
-        engine.sign_batch(&to_sign, &Inline).into_iter().collect::<Result<_, _>>()?;
+    let signatures: Vec<_> = engine
+        .sign_batch(&to_sign, &Inline)
+        .into_iter()
+        .collect::<Result<_, _>>()?;
     let to_verify: Vec<_> = keys
         .iter()
         .zip(&signatures)
@@ -45,25 +49,51 @@ pub fn measure(engine: &Engine, set: ParameterSet) -> Result<Row, Box<dyn Error>
     let peer_signature = peer.try_sign(MESSAGE)?;
 
     let cpu = Cpu::new(engine.tier())?;
-    let sign =
-        |count| assert!(engine.sign_batch(&to_sign[..count], &Inline).iter().all(Result::is_ok));
-    let verify = |count| {
-        assert!(engine.verify_batch(&to_verify[..count], &Inline).iter().all(Result::is_ok))
+    let sign = |count| {
+        assert!(
+            engine
+                .sign_batch(&to_sign[..count], &Inline)
+                .iter()
+                .all(Result::is_ok)
+        )
     };
-    let [peer_sign, sign_one, sign_batch, peer_verify, verify_one, verify_batch, lanes, series] =
-        race([
-            &mut || keep(peer.sign(MESSAGE)),
-            &mut || sign(1),
-            &mut || sign(BATCH),
-            &mut || assert!(peer_public.verify_raw(MESSAGE, peer_signature.as_ref()).is_ok()),
-            &mut || verify(1),
-            &mut || verify(BATCH),
-            &mut || floor::in_lanes(cpu),
-            &mut || floor::in_series(cpu),
-        ]);
-    let key_generation = race([&mut || assert!(SigningKey::generate(set).is_ok()), &mut || {
-        assert!(peer_keys(set).is_ok())
-    }]);
+    let verify = |count| {
+        assert!(
+            engine
+                .verify_batch(&to_verify[..count], &Inline)
+                .iter()
+                .all(Result::is_ok)
+        )
+    };
+    let [
+        peer_sign,
+        sign_one,
+        sign_batch,
+        peer_verify,
+        verify_one,
+        verify_batch,
+        lanes,
+        series,
+    ] = race([
+        &mut || keep(peer.sign(MESSAGE)),
+        &mut || sign(1),
+        &mut || sign(BATCH),
+        &mut || {
+            assert!(
+                peer_public
+                    .verify_raw(MESSAGE, peer_signature.as_ref())
+                    .is_ok()
+            )
+        },
+        &mut || verify(1),
+        &mut || verify(BATCH),
+        &mut || floor::in_lanes(cpu),
+        &mut || floor::in_series(cpu),
+    ]);
+    let key_generation = race([
+        &mut || assert!(SigningKey::generate(set).is_ok()),
+        &mut || assert!(peer_keys(set).is_ok()),
+    ]);
 
     let permutation = Permutation {
         in_lanes: lanes / floor::SAMPLE as f64,
@@ -98,10 +128,20 @@ pub fn print(rows: &[Row], tier: Tier) {
         nanoseconds(|row| row.permutation.in_series),
     );
     print_operation("Sign", rows, |row| &row.sign, |ds| targets(tier, ds, 2.0));
-    print_operation("Verify", rows, |row| &row.verify, |ds| targets(tier, ds, 1.75));
+    print_operation(
+        "Verify",
+        rows,
+        |row| &row.verify,
+        |ds| targets(tier, ds, 1.75),
+    );
 
     heading("Key generation", &["Set", "Ours, µs", "Peer, µs"]);
-    for Row { set, key_generation: [ours, peer], .. } in rows {
+    for Row {
+        set,
+        key_generation: [ours, peer],
+        ..
+    } in rows
+    {
         println!("| {set} | {:.1} | {:.1} |", 1e6 * ours, 1e6 * peer);
     }
 }
@@ -128,7 +168,11 @@ fn print_operation(
     for row in rows {
         let Times { peer, ours, floor } = times(row);
         let [one, batch] = [0, 1].map(|mode| {
-            format!("{:.2} | {:.0}%", peer / ours[mode], 100.0 * floor[mode] / ours[mode])
+            format!(
+                "{:.2} | {:.0}%",
+                peer / ours[mode],
+                100.0 * floor[mode] / ours[mode]
+            )
         });
         let verdict = match targets(row.set.name().ends_with("-ds")) {
             None => "none",

@@ -10,22 +10,35 @@ const SERIES: [(&str, &str); 2] = [("one request", "#0b5cad"), ("in batches of 8
 
 pub fn svg(rows: &[Row], machine: &str) -> String {
     let ratios = |times: &Times| times.ours.map(|ours| times.peer / ours);
-    let all = rows.iter().flat_map(|row| [&row.sign, &row.verify]).flat_map(ratios);
+    let all = rows
+        .iter()
+        .flat_map(|row| [&row.sign, &row.verify])
+        .flat_map(ratios);
     let scale = PANEL / all.fold(1.0, f64::max);
     let (width, bottom) = (LEFT + 2.0 * (PANEL + 50.0), TOP + ROW * rows.len() as f64);
 
     let mut shapes = vec![
-        format!(r#"<rect width="{width}" height="{}" fill="white"/>"#, bottom + 28.0),
+        format!(
+            r#"<rect width="{width}" height="{}" fill="white"/>"#,
+            bottom + 28.0
+        ),
         text(
             12.0,
             24.0,
             r#"font-size="15" font-weight="bold""#,
             "Speed over libpicnic 3.0.18, on one thread",
         ),
-        text(12.0, 42.0, "", &machine.replace('&', "&amp;").replace('<', "&lt;")),
+        text(
+            12.0,
+            42.0,
+            "",
+            &machine.replace('&', "&amp;").replace('<', "&lt;"),
+        ),
     ];
     for (x, (name, colour)) in [width - 250.0, width - 140.0].into_iter().zip(SERIES) {
-        shapes.push(format!(r#"<rect x="{x}" y="15" width="10" height="10" fill="{colour}"/>"#));
+        shapes.push(format!(
+            r#"<rect x="{x}" y="15" width="10" height="10" fill="{colour}"/>"#
+        ));
         shapes.push(text(x + 15.0, 24.0, "", name));
     }
     for (panel, title) in ["Sign", "Verify"].into_iter().enumerate() {
@@ -34,12 +47,18 @@ pub fn svg(rows: &[Row], machine: &str) -> String {
         for (index, row) in rows.iter().enumerate() {
             let y = TOP + ROW * index as f64;
             if panel == 0 {
-                shapes.push(text(x - 8.0, y + 14.0, r#"text-anchor="end""#, row.set.name()));
+                shapes.push(text(
+                    x - 8.0,
+                    y + 14.0,
+                    r#"text-anchor="end""#,
+                    row.set.name(),
+                ));
             }
-            for (y, (ratio, (_, colour))) in [y, y + 11.0]
-                .into_iter()
-                .zip(ratios([&row.sign, &row.verify][panel]).into_iter().zip(SERIES))
-            {
+            for (y, (ratio, (_, colour))) in [y, y + 11.0].into_iter().zip(
+                ratios([&row.sign, &row.verify][panel])
+                    .into_iter()
+                    .zip(SERIES),
+            ) {
                 shapes.push(format!(
                     r#"<rect x="{x}" y="{y}" width="{:.1}" height="10" fill="{colour}"/>"#,
                     ratio * scale
@@ -57,7 +76,12 @@ pub fn svg(rows: &[Row], machine: &str) -> String {
             x + scale,
             TOP - 6.0
         ));
-        shapes.push(text(x + scale, bottom + 14.0, r#"text-anchor="middle""#, "libpicnic"));
+        shapes.push(text(
+            x + scale,
+            bottom + 14.0,
+            r#"text-anchor="middle""#,
+            "libpicnic",
+        ));
     }
     format!(
         "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{}\" font-family=\"sans-serif\" font-size=\"12\">\n{}\n</svg>\n",

@@ -35,12 +35,17 @@ pub struct Permutation {
 impl Permutation {
     /// The floors of signing and verifying, each for one request and for an item of a batch.
     pub fn floors(self, set: ParameterSet) -> [[f64; 2]; 2] {
-        let (_, counts) =
-            COUNTS.iter().find(|(name, _)| *name == set.name()).expect("a set that signs");
+        let (_, counts) = COUNTS
+            .iter()
+            .find(|(name, _)| *name == set.name())
+            .expect("a set that signs");
         let [sign, verify, challenge] = counts.map(f64::from);
         // Hedged seeds are expanded in lanes, so only the challenge and one more are serial.
         [(sign, challenge + 1.0), (verify, challenge)].map(|(all, serial)| {
-            [(all - serial) * self.in_lanes + serial * self.in_series, all * self.in_lanes]
+            [
+                (all - serial) * self.in_lanes + serial * self.in_series,
+                all * self.in_lanes,
+            ]
         })
     }
 }

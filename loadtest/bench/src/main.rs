@@ -31,15 +31,19 @@ fn main() -> Result<(), Box<dyn Error>> {
     let wanted = |part: &str| parts.is_empty() || parts.iter().any(|wanted| wanted == part);
     let engine = Engine::new(tier)?;
     let machine = format!("{}, {tier} tier", cpu_name());
-    println!("CPU: {machine}, {} threads", std::thread::available_parallelism()?);
+    println!(
+        "CPU: {machine}, {} threads",
+        std::thread::available_parallelism()?
+    );
     for absent in Tier::ALL.iter().filter(|tier| !tier.is_available()) {
         println!("NOT RUN: the {absent} tier, which this CPU lacks");
     }
 
     if wanted("peer") {
         let sets = ParameterSet::all().filter(|set| !set.leaks_key() && set.name().contains(&only));
-        let rows: Vec<_> =
-            sets.map(|set| against_peer::measure(&engine, set)).collect::<Result<_, _>>()?;
+        let rows: Vec<_> = sets
+            .map(|set| against_peer::measure(&engine, set))
+            .collect::<Result<_, _>>()?;
         against_peer::print(&rows, tier);
         if let Some(path) = chart {
             std::fs::write(path, chart::svg(&rows, &machine))?;
@@ -58,7 +62,14 @@ fn cpu_name() -> String {
     let info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
     let field = |name: &str| {
         let mut fields = info.lines().filter_map(|line| line.split_once(':'));
-        fields.find(|(key, _)| key.trim() == name).map_or("unknown", |(_, value)| value.trim())
+        fields
+            .find(|(key, _)| key.trim() == name)
+            .map_or("unknown", |(_, value)| value.trim())
     };
-    format!("{} (family {}, model {})", field("model name"), field("cpu family"), field("model"))
+    format!(
+        "{} (family {}, model {})",
+        field("model name"),
+        field("cpu family"),
+        field("model")
+    )
 }

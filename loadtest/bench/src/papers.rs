@@ -22,20 +22,36 @@ impl Executor for Threads {
     }
 
     fn run(&self, tasks: Vec<Task>) {
-        self.0.scope(|scope| tasks.into_iter().for_each(|task| scope.spawn(|_| task())));
+        self.0
+            .scope(|scope| tasks.into_iter().for_each(|task| scope.spawn(|_| task())));
     }
 }
 
 /// Liu et al., tables 2 and 3.
 fn provers(engine: &Engine) -> Result<(), Box<dyn Error>> {
-    let pool = |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().map(Threads);
+    let pool = |threads| {
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .map(Threads)
+    };
     let cores = std::thread::available_parallelism()?.get().min(4);
     let (per_round, per_core) = (pool(4)?, pool(cores)?);
     heading(
         &format!("Picnic3 provers up to the challenge, in ms, with {cores} cores for the last two"),
-        &["Set", "Two-phase", "Merged", "A thread for each round", "Split by repetition"],
+        &[
+            "Set",
+            "Two-phase",
+            "Merged",
+            "A thread for each round",
+            "Split by repetition",
+        ],
     );
-    for set in [ParameterSet::Picnic3L1Ds, ParameterSet::Picnic3L3Ds, ParameterSet::Picnic3L5Ds] {
+    for set in [
+        ParameterSet::Picnic3L1Ds,
+        ParameterSet::Picnic3L3Ds,
+        ParameterSet::Picnic3L5Ds,
+    ] {
         let key = SigningKey::generate(set)?;
         let expected = commit_with(engine, &key, Prover::TwoPhase);
         let prove = |prover| assert!(commit_with(engine, &key, prover) == expected);
@@ -47,7 +63,9 @@ fn provers(engine: &Engine) -> Result<(), Box<dyn Error>> {
         ]);
         println!(
             "| {set} | {} |",
-            times.map(|seconds| format!("{:.2}", 1e3 * seconds)).join(" | ")
+            times
+                .map(|seconds| format!("{:.2}", 1e3 * seconds))
+                .join(" | ")
         );
     }
     Ok(())
@@ -61,11 +79,22 @@ fn pattern(len: usize) -> Bits {
 fn reductions() -> Result<(), Box<dyn Error>> {
     heading(
         "One LowMC encryption, in µs",
-        &["Block, S-boxes, rounds", "Plain", "RRKC", "RRKC and RLL", "Gain"],
+        &[
+            "Block, S-boxes, rounds",
+            "Plain",
+            "RRKC",
+            "RRKC and RLL",
+            "Gain",
+        ],
     );
-    for (n, sboxes, rounds) in
-        [(128, 10, 20), (192, 10, 30), (256, 10, 38), (128, 1, 182), (192, 1, 284), (256, 1, 363)]
-    {
+    for (n, sboxes, rounds) in [
+        (128, 10, 20),
+        (192, 10, 30),
+        (256, 10, 38),
+        (128, 1, 182),
+        (192, 1, 284),
+        (256, 1, 363),
+    ] {
         let (plain, block) = (LowMc::generate(n, sboxes, rounds)?, pattern(n));
         let (rrkc, rll) = (Reduced::new(&plain), Reduced::with_narrow_layers(&plain));
         let [plain, rrkc, rll] = race([
@@ -86,7 +115,13 @@ fn reductions() -> Result<(), Box<dyn Error>> {
 fn feistel() -> Result<(), Box<dyn Error>> {
     heading(
         "A 256-bit linear layer",
-        &["Feistel shape", "Rounds", "Bytes", "Feistel, ns", "Dense matrix of 8192 bytes, ns"],
+        &[
+            "Feistel shape",
+            "Rounds",
+            "Bytes",
+            "Feistel, ns",
+            "Dense matrix of 8192 bytes, ns",
+        ],
     );
     let (cipher, block) = (LowMc::generate(256, 1, 1)?, pattern(256));
     for (branches, width) in [(32, 4), (16, 8), (8, 16), (4, 32), (2, 64)] {
@@ -94,8 +129,10 @@ fn feistel() -> Result<(), Box<dyn Error>> {
         let times = race([&mut || keep(layer.apply(&block)), &mut || {
             keep(cipher.whitening().apply(&block))
         }]);
-        let ([feistel, dense], bytes) =
-            (times.map(|seconds| 1e9 * seconds), layer.rounds() * branches * width * width / 8);
+        let ([feistel, dense], bytes) = (
+            times.map(|seconds| 1e9 * seconds),
+            layer.rounds() * branches * width * width / 8,
+        );
         println!(
             "| 2 × {branches} × {width} bits | {} | {bytes} | {feistel:.0} | {dense:.0} |",
             layer.rounds()

@@ -27,8 +27,13 @@ impl Observer for Unobserved {
 }
 
 fn start(tier: Tier, workers: usize) -> Result<Scheduler, Box<dyn Error>> {
-    let (backend, limits) =
-        (CpuBackend::new(Engine::new(tier)?)?, Limits { items: FLOOD, bytes: usize::MAX });
+    let (backend, limits) = (
+        CpuBackend::new(Engine::new(tier)?)?,
+        Limits {
+            items: FLOOD,
+            bytes: usize::MAX,
+        },
+    );
     Ok(Scheduler::start(
         backend,
         NonZeroUsize::try_from(workers)?,
@@ -41,7 +46,10 @@ fn start(tier: Tier, workers: usize) -> Result<Scheduler, Box<dyn Error>> {
 /// Signatures a second, with `count` requests at once.
 fn sign(scheduler: &Scheduler, key: &PrivateKey, count: usize) -> f64 {
     let start = Instant::now();
-    let work = || SignWork { key: key.clone(), message: vec![0; 32].into() };
+    let work = || SignWork {
+        key: key.clone(),
+        message: vec![0; 32].into(),
+    };
     assert!(
         block_on(join_all((0..count).map(|_| scheduler.sign(work(), None))))
             .iter()
@@ -55,22 +63,33 @@ fn key(set: ParameterSet) -> Result<PrivateKey, picnic_algorithms::Error> {
 }
 
 pub fn child(tier: Tier) -> Result<(), Box<dyn Error>> {
-    println!("{}", sign(&start(tier, 1)?, &key(ParameterSet::Picnic3L1Ds)?, FLOOD));
+    println!(
+        "{}",
+        sign(&start(tier, 1)?, &key(ParameterSet::Picnic3L1Ds)?, FLOOD)
+    );
     Ok(())
 }
 
 fn two_processes(tier: Tier) -> Result<f64, Box<dyn Error>> {
     let mut command = Command::new(std::env::current_exe()?);
-    command.args(["--tier", tier.name(), CHILD]).stdout(Stdio::piped());
+    command
+        .args(["--tier", tier.name(), CHILD])
+        .stdout(Stdio::piped());
     let mut total = 0.0;
     for child in [command.spawn()?, command.spawn()?] {
-        total += String::from_utf8(child.wait_with_output()?.stdout)?.trim().parse::<f64>()?;
+        total += String::from_utf8(child.wait_with_output()?.stdout)?
+            .trim()
+            .parse::<f64>()?;
     }
     Ok(total)
 }
 
 pub fn run(tier: Tier) -> Result<(), Box<dyn Error>> {
-    let (one, two, flooded) = (start(tier, 1)?, start(tier, 2)?, key(ParameterSet::Picnic3L1Ds)?);
+    let (one, two, flooded) = (
+        start(tier, 1)?,
+        start(tier, 2)?,
+        key(ParameterSet::Picnic3L1Ds)?,
+    );
     let mut rates = [const { Vec::new() }; 3];
     for _ in 0..ROUNDS {
         rates[0].push(sign(&one, &flooded, FLOOD));
@@ -78,12 +97,21 @@ pub fn run(tier: Tier) -> Result<(), Box<dyn Error>> {
         rates[2].push(two_processes(tier)?);
     }
     let rates = rates.map(median);
-    heading("Throughput of picnic3-l1-ds", &["Workers", "Signatures a second", "× one worker"]);
-    for (name, rate) in ["One", "Two", "Two processes of one each"].into_iter().zip(rates) {
+    heading(
+        "Throughput of picnic3-l1-ds",
+        &["Workers", "Signatures a second", "× one worker"],
+    );
+    for (name, rate) in ["One", "Two", "Two processes of one each"]
+        .into_iter()
+        .zip(rates)
+    {
         println!("| {name} | {rate:.0} | {:.2} |", rate / rates[0]);
     }
 
-    heading("A lone signature on idle workers", &["Set", "One worker, ms", "Two, ms", "Ratio"]);
+    heading(
+        "A lone signature on idle workers",
+        &["Set", "One worker, ms", "Two, ms", "Ratio"],
+    );
     for set in [
         ParameterSet::Picnic3L1Ds,
         ParameterSet::Picnic3L5Ds,
@@ -91,8 +119,15 @@ pub fn run(tier: Tier) -> Result<(), Box<dyn Error>> {
         ParameterSet::PicnicL5Fs,
     ] {
         let key = key(set)?;
-        let [one, two] = race([&mut || _ = sign(&one, &key, 1), &mut || _ = sign(&two, &key, 1)]);
-        println!("| {set} | {:.2} | {:.2} | {:.2} |", 1e3 * one, 1e3 * two, two / one);
+        let [one, two] = race([&mut || _ = sign(&one, &key, 1), &mut || {
+            _ = sign(&two, &key, 1)
+        }]);
+        println!(
+            "| {set} | {:.2} | {:.2} | {:.2} |",
+            1e3 * one,
+            1e3 * two,
+            two / one
+        );
     }
     Ok(())
 }

@@ -15,7 +15,10 @@ pub fn segment_path(chain: &Path, first: u64) -> PathBuf {
 /// The segments of one chain, oldest first.
 pub(crate) fn segments(chain: &Path) -> io::Result<Vec<PathBuf>> {
     let mut paths = entries(chain)?;
-    paths.retain(|path| path.extension().is_some_and(|extension| extension == EXTENSION));
+    paths.retain(|path| {
+        path.extension()
+            .is_some_and(|extension| extension == EXTENSION)
+    });
     Ok(paths)
 }
 
@@ -40,15 +43,27 @@ pub(crate) fn all_segments(path: &Path) -> io::Result<Vec<PathBuf>> {
 fn entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut paths = match fs::read_dir(folder) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-        entries => entries?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?,
+        entries => entries?
+            .map(|entry| Ok(entry?.path()))
+            .collect::<io::Result<_>>()?,
     };
     paths.sort();
     Ok(paths)
 }
 
 pub(crate) fn segment_info(path: PathBuf) -> SegmentInfo {
-    let chain =
-        path.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy().into_owned();
-    let first = path.file_stem().and_then(|stem| stem.to_str()?.parse().ok());
-    SegmentInfo { chain, first, part: Part::File(path) }
+    let chain = path
+        .parent()
+        .and_then(Path::file_name)
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned();
+    let first = path
+        .file_stem()
+        .and_then(|stem| stem.to_str()?.parse().ok());
+    SegmentInfo {
+        chain,
+        first,
+        part: Part::File(path),
+    }
 }

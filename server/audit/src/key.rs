@@ -34,7 +34,9 @@ impl AuditKey {
         let pair = PqdsaKeyPair::from_seed(&ML_DSA_65_SIGNING, seed.bytes())?;
         let block = pem::Pem::new("PUBLIC KEY", pair.public_key().as_der()?.as_ref());
         let config = pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF);
-        let stored = Stored { public_key_pem: pem::encode_config(&block, config) };
+        let stored = Stored {
+            public_key_pem: pem::encode_config(&block, config),
+        };
         Ok(draft.put_with_secret(NAME, &stored, Some(seed.bytes()))?)
     }
 
@@ -44,7 +46,8 @@ impl AuditKey {
     /// Fails if the store is sealed or damaged.
     pub fn load(records: &Records) -> Result<Self, StoreError> {
         let pair = PqdsaKeyPair::from_seed(&ML_DSA_65_SIGNING, &records.secret::<Stored>(NAME)?);
-        pair.map(Self).map_err(|_| StoreError::in_record(&Stored::path(NAME), "is malformed"))
+        pair.map(Self)
+            .map_err(|_| StoreError::in_record(&Stored::path(NAME), "is malformed"))
     }
 
     /// Returns the public key, in PEM.
@@ -57,7 +60,9 @@ impl AuditKey {
 
     pub(crate) fn sign(&self, hash: &[u8; 32]) -> io::Result<Vec<u8>> {
         let mut signature = vec![0; ML_DSA_65_SIGNING.signature_len()];
-        self.0.sign(&[DOMAIN, hash].concat(), &mut signature).map_err(io::Error::other)?;
+        self.0
+            .sign(&[DOMAIN, hash].concat(), &mut signature)
+            .map_err(io::Error::other)?;
         Ok(signature)
     }
 }
@@ -79,6 +84,8 @@ impl AuditPublicKey {
     }
 
     pub(crate) fn verifies(&self, hash: &[u8; 32], signature: &[u8]) -> bool {
-        self.0.verify_sig(&[DOMAIN, hash].concat(), signature).is_ok()
+        self.0
+            .verify_sig(&[DOMAIN, hash].concat(), signature)
+            .is_ok()
     }
 }

@@ -41,13 +41,17 @@ impl Lines {
         self.line.clear();
         loop {
             if let Some(reader) = &mut self.reader {
-                let read = reader.take(MAX_LINE_BYTES).read_until(b'\n', &mut self.line);
+                let read = reader
+                    .take(MAX_LINE_BYTES)
+                    .read_until(b'\n', &mut self.line);
                 if read.map_err(|error| self.failed(error))? > 0 {
                     self.number += 1;
                     return Ok(true);
                 }
             }
-            let Some(part) = self.waiting.pop_front() else { return Ok(false) };
+            let Some(part) = self.waiting.pop_front() else {
+                return Ok(false);
+            };
             (self.name, self.number) = (part.to_string(), 0);
             let opened = part.open().map_err(|error| self.failed(error))?;
             self.reader = Some(BufReader::with_capacity(64 << 10, opened));

@@ -25,9 +25,10 @@ impl Log {
     /// Fails if the folder or the database cannot be read.
     pub fn segments(&self) -> io::Result<Vec<SegmentInfo>> {
         match self {
-            Self::Folder(folder) => {
-                Ok(files::all_segments(folder)?.into_iter().map(files::segment_info).collect())
-            }
+            Self::Folder(folder) => Ok(files::all_segments(folder)?
+                .into_iter()
+                .map(files::segment_info)
+                .collect()),
             Self::Table(database) => table::segments(database),
         }
     }
@@ -37,6 +38,10 @@ impl Log {
     /// # Errors
     /// Fails if the folder or the database cannot be read.
     pub fn lines(&self) -> io::Result<Lines> {
-        Ok(Lines::of(self.segments()?.into_iter().map(|segment_info| segment_info.part)))
+        Ok(Lines::of(
+            self.segments()?
+                .into_iter()
+                .map(|segment_info| segment_info.part),
+        ))
     }
 }

@@ -70,7 +70,10 @@ pub struct Actor {
 impl Actor {
     /// Returns the server itself.
     pub fn own() -> Self {
-        Self { identity: "(picnicd)".into(), ..Self::default() }
+        Self {
+            identity: "(picnicd)".into(),
+            ..Self::default()
+        }
     }
 }
 
@@ -82,7 +85,12 @@ pub fn sha256(bytes: &[u8]) -> String {
 impl Event {
     /// Starts an event whose outcome is `OK`.
     pub fn new(actor: Actor, action: impl Into<Arc<str>>) -> Self {
-        Self { actor, action: action.into(), outcome: "OK", ..Self::default() }
+        Self {
+            actor,
+            action: action.into(),
+            outcome: "OK",
+            ..Self::default()
+        }
     }
 
     /// Starts an event for something that picnicd did by itself.
@@ -92,7 +100,10 @@ impl Event {
 
     /// Adds a detail.
     pub fn note(&mut self, name: &str, value: impl Serialize) {
-        self.details.insert(name.to_owned(), serde_json::to_value(value).unwrap_or_default());
+        self.details.insert(
+            name.to_owned(),
+            serde_json::to_value(value).unwrap_or_default(),
+        );
     }
 
     /// Adds a detail, and returns the event.
@@ -137,13 +148,24 @@ pub fn append(
 
     serde_json::to_writer(
         &mut *out,
-        &HashedFields { format: FORMAT, chain, sequence, time, event, previous: head.hash },
+        &HashedFields {
+            format: FORMAT,
+            chain,
+            sequence,
+            time,
+            event,
+            previous: head.hash,
+        },
     )?;
     out.pop();
     let hash: Hash = Sha256::digest(&out[start..]).into();
     out.extend([HASH_FIELD, &hex::encode(hash)].concat().bytes());
     if let Some(key) = key {
-        out.extend([SIGNATURE_FIELD, &BASE64_STANDARD.encode(key.sign(&hash)?)].concat().bytes());
+        out.extend(
+            [SIGNATURE_FIELD, &BASE64_STANDARD.encode(key.sign(&hash)?)]
+                .concat()
+                .bytes(),
+        );
     }
     out.extend(b"\"}\n");
     Ok(Head { sequence, hash })
@@ -190,20 +212,29 @@ pub struct Line {
 impl Line {
     /// Returns the record that this one says it follows.
     pub fn predecessor(&self) -> Head {
-        Head { sequence: self.head.sequence.saturating_sub(1), hash: self.fields.previous }
+        Head {
+            sequence: self.head.sequence.saturating_sub(1),
+            hash: self.fields.previous,
+        }
     }
 
     /// Reads a line, or returns `None` if it is no record. It allows a byte order mark and any line
     /// end.
     pub fn parse(line: &[u8]) -> Option<Self> {
-        let text = str::from_utf8(line).ok()?.trim_start_matches('\u{feff}').trim_ascii();
+        let text = str::from_utf8(line)
+            .ok()?
+            .trim_start_matches('\u{feff}')
+            .trim_ascii();
         let (hashed, rest) = text.strip_suffix("\"}")?.rsplit_once(HASH_FIELD)?;
         let (hash, signature) = match rest.split_once(SIGNATURE_FIELD) {
             Some((hash, signature)) => (hash, Some(BASE64_STANDARD.decode(signature).ok()?)),
             None => (rest, None),
         };
         let fields: Fields = serde_json::from_str(text).ok()?;
-        let head = Head { sequence: fields.sequence, hash: hex::FromHex::from_hex(hash).ok()? };
+        let head = Head {
+            sequence: fields.sequence,
+            hash: hex::FromHex::from_hex(hash).ok()?,
+        };
         Some(Self {
             is_intact: hex::encode(Sha256::digest(hashed)) == hash,
             fields,

@@ -60,22 +60,38 @@ impl Audit {
         let (log, sink, end): (_, Box<dyn Sink>, _) = match shared {
             Some(address) => {
                 let sink = TableSink::new(address, chain.clone());
-                (Log::Table(Database::postgres(address, 1)), Box::new(sink), Default::default())
+                (
+                    Log::Table(Database::postgres(address, 1)),
+                    Box::new(sink),
+                    Default::default(),
+                )
             }
             None => {
                 let (sink, end) = FolderSink::open(folder.join(&chain))?;
                 (Log::Folder(folder), Box::new(sink), end)
             }
         };
-        let mut writer =
-            Writer::open(sink, end, chain.clone(), segment_bytes, store, observer.clone())?;
+        let mut writer = Writer::open(
+            sink,
+            end,
+            chain.clone(),
+            segment_bytes,
+            store,
+            observer.clone(),
+        )?;
 
         let status = Arc::new(WriterStatus::default());
         let shared_status = status.clone();
         let queue = GroupCommit::start("picnic-audit", move |group| {
             commit(&mut writer, group, &shared_status, &*observer)
         })?;
-        Ok(Self { log, chain, status, queue, failures: Failures::default() })
+        Ok(Self {
+            log,
+            chain,
+            status,
+            queue,
+            failures: Failures::default(),
+        })
     }
 
     /// Returns whether the last commit succeeded.
@@ -142,12 +158,20 @@ fn commit(
         Entry::Checkpoint => None,
     });
     let event_count = events.clone().count();
-    let kind = if event_count < group.len() { Kind::Checkpoint } else { Kind::Record };
+    let kind = if event_count < group.len() {
+        Kind::Checkpoint
+    } else {
+        Kind::Record
+    };
     let committed = writer.commit(events, kind);
     if event_count > 0 || committed.is_err() {
         observer.committed(start.elapsed(), committed.is_ok());
-        status.has_recorded.fetch_or(event_count > 0, Ordering::Relaxed);
-        let was_failing = status.is_failing.swap(committed.is_err(), Ordering::Relaxed);
+        status
+            .has_recorded
+            .fetch_or(event_count > 0, Ordering::Relaxed);
+        let was_failing = status
+            .is_failing
+            .swap(committed.is_err(), Ordering::Relaxed);
         match (&committed, was_failing) {
             (Err(cause), false) => {
                 tracing::error!(%cause, "the audit log cannot be written, so nothing is signed or changed")

@@ -49,10 +49,16 @@ impl ChainEnd {
                 });
             }
             if let Some(line) = line.filter(|line| line.head.sequence > self.head.sequence) {
-                self.unsigned_records =
-                    if line.signature.is_some() { 0 } else { self.unsigned_records + 1 };
-                self.store_revision =
-                    line.fields.details.store_revision.unwrap_or(self.store_revision);
+                self.unsigned_records = if line.signature.is_some() {
+                    0
+                } else {
+                    self.unsigned_records + 1
+                };
+                self.store_revision = line
+                    .fields
+                    .details
+                    .store_revision
+                    .unwrap_or(self.store_revision);
                 self.head = line.head;
             }
             (len, has_line_end) = (len + lines.line().len() as u64, !lines.is_unfinished());
@@ -71,9 +77,16 @@ pub fn has(chain: &Path, record: Head) -> io::Result<bool> {
     if record == Head::default() {
         return Ok(true);
     }
-    let (own, digits) = (files::segment_path(chain, record.sequence), hex::encode(record.hash));
-    let mut lines =
-        Lines::of(files::segments(chain)?.into_iter().rfind(|path| *path <= own).map(Part::File));
+    let (own, digits) = (
+        files::segment_path(chain, record.sequence),
+        hex::encode(record.hash),
+    );
+    let mut lines = Lines::of(
+        files::segments(chain)?
+            .into_iter()
+            .rfind(|path| *path <= own)
+            .map(Part::File),
+    );
     while lines.advance()? {
         let is_candidate = str::from_utf8(lines.line()).is_ok_and(|line| line.contains(&digits));
         if is_candidate

@@ -44,9 +44,10 @@ impl LineGroup {
             return Ok(());
         }
         let query = "SELECT lines = $4 FROM audit WHERE chain = $1 AND segment = $2 AND place = $3";
-        let is_ours =
-            session.fetch::<(bool,)>(query, &[values[0], segment, place, values[5]]).await?
-                == [(true,)];
+        let is_ours = session
+            .fetch::<(bool,)>(query, &[values[0], segment, place, values[5]])
+            .await?
+            == [(true,)];
         is_ours.then_some(()).ok_or_else(|| {
             StoreError::Damaged(format!(
                 "it has another format now, or someone else wrote to the chain {chain:?}"
@@ -57,7 +58,11 @@ impl LineGroup {
 
 impl Rows {
     pub fn reader(&self) -> impl Read + use<> {
-        Reader { rows: self.clone(), after: i64::MIN, page: VecDeque::new() }
+        Reader {
+            rows: self.clone(),
+            after: i64::MIN,
+            page: VecDeque::new(),
+        }
     }
 
     pub fn remove(&self) -> io::Result<()> {
@@ -65,7 +70,10 @@ impl Rows {
             let values = [Value::text(&self.chain), Value::Number(self.segment)];
             let mut session = self.database.session(Access::Statements).await?;
             session
-                .execute("DELETE FROM audit WHERE chain = $1 AND segment = $2", &values)
+                .execute(
+                    "DELETE FROM audit WHERE chain = $1 AND segment = $2",
+                    &values,
+                )
                 .await
                 .map(drop)
         })
@@ -91,8 +99,16 @@ impl Read for Reader {
             let query = format!(
                 "SELECT place, lines {rest} AND place < (SELECT min(place) {rest}) + 2048 ORDER BY place"
             );
-            let Rows { database, chain, segment } = &self.rows;
-            let values = [Value::text(chain), Value::Number(*segment), Value::Number(self.after)];
+            let Rows {
+                database,
+                chain,
+                segment,
+            } = &self.rows;
+            let values = [
+                Value::text(chain),
+                Value::Number(*segment),
+                Value::Number(self.after),
+            ];
             let rows = wait(database.fetch::<(i64, Vec<u8>)>(&query, &values))?;
             let Some(&(last, _)) = rows.last() else {
                 let query = "SELECT place FROM audit WHERE chain = $1 AND segment = $2 LIMIT 1";

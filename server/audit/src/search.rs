@@ -95,7 +95,10 @@ impl Search {
     fn is_wanted(&self) -> bool {
         let (line, digest) = (
             self.lines.line(),
-            self.filter.signature_sha256.as_ref().or(self.filter.message_sha256.as_ref()),
+            self.filter
+                .signature_sha256
+                .as_ref()
+                .or(self.filter.message_sha256.as_ref()),
         );
         // Far quicker than parsing every line.
         if digest
@@ -105,7 +108,9 @@ impl Search {
         }
         match Line::parse(line) {
             Some(Line { fields, .. }) => {
-                self.ends.get(&fields.chain).is_none_or(|end| fields.sequence <= end.sequence)
+                self.ends
+                    .get(&fields.chain)
+                    .is_none_or(|end| fields.sequence <= end.sequence)
                     && self.filter.matches(&fields)
             }
             // A whole export keeps damage, for whoever verifies it.

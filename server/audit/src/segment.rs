@@ -41,13 +41,23 @@ impl Segment {
             .mode(0o600)
             .open(&path)?;
         directory::sync_parent(&path)?;
-        Ok(Self { file, path, len: 0, is_torn: false })
+        Ok(Self {
+            file,
+            path,
+            len: 0,
+            is_torn: false,
+        })
     }
 
     /// Goes on after the first `len` bytes, and drops the rest.
     pub fn resume(path: &Path, len: u64) -> io::Result<Self> {
         let file = OpenOptions::new().read(true).write(true).open(path)?;
-        Ok(Self { file, path: path.to_owned(), len, is_torn: true })
+        Ok(Self {
+            file,
+            path: path.to_owned(),
+            len,
+            is_torn: true,
+        })
     }
 
     pub fn len(&self) -> u64 {
@@ -85,8 +95,9 @@ impl Segment {
             self.file.write_all_at(bytes, before)?;
             self.file.sync_data()?;
             self.len += bytes.len() as u64;
-            self.tampering()?
-                .map_or(Ok(()), |_| Err(io::Error::other("the file was removed or changed")))
+            self.tampering()?.map_or(Ok(()), |_| {
+                Err(io::Error::other("the file was removed or changed"))
+            })
         };
         write().inspect_err(|_| {
             (self.len, self.is_torn) = (before, true);

@@ -54,13 +54,22 @@ impl FolderSink {
         }
         let mut end = ChainEnd::of(&folder)
             .with_context(|| format!("cannot open the audit log in {name}"))?;
-        Ok((Self { folder, segment: end.segment.take(), _lock: lock }, end))
+        Ok((
+            Self {
+                folder,
+                segment: end.segment.take(),
+                _lock: lock,
+            },
+            end,
+        ))
     }
 }
 
 impl Sink for FolderSink {
     fn repair(&mut self) -> io::Result<Option<&'static str>> {
-        let Some(segment) = &mut self.segment else { return Ok(None) };
+        let Some(segment) = &mut self.segment else {
+            return Ok(None);
+        };
         Ok(match segment.tampering()? {
             None => None,
             Some(Tampering::Unlinked) => {
@@ -123,15 +132,23 @@ impl TableSink {
     }
 
     fn confirm(&mut self) -> io::Result<()> {
-        let Some(row) = &self.unconfirmed else { return Ok(()) };
+        let Some(row) = &self.unconfirmed else {
+            return Ok(());
+        };
         let runtime = match &mut self.runtime {
             Some(runtime) => runtime,
-            none => {
-                none.insert(tokio::runtime::Builder::new_current_thread().enable_all().build()?)
-            }
+            none => none.insert(
+                tokio::runtime::Builder::new_current_thread()
+                    .enable_all()
+                    .build()?,
+            ),
         };
         let insert = async {
-            row.insert(&mut self.database.session(Access::Statements).await?, &self.chain).await
+            row.insert(
+                &mut self.database.session(Access::Statements).await?,
+                &self.chain,
+            )
+            .await
         };
         runtime.block_on(insert).map_err(io::Error::other)?;
         self.unconfirmed = None;
@@ -159,7 +176,12 @@ impl Sink for TableSink {
     fn append(&mut self, first: u64, last: Head, lines: Vec<u8>) -> io::Result<()> {
         let (segment, len) = self.segment.get_or_insert((first, 0));
         *len += lines.len() as u64;
-        self.unconfirmed = Some(LineGroup { segment: *segment, first, last, lines });
+        self.unconfirmed = Some(LineGroup {
+            segment: *segment,
+            first,
+            last,
+            lines,
+        });
         self.confirm()
     }
 

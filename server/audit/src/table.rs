@@ -20,11 +20,19 @@ pub(crate) fn segments(database: &Database) -> io::Result<Vec<SegmentInfo>> {
         SELECT step.* FROM found, LATERAL (SELECT chain, segment FROM audit
           WHERE (chain, segment) > (found.chain, found.segment) ORDER BY chain, segment LIMIT 1) AS step
         ) SELECT * FROM found ORDER BY chain, segment";
-    let segment_info =
-        wait(database.fetch::<(String, i64)>(query, &[]))?.into_iter().map(|(chain, segment)| {
-            let part =
-                Part::Rows(Rows { database: database.clone(), chain: chain.clone(), segment });
-            SegmentInfo { chain, first: Some(segment as u64), part }
+    let segment_info = wait(database.fetch::<(String, i64)>(query, &[]))?
+        .into_iter()
+        .map(|(chain, segment)| {
+            let part = Part::Rows(Rows {
+                database: database.clone(),
+                chain: chain.clone(),
+                segment,
+            });
+            SegmentInfo {
+                chain,
+                first: Some(segment as u64),
+                part,
+            }
         });
     Ok(segment_info.collect())
 }
@@ -47,7 +55,9 @@ pub fn heads(database: &Database) -> io::Result<BTreeMap<String, Head>> {
         sequence: sequence as u64,
         hash: hash.try_into().unwrap_or_default(),
     };
-    Ok(heads.map(|(chain, sequence, hash)| (chain, head(sequence, hash))).collect())
+    Ok(heads
+        .map(|(chain, sequence, hash)| (chain, head(sequence, hash)))
+        .collect())
 }
 
 /// Copies a segment into the database byte for byte, with any damage that it has, and returns its
@@ -61,7 +71,12 @@ pub fn copy(
 ) -> io::Result<u64> {
     let first =
         first.ok_or_else(|| io::Error::other(format!("{part} is not a segment; move it away")))?;
-    let mut row = LineGroup { segment: first, first, last: Head::default(), lines: Vec::new() };
+    let mut row = LineGroup {
+        segment: first,
+        first,
+        last: Head::default(),
+        lines: Vec::new(),
+    };
     let (mut lines, mut count) = (Lines::of([part]), 0);
     while lines.advance()? {
         if row.lines.len() >= COPY_BYTES && !lines.is_unfinished() {

@@ -56,7 +56,10 @@ impl Verifier {
 
     /// Requires the log to have a record. `witness` says who has seen it, for a message.
     pub fn expect(&mut self, chain: &str, head: Head, witness: String) {
-        self.expected.entry((chain.to_owned(), head.sequence)).or_default().push((head, witness));
+        self.expected
+            .entry((chain.to_owned(), head.sequence))
+            .or_default()
+            .push((head, witness));
     }
 
     /// Requires the log to have the records that a witness lists. Call it before reading those.
@@ -107,7 +110,10 @@ impl Verifier {
     pub fn finish(&mut self, archived: &BTreeMap<String, Head>) -> usize {
         let mut earlier = 0;
         for ((name, sequence), witnesses) in std::mem::take(&mut self.expected) {
-            let chain = self.chains.get(&name).map(|chain| (chain.start, chain.head.sequence));
+            let chain = self
+                .chains
+                .get(&name)
+                .map(|chain| (chain.start, chain.head.sequence));
             let chain = chain.or_else(|| archived.get(&name).map(|&last| (last, last.sequence)));
             for (head, witness) in witnesses {
                 let problem = match chain {
@@ -138,10 +144,17 @@ impl Verifier {
     }
 
     fn check(&mut self, line: &Line) -> Option<String> {
-        let Line { fields, head, is_intact, signature } = line;
+        let Line {
+            fields,
+            head,
+            is_intact,
+            signature,
+        } = line;
         let is_signed = self.is_checkpoint(line);
-        let witnesses =
-            self.expected.remove(&(fields.chain.clone(), head.sequence)).unwrap_or_default();
+        let witnesses = self
+            .expected
+            .remove(&(fields.chain.clone(), head.sequence))
+            .unwrap_or_default();
         let start = line.predecessor();
         let chain = self.chains.entry(fields.chain.clone()).or_insert(Chain {
             start,
@@ -158,7 +171,10 @@ impl Verifier {
         if !is_intact {
             Some("was edited: its hash is not that of its contents".to_owned())
         } else if fields.format > FORMAT {
-            Some(format!("has format {}, from a later release; upgrade picnicd", fields.format))
+            Some(format!(
+                "has format {}, from a later release; upgrade picnicd",
+                fields.format
+            ))
         } else if before.sequence != start.sequence {
             Some(format!(
                 "follows record {}: records were removed, repeated or reordered",

@@ -20,9 +20,16 @@ pub fn lines(
     key: &AuditKey,
     now: Timestamp,
 ) -> io::Result<Vec<u8>> {
-    let chain = format!("witness-{:016x}", getrandom::u64().map_err(io::Error::other)?);
+    let chain = format!(
+        "witness-{:016x}",
+        getrandom::u64().map_err(io::Error::other)?
+    );
     let (mut lines, mut head) = (Vec::new(), Head::default());
-    for some in heads.iter().collect::<Vec<_>>().chunks(CHAINS_IN_ONE_RECORD) {
+    for some in heads
+        .iter()
+        .collect::<Vec<_>>()
+        .chunks(CHAINS_IN_ONE_RECORD)
+    {
         let event =
             Event::own(CHECKPOINT).with("heads", some.iter().copied().collect::<BTreeMap<_, _>>());
         head = record::append(&mut lines, &chain, head, now, &event, Some(key))?;

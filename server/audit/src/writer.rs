@@ -54,7 +54,14 @@ impl Writer {
         store: Arc<Store>,
         observer: Arc<dyn AuditObserver>,
     ) -> anyhow::Result<Self> {
-        let ChainEnd { head, damage, torn_bytes, unsigned_records, store_revision, .. } = end;
+        let ChainEnd {
+            head,
+            damage,
+            torn_bytes,
+            unsigned_records,
+            store_revision,
+            ..
+        } = end;
         if store.read_unverified().revision() < store_revision {
             bail!(
                 "the log knows a later store than keys.db, which is an earlier copy and may revive keys and identities; \
@@ -91,7 +98,10 @@ impl Writer {
     fn check_anchor(&mut self) -> io::Result<()> {
         let (anchor, is_authentic) = {
             let records = self.store.read_unverified();
-            (records.get(&self.chain).map_err(io::Error::other)?, records.master().is_ok())
+            (
+                records.get(&self.chain).map_err(io::Error::other)?,
+                records.master().is_ok(),
+            )
         };
         let Anchor(anchor) = anchor.unwrap_or_default();
         if !self.sink.has(anchor)? {
@@ -99,7 +109,10 @@ impl Writer {
                 "the log lacks record {}, of which the key store knows",
                 anchor.sequence
             ));
-            self.head = Head { sequence: self.head.sequence.max(anchor.sequence), ..anchor };
+            self.head = Head {
+                sequence: self.head.sequence.max(anchor.sequence),
+                ..anchor
+            };
             self.sink.close_segment();
         }
         self.is_anchored = is_authentic;
@@ -113,7 +126,8 @@ impl Writer {
             "the audit log is damaged; it is kept, and `picnicd audit verify` says more"
         );
         self.observer.damaged();
-        self.findings.push(Event::own("LogDamaged").with("problem", problem));
+        self.findings
+            .push(Event::own("LogDamaged").with("problem", problem));
     }
 
     /// Makes `events` durable with one flush, or none of them. Returns the checkpoint after them.
@@ -147,8 +161,10 @@ impl Writer {
             .filter(|_| self.is_anchored && (is_full || kind == Kind::Checkpoint));
         let signing = records.map(|records| (AuditKey::load(&records), records.revision()));
         if let Some((key, revision)) = signing {
-            let (start, event) =
-                (bytes.len(), Event::own(CHECKPOINT).with("store_revision", revision));
+            let (start, event) = (
+                bytes.len(),
+                Event::own(CHECKPOINT).with("store_revision", revision),
+            );
             head = record::append(
                 &mut bytes,
                 &self.chain,
@@ -157,8 +173,10 @@ impl Writer {
                 &event,
                 Some(&key.map_err(io::Error::other)?),
             )?;
-            checkpoint =
-                Some(Checkpoint { head, line: String::from_utf8_lossy(&bytes[start..]).into() });
+            checkpoint = Some(Checkpoint {
+                head,
+                line: String::from_utf8_lossy(&bytes[start..]).into(),
+            });
         }
         if bytes.is_empty() {
             return Ok(None);
@@ -167,11 +185,14 @@ impl Writer {
         let (first, len) = (self.head.sequence.saturating_add(1), bytes.len());
         let appended = self.sink.append(first, head, bytes);
         if appended.is_ok() || self.sink.keeps_failures() {
-            self.observer.appended(head.sequence - self.head.sequence, len as u64);
+            self.observer
+                .appended(head.sequence - self.head.sequence, len as u64);
             self.findings.clear();
             if appended.is_err() {
                 self.findings.push(
-                    Event::own("LogInterrupted").with("first", first).with("last", head.sequence),
+                    Event::own("LogInterrupted")
+                        .with("first", first)
+                        .with("last", head.sequence),
                 );
             }
             (self.head, self.checkpoint) = (head, checkpoint.clone());

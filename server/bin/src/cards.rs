@@ -11,7 +11,10 @@ use crate::config::CardOptions;
 /// Brings up and tests every card, side by side. Blocks.
 pub fn open_cards(options: &CardOptions, engine: &Engine) -> Result<Vec<Arc<Card>>> {
     let specs = options.specs();
-    if specs.iter().any(|spec| matches!(spec.location, Location::Simulator(_))) {
+    if specs
+        .iter()
+        .any(|spec| matches!(spec.location, Location::Simulator(_)))
+    {
         tracing::warn!("a simulated card is hundreds of times slower than the CPU");
     }
     std::thread::scope(|scope| {
@@ -21,7 +24,9 @@ pub fn open_cards(options: &CardOptions, engine: &Engine) -> Result<Vec<Arc<Card
             })
             .collect();
         let cards = opening.into_iter().zip(&specs).map(|(thread, spec)| {
-            let opened = thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+            let opened = thread
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             opened.with_context(|| format!("cannot use the card {spec}"))
         });
         cards.collect()

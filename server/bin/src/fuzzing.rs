@@ -14,11 +14,16 @@ use crate::config::{self, Command};
 /// Reads `bytes` as each kind of file. None may panic.
 pub fn parse_all(bytes: &[u8]) {
     drop((Line::parse(bytes), EncryptedBackup::new(bytes).map(drop)));
-    let Ok(text) = str::from_utf8(bytes) else { return };
+    let Ok(text) = str::from_utf8(bytes) else {
+        return;
+    };
     drop(key_file::parse(text));
     drop(address::parse(text));
     let shares = picnic_formats::find_shares(text);
-    assert_eq!(ShareSet::default().add(&[], &shares).is_ok(), shares.is_empty());
+    assert_eq!(
+        ShareSet::default().add(&[], &shares).is_ok(),
+        shares.is_empty()
+    );
     thread_local!(static COMMAND: clap::Command = Command::command());
     COMMAND.with(|command| {
         config::layers::interpret(text, Path::new("file"), command, &mut Vec::new())

@@ -8,9 +8,15 @@ use rustix::process::{
 
 /// Also keeps the user's other processes from attaching to this one.
 pub fn forbid_core_dumps() -> Result<()> {
-    setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })
-        .and_then(|()| set_dumpable_behavior(DumpableBehavior::NotDumpable))
-        .context("cannot turn off core dumps")
+    setrlimit(
+        Resource::Core,
+        Rlimit {
+            current: Some(0),
+            maximum: Some(0),
+        },
+    )
+    .and_then(|()| set_dumpable_behavior(DumpableBehavior::NotDumpable))
+    .context("cannot turn off core dumps")
 }
 
 /// Locks every page as it comes into use, since a signature's seeds and tapes give the key away as
@@ -19,9 +25,14 @@ pub fn lock_memory() -> bool {
     // Under a finite limit, allocations would fail once they reached it. With a limit of zero the
     // call succeeds only for a process that is exempt.
     let limit = getrlimit(Resource::Memlock);
-    let trial = Rlimit { current: limit.maximum.map(|_| 0), ..limit };
+    let trial = Rlimit {
+        current: limit.maximum.map(|_| 0),
+        ..limit
+    };
     let flags = MlockAllFlags::CURRENT | MlockAllFlags::FUTURE | MlockAllFlags::ONFAULT;
-    let is_locked = setrlimit(Resource::Memlock, trial).and_then(|()| mlockall(flags)).is_ok();
+    let is_locked = setrlimit(Resource::Memlock, trial)
+        .and_then(|()| mlockall(flags))
+        .is_ok();
     if !is_locked {
         _ = setrlimit(Resource::Memlock, limit);
     }
@@ -33,7 +44,16 @@ pub fn lock_memory() -> bool {
 pub fn room_for_connections(wanted: u32) -> u32 {
     const OTHERS: u64 = 1280;
     let limit = getrlimit(Resource::Nofile);
-    _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
+    _ = setrlimit(
+        Resource::Nofile,
+        Rlimit {
+            current: limit.maximum,
+            ..limit
+        },
+    );
     let files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
-    files.saturating_sub(OTHERS).max(files / 4).min(wanted.into()) as u32
+    files
+        .saturating_sub(OTHERS)
+        .max(files / 4)
+        .min(wanted.into()) as u32
 }

@@ -53,21 +53,39 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
     let tracer = otlp::provider()?;
     let (location, host_seal) = options.store.locate(DATABASE_TIMEOUT)?;
     let (_lock, store) = open_store(&location, &host_seal, is_dev).await?;
-    let tls =
-        tls.map(|options| Tls::load(&options, &location.directory).map(Arc::new)).transpose()?;
+    let tls = tls
+        .map(|options| Tls::load(&options, &location.directory).map(Arc::new))
+        .transpose()?;
     let api_socket = bind(options.listen, "--listen")?;
     let probes_socket = bind(options.metrics_listen, "--metrics-listen")?;
-    let crl_socket = options.crl_listen.map(|address| bind(address, "--crl-listen")).transpose()?;
+    let crl_socket = options
+        .crl_listen
+        .map(|address| bind(address, "--crl-listen"))
+        .transpose()?;
     let listen = api_socket.local_addr()?;
     let metrics_listen = probes_socket.local_addr()?;
-    let crl_listen = crl_socket.as_ref().map(TcpListener::local_addr).transpose()?.map(display);
+    let crl_listen = crl_socket
+        .as_ref()
+        .map(TcpListener::local_addr)
+        .transpose()?
+        .map(display);
     let backend = backend.await??;
     let cards = block_in_place(|| open_cards(&options.cards, &engine))?;
 
     let workers = options.workers();
-    let metrics = Arc::new(Metrics::new(tier, workers.get(), &Devices::new(cards.clone())));
+    let metrics = Arc::new(Metrics::new(
+        tier,
+        workers.get(),
+        &Devices::new(cards.clone()),
+    ));
     let vault = block_in_place(|| {
-        Vault::open(&location, store, "server", options.audit_segment_bytes, metrics.clone())
+        Vault::open(
+            &location,
+            store,
+            "server",
+            options.audit_segment_bytes,
+            metrics.clone(),
+        )
     })?;
     let ledger = Arc::new(location.ledger()?);
     location.check_ledger(&ledger).await?;
@@ -100,7 +118,11 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
     if let Some(socket) = crl_socket {
         plain_http.spawn(serve_published(socket, wired.services.ca.cas.clone()));
     }
-    let api = tokio::spawn(picnic_grpc::serve(api_socket, wired.transport, wired.services)?);
+    let api = tokio::spawn(picnic_grpc::serve(
+        api_socket,
+        wired.transport,
+        wired.services,
+    )?);
     let data_dir = options.store.data_dir.display();
     tracing::info!(%listen, %metrics_listen, crl_listen, %data_dir, %tier, workers, sealed, chain = vault.audit.chain, "ready");
 
@@ -108,7 +130,9 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
     plain_http.abort_all();
     close(upkeep, &vault, &ledger).await;
     if let Some(tracer) = tracer {
-        drop(block_in_place(|| tracer.shutdown_with_timeout(LAST_EXPORT_TIMEOUT)));
+        drop(block_in_place(|| {
+            tracer.shutdown_with_timeout(LAST_EXPORT_TIMEOUT)
+        }));
     }
     tracing::info!("stopped");
     Ok(())
@@ -116,7 +140,10 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
 
 async fn record_start(vault: &Vault, is_replica: bool) -> Result<()> {
     let sealed = vault.store.is_sealed();
-    let host_name = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    let host_name = rustix::system::uname()
+        .nodename()
+        .to_string_lossy()
+        .into_owned();
     let event = Event::own("Start")
         .with("version", env!("CARGO_PKG_VERSION"))
         .with("sealed", sealed)
@@ -139,7 +166,12 @@ fn start_upkeep(
     shared: Option<Address>,
     tls: Option<Arc<Tls>>,
 ) -> Upkeep {
-    let ServerProbes { metrics, health, readiness, .. } = &wired.probes;
+    let ServerProbes {
+        metrics,
+        health,
+        readiness,
+        ..
+    } = &wired.probes;
     let mut upkeep = Upkeep::new();
     upkeep.follow_store(
         wired.services.admin.seal.clone(),
@@ -148,7 +180,10 @@ fn start_upkeep(
         shared,
     );
     upkeep.report_health(readiness.clone());
-    upkeep.tend_log_and_keys(vault, Duration::from_secs(options.audit_checkpoint_seconds.into()));
+    upkeep.tend_log_and_keys(
+        vault,
+        Duration::from_secs(options.audit_checkpoint_seconds.into()),
+    );
     upkeep.renew_crls(wired.services.ca.cas.clone(), metrics.clone());
     if let Some(tls) = tls {
         upkeep.reload_tls(tls, vault.clone(), metrics.clone());
@@ -209,7 +244,10 @@ async fn open_store(
     match block_in_place(|| seal.secret(&slots))? {
         Some(secret) => store.unseal(secret).await?,
         // Sealed, nothing would show that the store is truly a development one.
-        None if is_dev => bail!("{} is missing; dev needs a key file", seal.key_file.display()),
+        None if is_dev => bail!(
+            "{} is missing; dev needs a key file",
+            seal.key_file.display()
+        ),
         None => {
             tracing::warn!(key_file = %seal.key_file.display(), "there is no key file, so the server starts sealed; run `picnic unseal --shares FILE`")
         }
@@ -246,7 +284,11 @@ fn stop_signal() -> Result<impl Future<Output = &'static str>> {
 
 fn bind(address: SocketAddr, flag: &str) -> Result<TcpListener> {
     let listen = || {
-        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        let socket = if address.is_ipv4() {
+            TcpSocket::new_v4()
+        } else {
+            TcpSocket::new_v6()
+        }?;
         socket.set_reuseaddr(true)?;
         socket.bind(address)?;
         socket.listen(BACKLOG)

@@ -33,13 +33,21 @@ struct Loaded {
 
 impl Tls {
     pub fn load(options: &TlsOptions, directory: &Directory) -> Result<Self> {
-        let certificate =
-            options.tls_certificate.clone().unwrap_or_else(|| directory.server_certificate());
-        let key = options.tls_key.clone().unwrap_or_else(|| certificate.clone());
+        let certificate = options
+            .tls_certificate
+            .clone()
+            .unwrap_or_else(|| directory.server_certificate());
+        let key = options
+            .tls_key
+            .clone()
+            .unwrap_or_else(|| certificate.clone());
         let paths = [
             certificate,
             key,
-            options.tls_client_ca.clone().unwrap_or_else(|| directory.authority_certificate()),
+            options
+                .tls_client_ca
+                .clone()
+                .unwrap_or_else(|| directory.authority_certificate()),
         ];
         let current = Mutex::new(Loaded::new(&paths, read(&paths)?)?);
         Ok(Self { paths, current })
@@ -113,7 +121,11 @@ impl Loaded {
         // Every connection shows its certificate again.
         config.session_storage = Arc::new(NoServerSessionStorage {});
         config.send_tls13_tickets = 0;
-        Ok(Self { contents, acceptor: Arc::new(config).into(), expires })
+        Ok(Self {
+            contents,
+            acceptor: Arc::new(config).into(),
+            expires,
+        })
     }
 }
 

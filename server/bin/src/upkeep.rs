@@ -32,7 +32,11 @@ pub struct Upkeep {
 
 impl Upkeep {
     pub fn new() -> Self {
-        Self { running: watch::Sender::new(()), tasks: JoinSet::new(), start: Instant::now() }
+        Self {
+            running: watch::Sender::new(()),
+            tasks: JoinSet::new(),
+            start: Instant::now(),
+        }
     }
 
     /// Reads other processes' changes, and sends clients to other replicas when that fails.
@@ -44,7 +48,9 @@ impl Upkeep {
         shared: Option<Address>,
     ) {
         let changed = Arc::new(Notify::new());
-        self.every_or_when(OFTEN, changed.clone(), seal, async |seal| seal.follow_store().await);
+        self.every_or_when(OFTEN, changed.clone(), seal, async |seal| {
+            seal.follow_store().await
+        });
         let Some(address) = shared else { return };
         let stopping = self.stopping();
         self.tasks.spawn(async move {
@@ -83,15 +89,24 @@ impl Upkeep {
         self.every(MINUTE, vault.clone(), async |vault| {
             vault.audit.summarise_failures().await.or(Ok(()))
         });
-        self.every(SECOND, vault.clone(), async |vault| destroy_due(&vault).await.or(Ok(())));
+        self.every(SECOND, vault.clone(), async |vault| {
+            destroy_due(&vault).await.or(Ok(()))
+        });
     }
 
     pub fn renew_crls(&mut self, cas: Cas, metrics: Arc<Metrics>) {
         let crls = Arc::new(Mutex::new(CrlUpkeep::new(cas)));
         self.every(SECOND, (crls.clone(), metrics), async |(crls, metrics)| {
-            let report = crls.lock().await.tick().await.map_err(|error| error.to_string())?;
+            let report = crls
+                .lock()
+                .await
+                .tick()
+                .await
+                .map_err(|error| error.to_string())?;
             metrics.overdue_crls.set(report.overdue.len() as i64);
-            metrics.ca_expiry.set(report.first_expiry.map_or(0, Timestamp::as_second));
+            metrics
+                .ca_expiry
+                .set(report.first_expiry.map_or(0, Timestamp::as_second));
             match report.overdue.first() {
                 Some((name, error)) => Err(format!("the CRL of \"{name}\" is overdue: {error}")),
                 None => Ok(()),

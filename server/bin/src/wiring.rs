@@ -68,8 +68,15 @@ pub fn wire(options: &Options, resources: Resources) -> Result<Wired> {
     let scheduler = Scheduler::start(backend, workers, accelerators, queue, metrics.clone());
     let scheduler = Arc::new(scheduler.context("cannot start the workers; lower --workers")?);
 
-    let rate_limit = options.default_rate_limit.map(|rate| RateLimit::new(rate, 0)).transpose()?;
-    let access = Arc::new(AccessControl::new(vault.clone(), rate_limit, metrics.clone()));
+    let rate_limit = options
+        .default_rate_limit
+        .map(|rate| RateLimit::new(rate, 0))
+        .transpose()?;
+    let access = Arc::new(AccessControl::new(
+        vault.clone(),
+        rate_limit,
+        metrics.clone(),
+    ));
     let compute = Arc::new(ComputePool::new(workers.get(), queue.items));
     let signer = Arc::new(Signer::new(
         scheduler.clone(),
@@ -83,8 +90,14 @@ pub fn wire(options: &Options, resources: Resources) -> Result<Wired> {
     let usage = Arc::new(Usage::default());
 
     let services = Services {
-        signer: SignerApi { signer: signer.clone(), limits, workers: workers.get() },
-        keys: KeysApi { keys: Keys::new(compute.clone(), min_destruction_delay) },
+        signer: SignerApi {
+            signer: signer.clone(),
+            limits,
+            workers: workers.get(),
+        },
+        keys: KeysApi {
+            keys: Keys::new(compute.clone(), min_destruction_delay),
+        },
         ca: CaApi {
             cas: Cas::new(
                 vault.clone(),
@@ -116,7 +129,13 @@ pub fn wire(options: &Options, resources: Resources) -> Result<Wired> {
     Ok(Wired {
         transport,
         services,
-        probes: ServerProbes { metrics, health, readiness, scheduler, usage },
+        probes: ServerProbes {
+            metrics,
+            health,
+            readiness,
+            scheduler,
+            usage,
+        },
     })
 }
 
@@ -128,5 +147,8 @@ fn within_file_limit(limits: Limits) -> Limits {
             "the limit on open files allows only so many connections; raise it, or lower --max-connections"
         );
     }
-    Limits { max_connections, ..limits }
+    Limits {
+        max_connections,
+        ..limits
+    }
 }

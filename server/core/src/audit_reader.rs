@@ -38,7 +38,10 @@ struct SignedLog {
 impl AuditReader {
     /// Reads the log of this vault.
     pub fn new(vault: Arc<Vault>) -> Self {
-        Self { vault, searches: Arc::new(Semaphore::new(MAX_SEARCHES)) }
+        Self {
+            vault,
+            searches: Arc::new(Semaphore::new(MAX_SEARCHES)),
+        }
     }
 
     /// Signs the log as far as it goes, and returns the lines for the caller to keep elsewhere.
@@ -46,7 +49,11 @@ impl AuditReader {
     /// # Errors
     /// Fails if the log cannot be read.
     pub async fn checkpoint(&self, _proof: &Authorized<ReadAudit>) -> Result<String, ApiError> {
-        let SignedLog { checkpoint, witness, .. } = self.sign_log().await?;
+        let SignedLog {
+            checkpoint,
+            witness,
+            ..
+        } = self.sign_log().await?;
         Ok(checkpoint.line + &String::from_utf8_lossy(&witness))
     }
 
@@ -69,15 +76,18 @@ impl AuditReader {
         let SignedLog { ends, witness, .. } = self.sign_log().await?;
         let witness = (filter == Filter::default()).then_some(Ok(witness));
         let log = self.vault.audit.log.clone();
-        let search =
-            off_thread(move || Search::new(&log, filter, ends)).await?.map_err(unreadable)?;
+        let search = off_thread(move || Search::new(&log, filter, ends))
+            .await?
+            .map_err(unreadable)?;
         let chunks = stream::try_unfold(
             (search, proof.clone(), permit),
             async |(mut search, proof, permit)| {
                 proof.check()?;
                 let step = off_thread(move || (search.step(), search));
                 let (chunk, search) = proof.call().before_deadline(step).await??;
-                Ok(chunk.map_err(unreadable)?.map(|chunk| (chunk, (search, proof, permit))))
+                Ok(chunk
+                    .map_err(unreadable)?
+                    .map(|chunk| (chunk, (search, proof, permit))))
             },
         );
         Ok(stream::iter(witness)
@@ -93,7 +103,11 @@ impl AuditReader {
             let checkpoint = vault.checkpoint().await?;
             let own = (vault.audit.chain.clone(), checkpoint.head);
             let Log::Table(database) = vault.audit.log.clone() else {
-                return Ok(SignedLog { checkpoint, witness: Vec::new(), ends: [own].into() });
+                return Ok(SignedLog {
+                    checkpoint,
+                    witness: Vec::new(),
+                    ends: [own].into(),
+                });
             };
             off_thread(move || {
                 let mut ends = table::heads(&database).map_err(unreadable)?;
@@ -101,7 +115,11 @@ impl AuditReader {
                 let key = AuditKey::load(&*vault.store.read()?)?;
                 let witness =
                     witness::lines(&ends, &key, vault.store.now()).map_err(ApiError::internal)?;
-                Ok(SignedLog { checkpoint, witness, ends })
+                Ok(SignedLog {
+                    checkpoint,
+                    witness,
+                    ends,
+                })
             })
             .await?
         })
@@ -111,15 +129,26 @@ impl AuditReader {
 
 /// Bounds the filter, which goes into the log, and spells its digests as records do.
 fn checked(filter: Filter) -> Result<Filter, ApiError> {
-    let texts = [&filter.signature_sha256, &filter.message_sha256, &filter.key, &filter.identity];
-    if texts.into_iter().flatten().any(|text| text.len() > MAX_FILTER_BYTES) {
+    let texts = [
+        &filter.signature_sha256,
+        &filter.message_sha256,
+        &filter.key,
+        &filter.identity,
+    ];
+    if texts
+        .into_iter()
+        .flatten()
+        .any(|text| text.len() > MAX_FILTER_BYTES)
+    {
         return Err(ApiError::invalid(format!(
             "no name or digest has over {MAX_FILTER_BYTES} bytes; check the filter"
         )));
     }
     let digest = |digits: String| {
         let bytes = <[u8; 32] as hex::FromHex>::from_hex(digits.trim());
-        bytes.map(hex::encode).map_err(|_| ApiError::invalid("a SHA-256 digest is 64 hex digits"))
+        bytes
+            .map(hex::encode)
+            .map_err(|_| ApiError::invalid("a SHA-256 digest is 64 hex digits"))
     };
     Ok(Filter {
         signature_sha256: filter.signature_sha256.map(digest).transpose()?,

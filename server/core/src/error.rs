@@ -25,7 +25,11 @@ pub struct ApiError {
 impl ApiError {
     /// Returns an error that retrying does not help.
     pub fn new(reason: ErrorReason, message: impl Display) -> Self {
-        Self { reason, message: message.to_string(), retry_delay: None }
+        Self {
+            reason,
+            message: message.to_string(),
+            retry_delay: None,
+        }
     }
 
     /// Returns the error for a request with a missing or bad field.
@@ -52,7 +56,10 @@ impl ApiError {
 
     /// Adds the delay after which a retry may work.
     pub fn retry_after(self, delay: Duration) -> Self {
-        Self { retry_delay: Some(delay), ..self }
+        Self {
+            retry_delay: Some(delay),
+            ..self
+        }
     }
 }
 

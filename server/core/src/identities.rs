@@ -22,7 +22,11 @@ pub struct NamedIdentity {
 
 impl Listed for NamedIdentity {
     fn text_bytes(&self) -> usize {
-        self.identity.grants.iter().map(|grant| grant.role.name().len() + grant.keys.len()).sum()
+        self.identity
+            .grants
+            .iter()
+            .map(|grant| grant.role.name().len() + grant.keys.len())
+            .sum()
     }
 }
 
@@ -48,8 +52,9 @@ pub async fn create(
     proof
         .change(move |draft, event, _| {
             let identity = insert_identity(draft, event, &name, grants)?;
-            let pem =
-                certificate.map(|request| certify(draft, event, &name, &request)).transpose()?;
+            let pem = certificate
+                .map(|request| certify(draft, event, &name, &request))
+                .transpose()?;
             Ok((NamedIdentity { name, identity }, pem))
         })
         .await
@@ -60,7 +65,10 @@ pub async fn create(
 /// # Errors
 /// Fails if none has this name.
 pub fn get(proof: &Authorized<ManageIdentities>, name: String) -> Result<NamedIdentity, ApiError> {
-    Ok(NamedIdentity { identity: find(&*proof.records()?, &name)?, name })
+    Ok(NamedIdentity {
+        identity: find(&*proof.records()?, &name)?,
+        name,
+    })
 }
 
 /// Lists the identities, revoked ones too.
@@ -73,7 +81,10 @@ pub fn list(
 ) -> Result<Page<NamedIdentity>, ApiError> {
     let records = proof.records()?;
     page.fill(records.names::<Identity>("", &page.cursor()?), |name| {
-        Ok(Some(NamedIdentity { name: name.to_owned(), identity: records.require(name)? }))
+        Ok(Some(NamedIdentity {
+            name: name.to_owned(),
+            identity: records.require(name)?,
+        }))
     })
 }
 
@@ -167,7 +178,10 @@ pub async fn set_rate_limit(
 ) -> Result<NamedIdentity, ApiError> {
     proof
         .change(move |draft, event, _| {
-            let identity = Identity { rate_limit, ..find_unrevoked(draft, &name)? };
+            let identity = Identity {
+                rate_limit,
+                ..find_unrevoked(draft, &name)?
+            };
             event.note("rate_limit", rate_limit);
             Ok(save(draft, event, name, identity))
         })
@@ -187,9 +201,15 @@ pub(crate) fn insert_identity(
         );
         return Err(ApiError::new(ErrorReason::IdentityAlreadyExists, message));
     }
-    let mut identity =
-        Identity { grants: Vec::new(), rate_limit: None, created: draft.now(), revoked: None };
-    grants.into_iter().try_for_each(|grant| identity.add_grant(grant))?;
+    let mut identity = Identity {
+        grants: Vec::new(),
+        rate_limit: None,
+        created: draft.now(),
+        revoked: None,
+    };
+    grants
+        .into_iter()
+        .try_for_each(|grant| identity.add_grant(grant))?;
     event.note("identity", name);
     event.note("grants", &identity.grants);
     draft.put(name, &identity);
@@ -231,8 +251,12 @@ fn certify(
     let key = read_tls_key(&request.public_key)?;
     let days = request.days.unwrap_or(DEFAULT_TLS_DAYS);
     if days > MAX_TLS_DAYS {
-        return Err(ApiError::invalid(format!("a certificate lasts at most {MAX_TLS_DAYS} days")));
+        return Err(ApiError::invalid(format!(
+            "a certificate lasts at most {MAX_TLS_DAYS} days"
+        )));
     }
     let authority = TlsAuthority::load(draft).map_err(ApiError::internal)?;
-    authority.certify_client(event, name, &key, days).map_err(ApiError::internal)
+    authority
+        .certify_client(event, name, &key, days)
+        .map_err(ApiError::internal)
 }

@@ -43,7 +43,11 @@ impl Installation {
         if !is_replica {
             return Ok(chain);
         }
-        Ok(format!("{chain}-{}-{:08x}", now.strftime("%Y%m%dT%H%M%SZ"), getrandom::u32()?))
+        Ok(format!(
+            "{chain}-{}-{:08x}",
+            now.strftime("%Y%m%dT%H%M%SZ"),
+            getrandom::u32()?
+        ))
     }
 
     /// Returns whether this installation wrote the audit chain `name`.

@@ -34,7 +34,9 @@ pub(crate) trait Listed {
 impl PageRequest {
     /// Returns the name after which the page starts.
     pub(crate) fn cursor(&self) -> Result<String, ApiError> {
-        let name = hex::decode(&self.token).ok().and_then(|bytes| String::from_utf8(bytes).ok());
+        let name = hex::decode(&self.token)
+            .ok()
+            .and_then(|bytes| String::from_utf8(bytes).ok());
         // PostgreSQL's text cannot hold a zero byte.
         name.filter(|name| !name.contains('\0')).ok_or_else(|| {
             ApiError::invalid(
@@ -59,7 +61,10 @@ impl PageRequest {
         let mut cursor = String::new();
         for (seen, candidate) in candidates.into_iter().enumerate() {
             if items.len() == size || bytes > MAX_BYTES || seen == MAX_CANDIDATES {
-                return Ok(Page { items, next_token: page_token(&cursor) });
+                return Ok(Page {
+                    items,
+                    next_token: page_token(&cursor),
+                });
             }
             candidate.as_ref().clone_into(&mut cursor);
             if let Some(item) = describe(candidate)? {
@@ -67,7 +72,10 @@ impl PageRequest {
                 items.push(item);
             }
         }
-        Ok(Page { items, next_token: String::new() })
+        Ok(Page {
+            items,
+            next_token: String::new(),
+        })
     }
 }
 

@@ -54,7 +54,11 @@ pub struct Seal {
 impl Seal {
     /// `host` is what unseals the store without shares.
     pub fn new(vault: Arc<Vault>, host: HostSeal) -> Self {
-        Self { vault, host, shares: Arc::default() }
+        Self {
+            vault,
+            host,
+            shares: Arc::default(),
+        }
     }
 
     /// Describes the server.
@@ -63,7 +67,12 @@ impl Seal {
     /// Fails if the audit key's record is malformed.
     pub async fn status(&self, proof: &Authorized<ReadStatus>) -> Result<ServerStatus, ApiError> {
         let seal = self.describe(&*self.shares.lock().await);
-        let audit_key = self.vault.store.read().ok().map(|records| AuditKey::public_pem(&records));
+        let audit_key = self
+            .vault
+            .store
+            .read()
+            .ok()
+            .map(|records| AuditKey::public_pem(&records));
         Ok(ServerStatus {
             seal,
             identity: proof.call().caller().clone(),
@@ -128,7 +137,11 @@ impl Seal {
     pub async fn follow_store(&self) -> Result<(), String> {
         let Vault { store, audit } = &*self.vault;
         let refreshed = store.refresh().await;
-        let Some(SelfSeal { cause, is_slot_removed }) = store.take_self_seal() else {
+        let Some(SelfSeal {
+            cause,
+            is_slot_removed,
+        }) = store.take_self_seal()
+        else {
             return refreshed.map_err(|error| error.to_string());
         };
         drop(audit.record(Event::own("Seal").with("cause", &cause)).await);
@@ -160,7 +173,9 @@ impl Seal {
         let mut with_given = shares.clone();
         let secret = if given.is_empty() {
             let host = self.host.clone();
-            let secret = off_thread(move || host.secret(&slots)).await?.map_err(unseal_failed)?;
+            let secret = off_thread(move || host.secret(&slots))
+                .await?
+                .map_err(unseal_failed)?;
             let advice = "the server has no key file or token; send shares, with `picnic unseal --shares FILE`";
             Some(secret.ok_or_else(|| unseal_failed(advice))?)
         } else {
@@ -170,7 +185,12 @@ impl Seal {
             with_given.take_secret()
         };
         proof
-            .record(proof.event().with("shares", given.len()).with("complete", secret.is_some()))
+            .record(
+                proof
+                    .event()
+                    .with("shares", given.len())
+                    .with("complete", secret.is_some()),
+            )
             .await?;
         *shares = with_given;
         if let Some(secret) = secret {
@@ -183,7 +203,11 @@ impl Seal {
 
     fn describe(&self, shares: &ShareSet) -> SealStatus {
         let (shares_given, shares_needed) = shares.progress();
-        SealStatus { is_sealed: self.vault.store.is_sealed(), shares_given, shares_needed }
+        SealStatus {
+            is_sealed: self.vault.store.is_sealed(),
+            shares_given,
+            shares_needed,
+        }
     }
 }
 

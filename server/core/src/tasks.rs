@@ -29,9 +29,16 @@ impl ComputePool {
         &self,
         work: impl FnOnce() -> Result<T, ApiError> + Send + 'static,
     ) -> Result<T, ApiError> {
-        let full = picnic_scheduler::Error::Full { retry_after: RETRY_DELAY };
+        let full = picnic_scheduler::Error::Full {
+            retry_after: RETRY_DELAY,
+        };
         let _admitted = self.admitted.try_acquire().map_err(|_| full)?;
-        let permit = self.running.clone().acquire_owned().await.map_err(ApiError::internal)?;
+        let permit = self
+            .running
+            .clone()
+            .acquire_owned()
+            .await
+            .map_err(ApiError::internal)?;
         off_thread(move || {
             let _running = permit;
             work()
@@ -48,7 +55,9 @@ pub async fn off_thread<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<T, ApiError> {
     let logs = tracing::Span::current();
-    tokio::task::spawn_blocking(move || logs.in_scope(work)).await.map_err(ApiError::internal)
+    tokio::task::spawn_blocking(move || logs.in_scope(work))
+        .await
+        .map_err(ApiError::internal)
 }
 
 /// Runs `work` to its end. A caller's future can be dropped, or left unpolled by a client that
@@ -56,5 +65,7 @@ pub async fn off_thread<T: Send + 'static>(
 pub(crate) async fn detached<T: Send + 'static>(
     work: impl Future<Output = Result<T, ApiError>> + Send + 'static,
 ) -> Result<T, ApiError> {
-    tokio::spawn(work.in_current_span()).await.map_err(ApiError::internal)?
+    tokio::spawn(work.in_current_span())
+        .await
+        .map_err(ApiError::internal)?
 }

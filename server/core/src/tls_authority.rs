@@ -56,14 +56,19 @@ impl TlsAuthority {
         );
         let (unsigned, _) =
             template.self_signed(&public, Serial::generate()?, draft.now() - BACKDATING)?;
-        let record = AuthorityRecord { common_name, certificate_pem: sign(&key, &unsigned)? };
+        let record = AuthorityRecord {
+            common_name,
+            certificate_pem: sign(&key, &unsigned)?,
+        };
         let key_pem = key.to_pem();
         let secret = pem_contents(key_pem.as_bytes(), "PRIVATE KEY")?;
         Ok(draft.put_with_secret(RECORD_NAME, &record, Some(&secret))?)
     }
 
     pub fn load(draft: &Draft) -> anyhow::Result<Self> {
-        let AuthorityRecord { certificate_pem, .. } = draft.require(RECORD_NAME)?;
+        let AuthorityRecord {
+            certificate_pem, ..
+        } = draft.require(RECORD_NAME)?;
         Ok(Self {
             key: PrivateKey::decode(&draft.secret::<AuthorityRecord>(RECORD_NAME)?)?,
             certificate: Certificate::read(certificate_pem.as_bytes())?.remove(0),
@@ -81,13 +86,22 @@ impl TlsAuthority {
         days: u32,
     ) -> anyhow::Result<String> {
         event.note("names", names);
-        let names = names
-            .iter()
-            .map(|name| name.parse().map_or_else(|_| Name::Dns(name.clone()), Name::Ip));
-        let extensions = Extensions { names: names.collect(), ..extensions(Purpose::SERVER) };
+        let names = names.iter().map(|name| {
+            name.parse()
+                .map_or_else(|_| Name::Dns(name.clone()), Name::Ip)
+        });
+        let extensions = Extensions {
+            names: names.collect(),
+            ..extensions(Purpose::SERVER)
+        };
         self.issue(
             event,
-            Template { subject: subject("picnicd server")?, key: key.into(), extensions, days },
+            Template {
+                subject: subject("picnicd server")?,
+                key: key.into(),
+                extensions,
+                days,
+            },
         )
     }
 
@@ -111,7 +125,11 @@ impl TlsAuthority {
 
     fn issue(&self, event: &mut Event, template: Template) -> anyhow::Result<String> {
         let own: &Fields = &self.certificate;
-        let issuer = Issuer { chain: vec![own], crl_url: None, certificate_url: None };
+        let issuer = Issuer {
+            chain: vec![own],
+            crl_url: None,
+            certificate_url: None,
+        };
         let life = SignedDuration::from_hours(24 * i64::from(template.days));
         let validity = (self.now - BACKDATING, self.now + life);
         let (unsigned, fields) = issuer.issue_between(&template, Serial::generate()?, validity)?;
@@ -145,7 +163,10 @@ fn subject(common_name: &str) -> picnic_x509::Result<Dn> {
 
 fn extensions(purpose: Purpose) -> Extensions {
     Extensions {
-        basic: Some(Basic { ca: false, path_length: None }),
+        basic: Some(Basic {
+            ca: false,
+            path_length: None,
+        }),
         usage: Some(Usage::signing_only()),
         purposes: Some(vec![purpose]),
         ..Extensions::default()

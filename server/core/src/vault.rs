@@ -75,7 +75,14 @@ impl Vault {
         let (transaction, planned) = self.store.begin(|draft| plan(draft, &mut event)).await?;
         self.audit.record(event.clone()).await?;
         if let Err(error) = transaction.commit().await {
-            drop(self.audit.record(Event { outcome: "UNCONFIRMED", ..event }).await);
+            drop(
+                self.audit
+                    .record(Event {
+                        outcome: "UNCONFIRMED",
+                        ..event
+                    })
+                    .await,
+            );
             return Err(error.into());
         }
         Ok(planned)
@@ -89,7 +96,9 @@ impl Vault {
         let checkpoint = self.audit.checkpoint().await?.ok_or(StoreError::Sealed)?;
         let (chain, head) = (&self.audit.chain, checkpoint.head);
         let is_behind = |records: &Records| -> Result<_, StoreError> {
-            Ok(records.get(chain)?.is_none_or(|Anchor(anchor)| anchor.sequence < head.sequence))
+            Ok(records
+                .get(chain)?
+                .is_none_or(|Anchor(anchor)| anchor.sequence < head.sequence))
         };
         if is_behind(&self.store.read_unverified())? {
             let plan = |draft: &mut Draft| {

@@ -67,7 +67,9 @@ impl AdmissionLimits {
     fn check_bytes(&self, more: usize) -> Result<(), ApiError> {
         let most = self.limits.max_held_bytes;
         if self.usage.held_bytes() as u64 + more as u64 > most {
-            return Err(busy(format!("holds its limit of {most} bytes for calls in progress")));
+            return Err(busy(format!(
+                "holds its limit of {most} bytes for calls in progress"
+            )));
         }
         Ok(())
     }
@@ -89,14 +91,20 @@ impl Permit {
 
     pub fn take(&self, bytes: usize) -> Result<(), ApiError> {
         self.admission.check_bytes(bytes)?;
-        self.admission.usage.held_bytes.fetch_add(bytes as i64, Relaxed);
+        self.admission
+            .usage
+            .held_bytes
+            .fetch_add(bytes as i64, Relaxed);
         self.bytes.fetch_add(bytes as i64, Relaxed);
         Ok(())
     }
 
     /// A reply exists already, so it is never refused.
     pub fn piece(&self, bytes: usize) -> Self {
-        self.admission.usage.held_bytes.fetch_add(bytes as i64, Relaxed);
+        self.admission
+            .usage
+            .held_bytes
+            .fetch_add(bytes as i64, Relaxed);
         self.activity.unread.fetch_add(1, Relaxed);
         Self {
             admission: self.admission.clone(),
@@ -113,7 +121,10 @@ impl Permit {
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        self.admission.usage.held_bytes.fetch_sub(*self.bytes.get_mut(), Relaxed);
+        self.admission
+            .usage
+            .held_bytes
+            .fetch_sub(*self.bytes.get_mut(), Relaxed);
         if self.is_call {
             self.admission.usage.calls.fetch_sub(1, Relaxed);
             self.activity.calls.fetch_sub(1, Relaxed);

@@ -27,7 +27,14 @@ pub struct RequestBody {
 
 impl RequestBody {
     pub fn new(body: Incoming, call: Call, permit: Arc<Permit>, stall_seconds: u32) -> Self {
-        Self { body, call, permit, received: 0, stall_seconds, timer: None }
+        Self {
+            body,
+            call,
+            permit,
+            received: 0,
+            stall_seconds,
+            timer: None,
+        }
     }
 
     fn count(&mut self, bytes: usize) -> Result<(), ApiError> {
@@ -68,7 +75,9 @@ impl Body for RequestBody {
         Poll::Ready(frame.map(|frame| {
             let frame = frame.map_err(|error| Status::from_error(error.into()))?;
             let counted = self.count(frame.data_ref().map_or(0, Bytes::len));
-            counted.map(|()| frame).map_err(|error| refuse(&self.call, error))
+            counted
+                .map(|()| frame)
+                .map_err(|error| refuse(&self.call, error))
         }))
     }
 
@@ -93,12 +102,14 @@ impl Body for ReplyBody {
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Piece>, Status>>> {
-        Pin::new(&mut self.body).poll_frame(context).map_ok(|frame| {
-            frame.map_data(|bytes| {
-                let permit = self.permit.piece(bytes.len());
-                Piece(bytes, permit)
+        Pin::new(&mut self.body)
+            .poll_frame(context)
+            .map_ok(|frame| {
+                frame.map_data(|bytes| {
+                    let permit = self.permit.piece(bytes.len());
+                    Piece(bytes, permit)
+                })
             })
-        })
     }
 
     fn is_end_stream(&self) -> bool {

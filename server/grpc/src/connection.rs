@@ -35,8 +35,11 @@ pub async fn serve(stream: Stream, principal: Principal, layer: &Arc<CallLayer>)
     let age =
         Duration::from_secs(transport.limits.max_connection_age_seconds.into()).mul_f64(spread);
 
-    let answer =
-        service_fn(|request| layer.answer(request, &principal, &activity).map(Ok::<_, Infallible>));
+    let answer = service_fn(|request| {
+        layer
+            .answer(request, &principal, &activity)
+            .map(Ok::<_, Infallible>)
+    });
     let mut connection = pin!(
         http2::Builder::new(TokioExecutor::new())
             .timer(TokioTimer::new())
@@ -93,5 +96,9 @@ pub async fn serve(stream: Stream, principal: Principal, layer: &Arc<CallLayer>)
         closing_since = Some(Instant::now());
     };
     transport.observer.connection_cut(cause);
-    tracing::debug!(identity = &**principal.name(), cause, "cut off a connection");
+    tracing::debug!(
+        identity = &**principal.name(),
+        cause,
+        "cut off a connection"
+    );
 }

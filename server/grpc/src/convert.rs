@@ -6,12 +6,17 @@ use jiff::{SignedDuration, Timestamp};
 use picnic_core::ApiError;
 
 pub fn timestamp(time: Timestamp) -> prost_types::Timestamp {
-    prost_types::Timestamp { seconds: time.as_second(), nanos: time.subsec_nanosecond() }
-        .normalized()
+    prost_types::Timestamp {
+        seconds: time.as_second(),
+        nanos: time.subsec_nanosecond(),
+    }
+    .normalized()
 }
 
 pub fn read_timestamp(time: prost_types::Timestamp) -> Result<Timestamp, ApiError> {
-    let time = SystemTime::try_from(time).ok().and_then(|time| time.try_into().ok());
+    let time = SystemTime::try_from(time)
+        .ok()
+        .and_then(|time| time.try_into().ok());
     time.ok_or_else(|| ApiError::invalid("a time is out of range; use the years 1 to 9999"))
 }
 

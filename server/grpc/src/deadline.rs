@@ -32,7 +32,10 @@ mod tests {
     #[test]
     fn units_and_lengths() {
         assert_eq!(timeout(b"250m"), Some(Duration::from_millis(250)));
-        assert_eq!(timeout(b"99999999H"), Some(Duration::from_secs(99_999_999 * 3600)));
+        assert_eq!(
+            timeout(b"99999999H"),
+            Some(Duration::from_secs(99_999_999 * 3600))
+        );
         for malformed in ["", "S", "5", "-5S", "5s", "123456789n"] {
             assert_eq!(timeout(malformed.as_bytes()), None, "{malformed}");
         }

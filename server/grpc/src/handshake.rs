@@ -30,9 +30,15 @@ pub async fn open(
     };
     match acceptor.accept(socket).into_fallible().await {
         Ok(stream) => {
-            let certificate = stream.get_ref().1.peer_certificates().and_then(<[_]>::first);
-            let principal =
-                holder_of(certificate.ok_or(io::ErrorKind::PermissionDenied)?, address.ip());
+            let certificate = stream
+                .get_ref()
+                .1
+                .peer_certificates()
+                .and_then(<[_]>::first);
+            let principal = holder_of(
+                certificate.ok_or(io::ErrorKind::PermissionDenied)?,
+                address.ip(),
+            );
             Ok((Box::pin(stream), principal))
         }
         Err((error, mut socket)) => {
@@ -57,9 +63,18 @@ fn holder_of(der: &[u8], address: IpAddr) -> Principal {
         let fields = certificate.tbs_certificate();
         let name = fields.subject().common_name().ok()??;
         let serial = hex::encode(fields.serial_number().as_bytes());
-        let expires =
-            fields.validity().not_after.to_system_time().try_into().unwrap_or(Timestamp::MAX);
-        Some(Principal::of_certificate(&name.value(), &serial, expires, address))
+        let expires = fields
+            .validity()
+            .not_after
+            .to_system_time()
+            .try_into()
+            .unwrap_or(Timestamp::MAX);
+        Some(Principal::of_certificate(
+            &name.value(),
+            &serial,
+            expires,
+            address,
+        ))
     };
     named().unwrap_or_else(|| Principal::nameless(address))
 }

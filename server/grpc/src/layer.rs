@@ -48,14 +48,22 @@ pub struct CallLayer {
 impl CallLayer {
     pub fn new(transport: Transport, routes: Routes) -> Self {
         let admission = AdmissionLimits::new(transport.limits, transport.usage.clone());
-        Self { transport, routes: routes.prepare(), admission, methods: HashMap::new() }
+        Self {
+            transport,
+            routes: routes.prepare(),
+            admission,
+            methods: HashMap::new(),
+        }
     }
 
     /// Lets calls through to the methods of one service.
     pub fn admit<Service: Methods>(&mut self) {
         for &(request, rule) in Service::RULES {
             let name = request.strip_suffix("Request").unwrap_or(request);
-            self.methods.insert(format!("/{}/{name}", Service::SERVICE_NAME), (name.into(), rule));
+            self.methods.insert(
+                format!("/{}/{name}", Service::SERVICE_NAME),
+                (name.into(), rule),
+            );
         }
     }
 
@@ -66,7 +74,13 @@ impl CallLayer {
         activity: &Arc<Activity>,
     ) -> BoxFuture<'static, Response<ReplyBody>> {
         let start = Instant::now();
-        let Transport { access, limits, traces, observer, .. } = &self.transport;
+        let Transport {
+            access,
+            limits,
+            traces,
+            observer,
+            ..
+        } = &self.transport;
         let limits = *limits;
         let permit = Arc::new(self.admission.enter(activity));
         let path = request.uri().path();
@@ -78,8 +92,9 @@ impl CallLayer {
         };
         let timeout = request.headers().get("grpc-timeout");
         let deadline = timeout.and_then(|value| deadline::from_header(value.as_bytes(), start));
-        let trace =
-            method.as_ref().and_then(|_| traces.begin(path, request.headers(), principal.name()));
+        let trace = method
+            .as_ref()
+            .and_then(|_| traces.begin(path, request.headers(), principal.name()));
         let call = Call::new(
             access.clone(),
             principal.clone(),
@@ -87,13 +102,24 @@ impl CallLayer {
             deadline,
             trace.clone().map(|trace| trace as _),
         );
-        let mut ending = Ending { method, trace, observer: observer.clone(), start, code: None };
+        let mut ending = Ending {
+            method,
+            trace,
+            observer: observer.clone(),
+            start,
+            code: None,
+        };
         let logs = ending.logs();
 
         // A caller who is turned away has none of its request read.
-        let span = ending.trace.as_ref().and_then(|trace| trace.start_span("admission"));
-        let admitted =
-            end_span(span, logs.in_scope(|| call.admit(rule).and_then(|()| permit.check())));
+        let span = ending
+            .trace
+            .as_ref()
+            .and_then(|trace| trace.start_span("admission"));
+        let admitted = end_span(
+            span,
+            logs.in_scope(|| call.admit(rule).and_then(|()| permit.check())),
+        );
         let routed = admitted.map(|()| {
             let mut request = request.map(|body| {
                 RequestBody::new(body, call.clone(), permit.clone(), limits.stall_seconds)
@@ -106,12 +132,17 @@ impl CallLayer {
                 let Ok(response) = call.before_deadline(routed?).await?;
                 explain_decoding(response, limits)
             };
-            let response = response.await.unwrap_or_else(|error| refuse(&call, error).into_http());
+            let response = response
+                .await
+                .unwrap_or_else(|error| refuse(&call, error).into_http());
             ending.code = status_code(response.headers());
             if ending.code == Some(Code::ResourceExhausted) {
                 permit.note_shed();
             }
-            response.map(|body| ReplyBody { body: Body::new(Observed { body, ending }), permit })
+            response.map(|body| ReplyBody {
+                body: Body::new(Observed { body, ending }),
+                permit,
+            })
         };
         Box::pin(respond.instrument(logs))
     }
@@ -120,14 +151,20 @@ impl CallLayer {
         if let Some((name, rule)) = self.methods.get(path) {
             return Some((Some(name.clone()), *rule));
         }
-        let is_standard = STANDARD_SERVICES.iter().any(|service| path.starts_with(service));
+        let is_standard = STANDARD_SERVICES
+            .iter()
+            .any(|service| path.starts_with(service));
         is_standard.then_some((None, <ReadStatus as Action>::RULE))
     }
 }
 
 /// Gives a reason to the failures of the decoder, which alone uses this code.
 fn explain_decoding(response: Response<Body>, limits: Limits) -> Result<Response<Body>, ApiError> {
-    match response.extensions().get::<Status>().filter(|status| status.code() == Code::OutOfRange) {
+    match response
+        .extensions()
+        .get::<Status>()
+        .filter(|status| status.code() == Code::OutOfRange)
+    {
         Some(status) if status.message() == TOO_MANY_FIELDS => Err(limits.batch_too_large()),
         Some(_) => Err(limits.request_too_large()),
         None => Ok(response),
@@ -135,7 +172,9 @@ fn explain_decoding(response: Response<Body>, limits: Limits) -> Result<Response
 }
 
 fn status_code(headers: &HeaderMap) -> Option<Code> {
-    headers.get(Status::GRPC_STATUS).map(|value| Code::from_bytes(value.as_bytes()))
+    headers
+        .get(Status::GRPC_STATUS)
+        .map(|value| Code::from_bytes(value.as_bytes()))
 }
 
 /// Reports a call when it ends, however it ends.
@@ -149,7 +188,9 @@ struct Ending {
 
 impl Ending {
     fn logs(&self) -> tracing::Span {
-        self.trace.as_ref().map_or_else(tracing::Span::none, |trace| trace.logs.clone())
+        self.trace
+            .as_ref()
+            .map_or_else(tracing::Span::none, |trace| trace.logs.clone())
     }
 }
 
@@ -163,7 +204,12 @@ impl Drop for Ending {
             trace.end(code);
         }
         let _logs = self.logs().entered();
-        tracing::debug!(method = &**method, ?code, seconds = elapsed.as_secs_f64(), "call");
+        tracing::debug!(
+            method = &**method,
+            ?code,
+            seconds = elapsed.as_secs_f64(),
+            "call"
+        );
     }
 }
 
@@ -183,7 +229,9 @@ impl http_body::Body for Observed {
     ) -> Poll<Option<Result<Frame<Bytes>, Status>>> {
         let logs = self.ending.logs();
         let frame = ready!(logs.in_scope(|| Pin::new(&mut self.body).poll_frame(context)));
-        if let Some(trailers) = frame.as_ref().and_then(|frame| frame.as_ref().ok()?.trailers_ref())
+        if let Some(trailers) = frame
+            .as_ref()
+            .and_then(|frame| frame.as_ref().ok()?.trailers_ref())
         {
             self.ending.code = status_code(trailers);
         }

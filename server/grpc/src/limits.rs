@@ -32,13 +32,19 @@ pub struct Limits {
 
 impl Limits {
     pub(crate) fn batch_too_large(self) -> ApiError {
-        let message =
-            format!("the batch is over the limit of {} items; split it", self.max_batch_items);
+        let message = format!(
+            "the batch is over the limit of {} items; split it",
+            self.max_batch_items
+        );
         ApiError::new(ErrorReason::BatchTooLarge, message)
     }
 
     pub(crate) fn request_too_large(self) -> ApiError {
-        let Self { max_request_bytes, max_message_bytes, .. } = self;
+        let Self {
+            max_request_bytes,
+            max_message_bytes,
+            ..
+        } = self;
         let message = format!(
             "the request is too large: the limits are {max_request_bytes} bytes in all, {max_message_bytes} for \
              one message, and 256 KiB for a call to KeyService or AdminService; send a smaller message or batch"

@@ -45,7 +45,11 @@ impl Readiness {
         if self.is_draining() || reported.replace(is_ready) == Some(is_ready) {
             return;
         }
-        let status = if is_ready { ServingStatus::Serving } else { ServingStatus::NotServing };
+        let status = if is_ready {
+            ServingStatus::Serving
+        } else {
+            ServingStatus::NotServing
+        };
         for service in SERVICES {
             self.health.set_service_status(service, status).await;
         }
@@ -53,7 +57,11 @@ impl Readiness {
 
     /// Returns why the server cannot sign now, or `None` if it can.
     pub fn problem(&self) -> Option<&'static str> {
-        if self.is_draining() { Some("draining") } else { self.core.problem() }
+        if self.is_draining() {
+            Some("draining")
+        } else {
+            self.core.problem()
+        }
     }
 
     fn is_draining(&self) -> bool {
@@ -69,7 +77,9 @@ impl Readiness {
     pub async fn drain(&self) {
         let _last_report = self.reported.lock().await;
         for service in SERVICES {
-            self.health.set_service_status(service, ServingStatus::NotServing).await;
+            self.health
+                .set_service_status(service, ServingStatus::NotServing)
+                .await;
             // Ends the streams of those who watch, which would otherwise outlast the drain.
             self.health().clear_service_status(service).await;
         }

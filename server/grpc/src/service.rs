@@ -63,9 +63,13 @@ where
     Work: Future<Output = Result<Out, ApiError>>,
 {
     let (_, mut extensions, message) = request.into_parts();
-    let call: Call =
-        extensions.remove().ok_or_else(|| status(ApiError::internal("a call was not admitted")))?;
-    handle(call.clone(), message).await.map(Response::new).map_err(|error| refuse(&call, error))
+    let call: Call = extensions
+        .remove()
+        .ok_or_else(|| status(ApiError::internal("a call was not admitted")))?;
+    handle(call.clone(), message)
+        .await
+        .map(Response::new)
+        .map_err(|error| refuse(&call, error))
 }
 
 /// Sends each chunk of a file as a reply. An error ends the stream, and is recorded.

@@ -100,7 +100,10 @@ mod tests {
     fn the_core_and_the_api_have_the_same_reasons() {
         let in_api = (1..).map_while(|number| v1::ErrorReason::try_from(number).ok());
         let in_api: Vec<_> = in_api.map(v1::ErrorReason::short_name).collect();
-        let in_core: Vec<_> = ErrorReason::ALL.iter().map(|reason| reason.name()).collect();
+        let in_core: Vec<_> = ErrorReason::ALL
+            .iter()
+            .map(|reason| reason.name())
+            .collect();
         assert_eq!(in_api, in_core);
     }
 }

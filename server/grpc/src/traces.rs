@@ -82,7 +82,12 @@ impl Traces {
         (trace_id != TraceId::INVALID).then(|| {
             let tracer = self.0.clone().filter(|_| context.span().is_recording());
             let logs = tracing::error_span!("call", %trace_id);
-            Arc::new(Trace { context, tracer, steps: AtomicUsize::new(0), logs })
+            Arc::new(Trace {
+                context,
+                tracer,
+                steps: AtomicUsize::new(0),
+                logs,
+            })
         })
     }
 }
@@ -99,16 +104,25 @@ impl CallTrace for Trace {
     /// The batch's own span goes into the
     /// trace of the first call to get here, and every call links to it.
     fn ran(&self, algorithm: Algorithm, queued: Instant, batch: &Batch) {
-        let Self { context, tracer: Some(tracer), .. } = self else { return };
+        let Self {
+            context,
+            tracer: Some(tracer),
+            ..
+        } = self
+        else {
+            return;
+        };
         let (now, clock) = (Instant::now(), SystemTime::now());
         let [queued, start, end] =
             [queued, batch.start, batch.end].map(|time| clock - (now - time));
         let work = |name| {
-            SpanBuilder::from_name(name).with_start_time(start).with_attributes([
-                KeyValue::new("picnic.algorithm", algorithm.name()),
-                KeyValue::new("picnic.backend", batch.backend),
-                KeyValue::new("picnic.batch.size", batch.size as i64),
-            ])
+            SpanBuilder::from_name(name)
+                .with_start_time(start)
+                .with_attributes([
+                    KeyValue::new("picnic.algorithm", algorithm.name()),
+                    KeyValue::new("picnic.backend", batch.backend),
+                    KeyValue::new("picnic.batch.size", batch.size as i64),
+                ])
         };
         let Some(mut queue) =
             self.child(|| SpanBuilder::from_name("queue").with_start_time(queued))
@@ -119,7 +133,10 @@ impl CallTrace for Trace {
         let &(trace, span) = batch.span.get_or_init(|| {
             let mut span = work("batch").start_with_context(tracer, context);
             span.end_with_timestamp(end);
-            (span.span_context().trace_id().to_bytes(), span.span_context().span_id().to_bytes())
+            (
+                span.span_context().trace_id().to_bytes(),
+                span.span_context().span_id().to_bytes(),
+            )
         });
         let (trace, span) = (TraceId::from_bytes(trace), SpanId::from_bytes(span));
         let link = SpanContext::new(trace, span, TraceFlags::SAMPLED, false, TraceState::NONE);
@@ -131,8 +148,15 @@ impl CallTrace for Trace {
     }
 
     fn note(&self, name: &'static str, value: &str) {
-        if let Self { context, tracer: Some(_), .. } = self {
-            context.span().set_attribute(KeyValue::new(name, value.to_owned()));
+        if let Self {
+            context,
+            tracer: Some(_),
+            ..
+        } = self
+        {
+            context
+                .span()
+                .set_attribute(KeyValue::new(name, value.to_owned()));
         }
     }
 }
@@ -140,7 +164,14 @@ impl CallTrace for Trace {
 impl Trace {
     pub fn end(&self, code: Code) {
         use Code::*;
-        let Self { context, tracer: Some(_), .. } = self else { return };
+        let Self {
+            context,
+            tracer: Some(_),
+            ..
+        } = self
+        else {
+            return;
+        };
         let span = context.span();
         span.set_attribute(KeyValue::new("rpc.grpc.status_code", code as i64));
         // The codes that OpenTelemetry's conventions count as a server's errors.
@@ -158,9 +189,15 @@ impl Trace {
         &self,
         describe: impl FnOnce() -> SpanBuilder,
     ) -> Option<opentelemetry_sdk::trace::Span> {
-        let Self { context, tracer, steps, .. } = self;
-        let tracer =
-            tracer.as_ref().filter(|_| steps.fetch_add(1, Ordering::Relaxed) < MAX_STEPS)?;
+        let Self {
+            context,
+            tracer,
+            steps,
+            ..
+        } = self;
+        let tracer = tracer
+            .as_ref()
+            .filter(|_| steps.fetch_add(1, Ordering::Relaxed) < MAX_STEPS)?;
         Some(describe().start_with_context(tracer, context))
     }
 }

@@ -20,15 +20,23 @@ const CONNECTION_LIFE: Duration = Duration::from_secs(300);
 pub async fn serve(mut listener: TcpListener, routes: Router) {
     let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     let mut server = http1::Builder::new();
-    server.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
-    server.max_buf_size(MAX_HEADER_BYTES).keep_alive(false).half_close(true);
+    server
+        .timer(TokioTimer::new())
+        .header_read_timeout(HEADER_TIMEOUT);
+    server
+        .max_buf_size(MAX_HEADER_BYTES)
+        .keep_alive(false)
+        .half_close(true);
     while let Ok(permit) = permits.clone().acquire_owned().await {
         // This one waits out errors such as running out of file descriptors.
         let (socket, _) = axum::serve::Listener::accept(&mut listener).await;
         let routes = TowerToHyperService::new(routes.clone());
         let connection = server.serve_connection(TokioIo::new(socket), routes);
         tokio::spawn(async move {
-            drop((tokio::time::timeout(CONNECTION_LIFE, connection).await, permit));
+            drop((
+                tokio::time::timeout(CONNECTION_LIFE, connection).await,
+                permit,
+            ));
         });
     }
 }

@@ -32,8 +32,15 @@ async fn answer(State(cas): State<Cas>, uri: Uri, headers: HeaderMap) -> Respons
         return (StatusCode::NOT_FOUND, "not found\n").into_response();
     };
     let tag = format!("\"{}\"", file.version);
-    let fields = [(CONTENT_TYPE, file.content_type), (CACHE_CONTROL, CACHING), (ETAG, &tag)];
-    if headers.get(IF_NONE_MATCH).is_some_and(|known| *known == tag) {
+    let fields = [
+        (CONTENT_TYPE, file.content_type),
+        (CACHE_CONTROL, CACHING),
+        (ETAG, &tag),
+    ];
+    if headers
+        .get(IF_NONE_MATCH)
+        .is_some_and(|known| *known == tag)
+    {
         (StatusCode::NOT_MODIFIED, fields).into_response()
     } else {
         (fields, file.der).into_response()
@@ -45,11 +52,13 @@ async fn find(cas: &Cas, path: &str) -> Option<PublishedFile> {
     let (name, extension) = path.rsplit('/').next()?.rsplit_once('.')?;
     let name = KeyName::new(name).ok()?;
     match extension {
-        "crt" => cas.public_certificate(&name).map(|certificate| PublishedFile {
-            content_type: "application/pkix-cert",
-            version: certificate.serial.to_string(),
-            der: Bytes::copy_from_slice(certificate.der()),
-        }),
+        "crt" => cas
+            .public_certificate(&name)
+            .map(|certificate| PublishedFile {
+                content_type: "application/pkix-cert",
+                version: certificate.serial.to_string(),
+                der: Bytes::copy_from_slice(certificate.der()),
+            }),
         "crl" => cas.public_crl(&name).await.map(|crl| PublishedFile {
             content_type: "application/pkix-crl",
             version: format!("{}-{}", crl.number, crl.this_update.as_second()),

@@ -29,7 +29,9 @@ impl Directory {
     pub fn new(path: &Path) -> Result<Self> {
         // SQLite would read a relative path that starts with "file:" as a URI.
         let absolute = std::path::absolute(path);
-        absolute.map(Self).with_context(|| format!("cannot find the directory {path:?}"))
+        absolute
+            .map(Self)
+            .with_context(|| format!("cannot find the directory {path:?}"))
     }
 
     /// Creates the directory if it is missing, and keeps out a second server, `init` or `restore`.
@@ -109,7 +111,9 @@ impl Directory {
 pub fn exists(path: &Path) -> Result<bool> {
     match fs::symlink_metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
-        found => found.map(|_| true).with_context(|| format!("cannot read {}", path.display())),
+        found => found
+            .map(|_| true)
+            .with_context(|| format!("cannot read {}", path.display())),
     }
 }
 
@@ -119,7 +123,10 @@ pub fn exists(path: &Path) -> Result<bool> {
 /// Fails if the path exists.
 pub fn require_absent(path: &Path) -> Result<()> {
     if exists(path)? {
-        bail!("{} exists, and is never overwritten; choose another name", path.display());
+        bail!(
+            "{} exists, and is never overwritten; choose another name",
+            path.display()
+        );
     }
     Ok(())
 }
@@ -144,7 +151,9 @@ pub fn sync_parent(path: &Path) -> io::Result<()> {
 }
 
 fn parent(path: &Path) -> &Path {
-    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    path.parent()
+        .filter(|parent| !parent.as_os_str().is_empty())
+        .unwrap_or(Path::new("."))
 }
 
 /// Writes a file whole or not at all, for its owner alone, in place of any other of that name.
@@ -190,8 +199,11 @@ pub fn read_text(path: &Path) -> Result<Zeroizing<String>> {
     let name = path.display();
     let mut bytes = Zeroizing::new(Vec::with_capacity(64 << 10));
     let mut read = || {
-        let source: Box<dyn Read> =
-            if path == "-" { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+        let source: Box<dyn Read> = if path == "-" {
+            Box::new(io::stdin())
+        } else {
+            Box::new(File::open(path)?)
+        };
         source.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)
     };
     if read().with_context(|| format!("cannot read {name}"))? as u64 > MAX_TEXT_BYTES {
@@ -203,5 +215,7 @@ pub fn read_text(path: &Path) -> Result<Zeroizing<String>> {
     let text = text.with_context(|| {
         format!("{name} is not UTF-8 text; check that it is the right file, and save it as UTF-8")
     })?;
-    Ok(Zeroizing::new(text.trim_start_matches('\u{feff}').to_owned()))
+    Ok(Zeroizing::new(
+        text.trim_start_matches('\u{feff}').to_owned(),
+    ))
 }

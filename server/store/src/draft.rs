@@ -31,7 +31,12 @@ impl Deref for Draft<'_> {
 
 impl<'a> Draft<'a> {
     pub(crate) fn new(records: &'a Records, master: Arc<MasterKey>, now: Timestamp) -> Self {
-        Self { records, master, changes: Changes::new(), now }
+        Self {
+            records,
+            master,
+            changes: Changes::new(),
+            now,
+        }
     }
 
     /// Returns the time at which this change is made.
@@ -57,7 +62,9 @@ impl<'a> Draft<'a> {
         secret: Option<&[u8]>,
     ) -> Result<(), StoreError> {
         let path = R::path(name);
-        let secret = secret.map(|secret| self.master.seal(secret, &path)).transpose()?;
+        let secret = secret
+            .map(|secret| self.master.seal(secret, &path))
+            .transpose()?;
         self.insert(path, body(record), secret);
         Ok(())
     }
@@ -67,8 +74,10 @@ impl<'a> Draft<'a> {
     /// # Errors
     /// Fails if `master` does not open the secret.
     pub fn adopt(&mut self, path: &str, row: &Row, master: &MasterKey) -> Result<(), StoreError> {
-        let resealed =
-            row.secret.as_ref().map(|sealed| self.master.seal(&master.open(sealed, path)?, path));
+        let resealed = row
+            .secret
+            .as_ref()
+            .map(|sealed| self.master.seal(&master.open(sealed, path)?, path));
         self.insert(path.to_owned(), row.body.clone(), resealed.transpose()?);
         Ok(())
     }
@@ -111,14 +120,26 @@ impl<'a> Draft<'a> {
     }
 
     pub(crate) fn finish(self) -> Result<Update, StoreError> {
-        let Self { records, master, changes, .. } = self;
+        let Self {
+            records,
+            master,
+            changes,
+            ..
+        } = self;
         let sum = records.sum_after(&changes, &master)?;
         let header = Cpu::scrubbed(|| Header::new(records.header.revision + 1, sum, &master));
-        Ok(Update { changes, header, sum, master })
+        Ok(Update {
+            changes,
+            header,
+            sum,
+            master,
+        })
     }
 
     fn current(&self, path: &str) -> Option<&Arc<Row>> {
-        self.changes.get(path).map_or_else(|| self.records.row(path), Option::as_ref)
+        self.changes
+            .get(path)
+            .map_or_else(|| self.records.row(path), Option::as_ref)
     }
 
     fn insert(&mut self, path: String, body: String, secret: Option<Vec<u8>>) {

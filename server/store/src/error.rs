@@ -37,7 +37,9 @@ impl From<sqlx::Error> for StoreError {
     fn from(error: sqlx::Error) -> Self {
         // SQLite's primary result codes ERROR (a missing table or column), CORRUPT and NOTADB.
         const DAMAGE: [u32; 3] = [1, 11, 26];
-        let code = error.as_database_error().and_then(|error| error.code()?.parse::<u32>().ok());
+        let code = error
+            .as_database_error()
+            .and_then(|error| error.code()?.parse::<u32>().ok());
         match error {
             sqlx::Error::Database(error)
                 if code.is_some_and(|code| DAMAGE.contains(&(code & 0xff))) =>

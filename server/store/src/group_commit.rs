@@ -29,7 +29,9 @@ impl<Item: Send + 'static, Outcome: Send + 'static> GroupCommit<Item, Outcome> {
         commit: impl FnMut(&[Item]) -> Vec<Outcome> + Send + 'static,
     ) -> io::Result<Self> {
         let (queue, waiting) = mpsc::channel(QUEUE_ITEMS);
-        thread::Builder::new().name(thread_name.to_owned()).spawn(|| run(waiting, commit))?;
+        thread::Builder::new()
+            .name(thread_name.to_owned())
+            .spawn(|| run(waiting, commit))?;
         Ok(Self { queue })
     }
 
@@ -45,7 +47,9 @@ impl<Item: Send + 'static, Outcome: Send + 'static> GroupCommit<Item, Outcome> {
     /// # Errors
     /// Gives the item back if the queue is full.
     pub fn try_submit(&self, item: Item) -> Result<(), Item> {
-        self.queue.try_send((item, None)).map_err(|refused| refused.into_inner().0)
+        self.queue
+            .try_send((item, None))
+            .map_err(|refused| refused.into_inner().0)
     }
 }
 

@@ -13,13 +13,17 @@ pub struct Lease {
 
 impl Lease {
     pub fn new() -> Self {
-        Self { origin: Instant::now(), end: AtomicU64::new(0) }
+        Self {
+            origin: Instant::now(),
+            end: AtomicU64::new(0),
+        }
     }
 
     /// The term starts when the database was asked, since its answer can be late.
     pub fn renew(&self, asked: Instant) {
         let end = asked.saturating_duration_since(self.origin) + TERM;
-        self.end.fetch_max(end.as_millis() as u64, Ordering::Release);
+        self.end
+            .fetch_max(end.as_millis() as u64, Ordering::Release);
     }
 
     pub fn is_current(&self) -> bool {

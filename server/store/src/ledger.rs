@@ -34,11 +34,29 @@ pub struct LedgerRow {
     pub der: Vec<u8>,
 }
 
-type Columns = (String, String, String, Option<String>, String, String, String, Vec<u8>);
+type Columns = (
+    String,
+    String,
+    String,
+    Option<String>,
+    String,
+    String,
+    String,
+    Vec<u8>,
+);
 
 impl From<Columns> for LedgerRow {
     fn from((ca, serial, cursor, request, subject_key, body, mac, der): Columns) -> Self {
-        Self { ca, serial, cursor, request, subject_key, body, mac, der }
+        Self {
+            ca,
+            serial,
+            cursor,
+            request,
+            subject_key,
+            body,
+            mac,
+            der,
+        }
     }
 }
 
@@ -63,7 +81,10 @@ impl Ledger {
             Ok(added) => added.into_iter().map(Ok).collect(),
             Err(error) => vec![Err(error); rows.len()],
         };
-        Ok(Self { database, additions: GroupCommit::start("picnic-ledger", commit)? })
+        Ok(Self {
+            database,
+            additions: GroupCommit::start("picnic-ledger", commit)?,
+        })
     }
 
     /// Creates the tables of an SQLite file, unless they exist.
@@ -163,7 +184,11 @@ impl Ledger {
         key: Option<&str>,
         after: &str,
     ) -> Result<Vec<LedgerRow>, StoreError> {
-        let filter = if key.is_some() { "AND subject_key = $5" } else { "" };
+        let filter = if key.is_some() {
+            "AND subject_key = $5"
+        } else {
+            ""
+        };
         let query = format!(
             "SELECT ca, serial, place, request, subject_key, body, mac, $4 FROM certificates
              WHERE ca = $1 AND place > $2 {filter} ORDER BY place LIMIT $3"
@@ -190,7 +215,11 @@ impl Ledger {
         value: &str,
         most: i64,
     ) -> Result<Vec<LedgerRow>, StoreError> {
-        self.fetch(query, &[Value::text(ca), Value::text(value), Value::Number(most)]).await
+        self.fetch(
+            query,
+            &[Value::text(ca), Value::text(value), Value::Number(most)],
+        )
+        .await
     }
 
     async fn fetch(&self, query: &str, values: &[Value<'_>]) -> Result<Vec<LedgerRow>, StoreError> {
@@ -214,9 +243,23 @@ async fn insert(session: &mut Session, rows: &[LedgerRow]) -> Result<Vec<bool>, 
     let query = "INSERT INTO certificates (ca, serial, place, subject_key, body, mac, request, der)
                  VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING";
     let mut added = Vec::new();
-    for LedgerRow { ca, serial, cursor, request, subject_key, body, mac, der } in rows {
+    for LedgerRow {
+        ca,
+        serial,
+        cursor,
+        request,
+        subject_key,
+        body,
+        mac,
+        der,
+    } in rows
+    {
         let texts = [ca, serial, cursor, subject_key, body, mac].map(|text| Value::text(text));
-        let values = [&texts[..], &[Value::Text(request.as_deref()), Value::bytes(der)]].concat();
+        let values = [
+            &texts[..],
+            &[Value::Text(request.as_deref()), Value::bytes(der)],
+        ]
+        .concat();
         added.push(session.execute(query, &values).await? == 1);
     }
     Ok(added)

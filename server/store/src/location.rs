@@ -26,7 +26,10 @@ pub struct Location {
 impl Location {
     /// Returns the data directory alone.
     pub fn local(&self) -> Self {
-        Self { directory: self.directory.clone(), shared: None }
+        Self {
+            directory: self.directory.clone(),
+            shared: None,
+        }
     }
 
     /// Returns whether a store exists here.
@@ -38,8 +41,9 @@ impl Location {
             return directory::exists(&self.directory.database());
         };
         let database = Database::postgres(address, 1);
-        let has_store =
-            tables::exist(&database).await.with_context(|| format!("cannot reach {address}"))?;
+        let has_store = tables::exist(&database)
+            .await
+            .with_context(|| format!("cannot reach {address}"))?;
         database.close().await;
         Ok(has_store)
     }
@@ -71,7 +75,10 @@ impl Location {
             ),
             None => {
                 // Whatever root wrote here would be closed to the server's user.
-                let owner = path.metadata().with_context(|| format!("cannot read {name}"))?.uid();
+                let owner = path
+                    .metadata()
+                    .with_context(|| format!("cannot read {name}"))?
+                    .uid();
                 if rustix::process::geteuid().is_root() && owner != 0 {
                     bail!("{name} belongs to user {owner}; run picnicd as that user, not as root");
                 }
@@ -100,11 +107,19 @@ impl Location {
     pub async fn check_ledger(&self, ledger: &Ledger) -> Result<()> {
         let path = self.directory.ledger();
         if self.shared.is_none() && !directory::exists(&path)? {
-            bail!("{} is missing; put it back, or run `picnicd restore`", path.display());
+            bail!(
+                "{} is missing; put it back, or run `picnicd restore`",
+                path.display()
+            );
         }
-        let name =
-            self.shared.as_ref().map_or_else(|| path.display().to_string(), Address::to_string);
-        ledger.check().await.with_context(|| format!("cannot open {name}"))
+        let name = self
+            .shared
+            .as_ref()
+            .map_or_else(|| path.display().to_string(), Address::to_string);
+        ledger
+            .check()
+            .await
+            .with_context(|| format!("cannot open {name}"))
     }
 
     /// Creates the ledger, unless there is one.
@@ -117,7 +132,10 @@ impl Location {
             if !directory::exists(&path)? {
                 directory::write(&path, b"")?;
             }
-            ledger.prepare().await.with_context(|| format!("cannot open {}", path.display()))?;
+            ledger
+                .prepare()
+                .await
+                .with_context(|| format!("cannot open {}", path.display()))?;
         }
         self.check_ledger(ledger).await
     }

@@ -91,9 +91,16 @@ impl MasterKey {
     pub fn seal(&self, secret: &[u8], name: &str) -> Result<Vec<u8>, StoreError> {
         let mut nonce = XNonce::default();
         getrandom::fill(&mut nonce)?;
-        let payload = Payload { msg: secret, aad: name.as_bytes() };
+        let payload = Payload {
+            msg: secret,
+            aad: name.as_bytes(),
+        };
         let sealed = Cpu::scrubbed(|| self.cipher().encrypt(&nonce, payload));
-        Ok([&nonce[..], &sealed.expect("a key is far below the cipher's limit")].concat())
+        Ok([
+            &nonce[..],
+            &sealed.expect("a key is far below the cipher's limit"),
+        ]
+        .concat())
     }
 
     /// Decrypts the secret of the record `name`.
@@ -103,8 +110,14 @@ impl MasterKey {
     pub fn open(&self, sealed: &[u8], name: &str) -> Result<Zeroizing<Vec<u8>>, StoreError> {
         let open = || {
             let (nonce, ciphertext) = sealed.split_first_chunk::<NONCE_BYTES>()?;
-            let payload = Payload { msg: ciphertext, aad: name.as_bytes() };
-            self.cipher().decrypt(nonce.into(), payload).ok().map(Zeroizing::new)
+            let payload = Payload {
+                msg: ciphertext,
+                aad: name.as_bytes(),
+            };
+            self.cipher()
+                .decrypt(nonce.into(), payload)
+                .ok()
+                .map(Zeroizing::new)
         };
         Cpu::scrubbed(open).ok_or_else(|| StoreError::in_record(name, "fails authentication"))
     }
@@ -118,7 +131,10 @@ impl MasterKey {
         }
         let digest = mac.finalize().into_bytes();
         let halves = digest.as_chunks().0;
-        Tag { stored: halves[0], summand: u128::from_be_bytes(halves[1]) }
+        Tag {
+            stored: halves[0],
+            summand: u128::from_be_bytes(halves[1]),
+        }
     }
 
     fn cipher(&self) -> XChaCha20Poly1305 {

@@ -28,7 +28,11 @@ pub struct Row {
 impl Row {
     /// Returns a row that has no MAC yet.
     pub fn new(body: String, secret: Option<Vec<u8>>) -> Self {
-        Self { body, secret, mac: Vec::new() }
+        Self {
+            body,
+            secret,
+            mac: Vec::new(),
+        }
     }
 
     pub(crate) fn tag(&self, path: &str, master: &MasterKey) -> Tag {
@@ -62,7 +66,10 @@ pub(crate) struct Header {
 impl Header {
     pub fn new(revision: i64, sum: u128, master: &MasterKey) -> Self {
         let tag = master.tag(&[b"store", &revision.to_be_bytes(), &sum.to_be_bytes()]);
-        Self { revision, mac: tag.stored.to_vec() }
+        Self {
+            revision,
+            mac: tag.stored.to_vec(),
+        }
     }
 }
 
@@ -92,10 +99,21 @@ pub struct Records {
 
 impl Records {
     pub(crate) fn new(header: Header, rows: Vec<(String, Row)>) -> Self {
-        let entries = rows
-            .into_iter()
-            .map(|(path, row)| (path, Entry { row: Arc::new(row), cached: OnceLock::new() }));
-        Self { entries: entries.collect(), header, sum: 0, master: None }
+        let entries = rows.into_iter().map(|(path, row)| {
+            (
+                path,
+                Entry {
+                    row: Arc::new(row),
+                    cached: OnceLock::new(),
+                },
+            )
+        });
+        Self {
+            entries: entries.collect(),
+            header,
+            sum: 0,
+            master: None,
+        }
     }
 
     /// Wraps rows that were authenticated in another way, such as by a backup's encryption.
@@ -111,7 +129,13 @@ impl Records {
                 checked(path, row, &master).map(|summand| sum ^ summand)
             })
         })?;
-        Update { changes: Changes::new(), header: self.header.clone(), sum, master }.checked()
+        Update {
+            changes: Changes::new(),
+            header: self.header.clone(),
+            sum,
+            master,
+        }
+        .checked()
     }
 
     /// Checks the changes that another process made.
@@ -120,9 +144,18 @@ impl Records {
         header: Header,
         rows: Vec<(String, Row)>,
     ) -> Result<Update, StoreError> {
-        let changes = rows.into_iter().map(|(path, row)| (path, Some(Arc::new(row)))).collect();
+        let changes = rows
+            .into_iter()
+            .map(|(path, row)| (path, Some(Arc::new(row))))
+            .collect();
         let master = self.master()?.clone();
-        Update { sum: self.sum_after(&changes, &master)?, changes, header, master }.checked()
+        Update {
+            sum: self.sum_after(&changes, &master)?,
+            changes,
+            header,
+            master,
+        }
+        .checked()
     }
 
     /// `master` is that of the new rows. If it is a new one, the changes must cover every row.
@@ -140,10 +173,24 @@ impl Records {
         })
     }
 
-    pub(crate) fn apply(&mut self, Update { changes, header, sum, master }: Update) {
+    pub(crate) fn apply(
+        &mut self,
+        Update {
+            changes,
+            header,
+            sum,
+            master,
+        }: Update,
+    ) {
         for (path, row) in changes {
             match row {
-                Some(row) => self.entries.insert(path, Entry { row, cached: OnceLock::new() }),
+                Some(row) => self.entries.insert(
+                    path,
+                    Entry {
+                        row,
+                        cached: OnceLock::new(),
+                    },
+                ),
                 None => self.entries.remove(&path),
             };
         }
@@ -152,7 +199,9 @@ impl Records {
 
     pub(crate) fn seal(&mut self) {
         (self.sum, self.master) = (0, None);
-        self.entries.values_mut().for_each(|entry| drop(entry.cached.take()));
+        self.entries
+            .values_mut()
+            .for_each(|entry| drop(entry.cached.take()));
     }
 
     /// Returns the number of changes that the store has had.
@@ -170,7 +219,9 @@ impl Records {
 
     /// Returns every path and row, in order.
     pub fn rows(&self) -> impl Iterator<Item = (&str, &Arc<Row>)> {
-        self.entries.iter().map(|(path, entry)| (path.as_str(), &entry.row))
+        self.entries
+            .iter()
+            .map(|(path, entry)| (path.as_str(), &entry.row))
     }
 
     /// Returns the row at `path`.
@@ -209,7 +260,8 @@ impl Records {
     /// # Errors
     /// Fails if the record is missing or malformed.
     pub fn require<R: Record>(&self, name: &str) -> Result<R, StoreError> {
-        self.get(name)?.ok_or_else(|| StoreError::in_record(&R::path(name), "is missing"))
+        self.get(name)?
+            .ok_or_else(|| StoreError::in_record(&R::path(name), "is missing"))
     }
 
     /// Returns the names of one kind that start with `prefix` and follow `after`, in order.
@@ -224,7 +276,10 @@ impl Records {
             Bound::Excluded(R::path(after))
         };
         let prefix = R::path(prefix);
-        let paths = self.entries.range((start, Bound::Unbounded)).map(|(path, _)| path);
+        let paths = self
+            .entries
+            .range((start, Bound::Unbounded))
+            .map(|(path, _)| path);
         paths
             .take_while(move |path| path.starts_with(&prefix))
             .map(|path| &path[R::KIND.name().len() + 1..])
@@ -235,7 +290,9 @@ impl Records {
     /// # Errors
     /// Fails if one is malformed.
     pub fn slots(&self) -> Result<Vec<Slot>, StoreError> {
-        self.names::<Slot>("", "").map(|id| self.require(id)).collect()
+        self.names::<Slot>("", "")
+            .map(|id| self.require(id))
+            .collect()
     }
 
     /// Decrypts the secret of the record `name`.
@@ -245,8 +302,10 @@ impl Records {
     pub fn secret<R: Record>(&self, name: &str) -> Result<Zeroizing<Vec<u8>>, StoreError> {
         let path = R::path(name);
         let sealed = self.row(&path).and_then(|row| row.secret.as_deref());
-        self.master()?
-            .open(sealed.ok_or_else(|| StoreError::in_record(&path, "has no secret"))?, &path)
+        self.master()?.open(
+            sealed.ok_or_else(|| StoreError::in_record(&path, "has no secret"))?,
+            &path,
+        )
     }
 
     /// Decrypts a record's secret of 32 bytes.
@@ -268,7 +327,9 @@ impl Records {
         name: &str,
         read: impl FnOnce() -> Result<T, StoreError>,
     ) -> Result<Option<Arc<T>>, StoreError> {
-        let Some(Entry { cached, .. }) = self.entries.get(&R::path(name)) else { return Ok(None) };
+        let Some(Entry { cached, .. }) = self.entries.get(&R::path(name)) else {
+            return Ok(None);
+        };
         if cached.get().is_none() {
             drop(cached.set(Arc::new(read()?)));
         }

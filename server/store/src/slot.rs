@@ -72,8 +72,13 @@ impl Slot {
     ) -> Result<(Self, Secret), StoreError> {
         let ((_, public), shared) = Cpu::scrubbed(|| keys(secret));
         let public_key = public.to_bytes().to_vec();
-        let mut slot =
-            Self { kind, created, public_key, encapsulated: Vec::new(), master_key: Vec::new() };
+        let mut slot = Self {
+            kind,
+            created,
+            public_key,
+            encapsulated: Vec::new(),
+            master_key: Vec::new(),
+        };
         slot.wrap(master, &shared)?;
         Ok((slot, shared))
     }
@@ -110,7 +115,9 @@ impl Slot {
     ) -> Result<(&'a Self, MasterKey), StoreError> {
         Cpu::scrubbed(|| {
             let ((private, public), shared) = keys(secret);
-            let slot = slots.iter().find(|slot| slot.public_key == public.to_bytes()[..]);
+            let slot = slots
+                .iter()
+                .find(|slot| slot.public_key == public.to_bytes()[..]);
             let slot = slot.ok_or(StoreError::WrongSecret)?;
             let open = || {
                 let mode = OpModeR::Psk(PskBundle::new(shared.bytes(), INFO)?);
@@ -124,7 +131,9 @@ impl Slot {
                     &[],
                 )
             };
-            let master = open().ok().and_then(|bytes| Secret::from_bytes(&Zeroizing::new(bytes)));
+            let master = open()
+                .ok()
+                .and_then(|bytes| Secret::from_bytes(&Zeroizing::new(bytes)));
             Ok((slot, MasterKey::new(master.ok_or_else(|| slot.damaged())?)))
         })
     }
@@ -134,7 +143,12 @@ impl Slot {
     }
 }
 
-fn keys(secret: &Secret) -> ((<XWing as Kem>::PrivateKey, <XWing as Kem>::PublicKey), Secret) {
+fn keys(
+    secret: &Secret,
+) -> (
+    (<XWing as Kem>::PrivateKey, <XWing as Kem>::PublicKey),
+    Secret,
+) {
     let pair = XWing::derive_keypair(secret.derive("picnicd v1 slot key pair").bytes());
     (pair, secret.derive("picnicd v1 slot pre-shared key"))
 }

@@ -77,7 +77,9 @@ impl Store {
         let empty = Records::default();
         let mut draft = Draft::new(&empty, master, now);
         let made = fill(&mut draft)?;
-        let Update { changes, header, .. } = draft.finish()?;
+        let Update {
+            changes, header, ..
+        } = draft.finish()?;
         let mut session = database.session(Access::Write).await?;
         tables::create(&mut session).await?;
         tables::write(&mut session, &changes, &header).await?;
@@ -92,7 +94,9 @@ impl Store {
     pub async fn copy_to(&self, session: &mut Session) -> Result<(), StoreError> {
         let (changes, header) = {
             let records = self.read()?;
-            let rows = records.rows().map(|(path, row)| (path.to_owned(), Some(row.clone())));
+            let rows = records
+                .rows()
+                .map(|(path, row)| (path.to_owned(), Some(row.clone())));
             (rows.collect(), records.header.clone())
         };
         tables::create(session).await?;
@@ -132,7 +136,11 @@ impl Store {
     /// # Errors
     /// Fails if a shared database has not answered for a few seconds.
     pub fn check_lease(&self) -> Result<(), StoreError> {
-        self.lease.as_ref().is_none_or(Lease::is_current).then_some(()).ok_or(StoreError::Lapsed)
+        self.lease
+            .as_ref()
+            .is_none_or(Lease::is_current)
+            .then_some(())
+            .ok_or(StoreError::Lapsed)
     }
 
     /// Returns the authenticated records.
@@ -211,7 +219,16 @@ impl Store {
             (plan(&mut draft)?, draft.finish()?)
         };
         tables::write(&mut session, &update.changes, &update.header).await?;
-        Ok((Transaction { store: self, session, update, seal_state, _write_lock }, planned))
+        Ok((
+            Transaction {
+                store: self,
+                session,
+                update,
+                seal_state,
+                _write_lock,
+            },
+            planned,
+        ))
     }
 
     /// Rewrites the database's file, so that removed secrets leave no trace in it. Returns false if
@@ -237,7 +254,11 @@ impl Store {
     /// Waits for no writer, here or elsewhere.
     async fn is_unchanged(&self) -> Result<bool, StoreError> {
         let asked = Instant::now();
-        let mut session = self.database.session(Access::Statements).await?.within(POLL_TIMEOUT);
+        let mut session = self
+            .database
+            .session(Access::Statements)
+            .await?
+            .within(POLL_TIMEOUT);
         match tables::header(&mut session).await {
             Err(error @ StoreError::Unavailable(_)) => Err(error),
             Ok(header) if header == self.read_unverified().header => {
@@ -249,7 +270,8 @@ impl Store {
     }
 
     async fn catch_up_now(&self) -> Result<MutexGuard<'_, SealState>, StoreError> {
-        self.catch_up(&mut self.database.session(Access::Read).await?).await
+        self.catch_up(&mut self.database.session(Access::Read).await?)
+            .await
     }
 
     /// If the database cannot be trusted any more, the store is sealed.
@@ -264,7 +286,10 @@ impl Store {
             Err(StoreError::Unavailable(_)) => (),
             Err(error) if seal_state.secret.is_some() => {
                 let is_slot_removed = matches!(error, StoreError::WrongSecret);
-                seal_state.self_seal = Some(SelfSeal { cause: error.to_string(), is_slot_removed });
+                seal_state.self_seal = Some(SelfSeal {
+                    cause: error.to_string(),
+                    is_slot_removed,
+                });
                 self.forget(&mut seal_state);
             }
             Err(_) => (),
@@ -277,8 +302,10 @@ impl Store {
         seal_state: &mut SealState,
         session: &mut Session,
     ) -> Result<(), StoreError> {
-        let (header, known) =
-            (tables::header(session).await?, self.read_unverified().header.clone());
+        let (header, known) = (
+            tables::header(session).await?,
+            self.read_unverified().header.clone(),
+        );
         if header == known {
             return Ok(());
         }
@@ -316,7 +343,9 @@ impl Store {
 impl SealState {
     fn advance(&mut self, revision: i64) -> Result<(), StoreError> {
         if revision < self.min_revision {
-            return Err(StoreError::Damaged("it was replaced by an earlier copy".to_owned()));
+            return Err(StoreError::Damaged(
+                "it was replaced by an earlier copy".to_owned(),
+            ));
         }
         self.min_revision = revision;
         Ok(())
@@ -329,7 +358,13 @@ impl Transaction<'_> {
     /// # Errors
     /// Fails if the database does. The change may then have been stored all the same.
     pub async fn commit(self) -> Result<(), StoreError> {
-        let Self { store, session, update, mut seal_state, _write_lock } = self;
+        let Self {
+            store,
+            session,
+            update,
+            mut seal_state,
+            _write_lock,
+        } = self;
         session.commit().await?;
         seal_state.advance(update.header.revision)?;
         store.records_mut().apply(update);

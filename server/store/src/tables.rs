@@ -14,14 +14,19 @@ const PURGE_PAUSE: Duration = Duration::from_millis(25);
 
 /// On PostgreSQL, the ledger's and the log's too.
 pub async fn create(session: &mut Session) -> Result<(), StoreError> {
-    let schema =
-        if session.is_shared() { include_str!("postgres.sql") } else { include_str!("sqlite.sql") };
+    let schema = if session.is_shared() {
+        include_str!("postgres.sql")
+    } else {
+        include_str!("sqlite.sql")
+    };
     session.script(schema).await
 }
 
 /// Only for PostgreSQL.
 pub async fn exist(database: &Database) -> Result<bool, StoreError> {
-    Ok(database.fetch::<(bool,)>("SELECT to_regclass('store') IS NOT NULL", &[]).await?
+    Ok(database
+        .fetch::<(bool,)>("SELECT to_regclass('store') IS NOT NULL", &[])
+        .await?
         == [(true,)])
 }
 
@@ -29,7 +34,9 @@ pub async fn exist(database: &Database) -> Result<bool, StoreError> {
 pub async fn lock(database: &Database) -> Result<Session, StoreError> {
     let mut session = database.session(Access::Write).await?;
     if session.is_shared() {
-        session.script("SELECT FROM store FOR UPDATE; NOTIFY picnicd").await?;
+        session
+            .script("SELECT FROM store FOR UPDATE; NOTIFY picnicd")
+            .await?;
     }
     Ok(session)
 }
@@ -42,8 +49,12 @@ pub async fn purge(database: &Database) -> Result<bool, StoreError> {
         return session.script("VACUUM").await.map(|()| true);
     }
     let file = "pg_relation_filenode('records')::bigint";
-    let (now, old): (String, i64) =
-        session.fetch_one(&format!("SELECT pg_current_xact_id()::xid::text, {file}"), &[]).await?;
+    let (now, old): (String, i64) = session
+        .fetch_one(
+            &format!("SELECT pg_current_xact_id()::xid::text, {file}"),
+            &[],
+        )
+        .await?;
     let has_older =
         "SELECT EXISTS (SELECT FROM pg_stat_activity WHERE age(backend_xid) >= age($1::xid)
         OR age(backend_xmin) >= age($1::xid) AND coalesce(datname = current_database(), true))";
@@ -51,7 +62,12 @@ pub async fn purge(database: &Database) -> Result<bool, StoreError> {
         if let (false,) = session.fetch_one(has_older, &[Value::text(&now)]).await? {
             // Waiting for the lock would hold up every replica behind it.
             session.script("VACUUM (FULL, SKIP_LOCKED) records").await?;
-            if session.fetch_one::<(i64,)>(&format!("SELECT {file}"), &[]).await?.0 != old {
+            if session
+                .fetch_one::<(i64,)>(&format!("SELECT {file}"), &[])
+                .await?
+                .0
+                != old
+            {
                 return Ok(true);
             }
         }
@@ -68,7 +84,9 @@ pub async fn header(session: &mut Session) -> Result<Header, StoreError> {
         }
         (format,) => return Err(StoreError::LaterFormat(format)),
     }
-    let (revision, mac) = session.fetch_one("SELECT revision, mac FROM store", &[]).await?;
+    let (revision, mac) = session
+        .fetch_one("SELECT revision, mac FROM store", &[])
+        .await?;
     Ok(Header { revision, mac })
 }
 
@@ -77,8 +95,13 @@ pub async fn rows_after(
     revision: i64,
 ) -> Result<Vec<(String, Row)>, StoreError> {
     let query = "SELECT name, body, secret, mac FROM records WHERE revision > $1";
-    let rows = session.fetch(query, &[Value::Number(revision)]).await?.into_iter();
-    Ok(rows.map(|(path, body, secret, mac)| (path, Row { body, secret, mac })).collect())
+    let rows = session
+        .fetch(query, &[Value::Number(revision)])
+        .await?
+        .into_iter();
+    Ok(rows
+        .map(|(path, body, secret, mac)| (path, Row { body, secret, mac }))
+        .collect())
 }
 
 /// Thousands of rows come as one text, four lines each, since fetching them one by one is most of a
@@ -99,11 +122,17 @@ pub async fn all_rows(session: &mut Session) -> Result<Vec<(String, Row)>, Store
     {
         for fields in page.split('\n').collect::<Vec<_>>().chunks(4) {
             let read = || {
-                let [path, body, secret, mac] = *fields else { return None };
+                let [path, body, secret, mac] = *fields else {
+                    return None;
+                };
                 let secret = Some(hex::decode(secret).ok()?).filter(|secret| !secret.is_empty());
                 Some((
                     path.to_owned(),
-                    Row { body: body.to_owned(), secret, mac: hex::decode(mac).ok()? },
+                    Row {
+                        body: body.to_owned(),
+                        secret,
+                        mac: hex::decode(mac).ok()?,
+                    },
                 ))
             };
             rows.push(read().ok_or_else(|| StoreError::in_record(fields[0], "is malformed"))?);
@@ -143,7 +172,10 @@ pub async fn write(
         session.execute(&upsert(rows.len()), &values).await?;
     }
     let query = "UPDATE store SET revision = $1, mac = $2";
-    session.execute(query, &[revision, Value::bytes(&header.mac)]).await.map(drop)
+    session
+        .execute(query, &[revision, Value::bytes(&header.mac)])
+        .await
+        .map(drop)
 }
 
 fn upsert(rows: usize) -> String {

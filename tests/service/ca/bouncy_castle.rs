@@ -8,8 +8,10 @@ use crate::harness::{root, tool};
 #[tokio::test]
 async fn each_zkb_set_goes_both_ways() {
     let node = Node::serving("").await;
-    let sets: Vec<_> =
-        Algorithm::all().map(Algorithm::name).filter(|name| name.starts_with("picnic-")).collect();
+    let sets: Vec<_> = Algorithm::all()
+        .map(Algorithm::name)
+        .filter(|name| name.starts_with("picnic-"))
+        .collect();
     assert_eq!(sets.len(), 9);
     for set in &sets {
         for line in [
@@ -28,21 +30,47 @@ async fn each_zkb_set_goes_both_ways() {
     }
 
     let mut java = tool("bouncy-castle");
-    java.arg(root().join("tests/interop/BouncyCastle.java")).current_dir(node.path(""));
+    java.arg(root().join("tests/interop/BouncyCastle.java"))
+        .current_dir(node.path(""));
     let output = java
-        .args(sets.iter().map(|set| format!("{set}={}", set.replace('-', ""))))
+        .args(
+            sets.iter()
+                .map(|set| format!("{set}={}", set.replace('-', ""))),
+        )
         .output()
         .unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    assert_eq!(String::from_utf8(output.stdout).unwrap().matches("is valid").count(), 9);
+    assert!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr)
+    );
+    assert_eq!(
+        String::from_utf8(output.stdout)
+            .unwrap()
+            .matches("is valid")
+            .count(),
+        9
+    );
 
     for set in &sets {
         for (line, status) in [
-            ("cert verify SET.bc-leaf --ca SET.bc-root --crl SET.bc-crl", 0),
+            (
+                "cert verify SET.bc-leaf --ca SET.bc-root --crl SET.bc-crl",
+                0,
+            ),
             ("cert verify SET.bc-revoked --ca SET.bc-root", 0),
-            ("cert verify SET.bc-revoked --ca SET.bc-root --crl SET.bc-crl", 1),
-            ("ca import SET-bc --private-key SET.bc-key --cert SET.bc-root --crl SET.bc-crl", 0),
-            ("ca issue SET-bc --csr SET.bc-csr --profile-name client --out leaf.pem", 0),
+            (
+                "cert verify SET.bc-revoked --ca SET.bc-root --crl SET.bc-crl",
+                1,
+            ),
+            (
+                "ca import SET-bc --private-key SET.bc-key --cert SET.bc-root --crl SET.bc-crl",
+                0,
+            ),
+            (
+                "ca issue SET-bc --csr SET.bc-csr --profile-name client --out leaf.pem",
+                0,
+            ),
             ("cert verify leaf.pem --ca SET.bc-root", 0),
         ] {
             node.picnic(&line.replace("SET", set), status);
@@ -64,7 +92,10 @@ async fn its_published_samples_are_read() {
     for (leaf, status) in [("leaf", 0), ("leaf-revoked", 1)] {
         node.picnic(&format!("cert verify bc/picnicl1fs-{leaf}.pem --ca bc/picnicl1fs-ca.pem --crl bc/picnicl1fs-crl.pem"), status);
     }
-    node.picnic("ca issue root --csr bc/picnicl1fs-csr.pem --profile-name client", 0);
+    node.picnic(
+        "ca issue root --csr bc/picnicl1fs-csr.pem --profile-name client",
+        0,
+    );
     node.picnic_fails(
         "ca issue root --csr bc/picnic3l1-csr.pem --profile-name client",
         3,

@@ -16,14 +16,22 @@ async fn after_kills_every_released_certificate_and_revocation_is_on_record() {
         (node.read("leaf.csr"), Vec::new(), Vec::new(), Vec::new());
     for round in 0..12 {
         let client = node.admin();
-        released.push(client.issue(Issue::new("root", csr.clone(), "server")).await.unwrap());
+        released.push(
+            client
+                .issue(Issue::new("root", csr.clone(), "server"))
+                .await
+                .unwrap(),
+        );
         let callers = join_all((0..6).map(|caller| {
             let (client, csr) = (client.clone(), csr.clone());
             tokio::spawn(async move {
                 let (mut released, mut revoked) = (Vec::new(), Vec::new());
-                while let (..5000, Ok(issued)) =
-                    (released.len(), client.issue(Issue::new("root", csr.clone(), "server")).await)
-                {
+                while let (..5000, Ok(issued)) = (
+                    released.len(),
+                    client
+                        .issue(Issue::new("root", csr.clone(), "server"))
+                        .await,
+                ) {
                     if caller == 0 {
                         revoked.extend(
                             client
@@ -53,20 +61,41 @@ async fn after_kills_every_released_certificate_and_revocation_is_on_record() {
     }
 
     let (admin, records) = (node.admin(), node.records());
-    let logged: HashSet<_> =
-        records.iter().filter_map(|record| record["details"]["serial"].as_str()).collect();
+    let logged: HashSet<_> = records
+        .iter()
+        .filter_map(|record| record["details"]["serial"].as_str())
+        .collect();
     assert!(released.len() > 12 && numbers.is_sorted_by(|a, b| a < b));
     for issued in &released {
         assert_eq!(
-            admin.get_certificate("root", &issued.certificate.serial).await.unwrap().der,
+            admin
+                .get_certificate("root", &issued.certificate.serial)
+                .await
+                .unwrap()
+                .der,
             issued.der
         );
     }
-    let on_record = admin.list_certificates("root", &CertificateFilter::default()).await.unwrap();
-    assert!(on_record.iter().all(|certificate| logged.contains(&*certificate.serial)));
-    let listed: HashSet<_> =
-        node.crl("root").entries.iter().map(|entry| entry.serial.to_string()).collect();
-    assert!(revoked.iter().all(|revocation| listed.contains(&revocation.serial)));
+    let on_record = admin
+        .list_certificates("root", &CertificateFilter::default())
+        .await
+        .unwrap();
+    assert!(
+        on_record
+            .iter()
+            .all(|certificate| logged.contains(&*certificate.serial))
+    );
+    let listed: HashSet<_> = node
+        .crl("root")
+        .entries
+        .iter()
+        .map(|entry| entry.serial.to_string())
+        .collect();
+    assert!(
+        revoked
+            .iter()
+            .all(|revocation| listed.contains(&revocation.serial))
+    );
     node.picnicd("audit verify", 0);
 }
 
@@ -75,7 +104,10 @@ async fn a_backup_brings_the_ca_back_and_never_repeats_a_crl_number() {
     let (mut old, mut new) = (with_root("").await, Node::clean());
     let issue = "ca issue big --csr leaf.csr --profile-name server --request-id 1 --out leaf.pem";
     old.picnic("backup --out before", 0);
-    old.picnic("ca init big --parent root --algorithm picnic-l5-ur --subject CN=Big", 0);
+    old.picnic(
+        "ca init big --parent root --algorithm picnic-l5-ur --subject CN=Big",
+        0,
+    );
     old.picnic(issue, 0);
     old.picnic("ca revoke big --cert leaf.pem", 0);
     old.picnicd("seal rotate", 0);
@@ -88,7 +120,10 @@ async fn a_backup_brings_the_ca_back_and_never_repeats_a_crl_number() {
     std::fs::create_dir(new.path("data")).unwrap();
     std::fs::copy(old.path("data/seal.key"), new.path("data/seal.key")).unwrap();
     new.picnicd("restore before", 0);
-    assert!(new.picnicd("restore after", 0).contains("1 CAs, 2 certificates and 1 revocations"));
+    assert!(
+        new.picnicd("restore after", 0)
+            .contains("1 CAs, 2 certificates and 1 revocations")
+    );
     new.write("data/admin.toml", old.read("data/admin.toml"));
     new.start("");
     new.picnic(issue, 0);
@@ -103,7 +138,8 @@ async fn a_backup_brings_the_ca_back_and_never_repeats_a_crl_number() {
     );
 
     old.stop(Signal::TERM);
-    old.edit_ledger("UPDATE certificates SET body = replace(body, 'Leaf', 'Loaf')").await;
+    old.edit_ledger("UPDATE certificates SET body = replace(body, 'Leaf', 'Loaf')")
+        .await;
     old.start("");
     old.picnic("ca certs big", 4);
     old.stop(Signal::TERM);
@@ -111,7 +147,11 @@ async fn a_backup_brings_the_ca_back_and_never_repeats_a_crl_number() {
         old.edit_ledger("DELETE FROM certificates").await;
     } else {
         std::fs::remove_file(old.path("data/certificates.db")).unwrap();
-        assert!(old.try_start("").unwrap_err().contains("certificates.db is missing"));
+        assert!(
+            old.try_start("")
+                .unwrap_err()
+                .contains("certificates.db is missing")
+        );
     }
     old.picnicd("restore after", 0);
     old.start("");

@@ -11,18 +11,28 @@ async fn a_cas_key_refuses_sign_and_the_ca_keeps_its_version() {
     let admin = node.admin();
     admin.rotate_key("root").await.unwrap();
     for key in [KeyRef::version("root", 1), "root".into()] {
-        assert_fails(admin.sign(key.clone(), "").await, ErrorKind::Refused, "KEY_RESERVED_FOR_CA");
+        assert_fails(
+            admin.sign(key.clone(), "").await,
+            ErrorKind::Refused,
+            "KEY_RESERVED_FOR_CA",
+        );
         assert_fails(
             admin.sign_batch([(key, "")]).await.unwrap().remove(0),
             ErrorKind::Refused,
             "KEY_RESERVED_FOR_CA",
         );
     }
-    node.picnic("ca issue root --csr leaf.csr --profile-name server --out leaf.pem", 0);
+    node.picnic(
+        "ca issue root --csr leaf.csr --profile-name server --out leaf.pem",
+        0,
+    );
     node.picnic("cert verify leaf.pem --ca root.pem", 0);
 
     node.picnic("ca init next --key root --subject CN=Next", 0);
-    assert_eq!(admin.get_ca("next").await.unwrap().key, Some(("root".into(), 2)));
+    assert_eq!(
+        admin.get_ca("next").await.unwrap().key,
+        Some(("root".into(), 2))
+    );
     node.picnic("ca init adopted --key k --subject CN=Adopted", 0);
     node.picnic_fails("key csr k --subject CN=a", 3, "is a CA's");
     node.picnic("key create digests --algorithm ed25519 --prehash", 0);
@@ -33,13 +43,24 @@ async fn a_cas_key_refuses_sign_and_the_ca_keeps_its_version() {
         ("digests --algorithm ed25519 --subject CN=a", 2, "--key"),
         ("new --algorithm picnic3-l1 --subject CN=a", 3, "gives away"),
         ("new --algorithm ed25519 --subject Root", 2, "has no ="),
-        ("new --algorithm ed25519 --subject CN=a --base-url https://a.org", 2, "http://"),
-        ("new --algorithm ed25519 --subject CN=a --parent absent", 2, "no CA is named"),
+        (
+            "new --algorithm ed25519 --subject CN=a --base-url https://a.org",
+            2,
+            "http://",
+        ),
+        (
+            "new --algorithm ed25519 --subject CN=a --parent absent",
+            2,
+            "no CA is named",
+        ),
     ] {
         node.picnic_fails(&format!("ca init {line}"), status, cause);
     }
     assert_eq!(
-        (admin.list_cas().await.unwrap().len(), admin.list_keys().await.unwrap().len()),
+        (
+            admin.list_cas().await.unwrap().len(),
+            admin.list_keys().await.unwrap().len()
+        ),
         (3, 3)
     );
 }
@@ -48,8 +69,14 @@ async fn a_cas_key_refuses_sign_and_the_ca_keeps_its_version() {
 async fn renewing_cross_signing_and_revoking_a_ca() {
     let node = with_root("").await;
     node.picnic("ca init web --parent root --algorithm ml-dsa-44 --subject CN=Web --days 10 --permit example.com --out web.pem", 0);
-    node.picnic("ca issue web --csr leaf.csr --profile-name server --chain --out old.pem", 0);
-    assert_eq!(node.certificate("old.pem").not_after, node.certificate("web.pem").not_after);
+    node.picnic(
+        "ca issue web --csr leaf.csr --profile-name server --chain --out old.pem",
+        0,
+    );
+    assert_eq!(
+        node.certificate("old.pem").not_after,
+        node.certificate("web.pem").not_after
+    );
     node.picnic_fails(
         "ca init below --parent web --algorithm ed25519 --subject CN=Below",
         3,
@@ -58,9 +85,15 @@ async fn renewing_cross_signing_and_revoking_a_ca() {
 
     node.picnic("ca renew root --days 5000 --out root-2.pem", 0);
     node.picnic("ca renew web --days 500 --out web-2.pem", 0);
-    node.picnic("ca issue web --csr leaf.csr --profile-name server --chain --out new.pem", 0);
+    node.picnic(
+        "ca issue web --csr leaf.csr --profile-name server --chain --out new.pem",
+        0,
+    );
     assert!(node.certificate("new.pem").not_after > node.certificate("web.pem").not_after);
-    assert_eq!(node.picnic("ca chain web", 0), node.text("web-2.pem") + &node.text("root-2.pem"));
+    assert_eq!(
+        node.picnic("ca chain web", 0),
+        node.text("web-2.pem") + &node.text("root-2.pem")
+    );
     node.picnic_fails(
         "ca issue web --csr leaf.csr --profile-name server --san a.org",
         3,
@@ -79,7 +112,10 @@ async fn renewing_cross_signing_and_revoking_a_ca() {
     }
 
     node.picnic("ca revoke root --cert web.pem --reason ca-compromise", 0);
-    assert_eq!(node.admin().get_ca("web").await.unwrap().state, CaState::Revoked);
+    assert_eq!(
+        node.admin().get_ca("web").await.unwrap().state,
+        CaState::Revoked
+    );
     for line in [
         "issue web --csr leaf.csr --profile-name server",
         "renew web",
@@ -104,8 +140,16 @@ async fn an_intermediate_whose_root_is_on_another_server() {
     online.picnic("ca init web --external --algorithm picnic3-l1-ds --subject CN=Web --permit example.com --out web.csr", 0);
     online.write("leaf.csr", offline.read("leaf.csr"));
     online.write("root.pem", offline.read("root.pem"));
-    online.picnic_fails("ca issue web --csr leaf.csr --profile-name server", 3, "ca install");
-    online.picnic_fails("ca install web --cert root.pem", 2, "no certificate is for the CA's key");
+    online.picnic_fails(
+        "ca issue web --csr leaf.csr --profile-name server",
+        3,
+        "ca install",
+    );
+    online.picnic_fails(
+        "ca install web --cert root.pem",
+        2,
+        "no certificate is for the CA's key",
+    );
     for _first_and_renewal in 0..2 {
         offline.write("web.csr", online.picnic("ca csr web", 0));
         online.write(
@@ -113,8 +157,10 @@ async fn an_intermediate_whose_root_is_on_another_server() {
             offline.picnic("ca issue root --csr web.csr --profile-name intermediate", 0),
         );
         online.picnic("ca install web --cert root.pem --cert web.pem", 0);
-        online
-            .picnic("ca issue web --csr leaf.csr --profile-name server --chain --out leaf.pem", 0);
+        online.picnic(
+            "ca issue web --csr leaf.csr --profile-name server --chain --out leaf.pem",
+            0,
+        );
         online.picnic("cert verify leaf.pem --ca root.pem", 0);
         online.picnic_fails(
             "ca issue web --csr leaf.csr --profile-name server --san a.org",
@@ -136,9 +182,19 @@ async fn an_intermediate_whose_root_is_on_another_server() {
 #[tokio::test]
 async fn a_ca_finds_its_parent_here_however_it_got_its_certificate() {
     let node = with_root("").await;
-    node.picnic("ca init web --external --algorithm ed25519 --subject CN=Web --out web.csr", 0);
-    node.picnic("ca issue root --csr web.csr --profile-name intermediate --out web.pem", 0);
+    node.picnic(
+        "ca init web --external --algorithm ed25519 --subject CN=Web --out web.csr",
+        0,
+    );
+    node.picnic(
+        "ca issue root --csr web.csr --profile-name intermediate --out web.pem",
+        0,
+    );
     node.picnic("ca install web --cert web.pem", 0);
     node.picnic("ca revoke root --cert web.pem", 0);
-    node.picnic_fails("ca issue web --csr leaf.csr --profile-name server", 3, "is revoked");
+    node.picnic_fails(
+        "ca issue web --csr leaf.csr --profile-name server",
+        3,
+        "is revoked",
+    );
 }

@@ -15,14 +15,27 @@ use crate::harness::{Server, assert_fails, binary, insecure_signature, root};
 #[test]
 fn the_five_commands_of_the_manual_end_in_a_verified_chain() {
     let manual = std::fs::read_to_string(root().join("docs/ca.md")).unwrap();
-    let block = manual.split("```sh\n").nth(1).unwrap().split("```").next().unwrap();
+    let block = manual
+        .split("```sh\n")
+        .nth(1)
+        .unwrap()
+        .split("```")
+        .next()
+        .unwrap();
     let commands: Vec<_> = block.lines().collect();
     assert_eq!(commands.len(), 5);
     let (folder, programs) = (tempfile::tempdir().unwrap(), binary("picnic"));
-    let programs = std::path::Path::new(programs.get_program()).parent().unwrap();
+    let programs = std::path::Path::new(programs.get_program())
+        .parent()
+        .unwrap();
     let shell = |line: &str| {
         let mut shell = Command::new("/bin/sh");
-        let line = line.split(" #").next().unwrap().trim_end().trim_end_matches('&');
+        let line = line
+            .split(" #")
+            .next()
+            .unwrap()
+            .trim_end()
+            .trim_end_matches('&');
         shell
             .arg("-c")
             .arg(format!("exec {line}"))
@@ -32,20 +45,30 @@ fn the_five_commands_of_the_manual_end_in_a_verified_chain() {
         shell
     };
     let server = Server::launch(&mut shell(commands[0])).unwrap();
-    let outputs = commands[1..]
-        .iter()
-        .map(|line| shell(line).env("PICNIC_SERVER", &server.address).output().unwrap());
-    let outputs: Vec<_> =
-        outputs.inspect(|output| assert!(output.status.success(), "{output:?}")).collect();
+    let outputs = commands[1..].iter().map(|line| {
+        shell(line)
+            .env("PICNIC_SERVER", &server.address)
+            .output()
+            .unwrap()
+    });
+    let outputs: Vec<_> = outputs
+        .inspect(|output| assert!(output.status.success(), "{output:?}"))
+        .collect();
     assert!(outputs[3].stdout.starts_with(b"valid certificate"));
 }
 
 #[tokio::test]
 async fn a_ds_ca_issues_through_the_simulated_card() {
     let node = Node::serving("--backend fpga-sim").await;
-    node.picnic("ca init root --algorithm picnic3-l1-ds --subject CN=Root --out root.pem", 0);
+    node.picnic(
+        "ca init root --algorithm picnic3-l1-ds --subject CN=Root --out root.pem",
+        0,
+    );
     node.write("leaf.csr", request("CN=Leaf", &[]));
-    node.picnic("ca issue root --csr leaf.csr --profile-name client --out leaf.pem", 0);
+    node.picnic(
+        "ca issue root --csr leaf.csr --profile-name client --out leaf.pem",
+        0,
+    );
     node.crl("root");
     node.picnic("cert verify leaf.pem --ca root.pem --crl root.crl", 0);
     let on_card = r#"picnic_signatures_total{algorithm="picnic3-l1-ds",backend="fpga"}"#;
@@ -63,7 +86,10 @@ async fn a_refused_request_is_named_and_leaves_no_record() {
     *forged.last_mut().unwrap() ^= 1;
     node.write("forged.csr", forged);
     node.write("nameless.csr", request("CN=www.example.com", &[]));
-    for (set, donor) in [("picnic3-l1", "picnic3-l1-ds"), ("picnic2-l1", "picnic-l1-fs")] {
+    for (set, donor) in [
+        ("picnic3-l1", "picnic3-l1-ds"),
+        ("picnic2-l1", "picnic-l1-fs"),
+    ] {
         let (key, signature) = insecure_signature(set, donor, b"");
         let algorithm = SignatureAlgorithm::of(&key, None).unwrap();
         let unsigned = Request::build(
@@ -75,23 +101,70 @@ async fn a_refused_request_is_named_and_leaves_no_record() {
         node.write(set, unsigned.unwrap().signed(&signature).unwrap());
     }
     for (line, status, cause) in [
-        ("forged.csr --profile-name server", 2, "signature is not valid"),
+        (
+            "forged.csr --profile-name server",
+            2,
+            "signature is not valid",
+        ),
         ("nameless.csr --profile-name server", 3, "--san"),
-        ("picnic3-l1 --profile-name client", 3, "give away the private key"),
-        ("picnic2-l1 --profile-name client", 3, "give away the private key"),
-        ("root.pem --profile-name client", 2, "it is a certificate, not"),
-        ("leaf.csr --profile-name code-signing", 3, "does not allow the name"),
-        ("leaf.csr --profile-name server --days 366", 3, "longer than"),
-        ("leaf.csr --profile-name server --san a..b", 2, "not a valid name"),
-        ("leaf.csr --profile-name client --subject CN=Root", 3, "issuer's own subject"),
-        ("leaf.csr --profile-name web", 2, "client, code-signing, intermediate, server"),
-        ("leaf.csr --profile-name server --out leaf.csr", 2, "would be lost"),
-        ("leaf.csr --profile-name server --out missing/leaf.pem", 2, "does not exist"),
+        (
+            "picnic3-l1 --profile-name client",
+            3,
+            "give away the private key",
+        ),
+        (
+            "picnic2-l1 --profile-name client",
+            3,
+            "give away the private key",
+        ),
+        (
+            "root.pem --profile-name client",
+            2,
+            "it is a certificate, not",
+        ),
+        (
+            "leaf.csr --profile-name code-signing",
+            3,
+            "does not allow the name",
+        ),
+        (
+            "leaf.csr --profile-name server --days 366",
+            3,
+            "longer than",
+        ),
+        (
+            "leaf.csr --profile-name server --san a..b",
+            2,
+            "not a valid name",
+        ),
+        (
+            "leaf.csr --profile-name client --subject CN=Root",
+            3,
+            "issuer's own subject",
+        ),
+        (
+            "leaf.csr --profile-name web",
+            2,
+            "client, code-signing, intermediate, server",
+        ),
+        (
+            "leaf.csr --profile-name server --out leaf.csr",
+            2,
+            "would be lost",
+        ),
+        (
+            "leaf.csr --profile-name server --out missing/leaf.pem",
+            2,
+            "does not exist",
+        ),
     ] {
         node.picnic_fails(&format!("ca issue root --csr {line}"), status, cause);
     }
     assert_eq!(
-        (node.issued_count("root"), node.server().metric("picnic_certificates_issued_total")),
+        (
+            node.issued_count("root"),
+            node.server().metric("picnic_certificates_issued_total")
+        ),
         (1, 1.0)
     );
 
@@ -101,9 +174,19 @@ async fn a_refused_request_is_named_and_leaves_no_record() {
         leaf.extensions.names,
         ["ip:10.0.0.1", "uri:spiffe://a/b"].map(|name| name.parse().unwrap())
     );
-    assert_eq!(leaf.not_after.as_second() - leaf.not_before.as_second(), 2 * 86_400 - 1);
-    node.picnic("cert verify leaf.der --ca root.pem --name 10.0.0.1 --purpose server-auth", 0);
-    node.picnic_fails("cert verify leaf.der --ca root.pem --at 2099-01-01", 1, "expired");
+    assert_eq!(
+        leaf.not_after.as_second() - leaf.not_before.as_second(),
+        2 * 86_400 - 1
+    );
+    node.picnic(
+        "cert verify leaf.der --ca root.pem --name 10.0.0.1 --purpose server-auth",
+        0,
+    );
+    node.picnic_fails(
+        "cert verify leaf.der --ca root.pem --at 2099-01-01",
+        1,
+        "expired",
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -112,10 +195,19 @@ async fn a_retry_gets_the_same_certificate() {
     let issue = Issue::new("root", node.read("leaf.csr"), "server").request_id("order 1");
     let admin = node.admin();
     let racing = join_all((0..8).map(|_| admin.issue(issue.clone()))).await;
-    let mut all: HashSet<_> = racing.into_iter().map(|issued| issued.unwrap().der).collect();
+    let mut all: HashSet<_> = racing
+        .into_iter()
+        .map(|issued| issued.unwrap().der)
+        .collect();
     node.start("");
     node.picnic("key disable root", 0);
-    all.insert(node.admin().issue(issue.clone().with_chain(true)).await.unwrap().der);
+    all.insert(
+        node.admin()
+            .issue(issue.clone().with_chain(true))
+            .await
+            .unwrap()
+            .der,
+    );
     assert_eq!((all.len(), node.issued_count("root")), (1, 2));
     assert_fails(
         node.admin().issue(issue.clone().days(1)).await,
@@ -146,13 +238,25 @@ async fn certificates_are_found_across_pages_and_revoked() {
                 .map(|issued| issued.unwrap().certificate.serial),
         );
     }
-    let listed = admin.list_certificates("root", &CertificateFilter::default()).await.unwrap();
-    let listed: HashSet<_> = listed.into_iter().map(|certificate| certificate.serial).collect();
+    let listed = admin
+        .list_certificates("root", &CertificateFilter::default())
+        .await
+        .unwrap();
+    let listed: HashSet<_> = listed
+        .into_iter()
+        .map(|certificate| certificate.serial)
+        .collect();
     assert!(listed.len() == 1101 && serials.iter().all(|serial| listed.contains(serial)));
 
     let last = serials[1099].to_uppercase();
     node.picnic(&format!("ca cert root --serial {last} --out last.pem"), 0);
-    node.picnic(&format!("ca revoke root --serial 0x{} --reason superseded", serials[0]), 0);
+    node.picnic(
+        &format!(
+            "ca revoke root --serial 0x{} --reason superseded",
+            serials[0]
+        ),
+        0,
+    );
     node.picnic("ca revoke root --cert last.pem", 0);
     for (filter, count) in [
         ("--search HOST-10-99.", 1),
@@ -161,10 +265,18 @@ async fn certificates_are_found_across_pages_and_revoked() {
         ("--state valid", 1099),
         ("--expires-before 2001-01-01", 0),
     ] {
-        assert_eq!(node.issued_count(&format!("root {filter}")), count, "{filter}");
+        assert_eq!(
+            node.issued_count(&format!("root {filter}")),
+            count,
+            "{filter}"
+        );
     }
     assert_eq!(node.crl("root").entries.len(), 2);
-    node.picnic_fails("cert verify last.pem --ca root.pem --crl root.crl", 1, "was revoked");
+    node.picnic_fails(
+        "cert verify last.pem --ca root.pem --crl root.crl",
+        1,
+        "was revoked",
+    );
 
     assert!(
         node.picnic("ca revoke root --cert last.pem --reason keyCompromise", 0)
@@ -174,7 +286,11 @@ async fn certificates_are_found_across_pages_and_revoked() {
         node.picnic("ca revoke root --cert last.pem --reason superseded", 0)
             .contains("key-compromise")
     );
-    node.picnic_fails("ca issue root --csr leaf.csr --profile-name server", 3, "compromised");
+    node.picnic_fails(
+        "ca issue root --csr leaf.csr --profile-name server",
+        3,
+        "compromised",
+    );
     assert_eq!(node.crl("root").entries.len(), 1100);
     node.picnic_fails("ca revoke root --serial 1234", 2, "--unrecorded");
     node.picnic_fails("ca revoke root --cert root.pem", 3, "cannot revoke itself");
@@ -192,15 +308,30 @@ async fn an_issuer_has_only_its_profiles_and_its_own_certificates() {
         ErrorKind::Refused,
         "PERMISSION_DENIED",
     );
-    let (own, others) =
-        (issuer.issue(issue("client")).await.unwrap(), admin.issue(issue("client")).await.unwrap());
-    issuer.revoke("root", Revoke::Certificate(own.der), None).await.unwrap();
+    let (own, others) = (
+        issuer.issue(issue("client")).await.unwrap(),
+        admin.issue(issue("client")).await.unwrap(),
+    );
+    issuer
+        .revoke("root", Revoke::Certificate(own.der), None)
+        .await
+        .unwrap();
     // Its word does not condemn a key that others use.
     let shared = Issue::new("root", node.read("leaf.csr"), "client");
     let twin = issuer.issue(shared.clone()).await.unwrap();
-    issuer.revoke("root", Revoke::Certificate(twin.der), Some("key-compromise")).await.unwrap();
+    issuer
+        .revoke(
+            "root",
+            Revoke::Certificate(twin.der),
+            Some("key-compromise"),
+        )
+        .await
+        .unwrap();
     admin.issue(shared).await.unwrap();
-    for which in [Revoke::Certificate(others.der), Revoke::UnrecordedSerial("01".into())] {
+    for which in [
+        Revoke::Certificate(others.der),
+        Revoke::UnrecordedSerial("01".into()),
+    ] {
         assert_fails(
             issuer.revoke("root", which, None).await,
             ErrorKind::Refused,
@@ -215,14 +346,24 @@ async fn an_issuer_has_only_its_profiles_and_its_own_certificates() {
     node.picnic("ca profile set root server narrow.toml", 0);
     node.picnic("ca profile delete root client", 0);
     node.picnic_fails("ca profile set root bad root.pem", 2, "line 1");
-    assert_eq!(node.picnic("ca profile list root", 0), "code-signing\nintermediate\nserver\n");
-    assert_fails(issuer.issue(issue("client")).await, ErrorKind::NotFound, "PROFILE_NOT_FOUND");
+    assert_eq!(
+        node.picnic("ca profile list root", 0),
+        "code-signing\nintermediate\nserver\n"
+    );
+    assert_fails(
+        issuer.issue(issue("client")).await,
+        ErrorKind::NotFound,
+        "PROFILE_NOT_FOUND",
+    );
     assert_fails(
         issuer.issue(issue("server").name("example.com")).await,
         ErrorKind::Refused,
         "NOT_ALLOWED",
     );
-    issuer.issue(issue("server").name("example.org")).await.unwrap();
+    issuer
+        .issue(issue("server").name("example.org"))
+        .await
+        .unwrap();
 
     node.identity("manager", "ca-manager", "team-*").await;
     for line in ["--parent root --algorithm ed25519", "--key k"] {
@@ -237,8 +378,10 @@ async fn an_issuer_has_only_its_profiles_and_its_own_certificates() {
 #[tokio::test]
 async fn a_body_is_signed_under_its_own_grant_and_its_issuers_limits() {
     let node = with_root("").await;
-    let (root, builder) =
-        (node.certificate("root.pem"), node.identity("builder", "tbs-signer", "root").await);
+    let (root, builder) = (
+        node.certificate("root.pem"),
+        node.identity("builder", "tbs-signer", "root").await,
+    );
     let body = |issuer: &picnic_x509::Fields, key: SubjectKey, serial: &Serial| {
         let template = Template {
             subject: "CN=Leaf".parse().unwrap(),
@@ -246,10 +389,21 @@ async fn a_body_is_signed_under_its_own_grant_and_its_issuers_limits() {
             extensions: Extensions::default(),
             days: 9000,
         };
-        let issuer = Issuer { chain: vec![issuer], crl_url: None, certificate_url: None };
-        issuer.issue(&template, serial.clone(), Timestamp::now()).unwrap().0.body
+        let issuer = Issuer {
+            chain: vec![issuer],
+            crl_url: None,
+            certificate_url: None,
+        };
+        issuer
+            .issue(&template, serial.clone(), Timestamp::now())
+            .unwrap()
+            .0
+            .body
     };
-    let (key, serial) = (|| SubjectKey::from(&new_key().public_key()), Serial::generate().unwrap());
+    let (key, serial) = (
+        || SubjectKey::from(&new_key().public_key()),
+        Serial::generate().unwrap(),
+    );
     let good = body(&root, key(), &serial);
     assert_fails(
         node.admin().sign_tbs("root", good.clone()).await,
@@ -263,22 +417,34 @@ async fn a_body_is_signed_under_its_own_grant_and_its_issuers_limits() {
         &signature
     ));
     node.write("body", &good);
-    node.picnic("--profile builder.toml ca sign-tbs root body --format der --out leaf.der", 0);
+    node.picnic(
+        "--profile builder.toml ca sign-tbs root body --format der --out leaf.der",
+        0,
+    );
     assert_eq!(node.read("leaf.der"), issued.der);
     node.picnic("cert verify leaf.der --ca root.pem", 0);
 
-    let (mut longer, mut renamed, fresh) =
-        ((*root).clone(), (*root).clone(), Serial::generate().unwrap());
+    let (mut longer, mut renamed, fresh) = (
+        (*root).clone(),
+        (*root).clone(),
+        Serial::generate().unwrap(),
+    );
     (longer.not_after, renamed.subject) = (Timestamp::MAX, "CN=Other".parse().unwrap());
     for (bad, reason) in [
         (body(&root, key(), &serial), "CERTIFICATE_ALREADY_EXISTS"),
-        (body(&root, key(), &root.serial), "CERTIFICATE_ALREADY_EXISTS"),
+        (
+            body(&root, key(), &root.serial),
+            "CERTIFICATE_ALREADY_EXISTS",
+        ),
         (body(&longer, key(), &fresh), "NOT_ALLOWED"),
         (body(&renamed, key(), &fresh), "INVALID_X509"),
         ([&good[..], &[0]].concat(), "INVALID_X509"),
         (b"any message".to_vec(), "INVALID_X509"),
     ] {
-        assert_eq!(builder.sign_tbs("root", bad).await.unwrap_err().reason(), Some(reason));
+        assert_eq!(
+            builder.sign_tbs("root", bad).await.unwrap_err().reason(),
+            Some(reason)
+        );
     }
     assert_eq!(node.issued_count("root"), 2);
 }

@@ -18,7 +18,10 @@ async fn with_root(flags: &str) -> Node {
 }
 
 pub fn add_root(node: Node) -> Node {
-    node.picnic("ca init root --algorithm ecdsa-p256 --subject CN=Root --out root.pem", 0);
+    node.picnic(
+        "ca init root --algorithm ecdsa-p256 --subject CN=Root --out root.pem",
+        0,
+    );
     node.write("leaf.csr", request("CN=Leaf", &["www.example.com"]));
     node
 }
@@ -28,17 +31,33 @@ fn new_key() -> PrivateKey {
 }
 
 fn sign(key: &PrivateKey, unsigned: &Unsigned) -> Vec<u8> {
-    unsigned.signed(&Engine::best().sign(key, &unsigned.body).unwrap()).unwrap()
+    unsigned
+        .signed(&Engine::best().sign(key, &unsigned.body).unwrap())
+        .unwrap()
 }
 
 fn request(subject: &str, names: &[&str]) -> Vec<u8> {
-    let (key, names) = (new_key(), names.iter().map(|name| name.parse().unwrap()).collect());
-    let (public, extensions) = (key.public_key(), Extensions { names, ..Extensions::default() });
+    let (key, names) = (
+        new_key(),
+        names.iter().map(|name| name.parse().unwrap()).collect(),
+    );
+    let (public, extensions) = (
+        key.public_key(),
+        Extensions {
+            names,
+            ..Extensions::default()
+        },
+    );
     let algorithm = SignatureAlgorithm::of(&public, None).unwrap();
     sign(
         &key,
-        &Request::build(&subject.parse().unwrap(), &(&public).into(), &extensions, algorithm)
-            .unwrap(),
+        &Request::build(
+            &subject.parse().unwrap(),
+            &(&public).into(),
+            &extensions,
+            algorithm,
+        )
+        .unwrap(),
     )
 }
 
@@ -50,7 +69,9 @@ impl Node {
     /// Leaves it in `CA.crl`.
     fn crl(&self, ca: &str) -> Crl {
         self.picnic(&format!("ca crl {ca} --out {ca}.crl"), 0);
-        Crl::read(&self.read(&format!("{ca}.crl"))).unwrap().remove(0)
+        Crl::read(&self.read(&format!("{ca}.crl")))
+            .unwrap()
+            .remove(0)
     }
 
     #[track_caller]

@@ -11,7 +11,10 @@ use crate::harness::{Process, tool};
 impl Node {
     fn outside(&self, name: &str, line: &str) -> Command {
         let mut command = tool(name);
-        command.args(line.split_whitespace()).current_dir(self.path("")).stdin(Stdio::null());
+        command
+            .args(line.split_whitespace())
+            .current_dir(self.path(""))
+            .stdin(Stdio::null());
         // Everything is on loopback.
         command.env_remove("http_proxy").env_remove("HTTP_PROXY");
         command
@@ -46,16 +49,25 @@ async fn openssl_verifies_each_standard_algorithm_and_trades_its_keys() {
         node.openssl(&format!("genpkey -algorithm {theirs} -out key.pem"));
         node.picnic(&format!("key import {algorithm} key.pem --exportable"), 0);
         node.picnic(&format!("key public {algorithm} --out public.pem"), 0);
-        assert_eq!(node.text("public.pem"), node.openssl("pkey -in key.pem -pubout"));
+        assert_eq!(
+            node.text("public.pem"),
+            node.openssl("pkey -in key.pem -pubout")
+        );
         node.picnic(&format!("sign --key {algorithm} message --out ours"), 0);
         node.openssl(&format!(
             "pkeyutl -verify -rawin {digest} -pubin -inkey public.pem -in message -sigfile ours"
         ));
-        node.picnic(&format!("key export {algorithm} --unencrypted --out {algorithm}.key"), 0);
+        node.picnic(
+            &format!("key export {algorithm} --unencrypted --out {algorithm}.key"),
+            0,
+        );
         node.openssl(&format!(
             "pkeyutl -sign -rawin {digest} -inkey {algorithm}.key -in message -out theirs"
         ));
-        node.picnic("verify --public-key public.pem message --signature theirs", 0);
+        node.picnic(
+            "verify --public-key public.pem message --signature theirs",
+            0,
+        );
 
         node.picnic(&format!("ca init {algorithm}-ca --parent root --algorithm {algorithm} --subject CN={algorithm}"), 0);
         node.openssl("req -new -key key.pem -subj /CN=Leaf -out leaf.csr");
@@ -69,14 +81,22 @@ async fn openssl_verifies_each_standard_algorithm_and_trades_its_keys() {
         ("ecdsa-p256", "=sha512", "sha512"),
         ("ecdsa-p384", "", "sha384"),
     ] {
-        node.picnic(&format!("key create {hash} --algorithm {algorithm} --prehash{prehash}"), 0);
+        node.picnic(
+            &format!("key create {hash} --algorithm {algorithm} --prehash{prehash}"),
+            0,
+        );
         node.picnic(&format!("key public {hash} --out public.pem"), 0);
         node.picnic(&format!("sign --key {hash} message --out ours"), 0);
-        node.openssl(&format!("dgst -{hash} -verify public.pem -signature ours message"));
+        node.openssl(&format!(
+            "dgst -{hash} -verify public.pem -signature ours message"
+        ));
         node.picnic("verify --public-key public.pem message --signature ours", 0);
         node.picnic(&format!("verify --key {hash} message --signature ours"), 0);
         node.picnic(&format!("key csr {hash} --san a.org --out ours.csr"), 0);
-        assert!(node.openssl("req -in ours.csr -verify -noout").contains("verify OK"));
+        assert!(
+            node.openssl("req -in ours.csr -verify -noout")
+                .contains("verify OK")
+        );
     }
     node.openssl(
         "genpkey -algorithm ml-dsa-44 -provparam ml-dsa.output_formats=priv-only -out expanded.pem",
@@ -99,20 +119,30 @@ async fn openssl_shakes_hands_with_our_certificate_and_downloads_its_revocation(
         0,
     );
     node.openssl("req -new -newkey ml-dsa-44 -noenc -keyout leaf.key -subj / -addext subjectAltName=DNS:localhost -out leaf.csr");
-    node.picnic("ca issue web --csr leaf.csr --profile-name server --chain --out leaf.pem", 0);
+    node.picnic(
+        "ca issue web --csr leaf.csr --profile-name server --chain --out leaf.pem",
+        0,
+    );
 
     let mut server = node.outside("openssl-3.5", "s_server -www -naccept 1 -accept 127.0.0.1:0 -cert leaf.pem -cert_chain leaf.pem -key leaf.key");
     let mut server = Process(server.stdout(Stdio::piped()).spawn().unwrap());
     let mut lines = BufReader::new(server.0.stdout.as_mut().unwrap()).lines();
-    let address =
-        lines.find_map(|line| Some(line.unwrap().strip_prefix("ACCEPT ")?.to_owned())).unwrap();
+    let address = lines
+        .find_map(|line| Some(line.unwrap().strip_prefix("ACCEPT ")?.to_owned()))
+        .unwrap();
     let shaken = node.openssl(&format!("s_client -connect {address} -CAfile root.pem -verify_hostname localhost -verify_return_error"));
-    assert!(shaken.contains("Verification: OK") && shaken.contains("TLSv1.3"), "{shaken}");
+    assert!(
+        shaken.contains("Verification: OK") && shaken.contains("TLSv1.3"),
+        "{shaken}"
+    );
 
     let verify = "verify -x509_strict -CAfile root.pem -untrusted leaf.pem -crl_download -crl_check leaf.pem";
     node.openssl(verify);
     node.picnic("ca revoke web --cert leaf.pem --reason key-compromise", 0);
-    assert!(node.run_outside("openssl-3.5", verify, false).contains("certificate revoked"));
+    assert!(
+        node.run_outside("openssl-3.5", verify, false)
+            .contains("certificate revoked")
+    );
 }
 
 #[tokio::test]
@@ -120,7 +150,10 @@ async fn requests_of_openssl_and_keytool_are_issued() {
     let node = with_root("").await;
     let issue = "ca issue root --csr leaf.csr --profile-name server --san a.org --out leaf.pem";
     node.openssl("genpkey -algorithm rsa -out rsa.key");
-    node.write("old.cnf", "[req]\ndistinguished_name=dn\nstring_mask=default\n[dn]\n");
+    node.write(
+        "old.cnf",
+        "[req]\ndistinguished_name=dn\nstring_mask=default\n[dn]\n",
+    );
     for flags in [
         "-key rsa.key -addext keyUsage=nonRepudiation,digitalSignature,keyEncipherment -addext basicConstraints=CA:FALSE",
         "-key rsa.key -sha512 -newhdr -text -addext subjectAltName=DNS:bücher.example,IP:::1",
@@ -129,19 +162,40 @@ async fn requests_of_openssl_and_keytool_are_issued() {
         "-newkey rsa-pss -noenc -keyout pss.key",
         "-newkey ec -pkeyopt group:P-384 -sha256 -noenc -keyout ec.key",
     ] {
-        node.openssl(&format!("req -new -utf8 -subj /O=Zoë/CN=日本 {flags} -out leaf.csr"));
+        node.openssl(&format!(
+            "req -new -utf8 -subj /O=Zoë/CN=日本 {flags} -out leaf.csr"
+        ));
         node.picnic(issue, 0);
-        assert_eq!(node.certificate("leaf.pem").subject.to_string(), "CN=日本,O=Zoë");
+        assert_eq!(
+            node.certificate("leaf.pem").subject.to_string(),
+            "CN=日本,O=Zoë"
+        );
         node.openssl("verify -x509_strict -purpose sslserver -CAfile root.pem leaf.pem");
     }
     for (flags, status, cause) in [
         ("-key rsa.key -sha1", 2, "SHA-256 or better"),
         ("-newkey rsa:1024", 2, "1024 bits"),
         ("-newkey ed448", 2, "not supported"),
-        ("-key rsa.key -addext basicConstraints=CA:TRUE", 3, "asks to be a CA"),
-        ("-key rsa.key -addext extendedKeyUsage=codeSigning", 3, "code-signing"),
-        ("-key rsa.key -addext 1.2.3.4=critical,DER:0500", 3, "critical extension"),
-        ("-key rsa.key -addext subjectAltName=RID:1.2.3", 3, "does not allow the name"),
+        (
+            "-key rsa.key -addext basicConstraints=CA:TRUE",
+            3,
+            "asks to be a CA",
+        ),
+        (
+            "-key rsa.key -addext extendedKeyUsage=codeSigning",
+            3,
+            "code-signing",
+        ),
+        (
+            "-key rsa.key -addext 1.2.3.4=critical,DER:0500",
+            3,
+            "critical extension",
+        ),
+        (
+            "-key rsa.key -addext subjectAltName=RID:1.2.3",
+            3,
+            "does not allow the name",
+        ),
     ] {
         node.openssl(&format!(
             "req -new -subj /CN=a -noenc -keyout other.key {flags} -out leaf.csr"
@@ -157,11 +211,17 @@ async fn requests_of_openssl_and_keytool_are_issued() {
         )
     };
     keytool("-importcert -alias root -file root.pem");
-    for (alias, flags) in [("RSA", "-keysize 4096"), ("RSASSA-PSS", "-keysize 2048"), ("EC", "")] {
+    for (alias, flags) in [
+        ("RSA", "-keysize 4096"),
+        ("RSASSA-PSS", "-keysize 2048"),
+        ("EC", ""),
+    ] {
         keytool(&format!(
             "-genkeypair -alias {alias} -keyalg {alias} {flags} -dname CN=a.org,C=Unknown"
         ));
-        keytool(&format!("-certreq -alias {alias} -ext san=dns:b.org -file leaf.csr"));
+        keytool(&format!(
+            "-certreq -alias {alias} -ext san=dns:b.org -file leaf.csr"
+        ));
         node.picnic(issue, 0);
         keytool(&format!("-importcert -alias {alias} -file leaf.pem"));
     }
@@ -187,7 +247,11 @@ async fn a_ca_that_openssl_ran_under_an_rsa_root_is_taken_over() {
         "ca -config ca.cnf -cert old.pem -keyfile old.key -gencrl -crldays 1 -out theirs.crl",
     );
 
-    node.picnic_fails("ca import old --private-key root.key --cert root.pem --no-crl", 2, "(RSA)");
+    node.picnic_fails(
+        "ca import old --private-key root.key --cert root.pem --no-crl",
+        2,
+        "(RSA)",
+    );
     node.picnic_fails(
         "ca import old --private-key leaf.key --cert old.pem --no-crl",
         2,
@@ -202,13 +266,19 @@ async fn a_ca_that_openssl_ran_under_an_rsa_root_is_taken_over() {
         "ca import old --private-key old.key --cert root.pem --cert old.pem --crl theirs.crl",
         0,
     );
-    let (theirs, ours) = (Crl::read(&node.read("theirs.crl")).unwrap().remove(0), node.crl("old"));
+    let (theirs, ours) = (
+        Crl::read(&node.read("theirs.crl")).unwrap().remove(0),
+        node.crl("old"),
+    );
     assert!(ours.entries == theirs.entries && ours.entries[0].invalid_since.is_some());
     assert_eq!(ours.number, Some(0x1000));
     node.picnic_fails("key import copy old.key", 3, "holds this secret");
 
     node.write("leaf.csr", request("CN=New", &[]));
-    node.picnic("ca issue old --csr leaf.csr --profile-name client --out new.pem", 0);
+    node.picnic(
+        "ca issue old --csr leaf.csr --profile-name client --out new.pem",
+        0,
+    );
     node.picnic("ca revoke old --cert kept.pem", 0);
     node.crl("old");
     for (leaf, is_valid) in [("new", true), ("kept", false), ("revoked", false)] {

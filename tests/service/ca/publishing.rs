@@ -24,14 +24,26 @@ impl Node {
 #[tokio::test]
 async fn crls_renew_themselves_and_are_served_even_while_sealed() {
     let node = with_root(LISTEN).await;
-    node.picnic("ca update root --crl-life 5s --base-url HTTP://pki.example.com/a/", 0);
-    node.picnic("ca issue root --csr leaf.csr --profile-name server --out leaf.pem", 0);
+    node.picnic(
+        "ca update root --crl-life 5s --base-url HTTP://pki.example.com/a/",
+        0,
+    );
+    node.picnic(
+        "ca issue root --csr leaf.csr --profile-name server --out leaf.pem",
+        0,
+    );
     let urls = node.certificate("leaf.pem").extensions.clone();
     assert_eq!(
         [urls.crl_urls, urls.issuer_urls].concat(),
-        ["http://pki.example.com/a/root.crl", "http://pki.example.com/a/root.crt"]
+        [
+            "http://pki.example.com/a/root.crl",
+            "http://pki.example.com/a/root.crt"
+        ]
     );
-    assert_eq!(node.fetch("/a/root.crt"), (200, node.certificate("root.pem").der().to_vec()));
+    assert_eq!(
+        node.fetch("/a/root.crt"),
+        (200, node.certificate("root.pem").der().to_vec())
+    );
     node.picnic("ca revoke root --cert leaf.pem", 0);
     let first = node.served("root");
     assert_eq!(first.entries.len(), 1);
@@ -51,7 +63,9 @@ async fn crls_renew_themselves_and_are_served_even_while_sealed() {
 
     // A client that never finishes its request is cut off.
     let mut stalled = TcpStream::connect(&node.server().crl_address).unwrap();
-    stalled.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
+    stalled
+        .set_read_timeout(Some(std::time::Duration::from_secs(60)))
+        .unwrap();
     stalled.write_all(b"GET /root.crl HTTP/1.1\r\n").unwrap();
     stalled.read_to_end(&mut Vec::new()).unwrap();
 }
@@ -60,7 +74,10 @@ async fn crls_renew_themselves_and_are_served_even_while_sealed() {
 async fn a_root_stays_offline_behind_a_long_lived_crl() {
     let (offline, online) = (with_root("").await, Node::serving(LISTEN).await);
     offline.picnic("ca update root --crl-life 365d", 0);
-    offline.picnic("ca issue root --csr leaf.csr --profile-name server --out leaf.pem", 0);
+    offline.picnic(
+        "ca issue root --csr leaf.csr --profile-name server --out leaf.pem",
+        0,
+    );
     let first = offline.crl("root");
     assert_eq!(
         first.next_update.unwrap().as_second() - first.this_update.as_second(),
@@ -75,7 +92,10 @@ async fn a_root_stays_offline_behind_a_long_lived_crl() {
     online.write("root.pem", offline.read("root.pem"));
     online.write("first.crl", first.der());
     online.write("second.crl", offline.crl("root").der());
-    online.picnic("ca import root --publish-only --cert root.pem --crl first.crl", 0);
+    online.picnic(
+        "ca import root --publish-only --cert root.pem --crl first.crl",
+        0,
+    );
     assert_eq!(online.served("root").der(), first.der());
     online.picnic("ca publish root --crl second.crl", 0);
     assert_eq!(online.served("root").entries.len(), 1);
@@ -98,8 +118,9 @@ async fn a_crl_of_100_000_entries_is_signed_and_delivered() {
         Constraints::default(),
         10,
     );
-    let (unsigned, fields) =
-        template.self_signed(&public, Serial::generate().unwrap(), now).unwrap();
+    let (unsigned, fields) = template
+        .self_signed(&public, Serial::generate().unwrap(), now)
+        .unwrap();
     let entries = (0..100_000).map(|_| {
         Ok::<_, picnic_x509::Error>(CrlEntry {
             serial: Serial::generate().unwrap(),
@@ -108,12 +129,21 @@ async fn a_crl_of_100_000_entries_is_signed_and_delivered() {
             invalid_since: None,
         })
     });
-    let crl = CrlTemplate { number: 1 << 100, this_update: now, next_update: now };
+    let crl = CrlTemplate {
+        number: 1 << 100,
+        this_update: now,
+        next_update: now,
+    };
     node.write(
         "old.crl",
         sign(
             &key,
-            &crl.build(&fields, SignatureAlgorithm::of(&public, None).unwrap(), entries).unwrap(),
+            &crl.build(
+                &fields,
+                SignatureAlgorithm::of(&public, None).unwrap(),
+                entries,
+            )
+            .unwrap(),
         ),
     );
     node.write("old.pem", sign(&key, &unsigned));
@@ -128,5 +158,8 @@ async fn a_crl_of_100_000_entries_is_signed_and_delivered() {
     let served = node.served("old");
     served.verify_issued_by(&fields).unwrap();
     assert!(served.der() == node.read("new.crl") && served.der().len() > 4 << 20);
-    assert_eq!((served.entries.len(), served.number), (100_001, Some((1 << 100) + 2)));
+    assert_eq!(
+        (served.entries.len(), served.number),
+        (100_001, Some((1 << 100) + 2))
+    );
 }

@@ -17,8 +17,12 @@ async fn a_change_holds_everywhere_after_a_second_even_with_every_notification_d
     node.identity("thief", "signer", "*").await;
     node.admin().create_key("other", FAST).await.unwrap();
     let (near, (far, _link)) = (node.replica(""), node.distant_replica());
-    let clients = [node.server(), &near, &far]
-        .map(|server| (node.admin_at(server), node.client_at("thief.toml", &server.address)));
+    let clients = [node.server(), &near, &far].map(|server| {
+        (
+            node.admin_at(server),
+            node.client_at("thief.toml", &server.address),
+        )
+    });
     for (admin, thief) in &clients {
         admin.sign("k", "").await.unwrap();
         thief.sign("other", "").await.unwrap();
@@ -27,8 +31,16 @@ async fn a_change_holds_everywhere_after_a_second_even_with_every_notification_d
     clients[1].0.revoke_identity("thief").await.unwrap();
     sleep(Duration::from_secs(1)).await;
     for (admin, thief) in &clients {
-        assert_fails(admin.sign("k", "").await, ErrorKind::Refused, "KEY_DISABLED");
-        assert_fails(thief.sign("other", "").await, ErrorKind::Refused, "UNAUTHENTICATED");
+        assert_fails(
+            admin.sign("k", "").await,
+            ErrorKind::Refused,
+            "KEY_DISABLED",
+        );
+        assert_fails(
+            thief.sign("other", "").await,
+            ErrorKind::Refused,
+            "UNAUTHENTICATED",
+        );
     }
 
     node.picnicd("seal rotate", 0);
@@ -44,7 +56,10 @@ async fn a_replica_that_is_cut_off_stops_within_five_seconds_and_comes_back_up_t
     let node = first_replica("").await;
     node.identity("thief", "signer", "*").await;
     let (far, link) = node.distant_replica();
-    let (admin, thief) = (node.admin_at(&far), node.client_at("thief.toml", &far.address));
+    let (admin, thief) = (
+        node.admin_at(&far),
+        node.client_at("thief.toml", &far.address),
+    );
     let signature = admin.sign("k", "").await.unwrap().signature;
 
     link.cut(true);
@@ -63,9 +78,17 @@ async fn a_replica_that_is_cut_off_stops_within_five_seconds_and_comes_back_up_t
         ErrorKind::Unavailable,
         "STORE_UNAVAILABLE",
     );
-    assert_fails(thief.status().await, ErrorKind::Unavailable, "STORE_UNAVAILABLE");
+    assert_fails(
+        thief.status().await,
+        ErrorKind::Unavailable,
+        "STORE_UNAVAILABLE",
+    );
     assert_eq!(
-        (far.get("/readyz").0, far.get("/healthz").0, far.metric("picnic_lease_lapsed")),
+        (
+            far.get("/readyz").0,
+            far.get("/healthz").0,
+            far.metric("picnic_lease_lapsed")
+        ),
         (503, 200, 1.0)
     );
     eventually("its clients are sent elsewhere", || {
@@ -74,7 +97,11 @@ async fn a_replica_that_is_cut_off_stops_within_five_seconds_and_comes_back_up_t
 
     link.cut(false);
     eventually("it is back", || (far.get("/readyz").0 == 200).then_some(()));
-    assert_fails(admin.sign("k", "").await, ErrorKind::Refused, "KEY_DISABLED");
+    assert_fails(
+        admin.sign("k", "").await,
+        ErrorKind::Refused,
+        "KEY_DISABLED",
+    );
     assert_fails(thief.status().await, ErrorKind::Refused, "UNAUTHENTICATED");
     node.picnicd("audit verify", 0);
 }
@@ -83,8 +110,10 @@ async fn a_replica_that_is_cut_off_stops_within_five_seconds_and_comes_back_up_t
 async fn no_serial_or_crl_number_is_issued_twice_and_each_crl_has_every_revocation() {
     let node = crate::ca::add_root(first_replica("").await);
     let (near, (far, _link)) = (node.replica(""), node.distant_replica());
-    let (clients, csr) =
-        ([node.server(), &near, &far].map(|server| node.admin_at(server)), node.read("leaf.csr"));
+    let (clients, csr) = (
+        [node.server(), &near, &far].map(|server| node.admin_at(server)),
+        node.read("leaf.csr"),
+    );
     let work = async |index: usize| {
         let (here, elsewhere, mut seen) =
             (&clients[index % 3], &clients[(index + 1) % 3], Vec::new());
@@ -97,22 +126,39 @@ async fn no_serial_or_crl_number_is_issued_twice_and_each_crl_has_every_revocati
                 .certificate
                 .serial;
             let serial = here.issue(request()).await.unwrap().certificate.serial;
-            here.revoke("root", Revoke::Serial(serial.clone()), None).await.unwrap();
-            let crl = Crl::read(&elsewhere.crl("root").await.unwrap()).unwrap().remove(0);
-            assert!(crl.entries.iter().any(|entry| entry.serial.to_string() == serial));
+            here.revoke("root", Revoke::Serial(serial.clone()), None)
+                .await
+                .unwrap();
+            let crl = Crl::read(&elsewhere.crl("root").await.unwrap())
+                .unwrap()
+                .remove(0);
+            assert!(
+                crl.entries
+                    .iter()
+                    .any(|entry| entry.serial.to_string() == serial)
+            );
             seen.extend([shared, serial]);
         }
         seen
     };
-    let serials: HashSet<_> = join_all((0..6).map(work)).await.into_iter().flatten().collect();
+    let serials: HashSet<_> = join_all((0..6).map(work))
+        .await
+        .into_iter()
+        .flatten()
+        .collect();
     assert_eq!(serials.len(), 5 + 6 * 5);
-    let on_record =
-        node.admin().list_certificates("root", &CertificateFilter::default()).await.unwrap();
+    let on_record = node
+        .admin()
+        .list_certificates("root", &CertificateFilter::default())
+        .await
+        .unwrap();
     assert_eq!(on_record.len(), 1 + serials.len());
 
     let records = node.records();
-    let numbers: Vec<_> =
-        records.iter().filter_map(|record| record["details"]["crl_number"].as_str()).collect();
+    let numbers: Vec<_> = records
+        .iter()
+        .filter_map(|record| record["details"]["crl_number"].as_str())
+        .collect();
     assert!(numbers.len() > 5);
     assert_eq!(numbers.iter().collect::<HashSet<_>>().len(), numbers.len());
 }
@@ -145,5 +191,8 @@ async fn clients_find_a_new_replica_as_their_connections_age_and_lose_no_call() 
         node.server().metric("picnic_signatures_total") - before,
         new.metric("picnic_signatures_total"),
     );
-    assert!((0.15..0.85).contains(&(new / (old + new))), "{old} and {new}");
+    assert!(
+        (0.15..0.85).contains(&(new / (old + new))),
+        "{old} and {new}"
+    );
 }

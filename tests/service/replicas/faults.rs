@@ -20,8 +20,11 @@ async fn across_restarts_of_the_database_and_of_each_replica_a_retrying_client_l
     let mut replicas = [(); 3].map(|()| node.replica(""));
     let addresses = replicas.each_ref().map(|replica| replica.address.clone());
     let balancer = Proxy::balancing(&addresses.each_ref().map(String::as_str));
-    let (is_done, calls, mut callers) =
-        (Arc::new(AtomicBool::new(false)), Arc::new(AtomicUsize::new(0)), Vec::new());
+    let (is_done, calls, mut callers) = (
+        Arc::new(AtomicBool::new(false)),
+        Arc::new(AtomicUsize::new(0)),
+        Vec::new(),
+    );
     for caller in 0..6 {
         let client = node
             .client_at("data/admin.toml", &balancer.address)
@@ -33,7 +36,10 @@ async fn across_restarts_of_the_database_and_of_each_replica_a_retrying_client_l
             for _ in (0..20_000).take_while(|_| !is_done.load(SeqCst)) {
                 digests.push(sha256(client.sign("k", "").await.unwrap().signature));
                 if caller == 0 {
-                    client.issue(Issue::new("root", csr.clone(), "server")).await.unwrap();
+                    client
+                        .issue(Issue::new("root", csr.clone(), "server"))
+                        .await
+                        .unwrap();
                     certificates += 1;
                 }
                 calls.fetch_add(1, SeqCst);
@@ -43,7 +49,9 @@ async fn across_restarts_of_the_database_and_of_each_replica_a_retrying_client_l
     }
     let under_load = || {
         let before = calls.load(SeqCst);
-        eventually("calls are answered", || (calls.load(SeqCst) > before + 60).then_some(()));
+        eventually("calls are answered", || {
+            (calls.load(SeqCst) > before + 60).then_some(())
+        });
     };
     // The second outage outlasts the lease.
     for (signal, seconds) in [(Signal::INT, 0), (Signal::QUIT, 5)] {
@@ -53,7 +61,10 @@ async fn across_restarts_of_the_database_and_of_each_replica_a_retrying_client_l
         std::thread::sleep(Duration::from_secs(seconds));
         postgres.resume("");
     }
-    for (replica, signal) in replicas.iter_mut().zip([Signal::TERM, Signal::TERM, Signal::KILL]) {
+    for (replica, signal) in replicas
+        .iter_mut()
+        .zip([Signal::TERM, Signal::TERM, Signal::KILL])
+    {
         under_load();
         replica.signal(signal);
         replica.wait();
@@ -68,9 +79,17 @@ async fn across_restarts_of_the_database_and_of_each_replica_a_retrying_client_l
     }
     node.start("");
     let logged = node.logged_signatures();
-    assert!(results.iter().flat_map(|(digests, _)| digests).all(|digest| logged.contains(digest)));
-    let on_record =
-        node.admin().list_certificates("root", &CertificateFilter::default()).await.unwrap();
+    assert!(
+        results
+            .iter()
+            .flat_map(|(digests, _)| digests)
+            .all(|digest| logged.contains(digest))
+    );
+    let on_record = node
+        .admin()
+        .list_certificates("root", &CertificateFilter::default())
+        .await
+        .unwrap();
     assert_eq!(on_record.len(), 1 + results[0].1);
     node.picnicd("audit verify", 0);
 }
@@ -78,10 +97,17 @@ async fn across_restarts_of_the_database_and_of_each_replica_a_retrying_client_l
 #[tokio::test(flavor = "multi_thread")]
 async fn signing_reads_no_record_and_outlasts_its_lease_while_changes_wait_for_a_lock() {
     let node = first_replica("").await;
-    let holder = hold(&node, "BEGIN; SELECT FROM store FOR UPDATE; LOCK records, certificates;");
+    let holder = hold(
+        &node,
+        "BEGIN; SELECT FROM store FOR UPDATE; LOCK records, certificates;",
+    );
     let admin = node.admin();
     for name in ["a", "b", "c", "d", "e"] {
-        let late = admin.clone().with_timeout(Duration::from_secs(1)).create_key(name, FAST).await;
+        let late = admin
+            .clone()
+            .with_timeout(Duration::from_secs(1))
+            .create_key(name, FAST)
+            .await;
         assert_eq!(late.unwrap_err().kind(), ErrorKind::DeadlineExceeded);
         admin.sign("k", "").await.unwrap();
     }
@@ -93,14 +119,22 @@ async fn signing_reads_no_record_and_outlasts_its_lease_while_changes_wait_for_a
 #[tokio::test(flavor = "multi_thread")]
 async fn a_dump_holds_up_no_change_and_a_destroyed_key_leaves_the_table_after_it() {
     let node = first_replica("--min-destruction-delay-seconds 1").await;
-    let (admin, sealed) = (node.admin(), node.sealed_secret("version/k/0000000001").await.unwrap());
+    let (admin, sealed) = (
+        node.admin(),
+        node.sealed_secret("version/k/0000000001").await.unwrap(),
+    );
     let is_on_disk = || crate::node::holds(&node.stored().unwrap(), &sealed);
     let dump = hold(
         &node,
         "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT count(*) FROM records, certificates;",
     );
-    admin.schedule_key_destruction("k", Some(Duration::from_secs(1))).await.unwrap();
-    eventually("it is destroyed", || node.log().contains("DestroyKeyVersion").then_some(()));
+    admin
+        .schedule_key_destruction("k", Some(Duration::from_secs(1)))
+        .await
+        .unwrap();
+    eventually("it is destroyed", || {
+        node.log().contains("DestroyKeyVersion").then_some(())
+    });
     for name in ["a", "b", "c"] {
         admin.create_key(name, FAST).await.unwrap();
         admin.sign(name, "").await.unwrap();
@@ -113,10 +147,17 @@ async fn a_dump_holds_up_no_change_and_a_destroyed_key_leaves_the_table_after_it
 /// Keeps a transaction open, which must end by taking a lock on `certificates`.
 fn hold(node: &Node, statements: &str) -> Process {
     let mut psql = node.database().psql();
-    let mut holder = Process(psql.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap());
+    let mut holder = Process(
+        psql.stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap(),
+    );
     writeln!(holder.0.stdin.as_mut().unwrap(), "{statements}").unwrap();
     let held = "SELECT count(*) FROM pg_locks WHERE relation = 'certificates'::regclass";
-    eventually("the locks are held", || (node.database().sql(held) == "1").then_some(()));
+    eventually("the locks are held", || {
+        (node.database().sql(held) == "1").then_some(())
+    });
     holder
 }
 
@@ -126,16 +167,30 @@ async fn a_write_of_the_log_whose_answer_is_lost_breaks_no_chain() {
     let (far, link) = node.distant_replica();
     let admin = node.admin_at(&far);
     link.lose_replies_to(Some(b"signature_sha256"));
-    assert_fails(admin.sign("k", "unanswered").await, ErrorKind::Unavailable, "AUDIT_UNAVAILABLE");
+    assert_fails(
+        admin.sign("k", "unanswered").await,
+        ErrorKind::Unavailable,
+        "AUDIT_UNAVAILABLE",
+    );
     link.lose_replies_to(None);
-    eventually("the log resumes", || (far.get("/readyz").0 == 200).then_some(()));
+    eventually("the log resumes", || {
+        (far.get("/readyz").0 == 200).then_some(())
+    });
     admin.sign("k", "").await.unwrap();
 
     let records = node.records();
-    let lost: Vec<_> =
-        records.iter().filter(|record| record["message_sha256"] == sha256("unanswered")).collect();
-    let note = records.iter().find(|record| record["action"] == "LogInterrupted").unwrap();
-    assert_eq!((lost.len(), &lost[0]["sequence"]), (1, &note["details"]["first"]));
+    let lost: Vec<_> = records
+        .iter()
+        .filter(|record| record["message_sha256"] == sha256("unanswered"))
+        .collect();
+    let note = records
+        .iter()
+        .find(|record| record["action"] == "LogInterrupted")
+        .unwrap();
+    assert_eq!(
+        (lost.len(), &lost[0]["sequence"]),
+        (1, &note["details"]["first"])
+    );
     node.picnicd("audit verify", 0);
 }
 
@@ -144,7 +199,9 @@ async fn a_newer_schema_or_an_edited_record_is_refused_and_left_as_it_is() {
     let mut node = first_replica("").await;
     node.database().sql("UPDATE store SET format = 2");
     let log = node.log();
-    eventually("it notices", || node.server().logs().contains("sealed itself").then_some(()));
+    eventually("it notices", || {
+        node.server().logs().contains("sealed itself").then_some(())
+    });
     node.stop(Signal::TERM);
     assert!(node.log() == log);
     let everything =
@@ -155,7 +212,10 @@ async fn a_newer_schema_or_an_edited_record_is_refused_and_left_as_it_is() {
             "ALTER TABLE store RENAME tag TO mac; UPDATE store SET format = 1; UPDATE ledger SET format = 2",
             "upgrade picnicd",
         ),
-        ("UPDATE records SET body = replace(body, 'l1-full', 'l3-full')", "fails authentication"),
+        (
+            "UPDATE records SET body = replace(body, 'l1-full', 'l3-full')",
+            "fails authentication",
+        ),
     ] {
         node.database().sql(edit);
         let before = node.database().sql(everything);
@@ -172,7 +232,10 @@ fn an_absent_silent_or_standby_database_stops_start_up() {
     let mut node = Node::with_postgres();
     node.refuses("serve", "has no store");
     node.picnicd("init", 0);
-    node.refuses(&format!("serve --database-url {}", postgres::url(&free_address())), "refused");
+    node.refuses(
+        &format!("serve --database-url {}", postgres::url(&free_address())),
+        "refused",
+    );
     let link = Proxy::to_postgres(&node.database().address);
     link.cut(true);
     node.refuses(

@@ -22,7 +22,10 @@ impl Node {
     /// A replica that gets no notification, and whose link to the database can be cut.
     fn distant_replica(&self) -> (Server, Proxy) {
         let link = Proxy::to_postgres(&self.database().address);
-        (self.replica(&format!("--database-url {}", postgres::url(&link.address))), link)
+        (
+            self.replica(&format!("--database-url {}", postgres::url(&link.address))),
+            link,
+        )
     }
 
     fn admin_at(&self, server: &Server) -> Client {

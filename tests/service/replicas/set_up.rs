@@ -10,8 +10,11 @@ use crate::postgres::Postgres;
 
 #[tokio::test(flavor = "multi_thread")]
 async fn migrate_moves_an_installation_whole_or_not_at_all() {
-    let mut node =
-        crate::ca::add_root(Node::with_files().initialized("--audit-segment-bytes 400000").await);
+    let mut node = crate::ca::add_root(
+        Node::with_files()
+            .initialized("--audit-segment-bytes 400000")
+            .await,
+    );
     let (admin, csr) = (node.admin(), node.read("leaf.csr"));
     node.identity("alice", "signer", "k").await;
     node.write("shares", node.picnicd("seal add-shares", 0));
@@ -22,11 +25,26 @@ async fn migrate_moves_an_installation_whole_or_not_at_all() {
     let issued = futures_util::future::try_join_all((0..40).map(|id| admin.issue(request(id))))
         .await
         .unwrap();
-    admin.revoke("root", Revoke::Serial(issued[0].certificate.serial.clone()), None).await.unwrap();
-    let signature = admin.sign_batch([("k", ""); 1000]).await.unwrap().remove(0).unwrap().signature;
+    admin
+        .revoke(
+            "root",
+            Revoke::Serial(issued[0].certificate.serial.clone()),
+            None,
+        )
+        .await
+        .unwrap();
+    let signature = admin
+        .sign_batch([("k", ""); 1000])
+        .await
+        .unwrap()
+        .remove(0)
+        .unwrap()
+        .signature;
     let state = async |admin: Client| {
-        let certificates =
-            admin.list_certificates("root", &CertificateFilter::default()).await.unwrap();
+        let certificates = admin
+            .list_certificates("root", &CertificateFilter::default())
+            .await
+            .unwrap();
         (
             admin.list_keys().await.unwrap(),
             admin.list_identities().await.unwrap(),
@@ -40,11 +58,17 @@ async fn migrate_moves_an_installation_whole_or_not_at_all() {
     let migrate = format!("migrate --database-url {}", postgres.url());
     node.refuses(&migrate, "another picnicd");
     node.stop(Signal::TERM);
-    node.refuses(&format!("serve --database-url {}", postgres.url()), "picnicd migrate");
+    node.refuses(
+        &format!("serve --database-url {}", postgres.url()),
+        "picnicd migrate",
+    );
     let stray = node.segments()[0].with_file_name("stray.jsonl");
     std::fs::write(&stray, "x").unwrap();
     assert!(node.picnicd(&migrate, 1).contains("not a segment"));
-    assert_eq!(postgres.sql("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"), "0");
+    assert_eq!(
+        postgres.sql("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'"),
+        "0"
+    );
     std::fs::remove_file(stray).unwrap();
 
     assert!(node.picnicd(&migrate, 0).contains("41 certificates"));
@@ -64,8 +88,14 @@ async fn migrate_moves_an_installation_whole_or_not_at_all() {
     node.postgres = Some(postgres);
     node.start("");
     assert!(state(node.admin()).await == before);
-    assert_eq!(node.admin().issue(request(7)).await.unwrap().der, issued[7].der);
-    node.client("alice.toml").verify("k", "", signature).await.unwrap();
+    assert_eq!(
+        node.admin().issue(request(7)).await.unwrap().der,
+        issued[7].der
+    );
+    node.client("alice.toml")
+        .verify("k", "", signature)
+        .await
+        .unwrap();
     let moved = node.picnic("audit export", 0);
     let moved: HashSet<_> = moved.lines().collect();
     assert!(log.lines().all(|line| moved.contains(line)));
@@ -81,10 +111,16 @@ async fn the_database_is_reached_over_verified_tls_with_a_password_that_is_never
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
     };
-    let (mut node, mut postgres, ca, key) =
-        (Node::with_files(), Postgres::start(), authority("ours"), KeyPair::generate().unwrap());
-    let certificate =
-        CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &ca).unwrap();
+    let (mut node, mut postgres, ca, key) = (
+        Node::with_files(),
+        Postgres::start(),
+        authority("ours"),
+        KeyPair::generate().unwrap(),
+    );
+    let certificate = CertificateParams::new(["127.0.0.1".to_owned()])
+        .unwrap()
+        .signed_by(&key, &ca)
+        .unwrap();
     postgres.sql(&format!("CREATE ROLE signer LOGIN PASSWORD '{PASSWORD}'"));
     postgres.sql("CREATE DATABASE keys OWNER signer");
     let url = format!(
@@ -101,10 +137,15 @@ async fn the_database_is_reached_over_verified_tls_with_a_password_that_is_never
     postgres.stop(Signal::INT);
     postgres.write("server.crt", &certificate.pem());
     postgres.write("server.key", &key.serialize_pem());
-    postgres
-        .write("pg_hba.conf", "local all all trust\nhostssl all all 127.0.0.1/32 scram-sha-256\n");
+    postgres.write(
+        "pg_hba.conf",
+        "local all all trust\nhostssl all all 127.0.0.1/32 scram-sha-256\n",
+    );
     postgres.resume("ssl=on");
-    node.refuses(&format!("init {}", flags.replace("ca.pem", "other.pem")), "certificate");
+    node.refuses(
+        &format!("init {}", flags.replace("ca.pem", "other.pem")),
+        "certificate",
+    );
     node.refuses(
         &format!("init {}", flags.replace("file password", "file wrong")),
         "authentication failed",
@@ -137,5 +178,14 @@ async fn the_database_is_reached_over_verified_tls_with_a_password_that_is_never
         .into_keys()
         .map(|path| path.file_name().unwrap().to_owned())
         .collect();
-    assert_eq!(files, ["admin.toml", "audit.pem", "seal.key", "ca.pem", "server.pem"]);
+    assert_eq!(
+        files,
+        [
+            "admin.toml",
+            "audit.pem",
+            "seal.key",
+            "ca.pem",
+            "server.pem"
+        ]
+    );
 }

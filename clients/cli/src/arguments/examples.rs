@@ -29,7 +29,14 @@ const EXAMPLES: &[(&str, &[&str])] = &[
             "verify --public-key release.pem app.tar --signature app.tar.sig",
         ],
     ),
-    ("key", &["key list", "key rotate release", "key public release --out release.pem"]),
+    (
+        "key",
+        &[
+            "key list",
+            "key rotate release",
+            "key public release --out release.pem",
+        ],
+    ),
     (
         "key create",
         &[
@@ -39,8 +46,14 @@ const EXAMPLES: &[(&str, &[&str])] = &[
     ),
     ("key public", &["key public release --out release.pem"]),
     ("key import", &["key import legacy private.pem"]),
-    ("key destroy", &["key destroy release --key-version 1 --after 7d"]),
-    ("key csr", &["key csr web --subject CN=Web --san www.example.com --out web.csr"]),
+    (
+        "key destroy",
+        &["key destroy release --key-version 1 --after 7d"],
+    ),
+    (
+        "key csr",
+        &["key csr web --subject CN=Web --san www.example.com --out web.csr"],
+    ),
     (
         "ca",
         &[
@@ -56,9 +69,21 @@ const EXAMPLES: &[(&str, &[&str])] = &[
             "ca init issuing --parent root --algorithm ml-dsa-44 --subject CN=Issuing",
         ],
     ),
-    ("ca issue", &["ca issue root --csr web.csr --profile-name server --days 30 --out web.pem"]),
-    ("ca revoke", &["ca revoke root --cert web.pem --reason key-compromise"]),
-    ("cert", &["cert show web.pem", "cert verify web.pem --ca root.pem --crl root.crl"]),
+    (
+        "ca issue",
+        &["ca issue root --csr web.csr --profile-name server --days 30 --out web.pem"],
+    ),
+    (
+        "ca revoke",
+        &["ca revoke root --cert web.pem --reason key-compromise"],
+    ),
+    (
+        "cert",
+        &[
+            "cert show web.pem",
+            "cert verify web.pem --ca root.pem --crl root.crl",
+        ],
+    ),
     (
         "identity",
         &[
@@ -69,7 +94,10 @@ const EXAMPLES: &[(&str, &[&str])] = &[
     ),
     (
         "audit",
-        &["audit find --signature app.tar.sig", "audit export --key release --since 2026-01-01"],
+        &[
+            "audit find --signature app.tar.sig",
+            "audit export --key release --since 2026-01-01",
+        ],
     ),
     ("status", &["status --profile admin.toml"]),
     ("unseal", &["unseal --shares -"]),
@@ -85,8 +113,15 @@ const EXAMPLES: &[(&str, &[&str])] = &[
 
 pub fn add(picnic: Command) -> Command {
     EXAMPLES.iter().fold(picnic, |picnic, (path, lines)| {
-        let lines: String = lines.iter().map(|line| format!("\n  picnic {line}")).collect();
-        let status = if path.is_empty() { format!("\n\n{EXIT_STATUS}") } else { String::new() };
+        let lines: String = lines
+            .iter()
+            .map(|line| format!("\n  picnic {line}"))
+            .collect();
+        let status = if path.is_empty() {
+            format!("\n\n{EXIT_STATUS}")
+        } else {
+            String::new()
+        };
         attach(picnic, path, format!("Examples:{lines}{status}"))
     })
 }
@@ -98,7 +133,11 @@ fn attach(command: Command, path: &str, help: String) -> Command {
     }
     let (name, rest) = path.split_once(' ').unwrap_or((path, ""));
     command.mut_subcommands(|inner| {
-        if inner.get_name() == name { attach(inner, rest, help.clone()) } else { inner }
+        if inner.get_name() == name {
+            attach(inner, rest, help.clone())
+        } else {
+            inner
+        }
     })
 }
 
@@ -109,14 +148,20 @@ mod tests {
 
     #[test]
     fn every_example_is_shown_and_is_a_valid_command() {
-        for (path, line) in
-            EXAMPLES.iter().flat_map(|(path, lines)| lines.iter().map(move |line| (path, line)))
+        for (path, line) in EXAMPLES
+            .iter()
+            .flat_map(|(path, lines)| lines.iter().map(move |line| (path, line)))
         {
             let run = |line: &str| {
                 Arguments::described()
                     .try_get_matches_from(format!("picnic {line}").split_whitespace())
             };
-            assert!(run(&format!("{path} --help")).unwrap_err().to_string().contains(line));
+            assert!(
+                run(&format!("{path} --help"))
+                    .unwrap_err()
+                    .to_string()
+                    .contains(line)
+            );
             run(line.split('>').next().unwrap()).expect(line);
         }
     }

@@ -21,7 +21,12 @@ pub enum KeyCommand {
     /// List the keys
     List {
         /// Only those whose names start with this
-        #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
+        #[arg(
+            long,
+            value_name = "TEXT",
+            default_value = "",
+            hide_default_value = true
+        )]
         prefix: String,
         /// Only those with this label; repeat it for more
         #[arg(long = "label", value_name = "NAME=VALUE", value_parser = label)]

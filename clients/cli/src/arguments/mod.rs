@@ -40,7 +40,13 @@ pub struct Arguments {
     pub timeout: u32,
 
     /// How long to go on retrying a call that the server is too busy for, or that is safe to repeat
-    #[arg(long, global = true, env = "PICNIC_RETRY", value_name = "SECONDS", default_value_t = 0)]
+    #[arg(
+        long,
+        global = true,
+        env = "PICNIC_RETRY",
+        value_name = "SECONDS",
+        default_value_t = 0
+    )]
     pub retry: u32,
 
     /// Print results and errors as JSON

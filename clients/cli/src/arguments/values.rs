@@ -3,7 +3,9 @@
 use std::time::{Duration, SystemTime};
 
 pub fn time(text: &str) -> Result<SystemTime, &'static str> {
-    let time = text.parse::<jiff::Timestamp>().or_else(|_| format!("{text}T00:00:00Z").parse());
+    let time = text
+        .parse::<jiff::Timestamp>()
+        .or_else(|_| format!("{text}T00:00:00Z").parse());
     time.ok().and_then(|time| time.try_into().ok()).ok_or(
         "expected a day such as 2026-01-31, or a time with its offset such as 2026-01-31T12:00:00Z",
     )

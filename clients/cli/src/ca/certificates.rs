@@ -16,20 +16,39 @@ pub async fn issue(
     client: &Client,
     arguments: IssueArguments,
 ) -> Result<(), Failure> {
-    let IssueArguments { name, csr, profile_name, destination, .. } = arguments;
+    let IssueArguments {
+        name,
+        csr,
+        profile_name,
+        destination,
+        ..
+    } = arguments;
     destination.check(context, Some(&csr))?;
     let csr = x509::read(&csr, Kind::Request, Request::read)?;
     let mut issue = Issue::new(&name, csr.der().to_vec(), &profile_name);
-    issue = arguments.san.into_iter().fold(issue, Issue::name).replace_names(arguments.only_san);
+    issue = arguments
+        .san
+        .into_iter()
+        .fold(issue, Issue::name)
+        .replace_names(arguments.only_san);
     issue = with(issue, arguments.subject, Issue::subject);
     issue = with(issue, arguments.days, Issue::days);
     issue = with(issue, arguments.request_id, Issue::request_id);
-    write(context, &destination, client.issue(issue.with_chain(arguments.chain)).await?)
+    write(
+        context,
+        &destination,
+        client.issue(issue.with_chain(arguments.chain)).await?,
+    )
 }
 
 /// With any chain but its root, which whoever verifies has already.
 pub fn write(context: &Context, destination: &Destination, issued: Issued) -> Result<(), Failure> {
-    let Issued { der, mut chain, certificate, .. } = issued;
+    let Issued {
+        der,
+        mut chain,
+        certificate,
+        ..
+    } = issued;
     chain.retain(|der| !Certificate::from_der(der.clone()).is_ok_and(|issuer| issuer.is_root()));
     chain.insert(0, der);
     let written = destination.write(

@@ -27,9 +27,11 @@ pub fn ca(context: &Context, ca: &Ca) -> Result<(), Failure> {
         ("Algorithm", ca.algorithm.clone()),
         (
             "Key",
-            ca.key.as_ref().map_or("elsewhere".to_owned(), |(name, version)| {
-                format!("{name}, version {version}")
-            }),
+            ca.key
+                .as_ref()
+                .map_or("elsewhere".to_owned(), |(name, version)| {
+                    format!("{name}, version {version}")
+                }),
         ),
         ("Parent", ca.parent.clone().unwrap_or_default()),
         ("Expires", ca.not_after.map(time).unwrap_or_default()),
@@ -54,7 +56,9 @@ pub fn cas(context: &Context, cas: &[Ca]) -> Result<(), Failure> {
         ]
     });
     let json = json!({ "cas": cas.iter().map(ca_json).collect::<Vec<_>>() });
-    context.output.result(&table(once(heading).chain(rows)), &json)
+    context
+        .output
+        .result(&table(once(heading).chain(rows)), &json)
 }
 
 pub fn ca_json(ca: &Ca) -> Value {
@@ -85,7 +89,9 @@ pub fn certificates(context: &Context, all: &[Certificate]) -> Result<(), Failur
     }
     let heading = ["SERIAL", "STATE", "EXPIRES", "PROFILE", "SUBJECT AND NAMES"].map(str::to_owned);
     let rows = all.iter().map(|one| {
-        let who = once(&one.subject).filter(|subject| !subject.is_empty()).chain(&one.names);
+        let who = once(&one.subject)
+            .filter(|subject| !subject.is_empty())
+            .chain(&one.names);
         [
             one.serial.clone(),
             state(one).to_owned(),
@@ -94,7 +100,9 @@ pub fn certificates(context: &Context, all: &[Certificate]) -> Result<(), Failur
             who.map(String::as_str).collect::<Vec<_>>().join("  "),
         ]
     });
-    context.output.result(&table(once(heading).chain(rows)), &Value::Null)
+    context
+        .output
+        .result(&table(once(heading).chain(rows)), &Value::Null)
 }
 
 fn state(certificate: &Certificate) -> &'static str {
@@ -122,11 +130,23 @@ pub fn certificate_json(one: &Certificate) -> Value {
 }
 
 pub fn revocation(context: &Context, revocation: &Revocation) -> Result<(), Failure> {
-    let Revocation { serial, revoke_time, reason, .. } = revocation;
+    let Revocation {
+        serial,
+        revoke_time,
+        reason,
+        ..
+    } = revocation;
     let text = format!("{serial} is revoked since {}: {reason}", time(*revoke_time));
     context.output.result(&text, &revocation_json(revocation))
 }
 
-fn revocation_json(Revocation { serial, revoke_time, reason, .. }: &Revocation) -> Value {
+fn revocation_json(
+    Revocation {
+        serial,
+        revoke_time,
+        reason,
+        ..
+    }: &Revocation,
+) -> Value {
     json!({ "serial": serial, "revoke_time": time(*revoke_time), "reason": reason })
 }

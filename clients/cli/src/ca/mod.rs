@@ -22,18 +22,33 @@ pub async fn run(context: &Context, command: CaCommand) -> Result<(), Failure> {
         CaCommand::Profile(command) => return profiles::run(context, client, command).await,
         CaCommand::List => return describe::cas(context, &client.list_cas().await?),
         CaCommand::Chain { name, out } => {
-            let (chain, destination) =
-                (client.ca_chain(&name).await?, Destination { out, format: Format::Pem });
+            let (chain, destination) = (
+                client.ca_chain(&name).await?,
+                Destination {
+                    out,
+                    format: Format::Pem,
+                },
+            );
             return destination.write(context, Kind::Certificate, &chain, json!({ "ca": name }));
         }
-        CaCommand::Revoke { name, cert, serial, reason, unrecorded } => {
+        CaCommand::Revoke {
+            name,
+            cert,
+            serial,
+            reason,
+            unrecorded,
+        } => {
             let which = certificates::to_revoke(cert, serial, unrecorded)?;
             return describe::revocation(
                 context,
                 &client.revoke(&name, which, reason.as_deref()).await?,
             );
         }
-        CaCommand::Crl { name, renew, destination } => {
+        CaCommand::Crl {
+            name,
+            renew,
+            destination,
+        } => {
             destination.check(context, None)?;
             if renew {
                 client.renew_crl(&name).await?;
@@ -45,14 +60,23 @@ pub async fn run(context: &Context, command: CaCommand) -> Result<(), Failure> {
                 json!({ "ca": name }),
             );
         }
-        CaCommand::Certs { name, search, state, expires_before } => {
+        CaCommand::Certs {
+            name,
+            search,
+            state,
+            expires_before,
+        } => {
             let filter = certificates::filter(search, state, expires_before);
             return describe::certificates(
                 context,
                 &client.list_certificates(&name, &filter).await?,
             );
         }
-        CaCommand::Cert { name, serial, destination } => {
+        CaCommand::Cert {
+            name,
+            serial,
+            destination,
+        } => {
             destination.check(context, None)?;
             return certificates::write(
                 context,
@@ -60,7 +84,11 @@ pub async fn run(context: &Context, command: CaCommand) -> Result<(), Failure> {
                 client.get_certificate(&name, &serial).await?,
             );
         }
-        CaCommand::Renew { name, days, destination } => {
+        CaCommand::Renew {
+            name,
+            days,
+            destination,
+        } => {
             destination.check(context, None)?;
             return set_up::write_own(
                 context,
@@ -79,7 +107,12 @@ pub async fn run(context: &Context, command: CaCommand) -> Result<(), Failure> {
                 json!({ "ca": name }),
             );
         }
-        CaCommand::CrossSign { name, cert, days, destination } => {
+        CaCommand::CrossSign {
+            name,
+            cert,
+            days,
+            destination,
+        } => {
             destination.check(context, Some(&cert))?;
             let other = x509::read_der(&[cert], Kind::Certificate)?.remove(0);
             return certificates::write(
@@ -88,7 +121,11 @@ pub async fn run(context: &Context, command: CaCommand) -> Result<(), Failure> {
                 client.cross_sign(&name, other, days).await?,
             );
         }
-        CaCommand::SignTbs { name, file, destination } => {
+        CaCommand::SignTbs {
+            name,
+            file,
+            destination,
+        } => {
             destination.check(context, Some(&file))?;
             let body = x509::read(&file, Kind::Certificate, |body| Ok(body.to_vec()))?;
             return certificates::write(
@@ -100,10 +137,14 @@ pub async fn run(context: &Context, command: CaCommand) -> Result<(), Failure> {
         CaCommand::Import(arguments) => set_up::import(client, arguments).await?,
         CaCommand::Show { name } => client.get_ca(&name).await?,
         CaCommand::Update { name, publishing } => {
-            client.update_ca(&name, publishing.base_url.as_deref(), publishing.crl_life).await?
+            client
+                .update_ca(&name, publishing.base_url.as_deref(), publishing.crl_life)
+                .await?
         }
         CaCommand::Install { name, cert } => {
-            client.install_ca_chain(&name, x509::read_der(&cert, Kind::Certificate)?).await?
+            client
+                .install_ca_chain(&name, x509::read_der(&cert, Kind::Certificate)?)
+                .await?
         }
         CaCommand::Publish { name, crl } => {
             let [crl] = <[_; 1]>::try_from(x509::read_der(&[crl], Kind::Crl)?).map_err(|_| {

@@ -29,12 +29,17 @@ pub async fn run(
         ProfileCommand::Show { ca, name } => {
             let wanted = name.trim().to_ascii_lowercase().replace('_', "-");
             let all = client.list_certificate_profiles(&ca).await?;
-            let (name, definition) =
-                all.into_iter().find(|(name, _)| *name == wanted).ok_or_else(|| {
+            let (name, definition) = all
+                .into_iter()
+                .find(|(name, _)| *name == wanted)
+                .ok_or_else(|| {
                     Failure::bad_input(format!("the CA has no profile {name:?}; list its profiles"))
                         .because("PROFILE_NOT_FOUND")
                 })?;
-            (definition.trim_end().to_owned(), json!({ "name": name, "definition": definition }))
+            (
+                definition.trim_end().to_owned(),
+                json!({ "name": name, "definition": definition }),
+            )
         }
         ProfileCommand::Set { ca, name, file } => {
             let mut file = Input::open(&file)?;
@@ -49,7 +54,10 @@ pub async fn run(
         }
         ProfileCommand::Delete { ca, name } => {
             client.delete_certificate_profile(&ca, &name).await?;
-            (format!("Deleted the profile {name}."), json!({ "name": name }))
+            (
+                format!("Deleted the profile {name}."),
+                json!({ "name": name }),
+            )
         }
     };
     context.output.result(&text, &json)

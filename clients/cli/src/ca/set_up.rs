@@ -13,7 +13,13 @@ pub async fn init(
     client: &Client,
     arguments: InitArguments,
 ) -> Result<(), Failure> {
-    let InitArguments { name, subject, publishing, destination, .. } = arguments;
+    let InitArguments {
+        name,
+        subject,
+        publishing,
+        destination,
+        ..
+    } = arguments;
     destination.check(context, None)?;
     let mut new = match arguments.key {
         Some(key) => NewCa::with_key(&name, &subject, key),
@@ -29,7 +35,9 @@ pub async fn init(
     new = with(new, publishing.crl_life, NewCa::crl_life);
     new = arguments.permit.into_iter().fold(new, NewCa::permit);
     new = arguments.exclude.into_iter().fold(new, NewCa::exclude);
-    let ca = client.create_ca(new.exportable(arguments.exportable)).await?;
+    let ca = client
+        .create_ca(new.exportable(arguments.exportable))
+        .await?;
     write_own(context, client, &destination, &ca).await
 }
 
@@ -45,17 +53,30 @@ pub async fn write_own(
         _ => (
             Kind::Certificate,
             "chain",
-            client.ca_chain(&ca.name).await?.into_iter().take(1).collect(),
+            client
+                .ca_chain(&ca.name)
+                .await?
+                .into_iter()
+                .take(1)
+                .collect(),
         ),
     };
     let written = destination.write(context, kind, &der, describe::ca_json(ca));
     written.map_err(|failure| {
-        failure.adding(&format!("; the server has it: picnic ca {command} {}", ca.name))
+        failure.adding(&format!(
+            "; the server has it: picnic ca {command} {}",
+            ca.name
+        ))
     })
 }
 
 pub async fn import(client: &Client, arguments: ImportArguments) -> Result<Ca, Failure> {
-    let ImportArguments { name, publishing, exportable, .. } = arguments;
+    let ImportArguments {
+        name,
+        publishing,
+        exportable,
+        ..
+    } = arguments;
     let chain = x509::read_der(&arguments.cert, Kind::Certificate)?;
     let crls = x509::read_der(&arguments.crl, Kind::Crl)?;
     let mut ca = match (arguments.private_key, arguments.key) {

@@ -18,10 +18,19 @@ pub fn run(context: &Context, file: &Path) -> Result<(), Failure> {
         Kind::Crl => Crl::from_der(der).map(|one| crl(&one)),
     };
     let all: Vec<_> = x509::read(file, Kind::Crl, |file| {
-        Kind::read_any(file)?.into_iter().map(describe).collect::<Result<_>>()
+        Kind::read_any(file)?
+            .into_iter()
+            .map(describe)
+            .collect::<Result<_>>()
     })?;
-    let text = if context.output.json { Vec::new() } else { all.iter().map(text).collect() };
-    context.output.result(&text.join("\n\n"), &json!({ "objects": all }))
+    let text = if context.output.json {
+        Vec::new()
+    } else {
+        all.iter().map(text).collect()
+    };
+    context
+        .output
+        .result(&text.join("\n\n"), &json!({ "objects": all }))
 }
 
 fn certificate(one: &Certificate) -> Value {
@@ -71,9 +80,13 @@ fn with_extensions(mut own: Value, all: &Extensions) -> Value {
     fn texts(items: impl IntoIterator<Item = impl Display>) -> Value {
         items.into_iter().map(|item| item.to_string()).collect()
     }
-    let others = all
-        .other_names()
-        .map(|(name, is_critical)| if is_critical { name + " (critical)" } else { name });
+    let others = all.other_names().map(|(name, is_critical)| {
+        if is_critical {
+            name + " (critical)"
+        } else {
+            name
+        }
+    });
     own["is_ca"] = all.is_ca().into();
     own["path_length"] = all.basic.and_then(|basic| basic.path_length).into();
     own["names"] = texts(&all.names);
@@ -99,7 +112,11 @@ fn text(object: &Value) -> String {
             other => other.to_string(),
         }
     }
-    let fields = object.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+    let fields = object
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, value)| !value.is_null());
     table(fields.flat_map(|(name, value)| {
         let words = name.split('_').map(|word| match word {
             "ca" | "crl" | "id" | "sha256" => word.to_uppercase(),
@@ -108,7 +125,11 @@ fn text(object: &Value) -> String {
         });
         let mut label = words.collect::<Vec<_>>().join(" ") + ":";
         label[..1].make_ascii_uppercase();
-        let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-        items.iter().map(move |item| [std::mem::take(&mut label), cell(item)])
+        let items = value
+            .as_array()
+            .map_or(std::slice::from_ref(value), Vec::as_slice);
+        items
+            .iter()
+            .map(move |item| [std::mem::take(&mut label), cell(item)])
     }))
 }

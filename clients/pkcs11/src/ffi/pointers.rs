@@ -38,7 +38,9 @@ pub unsafe fn write_all<T: Copy>(items: &[T], buffer: *mut T, len: *mut CK_ULONG
         write(len, items.len() as CK_ULONG)?;
         require(fits, CKR_BUFFER_TOO_SMALL)?;
         if !buffer.is_null() {
-            buffer.cast::<u8>().copy_from_nonoverlapping(items.as_ptr().cast(), size_of_val(items));
+            buffer
+                .cast::<u8>()
+                .copy_from_nonoverlapping(items.as_ptr().cast(), size_of_val(items));
         }
     }
     Ok(())

@@ -65,7 +65,9 @@ unsafe fn begin(
             return active.take().map(drop).ok_or(CKR_ARGUMENTS_BAD);
         };
         require(active.is_none(), CKR_OPERATION_ACTIVE)?;
-        let object = module.object(session, key).map_err(|_| CKR_KEY_HANDLE_INVALID)?;
+        let object = module
+            .object(session, key)
+            .map_err(|_| CKR_KEY_HANDLE_INVALID)?;
         let operation = Operation::new(purpose, &object, mechanism.mechanism)?;
         // SAFETY: as above.
         require(unsafe { is_plain(mechanism) }, CKR_MECHANISM_PARAM_INVALID)?;
@@ -76,7 +78,11 @@ unsafe fn begin(
 
 /// The server signs with no context and no prehashing variant, and always hedges.
 unsafe fn is_plain(
-    CK_MECHANISM { mechanism, pParameter: parameter, ulParameterLen: len }: CK_MECHANISM,
+    CK_MECHANISM {
+        mechanism,
+        pParameter: parameter,
+        ulParameterLen: len,
+    }: CK_MECHANISM,
 ) -> bool {
     // SAFETY: each is read only if the caller says that it has that length.
     unsafe {
@@ -142,13 +148,18 @@ fn take(
             .operation(purpose)
             .take()
             .ok_or(CKR_OPERATION_NOT_INITIALIZED)?;
-        require(!(is_single_part && operation.is_in_parts), CKR_OPERATION_ACTIVE)?;
+        require(
+            !(is_single_part && operation.is_in_parts),
+            CKR_OPERATION_ACTIVE,
+        )?;
         Ok((operation, module.remote.clone()))
     })
 }
 
 fn put_back(session: CK_SESSION_HANDLE, purpose: Purpose, operation: Operation) -> Result {
     module::with(|module| {
-        module.session(session).map(|session| *session.operation(purpose) = Some(operation))
+        module
+            .session(session)
+            .map(|session| *session.operation(purpose) = Some(operation))
     })
 }

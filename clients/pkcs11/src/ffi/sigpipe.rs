@@ -16,7 +16,10 @@ impl Muted {
             libc::sigemptyset(&mut sigpipe);
             libc::sigaddset(&mut sigpipe, libc::SIGPIPE);
             libc::pthread_sigmask(libc::SIG_BLOCK, &sigpipe, &mut before);
-            Self { sigpipe, was_blocked: libc::sigismember(&before, libc::SIGPIPE) == 1 }
+            Self {
+                sigpipe,
+                was_blocked: libc::sigismember(&before, libc::SIGPIPE) == 1,
+            }
         }
     }
 }
@@ -24,7 +27,10 @@ impl Muted {
 impl Drop for Muted {
     fn drop(&mut self) {
         if !self.was_blocked {
-            let no_wait = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+            let no_wait = libc::timespec {
+                tv_sec: 0,
+                tv_nsec: 0,
+            };
             // SAFETY: both take null for a result that is not wanted.
             unsafe {
                 libc::sigtimedwait(&self.sigpipe, null_mut(), &no_wait);

@@ -35,14 +35,28 @@ impl Client {
 
     /// Describes one CA.
     pub async fn get_ca(&self, name: &str) -> Result<Ca, Error> {
-        Ca::new(rpc!(self.ca.get_ca, Repeatable, v1::GetCaRequest { name: name.into() }).await?.ca)
+        Ca::new(
+            rpc!(
+                self.ca.get_ca,
+                Repeatable,
+                v1::GetCaRequest { name: name.into() }
+            )
+            .await?
+            .ca,
+        )
     }
 
     /// Describes every CA that the caller may see, in the order of their names.
     pub async fn list_cas(&self) -> Result<Vec<Ca>, Error> {
         let pages = self.all_pages(|page_token| async move {
-            let page =
-                rpc!(self.ca.list_cas, Repeatable, v1::ListCasRequest { page_size: 0, page_token });
+            let page = rpc!(
+                self.ca.list_cas,
+                Repeatable,
+                v1::ListCasRequest {
+                    page_size: 0,
+                    page_token
+                }
+            );
             page.await.map(|page| (page.cas, page.next_page_token))
         });
         pages.await?.into_iter().map(Some).map(Ca::new).collect()
@@ -55,22 +69,33 @@ impl Client {
         base_url: Option<&str>,
         crl_life: Option<Duration>,
     ) -> Result<Ca, Error> {
-        let (base_url, crl_life) =
-            (base_url.map(Into::into), crl_life.map(crate::requests::duration));
-        let request = v1::UpdateCaRequest { name: name.into(), base_url, crl_life };
+        let (base_url, crl_life) = (
+            base_url.map(Into::into),
+            crl_life.map(crate::requests::duration),
+        );
+        let request = v1::UpdateCaRequest {
+            name: name.into(),
+            base_url,
+            crl_life,
+        };
         Ca::new(rpc!(self.ca.update_ca, Repeatable, request).await?.ca)
     }
 
     /// A CA's certificate and then its issuers'.
     pub async fn ca_chain(&self, name: &str) -> Result<Vec<Vec<u8>>, Error> {
         let request = v1::GetChainRequest { name: name.into() };
-        Ok(chain(rpc!(self.ca.get_chain, Repeatable, request).await?.chain))
+        Ok(chain(
+            rpc!(self.ca.get_chain, Repeatable, request).await?.chain,
+        ))
     }
 
     /// A request for a CA's own key, to take to a parent elsewhere.
     pub async fn ca_csr(&self, name: &str) -> Result<Vec<u8>, Error> {
         let request = v1::CreateCsrRequest { name: name.into() };
-        Ok(rpc!(self.ca.create_csr, Repeatable, request).await?.csr.into())
+        Ok(rpc!(self.ca.create_csr, Repeatable, request)
+            .await?
+            .csr
+            .into())
     }
 
     /// Gives a CA a certificate from elsewhere, with any of its issuers'.
@@ -89,7 +114,10 @@ impl Client {
     /// Gives a root, or a CA whose parent is on the server, a new certificate: for `days`, or as
     /// long as its last.
     pub async fn renew_ca(&self, name: &str, days: Option<u32>) -> Result<Ca, Error> {
-        let request = v1::RenewCaRequest { name: name.into(), days: days.unwrap_or(0) };
+        let request = v1::RenewCaRequest {
+            name: name.into(),
+            days: days.unwrap_or(0),
+        };
         Ca::new(rpc!(self.ca.renew_ca, Once, request).await?.ca)
     }
 
@@ -105,7 +133,10 @@ impl Client {
             certificate: certificate.into(),
             days: days.unwrap_or(0),
         };
-        Issued::new(rpc!(self.ca.cross_sign, Once, request).await?.certificate, Vec::new())
+        Issued::new(
+            rpc!(self.ca.cross_sign, Once, request).await?.certificate,
+            Vec::new(),
+        )
     }
 
     /// Adds or replaces one of a CA's profiles. `definition` is TOML.
@@ -115,16 +146,28 @@ impl Client {
         name: &str,
         definition: &str,
     ) -> Result<(), Error> {
-        let profile =
-            Some(v1::CertificateProfile { name: name.into(), definition: definition.into() });
-        rpc!(self.ca.set_profile, Repeatable, v1::SetProfileRequest { ca: ca.into(), profile })
-            .await
-            .map(drop)
+        let profile = Some(v1::CertificateProfile {
+            name: name.into(),
+            definition: definition.into(),
+        });
+        rpc!(
+            self.ca.set_profile,
+            Repeatable,
+            v1::SetProfileRequest {
+                ca: ca.into(),
+                profile
+            }
+        )
+        .await
+        .map(drop)
     }
 
     /// Removes one of a CA's profiles.
     pub async fn delete_certificate_profile(&self, ca: &str, name: &str) -> Result<(), Error> {
-        let request = v1::DeleteProfileRequest { ca: ca.into(), profile: name.into() };
+        let request = v1::DeleteProfileRequest {
+            ca: ca.into(),
+            profile: name.into(),
+        };
         rpc!(self.ca.delete_profile, Once, request).await.map(drop)
     }
 
@@ -134,19 +177,30 @@ impl Client {
         ca: &str,
     ) -> Result<Vec<(String, String)>, Error> {
         let pages = self.all_pages(|page_token| async move {
-            let request = v1::ListProfilesRequest { ca: ca.into(), page_size: 0, page_token };
+            let request = v1::ListProfilesRequest {
+                ca: ca.into(),
+                page_size: 0,
+                page_token,
+            };
             rpc!(self.ca.list_profiles, Repeatable, request)
                 .await
                 .map(|page| (page.profiles, page.next_page_token))
         });
-        Ok(pages.await?.into_iter().map(|profile| (profile.name, profile.definition)).collect())
+        Ok(pages
+            .await?
+            .into_iter()
+            .map(|profile| (profile.name, profile.definition))
+            .collect())
     }
 
     /// Issues a certificate.
     pub async fn issue(&self, Issue(mut request): Issue) -> Result<Issued, Error> {
         if request.request_id.is_empty() {
-            request.request_id =
-                format!("{:016x}{:016x}", crate::retry::random(), crate::retry::random());
+            request.request_id = format!(
+                "{:016x}{:016x}",
+                crate::retry::random(),
+                crate::retry::random()
+            );
         }
         let reply = rpc!(self.ca.issue_certificate, Repeatable, request).await?;
         Issued::new(reply.certificate, chain(reply.chain))
@@ -158,16 +212,27 @@ impl Client {
         ca: &str,
         body: impl Into<Bytes>,
     ) -> Result<(Issued, Vec<u8>), Error> {
-        let request = v1::SignTbsRequest { ca: ca.into(), tbs_certificate: body.into() };
+        let request = v1::SignTbsRequest {
+            ca: ca.into(),
+            tbs_certificate: body.into(),
+        };
         let reply = rpc!(self.ca.sign_tbs, Repeatable, request).await?;
-        Ok((Issued::new(reply.certificate, Vec::new())?, reply.signature.into()))
+        Ok((
+            Issued::new(reply.certificate, Vec::new())?,
+            reply.signature.into(),
+        ))
     }
 
     /// A certificate that is on record, by its serial number in hex.
     pub async fn get_certificate(&self, ca: &str, serial: &str) -> Result<Issued, Error> {
-        let request = v1::GetCertificateRequest { ca: ca.into(), serial: serial.into() };
+        let request = v1::GetCertificateRequest {
+            ca: ca.into(),
+            serial: serial.into(),
+        };
         Issued::new(
-            rpc!(self.ca.get_certificate, Repeatable, request).await?.certificate,
+            rpc!(self.ca.get_certificate, Repeatable, request)
+                .await?
+                .certificate,
             Vec::new(),
         )
     }
@@ -179,8 +244,13 @@ impl Client {
         filter: &CertificateFilter,
     ) -> Result<Vec<Certificate>, Error> {
         let pages = self.all_pages(|page_token| async move {
-            let page = rpc!(self.ca.list_certificates, Repeatable, filter.request(ca, page_token));
-            page.await.map(|page| (page.certificates, page.next_page_token))
+            let page = rpc!(
+                self.ca.list_certificates,
+                Repeatable,
+                filter.request(ca, page_token)
+            );
+            page.await
+                .map(|page| (page.certificates, page.next_page_token))
         });
         pages.await?.into_iter().map(Certificate::new).collect()
     }
@@ -198,7 +268,12 @@ impl Client {
             Revoke::Certificate(certificate) => Subject::Certificate(certificate.into()),
         });
         let reason = reason.unwrap_or_default().into();
-        let request = v1::RevokeCertificateRequest { ca: ca.into(), subject, reason, unrecorded };
+        let request = v1::RevokeCertificateRequest {
+            ca: ca.into(),
+            subject,
+            reason,
+            unrecorded,
+        };
         let reply = rpc!(self.ca.revoke_certificate, Repeatable, request).await?;
         Revocation::new(reply.revocation.ok_or_else(Error::malformed_reply)?)
     }
@@ -207,21 +282,39 @@ impl Client {
     pub async fn crl(&self, ca: &str) -> Result<Vec<u8>, Error> {
         let whole = |request| async move {
             let pieces = self.ca().get_crl(request).await?.into_inner();
-            pieces.map_ok(|piece| Vec::from(piece.data)).try_concat().await.map(Response::new)
+            pieces
+                .map_ok(|piece| Vec::from(piece.data))
+                .try_concat()
+                .await
+                .map(Response::new)
         };
-        self.retrying(Safety::Repeatable, v1::GetCrlRequest { ca: ca.into() }, whole).await
+        self.retrying(
+            Safety::Repeatable,
+            v1::GetCrlRequest { ca: ca.into() },
+            whole,
+        )
+        .await
     }
 
     /// Has a CA sign a new CRL now.
     pub async fn renew_crl(&self, ca: &str) -> Result<Ca, Error> {
         Ca::new(
-            rpc!(self.ca.renew_crl, Repeatable, v1::RenewCrlRequest { ca: ca.into() }).await?.ca,
+            rpc!(
+                self.ca.renew_crl,
+                Repeatable,
+                v1::RenewCrlRequest { ca: ca.into() }
+            )
+            .await?
+            .ca,
         )
     }
 
     /// Replaces the CRL of a CA whose key is elsewhere.
     pub async fn publish_crl(&self, ca: &str, crl: impl Into<Bytes>) -> Result<Ca, Error> {
-        let request = v1::PublishCrlRequest { ca: ca.into(), crl: crl.into() };
+        let request = v1::PublishCrlRequest {
+            ca: ca.into(),
+            crl: crl.into(),
+        };
         Ca::new(rpc!(self.ca.publish_crl, Repeatable, request).await?.ca)
     }
 }

@@ -57,7 +57,10 @@ impl Ca {
             parent: present(reply.parent),
             not_after: time(reply.not_after).ok(),
             base_url: present(reply.base_url),
-            crl_life: reply.crl_life.and_then(|life| life.try_into().ok()).unwrap_or_default(),
+            crl_life: reply
+                .crl_life
+                .and_then(|life| life.try_into().ok())
+                .unwrap_or_default(),
             crl: reply.crl.map(crl).transpose()?,
             revocations: reply.revocations,
             create_time: time(reply.create_time)?,
@@ -156,7 +159,15 @@ pub struct Certificate {
 
 impl Certificate {
     pub(super) fn new(reply: v1::Certificate) -> Result<Self, Error> {
-        let v1::Certificate { serial, subject, names, key_algorithm, is_ca, requester, .. } = reply;
+        let v1::Certificate {
+            serial,
+            subject,
+            names,
+            key_algorithm,
+            is_ca,
+            requester,
+            ..
+        } = reply;
         Ok(Self {
             serial,
             subject,
@@ -187,7 +198,11 @@ pub struct Issued {
 impl Issued {
     pub(super) fn new(reply: Option<v1::Certificate>, chain: Vec<Vec<u8>>) -> Result<Self, Error> {
         let reply = reply.ok_or_else(Error::malformed_reply)?;
-        Ok(Self { der: reply.der.to_vec(), chain, certificate: Certificate::new(reply)? })
+        Ok(Self {
+            der: reply.der.to_vec(),
+            chain,
+            certificate: Certificate::new(reply)?,
+        })
     }
 }
 

@@ -28,7 +28,10 @@ impl NewCa {
     /// With a key on the server, which then signs for CAs alone.
     pub fn with_key(name: &str, subject: &str, key: impl Into<KeyRef>) -> Self {
         let key = Some(create_ca_request::Key::ExistingKey(existing(key.into())));
-        Self(v1::CreateCaRequest { key, ..Self::new(name, subject, "").0 })
+        Self(v1::CreateCaRequest {
+            key,
+            ..Self::new(name, subject, "").0
+        })
     }
 
     /// Has a CA on the server sign it.
@@ -99,7 +102,10 @@ impl CaImport {
 
     /// With a key on the server, which then signs for CAs alone.
     pub fn with_key(name: &str, key: impl Into<KeyRef>) -> Self {
-        Self::new(name, import_ca_request::Key::ExistingKey(existing(key.into())))
+        Self::new(
+            name,
+            import_ca_request::Key::ExistingKey(existing(key.into())),
+        )
     }
 
     /// Its key stays elsewhere.
@@ -108,7 +114,11 @@ impl CaImport {
     }
 
     fn new(name: &str, key: import_ca_request::Key) -> Self {
-        Self(v1::ImportCaRequest { name: name.into(), key: Some(key), ..Default::default() })
+        Self(v1::ImportCaRequest {
+            name: name.into(),
+            key: Some(key),
+            ..Default::default()
+        })
     }
 
     /// Adds its certificate, or an issuer's.
@@ -149,7 +159,10 @@ impl CaImport {
 }
 
 fn existing(key: KeyRef) -> v1::ExistingKey {
-    v1::ExistingKey { name: key.name, key_version: key.version }
+    v1::ExistingKey {
+        name: key.name,
+        key_version: key.version,
+    }
 }
 
 /// A certificate to issue.
@@ -161,7 +174,12 @@ impl Issue {
     /// From a PKCS#10 request, under a profile such as `server`.
     pub fn new(ca: &str, csr: impl Into<Bytes>, profile: &str) -> Self {
         let (ca, csr, profile) = (ca.into(), csr.into(), profile.into());
-        Self(v1::IssueCertificateRequest { ca, csr, profile, ..Default::default() })
+        Self(v1::IssueCertificateRequest {
+            ca,
+            csr,
+            profile,
+            ..Default::default()
+        })
     }
 
     /// Adds a name, such as `dns:example.com`.

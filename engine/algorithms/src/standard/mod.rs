@@ -141,12 +141,17 @@ impl Standard {
                 oid: rfc5912::ID_EC_PUBLIC_KEY,
                 parameters: Some(AnyRef::from(&self.oid)),
             },
-            _ => AlgorithmIdentifierRef { oid: self.oid, parameters: None },
+            _ => AlgorithmIdentifierRef {
+                oid: self.oid,
+                parameters: None,
+            },
         }
     }
 
     pub(crate) fn identified_by(identifier: &AlgorithmIdentifierRef) -> Option<&'static Self> {
-        STANDARDS.iter().find(|standard| standard.identifier() == *identifier)
+        STANDARDS
+            .iter()
+            .find(|standard| standard.identifier() == *identifier)
     }
 
     pub(crate) fn is_ecdsa(&self) -> bool {

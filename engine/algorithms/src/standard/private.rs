@@ -54,9 +54,9 @@ impl Private {
     pub(crate) fn from_raw(standard: &'static Standard, raw: &[u8]) -> Result<Self, Error> {
         let is_usual = raw.len() == standard.private_key_bytes;
         let read = || match standard.scheme {
-            Scheme::MlDsa(set) if !is_usual => {
-                PqdsaKeyPair::from_raw_private_key(set, raw).ok().map(Pair::MlDsa)
-            }
+            Scheme::MlDsa(set) if !is_usual => PqdsaKeyPair::from_raw_private_key(set, raw)
+                .ok()
+                .map(Pair::MlDsa),
             _ if !is_usual => None,
             Scheme::MlDsa(set) => PqdsaKeyPair::from_seed(set, raw).ok().map(Pair::MlDsa),
             Scheme::SlhDsaSmall | Scheme::SlhDsaFast => Some(Pair::SlhDsa),
@@ -65,7 +65,9 @@ impl Private {
                     .ok()
                     .map(Pair::Ecdsa)
             }
-            Scheme::Ed25519 => Ed25519KeyPair::from_seed_unchecked(raw).ok().map(Pair::Ed25519),
+            Scheme::Ed25519 => Ed25519KeyPair::from_seed_unchecked(raw)
+                .ok()
+                .map(Pair::Ed25519),
         };
         let pair = Cpu::scrubbed(read).ok_or_else(|| invalid(standard))?;
         let public = match &pair {
@@ -75,7 +77,11 @@ impl Private {
             Pair::Ed25519(pair) => pair.public_key().as_ref(),
         };
         let public = Public::new(standard, public).map_err(Error::Key)?;
-        Ok(Self { standard, public, secret: Arc::new((raw.to_vec().into(), pair)) })
+        Ok(Self {
+            standard,
+            public,
+            secret: Arc::new((raw.to_vec().into(), pair)),
+        })
     }
 
     /// `der` is a whole PKCS#8 key, or SEC 1 for ECDSA, and `inner` is PKCS#8's `privateKey`. A
@@ -124,7 +130,10 @@ impl Private {
             }
             // RFC 9881's choice of a seed. The other is the expanded key.
             Pair::MlDsa(_) if raw.len() == self.standard.private_key_bytes => {
-                Tag::ContextSpecific { constructed: false, number: TagNumber(0) }
+                Tag::ContextSpecific {
+                    constructed: false,
+                    number: TagNumber(0),
+                }
             }
             Pair::MlDsa(_) | Pair::Ed25519(_) => Tag::OctetString,
         };
@@ -164,12 +173,17 @@ impl Private {
 
 impl fmt::Debug for Private {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Private").field("algorithm", &self.standard.name).finish_non_exhaustive()
+        f.debug_struct("Private")
+            .field("algorithm", &self.standard.name)
+            .finish_non_exhaustive()
     }
 }
 
 fn invalid(standard: &Standard) -> Error {
-    Error::Key(format!("it is not a valid {} key, or its halves do not match", standard.name))
+    Error::Key(format!(
+        "it is not a valid {} key, or its halves do not match",
+        standard.name
+    ))
 }
 
 /// SEC 1's `ECPrivateKey`, with neither curve nor public key.
@@ -181,7 +195,9 @@ fn bare_sec1(scalar: &[u8]) -> spki::der::Result<Secret> {
 
 /// The root that the seeds of a raw SLH-DSA key give. Nothing for anything else.
 fn slh_dsa_root(standard: &Standard, raw: &[u8]) -> Option<Vec<u8>> {
-    let ([seed, prf, public_seed, _], []) = raw.as_chunks::<SLH_DSA_FIELD>() else { return None };
+    let ([seed, prf, public_seed, _], []) = raw.as_chunks::<SLH_DSA_FIELD>() else {
+        return None;
+    };
     fn root<P: slh_dsa::ParameterSet>(seed: &[u8], prf: &[u8], public_seed: &[u8]) -> Vec<u8> {
         let key = slh_dsa::SigningKey::<P>::slh_keygen_internal(seed, prf, public_seed);
         key.as_ref().to_bytes()[SLH_DSA_FIELD..].to_vec()

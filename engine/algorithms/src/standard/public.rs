@@ -25,13 +25,23 @@ impl Public {
         if standard.is_ecdsa() && matches!(raw, [2 | 3, ..]) && raw.len() == expected.div_ceil(2) {
             return Err("the point is compressed; write the key with an uncompressed one".into());
         } else if raw.len() != expected {
-            return Err(format!("a public {name} key has {expected} bytes, not {}", raw.len()));
+            return Err(format!(
+                "a public {name} key has {expected} bytes, not {}",
+                raw.len()
+            ));
         }
         if let Scheme::Ecdsa(curve, hash) = standard.scheme {
             let parsed = ParsedPublicKey::new(ecdsa(curve, hash).verification_algorithm(), raw);
-            parsed.ok().filter(|_| raw[0] == 4).ok_or("the point is not on its curve")?;
+            parsed
+                .ok()
+                .filter(|_| raw[0] == 4)
+                .ok_or("the point is not on its curve")?;
         }
-        Ok(Self { algorithm: standard.algorithm, raw: raw.into(), is_prehashed: false })
+        Ok(Self {
+            algorithm: standard.algorithm,
+            raw: raw.into(),
+            is_prehashed: false,
+        })
     }
 
     pub(crate) fn verifies(&self, standard: &Standard, input: &[u8], signature: &[u8]) -> bool {

@@ -44,14 +44,23 @@ impl Network {
         let mut terms = Terms {
             of_row: rows
                 .clone()
-                .map(|row| inputs.clone().filter(|&input| matrix.get(row, input)).collect())
+                .map(|row| {
+                    inputs
+                        .clone()
+                        .filter(|&input| matrix.get(row, input))
+                        .collect()
+                })
                 .collect(),
             rows_of: inputs
                 .clone()
                 .map(|input| rows.clone().filter(|&row| matrix.get(row, input)).collect())
                 .collect(),
         };
-        let mut network = Self { inputs: inputs.len(), gates: Vec::new(), outputs: Vec::new() };
+        let mut network = Self {
+            inputs: inputs.len(),
+            gates: Vec::new(),
+            outputs: Vec::new(),
+        };
 
         // Savings mostly fall, so a signal is looked at again only when its old one comes up.
         let mut candidates: BinaryHeap<_> = inputs.map(|signal| (usize::MAX, signal)).collect();
@@ -60,7 +69,10 @@ impl Network {
             if shared.saving() == 0 {
                 continue;
             }
-            if candidates.peek().is_none_or(|&(next, _)| shared.saving() >= next) {
+            if candidates
+                .peek()
+                .is_none_or(|&(next, _)| shared.saving() >= next)
+            {
                 terms.replace(&shared);
                 candidates.push((usize::MAX, network.add(shared.signals.clone())));
             }
@@ -91,7 +103,9 @@ impl Terms {
         let mut best = Shared::default();
         while signals.len() < LUT_INPUTS {
             let mut counts = vec![0u32; self.rows_of.len()];
-            rows.iter().flat_map(|&row| &self.of_row[row]).for_each(|&other| counts[other] += 1);
+            rows.iter()
+                .flat_map(|&row| &self.of_row[row])
+                .for_each(|&other| counts[other] += 1);
             signals.iter().for_each(|&taken| counts[taken] = 0);
             let Some(next) = (0..counts.len())
                 .filter(|&other| counts[other] > 1)
@@ -101,7 +115,10 @@ impl Terms {
             };
             signals.push(next);
             rows.retain(|row| self.rows_of[next].binary_search(row).is_ok());
-            let grown = Shared { signals: signals.clone(), rows: rows.clone() };
+            let grown = Shared {
+                signals: signals.clone(),
+                rows: rows.clone(),
+            };
             if grown.saving() >= best.saving() {
                 best = grown;
             }
@@ -134,19 +151,30 @@ mod tests {
         let (matrix, network) = (cipher.whitening(), Network::new(cipher.whitening()));
 
         // Each signal as the set of inputs that it sums.
-        let mut sums: Vec<_> =
-            (0..129).map(|input| Bits::from_fn(129, |bit| bit == input)).collect();
+        let mut sums: Vec<_> = (0..129)
+            .map(|input| Bits::from_fn(129, |bit| bit == input))
+            .collect();
         for gate in &network.gates {
             assert!((2..=LUT_INPUTS).contains(&gate.len()));
-            sums.push(gate.iter().fold(Bits::zero(129), |sum, &signal| sum ^ &sums[signal]));
+            sums.push(
+                gate.iter()
+                    .fold(Bits::zero(129), |sum, &signal| sum ^ &sums[signal]),
+            );
         }
         assert_eq!(
-            &Matrix::from_fn(129, 129, |row, column| sums[network.outputs[row]].get(column)),
+            &Matrix::from_fn(129, 129, |row, column| sums[network.outputs[row]]
+                .get(column)),
             matrix
         );
 
         let terms = |row| (0..129).filter(|&column| matrix.get(row, column)).count();
-        let unshared: usize = (0..129).map(|row| (terms(row) - 1).div_ceil(LUT_INPUTS - 1)).sum();
-        assert!(3 * network.gates.len() < 2 * unshared, "{} of {unshared}", network.gates.len());
+        let unshared: usize = (0..129)
+            .map(|row| (terms(row) - 1).div_ceil(LUT_INPUTS - 1))
+            .sum();
+        assert!(
+            3 * network.gates.len() < 2 * unshared,
+            "{} of {unshared}",
+            network.gates.len()
+        );
     }
 }

@@ -56,7 +56,11 @@ fn under_seeded_stalls_jobs_back_to_back_match_the_cpu_in_both_modes() {
     for build in builds() {
         for (seed, stalls) in [(1, 10), (2, 60)] {
             let card = Simulator::new(&build, &format!("--seed {seed} --stalls {stalls}")).link();
-            assert!(offload::passes_self_test(Engine::best(), &card, set(&build, "-ds")));
+            assert!(offload::passes_self_test(
+                Engine::best(),
+                &card,
+                set(&build, "-ds")
+            ));
             let mut key = SigningKey::generate(set(&build, "-ds")).unwrap().to_bytes();
             std::thread::scope(|scope| {
                 for set in ["-ds", "", "-ds"].map(|suffix| set(&build, suffix)) {

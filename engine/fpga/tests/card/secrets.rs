@@ -11,7 +11,11 @@ fn bytes_that_keep_a_secret(build: &str, scenario: Scenario) -> usize {
     let [first, second] = [0x5a, 0xc3].map(|fill| {
         let simulator = Simulator::new(build, "--dump state");
         let mut transport = simulator.transport();
-        scenario(&mut transport, simulator.spec.level, &job(simulator.spec.level, fill));
+        scenario(
+            &mut transport,
+            simulator.spec.level,
+            &job(simulator.spec.level, fill),
+        );
         drop(transport.jobs);
         // This ends when the simulator has written its state. Reading a register would change that.
         transport.replies.transfer(&mut [0; 64]).unwrap_err();
@@ -22,7 +26,9 @@ fn bytes_that_keep_a_secret(build: &str, scenario: Scenario) -> usize {
         [&first, &second].map(|dump| dump.split_at(dump.len() / 2));
     let differ = |a: &[u8], b: &[u8], word: usize| a[word..][..8] != b[word..][..8];
     let words = (0..end.len()).step_by(8);
-    8 * words.filter(|&at| differ(end, other_end, at) && !differ(start, other_start, at)).count()
+    8 * words
+        .filter(|&at| differ(end, other_end, at) && !differ(start, other_start, at))
+        .count()
 }
 
 fn half(transport: &mut Transport, _: Level, job: &[u8]) {
@@ -58,7 +64,9 @@ fn no_register_depends_on_the_job_in_progress() {
     let [first, second] = [0x5a, 0xc3].map(|fill| {
         let mut transport = Simulator::new("l1", "").transport();
         half(&mut transport, Level::L1, &job(Level::L1, fill));
-        (0..1024).map(|word| transport.control.read(4 * word).unwrap()).collect::<Vec<_>>()
+        (0..1024)
+            .map(|word| transport.control.read(4 * word).unwrap())
+            .collect::<Vec<_>>()
     });
     assert_eq!((first[7], &first), (0b11, &second));
 }

@@ -32,19 +32,34 @@ impl Simulator {
         assert!(program.exists(), "run `make simulator LEVELS={build}`");
         let folder = tempfile::tempdir().unwrap();
         let script: PathBuf = folder.path().join("card");
-        let text = format!("#!/bin/sh\ncd {:?}\nexec {program:?} {flags}\n", folder.path());
+        let text = format!(
+            "#!/bin/sh\ncd {:?}\nexec {program:?} {flags}\n",
+            folder.path()
+        );
         // Written by a child: were it open here while another test forks, it could not be run.
         let mut shell = std::process::Command::new("sh");
-        let written = shell.args(["-c", r#"printf %s "$0" >"$1""#, &text]).arg(&script).status();
+        let written = shell
+            .args(["-c", r#"printf %s "$0" >"$1""#, &text])
+            .arg(&script)
+            .status();
         assert!(written.unwrap().success());
         std::fs::set_permissions(&script, std::fs::Permissions::from_mode(0o700)).unwrap();
         let level = Level::from_name(&build[..2]).unwrap();
-        Self { spec: CardSpec { level, location: Location::Simulator(Some(script)) }, folder }
+        Self {
+            spec: CardSpec {
+                level,
+                location: Location::Simulator(Some(script)),
+            },
+            folder,
+        }
     }
 
     pub fn link(&self) -> Counted {
         let link = Link::open(self.spec.connect().unwrap(), self.spec.level).unwrap();
-        Counted { link, cycles: Mutex::default() }
+        Counted {
+            link,
+            cycles: Mutex::default(),
+        }
     }
 
     /// The bare transport of a card that is ready.
@@ -82,7 +97,10 @@ pub fn job(level: Level, fill: u8) -> Vec<u8> {
 }
 
 pub fn send(transport: &mut Transport, bytes: &[u8]) {
-    assert_eq!(transport.jobs.transfer(&mut bytes.to_vec()).unwrap(), bytes.len());
+    assert_eq!(
+        transport.jobs.transfer(&mut bytes.to_vec()).unwrap(),
+        bytes.len()
+    );
 }
 
 pub fn exchange(transport: &mut Transport, level: Level, job: &[u8]) -> Vec<u8> {

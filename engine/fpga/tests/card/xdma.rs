@@ -20,13 +20,26 @@ fn set_registers(folder: &Path, [id, version, level]: [u32; 3]) {
 /// The card's ends of the two streams.
 fn make_pipes(folder: &Path) -> [File; 2] {
     ["xdma0_h2c_0", "xdma0_c2h_0"].map(|name| {
-        assert!(Command::new("mkfifo").arg(folder.join(name)).status().unwrap().success());
-        File::options().read(true).write(true).open(folder.join(name)).unwrap()
+        assert!(
+            Command::new("mkfifo")
+                .arg(folder.join(name))
+                .status()
+                .unwrap()
+                .success()
+        );
+        File::options()
+            .read(true)
+            .write(true)
+            .open(folder.join(name))
+            .unwrap()
     })
 }
 
 fn open(folder: &Path) -> Result<Link, OpenError> {
-    let spec = CardSpec { level: Level::L1, location: Location::Xdma(folder.join("xdma0")) };
+    let spec = CardSpec {
+        level: Level::L1,
+        location: Location::Xdma(folder.join("xdma0")),
+    };
     Link::open(spec.connect()?, spec.level)
 }
 
@@ -36,22 +49,33 @@ fn a_job_crosses_the_nodes() {
     let folder = simulator.folder.path();
     set_registers(folder, [ID, 1, 1]);
     let [mut jobs, mut replies] = make_pipes(folder);
-    let card = Counted { link: open(folder).unwrap(), cycles: Default::default() };
+    let card = Counted {
+        link: open(folder).unwrap(),
+        cycles: Default::default(),
+    };
     assert_eq!(fs::read(folder.join("xdma0_user")).unwrap()[0x18], 1);
     std::thread::scope(|scope| {
         scope.spawn(|| {
             let mut job = vec![0; frame::job_bytes(Level::L1)];
             jobs.read_exact(&mut job).unwrap();
-            replies.write_all(&exchange(&mut simulator.transport(), Level::L1, &job)).unwrap();
+            replies
+                .write_all(&exchange(&mut simulator.transport(), Level::L1, &job))
+                .unwrap();
         });
-        assert!(offload::passes_self_test(Engine::best(), &card, ParameterSet::Picnic3L1Ds));
+        assert!(offload::passes_self_test(
+            Engine::best(),
+            &card,
+            ParameterSet::Picnic3L1Ds
+        ));
     });
 }
 
 #[test]
 fn what_is_not_our_card_is_named_and_never_written_to() {
     let folder = tempfile::tempdir().unwrap();
-    let (folder, refusal) = (folder.path(), || open(folder.path()).err().unwrap().to_string());
+    let (folder, refusal) = (folder.path(), || {
+        open(folder.path()).err().unwrap().to_string()
+    });
     assert!(refusal().contains("xdma0_c2h_0 is missing"));
     let _pipes = make_pipes(folder);
     assert!(refusal().contains("xdma0_user is missing"));

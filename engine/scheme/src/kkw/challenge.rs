@@ -23,13 +23,22 @@ impl Challenge {
             .filter(|&index| !std::mem::replace(&mut drawn[index], true))
             .take(params.opened)
             .collect();
-        let parties = draw(&mut digests, params.parties).take(params.opened).collect();
-        Self { repetitions, parties }
+        let parties = draw(&mut digests, params.parties)
+            .take(params.opened)
+            .collect();
+        Self {
+            repetitions,
+            parties,
+        }
     }
 
     /// The length of a signature's first field: the digest, or in Picnic2 the two lists.
     pub(super) fn field_bytes(params: Params) -> usize {
-        if params.family == Family::Picnic2 { 4 * params.opened } else { params.digest_bytes() }
+        if params.family == Family::Picnic2 {
+            4 * params.opened
+        } else {
+            params.digest_bytes()
+        }
     }
 
     /// A signature's first field.
@@ -37,7 +46,10 @@ impl Challenge {
         if params.family != Family::Picnic2 {
             return digest.to_vec();
         }
-        let Self { repetitions, parties } = Self::expand(cpu, params, digest);
+        let Self {
+            repetitions,
+            parties,
+        } = Self::expand(cpu, params, digest);
         repetitions
             .into_iter()
             .chain(parties)
@@ -50,20 +62,29 @@ impl Challenge {
         if params.family != Family::Picnic2 {
             return Ok(Self::expand(cpu, params, field));
         }
-        let mut repetitions: Vec<usize> =
-            field.as_chunks().0.iter().map(|&pair| u16::from_le_bytes(pair).into()).collect();
+        let mut repetitions: Vec<usize> = field
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&pair| u16::from_le_bytes(pair).into())
+            .collect();
         let parties = repetitions.split_off(params.opened);
         for (place, index) in repetitions.iter().enumerate() {
             require(*index < params.repetitions && !repetitions[..place].contains(index))?;
         }
         require(parties.iter().all(|&party| party < params.parties))?;
-        Ok(Self { repetitions, parties })
+        Ok(Self {
+            repetitions,
+            parties,
+        })
     }
 
     /// The opened repetitions in ascending order, which is that of their proofs.
     pub(super) fn opened(&self) -> Vec<Opened> {
         let pairs = self.repetitions.iter().zip(&self.parties);
-        let mut opened: Vec<_> = pairs.map(|(&index, &hidden)| Opened { index, hidden }).collect();
+        let mut opened: Vec<_> = pairs
+            .map(|(&index, &hidden)| Opened { index, hidden })
+            .collect();
         opened.sort_unstable();
         opened
     }
@@ -75,7 +96,9 @@ fn draw(digests: impl Iterator<Item = Vec<u8>>, bound: usize) -> impl Iterator<I
     let chunks = digests.flat_map(move |digest| {
         (0..8 * digest.len() / width).map(move |chunk| {
             let bit = |index: usize| usize::from(digest[index / 8] >> (7 - index % 8) & 1);
-            (0..width).map(|place| bit(chunk * width + place) << place).sum()
+            (0..width)
+                .map(|place| bit(chunk * width + place) << place)
+                .sum()
         })
     });
     chunks.filter(move |&value| value < bound)

@@ -33,7 +33,11 @@ impl<Field> Proof<Field> {
     ) -> Result<Self, E> {
         Ok(Self {
             seeds: field(8 * params.seed_bytes() * params.parties.ilog2() as usize)?,
-            aux: field(if hidden == params.parties - 1 { 0 } else { params.instance.gates() })?,
+            aux: field(if hidden == params.parties - 1 {
+                0
+            } else {
+                params.instance.gates()
+            })?,
             masked_key: field(params.instance.block_bits())?,
             messages: field(params.message_bits)?,
             commitment: field(8 * params.digest_bytes())?,
@@ -44,8 +48,10 @@ impl<Field> Proof<Field> {
 impl<'a> Proof<&'a mut [u8]> {
     /// Takes the room for one proof from the front of `bytes`.
     pub(super) fn carve(params: Params, hidden: usize, bytes: &mut &'a mut [u8]) -> Self {
-        Self::lay_out(params, hidden, |bits| bytes.split_off_mut(..bits.div_ceil(8)).ok_or(()))
-            .expect("the signature was sized for its proofs")
+        Self::lay_out(params, hidden, |bits| {
+            bytes.split_off_mut(..bits.div_ceil(8)).ok_or(())
+        })
+        .expect("the signature was sized for its proofs")
     }
 }
 
@@ -58,7 +64,10 @@ impl<'a> Proof<&'a [u8]> {
     ) -> Result<Vec<(Opened, Self)>, Error> {
         let mut reader = Reader::new(bytes);
         let mut read = |hidden| Self::lay_out(params, hidden, |bits| reader.bits(bits));
-        opened.iter().map(|&opened| Ok((opened, read(opened.hidden)?))).collect()
+        opened
+            .iter()
+            .map(|&opened| Ok((opened, read(opened.hidden)?)))
+            .collect()
     }
 }
 
@@ -84,8 +93,11 @@ impl Layout {
     pub(super) fn new(params: Params, challenge: &Challenge) -> Self {
         let tree = Tree::new(params.repetitions);
         let seed_nodes = tree.seed_cover(&challenge.repetitions);
-        let proofs_bytes =
-            challenge.parties.iter().map(|&hidden| proof_bytes(params, hidden)).sum();
+        let proofs_bytes = challenge
+            .parties
+            .iter()
+            .map(|&hidden| proof_bytes(params, hidden))
+            .sum();
         Self {
             opened: challenge.opened(),
             total_bytes: bytes_before_proofs(params, seed_nodes.len()) + proofs_bytes,
@@ -126,6 +138,13 @@ impl<'a> Parsed<'a> {
         let merkle_digests = reader.bytes(layout.merkle_nodes.len() * params.digest_bytes())?;
         let proofs = reader.bytes(layout.proofs_bytes)?;
         Proof::read_all(params, &layout.opened, proofs)?;
-        Ok(Self { challenge, layout, salt, seeds, merkle_digests, proofs })
+        Ok(Self {
+            challenge,
+            layout,
+            salt,
+            seeds,
+            merkle_digests,
+            proofs,
+        })
     }
 }

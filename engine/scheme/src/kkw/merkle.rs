@@ -19,8 +19,10 @@ impl MerkleTree {
         given: impl IntoIterator<Item = (usize, &'a [u8])>,
     ) -> Self {
         let tree = Tree::new(context.params.repetitions);
-        let (digest_bytes, shake) =
-            (context.params.digest_bytes(), context.params.instance.level.shake());
+        let (digest_bytes, shake) = (
+            context.params.digest_bytes(),
+            context.params.instance.level.shake(),
+        );
         let mut digests = vec![0; tree.end() * digest_bytes];
         let mut known = vec![false; tree.end()];
         for (node, digest) in given {
@@ -37,7 +39,9 @@ impl MerkleTree {
             // The known answers hash an absent right child as zeros, unless it would be the node
             // just past the last leaf. These chunks do the same: only the final one can be short.
             let children = below.chunks(2 * digest_bytes);
-            let rows = inputs.chunks_exact_mut(input_bytes).zip(children.zip(outputs));
+            let rows = inputs
+                .chunks_exact_mut(input_bytes)
+                .zip(children.zip(outputs));
             context.cpu.shake(parents.zip(rows).filter_map(
                 |(node, (input, (children, output)))| {
                     known[2 * node + 1].then(|| {
@@ -52,7 +56,10 @@ impl MerkleTree {
                 },
             ));
         }
-        Self { digest_bytes, digests }
+        Self {
+            digest_bytes,
+            digests,
+        }
     }
 
     pub(super) fn node(&self, node: usize) -> &[u8] {

@@ -48,14 +48,24 @@ impl Params {
     pub(crate) fn of(set: ParameterSet) -> Self {
         let instance = set.instance();
         let ((repetitions, opened), message_bits) = if instance.full {
-            ([(250, 36), (419, 52), (601, 68)][instance.level as usize], instance.gates())
+            (
+                [(250, 36), (419, 52), (601, 68)][instance.level as usize],
+                instance.gates(),
+            )
         } else {
             // Picnic2's parties also broadcast their shares of the output mask.
             let counts = [(343, 27), (570, 39), (803, 50)][instance.level as usize];
             (counts, instance.gates() + instance.block_bits())
         };
         let parties = party_count(instance);
-        Self { family: set.family(), instance, repetitions, opened, parties, message_bits }
+        Self {
+            family: set.family(),
+            instance,
+            repetitions,
+            opened,
+            parties,
+            message_bits,
+        }
     }
 
     fn seed_bytes(self) -> usize {
@@ -83,7 +93,12 @@ pub(crate) struct Context {
 
 impl Context {
     fn new(cpu: Cpu, key: &VerifyingKey, salt: Salt) -> Self {
-        Self { cpu, params: Params::of(key.parameter_set()), key: key.clone(), salt }
+        Self {
+            cpu,
+            params: Params::of(key.parameter_set()),
+            key: key.clone(),
+            salt,
+        }
     }
 
     /// The input of the challenge hash, up to the message (section 7.1, step 6).
@@ -93,7 +108,10 @@ impl Context {
         root: &[u8],
     ) -> Vec<u8> {
         let digests = preprocessing.map(|digest| &digest[..self.params.digest_bytes()]);
-        digests.chain([root, &self.salt, self.key.body()]).collect::<Vec<_>>().concat()
+        digests
+            .chain([root, &self.salt, self.key.body()])
+            .collect::<Vec<_>>()
+            .concat()
     }
 }
 
@@ -121,7 +139,10 @@ pub(crate) struct Commitment {
 }
 
 impl Commitment {
-    pub(crate) const BLANK: Self = Self { preprocessing: [0; MAX_DIGEST], online: [0; MAX_DIGEST] };
+    pub(crate) const BLANK: Self = Self {
+        preprocessing: [0; MAX_DIGEST],
+        online: [0; MAX_DIGEST],
+    };
 }
 
 /// A repetition for the signer to rebuild, and where its proof goes.

@@ -64,7 +64,11 @@ impl<L: Lanes, S: Sizes> Parties<L, S> {
             for lane in 0..L::WIDTH {
                 let (opened, proof) = in_lane(proofs, lane);
                 let seed = &proof.seeds[height * S::SEED_BYTES..][..S::SEED_BYTES];
-                write_lane(&mut self.seeds[Self::sibling(opened.hidden, height)], lane, seed);
+                write_lane(
+                    &mut self.seeds[Self::sibling(opened.hidden, height)],
+                    lane,
+                    seed,
+                );
             }
             if height > 0 {
                 self.expand(Self::DEPTH - height);

@@ -31,8 +31,13 @@ pub(crate) fn prove(
 ) -> Result<Committed, Error> {
     let begun = Arc::new(Begun::new(cpu, key, seeds));
     let (shared, count) = (Arc::clone(&begun), begun.context.params.repetitions);
-    let parts = split(executor, count, TASKS_PER_THREAD, move |range| shared.commit(range));
-    let parts: Vec<_> = parts.into_iter().collect::<Option<_>>().ok_or(Error::Fault)?;
+    let parts = split(executor, count, TASKS_PER_THREAD, move |range| {
+        shared.commit(range)
+    });
+    let parts: Vec<_> = parts
+        .into_iter()
+        .collect::<Option<_>>()
+        .ok_or(Error::Fault)?;
     Ok(Committed::new(begun, parts.concat()))
 }
 
@@ -44,15 +49,22 @@ pub(crate) fn prove_on(
     accelerator: &dyn Accelerator,
 ) -> Result<Committed, Error> {
     let begun = Begun::new(cpu, key, seeds);
-    let (count, width) = (begun.context.params.repetitions, begun.context.params.digest_bytes());
+    let (count, width) = (
+        begun.context.params.repetitions,
+        begun.context.params.digest_bytes(),
+    );
     let digests = accelerator.commit(&Job {
         set: key.public.parameter_set(),
         salt: &begun.context.salt,
         key: &key.secret,
         sbox_inputs: &Zeroizing::new(key.sbox_inputs.to_bytes()),
-        seeds: (0..count).map(|index| begun.seeds.repetition(index).seed).collect(),
+        seeds: (0..count)
+            .map(|index| begun.seeds.repetition(index).seed)
+            .collect(),
     });
-    let digests = digests.filter(|bytes| bytes.len() == 2 * width * count).ok_or(Error::Fault)?;
+    let digests = digests
+        .filter(|bytes| bytes.len() == 2 * width * count)
+        .ok_or(Error::Fault)?;
     let commitments = digests.chunks_exact(2 * width).map(|pair| {
         let mut commitment = Commitment::BLANK;
         commitment.preprocessing[..width].copy_from_slice(&pair[..width]);
@@ -72,8 +84,9 @@ pub(crate) fn commit_for_comparison(
 ) -> Committed {
     let begun = Begun::new(cpu, key, seeds);
     let context = &begun.context;
-    let repetitions: Vec<_> =
-        (0..context.params.repetitions).map(|index| begun.seeds.repetition(index)).collect();
+    let repetitions: Vec<_> = (0..context.params.repetitions)
+        .map(|index| begun.seeds.repetition(index))
+        .collect();
     let commitments = cpu.run(crate::picnic3::Compared {
         context,
         key,
@@ -95,7 +108,12 @@ impl Begun {
     fn new(cpu: Cpu, key: &Arc<KeyPair>, Seeds { salt, secret: root }: Seeds) -> Self {
         let context = Context::new(cpu, &key.public, salt);
         let seeds = SeedTree::grow(&context, [(0, &*root)], |_| true);
-        Self { context, key: Arc::clone(key), root, seeds }
+        Self {
+            context,
+            key: Arc::clone(key),
+            root,
+            seeds,
+        }
     }
 
     /// Step 4.
@@ -107,8 +125,13 @@ impl Begun {
     /// The proofs of `opened` (step 9), with the commitments that the rebuilt repetitions give.
     fn open(&self, seeds: &SeedTree, opened: &[Opened]) -> Option<(Wiped<u8>, Vec<Commitment>)> {
         let params = self.context.params;
-        let mut proofs =
-            Wiped::new(0, opened.iter().map(|one| proof_bytes(params, one.hidden)).sum());
+        let mut proofs = Wiped::new(
+            0,
+            opened
+                .iter()
+                .map(|one| proof_bytes(params, one.hidden))
+                .sum(),
+        );
         let mut room = &mut *proofs;
         let mut openings: Vec<_> = (opened.iter())
             .map(|&Opened { index, hidden }| Opening {
@@ -134,11 +157,20 @@ impl Committed {
     fn new(begun: Arc<Begun>, commitments: Vec<Commitment>) -> Self {
         let context = &begun.context;
         let leaves = Tree::new(commitments.len()).leaf(0)..;
-        let merkle =
-            MerkleTree::build(context, leaves.zip(commitments.iter().map(|one| &one.online[..])));
-        let transcript =
-            context.transcript(commitments.iter().map(|one| &one.preprocessing), merkle.node(0));
-        Self { begun, commitments, merkle, transcript }
+        let merkle = MerkleTree::build(
+            context,
+            leaves.zip(commitments.iter().map(|one| &one.online[..])),
+        );
+        let transcript = context.transcript(
+            commitments.iter().map(|one| &one.preprocessing),
+            merkle.node(0),
+        );
+        Self {
+            begun,
+            commitments,
+            merkle,
+            transcript,
+        }
     }
 }
 
@@ -158,15 +190,22 @@ impl Pending<Vec<u8>> for Committed {
         let leaves = layout.opened.iter().map(|one| tree.leaf(one.index));
         let needed = leaves.chain(layout.seed_nodes.iter().copied());
         let parents = tree.paths(needed.map(|node| (node - 1) / 2));
-        let seeds =
-            Arc::new(SeedTree::grow(context, [(0, &*self.begun.root)], |node| parents[node]));
+        let seeds = Arc::new(SeedTree::grow(context, [(0, &*self.begun.root)], |node| {
+            parents[node]
+        }));
 
-        let (begun, shared, opened) =
-            (Arc::clone(&self.begun), Arc::clone(&seeds), layout.opened.clone());
+        let (begun, shared, opened) = (
+            Arc::clone(&self.begun),
+            Arc::clone(&seeds),
+            layout.opened.clone(),
+        );
         let parts = split(executor, opened.len(), TASKS_PER_THREAD, move |range| {
             begun.open(&shared, &opened[range])
         });
-        let parts: Vec<_> = parts.into_iter().collect::<Option<_>>().ok_or(Error::Fault)?;
+        let parts: Vec<_> = parts
+            .into_iter()
+            .collect::<Option<_>>()
+            .ok_or(Error::Fault)?;
 
         let rebuilt = parts.iter().flat_map(|(_, commitments)| commitments);
         let mut agree = subtle::Choice::from(1);
@@ -182,7 +221,12 @@ impl Pending<Vec<u8>> for Committed {
         let challenge = Challenge::field(context.cpu, params, digest);
         let mut fields = vec![&challenge[..], &context.salt];
         fields.extend(layout.seed_nodes.iter().map(|&node| seeds.node(node)));
-        fields.extend(layout.merkle_nodes.iter().map(|&node| self.merkle.node(node)));
+        fields.extend(
+            layout
+                .merkle_nodes
+                .iter()
+                .map(|&node| self.merkle.node(node)),
+        );
         fields.extend(parts.iter().map(|(proofs, _)| &**proofs));
         Ok(fields.concat())
     }
@@ -195,8 +239,11 @@ mod tests {
     use super::*;
     use crate::{Inline, ParameterSet};
 
-    const SETS: [ParameterSet; 3] =
-        [ParameterSet::Picnic3L1Ds, ParameterSet::Picnic3L3Ds, ParameterSet::Picnic3L5Ds];
+    const SETS: [ParameterSet; 3] = [
+        ParameterSet::Picnic3L1Ds,
+        ParameterSet::Picnic3L3Ds,
+        ParameterSet::Picnic3L5Ds,
+    ];
 
     fn key(set: ParameterSet) -> KeyPair {
         let block = |period| Bits::from_fn(set.instance().block_bits(), |bit| bit % period == 0);
@@ -205,7 +252,14 @@ mod tests {
 
     fn begin(key: KeyPair, root: u8) -> Begun {
         let secret = Wiped::new(root, key.public.parameter_set().level().seed_bytes());
-        Begun::new(Cpu::best(), &Arc::new(key), Seeds { salt: [7; 32], secret })
+        Begun::new(
+            Cpu::best(),
+            &Arc::new(key),
+            Seeds {
+                salt: [7; 32],
+                secret,
+            },
+        )
     }
 
     /// Signs for a fixed challenge, after `fault` has seen the commitments and the opened indices.
@@ -213,7 +267,10 @@ mod tests {
         let params = begun.context.params;
         let digest = vec![0x3c; params.digest_bytes()];
         let mut commitments = begun.commit(0..params.repetitions).unwrap();
-        fault(&mut commitments, &Challenge::expand(Cpu::best(), params, &digest).repetitions);
+        fault(
+            &mut commitments,
+            &Challenge::expand(Cpu::best(), params, &digest).repetitions,
+        );
         Box::new(Committed::new(Arc::new(begun), commitments)).finish(&digest, &Inline)
     }
 
@@ -223,7 +280,10 @@ mod tests {
             assert!(sign(begin(key(set), 1), |_, _| ()).is_ok());
             for nth in 0..begin(key(set), 1).context.params.opened {
                 let result = sign(begin(key(set), 1), |commitments, opened| {
-                    let Commitment { preprocessing, online } = &mut commitments[opened[nth]];
+                    let Commitment {
+                        preprocessing,
+                        online,
+                    } = &mut commitments[opened[nth]];
                     let digest = if nth % 2 == 0 { preprocessing } else { online };
                     digest[nth % set.level().digest_bytes()] ^= 1;
                 });
@@ -236,7 +296,10 @@ mod tests {
     #[test]
     fn repetitions_made_from_zeroed_seeds_release_nothing() {
         for set in SETS {
-            let faulty = Begun { seeds: begin(key(set), 0).seeds, ..begin(key(set), 1) };
+            let faulty = Begun {
+                seeds: begin(key(set), 0).seeds,
+                ..begin(key(set), 1)
+            };
             assert_eq!(sign(faulty, |_, _| ()), Err(Error::Fault));
         }
     }

@@ -22,8 +22,10 @@ impl SeedTree {
         wanted: impl Fn(usize) -> bool,
     ) -> Self {
         let tree = Tree::new(context.params.repetitions);
-        let (seed_bytes, shake) =
-            (context.params.seed_bytes(), context.params.instance.level.shake());
+        let (seed_bytes, shake) = (
+            context.params.seed_bytes(),
+            context.params.instance.level.shake(),
+        );
         let mut seeds = Wiped::new(0, (tree.end() + 1) * seed_bytes);
         let mut known = vec![false; tree.end() + 1];
         for (node, seed) in given {
@@ -37,22 +39,29 @@ impl SeedTree {
         for depth in 0..tree.depth {
             let parents = tree.level(depth);
             let (above, below) = seeds.split_at_mut((2 * parents.start + 1) * seed_bytes);
-            let rows =
-                inputs.chunks_exact_mut(input_bytes).zip(below.chunks_exact_mut(2 * seed_bytes));
-            context.cpu.shake(parents.zip(rows).filter_map(|(node, (input, children))| {
-                (known[node] && wanted(node)).then(|| {
-                    known[2 * node + 1..][..2].fill(true);
-                    let seed = &above[node * seed_bytes..][..seed_bytes];
-                    let node = (node as u16).to_le_bytes();
-                    Stream::new(
-                        shake,
-                        join(input, [&[1], seed, &context.salt, &[0, 0], &node]),
-                        children,
-                    )
-                })
-            }));
+            let rows = inputs
+                .chunks_exact_mut(input_bytes)
+                .zip(below.chunks_exact_mut(2 * seed_bytes));
+            context
+                .cpu
+                .shake(parents.zip(rows).filter_map(|(node, (input, children))| {
+                    (known[node] && wanted(node)).then(|| {
+                        known[2 * node + 1..][..2].fill(true);
+                        let seed = &above[node * seed_bytes..][..seed_bytes];
+                        let node = (node as u16).to_le_bytes();
+                        Stream::new(
+                            shake,
+                            join(input, [&[1], seed, &context.salt, &[0, 0], &node]),
+                            children,
+                        )
+                    })
+                }));
         }
-        Self { tree, seed_bytes, seeds }
+        Self {
+            tree,
+            seed_bytes,
+            seeds,
+        }
     }
 
     pub(crate) fn node(&self, node: usize) -> &[u8] {
@@ -60,7 +69,10 @@ impl SeedTree {
     }
 
     pub(crate) fn repetition(&self, index: usize) -> Repetition<'_> {
-        Repetition { index, seed: self.node(self.tree.leaf(index)) }
+        Repetition {
+            index,
+            seed: self.node(self.tree.leaf(index)),
+        }
     }
 }
 

@@ -13,7 +13,10 @@ pub(crate) struct Tree {
 
 impl Tree {
     pub(crate) fn new(leaves: usize) -> Self {
-        Self { leaves, depth: leaves.next_power_of_two().ilog2() }
+        Self {
+            leaves,
+            depth: leaves.next_power_of_two().ilog2(),
+        }
     }
 
     /// The node of leaf `index`.
@@ -59,7 +62,11 @@ impl Tree {
                 let sibling = (((self.leaf(index) + 1) >> height) ^ 1) - 1;
                 if self.has(sibling) && !std::mem::replace(&mut settled[sibling], true) {
                     let above_final_leaf = 2 * sibling + 2 == self.end();
-                    cover.push(if above_final_leaf { 2 * sibling + 1 } else { sibling });
+                    cover.push(if above_final_leaf {
+                        2 * sibling + 1
+                    } else {
+                        sibling
+                    });
                 }
             }
         }
@@ -73,7 +80,9 @@ impl Tree {
         while let Some(node) = stack.pop() {
             if on_path[node] {
                 stack.extend(
-                    [2 * node + 2, 2 * node + 1].into_iter().filter(|&node| self.has(node)),
+                    [2 * node + 2, 2 * node + 1]
+                        .into_iter()
+                        .filter(|&node| self.has(node)),
                 );
             } else {
                 cover.push(node);

@@ -38,19 +38,27 @@ pub(crate) fn verify(
     let mut preprocessed = preprocessed.iter();
     let commitments = (0..params.repetitions).filter_map(|index| {
         let replayed = replayed_in_order.next_if(|(opened, _)| opened.index == index);
-        replayed.map(|(_, commitment)| commitment).or_else(|| preprocessed.next())
+        replayed
+            .map(|(_, commitment)| commitment)
+            .or_else(|| preprocessed.next())
     });
 
     // Step 4.
     let tree = Tree::new(params.repetitions);
-    let leaves =
-        opened.iter().zip(&replayed).map(|(at, one)| (tree.leaf(at.index), &one.online[..]));
+    let leaves = opened
+        .iter()
+        .zip(&replayed)
+        .map(|(at, one)| (tree.leaf(at.index), &one.online[..]));
     let digests = parsed.merkle_digests.chunks_exact(params.digest_bytes());
     let cover = parsed.layout.merkle_nodes.iter().copied().zip(digests);
     let merkle = MerkleTree::build(&context, leaves.chain(cover));
 
     let transcript = context.transcript(commitments.map(|one| &one.preprocessing), merkle.node(0));
-    Ok(Recomputed { context, claimed: parsed.challenge.to_vec(), transcript })
+    Ok(Recomputed {
+        context,
+        claimed: parsed.challenge.to_vec(),
+        transcript,
+    })
 }
 
 /// Step 3 for the opened repetitions.
@@ -59,11 +67,16 @@ fn replay(
     parsed: &Parsed,
     executor: &dyn Executor,
 ) -> Result<Vec<Commitment>, Error> {
-    let (context, opened, bytes) =
-        (context.clone(), parsed.layout.opened.clone(), parsed.proofs.to_vec());
+    let (context, opened, bytes) = (
+        context.clone(),
+        parsed.layout.opened.clone(),
+        parsed.proofs.to_vec(),
+    );
     let parts = split(executor, opened.len(), TASKS_PER_THREAD, move |range| {
         let proofs = Proof::read_all(context.params, &opened, &bytes)?;
-        Work::Replay(&proofs[range]).run(&context).ok_or(Error::InvalidSignature)
+        Work::Replay(&proofs[range])
+            .run(&context)
+            .ok_or(Error::InvalidSignature)
     });
     Ok(parts.into_iter().collect::<Result<Vec<_>, _>>()?.concat())
 }
@@ -75,17 +88,29 @@ fn preprocess(
     executor: &dyn Executor,
 ) -> Result<Vec<Commitment>, Error> {
     let (params, layout) = (context.params, &parsed.layout);
-    let given =
-        layout.seed_nodes.iter().copied().zip(parsed.seeds.chunks_exact(params.seed_bytes()));
+    let given = layout
+        .seed_nodes
+        .iter()
+        .copied()
+        .zip(parsed.seeds.chunks_exact(params.seed_bytes()));
     let seeds = SeedTree::grow(context, given, |_| true);
     let unopened: Vec<_> = (0..params.repetitions)
-        .filter(|index| layout.opened.binary_search_by_key(index, |opened| opened.index).is_err())
+        .filter(|index| {
+            layout
+                .opened
+                .binary_search_by_key(index, |opened| opened.index)
+                .is_err()
+        })
         .collect();
     let context = context.clone();
     let parts = split(executor, unopened.len(), TASKS_PER_THREAD, move |range| {
-        let repetitions: Vec<_> =
-            unopened[range].iter().map(|&index| seeds.repetition(index)).collect();
-        Work::Preprocess(&repetitions).run(&context).ok_or(Error::InvalidSignature)
+        let repetitions: Vec<_> = unopened[range]
+            .iter()
+            .map(|&index| seeds.repetition(index))
+            .collect();
+        Work::Preprocess(&repetitions)
+            .run(&context)
+            .ok_or(Error::InvalidSignature)
     });
     Ok(parts.into_iter().collect::<Result<Vec<_>, _>>()?.concat())
 }

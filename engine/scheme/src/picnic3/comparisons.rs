@@ -45,7 +45,11 @@ impl Compared<'_> {
     #[inline(always)]
     fn in_two_phases<L: Lanes, S: Sizes>(&self, out: &mut [Commitment]) {
         let mut group = Group::<L, S>::new(self.context);
-        for (repetitions, out) in self.repetitions.chunks(L::WIDTH).zip(out.chunks_mut(L::WIDTH)) {
+        for (repetitions, out) in self
+            .repetitions
+            .chunks(L::WIDTH)
+            .zip(out.chunks_mut(L::WIDTH))
+        {
             group.prove_in_two_phases(self.key, &|lane| *in_lane(repetitions, lane), out);
         }
     }
@@ -73,12 +77,17 @@ impl Compared<'_> {
                     tapes: tapes.clone(),
                     sizes: PhantomData,
                 };
-                (Box::new(move || drop(sender.send(task.run()))) as Task, receiver)
+                (
+                    Box::new(move || drop(sender.send(task.run()))) as Task,
+                    receiver,
+                )
             })
             .unzip();
         executor.run(tasks);
-        let rounds: Vec<_> =
-            results.iter().map(|result| result.recv().expect("a task panicked")).collect();
+        let rounds: Vec<_> = results
+            .iter()
+            .map(|result| result.recv().expect("a task panicked"))
+            .collect();
 
         for (number, (parties, out)) in groups.iter_mut().zip(out.chunks_mut(L::WIDTH)).enumerate()
         {
@@ -142,8 +151,10 @@ impl<L: Lanes, S: Sizes> OneRound<L, S> {
     #[inline(always)]
     fn compute(&self, tapes: &[Tape<L>], blocks: &mut Blocks<L>) {
         let (round, sum) = (self.round, Tape::sum::<S>(tapes));
-        let (matrices, masks) =
-            (&Constants::of(S::INSTANCE).rounds[round], round_of::<L, S>(&sum.masks, round));
+        let (matrices, masks) = (
+            &Constants::of(S::INSTANCE).rounds[round],
+            round_of::<L, S>(&sum.masks, round),
+        );
         let mut outputs = super::merged::output_mask::<L, S>(matrices, &sum.masks, round);
         let mut inputs =
             round_of::<L, S>(&splat_words::<L, 16>(self.key.sbox_inputs.words()), round);
@@ -152,7 +163,10 @@ impl<L: Lanes, S: Sizes> OneRound<L, S> {
             *output = *output ^ linear_part(&masks, index);
         }
         blocks[AUX] = round_of::<L, S>(&sum.helpers, round);
-        xor_into(&mut blocks[AUX], &round_of::<L, S>(&tapes[LAST_PARTY].helpers, round));
+        xor_into(
+            &mut blocks[AUX],
+            &round_of::<L, S>(&tapes[LAST_PARTY].helpers, round),
+        );
         for (index, aux) in blocks[AUX].iter_mut().enumerate() {
             *aux = (*aux ^ exchange_gates_and_outputs(&outputs, index))
                 .xor_and(left_inputs(&masks, index), right_inputs(&masks, index));

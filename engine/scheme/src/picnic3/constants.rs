@@ -61,7 +61,9 @@ impl Constants {
             let rounds = std::array::from_fn(|index| {
                 let round = &cipher.rounds()[index];
                 let inverse_linear = invert(&round.linear);
-                let first_mask = inverse_linear.times(&round.key_matrix).times(&inverse_whitening);
+                let first_mask = inverse_linear
+                    .times(&round.key_matrix)
+                    .times(&inverse_whitening);
                 Round {
                     linear: Columns::new(&round.linear),
                     inverse_linear: Columns::new(&inverse_linear),

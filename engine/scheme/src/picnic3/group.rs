@@ -176,7 +176,8 @@ impl<L: Lanes, S: Sizes> Group<'_, L, S> {
                     masked_key,
                     &splat_block(key.plaintext()),
                 );
-                self.check.expect_equal(&output, &splat_block(key.ciphertext()));
+                self.check
+                    .expect_equal(&output, &splat_block(key.ciphertext()));
                 let broadcast = Broadcast::new(&masked_inputs);
                 self.commit_to_views(masked_key, &broadcast, out);
                 broadcast

@@ -44,7 +44,10 @@ pub(super) fn fix_last_party<L: Lanes, S: Sizes>(
             let helpers = &mut tapes[LAST_PARTY].helpers[..words];
             for (index, helper) in helpers.iter_mut().enumerate() {
                 *helper = helper
-                    .xor3(sum.helpers[index], exchange_gates_and_outputs(&outputs[..words], index))
+                    .xor3(
+                        sum.helpers[index],
+                        exchange_gates_and_outputs(&outputs[..words], index),
+                    )
                     .xor_and(left_inputs(masks, index), right_inputs(masks, index));
             }
             sum.masks
@@ -60,7 +63,9 @@ pub(super) fn output_mask<L: Lanes, S: Sizes>(
     round: usize,
 ) -> Block<L> {
     let mut output = [L::ZERO; _];
-    matrices.first_mask.multiply_add::<L, S>(&mut output, &round_of::<L, S>(masks, 0));
+    matrices
+        .first_mask
+        .multiply_add::<L, S>(&mut output, &round_of::<L, S>(masks, 0));
     if round + 1 < ROUNDS {
         matrices
             .inverse_linear
@@ -77,7 +82,9 @@ pub(super) fn mask_key<L: Lanes, S: Sizes>(
     constants: &Constants,
 ) -> Block<L> {
     let mut masked = splat_block(&key.secret);
-    constants.inverse_whitening.multiply_add::<L, S>(&mut masked, &round_of::<L, S>(masks, 0));
+    constants
+        .inverse_whitening
+        .multiply_add::<L, S>(&mut masked, &round_of::<L, S>(masks, 0));
     masked
 }
 
@@ -104,7 +111,11 @@ impl<L: Lanes, S: Sizes> Broadcast<L, S> {
         for index in 0..S::GATE_WORDS {
             (left[index], right[index]) = (left_inputs(inputs, index), right_inputs(inputs, index));
         }
-        Self { left, right, sizes: PhantomData }
+        Self {
+            left,
+            right,
+            sizes: PhantomData,
+        }
     }
 
     /// What the party with `tape` broadcasts (section 7.5.2), as a byte string.

@@ -23,7 +23,9 @@ pub(super) fn simulate<L: Lanes, S: Sizes>(
     let (n, words) = (S::BLOCK_BITS, S::BLOCK_WORDS);
     let mut sbox_inputs = [L::ZERO; _];
     let mut state = *plaintext;
-    constants.whitening.multiply_add::<L, S>(&mut state, masked_key);
+    constants
+        .whitening
+        .multiply_add::<L, S>(&mut state, masked_key);
     for (number, round) in constants.rounds.iter().enumerate() {
         bits::copy(&mut sbox_inputs, n * number, &state, 0, n);
         let masks = round_of::<L, S>(&sum.masks, number);

@@ -15,7 +15,10 @@ pub(super) struct Tape<L> {
 }
 
 impl<L: Lanes> Tape<L> {
-    pub(super) const ZERO: Self = Self { masks: [L::ZERO; _], helpers: [L::ZERO; _] };
+    pub(super) const ZERO: Self = Self {
+        masks: [L::ZERO; _],
+        helpers: [L::ZERO; _],
+    };
 
     /// Derives the tapes. Each round takes a block of mask shares, then a block of helper bits.
     #[inline(always)]

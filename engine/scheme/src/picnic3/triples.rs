@@ -39,8 +39,14 @@ pub(super) fn linear_part<L: Lanes>(string: &[L], index: usize) -> L {
 fn shuffle<L: Lanes>(string: &[L], index: usize, sources: [isize; 3]) -> L {
     let start = 64 * index.cast_signed();
     (window(string, start + sources[0]) & L::splat(places(0, index)))
-        .xor_and(window(string, start + sources[1] - 1), L::splat(places(1, index)))
-        .xor_and(window(string, start + sources[2] - 2), L::splat(places(2, index)))
+        .xor_and(
+            window(string, start + sources[1] - 1),
+            L::splat(places(1, index)),
+        )
+        .xor_and(
+            window(string, start + sources[2] - 2),
+            L::splat(places(2, index)),
+        )
 }
 
 /// The bits of word `index` that are at `place` in their triple.

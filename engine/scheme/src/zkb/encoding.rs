@@ -50,7 +50,11 @@ pub(super) fn hidden_party(trit: u8) -> usize {
 }
 
 fn signature_bytes(params: Params, trits: impl Iterator<Item = u8>) -> usize {
-    let Params { instance, repetitions, .. } = params;
+    let Params {
+        instance,
+        repetitions,
+        ..
+    } = params;
     let fixed =
         instance.level.digest_bytes() + instance.gate_bytes() + 2 * instance.level.seed_bytes();
     let share = |trit| if trit == 0 { 0 } else { instance.block_bytes() };
@@ -71,7 +75,10 @@ fn swap_bits(pair: u8) -> u8 {
 pub(super) fn write_head(params: Params, trits: &[u8], salt: &Salt) -> Vec<u8> {
     let mut signature = Vec::with_capacity(signature_bytes(params, trits.iter().copied()));
     let pack = |four: &[u8]| {
-        four.iter().zip([6, 4, 2, 0]).map(|(&trit, shift)| swap_bits(trit) << shift).sum::<u8>()
+        four.iter()
+            .zip([6, 4, 2, 0])
+            .map(|(&trit, shift)| swap_bits(trit) << shift)
+            .sum::<u8>()
     };
     signature.extend(trits.chunks(4).map(pack));
     signature.extend(salt);
@@ -99,6 +106,10 @@ impl<'a> Parsed<'a> {
         for &trit in &trits {
             proofs.push(Proof::read(params, trit, &mut reader)?);
         }
-        Ok(Self { trits, salt, proofs })
+        Ok(Self {
+            trits,
+            salt,
+            proofs,
+        })
     }
 }

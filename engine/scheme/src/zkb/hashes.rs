@@ -31,7 +31,11 @@ impl<L: Lanes> View<L> {
         swap_bytes(&mut key);
         swap_bytes(&mut transcript);
         swap_bytes(&mut output);
-        Self { key, transcript, output }
+        Self {
+            key,
+            transcript,
+            output,
+        }
     }
 }
 
@@ -51,16 +55,29 @@ impl<'a, L: Lanes, S: Sizes> Party<'a, L, S> {
     ) -> Self {
         let mut seed = [L::ZERO; _];
         for lane in 0..L::WIDTH {
-            write_lane(&mut seed, lane, &seed_of(*in_lane(repetitions, lane))[..S::SEED_BYTES]);
+            write_lane(
+                &mut seed,
+                lane,
+                &seed_of(*in_lane(repetitions, lane))[..S::SEED_BYTES],
+            );
         }
-        Self { number, repetitions, seed, sizes: PhantomData }
+        Self {
+            number,
+            repetitions,
+            seed,
+            sizes: PhantomData,
+        }
     }
 
     /// The key share and the gates' random bits, as bit strings. The last party's tape has no key
     /// share, and gives zero for it.
     #[inline(always)]
     pub(super) fn tape(&self, salt: &Block<L>) -> (Block<L>, Gates<L>) {
-        if self.number == 2 { self.tape_with::<false>(salt) } else { self.tape_with::<true>(salt) }
+        if self.number == 2 {
+            self.tape_with::<false>(salt)
+        } else {
+            self.tape_with::<true>(salt)
+        }
     }
 
     #[inline(always)]
@@ -179,5 +196,7 @@ pub(super) fn splat_salt<L: Lanes>(context: &Context) -> Block<L> {
 /// (section 6.4.2).
 #[inline(always)]
 pub(super) fn product_share<L: Lanes>(a: [L; 2], b: [L; 2], random: [L; 2]) -> L {
-    (random[0] ^ random[1]).xor_and(a[0], b[0] ^ b[1]).xor_and(a[1], b[0])
+    (random[0] ^ random[1])
+        .xor_and(a[0], b[0] ^ b[1])
+        .xor_and(a[1], b[0])
 }

@@ -36,7 +36,11 @@ pub(crate) struct Params {
 impl Params {
     pub(crate) fn of(set: ParameterSet) -> Self {
         let repetitions = [219, 329, 438][set.level() as usize];
-        Self { instance: set.instance(), repetitions, unruh: set.family() == Family::Unruh }
+        Self {
+            instance: set.instance(),
+            repetitions,
+            unruh: set.family() == Family::Unruh,
+        }
     }
 
     /// The bytes of all parties' seeds, by repetition and then by party.
@@ -46,7 +50,11 @@ impl Params {
 
     /// The length of `party`'s second commitment. Only the last party's covers a key share.
     fn unruh_bytes(self, party: usize) -> usize {
-        let share = if party == 2 { self.instance.block_bytes() } else { 0 };
+        let share = if party == 2 {
+            self.instance.block_bytes()
+        } else {
+            0
+        };
         if self.unruh {
             self.instance.level.seed_bytes() + self.instance.gate_bytes() + share
         } else {

@@ -25,16 +25,30 @@ pub(crate) fn prove(
     executor: &dyn Executor,
 ) -> Result<Simulated, Error> {
     let params = Params::of(key.public.parameter_set());
-    let context = Context { params, key: key.public.clone(), salt: seeds.salt };
-    let begun = Arc::new(Begun { context, key: Arc::clone(key), seeds: seeds.secret });
-    let shared = Arc::clone(&begun);
-    let parts = split(executor, params.repetitions, TASKS_PER_THREAD, move |range| {
-        cpu.run(Simulate(&shared, range))
+    let context = Context {
+        params,
+        key: key.public.clone(),
+        salt: seeds.salt,
+    };
+    let begun = Arc::new(Begun {
+        context,
+        key: Arc::clone(key),
+        seeds: seeds.secret,
     });
+    let shared = Arc::clone(&begun);
+    let parts = split(
+        executor,
+        params.repetitions,
+        TASKS_PER_THREAD,
+        move |range| cpu.run(Simulate(&shared, range)),
+    );
     Ok(Simulated {
         cpu,
         begun,
-        parts: parts.into_iter().collect::<Option<_>>().ok_or(Error::Fault)?,
+        parts: parts
+            .into_iter()
+            .collect::<Option<_>>()
+            .ok_or(Error::Fault)?,
     })
 }
 
@@ -102,7 +116,9 @@ fn simulate<L: Lanes, S: Sizes>(begun: &Begun, repetitions: Range<usize>) -> Opt
                     Party::<L, S>::new(number, group, |index| begun.seed(index, number))
                         .tape(&salt);
                 xor_into(&mut last_share, &key);
-                share.key.set(place, if number == 2 { &last_share } else { &key });
+                share
+                    .key
+                    .set(place, if number == 2 { &last_share } else { &key });
                 gates.set(place, &random);
             }
         }
@@ -165,7 +181,9 @@ pub(crate) struct Simulated {
 
 impl Pending<Vec<u8>> for Simulated {
     fn transcript(&self) -> Vec<&[u8]> {
-        self.begun.context.transcript(self.parts.iter().map(|part| &part.committed))
+        self.begun
+            .context
+            .transcript(self.parts.iter().map(|part| &part.committed))
     }
 
     /// Steps 5 and 6.
@@ -182,7 +200,11 @@ impl Pending<Vec<u8>> for Simulated {
                     unruh: part.committed.unruh.field(index, hidden),
                     transcript: part.transcripts.field(index, opened[1]),
                     seeds: opened.map(|party| self.begun.seed(index, party)),
-                    key_share: if hidden == 2 { &[] } else { part.key_shares.field(index, 2) },
+                    key_share: if hidden == 2 {
+                        &[]
+                    } else {
+                        part.key_shares.field(index, 2)
+                    },
                 };
                 proof.write(&mut signature);
             }

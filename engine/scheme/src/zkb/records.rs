@@ -59,7 +59,10 @@ impl Committed {
         Self {
             outputs: Column::new(repetitions, [params.instance.block_bytes(); 3]),
             commitments: Column::new(repetitions, [params.instance.level.digest_bytes(); 3]),
-            unruh: Column::new(repetitions, [0, 1, 2].map(|party| params.unruh_bytes(party))),
+            unruh: Column::new(
+                repetitions,
+                [0, 1, 2].map(|party| params.unruh_bytes(party)),
+            ),
         }
     }
 }

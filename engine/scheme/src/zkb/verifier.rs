@@ -32,18 +32,30 @@ pub(crate) fn verify(
 ) -> Result<Recomputed, Error> {
     let params = Params::of(key.parameter_set());
     let parsed = Parsed::read(params, signature)?;
-    let context = Context { params, key: key.clone(), salt: parsed.salt };
+    let context = Context {
+        params,
+        key: key.clone(),
+        salt: parsed.salt,
+    };
     let parts = if executor.threads() <= 1 {
         vec![cpu.run(Replay(&context, &parsed, 0..params.repetitions))]
     } else {
         // Other threads cannot borrow, so they get a copy to read for themselves.
         let (context, signature) = (context.clone(), signature.to_vec());
-        let parts = split(executor, params.repetitions, TASKS_PER_THREAD, move |range| {
-            Ok(cpu.run(Replay(&context, &Parsed::read(params, &signature)?, range)))
-        });
+        let parts = split(
+            executor,
+            params.repetitions,
+            TASKS_PER_THREAD,
+            move |range| Ok(cpu.run(Replay(&context, &Parsed::read(params, &signature)?, range))),
+        );
         parts.into_iter().collect::<Result<_, Error>>()?
     };
-    Ok(Recomputed { cpu, context, trits: parsed.trits, parts })
+    Ok(Recomputed {
+        cpu,
+        context,
+        trits: parsed.trits,
+        parts,
+    })
 }
 
 /// Steps 3a to 3c.
@@ -147,8 +159,14 @@ fn replay<L: Lanes, S: Sizes>(
                     lane,
                     &mut committed.outputs.field_mut(index, hidden)[..S::BLOCK_BYTES],
                 );
-                committed.commitments.field_mut(index, hidden).copy_from_slice(proof.commitment);
-                committed.unruh.field_mut(index, hidden).copy_from_slice(proof.unruh);
+                committed
+                    .commitments
+                    .field_mut(index, hidden)
+                    .copy_from_slice(proof.commitment);
+                committed
+                    .unruh
+                    .field_mut(index, hidden)
+                    .copy_from_slice(proof.unruh);
             }
         }
     }
@@ -164,7 +182,11 @@ fn gather<'a, L: Lanes, const WORDS: usize>(
 ) -> [L; WORDS] {
     let mut string = [L::ZERO; WORDS];
     for lane in 0..L::WIDTH {
-        write_lane(&mut string, lane, field(&parsed.proofs[*in_lane(group, lane)]));
+        write_lane(
+            &mut string,
+            lane,
+            field(&parsed.proofs[*in_lane(group, lane)]),
+        );
     }
     swap_bytes(&mut string);
     string

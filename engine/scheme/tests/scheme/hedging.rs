@@ -38,7 +38,11 @@ impl TryCryptoRng for FailsOnce {}
 fn the_traits_sign_one_message_differently_each_time() {
     for set in signing_sets() {
         let key = signing_key(set, 1);
-        let signatures = [key.sign(b""), key.sign(b""), key.sign_with_rng(&mut rng(1), b"")];
+        let signatures = [
+            key.sign(b""),
+            key.sign(b""),
+            key.sign_with_rng(&mut rng(1), b""),
+        ];
         assert!(signatures[0] != signatures[1] && signatures[1] != signatures[2]);
         for signature in signatures {
             let decoded = Signature::from(&signature.to_vec()[..]);
@@ -52,13 +56,20 @@ fn the_traits_sign_one_message_differently_each_time() {
 fn a_failed_random_source_fails_its_own_call() {
     let set = ParameterSet::Picnic3L1Ds;
     let failure = Error::Randomness("no entropy".into());
-    assert_eq!(SigningKey::generate_with_rng(set, &mut FailsOnce(false)).unwrap_err(), failure);
+    assert_eq!(
+        SigningKey::generate_with_rng(set, &mut FailsOnce(false)).unwrap_err(),
+        failure
+    );
     let key = signing_key(set, 1);
     assert!(key.try_sign_with_rng(&mut FailsOnce(false), b"").is_err());
     let items = [(&key, &b"a"[..]), (&key, b"b")];
     let results = Engine::best().sign_batch_with_rng(&items, &Inline, &mut FailsOnce(false));
     assert_eq!(results[0], Err(failure));
-    assert!(key.verifying_key().verify(b"b", results[1].as_ref().unwrap()).is_ok());
+    assert!(
+        key.verifying_key()
+            .verify(b"b", results[1].as_ref().unwrap())
+            .is_ok()
+    );
 }
 
 #[test]

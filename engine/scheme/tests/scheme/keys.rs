@@ -14,7 +14,9 @@ fn private_key_error(set: ParameterSet, bytes: &[u8]) -> KeyError {
     } else {
         SigningKey::from_bytes(bytes).map(drop)
     };
-    let Err(Error::Key(error)) = result else { panic!("{set}: {result:?}") };
+    let Err(Error::Key(error)) = result else {
+        panic!("{set}: {result:?}")
+    };
     error
 }
 
@@ -27,8 +29,14 @@ fn keys_survive_encoding_at_their_exact_lengths() {
             (private.len(), public.len()),
             (set.private_key_bytes(), set.public_key_bytes())
         );
-        assert_eq!(SigningKey::from_bytes(&private).unwrap().to_bytes(), private);
-        assert_eq!(&VerifyingKey::from_bytes(public).unwrap(), key.verifying_key());
+        assert_eq!(
+            SigningKey::from_bytes(&private).unwrap().to_bytes(),
+            private
+        );
+        assert_eq!(
+            &VerifyingKey::from_bytes(public).unwrap(),
+            key.verifying_key()
+        );
         assert_ne!(
             SigningKey::generate(set).unwrap().to_bytes(),
             SigningKey::generate(set).unwrap().to_bytes()
@@ -42,10 +50,15 @@ fn sets_that_leak_get_no_signing_key_even_with_hazmat_on() {
         let error = SigningKey::generate(set).unwrap_err();
         assert_eq!(error, Error::LeaksKey(set));
         assert!(
-            error.to_string().contains(&format!("picnic3-{}-ds", &set.name()[8..10])),
+            error
+                .to_string()
+                .contains(&format!("picnic3-{}-ds", &set.name()[8..10])),
             "{error}"
         );
-        assert!(matches!(SigningKey::from_bytes(&raw_keys(set, 1).0), Err(Error::LeaksKey(_))));
+        assert!(matches!(
+            SigningKey::from_bytes(&raw_keys(set, 1).0),
+            Err(Error::LeaksKey(_))
+        ));
     }
 }
 
@@ -55,8 +68,14 @@ fn unknown_identifiers_and_those_of_other_sets_are_rejected() {
     let (mut private, mut public) = raw_keys(set, 1);
     for identifier in [0, 13, 0x81, 0x86, 0x8a, 0xff] {
         (private[0], public[0]) = (identifier, identifier);
-        assert_eq!(VerifyingKey::from_bytes(&public), Err(KeyError::UnknownIdentifier(identifier)));
-        assert_eq!(private_key_error(set, &private), KeyError::UnknownIdentifier(identifier));
+        assert_eq!(
+            VerifyingKey::from_bytes(&public),
+            Err(KeyError::UnknownIdentifier(identifier))
+        );
+        assert_eq!(
+            private_key_error(set, &private),
+            KeyError::UnknownIdentifier(identifier)
+        );
     }
     for expected in ParameterSet::all() {
         let found = expected.identifier() ^ 0x80;
@@ -73,10 +92,22 @@ fn unknown_identifiers_and_those_of_other_sets_are_rejected() {
 #[test]
 fn picnic2_and_picnic3_keys_are_told_apart_by_length_or_by_name() {
     use ParameterSet::*;
-    for (set, guessed) in [(Picnic2L1, Picnic2L1), (Picnic3L1, Picnic3L1), (Picnic2L3, Picnic3L3)] {
+    for (set, guessed) in [
+        (Picnic2L1, Picnic2L1),
+        (Picnic3L1, Picnic3L1),
+        (Picnic2L3, Picnic3L3),
+    ] {
         let public = raw_keys(set, 1).1;
-        assert_eq!(VerifyingKey::from_bytes(&public).unwrap().parameter_set(), guessed);
-        assert_eq!(VerifyingKey::from_bytes_of(set, &public).unwrap().parameter_set(), set);
+        assert_eq!(
+            VerifyingKey::from_bytes(&public).unwrap().parameter_set(),
+            guessed
+        );
+        assert_eq!(
+            VerifyingKey::from_bytes_of(set, &public)
+                .unwrap()
+                .parameter_set(),
+            set
+        );
     }
 }
 
@@ -84,14 +115,27 @@ fn picnic2_and_picnic3_keys_are_told_apart_by_length_or_by_name() {
 fn short_keys_and_trailing_bytes_are_rejected() {
     for set in ParameterSet::all() {
         let (private, public) = raw_keys(set, 1);
-        let wrong =
-            |key: &[u8]| [key[..1].to_vec(), key[..key.len() - 1].to_vec(), [key, &[0]].concat()];
+        let wrong = |key: &[u8]| {
+            [
+                key[..1].to_vec(),
+                key[..key.len() - 1].to_vec(),
+                [key, &[0]].concat(),
+            ]
+        };
         for bytes in wrong(&public) {
-            let error = KeyError::Length { set, expected: public.len(), found: bytes.len() };
+            let error = KeyError::Length {
+                set,
+                expected: public.len(),
+                found: bytes.len(),
+            };
             assert_eq!(VerifyingKey::from_bytes_of(set, &bytes), Err(error));
         }
         for bytes in wrong(&private) {
-            let error = KeyError::Length { set, expected: private.len(), found: bytes.len() };
+            let error = KeyError::Length {
+                set,
+                expected: private.len(),
+                found: bytes.len(),
+            };
             assert_eq!(private_key_error(set, &bytes), error);
         }
     }
@@ -121,7 +165,10 @@ fn padding_in_any_field_of_a_key_is_rejected() {
             );
         }
         for field in 1..=3 {
-            assert_eq!(private_key_error(set, &with_padding(&private, field)), KeyError::Padding);
+            assert_eq!(
+                private_key_error(set, &with_padding(&private, field)),
+                KeyError::Padding
+            );
         }
     }
 }
@@ -141,7 +188,10 @@ fn a_secret_that_does_not_give_the_ciphertext_is_rejected_on_load() {
 fn debug_output_holds_no_secret() {
     let key = signing_key(ParameterSet::Picnic3L1Ds, 1);
     let public = format!("{:?}", key.verifying_key());
-    assert_eq!(format!("{key:?}"), format!("SigningKey {{ public: {public}, .. }}"));
+    assert_eq!(
+        format!("{key:?}"),
+        format!("SigningKey {{ public: {public}, .. }}")
+    );
     assert!(!public.contains(&hex::encode(&key.to_bytes()[1..9])));
 }
 

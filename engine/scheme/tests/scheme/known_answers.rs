@@ -33,22 +33,33 @@ const PINNED: &[(&str, &str)] = &[
 
 #[test]
 fn signatures_have_their_pinned_digests_on_every_tier() {
-    let keys: Vec<_> = ParameterSet::all().map(|set| (set, raw_keys(set, 1).0)).collect();
+    let keys: Vec<_> = ParameterSet::all()
+        .map(|set| (set, raw_keys(set, 1).0))
+        .collect();
     for engine in engines() {
         let digests: Vec<_> = (keys.iter())
             .map(|(set, key)| {
-                sha256(sign_deterministic(&engine, *set, key, b"pinned").unwrap().as_ref())
+                sha256(
+                    sign_deterministic(&engine, *set, key, b"pinned")
+                        .unwrap()
+                        .as_ref(),
+                )
             })
             .collect();
-        let found: Vec<_> =
-            keys.iter().zip(&digests).map(|(key, hex)| (key.0.name(), &hex[..32])).collect();
+        let found: Vec<_> = keys
+            .iter()
+            .zip(&digests)
+            .map(|(key, hex)| (key.0.name(), &hex[..32]))
+            .collect();
         assert_eq!(found, PINNED, "{}", engine.tier());
     }
 }
 
 #[test]
 fn official_known_answers_match_on_every_tier() {
-    let Some(folder) = vectors("the official known answers") else { return };
+    let Some(folder) = vectors("the official known answers") else {
+        return;
+    };
     for set in ParameterSet::all().filter(|set| !set.name().ends_with("-ds")) {
         let record = official_record(&folder, set);
         let signature = &record["sm"][4 + record["msg"].len()..];
@@ -60,13 +71,20 @@ fn official_known_answers_match_on_every_tier() {
 
 #[test]
 fn extra_vectors_match_on_every_tier() {
-    let Some(folder) = vectors("the extra vectors") else { return };
+    let Some(folder) = vectors("the extra vectors") else {
+        return;
+    };
     let file = json(folder.join("checkpoints.json"));
     let mut checked = 0;
     for vector in file["extra_vectors"]["vectors"].as_array().unwrap() {
         let set = ParameterSet::from_name(text(&vector["set"])).unwrap();
         let key = &official_record(&folder, set)["sk"];
-        check(set, key, &bytes(&vector["message"]), text(&vector["signature_sha256"]));
+        check(
+            set,
+            key,
+            &bytes(&vector["message"]),
+            text(&vector["signature_sha256"]),
+        );
         checked += 1;
     }
     assert_eq!(checked, 8);
@@ -74,7 +92,9 @@ fn extra_vectors_match_on_every_tier() {
 
 #[test]
 fn repaired_sets_match_their_vectors_on_every_tier() {
-    let Some(folder) = vectors("the vectors of the repaired sets") else { return };
+    let Some(folder) = vectors("the vectors of the repaired sets") else {
+        return;
+    };
     let file = json(folder.join("picnic3-ds.json"));
     let vectors = file["vectors"].as_array().unwrap();
     assert_eq!(vectors.len(), 12);
@@ -89,8 +109,17 @@ fn check(set: ParameterSet, private_key: &[u8], message: &[u8], digest: &str) {
     let public = VerifyingKey::from_bytes_of(set, &public_of(private_key)).unwrap();
     for engine in engines() {
         let signature = sign_deterministic(&engine, set, private_key, message).unwrap();
-        assert_eq!(sha256(signature.as_ref()), digest, "{set} on {}", engine.tier());
-        assert_eq!(engine.verify(&public, message, signature.as_ref()), Ok(()), "{set}");
+        assert_eq!(
+            sha256(signature.as_ref()),
+            digest,
+            "{set} on {}",
+            engine.tier()
+        );
+        assert_eq!(
+            engine.verify(&public, message, signature.as_ref()),
+            Ok(()),
+            "{set}"
+        );
     }
 }
 
@@ -108,7 +137,11 @@ fn vectors(what: &str) -> Option<PathBuf> {
 
 fn official_record(folder: &std::path::Path, set: ParameterSet) -> HashMap<String, Vec<u8>> {
     let stem = set.name().trim_start_matches("picnic-").replace('-', "_");
-    let stem = if stem.starts_with("picnic2") { stem + "_fs" } else { stem };
+    let stem = if stem.starts_with("picnic2") {
+        stem + "_fs"
+    } else {
+        stem
+    };
     let file = std::fs::read_to_string(folder.join(format!("kats/kat_{stem}.txt"))).unwrap();
     (file.lines().filter_map(|line| line.split_once(" = ")))
         .filter(|(name, _)| ["msg", "pk", "sk", "sm"].contains(name))

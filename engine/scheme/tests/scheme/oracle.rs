@@ -37,7 +37,11 @@ fn hedged_signatures_equal_the_plain_provers_on_every_tier() {
             let expected = plain.sign(&message, Seeding::Hedged(&random), None).bytes;
             for engine in &engines {
                 let signature = sign_seeded(engine, &key, &message, seed + 2);
-                assert!(signature == expected, "{set} on {}, seed {seed}", engine.tier());
+                assert!(
+                    signature == expected,
+                    "{set} on {}, seed {seed}",
+                    engine.tier()
+                );
             }
         }
     }
@@ -51,16 +55,32 @@ fn no_commitment_of_a_repaired_set_is_a_prefix_of_a_tape() {
         let plain = key.sign(b"known seeds", Seeding::Deterministic, None);
         let len = plain.commitments[0].len();
         let prefixes: HashSet<_> = plain.tapes.iter().map(|tape| &tape[..len]).collect();
-        let committed = plain.commitments.iter().filter(|c| prefixes.contains(&c[..])).count();
+        let committed = plain
+            .commitments
+            .iter()
+            .filter(|c| prefixes.contains(&c[..]))
+            .count();
 
         let fast =
             sign_deterministic(Engine::best(), set, &key.private_bytes(), b"known seeds").unwrap();
         assert!(fast.as_ref() == plain.bytes);
-        let published = fast.as_ref().windows(len).filter(|bytes| prefixes.contains(bytes)).count();
+        let published = fast
+            .as_ref()
+            .windows(len)
+            .filter(|bytes| prefixes.contains(bytes))
+            .count();
 
         if set.leaks_key() {
-            let parties = if set.name().starts_with("picnic2") { 64 } else { 16 };
-            assert_eq!(committed, plain.commitments.len() / parties * (parties - 1), "{set}");
+            let parties = if set.name().starts_with("picnic2") {
+                64
+            } else {
+                16
+            };
+            assert_eq!(
+                committed,
+                plain.commitments.len() / parties * (parties - 1),
+                "{set}"
+            );
             assert!(published > 0, "{set}");
         } else {
             assert_eq!((committed, published), (0, 0), "{set}");
@@ -73,11 +93,18 @@ fn the_provers_that_the_benchmark_compares_agree() {
     for set in signing_sets().filter(|set| set.name().ends_with("-ds")) {
         let key = signing_key(set, 1);
         for engine in engines() {
-            let provers =
-                [Prover::Merged(&Inline), Prover::TwoPhase, Prover::TaskPerRound(&Inline)];
+            let provers = [
+                Prover::Merged(&Inline),
+                Prover::TwoPhase,
+                Prover::TaskPerRound(&Inline),
+            ];
             let [merged, two_phase, by_round] =
                 provers.map(|prover| commit_with(&engine, &key, prover).unwrap());
-            assert!(merged == two_phase && merged == by_round, "{set} on {}", engine.tier());
+            assert!(
+                merged == two_phase && merged == by_round,
+                "{set} on {}",
+                engine.tier()
+            );
         }
     }
 }

@@ -18,7 +18,10 @@ static SAMPLES: LazyLock<Vec<(VerifyingKey, Vec<u8>)>> = LazyLock::new(|| {
     let sample = |set| {
         let (private, public) = raw_keys(set, 2);
         let signature = sign_deterministic(Engine::best(), set, &private, MESSAGE).unwrap();
-        (VerifyingKey::from_bytes_of(set, &public).unwrap(), signature.into())
+        (
+            VerifyingKey::from_bytes_of(set, &public).unwrap(),
+            signature.into(),
+        )
     };
     ParameterSet::all().map(sample).collect()
 });
@@ -26,7 +29,12 @@ static SAMPLES: LazyLock<Vec<(VerifyingKey, Vec<u8>)>> = LazyLock::new(|| {
 #[track_caller]
 fn assert_rejected(key: &VerifyingKey, signature: &[u8]) {
     let result = Engine::best().verify(key, MESSAGE, signature);
-    assert_eq!(result, Err(Error::InvalidSignature), "{}", key.parameter_set());
+    assert_eq!(
+        result,
+        Err(Error::InvalidSignature),
+        "{}",
+        key.parameter_set()
+    );
 }
 
 fn public(key: &Key) -> VerifyingKey {
@@ -41,7 +49,12 @@ fn a_well_formed_proof_made_with_the_wrong_secret_is_rejected() {
         let signature = key.sign(MESSAGE, Seeding::Deterministic, None).bytes;
         for engine in engines() {
             let result = engine.verify(&public(&key), MESSAGE, &signature);
-            assert_eq!(result, Err(Error::InvalidSignature), "{set} on {}", engine.tier());
+            assert_eq!(
+                result,
+                Err(Error::InvalidSignature),
+                "{set} on {}",
+                engine.tier()
+            );
         }
     }
 }
@@ -52,7 +65,10 @@ fn a_signature_fits_only_its_own_key_set_and_message() {
         let set = key.parameter_set();
         assert_eq!(Engine::best().verify(key, MESSAGE, signature), Ok(()));
         assert!(Engine::best().verify(key, b"strict ", signature).is_err());
-        assert_rejected(&VerifyingKey::from_bytes_of(set, &raw_keys(set, 3).1).unwrap(), signature);
+        assert_rejected(
+            &VerifyingKey::from_bytes_of(set, &raw_keys(set, 3).1).unwrap(),
+            signature,
+        );
         // Sets with one cipher have the same key here, but for the identifier.
         for (other, _) in SAMPLES.iter().filter(|(other, _)| other != key) {
             assert_rejected(other, signature);
@@ -65,7 +81,10 @@ fn any_wrong_length_is_rejected() {
     for (key, signature) in &*SAMPLES {
         assert!(signature.len() <= key.parameter_set().max_signature_bytes());
         let end = signature.len();
-        for len in (0..300).chain((300..end).step_by(499)).chain(end - 150..end) {
+        for len in (0..300)
+            .chain((300..end).step_by(499))
+            .chain(end - 150..end)
+        {
             assert_rejected(key, &signature[..len]);
         }
         for extra in [1, 16, 17, 65, 1 << 20] {
@@ -108,8 +127,9 @@ fn set_padding_is_rejected_whether_or_not_the_signer_committed_to_it() {
 /// Trit 3 would index a fourth party, and has the length of trits 1 and 2.
 #[test]
 fn a_zkb_trit_of_three_is_rejected() {
-    let samples =
-        SAMPLES.iter().filter(|(key, _)| key.parameter_set().name().starts_with("picnic-"));
+    let samples = SAMPLES
+        .iter()
+        .filter(|(key, _)| key.parameter_set().name().starts_with("picnic-"));
     for (key, signature) in samples {
         for (byte, shift) in (0..5).flat_map(|byte| [0, 2, 4, 6].map(|shift| (byte, shift))) {
             let mut altered = signature.clone();
@@ -121,8 +141,9 @@ fn a_zkb_trit_of_three_is_rejected() {
 
 #[test]
 fn picnic2_lists_that_repeat_overflow_or_change_order_are_rejected() {
-    let samples =
-        SAMPLES.iter().filter(|(key, _)| key.parameter_set().name().starts_with("picnic2"));
+    let samples = SAMPLES
+        .iter()
+        .filter(|(key, _)| key.parameter_set().name().starts_with("picnic2"));
     for ((key, signature), (repetitions, opened)) in
         samples.zip([(343u16, 27), (570, 39), (803, 50)])
     {
@@ -162,7 +183,9 @@ fn the_longest_signatures_are_those_of_the_worst_challenge() {
     ]
     .concat();
     assert_eq!(
-        ParameterSet::all().map(ParameterSet::max_signature_bytes).collect::<Vec<_>>(),
+        ParameterSet::all()
+            .map(ParameterSet::max_signature_bytes)
+            .collect::<Vec<_>>(),
         expected
     );
 }

@@ -11,7 +11,9 @@ use crate::plain;
 
 /// Prints past the test harness's capture.
 pub fn notice(text: &str) {
-    std::io::stderr().write_all(format!("NOT RUN: {text}\n").as_bytes()).unwrap();
+    std::io::stderr()
+        .write_all(format!("NOT RUN: {text}\n").as_bytes())
+        .unwrap();
 }
 
 /// An engine for each tier of this CPU, and for the portable lanes at widths 4 and 8. Under an
@@ -20,12 +22,18 @@ pub fn engines() -> Vec<Engine> {
     if let Ok(name) = std::env::var("PICNIC_TEST_TIER") {
         return vec![Engine::new(name.parse().unwrap()).unwrap()];
     }
-    Tier::ALL.iter().filter_map(|&tier| Engine::new(tier).ok()).collect()
+    Tier::ALL
+        .iter()
+        .filter_map(|&tier| Engine::new(tier).ok())
+        .collect()
 }
 
 #[test]
 fn every_tier_runs_or_is_named() {
-    let ran: Vec<_> = engines().iter().map(|engine| engine.tier().name()).collect();
+    let ran: Vec<_> = engines()
+        .iter()
+        .map(|engine| engine.tier().name())
+        .collect();
     for tier in Tier::ALL.iter().filter(|tier| !ran.contains(&tier.name())) {
         notice(&format!("the {tier} tier, which this CPU lacks"));
     }

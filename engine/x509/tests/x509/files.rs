@@ -13,14 +13,20 @@ type Sample = (Kind, Vec<u8>);
 
 static SAMPLES: LazyLock<(Party, [Sample; 3])> = LazyLock::new(|| {
     let key = PrivateKey::from_raw("ed25519".parse().unwrap(), &[7; 32]).unwrap();
-    let (mut template, time) =
-        (ca("CN=Zoë, O=Acme, C=DE", &key), "2026-01-01T00:00:00Z".parse().unwrap());
+    let (mut template, time) = (
+        ca("CN=Zoë, O=Acme, C=DE", &key),
+        "2026-01-01T00:00:00Z".parse().unwrap(),
+    );
     template.extensions.constraints = constraints("a.org 10.0.0.0/8", "email:a.org");
     template.extensions.names = vec!["uri:spiffe://a.org".parse().unwrap()];
     template.days = 10_000;
-    let (unsigned, _) =
-        template.self_signed(&key.public_key(), "80".parse().unwrap(), time).unwrap();
-    let root = Party { certificate: Certificate::from_der(sign(&key, &unsigned)).unwrap(), key };
+    let (unsigned, _) = template
+        .self_signed(&key.public_key(), "80".parse().unwrap(), time)
+        .unwrap();
+    let root = Party {
+        certificate: Certificate::from_der(sign(&key, &unsigned)).unwrap(),
+        key,
+    };
     let files = [
         (Kind::Certificate, root.certificate.der().to_vec()),
         (Kind::Request, request(&template, &root.key)),
@@ -31,7 +37,11 @@ static SAMPLES: LazyLock<(Party, [Sample; 3])> = LazyLock::new(|| {
 
 #[test]
 fn the_encodings_stay_as_they_are() {
-    let all = SAMPLES.1.iter().flat_map(|(_, der)| der.clone()).collect::<Vec<_>>();
+    let all = SAMPLES
+        .1
+        .iter()
+        .flat_map(|(_, der)| der.clone())
+        .collect::<Vec<_>>();
     assert_eq!(
         hex::encode(Sha256::digest(all)),
         "d62d816d79de665c1c644e002742bebf8b2a3acfdc65bd6800f478c37129c37a"
@@ -43,12 +53,20 @@ fn every_way_of_saving_gives_the_same_bytes() {
     for (kind, der) in &SAMPLES.1 {
         let pem = kind.pem(der);
         let lines: Vec<_> = pem.lines().collect();
-        let utf16 = format!("\u{feff}{pem}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let utf16 = format!("\u{feff}{pem}")
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect();
         let texts = [
             pem.replace('\n', "\r\n"),
             format!("\u{feff}{}", pem.trim_end()),
             format!("0 Zoë's file:\n{pem}\nRegards"),
-            [lines[0], &lines[1..lines.len() - 1].concat(), lines[lines.len() - 1]].join("\n"),
+            [
+                lines[0],
+                &lines[1..lines.len() - 1].concat(),
+                lines[lines.len() - 1],
+            ]
+            .join("\n"),
             pem.replace("CERTIFICATE REQUEST", "NEW CERTIFICATE REQUEST"),
             format!("{}{pem}{pem}", *SAMPLES.0.key.to_pem()),
         ];
@@ -73,7 +91,10 @@ fn a_file_of_another_kind_is_named_for_what_it_is() {
         picnic_algorithms::pem_contents(root.key.to_pem().as_bytes(), "PRIVATE KEY").unwrap();
     for (file, name) in [
         (certificate.clone(), "is a certificate,"),
-        (Kind::Request.pem(certificate).into_bytes(), "is a certificate,"),
+        (
+            Kind::Request.pem(certificate).into_bytes(),
+            "is a certificate,",
+        ),
         (crl.clone(), "is a CRL"),
         (private.to_vec(), "is a private key"),
         (root.key.to_pem().as_bytes().to_vec(), "is a private key"),
@@ -95,7 +116,10 @@ fn names_and_serials_as_people_type_them() {
         " cn = Zo\\c3\\ab\\, Jr , o=A/B, c=DE ",
         "/C=DE/O=A\\/B/CN=Zoë, Jr/",
     ] {
-        assert_eq!(text.parse::<Dn>().unwrap().to_string(), "CN=Zoë\\, Jr,O=A/B,C=DE");
+        assert_eq!(
+            text.parse::<Dn>().unwrap().to_string(),
+            "CN=Zoë\\, Jr,O=A/B,C=DE"
+        );
     }
     for bad in [
         "",
@@ -113,9 +137,14 @@ fn names_and_serials_as_people_type_them() {
     for text in ["80ab", "0x80AB", "00:80:AB", "serial=80AB", "080ab"] {
         assert_eq!(text.parse::<Serial>().unwrap().to_string(), "80ab");
     }
-    assert_eq!(["0", "-80"].map(|text| text.parse::<Serial>().unwrap().to_string()), ["00", "-80"]);
+    assert_eq!(
+        ["0", "-80"].map(|text| text.parse::<Serial>().unwrap().to_string()),
+        ["00", "-80"]
+    );
     assert!(
-        ["", "0x", "xyz", "-1", &"1".repeat(44)].iter().all(|bad| bad.parse::<Serial>().is_err())
+        ["", "0x", "xyz", "-1", &"1".repeat(44)]
+            .iter()
+            .all(|bad| bad.parse::<Serial>().is_err())
     );
 }
 

@@ -21,7 +21,9 @@ fn new_key() -> PrivateKey {
 }
 
 fn sign(key: &PrivateKey, unsigned: &Unsigned) -> Vec<u8> {
-    unsigned.signed(&Engine::best().sign(key, &unsigned.body).unwrap()).unwrap()
+    unsigned
+        .signed(&Engine::best().sign(key, &unsigned.body).unwrap())
+        .unwrap()
 }
 
 fn ca(subject: &str, key: &PrivateKey) -> Template {
@@ -37,14 +39,21 @@ fn ca(subject: &str, key: &PrivateKey) -> Template {
 fn leaf(subject: &str, names: &[&str], key: &PrivateKey) -> Template {
     let names = names.iter().map(|name| name.parse().unwrap()).collect();
     Template {
-        extensions: Extensions { names, ..Extensions::default() },
+        extensions: Extensions {
+            names,
+            ..Extensions::default()
+        },
         days: 10,
         ..ca(subject, key)
     }
 }
 
 fn constraints(permitted: &str, excluded: &str) -> Constraints {
-    let list = |text: &str| text.split_whitespace().map(str::to_owned).collect::<Vec<_>>();
+    let list = |text: &str| {
+        text.split_whitespace()
+            .map(str::to_owned)
+            .collect::<Vec<_>>()
+    };
     Constraints::parse(&list(permitted), &list(excluded)).unwrap()
 }
 
@@ -62,30 +71,63 @@ impl Party {
         let mut template = ca("CN=Root", &key);
         change(&mut template);
         let (unsigned, _) = template
-            .self_signed(&key.public_key(), Serial::generate().unwrap(), Timestamp::now())
+            .self_signed(
+                &key.public_key(),
+                Serial::generate().unwrap(),
+                Timestamp::now(),
+            )
             .unwrap();
-        Self { certificate: Certificate::from_der(sign(&key, &unsigned)).unwrap(), key }
+        Self {
+            certificate: Certificate::from_der(sign(&key, &unsigned)).unwrap(),
+            key,
+        }
     }
 
     /// As a careless CA would: its own certificate's limits are not looked at.
     fn issues(&self, template: impl FnOnce(&PrivateKey) -> Template) -> Self {
         let (key, mut own) = (new_key(), (*self.certificate).clone());
-        own.extensions =
-            Extensions { key_id: own.extensions.key_id, ..ca("CN=x", &key).extensions };
-        let careless = Issuer { chain: vec![&own], crl_url: None, certificate_url: None };
-        let (unsigned, _) =
-            careless.issue(&template(&key), Serial::generate().unwrap(), Timestamp::now()).unwrap();
-        Self { certificate: Certificate::from_der(sign(&self.key, &unsigned)).unwrap(), key }
+        own.extensions = Extensions {
+            key_id: own.extensions.key_id,
+            ..ca("CN=x", &key).extensions
+        };
+        let careless = Issuer {
+            chain: vec![&own],
+            crl_url: None,
+            certificate_url: None,
+        };
+        let (unsigned, _) = careless
+            .issue(
+                &template(&key),
+                Serial::generate().unwrap(),
+                Timestamp::now(),
+            )
+            .unwrap();
+        Self {
+            certificate: Certificate::from_der(sign(&self.key, &unsigned)).unwrap(),
+            key,
+        }
     }
 
     fn crl(&self, start: Timestamp, revoked: &[&Party]) -> Crl {
         let entries = revoked.iter().map(|party| {
             let (serial, reason) = (party.certificate.serial.clone(), "superseded".parse()?);
-            Ok::<_, Error>(CrlEntry { serial, time: start, reason, invalid_since: Some(start) })
+            Ok::<_, Error>(CrlEntry {
+                serial,
+                time: start,
+                reason,
+                invalid_since: Some(start),
+            })
         });
-        let template = CrlTemplate { number: 1, this_update: start, next_update: start + DAY };
-        let unsigned =
-            template.build(&self.certificate, issuer(&[self]).algorithm().unwrap(), entries);
+        let template = CrlTemplate {
+            number: 1,
+            this_update: start,
+            next_update: start + DAY,
+        };
+        let unsigned = template.build(
+            &self.certificate,
+            issuer(&[self]).algorithm().unwrap(),
+            entries,
+        );
         Crl::from_der(sign(&self.key, &unsigned.unwrap())).unwrap()
     }
 }
@@ -94,12 +136,21 @@ fn request(template: &Template, key: &PrivateKey) -> Vec<u8> {
     let algorithm = SignatureAlgorithm::of(&key.public_key(), None).unwrap();
     sign(
         key,
-        &Request::build(&template.subject, &template.key, &template.extensions, algorithm).unwrap(),
+        &Request::build(
+            &template.subject,
+            &template.key,
+            &template.extensions,
+            algorithm,
+        )
+        .unwrap(),
     )
 }
 
 #[track_caller]
 fn assert_refused<T>(result: Result<T>, cause: &str) {
-    let error = result.err().unwrap_or_else(|| panic!("accepted, despite: {cause}")).to_string();
+    let error = result
+        .err()
+        .unwrap_or_else(|| panic!("accepted, despite: {cause}"))
+        .to_string();
     assert!(error.contains(cause), "{cause}: {error}");
 }

@@ -10,7 +10,10 @@ fn verify_with(
     crls: &[Crl],
     change: impl FnOnce(&mut Policy),
 ) -> Result<Vec<bool>> {
-    let all: Vec<_> = chain.iter().map(|party| party.certificate.clone()).collect();
+    let all: Vec<_> = chain
+        .iter()
+        .map(|party| party.certificate.clone())
+        .collect();
     let (rest, roots) = all.split_at(all.len() - 1);
     let intermediates: Vec<_> = rest.iter().rev().cloned().collect();
     let mut policy = Policy {
@@ -23,7 +26,12 @@ fn verify_with(
         purpose: None,
     };
     change(&mut policy);
-    Ok(policy.verify(&all[0])?.path.iter().map(|(_, is_vouched)| *is_vouched).collect())
+    Ok(policy
+        .verify(&all[0])?
+        .path
+        .iter()
+        .map(|(_, is_vouched)| *is_vouched)
+        .collect())
 }
 
 fn verify(chain: &[&Party]) -> Result<Vec<bool>> {
@@ -33,7 +41,11 @@ fn verify(chain: &[&Party]) -> Result<Vec<bool>> {
 fn three() -> [Party; 3] {
     let root = Party::root(|_| ());
     let middle = root.issues(|key| ca("CN=Middle", key));
-    [middle.issues(|key| leaf("CN=Leaf", &["*.a.org", "10.0.0.1"], key)), middle, root]
+    [
+        middle.issues(|key| leaf("CN=Leaf", &["*.a.org", "10.0.0.1"], key)),
+        middle,
+        root,
+    ]
 }
 
 #[test]
@@ -49,9 +61,12 @@ fn dates_names_and_purposes() {
         "\"CN=Leaf\" expired",
     );
     assert_refused(at(Timestamp::now() - DAY), "not valid until");
-    for (name, is_covered) in
-        [("B.a.org", true), ("10.0.0.1", true), ("a.org", false), ("c.b.a.org", false)]
-    {
+    for (name, is_covered) in [
+        ("B.a.org", true),
+        ("10.0.0.1", true),
+        ("a.org", false),
+        ("c.b.a.org", false),
+    ] {
         assert_eq!(
             verify_with(&chain, &[], |policy| policy.name = name.parse().ok()).is_ok(),
             is_covered,
@@ -62,7 +77,9 @@ fn dates_names_and_purposes() {
         Party::root(|root| root.extensions.purposes = Some(vec!["clientAuth".parse().unwrap()]));
     let end = narrow.issues(|key| leaf("CN=Leaf", &[], key));
     assert_refused(
-        verify_with(&[&end, &narrow], &[], |policy| policy.purpose = "server-auth".parse().ok()),
+        verify_with(&[&end, &narrow], &[], |policy| {
+            policy.purpose = "server-auth".parse().ok()
+        }),
         "does not allow server-auth",
     );
 }
@@ -73,7 +90,10 @@ fn wrong_signatures_and_wrong_issuers() {
     let damaged = |party: &Party| {
         let mut der = party.certificate.der().to_vec();
         *der.last_mut().unwrap() ^= 1;
-        Party { certificate: Certificate::from_der(der).unwrap(), ..party.clone() }
+        Party {
+            certificate: Certificate::from_der(der).unwrap(),
+            ..party.clone()
+        }
     };
     for chain in [
         [&damaged(end), middle, root],
@@ -83,9 +103,15 @@ fn wrong_signatures_and_wrong_issuers() {
         assert_refused(verify(&chain), "is not valid");
     }
     assert_refused(verify(&[end, root]), "not among the trusted");
-    assert_refused(verify(&[end, middle, root, &Party::root(|_| ())]), "not among the trusted");
+    assert_refused(
+        verify(&[end, middle, root, &Party::root(|_| ())]),
+        "not among the trusted",
+    );
     let below_leaf = end.issues(|key| leaf("CN=Below", &[], key));
-    assert_refused(verify(&[&below_leaf, end, middle, root]), "\"CN=Leaf\" is not a CA");
+    assert_refused(
+        verify(&[&below_leaf, end, middle, root]),
+        "\"CN=Leaf\" is not a CA",
+    );
 }
 
 #[test]
@@ -112,18 +138,30 @@ fn an_unknown_critical_extension_is_rejected() {
 
 #[test]
 fn path_lengths_count_all_but_self_issued_cas() {
-    let root =
-        Party::root(|root| root.extensions.basic = Some(Basic { ca: true, path_length: Some(1) }));
+    let root = Party::root(|root| {
+        root.extensions.basic = Some(Basic {
+            ca: true,
+            path_length: Some(1),
+        })
+    });
     let first = root.issues(|key| ca("CN=First", key));
-    let (second, rolled) =
-        (first.issues(|key| ca("CN=Second", key)), first.issues(|key| ca("CN=First", key)));
+    let (second, rolled) = (
+        first.issues(|key| ca("CN=Second", key)),
+        first.issues(|key| ca("CN=First", key)),
+    );
     let under = |party: &Party| party.issues(|key| leaf("CN=Leaf", &[], key));
     assert!(verify(&[&under(&rolled), &rolled, &first, &root]).is_ok());
-    assert_refused(verify(&[&under(&second), &second, &first, &root]), "path length");
+    assert_refused(
+        verify(&[&under(&second), &second, &first, &root]),
+        "path length",
+    );
 
     let issue = |chain: &[&Party], path_length| {
         let mut template = ca("CN=New", &new_key());
-        template.extensions.basic = Some(Basic { ca: true, path_length });
+        template.extensions.basic = Some(Basic {
+            ca: true,
+            path_length,
+        });
         issuer(chain).issue(&template, Serial::generate().unwrap(), Timestamp::now())
     };
     assert!(issue(&[&root], Some(0)).is_ok());
@@ -187,13 +225,21 @@ fn nothing_outlives_its_issuer() {
     twin.certificate = Certificate::from_der(sign(
         &long.key,
         &Template::renewing(&long.certificate, Some(1))
-            .self_signed(&long.key.public_key(), Serial::generate().unwrap(), Timestamp::now())
+            .self_signed(
+                &long.key.public_key(),
+                Serial::generate().unwrap(),
+                Timestamp::now(),
+            )
             .unwrap()
             .0,
     ))
     .unwrap();
     let (body, _) = issuer(&[&long])
-        .issue(&leaf("CN=Leaf", &[], &new_key()), Serial::generate().unwrap(), Timestamp::now())
+        .issue(
+            &leaf("CN=Leaf", &[], &new_key()),
+            Serial::generate().unwrap(),
+            Timestamp::now(),
+        )
         .unwrap();
     assert_refused(issuer(&[&twin]).adopt(body.body), "within its issuer's");
 }
@@ -201,10 +247,19 @@ fn nothing_outlives_its_issuer() {
 #[test]
 fn revocation() {
     let [end, middle, root] = &three();
-    let (chain, now) = ([end, middle, root], Timestamp::now() - SignedDuration::from_secs(5));
+    let (chain, now) = (
+        [end, middle, root],
+        Timestamp::now() - SignedDuration::from_secs(5),
+    );
     let check = |crls: &[Crl]| verify_with(&chain, crls, |_| ());
-    assert_eq!(check(&[middle.crl(now, &[root])]), Ok(vec![true, false, false]));
-    assert_eq!(check(&[root.crl(now, &[]), middle.crl(now, &[])]), Ok(vec![true, true, false]));
+    assert_eq!(
+        check(&[middle.crl(now, &[root])]),
+        Ok(vec![true, false, false])
+    );
+    assert_eq!(
+        check(&[root.crl(now, &[]), middle.crl(now, &[])]),
+        Ok(vec![true, true, false])
+    );
     assert_refused(
         check(&[middle.crl(now, &[]), middle.crl(now - DAY * 2, &[end])]),
         "\"CN=Leaf\" was revoked",
@@ -217,11 +272,17 @@ fn revocation() {
     assert_refused(check(&[middle.crl(now + DAY, &[])]), "not valid until");
     assert_refused(check(&[root.crl(now, &[])]), "no CRL covers \"CN=Leaf\"");
     assert_refused(
-        check(&[Party { key: new_key(), ..middle.clone() }.crl(now, &[])]),
+        check(&[Party {
+            key: new_key(),
+            ..middle.clone()
+        }
+        .crl(now, &[])]),
         "signature is not valid",
     );
     assert_refused(
-        verify_with(&chain, &[middle.crl(now, &[])], |policy| policy.requires_every_crl = true),
+        verify_with(&chain, &[middle.crl(now, &[])], |policy| {
+            policy.requires_every_crl = true
+        }),
         "no CRL covers \"CN=Middle\"",
     );
 }
@@ -229,7 +290,10 @@ fn revocation() {
 #[test]
 fn a_trusted_intermediate_still_answers_to_a_trusted_root() {
     let [end, middle, root] = &three();
-    let crls = [root.crl(Timestamp::now(), &[middle]), middle.crl(Timestamp::now(), &[])];
+    let crls = [
+        root.crl(Timestamp::now(), &[middle]),
+        middle.crl(Timestamp::now(), &[]),
+    ];
     let roots = [middle.certificate.clone(), root.certificate.clone()];
     let verify = |roots| {
         let at = Timestamp::now();
@@ -251,9 +315,16 @@ fn a_trusted_intermediate_still_answers_to_a_trusted_root() {
 #[test]
 fn certificates_that_all_name_each_other_end_the_search() {
     let root = Party::root(|_| ());
-    let same_key =
-        |_: &_| Template { subject: "CN=Root".parse().unwrap(), ..ca("CN=x", &root.key) };
+    let same_key = |_: &_| Template {
+        subject: "CN=Root".parse().unwrap(),
+        ..ca("CN=x", &root.key)
+    };
     let mut maze: Vec<_> = (0..30).map(|_| root.issues(same_key)).collect();
-    maze.push(Party::root(|root| root.subject = "CN=Other".parse().unwrap()));
-    assert_refused(verify(&maze.iter().collect::<Vec<_>>()), "no path was found");
+    maze.push(Party::root(|root| {
+        root.subject = "CN=Other".parse().unwrap()
+    }));
+    assert_refused(
+        verify(&maze.iter().collect::<Vec<_>>()),
+        "no path was found",
+    );
 }

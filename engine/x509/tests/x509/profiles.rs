@@ -3,7 +3,13 @@
 use super::*;
 
 fn built_in(name: &str) -> Profile {
-    BUILT_IN_PROFILES.iter().find(|(own, _)| *own == name).unwrap().1.parse().unwrap()
+    BUILT_IN_PROFILES
+        .iter()
+        .find(|(own, _)| *own == name)
+        .unwrap()
+        .1
+        .parse()
+        .unwrap()
 }
 
 /// Through a request's encoding, as the server gets it.
@@ -30,22 +36,41 @@ fn apply(
 fn the_built_in_profiles() {
     let [server, client, code, intermediate] =
         ["server", "client", "code-signing", "intermediate"].map(built_in);
-    let given = apply(&server, "CN=a", &["Bücher.example.", "bücher.example", "::1"], |_| ())
-        .unwrap()
-        .extensions;
-    assert_eq!(given.names, ["xn--bcher-kva.example", "ip:::1"].map(|name| name.parse().unwrap()));
-    assert_eq!((given.usage.unwrap().names(), given.is_ca()), (vec!["digital-signature"], false));
+    let given = apply(
+        &server,
+        "CN=a",
+        &["Bücher.example.", "bücher.example", "::1"],
+        |_| (),
+    )
+    .unwrap()
+    .extensions;
+    assert_eq!(
+        given.names,
+        ["xn--bcher-kva.example", "ip:::1"].map(|name| name.parse().unwrap())
+    );
+    assert_eq!(
+        (given.usage.unwrap().names(), given.is_ca()),
+        (vec!["digital-signature"], false)
+    );
     assert_refused(apply(&server, "CN=a.org", &[], |_| ()), "--san");
     assert!(apply(&client, "CN=Zoë", &[], |_| ()).is_ok());
     assert_refused(apply(&client, "CN=a", &["*.a.org"], |_| ()), "wildcard");
-    assert_refused(apply(&code, "CN=a", &["a.org"], |_| ()), "does not allow the name");
+    assert_refused(
+        apply(&code, "CN=a", &["a.org"], |_| ()),
+        "does not allow the name",
+    );
     assert_refused(
         apply(&server, "CN=a", &["a.org"], |asked| asked.days = 366),
         "longer than the 365",
     );
 
     let as_ca = |path_length| {
-        move |asked: &mut Template| asked.extensions.basic = Some(Basic { ca: true, path_length })
+        move |asked: &mut Template| {
+            asked.extensions.basic = Some(Basic {
+                ca: true,
+                path_length,
+            })
+        }
     };
     assert_refused(apply(&client, "CN=a", &[], as_ca(None)), "asks to be a CA");
     assert_refused(
@@ -60,10 +85,19 @@ fn the_built_in_profiles() {
         }),
         "server-auth",
     );
-    assert_refused(apply(&intermediate, "CN=a", &[], as_ca(Some(1))), "path length of 1");
+    assert_refused(
+        apply(&intermediate, "CN=a", &[], as_ca(Some(1))),
+        "path length of 1",
+    );
     assert_eq!(
-        apply(&intermediate, "CN=a", &[], as_ca(None)).unwrap().extensions.basic,
-        Some(Basic { ca: true, path_length: Some(0) })
+        apply(&intermediate, "CN=a", &[], as_ca(None))
+            .unwrap()
+            .extensions
+            .basic,
+        Some(Basic {
+            ca: true,
+            path_length: Some(0)
+        })
     );
 }
 
@@ -73,19 +107,35 @@ fn an_operators_profile() {
         names = ['dns']\r\npermit = ['example.com']\r\nsubject_attributes = ['cn']\r\npolicies = ['2.23.140.1.2.1']\r\n\
         algorithms = ['rsa', 'ED25519']\r\n[[extensions]]\r\noid = '1.2.4'\r\nder = '0500'";
     let profile: Profile = text.parse().unwrap();
-    let given = apply(&profile, "CN=a.example.com", &["a.example.com"], |_| ()).unwrap().extensions;
+    let given = apply(&profile, "CN=a.example.com", &["a.example.com"], |_| ())
+        .unwrap()
+        .extensions;
     assert_eq!(
-        given.other_names().map(|(name, _)| name).collect::<Vec<_>>(),
+        given
+            .other_names()
+            .map(|(name, _)| name)
+            .collect::<Vec<_>>(),
         ["certificatePolicies", "1.2.4"]
     );
-    assert_refused(apply(&profile, "CN=a", &["a.org"], |_| ()), "name constraints of the profile");
+    assert_refused(
+        apply(&profile, "CN=a", &["a.org"], |_| ()),
+        "name constraints of the profile",
+    );
     assert_refused(
         apply(&profile, "CN=a.org", &["example.com"], |_| ()),
         "name constraints of the profile",
     );
-    assert_refused(apply(&profile, "CN=a,O=b", &["example.com"], |_| ()), "O in the subject");
     assert_refused(
-        apply(&text.replace("ED25519", "ml-dsa-44").parse().unwrap(), "CN=a", &[], |_| ()),
+        apply(&profile, "CN=a,O=b", &["example.com"], |_| ()),
+        "O in the subject",
+    );
+    assert_refused(
+        apply(
+            &text.replace("ED25519", "ml-dsa-44").parse().unwrap(),
+            "CN=a",
+            &[],
+            |_| (),
+        ),
         "ed25519 keys",
     );
 
@@ -94,7 +144,9 @@ fn an_operators_profile() {
         apply(&addresses, "CN=a.example.com", &["10.0.0.1"], |_| ()),
         "does not allow the name",
     );
-    let limited = format!("{}permit = ['a.org']", BUILT_IN_PROFILES[2].1).parse().unwrap();
+    let limited = format!("{}permit = ['a.org']", BUILT_IN_PROFILES[2].1)
+        .parse()
+        .unwrap();
     assert_refused(
         apply(&limited, "CN=a", &[], |asked| {
             asked.extensions.constraints = constraints("b.a.org", "")

@@ -63,7 +63,10 @@ enum Which {
 
 impl CardOptions {
     pub fn conflicts(&self) -> Vec<String> {
-        let has_board = self.card.iter().any(|card| matches!(card.location, Location::Xdma(_)));
+        let has_board = self
+            .card
+            .iter()
+            .any(|card| matches!(card.location, Location::Xdma(_)));
         let conflict = match self.backend {
             _ if self.card.len() > MAX_CARDS => &format!("at most {MAX_CARDS} cards can be listed"),
             Some(Backend::Cpu) if !self.card.is_empty() => {
@@ -82,7 +85,10 @@ impl CardOptions {
 
     pub fn specs(&self) -> Vec<CardSpec> {
         if self.backend == Some(Backend::FpgaSim) && self.card.is_empty() {
-            return vec![CardSpec { level: Level::L1, location: Location::Simulator(None) }];
+            return vec![CardSpec {
+                level: Level::L1,
+                location: Location::Simulator(None),
+            }];
         }
         self.card.clone()
     }
@@ -101,7 +107,9 @@ impl CardOptions {
                 Which::Sampled => Verification::Sampled,
                 Which::Never => Verification::Never,
             },
-            timeout: self.card_timeout_milliseconds.map(|ms| Duration::from_millis(ms.into())),
+            timeout: self
+                .card_timeout_milliseconds
+                .map(|ms| Duration::from_millis(ms.into())),
             retry: Duration::from_secs(self.card_retry_seconds.into()),
         }
     }

@@ -190,11 +190,16 @@ fn server_name(text: &str) -> Result<String, &'static str> {
     let name = text.trim().trim_end_matches('.').to_ascii_lowercase();
     let is_valid =
         rustls::pki_types::ServerName::try_from(name.strip_prefix("*.").unwrap_or(&name)).is_ok();
-    is_valid.then_some(name).ok_or("expected an ASCII host name or an IP address, with no port")
+    is_valid
+        .then_some(name)
+        .ok_or("expected an ASCII host name or an IP address, with no port")
 }
 
 fn server_url(text: &str) -> Result<String, &'static str> {
-    let uri =
-        text.parse::<tonic::transport::Uri>().ok().filter(|uri| uri.scheme_str() == Some("https"));
-    uri.map(|_| text.to_owned()).ok_or("expected https://HOST:PORT")
+    let uri = text
+        .parse::<tonic::transport::Uri>()
+        .ok()
+        .filter(|uri| uri.scheme_str() == Some("https"));
+    uri.map(|_| text.to_owned())
+        .ok_or("expected https://HOST:PORT")
 }

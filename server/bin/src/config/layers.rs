@@ -16,13 +16,20 @@ const FILE_SETTING: &str = "config";
 /// Bad values are left out of the result, so that the rest can still be checked against each other.
 pub fn parse<T: FromArgMatches>(strict: Command) -> (Option<T>, Vec<String>) {
     let top = every_argument(strict.clone(), |arg| {
-        if takes_text(&arg) { arg.value_parser(value_parser!(OsString)) } else { arg }
+        if takes_text(&arg) {
+            arg.value_parser(value_parser!(OsString))
+        } else {
+            arg
+        }
     })
     .get_matches();
     let (mut command, mut matches, mut line) =
         (&strict, &top, vec![OsString::from(strict.get_name())]);
     while let Some((name, inner)) = matches.subcommand() {
-        (command, matches) = (command.find_subcommand(name).expect("it was matched"), inner);
+        (command, matches) = (
+            command.find_subcommand(name).expect("it was matched"),
+            inner,
+        );
         line.push(name.into());
     }
 
@@ -33,8 +40,10 @@ pub fn parse<T: FromArgMatches>(strict: Command) -> (Option<T>, Vec<String>) {
         .flatten()
         .and_then(|mut paths| paths.next())
         .map(PathBuf::from);
-    let mut in_file =
-        file.as_ref().map(|path| read(path, &strict, &mut problems)).unwrap_or_default();
+    let mut in_file = file
+        .as_ref()
+        .map(|path| read(path, &strict, &mut problems))
+        .unwrap_or_default();
     let mut positional = vec![OsString::from("--")];
     for arg in command.get_arguments() {
         let from_file = file.as_ref().zip(in_file.remove(arg.get_id().as_str()));
@@ -53,19 +62,29 @@ pub fn parse<T: FromArgMatches>(strict: Command) -> (Option<T>, Vec<String>) {
         }
         let words: Vec<_> = values
             .into_iter()
-            .map(|value| [format!("{flag}=").into(), value].into_iter().collect::<OsString>())
+            .map(|value| {
+                [format!("{flag}=").into(), value]
+                    .into_iter()
+                    .collect::<OsString>()
+            })
             .collect();
         let alone = Arg::new("value")
             .long(flag[2..].to_owned())
             .value_parser(arg.get_value_parser().clone())
             .action(arg.get_action().clone());
-        let alone =
-            alone.ignore_case(arg.is_ignore_case_set()).value_delimiter(arg.get_value_delimiter());
-        match Command::new("").no_binary_name(true).arg(alone).try_get_matches_from(&words) {
+        let alone = alone
+            .ignore_case(arg.is_ignore_case_set())
+            .value_delimiter(arg.get_value_delimiter());
+        match Command::new("")
+            .no_binary_name(true)
+            .arg(alone)
+            .try_get_matches_from(&words)
+        {
             Ok(_) => line.extend(words),
-            Err(error) => {
-                problems.push(format!("{origin}{}", sentence(&error).replace(" <value>", "")))
-            }
+            Err(error) => problems.push(format!(
+                "{origin}{}",
+                sentence(&error).replace(" <value>", "")
+            )),
         }
     }
 
@@ -81,7 +100,9 @@ pub fn parse<T: FromArgMatches>(strict: Command) -> (Option<T>, Vec<String>) {
 }
 
 fn every_argument(command: Command, change: fn(Arg) -> Arg) -> Command {
-    command.mut_args(change).mut_subcommands(|inner| every_argument(inner, change))
+    command
+        .mut_args(change)
+        .mut_subcommands(|inner| every_argument(inner, change))
 }
 
 fn takes_text(arg: &Arg) -> bool {
@@ -95,7 +116,13 @@ fn given(arg: &Arg, matches: &ArgMatches) -> Option<(String, Vec<OsString>)> {
         ValueSource::EnvVariable => format!("in {}: ", arg.get_env()?.display()),
         _ => return None,
     };
-    Some((origin, matches.get_raw(arg.get_id().as_str())?.map(OsString::from).collect()))
+    Some((
+        origin,
+        matches
+            .get_raw(arg.get_id().as_str())?
+            .map(OsString::from)
+            .collect(),
+    ))
 }
 
 fn read(
@@ -130,12 +157,15 @@ pub fn interpret(
         problem(format!("line {line} is not TOML: {}", error.message()));
         toml::Table::new()
     });
-    let settings = command.find_subcommand("serve").expect("it has every setting");
+    let settings = command
+        .find_subcommand("serve")
+        .expect("it has every setting");
     let mut found = BTreeMap::new();
     for (name, value) in table {
         let id = name.to_ascii_lowercase().replace('-', "_");
-        let Some(arg) =
-            settings.get_arguments().find(|arg| arg.get_id() == &id && id != FILE_SETTING)
+        let Some(arg) = settings
+            .get_arguments()
+            .find(|arg| arg.get_id() == &id && id != FILE_SETTING)
         else {
             problem(format!(
                 "unknown setting {name:?}; settings are named as the flags of `picnicd serve --help` are, in no table"
@@ -143,7 +173,9 @@ pub fn interpret(
             continue;
         };
         let is_path = arg.get_value_parser().type_id() == value_parser!(PathBuf).type_id();
-        let items = value.as_array().map_or(std::slice::from_ref(&value), Vec::as_slice);
+        let items = value
+            .as_array()
+            .map_or(std::slice::from_ref(&value), Vec::as_slice);
         let values = items.iter().map(|item| match item {
             Value::String(text) if is_path => Some(path.with_file_name("").join(text).into()),
             Value::String(text) => Some(text.into()),
@@ -153,7 +185,9 @@ pub fn interpret(
         match values.collect() {
             Some(values) if !found.contains_key(&id) => drop(found.insert(id, values)),
             Some(_) => problem(format!("the setting {name:?} is there twice; keep one")),
-            None => problem(format!("the setting {name:?} must be a string or a whole number")),
+            None => problem(format!(
+                "the setting {name:?} must be a string or a whole number"
+            )),
         }
     }
     found
@@ -162,7 +196,11 @@ pub fn interpret(
 /// clap's message on one line, without its usage.
 fn sentence(error: &clap::Error) -> String {
     let text = error.render().to_string();
-    let first = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+    let first = text
+        .trim_start_matches("error: ")
+        .split("\n\n")
+        .next()
+        .unwrap_or_default();
     first.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 

@@ -44,7 +44,9 @@ impl Command {
             None => Vec::new(),
         });
         command.filter(|_| problems.is_empty()).unwrap_or_else(|| {
-            problems.iter().for_each(|problem| eprintln!("error: {problem}"));
+            problems
+                .iter()
+                .for_each(|problem| eprintln!("error: {problem}"));
             std::process::exit(2)
         })
     }

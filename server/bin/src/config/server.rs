@@ -40,7 +40,12 @@ pub struct Options {
     pub cpu_tier: Option<Tier>,
 
     /// How long calls in progress may take after SIGTERM
-    #[arg(long, env = "PICNICD_DRAIN_SECONDS", value_name = "SECONDS", default_value_t = 8)]
+    #[arg(
+        long,
+        env = "PICNICD_DRAIN_SECONDS",
+        value_name = "SECONDS",
+        default_value_t = 8
+    )]
     pub drain_seconds: u16,
 
     /// The least time from scheduling a destruction to carrying it out
@@ -136,11 +141,22 @@ pub struct LimitOptions {
 #[command(next_help_heading = "Logs")]
 pub struct Logs {
     /// The form of the logs on standard error [default: text on a terminal, json elsewhere]
-    #[arg(long, env = "PICNICD_LOG_FORMAT", value_name = "FORMAT", value_enum, ignore_case = true)]
+    #[arg(
+        long,
+        env = "PICNICD_LOG_FORMAT",
+        value_name = "FORMAT",
+        value_enum,
+        ignore_case = true
+    )]
     pub log_format: Option<LogFormat>,
 
     /// error, warn, info or debug; debug logs every call
-    #[arg(long, env = "PICNICD_LOG_LEVEL", value_name = "LEVEL", default_value = "info")]
+    #[arg(
+        long,
+        env = "PICNICD_LOG_LEVEL",
+        value_name = "LEVEL",
+        default_value = "info"
+    )]
     pub log_level: tracing::Level,
 }
 
@@ -154,12 +170,20 @@ pub enum LogFormat {
 
 impl Options {
     pub(super) fn conflicts(&self) -> Vec<String> {
-        [self.store.conflicts(), self.cards.conflicts(), self.limits.conflicts()].concat()
+        [
+            self.store.conflicts(),
+            self.cards.conflicts(),
+            self.limits.conflicts(),
+        ]
+        .concat()
     }
 
     /// What `dev` refuses.
     pub(super) fn exposed_listeners(&self) -> Vec<String> {
-        let listeners = [("--listen", self.listen), ("--metrics-listen", self.metrics_listen)];
+        let listeners = [
+            ("--listen", self.listen),
+            ("--metrics-listen", self.metrics_listen),
+        ];
         let crls = self.crl_listen.map(|address| ("--crl-listen", address));
         (listeners.iter().chain(&crls).filter(|(_, address)| !address.ip().to_canonical().is_loopback()))
             .map(|(flag, address)| format!("{flag}: dev has no TLS or authentication, so it listens only on loopback; use 127.0.0.1:{}, or `picnicd serve`", address.port()))
@@ -167,8 +191,12 @@ impl Options {
     }
 
     pub fn workers(&self) -> NonZeroUsize {
-        let chosen = self.workers.and_then(|workers| NonZeroUsize::new(workers.into()));
-        chosen.or_else(|| std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN)
+        let chosen = self
+            .workers
+            .and_then(|workers| NonZeroUsize::new(workers.into()));
+        chosen
+            .or_else(|| std::thread::available_parallelism().ok())
+            .unwrap_or(NonZeroUsize::MIN)
     }
 }
 
@@ -176,10 +204,17 @@ impl LimitOptions {
     /// The largest allowed item must fit in a request and in an empty queue, or it could never run.
     fn conflicts(&self) -> Vec<String> {
         const OTHER_FIELDS: u64 = 4096;
-        let signature = Algorithm::all().map(Algorithm::max_signature_bytes).max().unwrap_or(0);
+        let signature = Algorithm::all()
+            .map(Algorithm::max_signature_bytes)
+            .max()
+            .unwrap_or(0);
         let item = u64::from(self.max_message_bytes) + signature as u64;
         let needs = [
-            ("--max-request-bytes", self.max_request_bytes.into(), item + OTHER_FIELDS),
+            (
+                "--max-request-bytes",
+                self.max_request_bytes.into(),
+                item + OTHER_FIELDS,
+            ),
             ("--max-queue-bytes", self.max_queue_bytes, item),
         ];
         let held = (self.max_held_bytes < self.max_request_bytes.into())

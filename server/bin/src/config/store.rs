@@ -13,12 +13,22 @@ use picnic_store::seal::{HostSeal, Token};
 #[command(next_help_heading = "The store")]
 pub struct StoreOptions {
     /// Where keys and the audit log are kept
-    #[arg(long, env = "PICNICD_DATA_DIR", value_name = "DIR", default_value = "picnicd-data")]
+    #[arg(
+        long,
+        env = "PICNICD_DATA_DIR",
+        value_name = "DIR",
+        default_value = "picnicd-data"
+    )]
     pub data_dir: PathBuf,
 
     /// The PostgreSQL database that replicas share, as postgres://USER@HOST/DATABASE [default:
     /// SQLite, in DIR]
-    #[arg(long, env = "PICNICD_DATABASE_URL", hide_env_values = true, value_name = "URL")]
+    #[arg(
+        long,
+        env = "PICNICD_DATABASE_URL",
+        hide_env_values = true,
+        value_name = "URL"
+    )]
     pub database_url: Option<String>,
 
     /// A file with the database's password
@@ -67,8 +77,15 @@ impl StoreOptions {
     /// Returns where the store is, and what on this host opens it.
     pub fn locate(&self, database_timeout: Duration) -> anyhow::Result<(Location, HostSeal)> {
         let directory = Directory::new(&self.data_dir)?;
-        let key_file = self.seal.seal_key_file.clone().unwrap_or_else(|| directory.key_file());
-        let seal = HostSeal { key_file, token: self.seal.token() };
+        let key_file = self
+            .seal
+            .seal_key_file
+            .clone()
+            .unwrap_or_else(|| directory.key_file());
+        let seal = HostSeal {
+            key_file,
+            token: self.seal.token(),
+        };
         let address =
             |url| Address::new(url, self.database_password_file.clone(), database_timeout);
         let shared = self.database_url.as_deref().map(address);
@@ -104,6 +121,9 @@ impl SealOptions {
             || self.seal_token_label.is_some()
             || self.seal_token_pin_file.is_some();
         let message = "a token needs all of --seal-token-module, --seal-token-label and --seal-token-pin-file";
-        (has_any && self.token().is_none()).then(|| message.to_owned()).into_iter().collect()
+        (has_any && self.token().is_none())
+            .then(|| message.to_owned())
+            .into_iter()
+            .collect()
     }
 }

@@ -23,13 +23,19 @@ pub async fn renew_certificate(host: &Host, names: &[String], days: u32) -> Resu
 pub async fn write_certificate(host: &Host, names: &[String], days: u32) -> Result<Vec<String>> {
     let issue =
         |draft: &mut Draft, event: &mut Event| issue_server_certificate(draft, event, names, days);
-    let issued = host.vault.change(event("IssueServerCertificate"), issue).await?;
+    let issued = host
+        .vault
+        .change(event("IssueServerCertificate"), issue)
+        .await?;
     // An operator may have added other CAs to this file.
     let trusted = host.location.directory.authority_certificate();
     if !directory::exists(&trusted)? || !host.location.has_store().await? {
         directory::write(&trusted, issued.authority_pem.as_bytes())?;
     }
-    directory::write(&host.location.directory.server_certificate(), issued.pem.as_bytes())?;
+    directory::write(
+        &host.location.directory.server_certificate(),
+        issued.pem.as_bytes(),
+    )?;
     Ok(issued.names)
 }
 

@@ -29,11 +29,18 @@ pub async fn run(host: &Host, archive: &Path, allow_damage: bool) -> Result<()> 
         let chain = &segments[0].chain;
         let (Anchor(anchor), ended) = {
             let records = host.vault.store.read()?;
-            (records.get(chain)?.unwrap_or_default(), records.get(chain)?.map(|Ended(head)| head))
+            (
+                records.get(chain)?.unwrap_or_default(),
+                records.get(chain)?.map(|Ended(head)| head),
+            )
         };
         let mut moving: Vec<_> = segments
             .iter()
-            .filter(|segment_info| segment_info.first.is_some_and(|first| first <= anchor.sequence))
+            .filter(|segment_info| {
+                segment_info
+                    .first
+                    .is_some_and(|first| first <= anchor.sequence)
+            })
             .collect();
         // Until a chain has ended, the segment with the store's checkpoint stays for its writer.
         let has_ended = ended.is_some() && ended == heads.get(chain).copied();
@@ -49,7 +56,10 @@ pub async fn run(host: &Host, archive: &Path, allow_damage: bool) -> Result<()> 
             );
         }
         for SegmentInfo { first, part, .. } in &moving {
-            copy(part, &files::segment_path(&archive.join(chain), first.unwrap_or_default()))?;
+            copy(
+                part,
+                &files::segment_path(&archive.join(chain), first.unwrap_or_default()),
+            )?;
         }
         let archived = event("ArchiveAuditLog")
             .with("chain", chain)
@@ -61,7 +71,8 @@ pub async fn run(host: &Host, archive: &Path, allow_damage: bool) -> Result<()> 
         });
         noted.await?;
         for SegmentInfo { part, .. } in &moving {
-            part.remove().with_context(|| format!("cannot remove {part}"))?;
+            part.remove()
+                .with_context(|| format!("cannot remove {part}"))?;
         }
         moved += moving.len();
     }
@@ -78,20 +89,34 @@ fn check(
 ) -> Result<(Head, Vec<String>)> {
     let (key, archived) = {
         let records = host.vault.store.read()?;
-        (AuditKey::public_pem(&records)?, records.get(chain)?.map(|Archived(head)| head))
+        (
+            AuditKey::public_pem(&records)?,
+            records.get(chain)?.map(|Archived(head)| head),
+        )
     };
     let before = |kept: &SegmentInfo| {
         let mut first = Lines::of([kept.part.clone()]);
         first.advance()?;
-        let damaged =
-            || format!("{} is damaged; archive after the next segment starts", first.position());
-        anyhow::Ok(Line::parse(first.line()).with_context(damaged)?.predecessor())
+        let damaged = || {
+            format!(
+                "{} is damaged; archive after the next segment starts",
+                first.position()
+            )
+        };
+        anyhow::Ok(
+            Line::parse(first.line())
+                .with_context(damaged)?
+                .predecessor(),
+        )
     };
     let last = kept.map_or(Ok(anchor), before)?;
     let mut verifier = Verifier::new(AuditPublicKey::decode(key.as_bytes())?);
     verifier.expect(chain, anchor, "the key store".to_owned());
     verifier.read(Lines::of(
-        moving.iter().chain(&kept).map(|segment_info| segment_info.part.clone()),
+        moving
+            .iter()
+            .chain(&kept)
+            .map(|segment_info| segment_info.part.clone()),
     ))?;
     verifier.finish(&Default::default());
     if verifier
@@ -99,7 +124,9 @@ fn check(
         .get(chain)
         .is_some_and(|seen| !seen.goes_on_from(archived.unwrap_or_default()))
     {
-        verifier.report(format!("records at the start of the chain {chain:?} are missing"));
+        verifier.report(format!(
+            "records at the start of the chain {chain:?} are missing"
+        ));
     }
     Ok((last, verifier.problems))
 }
@@ -112,7 +139,10 @@ fn copy(from: &Part, to: &Path) -> Result<()> {
     let mut lines = Vec::new();
     from.open()?.read_to_end(&mut lines)?;
     if lines != std::fs::read(to)? {
-        bail!("{} exists and differs from {from}; find out why, and move it away", to.display());
+        bail!(
+            "{} exists and differs from {from}; find out why, and move it away",
+            to.display()
+        );
     }
     Ok(())
 }

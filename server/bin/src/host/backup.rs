@@ -14,7 +14,11 @@ pub async fn run(host: &Host, out: &Path) -> Result<()> {
     let mut backup = start_backup(&*host.vault.store.read()?, host.vault.store.now())?;
     host.vault.audit.record(event("CreateBackup")).await?;
     let runtime = tokio::runtime::Handle::current();
-    let mut next = || runtime.block_on(backup.next(&host.ledger)).map_err(io::Error::other);
+    let mut next = || {
+        runtime
+            .block_on(backup.next(&host.ledger))
+            .map_err(io::Error::other)
+    };
     block_in_place(|| {
         directory::write_with(out, |file| {
             while let Some(piece) = next()? {
@@ -23,5 +27,8 @@ pub async fn run(host: &Host, out: &Path) -> Result<()> {
             Ok(())
         })
     })?;
-    say(format!("Wrote {}. The store's current slots open it.", out.display()))
+    say(format!(
+        "Wrote {}. The store's current slots open it.",
+        out.display()
+    ))
 }

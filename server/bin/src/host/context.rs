@@ -31,8 +31,13 @@ impl Host {
         let (location, seal) = locate(&options.store)?;
         let store = location.open_store().await?;
         let slots = store.read_unverified().slots()?;
-        Self::unsealing(location, store, seal.secret_or_shares(&slots, &options.shares)?, work)
-            .await
+        Self::unsealing(
+            location,
+            store,
+            seal.secret_or_shares(&slots, &options.shares)?,
+            work,
+        )
+        .await
     }
 
     pub async fn unsealing(
@@ -66,7 +71,13 @@ pub fn locate(options: &StoreOptions) -> Result<(Location, HostSeal)> {
 
 pub fn event(action: &str) -> Event {
     let identity = format!("(host user {})", rustix::process::getuid().as_raw()).into();
-    Event::new(Actor { identity, ..Actor::default() }, action)
+    Event::new(
+        Actor {
+            identity,
+            ..Actor::default()
+        },
+        action,
+    )
 }
 
 pub fn say(text: impl std::fmt::Display) -> Result<()> {

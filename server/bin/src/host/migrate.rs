@@ -17,15 +17,25 @@ use crate::config::HostOptions;
 pub async fn run(options: &HostOptions) -> Result<()> {
     let (location, seal) = locate(&options.store)?;
     let address = location.shared.as_ref().context("pass --database-url")?;
-    let _lock =
-        location.local().has_store().await?.then(|| location.directory.lock()).transpose()?;
+    let _lock = location
+        .local()
+        .has_store()
+        .await?
+        .then(|| location.directory.lock())
+        .transpose()?;
     let copied = if is_copied(&location, address).await? {
         "the store".to_owned()
     } else {
         require_empty(&location).await?;
         let store = location.local().open_store().await?;
         let slots = store.read_unverified().slots()?;
-        copy(&location, address, store, seal.secret_or_shares(&slots, &options.shares)?).await?
+        copy(
+            &location,
+            address,
+            store,
+            seal.secret_or_shares(&slots, &options.shares)?,
+        )
+        .await?
     };
     let aside = move_aside(&location.directory)?;
     say(format!(
@@ -58,8 +68,16 @@ pub async fn require_empty(location: &Location) -> Result<()> {
 
 /// Moves a store that has just been made in a locked directory, if it was meant for PostgreSQL.
 pub async fn new_store(location: &Location, secret: Secret) -> Result<()> {
-    let Some(address) = &location.shared else { return Ok(()) };
-    let copied = copy(location, address, location.local().open_store().await?, secret).await;
+    let Some(address) = &location.shared else {
+        return Ok(());
+    };
+    let copied = copy(
+        location,
+        address,
+        location.local().open_store().await?,
+        secret,
+    )
+    .await;
     copied.context(
         "the store is made, but still in the data directory; move it with `picnicd migrate`",
     )?;
@@ -83,7 +101,10 @@ async fn copy(
             );
         }
         host.location.check_ledger(&host.ledger).await?;
-        vault.audit.record(event("Migrate").with("to", address.to_string())).await?;
+        vault
+            .audit
+            .record(event("Migrate").with("to", address.to_string()))
+            .await?;
         vault.checkpoint().await?;
         vault.change_unlogged(end_chains).await?;
 
@@ -91,7 +112,9 @@ async fn copy(
         let mut session = database.session(Access::Write).await?;
         vault.store.copy_to(&mut session).await?;
         let certificates = host.ledger.copy_to(&mut session).await?;
-        let segments = Log::Folder(location.directory.audit()).segments()?.into_iter();
+        let segments = Log::Folder(location.directory.audit())
+            .segments()?
+            .into_iter();
         let lines = segments
             .map(|segment| table::copy(segment, &mut session))
             .sum::<std::io::Result<u64>>()?;
@@ -111,7 +134,11 @@ async fn copy(
 
 /// No replica goes on with a chain of the data directory.
 fn end_chains(draft: &mut Draft) -> Result<(), StoreError> {
-    for chain in draft.names::<Anchor>("", "").map(str::to_owned).collect::<Vec<_>>() {
+    for chain in draft
+        .names::<Anchor>("", "")
+        .map(str::to_owned)
+        .collect::<Vec<_>>()
+    {
         draft.put(&chain, &Ended(draft.require::<Anchor>(&chain)?.0));
     }
     Ok(())
@@ -119,8 +146,10 @@ fn end_chains(draft: &mut Draft) -> Result<(), StoreError> {
 
 /// So that no server goes on from the old files. The store goes first.
 fn move_aside(directory: &Directory) -> Result<PathBuf> {
-    let aside =
-        directory.path().join(format!("before-postgres-{}", jiff::Timestamp::now().as_second()));
+    let aside = directory.path().join(format!(
+        "before-postgres-{}",
+        jiff::Timestamp::now().as_second()
+    ));
     for path in [directory.database(), directory.ledger(), directory.audit()] {
         let moved = directory::create_folders(&aside)
             .and_then(|()| {
@@ -128,7 +157,10 @@ fn move_aside(directory: &Directory) -> Result<PathBuf> {
             })
             .and_then(|()| directory::sync_parent(&path));
         moved.with_context(|| {
-            format!("the store is in PostgreSQL, but {} is left; move it away", path.display())
+            format!(
+                "the store is in PostgreSQL, but {} is left; move it away",
+                path.display()
+            )
         })?;
     }
     Ok(aside)

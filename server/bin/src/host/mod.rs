@@ -22,23 +22,39 @@ pub async fn run(command: HostCommand) -> Result<()> {
     // A command is soon over, so it does not warn where this fails.
     hardening::lock_memory();
     match command {
-        HostCommand::Init { names, address, store } => {
-            set_up::init(&store, &names, &address.server_url).await
-        }
-        HostCommand::AdminProfile { out, identity, address, host } => {
+        HostCommand::Init {
+            names,
+            address,
+            store,
+        } => set_up::init(&store, &names, &address.server_url).await,
+        HostCommand::AdminProfile {
+            out,
+            identity,
+            address,
+            host,
+        } => {
             Host::with(&host, async |host| {
                 access::admin_profile(host, identity, &address.server_url, &out).await
             })
             .await
         }
         HostCommand::RenewCertificate { names, days, host } => {
-            Host::with(&host, async |host| access::renew_certificate(host, &names, days).await)
-                .await
+            Host::with(&host, async |host| {
+                access::renew_certificate(host, &names, days).await
+            })
+            .await
         }
         HostCommand::Seal(command) => slots::run(command).await,
         HostCommand::Audit(AuditCommand::Verify(options)) => verify::run(options).await,
-        HostCommand::Audit(AuditCommand::Archive { to, allow_damage, host }) => {
-            Host::with(&host, async |host| archive::run(host, &to, allow_damage).await).await
+        HostCommand::Audit(AuditCommand::Archive {
+            to,
+            allow_damage,
+            host,
+        }) => {
+            Host::with(&host, async |host| {
+                archive::run(host, &to, allow_damage).await
+            })
+            .await
         }
         HostCommand::Migrate(options) => migrate::run(&options).await,
         HostCommand::Restore { file, host } => restore::run(&host, &file).await,

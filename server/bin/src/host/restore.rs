@@ -31,14 +31,20 @@ pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
     };
     let (backup, secret, created) = open().with_context(failed)?;
     if backup.certificates > 0 && !file.metadata()?.is_file() {
-        bail!("{}: a backup with certificates is read twice, so it must be a plain file", failed());
+        bail!(
+            "{}: a backup with certificates is read twice, so it must be a plain file",
+            failed()
+        );
     }
     let opener = secret.clone();
     let copy_certificates = async |host: &Host| {
         host.location.prepare_ledger(&host.ledger).await?;
         match backup.certificates {
             0 => Ok(0),
-            _ => read()?.copy_certificates(&opener, &host.ledger).await.with_context(failed),
+            _ => read()?
+                .copy_certificates(&opener, &host.ledger)
+                .await
+                .with_context(failed),
         }
     };
     let restored = event("Restore").with("backup_time", created);
@@ -50,14 +56,25 @@ pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
         let secret = if Slot::open(&slots, &secret).is_ok() {
             secret
         } else {
-            seal.secret_or_shares(&slots, &[]).context("the store itself does not open")?
+            seal.secret_or_shares(&slots, &[])
+                .context("the store itself does not open")?
         };
         let add_missing = async |host: &Host| {
             let plan = |draft: &mut Draft, event: &mut Event| {
                 merge_backup(draft, &backup).inspect(|merged| event.note("added", merged))
             };
-            let Merged { keys, versions, identities, cas, revocations, shut_out } =
-                host.vault.change(restored, plan).await.with_context(failed)?;
+            let Merged {
+                keys,
+                versions,
+                identities,
+                cas,
+                revocations,
+                shut_out,
+            } = host
+                .vault
+                .change(restored, plan)
+                .await
+                .with_context(failed)?;
             let certificates = copy_certificates(host).await?;
             say(format!(
                 "Added what the store lacked: {keys} keys, {versions} key versions and {identities} identities; \
@@ -90,7 +107,10 @@ pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
     // Not the draft of a first start, which would let `init` overwrite what is here.
     let draft = directory.path().join(".picnicd-restore-database");
     if let Some(aside) = set_up::start_draft(directory, &draft)? {
-        say(format!("The earlier audit log is now in {}.", aside.display()))?;
+        say(format!(
+            "The earlier audit log is now in {}.",
+            aside.display()
+        ))?;
     }
     let finish = async |host: &Host| {
         host.vault.audit.record(restored).await?;
@@ -115,9 +135,9 @@ pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
          Whatever was disabled, destroyed or revoked after that is back: do those again.\n\
          Unless the server is given a key file or a token, it starts sealed.",
         backup.records.names::<Key>("", "").count(),
-        location
-            .shared
-            .as_ref()
-            .map_or_else(|| directory.path().display().to_string(), ToString::to_string)
+        location.shared.as_ref().map_or_else(
+            || directory.path().display().to_string(),
+            ToString::to_string
+        )
     ))
 }

@@ -31,7 +31,9 @@ pub async fn init(options: &StoreOptions, names: &[String], server_url: &str) ->
     let _lock = directory.lock()?;
     let secret = create(directory, &seal, false, async |host| {
         access::write_certificate(host, names, DEFAULT_TLS_DAYS).await?;
-        access::write_profile(host, None, server_url, &profile).await.map(drop)
+        access::write_profile(host, None, server_url, &profile)
+            .await
+            .map(drop)
     })
     .await?;
     migrate::new_store(&location, secret).await?;
@@ -90,10 +92,20 @@ pub async fn create(
         fill_new_store(draft, development)
     };
     let master = Arc::new(MasterKey::new(Secret::generate()?));
-    complete_draft(directory, &draft, master, secret.clone(), fill, async |host| {
-        host.vault.audit.record(event("Init").with("development", development)).await?;
-        finish(host).await
-    })
+    complete_draft(
+        directory,
+        &draft,
+        master,
+        secret.clone(),
+        fill,
+        async |host| {
+            host.vault
+                .audit
+                .record(event("Init").with("development", development))
+                .await?;
+            finish(host).await
+        },
+    )
     .await?;
     Ok(secret)
 }
@@ -134,7 +146,10 @@ pub async fn complete_draft(
 ) -> Result<()> {
     let database = Database::sqlite(draft);
     Store::create(&database, master, Timestamp::now(), fill).await?;
-    let local = Location { directory: directory.clone(), shared: None };
+    let local = Location {
+        directory: directory.clone(),
+        shared: None,
+    };
     Host::unsealing(
         local,
         Store::open(database, Arc::new(SystemClock)).await?,

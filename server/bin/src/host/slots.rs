@@ -19,7 +19,11 @@ pub async fn run(command: SealCommand) -> Result<()> {
             })
             .await
         }
-        SealCommand::AddShares { count, threshold, host } => {
+        SealCommand::AddShares {
+            count,
+            threshold,
+            host,
+        } => {
             Host::with(&host, async |host| {
                 let secret = Secret::generate()?;
                 let (kind, shares) = shares::split(&secret, threshold, count)?;
@@ -43,10 +47,20 @@ pub async fn run(command: SealCommand) -> Result<()> {
 }
 
 async fn list(options: &StoreOptions) -> Result<()> {
-    let mut slots = locate(options)?.0.open_store().await?.read_unverified().slots()?;
+    let mut slots = locate(options)?
+        .0
+        .open_store()
+        .await?
+        .read_unverified()
+        .slots()?;
     slots.sort_by_key(|slot| slot.created);
     slots.iter().try_for_each(|slot| {
-        say(format!("{}  {:.0}  {}", slot.id(), slot.created, describe(&slot.kind)))
+        say(format!(
+            "{}  {:.0}  {}",
+            slot.id(),
+            slot.created,
+            describe(&slot.kind)
+        ))
     })
 }
 
@@ -68,18 +82,26 @@ async fn add_token(options: &HostOptions) -> Result<()> {
     )?;
     let store = location.open_store().await?;
     let slots = store.read_unverified().slots()?;
-    let opener = HostSeal { token: None, ..seal }.secret_or_shares(&slots, &options.shares)?;
+    let opener = HostSeal {
+        token: None,
+        ..seal
+    }
+    .secret_or_shares(&slots, &options.shares)?;
     Host::unsealing(location, store, opener, async |host| {
         let secret = Secret::generate()?;
         let id = add(host, token.keep(&secret)?, &secret).await?;
-        say(format!("Added slot {id}, which the token {:?} opens.", token.label))
+        say(format!(
+            "Added slot {id}, which the token {:?} opens.",
+            token.label
+        ))
     })
     .await
 }
 
 async fn add(host: &Host, kind: SlotKind, secret: &Secret) -> Result<String> {
-    let added =
-        host.vault.change(event("AddSealSlot").with("kind", describe(&kind)), |draft, event| {
+    let added = host.vault.change(
+        event("AddSealSlot").with("kind", describe(&kind)),
+        |draft, event| {
             let slots = draft.slots()?;
             if let Ok((slot, _)) = Slot::open(&slots, secret) {
                 bail!("it already opens slot {}", slot.id());
@@ -89,13 +111,18 @@ async fn add(host: &Host, kind: SlotKind, secret: &Secret) -> Result<String> {
             let id = draft.add_slot(kind, secret)?;
             event.note("slot", &id);
             Ok(id)
-        });
+        },
+    );
     added.await
 }
 
 /// Whoever could open a slot may have kept the master key, so removing one replaces that too.
 async fn rotate(host: &Host, removed: Option<&str>) -> Result<()> {
-    let action = if removed.is_some() { "RemoveSealSlot" } else { "RotateMasterKey" };
+    let action = if removed.is_some() {
+        "RemoveSealSlot"
+    } else {
+        "RotateMasterKey"
+    };
     let rotated = host.vault.change(event(action), |draft, event| {
         if let Some(id) = removed {
             let slots = draft.slots()?;

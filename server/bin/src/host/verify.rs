@@ -15,12 +15,22 @@ use super::context::{locate, say};
 use crate::config::{HostOptions, VerifyOptions};
 
 pub async fn run(options: VerifyOptions) -> Result<()> {
-    let VerifyOptions { logs, public_key, checkpoints, partial, host } = options;
+    let VerifyOptions {
+        logs,
+        public_key,
+        checkpoints,
+        partial,
+        host,
+    } = options;
     if let Some(log) = logs.iter().find(|log| !log.exists()) {
         bail!("{} is missing", log.display());
     }
     let mut logs: Vec<_> = logs.into_iter().map(Log::Folder).collect();
-    let store = if logs.is_empty() { Some(open_store(&host, &mut logs).await?) } else { None };
+    let store = if logs.is_empty() {
+        Some(open_store(&host, &mut logs).await?)
+    } else {
+        None
+    };
     let key = match (&public_key, &store) {
         (None, Some(store)) => {
             AuditPublicKey::decode(AuditKey::public_pem(&store.read_unverified())?.as_bytes())?
@@ -32,20 +42,28 @@ pub async fn run(options: VerifyOptions) -> Result<()> {
     if let Some(store) = &store {
         let records = store.read_unverified();
         for chain in records.names::<Anchor>("", "") {
-            verifier.expect(chain, records.require::<Anchor>(chain)?.0, "the key store".to_owned());
+            verifier.expect(
+                chain,
+                records.require::<Anchor>(chain)?.0,
+                "the key store".to_owned(),
+            );
         }
         for chain in records.names::<Archived>("", "") {
             archived.insert(chain.to_owned(), records.require::<Archived>(chain)?.0);
         }
     }
-    checkpoints.iter().try_for_each(|path| expect_checkpoints(&mut verifier, path))?;
+    checkpoints
+        .iter()
+        .try_for_each(|path| expect_checkpoints(&mut verifier, path))?;
     let mut torn = 0;
     for log in &logs {
         torn += verifier.read(log.lines()?)?;
     }
     let unseen = verifier.finish(&archived);
-    let own_chains =
-        store.as_ref().map(|store| Installation::of(&store.read_unverified())).transpose()?;
+    let own_chains = store
+        .as_ref()
+        .map(|store| Installation::of(&store.read_unverified()))
+        .transpose()?;
     let mut problems = Vec::new();
     for (name, chain) in &verifier.chains {
         let (first, last) = (chain.start.sequence + 1, chain.head.sequence);
@@ -62,8 +80,13 @@ pub async fn run(options: VerifyOptions) -> Result<()> {
         if !chain.goes_on_from(archived.get(name).copied().unwrap_or_default()) && !partial {
             problems.push(format!("the chain {name:?} starts at record {first}, and those before it are missing{advice}"));
         }
-        if own_chains.as_ref().is_some_and(|installation| !installation.owns_chain(name)) {
-            problems.push(format!("the chain {name:?} is not this store's; move it away"));
+        if own_chains
+            .as_ref()
+            .is_some_and(|installation| !installation.owns_chain(name))
+        {
+            problems.push(format!(
+                "the chain {name:?} is not this store's; move it away"
+            ));
         }
         if chain.unsigned > 0 && !chain.is_end_witnessed && store.is_none() && !partial {
             problems.push(format!(
@@ -74,7 +97,9 @@ pub async fn run(options: VerifyOptions) -> Result<()> {
     if verifier.chains.values().all(|chain| chain.checkpoints == 0) {
         problems.push("there is no valid checkpoint, so nothing vouches for the log".to_owned());
     }
-    problems.into_iter().for_each(|problem| verifier.report(problem));
+    problems
+        .into_iter()
+        .for_each(|problem| verifier.report(problem));
     if unseen > 0 {
         say(format!(
             "{unseen} checkpoints are from before these records; verify them with the archive."
@@ -105,7 +130,9 @@ async fn open_store(options: &HostOptions, logs: &mut Vec<Log>) -> Result<Store>
             "The store stays sealed, so its public key and checkpoints are taken on trust, unless you pass your own.",
         )?;
     } else {
-        store.unseal(seal.secret_or_shares(&slots, &options.shares)?).await?;
+        store
+            .unseal(seal.secret_or_shares(&slots, &options.shares)?)
+            .await?;
     }
     logs.push(match &location.shared {
         Some(address) => Log::Table(Database::postgres(address, 1)),
@@ -117,7 +144,9 @@ async fn open_store(options: &HostOptions, logs: &mut Vec<Log>) -> Result<Store>
 fn read_key(path: &Path) -> Result<AuditPublicKey> {
     let read = || {
         let mut bytes = Vec::new();
-        std::fs::File::open(path)?.take(MAX_KEY_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+        std::fs::File::open(path)?
+            .take(MAX_KEY_FILE_BYTES as u64 + 1)
+            .read_to_end(&mut bytes)?;
         AuditPublicKey::decode(&bytes)
     };
     read().with_context(|| {
@@ -139,7 +168,11 @@ fn expect_checkpoints(verifier: &mut Verifier, path: &Path) -> Result<()> {
                 }
                 found = true;
             }
-            Some(Line { signature: None, is_intact: true, .. }) => (),
+            Some(Line {
+                signature: None,
+                is_intact: true,
+                ..
+            }) => (),
             None if !lines.line().contains(&b'{') => (),
             _ => bail!(
                 "{} is not a checkpoint under this public key; use the line exactly as it came",
@@ -148,6 +181,9 @@ fn expect_checkpoints(verifier: &mut Verifier, path: &Path) -> Result<()> {
         }
     }
     found.then_some(()).with_context(|| {
-        format!("{} holds no checkpoint; get one with `picnic audit checkpoint`", path.display())
+        format!(
+            "{} holds no checkpoint; get one with `picnic audit checkpoint`",
+            path.display()
+        )
     })
 }

@@ -18,8 +18,12 @@ impl fmt::Debug for CardMetrics {
 
 impl Collector for CardMetrics {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
-        let reports: Vec<_> =
-            self.0.for_metrics().into_iter().map(|card| (card.name, card.report)).collect();
+        let reports: Vec<_> = self
+            .0
+            .for_metrics()
+            .into_iter()
+            .map(|card| (card.name, card.report))
+            .collect();
         if reports.is_empty() {
             return Ok(());
         }
@@ -29,15 +33,19 @@ impl Collector for CardMetrics {
             encoder.encode_descriptor("device_quarantined", help, None, MetricType::Gauge)?;
         for (name, report) in &reports {
             let value = i64::from(report.quarantine.is_some());
-            family.encode_family(&[("device", &**name)])?.encode_gauge(&value)?;
+            family
+                .encode_family(&[("device", &**name)])?
+                .encode_gauge(&value)?;
         }
 
         let jobs: fn(&Report) -> u64 = |report| report.jobs;
         for (metric, help, value) in [
             ("device_jobs", "Jobs that a card has answered.", jobs),
-            ("device_cycles", "Clock cycles that a card has spent on jobs.", |report| {
-                report.cycles
-            }),
+            (
+                "device_cycles",
+                "Clock cycles that a card has spent on jobs.",
+                |report| report.cycles,
+            ),
         ] {
             let mut family = encoder.encode_descriptor(metric, help, None, MetricType::Counter)?;
             for (name, report) in &reports {

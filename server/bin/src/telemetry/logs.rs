@@ -10,7 +10,10 @@ use crate::config::{LogFormat, Logs};
 
 /// For a command, whose result is not a log line.
 pub fn start_plain() {
-    start(&Logs { log_format: Some(LogFormat::Text), log_level: Level::WARN });
+    start(&Logs {
+        log_format: Some(LogFormat::Text),
+        log_level: Level::WARN,
+    });
 }
 
 pub fn start(options: &Logs) {
@@ -32,11 +35,20 @@ pub fn start(options: &Logs) {
     } else {
         LogFormat::Json
     }) {
-        LogFormat::Text => {
-            lines.with_ansi(is_terminal && std::env::var_os("NO_COLOR").is_none()).boxed()
-        }
-        LogFormat::Json => lines.json().flatten_event(true).with_span_list(false).boxed(),
+        LogFormat::Text => lines
+            .with_ansi(is_terminal && std::env::var_os("NO_COLOR").is_none())
+            .boxed(),
+        LogFormat::Json => lines
+            .json()
+            .flatten_event(true)
+            .with_span_list(false)
+            .boxed(),
     };
-    tracing_subscriber::registry().with(lines).with(filter).init();
-    std::panic::set_hook(Box::new(|panic| tracing::error!(%panic, "a thread panicked")));
+    tracing_subscriber::registry()
+        .with(lines)
+        .with(filter)
+        .init();
+    std::panic::set_hook(Box::new(
+        |panic| tracing::error!(%panic, "a thread panicked"),
+    ));
 }

@@ -65,10 +65,20 @@ impl Metrics {
         let waits: fn() -> Histogram = || Histogram::new(WAIT_SECONDS);
         let items: fn() -> Histogram = || Histogram::new((1..=8).map(f64::from));
 
-        let tiers =
-            add(r, "cpu_tier_info", "The CPU tier in use", Family::<Labels<1>, Gauge>::default());
+        let tiers = add(
+            r,
+            "cpu_tier_info",
+            "The CPU tier in use",
+            Family::<Labels<1>, Gauge>::default(),
+        );
         tiers.get_or_create(&[("tier", tier.name())]).set(1);
-        add(r, "workers", "Threads that sign and verify", <Gauge>::default()).set(workers as i64);
+        add(
+            r,
+            "workers",
+            "Threads that sign and verify",
+            <Gauge>::default(),
+        )
+        .set(workers as i64);
         let metrics = Self {
             audit_failing: add(
                 r,
@@ -82,7 +92,12 @@ impl Metrics {
                 "Times that the audit log was found damaged",
                 Counter::default(),
             ),
-            audit_records: add(r, "audit_records", "Audit records written", Counter::default()),
+            audit_records: add(
+                r,
+                "audit_records",
+                "Audit records written",
+                Counter::default(),
+            ),
             audit_bytes: add(
                 r,
                 "audit_written_bytes",
@@ -95,7 +110,12 @@ impl Metrics {
                 "Making one group of records durable",
                 seconds(),
             ),
-            sealed: add(r, "sealed", "1 while the server is sealed", Gauge::default()),
+            sealed: add(
+                r,
+                "sealed",
+                "1 while the server is sealed",
+                Gauge::default(),
+            ),
             lease_lapsed: add(
                 r,
                 "lease_lapsed",
@@ -139,7 +159,12 @@ impl Metrics {
                 "Certificates put on record",
                 Counter::default(),
             ),
-            revocations: add(r, "revocations", "Revocations acknowledged", Counter::default()),
+            revocations: add(
+                r,
+                "revocations",
+                "Revocations acknowledged",
+                Counter::default(),
+            ),
             overdue_crls: add(
                 r,
                 "crls_overdue",
@@ -176,7 +201,12 @@ impl Metrics {
                 "Items that a worker took together",
                 Family::new_with_constructor(items),
             ),
-            queue_depth: add(r, "queue_depth", "Items that wait for a worker", Gauge::default()),
+            queue_depth: add(
+                r,
+                "queue_depth",
+                "Items that wait for a worker",
+                Gauge::default(),
+            ),
             queue_bytes: add(
                 r,
                 "queue_bytes",
@@ -208,8 +238,10 @@ impl Metrics {
             drop(metrics.cut_connections.get_or_create(&[("cause", cause)]));
         }
         let on_cpu = Algorithm::all().filter(|algorithm| !algorithm.is_insecure());
-        let on_cards =
-            cards.for_metrics().into_iter().map(|card| (card.spec.level.algorithm(), "fpga"));
+        let on_cards = cards
+            .for_metrics()
+            .into_iter()
+            .map(|card| (card.spec.level.algorithm(), "fpga"));
         for (algorithm, backend) in on_cpu.map(|algorithm| (algorithm, "cpu")).chain(on_cards) {
             let labels = [("algorithm", algorithm.name()), ("backend", backend)];
             drop(metrics.signatures.get_or_create(&labels));

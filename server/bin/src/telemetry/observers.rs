@@ -26,7 +26,9 @@ impl CoreObserver for Metrics {
     }
 
     fn refused(&self, reason: ErrorReason) {
-        self.refusals.get_or_create(&[("reason", reason.name())]).inc();
+        self.refusals
+            .get_or_create(&[("reason", reason.name())])
+            .inc();
     }
 
     fn issued(&self) {
@@ -41,11 +43,15 @@ impl CoreObserver for Metrics {
 impl TransportObserver for Metrics {
     fn call_ended(&self, method: &Arc<str>, code: &'static str, elapsed: Duration) {
         let labels = [("method", method.clone()), ("code", code.into())];
-        self.request_duration.get_or_create(&labels).observe(elapsed.as_secs_f64());
+        self.request_duration
+            .get_or_create(&labels)
+            .observe(elapsed.as_secs_f64());
     }
 
     fn connection_cut(&self, cause: &'static str) {
-        self.cut_connections.get_or_create(&[("cause", cause)]).inc();
+        self.cut_connections
+            .get_or_create(&[("cause", cause)])
+            .inc();
     }
 
     fn handshake_failed(&self) {
@@ -82,13 +88,20 @@ impl Observer for Metrics {
             Operation::Sign => "sign",
             Operation::Verify => "verify",
         };
-        let labels =
-            [("algorithm", algorithm.name()), ("operation", operation), ("backend", backend)];
+        let labels = [
+            ("algorithm", algorithm.name()),
+            ("operation", operation),
+            ("backend", backend),
+        ];
         let size = waits.len() as f64;
         self.batch_size.get_or_create(&labels).observe(size);
         for wait in waits {
-            self.queue_wait.get_or_create(&[labels[0], labels[1]]).observe(wait.as_secs_f64());
-            self.compute_duration.get_or_create(&labels).observe(compute.as_secs_f64() / size);
+            self.queue_wait
+                .get_or_create(&[labels[0], labels[1]])
+                .observe(wait.as_secs_f64());
+            self.compute_duration
+                .get_or_create(&labels)
+                .observe(compute.as_secs_f64() / size);
         }
     }
 

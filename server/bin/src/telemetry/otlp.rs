@@ -30,9 +30,14 @@ pub fn provider() -> Result<Option<SdkTracerProvider>> {
         None => !is_true(setting("INSECURE")),
     });
     let builder = SpanExporter::builder().with_tonic();
-    let builder = if is_secure { builder.with_tls_config(tls()?) } else { builder };
-    let exporter =
-        builder.build().context("cannot export traces; check the OTEL_EXPORTER_OTLP variables")?;
+    let builder = if is_secure {
+        builder.with_tls_config(tls()?)
+    } else {
+        builder
+    };
+    let exporter = builder
+        .build()
+        .context("cannot export traces; check the OTEL_EXPORTER_OTLP variables")?;
     Ok(Some(
         SdkTracerProvider::builder()
             .with_resource(resource())
@@ -42,7 +47,11 @@ pub fn provider() -> Result<Option<SdkTracerProvider>> {
 }
 
 fn tls() -> Result<ClientTlsConfig> {
-    let read = |name| setting(name).map(|path| directory::read_text(path.as_ref())).transpose();
+    let read = |name| {
+        setting(name)
+            .map(|path| directory::read_text(path.as_ref()))
+            .transpose()
+    };
     let config = match read("CERTIFICATE")? {
         Some(ca) => ClientTlsConfig::new().ca_certificate(Certificate::from_pem(&*ca)),
         None => ClientTlsConfig::new().with_native_roots(),
@@ -74,7 +83,10 @@ fn setting(name: &str) -> Option<String> {
 }
 
 fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+    std::env::var(name)
+        .ok()
+        .map(|value| value.trim().to_owned())
+        .filter(|value| !value.is_empty())
 }
 
 fn is_true(value: Option<String>) -> bool {

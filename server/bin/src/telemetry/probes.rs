@@ -21,7 +21,13 @@ pub struct ServerProbes {
 
 impl Probes for ServerProbes {
     fn metrics(&self) -> Result<String, fmt::Error> {
-        let Self { metrics, health, scheduler, usage, .. } = self;
+        let Self {
+            metrics,
+            health,
+            scheduler,
+            usage,
+            ..
+        } = self;
         let queue = scheduler.depth();
         metrics.sealed.set(health.is_sealed().into());
         metrics.lease_lapsed.set(health.is_lease_lapsed().into());

@@ -66,15 +66,26 @@ impl<A: Action> Authorized<A> {
         resource: A::Resource,
         first: Option<Arc<Authorization>>,
     ) -> Result<Self, ApiError> {
-        let authorization = Authorization { call: call.clone(), rule: A::RULE, resource, first };
+        let authorization = Authorization {
+            call: call.clone(),
+            rule: A::RULE,
+            resource,
+            first,
+        };
         authorization.check()?;
-        Ok(Self { authorization, action: PhantomData })
+        Ok(Self {
+            authorization,
+            action: PhantomData,
+        })
     }
 }
 
 impl<A: Action> Clone for Authorized<A> {
     fn clone(&self) -> Self {
-        Self { authorization: self.authorization.clone(), action: PhantomData }
+        Self {
+            authorization: self.authorization.clone(),
+            action: PhantomData,
+        }
     }
 }
 
@@ -101,7 +112,11 @@ impl Authorization {
         &self,
         name: &str,
     ) -> Result<Authorized<A>, ApiError> {
-        Authorized::new(&self.call, KeyName::new(name)?, Some(Arc::new(self.clone())))
+        Authorized::new(
+            &self.call,
+            KeyName::new(name)?,
+            Some(Arc::new(self.clone())),
+        )
     }
 }
 
@@ -148,7 +163,10 @@ impl<R: Resource> Authorization<R> {
                 plan(draft, event, &proof)
             };
             let span = proof.call.start_span("store");
-            end_span(span, proof.call.vault().change(proof.event(), checked_plan).await)
+            end_span(
+                span,
+                proof.call.vault().change(proof.event(), checked_plan).await,
+            )
         })
         .await
     }
@@ -172,11 +190,23 @@ impl<R: Resource> Authorization<R> {
     /// Returns once the event is durable.
     pub(crate) async fn record(&self, event: Event) -> Result<(), ApiError> {
         let span = self.call.start_span("audit");
-        end_span(span, self.call.vault().audit.record(event).await.map_err(ApiError::from))
+        end_span(
+            span,
+            self.call
+                .vault()
+                .audit
+                .record(event)
+                .await
+                .map_err(ApiError::from),
+        )
     }
 
     /// Fails early if a record would fail.
     pub(crate) fn check_audit_writable(&self) -> Result<(), ApiError> {
-        if self.call.vault().audit.is_writable() { Ok(()) } else { Err(Unwritable.into()) }
+        if self.call.vault().audit.is_writable() {
+            Ok(())
+        } else {
+            Err(Unwritable.into())
+        }
     }
 }

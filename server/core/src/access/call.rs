@@ -54,12 +54,25 @@ impl Call {
 
     /// Starts work that the server does by itself, and is allowed anything for.
     pub(crate) fn of_server(control: &Arc<AccessControl>, method: &str) -> Self {
-        Self::new(control.clone(), Principal::server(), Some(method.into()), None, None)
+        Self::new(
+            control.clone(),
+            Principal::server(),
+            Some(method.into()),
+            None,
+            None,
+        )
     }
 
     /// Starts one item of this call's batch, which is authorized on its own.
     pub fn batch_item(&self) -> Self {
-        let CallState { control, principal, method, deadline, trace, .. } = &*self.0;
+        let CallState {
+            control,
+            principal,
+            method,
+            deadline,
+            trace,
+            ..
+        } = &*self.0;
         Self(Arc::new(CallState {
             control: control.clone(),
             principal: principal.clone(),
@@ -80,7 +93,10 @@ impl Call {
     pub fn admit(&self, rule: Rule) -> Result<(), ApiError> {
         let identity = self.check(&self.vault().store.read_unverified(), rule, None)?;
         if self.0.method.is_some() {
-            self.0.control.rate_limits.take_token(self.caller(), identity.rate_limit)?;
+            self.0
+                .control
+                .rate_limits
+                .take_token(self.caller(), identity.rate_limit)?;
         }
         Ok(())
     }
@@ -92,7 +108,10 @@ impl Call {
         if let Some(trace) = self.trace() {
             trace.note("picnic.refusal", outcome);
         }
-        self.vault().audit.record_failure(Event { outcome, ..self.event() });
+        self.vault().audit.record_failure(Event {
+            outcome,
+            ..self.event()
+        });
     }
 
     /// Waits for `work` until the call's deadline.
@@ -100,7 +119,9 @@ impl Call {
     /// # Errors
     /// Fails if the deadline passes first.
     pub async fn before_deadline<T>(&self, work: impl Future<Output = T>) -> Result<T, ApiError> {
-        let Some(deadline) = self.0.deadline else { return Ok(work.await) };
+        let Some(deadline) = self.0.deadline else {
+            return Ok(work.await);
+        };
         tokio::time::timeout_at(deadline.into(), work)
             .await
             .map_err(|_| ApiError::deadline_exceeded())
@@ -150,7 +171,11 @@ impl Call {
     }
 
     pub(super) fn event(&self) -> Event {
-        let action = self.0.method.clone().unwrap_or_else(|| "HealthOrReflection".into());
+        let action = self
+            .0
+            .method
+            .clone()
+            .unwrap_or_else(|| "HealthOrReflection".into());
         Event {
             key: self.0.subject.get().map(KeyName::to_string),
             trace_id: self.trace().map(CallTrace::id),
@@ -180,7 +205,11 @@ impl Call {
     }
 
     fn denial(&self, rule: Rule, name: Option<&KeyName>) -> ApiError {
-        let roles = rule.roles.unwrap_or_default().iter().map(|role| role.name());
+        let roles = rule
+            .roles
+            .unwrap_or_default()
+            .iter()
+            .map(|role| role.name());
         let roles = roles.collect::<Vec<_>>().join(" or ");
         let caller = self.caller();
         let method = self.0.method.as_deref().unwrap_or_default();

@@ -21,12 +21,18 @@ impl AccessControl {
         default_rate_limit: Option<RateLimit>,
         observer: Arc<dyn CoreObserver>,
     ) -> Self {
-        Self { vault, rate_limits: RateLimits::new(default_rate_limit), observer }
+        Self {
+            vault,
+            rate_limits: RateLimits::new(default_rate_limit),
+            observer,
+        }
     }
 
     /// Returns whether a principal has an identity that is neither revoked nor expired.
     pub fn is_known(&self, principal: &Principal) -> bool {
         let store = &self.vault.store;
-        principal.identity(&store.read_unverified(), store.now()).is_ok()
+        principal
+            .identity(&store.read_unverified(), store.now())
+            .is_ok()
     }
 }

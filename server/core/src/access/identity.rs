@@ -30,7 +30,10 @@ impl Record for Identity {
 
 impl Identity {
     pub(super) fn unrestricted() -> Self {
-        let grants = Role::ALL.map(|role| Grant { role, keys: "*".to_owned() });
+        let grants = Role::ALL.map(|role| Grant {
+            role,
+            keys: "*".to_owned(),
+        });
         Self {
             grants: grants.into(),
             rate_limit: None,

@@ -41,8 +41,11 @@ impl Principal {
         if check_identity(common_name).is_err() {
             return Self::nameless(address);
         }
-        let mut principal =
-            Self::new(common_name, address, Authentication::Certificate { expires });
+        let mut principal = Self::new(
+            common_name,
+            address,
+            Authentication::Certificate { expires },
+        );
         principal.actor.certificate = Some(serial.into());
         principal
     }
@@ -63,12 +66,22 @@ impl Principal {
     }
 
     pub(super) fn server() -> Self {
-        Self { actor: Actor::own(), authentication: Authentication::Unneeded }
+        Self {
+            actor: Actor::own(),
+            authentication: Authentication::Unneeded,
+        }
     }
 
     fn new(name: &str, address: IpAddr, authentication: Authentication) -> Self {
         let address = Some(address.to_canonical().to_string().into());
-        Self { actor: Actor { identity: name.into(), certificate: None, address }, authentication }
+        Self {
+            actor: Actor {
+                identity: name.into(),
+                certificate: None,
+                address,
+            },
+            authentication,
+        }
     }
 
     /// Returns its identity as it is now. Every check asks again, so that a revocation or an expiry

@@ -34,7 +34,10 @@ impl RateLimit {
         let per_second = per_second.ok_or_else(|| {
             ApiError::invalid(format!("a rate and a burst go from 1 to {}", Self::MAX))
         })?;
-        Ok(Self { per_second, burst: NonZeroU32::new(burst).unwrap_or(per_second) })
+        Ok(Self {
+            per_second,
+            burst: NonZeroU32::new(burst).unwrap_or(per_second),
+        })
     }
 }
 
@@ -46,11 +49,16 @@ pub struct RateLimits {
 
 impl RateLimits {
     pub fn new(default: Option<RateLimit>) -> Self {
-        Self { default, buckets: Mutex::default() }
+        Self {
+            default,
+            buckets: Mutex::default(),
+        }
     }
 
     pub fn take_token(&self, identity: &Arc<str>, own: Option<RateLimit>) -> Result<(), ApiError> {
-        let Some(limit) = own.or(self.default) else { return Ok(()) };
+        let Some(limit) = own.or(self.default) else {
+            return Ok(());
+        };
         let full = || {
             (
                 limit,

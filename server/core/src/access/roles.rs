@@ -90,14 +90,22 @@ impl Grant {
     /// # Errors
     /// Fails if the role is unknown, or `keys` does not suit it.
     pub fn new(role: &str, keys: &str) -> Result<Self, ApiError> {
-        let wanted =
-            role.trim().chars().take(40).collect::<String>().to_ascii_lowercase().replace('_', "-");
-        let role = Role::ALL.into_iter().find(|role| role.name() == wanted).ok_or_else(|| {
-            ApiError::invalid(format!(
-                "unknown role {wanted:?}; use one of {}",
-                Role::ALL.map(Role::name).join(", ")
-            ))
-        })?;
+        let wanted = role
+            .trim()
+            .chars()
+            .take(40)
+            .collect::<String>()
+            .to_ascii_lowercase()
+            .replace('_', "-");
+        let role = Role::ALL
+            .into_iter()
+            .find(|role| role.name() == wanted)
+            .ok_or_else(|| {
+                ApiError::invalid(format!(
+                    "unknown role {wanted:?}; use one of {}",
+                    Role::ALL.map(Role::name).join(", ")
+                ))
+            })?;
         let name = role.name();
         match (role.is_on_keys(), keys) {
             (false, "") | (true, "*") => (),
@@ -113,7 +121,10 @@ impl Grant {
             }
             (true, _) => drop(KeyName::new(keys.strip_suffix('*').unwrap_or(keys))?),
         }
-        Ok(Self { role, keys: keys.to_owned() })
+        Ok(Self {
+            role,
+            keys: keys.to_owned(),
+        })
     }
 
     pub(crate) fn covers(&self, key: &str) -> bool {

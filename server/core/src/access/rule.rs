@@ -44,13 +44,22 @@ pub struct Rule {
 }
 
 impl Rule {
-    pub(crate) const ANY_IDENTITY: Self = Self { roles: None, while_sealed: false };
+    pub(crate) const ANY_IDENTITY: Self = Self {
+        roles: None,
+        while_sealed: false,
+    };
 
     pub(crate) const fn roles(roles: &'static [Role]) -> Self {
-        Self { roles: Some(roles), while_sealed: false }
+        Self {
+            roles: Some(roles),
+            while_sealed: false,
+        }
     }
 
     pub(crate) const fn even_while_sealed(self) -> Self {
-        Self { while_sealed: true, ..self }
+        Self {
+            while_sealed: true,
+            ..self
+        }
     }
 }

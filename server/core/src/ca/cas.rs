@@ -37,14 +37,28 @@ impl Cas {
         compute: Arc<ComputePool>,
         observer: Arc<dyn CoreObserver>,
     ) -> Self {
-        let ledger = CertificateLedger { table: ledger, compute: compute.clone() };
-        Self { ledger, signer, compute, observer, vault, access, crl_locks: Arc::default() }
+        let ledger = CertificateLedger {
+            table: ledger,
+            compute: compute.clone(),
+        };
+        Self {
+            ledger,
+            signer,
+            compute,
+            observer,
+            vault,
+            access,
+            crl_locks: Arc::default(),
+        }
     }
 
     /// Returns the lock that is held while this CA signs a CRL. The CA must exist, which bounds the
     /// number of locks.
     pub(super) fn crl_lock(&self, ca: &Ca) -> Arc<tokio::sync::Mutex<()>> {
-        let mut locks = self.crl_locks.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut locks = self
+            .crl_locks
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         locks.entry(ca.name.clone()).or_default().clone()
     }
 }

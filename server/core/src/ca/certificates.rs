@@ -54,11 +54,20 @@ impl CertificateInfo {
         ca: &KeyName,
         entry: LedgerEntry,
     ) -> Result<Self, ApiError> {
-        Ok(Self { revocation: records.get(&scoped(ca, &entry.serial))?, entry })
+        Ok(Self {
+            revocation: records.get(&scoped(ca, &entry.serial))?,
+            entry,
+        })
     }
 
     fn texts(&self) -> impl Iterator<Item = &str> {
-        let Summary { subject, names, profile, requester, .. } = &self.entry.summary;
+        let Summary {
+            subject,
+            names,
+            profile,
+            requester,
+            ..
+        } = &self.entry.summary;
         [subject, requester, &self.entry.serial]
             .into_iter()
             .chain(profile)
@@ -93,7 +102,10 @@ impl Cas {
         serial: &str,
     ) -> Result<CertificateInfo, ApiError> {
         let ca = Ca::of(proof)?;
-        let serial = serial.parse::<Serial>().map_err(ApiError::invalid)?.to_string();
+        let serial = serial
+            .parse::<Serial>()
+            .map_err(ApiError::invalid)?
+            .to_string();
         let entry = self.ledger.by_serial(proof, &ca.settings, &serial).await?.ok_or_else(|| {
 let message = format!("the CA \"{}\" has no record of the serial number {serial}; list its certificates", ca.name);
 ApiError::new(ErrorReason::CertificateNotFound, message)
@@ -118,18 +130,30 @@ ApiError::new(ErrorReason::CertificateNotFound, message)
             )));
         }
         let search = filter.search.trim().to_lowercase();
-        let serial = search.parse::<Serial>().ok().map(|serial| serial.to_string());
-        let entries = self.ledger.summaries(proof, &ca.settings, None, &page.cursor()?).await?;
+        let serial = search
+            .parse::<Serial>()
+            .ok()
+            .map(|serial| serial.to_string());
+        let entries = self
+            .ledger
+            .summaries(proof, &ca.settings, None, &page.cursor()?)
+            .await?;
         // A full page of the ledger may have more behind it, even if few of its entries match.
-        let more = entries.get(Ledger::SUMMARIES_PER_PAGE - 1).map(|last| page_token(&last.cursor));
+        let more = entries
+            .get(Ledger::SUMMARIES_PER_PAGE - 1)
+            .map(|last| page_token(&last.cursor));
 
         let records = proof.records()?;
         let now = proof.now();
         let mut found = page.fill(entries, |entry| {
             let info = CertificateInfo::load(&records, &ca.name, entry)?;
-            let has_text = info.texts().any(|text| text.to_lowercase().contains(&search));
+            let has_text = info
+                .texts()
+                .any(|text| text.to_lowercase().contains(&search));
             let is_wanted = (has_text || serial.as_ref() == Some(&info.entry.serial))
-                && filter.expires_before.is_none_or(|limit| info.entry.summary.not_after < limit)
+                && filter
+                    .expires_before
+                    .is_none_or(|limit| info.entry.summary.not_after < limit)
                 && filter.state.is_none_or(|state| info.is_in(state, now));
             Ok(is_wanted.then_some(info))
         })?;

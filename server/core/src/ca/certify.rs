@@ -37,7 +37,8 @@ impl Cas {
                 .map_err(x509_error("the certificate is refused"))
         };
         let body = self.compute.run(build).await?;
-        self.sign_certificate(issuer, &settings, key, body, origin).await
+        self.sign_certificate(issuer, &settings, key, body, origin)
+            .await
     }
 
     /// Returns the DER of a root's certificate.
@@ -50,7 +51,10 @@ impl Cas {
     ) -> Result<Vec<u8>, ApiError> {
         let body = template.self_signed(&key.private.public_key(), new_serial()?, proof.now());
         let body = body.map_err(x509_error("the certificate is refused"))?;
-        Ok(self.sign_certificate(proof, settings, key, body, Origin::default()).await?.der)
+        Ok(self
+            .sign_certificate(proof, settings, key, body, Origin::default())
+            .await?
+            .der)
     }
 
     /// Returns the DER of a CA's request for a certificate.
@@ -61,15 +65,33 @@ impl Cas {
         template: Template,
     ) -> Result<Vec<u8>, ApiError> {
         let failed = x509_error("cannot make the request");
-        let Extensions { basic, usage, purposes, constraints, key_id, .. } = template.extensions;
-        let extensions =
-            Extensions { basic, usage, purposes, constraints, key_id, ..Extensions::default() };
+        let Extensions {
+            basic,
+            usage,
+            purposes,
+            constraints,
+            key_id,
+            ..
+        } = template.extensions;
+        let extensions = Extensions {
+            basic,
+            usage,
+            purposes,
+            constraints,
+            key_id,
+            ..Extensions::default()
+        };
         let algorithm = SignatureAlgorithm::of(&key.private.public_key(), None).map_err(&failed)?;
         let unsigned = Request::build(&template.subject, &template.key, &extensions, algorithm)
             .map_err(&failed)?;
-        let event = proof.event().with("ca", proof.name().as_str()).with("signed", "request");
-        let signature =
-            self.signer.sign_with(proof, &key, unsigned.body.clone().into(), event).await?;
+        let event = proof
+            .event()
+            .with("ca", proof.name().as_str())
+            .with("signed", "request");
+        let signature = self
+            .signer
+            .sign_with(proof, &key, unsigned.body.clone().into(), event)
+            .await?;
         unsigned.signed(&signature).map_err(failed)
     }
 
@@ -81,22 +103,28 @@ impl Cas {
         (unsigned, fields): (Unsigned, Fields),
         origin: Origin,
     ) -> Result<LedgerEntry, ApiError> {
-        if proof.records()?.has::<CompromisedKey>(&scoped(proof.name(), fields.key.fingerprint())) {
+        if proof
+            .records()?
+            .has::<CompromisedKey>(&scoped(proof.name(), fields.key.fingerprint()))
+        {
             let message =
                 "this key was revoked as compromised, and is not certified again; make a new one";
             return Err(ApiError::new(ErrorReason::NotAllowed, message));
         }
         let event = describe(proof.event().with("ca", proof.name().as_str()), &fields)
             .with("profile", &origin.profile);
-        let signature =
-            self.signer.sign_with(proof, &key, unsigned.body.clone().into(), event.clone()).await?;
+        let signature = self
+            .signer
+            .sign_with(proof, &key, unsigned.body.clone().into(), event.clone())
+            .await?;
         let der = unsigned.signed(&signature).map_err(ApiError::internal)?;
         let cas = self.clone();
         let proof = proof.clone();
         let settings = settings.clone();
-        detached(
-            async move { cas.add_to_ledger(&proof, &settings, &fields, der, &origin, event).await },
-        )
+        detached(async move {
+            cas.add_to_ledger(&proof, &settings, &fields, der, &origin, event)
+                .await
+        })
         .await
     }
 
@@ -116,9 +144,14 @@ impl Cas {
             self.observer.issued();
             return Ok(entry);
         }
-        let is_unknown =
-            added.as_ref().is_err_and(|error| error.reason == ErrorReason::StoreUnavailable);
-        let outcome = if is_unknown { "UNCONFIRMED" } else { "NOT_STORED" };
+        let is_unknown = added
+            .as_ref()
+            .is_err_and(|error| error.reason == ErrorReason::StoreUnavailable);
+        let outcome = if is_unknown {
+            "UNCONFIRMED"
+        } else {
+            "NOT_STORED"
+        };
         drop(proof.record(Event { outcome, ..event }).await);
         added?;
         let twin = self
@@ -136,8 +169,15 @@ fn new_serial() -> Result<Serial, ApiError> {
 fn describe(event: Event, fields: &Fields) -> Event {
     let short = |text: String| text.chars().take(300).collect::<String>();
     let names = fields.extensions.names.iter().take(MAX_LOGGED_NAMES);
-    (event.with("signed", "certificate").with("serial", fields.serial.to_string()))
-        .with("subject", short(fields.subject.to_string()))
-        .with("names", names.map(|name| short(name.to_string())).collect::<Vec<_>>())
-        .with("not_after", fields.not_after)
+    (event
+        .with("signed", "certificate")
+        .with("serial", fields.serial.to_string()))
+    .with("subject", short(fields.subject.to_string()))
+    .with(
+        "names",
+        names
+            .map(|name| short(name.to_string()))
+            .collect::<Vec<_>>(),
+    )
+    .with("not_after", fields.not_after)
 }

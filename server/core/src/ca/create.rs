@@ -74,15 +74,26 @@ impl Cas {
         spec: CaSpec,
     ) -> Result<CaInfo, ApiError> {
         let mut settings = Settings::new(&spec.publishing, proof.now())?;
-        let subject = spec.subject.parse().map_err(x509_error("cannot use the subject"))?;
+        let subject = spec
+            .subject
+            .parse()
+            .map_err(x509_error("cannot use the subject"))?;
         let constraints = Constraints::parse(&spec.permitted_names, &spec.excluded_names)
             .map_err(x509_error("cannot use the name constraints"))?;
         let source = match spec.key {
             NewCaKey::Existing(key) => KeySource::existing(key)?,
-            NewCaKey::Generate { algorithm, exportable } => {
-                let material =
-                    self.compute.run(move || KeyMaterial::generate(algorithm, None)).await?;
-                KeySource::New { material, exportable }
+            NewCaKey::Generate {
+                algorithm,
+                exportable,
+            } => {
+                let material = self
+                    .compute
+                    .run(move || KeyMaterial::generate(algorithm, None))
+                    .await?;
+                KeySource::New {
+                    material,
+                    exportable,
+                }
             }
         };
         check_available(&*proof.records()?, proof.name(), Some(&source))?;
@@ -117,7 +128,14 @@ impl Cas {
         };
         proof
             .change(move |draft, event, proof| {
-                insert_ca(draft, event, proof.name(), Some(&source), settings, &credential)
+                insert_ca(
+                    draft,
+                    event,
+                    proof.name(),
+                    Some(&source),
+                    settings,
+                    &credential,
+                )
             })
             .await?;
         self.sign_first_crl(proof.name()).await;

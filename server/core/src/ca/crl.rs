@@ -22,7 +22,10 @@ impl LatestCrl {
         let name = name.as_str();
         let state: CrlState = records.require(name)?;
         let crl = records.cached::<Published, _>(name, || records.require::<Published>(name))?;
-        Ok(Self { is_complete: crl.as_ref().is_some_and(|crl| crl.changes >= state.changes), crl })
+        Ok(Self {
+            is_complete: crl.as_ref().is_some_and(|crl| crl.changes >= state.changes),
+            crl,
+        })
     }
 
     /// Returns the CRL if it is complete, and has had less than this share of its life.
@@ -38,9 +41,14 @@ pub(super) const RENEWAL_SHARE: f64 = 0.5;
 
 /// Checks a CRL that was signed elsewhere, for publishing here.
 pub(super) fn external_crl(crl: &Crl, now: Timestamp) -> Result<Published, ApiError> {
-    let next_update = crl.next_update.filter(|&next| next > now.max(crl.this_update));
+    let next_update = crl
+        .next_update
+        .filter(|&next| next > now.max(crl.this_update));
     let next_update = next_update.ok_or_else(|| {
-        ApiError::new(ErrorReason::NotAllowed, "the CRL has expired, or has no end; sign a new one")
+        ApiError::new(
+            ErrorReason::NotAllowed,
+            "the CRL has expired, or has no end; sign a new one",
+        )
     })?;
     if crl.is_partial() {
         return Err(ApiError::new(

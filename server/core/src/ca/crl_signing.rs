@@ -51,7 +51,8 @@ impl Cas {
     /// # Errors
     /// Fails if the CA is missing or pending, or its key is elsewhere or not enabled.
     pub async fn renew_crl(&self, proof: &Authorized<ManageCa>) -> Result<CaInfo, ApiError> {
-        self.sign_crl_detached(proof.clone(), Renewal::Always).await?;
+        self.sign_crl_detached(proof.clone(), Renewal::Always)
+            .await?;
         CaInfo::of(proof)
     }
 
@@ -66,7 +67,10 @@ impl Cas {
         let now = self.vault.store.now();
         let (ca, latest) = {
             let records = self.vault.store.read()?;
-            (Ca::load(&records, name, now)?, LatestCrl::load(&records, name)?)
+            (
+                Ca::load(&records, name, now)?,
+                LatestCrl::load(&records, name)?,
+            )
         };
         match (latest.younger_than(1.0, now), &ca.settings.key) {
             (Some(crl), _) => Ok(crl),
@@ -111,9 +115,15 @@ impl Cas {
         let key = ca.signing_key(&*proof.records()?)?;
         proof.check_audit_writable()?;
 
-        let (state, template, rows) =
-            self.vault.change_unlogged(|draft| take_snapshot(draft, name)).await?;
-        let CrlTemplate { number, this_update, next_update } = template;
+        let (state, template, rows) = self
+            .vault
+            .change_unlogged(|draft| take_snapshot(draft, name))
+            .await?;
+        let CrlTemplate {
+            number,
+            this_update,
+            next_update,
+        } = template;
         let event = proof
             .event()
             .with("ca", name.as_str())
@@ -121,14 +131,28 @@ impl Cas {
             .with("crl_number", number.to_string())
             .with("revocations", rows.len());
         let unsigned = off_thread(move || build(&ca, &template, &rows)).await??;
-        let signature =
-            self.signer.sign_with(proof, &key, unsigned.body.clone().into(), event).await?;
-        let der = unsigned.signed(&signature).map_err(ApiError::internal)?.into();
-        let new = Published { number, this_update, next_update, changes: state.changes, der };
+        let signature = self
+            .signer
+            .sign_with(proof, &key, unsigned.body.clone().into(), event)
+            .await?;
+        let der = unsigned
+            .signed(&signature)
+            .map_err(ApiError::internal)?
+            .into();
+        let new = Published {
+            number,
+            this_update,
+            next_update,
+            changes: state.changes,
+            der,
+        };
 
         let publish = |draft: &mut Draft| -> Result<(), StoreError> {
             // Another replica may have overtaken this one.
-            if LatestCrl::load(draft, name)?.crl.is_none_or(|old| old.number < number) {
+            if LatestCrl::load(draft, name)?
+                .crl
+                .is_none_or(|old| old.number < number)
+            {
                 draft.put(name.as_str(), &new);
             }
             Ok(())
@@ -150,11 +174,19 @@ fn take_snapshot(
     state.number += 1;
     draft.put(name, &state);
     let life = SignedDuration::from_secs(settings.crl_life_seconds.into());
-    let previous = LatestCrl::load(draft, ca)?.crl.map(|crl| crl.this_update).unwrap_or_default();
-    let start = (draft.now() - BACKDATING.min(life / 10)).max(previous).max(state.last_revocation);
+    let previous = LatestCrl::load(draft, ca)?
+        .crl
+        .map(|crl| crl.this_update)
+        .unwrap_or_default();
+    let start = (draft.now() - BACKDATING.min(life / 10))
+        .max(previous)
+        .max(state.last_revocation);
     let this_update = Timestamp::from_second(start.as_second()).unwrap_or(start);
-    let template =
-        CrlTemplate { number: state.number, this_update, next_update: this_update + life };
+    let template = CrlTemplate {
+        number: state.number,
+        this_update,
+        next_update: this_update + life,
+    };
     let rows = draft
         .rows_of::<Revocation>(&scoped(name, ""))
         .map(|(path, row)| (path.to_owned(), row.clone()));
@@ -164,8 +196,17 @@ fn take_snapshot(
 fn build(ca: &Ca, template: &CrlTemplate, rows: &RevocationRows) -> Result<Unsigned, ApiError> {
     let start = Revocation::path(&scoped(&ca.name, "")).len();
     let entries = rows.iter().map(|(path, row)| -> Result<_, ApiError> {
-        let Revocation { time, reason, invalid_since } = row.parse(path)?;
-        Ok(CrlEntry { serial: path[start..].parse()?, time, reason, invalid_since })
+        let Revocation {
+            time,
+            reason,
+            invalid_since,
+        } = row.parse(path)?;
+        Ok(CrlEntry {
+            serial: path[start..].parse()?,
+            time,
+            reason,
+            invalid_since,
+        })
     });
     template.build(ca.certificate()?, ca.issuer().algorithm()?, entries)
 }

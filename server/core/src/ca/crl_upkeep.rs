@@ -110,14 +110,19 @@ impl CrlUpkeep {
             let permits = self.permits.clone();
             let name = name.clone();
             tokio::spawn(async move {
-                let Ok(_permit) = permits.acquire().await else { return Ok(()) };
+                let Ok(_permit) = permits.acquire().await else {
+                    return Ok(());
+                };
                 cas.sign_crl_if_due(&name).await.map(drop)
             })
         });
     }
 
     async fn collect_finished(&mut self) {
-        let finished: Vec<_> = self.running.extract_if(|_, task| task.is_finished()).collect();
+        let finished: Vec<_> = self
+            .running
+            .extract_if(|_, task| task.is_finished())
+            .collect();
         for (name, task) in finished {
             match task.await.map_err(ApiError::internal).flatten() {
                 Ok(()) => self.failures.remove(&name),
@@ -131,5 +136,8 @@ fn is_due(latest: &LatestCrl, now: Timestamp) -> bool {
     if latest.is_complete {
         return latest.younger_than(RENEWAL_SHARE, now).is_none();
     }
-    latest.crl.as_ref().is_none_or(|crl| crl.this_update + REVOCATION_BATCH_DELAY <= now)
+    latest
+        .crl
+        .as_ref()
+        .is_none_or(|crl| crl.this_update + REVOCATION_BATCH_DELAY <= now)
 }

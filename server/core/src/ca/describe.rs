@@ -98,5 +98,7 @@ pub fn list(proof: &Authorized<ListCas>, page: &PageRequest) -> Result<Page<CaIn
     let caller = proof.check_in(&records)?;
     let names = records.names::<Settings>("", &page.cursor()?);
     let visible = names.filter(|name| caller.may(<ViewCa as Action>::RULE, Some(name)));
-    page.fill(visible, |name| CaInfo::load(&records, &KeyName::new(name)?, proof.now()).map(Some))
+    page.fill(visible, |name| {
+        CaInfo::load(&records, &KeyName::new(name)?, proof.now()).map(Some)
+    })
 }

@@ -17,8 +17,9 @@ pub(super) fn place(
     now: Timestamp,
 ) -> Result<(Option<String>, Credential), ApiError> {
     let (own, mut parent) = (&chain[0], None);
-    for other in
-        records.names::<Settings>("", "").filter(|&other| other != name.as_str() && !own.is_root())
+    for other in records
+        .names::<Settings>("", "")
+        .filter(|&other| other != name.as_str() && !own.is_root())
     {
         let above = Ca::load(records, &KeyName::new(other)?, now)?.chain;
         // A CA that is below this one cannot be above it too.
@@ -30,9 +31,14 @@ pub(super) fn place(
             break;
         }
     }
-    let kept = chain.iter().take(if parent.is_some() { 1 } else { chain.len() });
+    let kept = chain
+        .iter()
+        .take(if parent.is_some() { 1 } else { chain.len() });
     Ok((
         parent,
-        Credential::Chain(kept.map(|certificate| Der(certificate.der().to_vec())).collect()),
+        Credential::Chain(
+            kept.map(|certificate| Der(certificate.der().to_vec()))
+                .collect(),
+        ),
     ))
 }

@@ -72,16 +72,24 @@ impl Cas {
             Some(ImportedCaKey::Existing(key)) => Some(KeySource::existing(key)?),
             Some(ImportedCaKey::Wrapped { key, exportable }) => {
                 let unwrapping = unwrapping_key(&*proof.records()?)?;
-                let material =
-                    self.compute.run(move || KeyMaterial::unwrap(&unwrapping, &key)).await?;
-                Some(KeySource::New { material, exportable })
+                let material = self
+                    .compute
+                    .run(move || KeyMaterial::unwrap(&unwrapping, &key))
+                    .await?;
+                Some(KeySource::New {
+                    material,
+                    exportable,
+                })
             }
         };
         check_available(&*proof.records()?, proof.name(), source.as_ref())?;
         let public_key = match &source {
-            Some(source) => {
-                Some(source.signing_key(&*proof.records()?, proof.name())?.private.public_key())
-            }
+            Some(source) => Some(
+                source
+                    .signing_key(&*proof.records()?, proof.name())?
+                    .private
+                    .public_key(),
+            ),
             None => None,
         };
         let (chain, crls) = self
@@ -93,9 +101,15 @@ impl Cas {
             })
             .await?;
 
-        let number = crls.iter().filter_map(|crl| crl.number).fold(given_number, u128::max);
+        let number = crls
+            .iter()
+            .filter_map(|crl| crl.number)
+            .fold(given_number, u128::max);
         let (published, revocations) = match source {
-            None => (crls.last().map(|crl| external_crl(crl, now)).transpose()?, BTreeMap::new()),
+            None => (
+                crls.last().map(|crl| external_crl(crl, now)).transpose()?,
+                BTreeMap::new(),
+            ),
             Some(_) if number >= 1 << 127 => {
                 return Err(ApiError::invalid(
                     "the CRL's number is 2^127 or more, too high to go on from",
@@ -150,11 +164,15 @@ impl Cas {
         files: Vec<Bytes>,
     ) -> Result<CaInfo, ApiError> {
         let before = Ca::of(proof)?;
-        let public_key =
-            before.key(&*proof.records()?)?.map(|version| version.public_key()).transpose()?;
+        let public_key = before
+            .key(&*proof.records()?)?
+            .map(|version| version.public_key())
+            .transpose()?;
         let now = proof.now();
-        let chain =
-            self.compute.run(move || checked_chain(&files, public_key.as_ref(), now)).await?;
+        let chain = self
+            .compute
+            .run(move || checked_chain(&files, public_key.as_ref(), now))
+            .await?;
         proof.change(move |draft, event, proof| {
 let ca = Ca::load(draft, proof.name(), draft.now())?;
 if let Some(old) = ca.chain.first().filter(|old| !chain[0].succeeds(old)) {
@@ -174,8 +192,13 @@ Ok(())
 }
 
 fn read_crl_number(text: Option<&str>) -> Result<u128, ApiError> {
-    let Some(text) = text.map(str::trim).filter(|text| !text.is_empty()) else { return Ok(0) };
-    let number = text.parse::<i128>().ok().and_then(|number| number.try_into().ok());
+    let Some(text) = text.map(str::trim).filter(|text| !text.is_empty()) else {
+        return Ok(0);
+    };
+    let number = text
+        .parse::<i128>()
+        .ok()
+        .and_then(|number| number.try_into().ok());
     number.ok_or_else(|| {
         ApiError::invalid("the CRL number must be a whole number below 2^127, in decimal")
     })
@@ -222,14 +245,29 @@ fn revocations_in(crls: &[Crl]) -> Result<BTreeMap<Serial, Revocation>, ApiError
     for crl in crls {
         // A later CRL can end a hold, and nothing else.
         let is_superseded = crls.iter().any(|later| later.supersedes(crl));
-        for CrlEntry { serial, time, reason, invalid_since } in crl.entries.iter().cloned() {
+        for CrlEntry {
+            serial,
+            time,
+            reason,
+            invalid_since,
+        } in crl.entries.iter().cloned()
+        {
             if !is_superseded || reason != Reason::HOLD {
-                revocations.insert(serial, Revocation { time, reason, invalid_since });
+                revocations.insert(
+                    serial,
+                    Revocation {
+                        time,
+                        reason,
+                        invalid_since,
+                    },
+                );
             }
         }
     }
     if revocations.len() as u64 > MAX_REVOCATIONS {
-        return Err(ApiError::invalid(format!("a CA has at most {MAX_REVOCATIONS} revocations")));
+        return Err(ApiError::invalid(format!(
+            "a CA has at most {MAX_REVOCATIONS} revocations"
+        )));
     }
     Ok(revocations)
 }

@@ -69,19 +69,26 @@ impl Cas {
     ) -> Result<IssuedCertificate, ApiError> {
         let ca = Ca::of(proof)?;
         ca.certificate()?;
-        let (csr, idempotency_key) =
-            self.read_csr(proof, request.csr.clone(), request.idempotency.take()).await?;
-        if let Some(earlier) =
-            self.ledger.by_idempotency_key(proof, &ca.settings, idempotency_key.as_ref()).await?
+        let (csr, idempotency_key) = self
+            .read_csr(proof, request.csr.clone(), request.idempotency.take())
+            .await?;
+        if let Some(earlier) = self
+            .ledger
+            .by_idempotency_key(proof, &ca.settings, idempotency_key.as_ref())
+            .await?
         {
             return self.release(proof, ca, earlier).await;
         }
 
         let profile = find_profile(&*proof.records()?, &ca.name, &request.profile)?;
-        let as_manager =
-            profile.is_ca().then(|| proof.also::<ManageCa>(ca.name.as_str())).transpose()?;
-        let origin =
-            Origin { profile: Some(normal_profile_name(&request.profile)), idempotency_key };
+        let as_manager = profile
+            .is_ca()
+            .then(|| proof.also::<ManageCa>(ca.name.as_str()))
+            .transpose()?;
+        let origin = Origin {
+            profile: Some(normal_profile_name(&request.profile)),
+            idempotency_key,
+        };
         let apply_profile = move || {
             csr.verify().map_err(x509_error("the request is refused"))?;
             profile
@@ -89,7 +96,9 @@ impl Cas {
                 .map_err(x509_error("the request is refused"))
         };
         let template = self.compute.run(apply_profile).await?;
-        let entry = self.certify(as_manager.as_deref().unwrap_or(proof), template, origin).await?;
+        let entry = self
+            .certify(as_manager.as_deref().unwrap_or(proof), template, origin)
+            .await?;
         self.release(proof, ca, entry).await
     }
 
@@ -113,29 +122,41 @@ impl Cas {
         }
         // No identity's name has brackets.
         let idempotency_key = IdempotencyKey::new(&format!("(body)/{}", sha256(&body)), b"");
-        if let Some(earlier) =
-            self.ledger.by_idempotency_key(proof, &ca.settings, Some(&idempotency_key)).await?
+        if let Some(earlier) = self
+            .ledger
+            .by_idempotency_key(proof, &ca.settings, Some(&idempotency_key))
+            .await?
         {
             return self.release(proof, ca, earlier).await;
         }
 
         let key = ca.issuing_key(&*proof.records()?)?;
         let issuer = ca.clone();
-        let check_body =
-            move || issuer.issuer().adopt(body.into()).map_err(x509_error("the body is refused"));
+        let check_body = move || {
+            issuer
+                .issuer()
+                .adopt(body.into())
+                .map_err(x509_error("the body is refused"))
+        };
         let (unsigned, fields) = self.compute.run(check_body).await?;
         let own = ca.certificate()?;
         let serial = fields.serial.to_string();
         let recorded = self.ledger.by_serial(proof, &ca.settings, &serial).await?;
         if recorded.is_some_and(|entry| !entry.answers(&idempotency_key))
-            || proof.records()?.has::<Revocation>(&scoped(&ca.name, &serial))
+            || proof
+                .records()?
+                .has::<Revocation>(&scoped(&ca.name, &serial))
             || own.is_root() && own.serial == fields.serial
         {
             return Err(serial_taken());
         }
-        let origin = Origin { profile: None, idempotency_key: Some(idempotency_key) };
-        let entry =
-            self.sign_certificate(proof, &ca.settings, key, (unsigned, fields), origin).await?;
+        let origin = Origin {
+            profile: None,
+            idempotency_key: Some(idempotency_key),
+        };
+        let entry = self
+            .sign_certificate(proof, &ca.settings, key, (unsigned, fields), origin)
+            .await?;
         self.release(proof, ca, entry).await
     }
 
@@ -171,7 +192,10 @@ impl Cas {
         file: Bytes,
         idempotency: Option<Idempotency>,
     ) -> Result<(Request, Option<IdempotencyKey>), ApiError> {
-        if idempotency.as_ref().is_some_and(|given| given.request_id.len() > MAX_REQUEST_ID_BYTES) {
+        if idempotency
+            .as_ref()
+            .is_some_and(|given| given.request_id.len() > MAX_REQUEST_ID_BYTES)
+        {
             return Err(ApiError::invalid(format!(
                 "a request ID has at most {MAX_REQUEST_ID_BYTES} bytes"
             )));
@@ -198,20 +222,36 @@ impl Cas {
         entry: LedgerEntry,
     ) -> Result<IssuedCertificate, ApiError> {
         let certificate = CertificateInfo::load(&*proof.records()?, &ca.name, entry)?;
-        Ok(IssuedCertificate { certificate, chain: ca.chain })
+        Ok(IssuedCertificate {
+            certificate,
+            chain: ca.chain,
+        })
     }
 }
 
 fn requested_fields(csr: Request, request: &IssueRequest) -> Result<IssuanceRequest, ApiError> {
-    let Request { mut subject, key, mut extensions, .. } = csr;
+    let Request {
+        mut subject,
+        key,
+        mut extensions,
+        ..
+    } = csr;
     if request.replace_names {
         extensions.names.clear();
     }
     for name in &request.names {
-        extensions.names.push(name.parse::<Name>().map_err(x509_error("cannot use a name"))?);
+        extensions.names.push(
+            name.parse::<Name>()
+                .map_err(x509_error("cannot use a name"))?,
+        );
     }
     if let Some(text) = &request.subject {
         subject = text.parse().map_err(x509_error("cannot use the subject"))?;
     }
-    Ok(IssuanceRequest { subject, key, extensions, days: request.days })
+    Ok(IssuanceRequest {
+        subject,
+        key,
+        extensions,
+        days: request.days,
+    })
 }

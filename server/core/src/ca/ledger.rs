@@ -70,7 +70,10 @@ pub(super) struct IdempotencyKey {
 
 impl IdempotencyKey {
     pub fn new(id: &str, request: &[u8]) -> Self {
-        Self { id: sha256(id.as_bytes()), request_sha256: sha256(request) }
+        Self {
+            id: sha256(id.as_bytes()),
+            request_sha256: sha256(request),
+        }
     }
 }
 
@@ -95,7 +98,12 @@ impl CertificateLedger {
         let idempotency_key = origin.idempotency_key.as_ref();
         let summary = Summary {
             subject: fields.subject.to_string(),
-            names: fields.extensions.names.iter().map(ToString::to_string).collect(),
+            names: fields
+                .extensions
+                .names
+                .iter()
+                .map(ToString::to_string)
+                .collect(),
             key_algorithm: fields.key.to_string(),
             is_ca: fields.extensions.is_ca(),
             not_before: fields.not_before,
@@ -138,15 +146,22 @@ impl CertificateLedger {
         ca: &Settings,
         key: Option<&IdempotencyKey>,
     ) -> Result<Option<LedgerEntry>, ApiError> {
-        let Some(IdempotencyKey { id, request_sha256 }) = key else { return Ok(None) };
-        let Some(row) = self.table.by_request(&ca.id, id).await? else { return Ok(None) };
+        let Some(IdempotencyKey { id, request_sha256 }) = key else {
+            return Ok(None);
+        };
+        let Some(row) = self.table.by_request(&ca.id, id).await? else {
+            return Ok(None);
+        };
         let entry = authenticate_whole(proof, row)?;
         if entry.summary.request_sha256.as_ref() != Some(request_sha256) {
             let message = format!(
                 "this request ID was used for another request, which got the serial number {}; use a new ID",
                 entry.serial
             );
-            return Err(ApiError::new(ErrorReason::CertificateAlreadyExists, message));
+            return Err(ApiError::new(
+                ErrorReason::CertificateAlreadyExists,
+                message,
+            ));
         }
         Ok(Some(entry))
     }
@@ -163,15 +178,33 @@ impl CertificateLedger {
         let key = mac_key(proof)?;
         let rows = self.table.summaries(&ca.id, subject_key, after).await?;
         self.compute
-            .run(move || rows.into_iter().map(|row| Ok(authenticate(&key, row)?)).collect())
+            .run(move || {
+                rows.into_iter()
+                    .map(|row| Ok(authenticate(&key, row)?))
+                    .collect()
+            })
             .await
     }
 }
 
 impl LedgerEntry {
     fn new(row: LedgerRow, summary: Summary) -> Self {
-        let LedgerRow { serial, cursor, request, subject_key, der, .. } = row;
-        Self { serial, summary, der, subject_key, cursor, request }
+        let LedgerRow {
+            serial,
+            cursor,
+            request,
+            subject_key,
+            der,
+            ..
+        } = row;
+        Self {
+            serial,
+            summary,
+            der,
+            subject_key,
+            cursor,
+            request,
+        }
     }
 
     pub(super) fn answers(&self, key: &IdempotencyKey) -> bool {
@@ -187,7 +220,11 @@ impl AsRef<str> for LedgerEntry {
 
 /// Creates what a store needs before its first certificate.
 pub(crate) fn create_ledger_key(draft: &mut Draft) -> Result<(), StoreError> {
-    draft.put_with_secret(LedgerKey::NAME, &LedgerKey {}, Some(Secret::generate()?.bytes()))
+    draft.put_with_secret(
+        LedgerKey::NAME,
+        &LedgerKey {},
+        Some(Secret::generate()?.bytes()),
+    )
 }
 
 pub(super) fn serial_taken() -> ApiError {
@@ -205,7 +242,9 @@ fn authenticate_whole(proof: &Authorization, row: LedgerRow) -> Result<LedgerEnt
 
 fn authenticate(key: &Secret, row: LedgerRow) -> Result<LedgerEntry, StoreError> {
     let is_authentic: bool = mac(key, &row).as_bytes().ct_eq(row.mac.as_bytes()).into();
-    let summary = serde_json::from_str(&row.body).ok().filter(|_| is_authentic);
+    let summary = serde_json::from_str(&row.body)
+        .ok()
+        .filter(|_| is_authentic);
     let summary = summary.ok_or_else(|| damaged(&row.serial))?;
     Ok(LedgerEntry::new(row, summary))
 }
@@ -215,9 +254,15 @@ fn mac_key(proof: &Authorization) -> Result<Secret, ApiError> {
 }
 
 fn mac(key: &Secret, row: &LedgerRow) -> String {
-    let fields =
-        serde_json::json!([row.ca, row.serial, row.cursor, row.request, row.subject_key, row.body])
-            .to_string();
+    let fields = serde_json::json!([
+        row.ca,
+        row.serial,
+        row.cursor,
+        row.request,
+        row.subject_key,
+        row.body
+    ])
+    .to_string();
     Cpu::scrubbed(|| hex::encode(&key.hmac().chain_update(fields).finalize().into_bytes()[..16]))
 }
 

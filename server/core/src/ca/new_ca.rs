@@ -40,7 +40,10 @@ impl KeySource {
     pub fn existing(ExistingKey { proof, number }: ExistingKey) -> Result<Self, ApiError> {
         let version = KeyVersion::load(&*proof.records()?, proof.name(), number)?.number;
         Ok(Self::Existing {
-            binding: KeyBinding { name: proof.name().to_string(), version },
+            binding: KeyBinding {
+                name: proof.name().to_string(),
+                version,
+            },
             proof,
         })
     }
@@ -76,7 +79,9 @@ impl KeySource {
             }
         };
         if prehash.is_some() {
-            return Err(ApiError::invalid("a CA's key signs messages; use one without a prehash"));
+            return Err(ApiError::invalid(
+                "a CA's key signs messages; use one without a prehash",
+            ));
         }
         Ok(())
     }
@@ -88,18 +93,30 @@ impl KeySource {
         ca: &KeyName,
     ) -> Result<KeyBinding, ApiError> {
         match self {
-            Self::New { material, exportable } => {
+            Self::New {
+                material,
+                exportable,
+            } => {
                 let key = Key {
                     ca_only: true,
                     ..material.new_key(*exportable, Labels::new(), draft.now())
                 };
                 insert_key(draft, event, ca, key, material)?;
-                Ok(KeyBinding { name: ca.to_string(), version: 1 })
+                Ok(KeyBinding {
+                    name: ca.to_string(),
+                    version: 1,
+                })
             }
             Self::Existing { binding, .. } => {
                 let version = load_enabled(draft, binding)?;
                 version.describe(event);
-                draft.put(&binding.name, &Key { ca_only: true, ..version.key });
+                draft.put(
+                    &binding.name,
+                    &Key {
+                        ca_only: true,
+                        ..version.key
+                    },
+                );
                 Ok(binding.clone())
             }
         }
@@ -118,7 +135,9 @@ pub(super) fn check_available(
         return Err(ApiError::new(ErrorReason::CaAlreadyExists, message));
     }
     if records.names::<Settings>("", "").count() >= MAX_CAS {
-        return Err(ApiError::invalid(format!("a store has at most {MAX_CAS} CAs")));
+        return Err(ApiError::invalid(format!(
+            "a store has at most {MAX_CAS} CAs"
+        )));
     }
     key.map_or(Ok(()), |key| key.check_available(records, name))
 }

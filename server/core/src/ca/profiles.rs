@@ -42,7 +42,9 @@ pub async fn set_profile(
 ) -> Result<(), ApiError> {
     let ProfileInfo { name, definition } = profile;
     let stored = record_name(proof.name(), &name)?;
-    definition.parse::<Profile>().map_err(x509_error("cannot use the profile"))?;
+    definition
+        .parse::<Profile>()
+        .map_err(x509_error("cannot use the profile"))?;
     proof
         .change(move |draft, event, proof| {
             let ca = Ca::load(draft, proof.name(), draft.now())?;
@@ -53,7 +55,10 @@ pub async fn set_profile(
                 )));
             }
             event.note("profile", normal_profile_name(&name));
-            event.note("definition", definition.chars().take(4000).collect::<String>());
+            event.note(
+                "definition",
+                definition.chars().take(4000).collect::<String>(),
+            );
             event.note("definition_sha256", sha256(definition.as_bytes()));
             draft.put(&stored, &ProfileText(definition));
             Ok(())
@@ -87,10 +92,16 @@ pub fn list_profiles(
 ) -> Result<Page<ProfileInfo>, ApiError> {
     let prefix = scoped(Ca::of(proof)?.name, "");
     let records = proof.records()?;
-    page.fill(records.names::<ProfileText>(&prefix, &page.cursor()?), |name| {
-        let ProfileText(definition) = records.require(name)?;
-        Ok(Some(ProfileInfo { name: name[prefix.len()..].to_owned(), definition }))
-    })
+    page.fill(
+        records.names::<ProfileText>(&prefix, &page.cursor()?),
+        |name| {
+            let ProfileText(definition) = records.require(name)?;
+            Ok(Some(ProfileInfo {
+                name: name[prefix.len()..].to_owned(),
+                definition,
+            }))
+        },
+    )
 }
 
 /// Names take any letter case, and `_` or `-`.
@@ -110,20 +121,26 @@ pub(super) fn find_profile(
     let stored = record_name(ca, name)?;
     let parse = || {
         let damaged = |_| StoreError::in_record(&ProfileText::path(&stored), "is malformed");
-        records.require::<ProfileText>(&stored)?.0.parse().map_err(damaged)
+        records
+            .require::<ProfileText>(&stored)?
+            .0
+            .parse()
+            .map_err(damaged)
     };
-    records.cached::<ProfileText, _>(&stored, parse)?.ok_or_else(|| {
-        let prefix = scoped(ca, "");
-        let known: Vec<_> = records
-            .names::<ProfileText>(&prefix, "")
-            .take(20)
-            .map(|name| &name[prefix.len()..])
-            .collect();
-        let message = format!(
-            "the CA \"{ca}\" has no profile \"{}\"; it has: {}",
-            normal_profile_name(name),
-            known.join(", ")
-        );
-        ApiError::new(ErrorReason::ProfileNotFound, message)
-    })
+    records
+        .cached::<ProfileText, _>(&stored, parse)?
+        .ok_or_else(|| {
+            let prefix = scoped(ca, "");
+            let known: Vec<_> = records
+                .names::<ProfileText>(&prefix, "")
+                .take(20)
+                .map(|name| &name[prefix.len()..])
+                .collect();
+            let message = format!(
+                "the CA \"{ca}\" has no profile \"{}\"; it has: {}",
+                normal_profile_name(name),
+                known.join(", ")
+            );
+            ApiError::new(ErrorReason::ProfileNotFound, message)
+        })
 }

@@ -73,7 +73,11 @@ impl Cas {
     /// Returns a CA's certificate to anyone, or `None` if there is no such CA or it is pending.
     pub fn public_certificate(&self, name: &KeyName) -> Option<Arc<Certificate>> {
         let store = &self.vault.store;
-        Ca::load(&store.read_unverified(), name, store.now()).ok()?.chain.into_iter().next()
+        Ca::load(&store.read_unverified(), name, store.now())
+            .ok()?
+            .chain
+            .into_iter()
+            .next()
     }
 
     /// Returns a CA's CRL to anyone, or `None` if it has none. That makes the CA sign only when its
@@ -82,6 +86,8 @@ impl Cas {
         if let Ok(Ok(crl)) = tokio::time::timeout(RENEWAL_TIMEOUT, self.current_crl(name)).await {
             return Some(crl);
         }
-        LatestCrl::load(&self.vault.store.read_unverified(), name).ok()?.crl
+        LatestCrl::load(&self.vault.store.read_unverified(), name)
+            .ok()?
+            .crl
     }
 }

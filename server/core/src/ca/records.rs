@@ -101,7 +101,10 @@ pub(crate) struct CrlState {
 impl CrlState {
     /// Skips the numbers that may have been used since a backup, even by an earlier restore of it.
     pub fn restored(self, now: Timestamp) -> Self {
-        Self { number: self.number + u128::from(now.as_microsecond().unsigned_abs()), ..self }
+        Self {
+            number: self.number + u128::from(now.as_microsecond().unsigned_abs()),
+            ..self
+        }
     }
 }
 
@@ -158,7 +161,10 @@ pub(crate) fn apply_revocation(
     let gravity = |reason: Reason| (reason.is_compromise(), reason != Reason::HOLD);
     let revocation = match draft.get::<Revocation>(name)? {
         Some(old) if gravity(new.reason) <= gravity(old.reason) => return Ok((old, state)),
-        Some(old) => Revocation { reason: new.reason, ..old },
+        Some(old) => Revocation {
+            reason: new.reason,
+            ..old
+        },
         None => {
             state.revocations += 1;
             new
@@ -166,5 +172,12 @@ pub(crate) fn apply_revocation(
     };
     draft.put(name, &revocation);
     let last_revocation = state.last_revocation.max(revocation.time);
-    Ok((revocation, CrlState { changes: state.changes + 1, last_revocation, ..state }))
+    Ok((
+        revocation,
+        CrlState {
+            changes: state.changes + 1,
+            last_revocation,
+            ..state
+        },
+    ))
 }

@@ -64,6 +64,7 @@ None => return Err(ca.unusable("has its parent elsewhere; take `picnic ca csr` t
             return Ok(first.der().to_vec());
         }
         let key = ca.signing_key(&*proof.records()?)?;
-        self.sign_request(proof, key, Template::renewing(ca.certificate()?, None)).await
+        self.sign_request(proof, key, Template::renewing(ca.certificate()?, None))
+            .await
     }
 }

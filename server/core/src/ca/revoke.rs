@@ -78,7 +78,9 @@ impl Cas {
         let key = given_key.or(entry.map(|entry| entry.subject_key));
         if key.is_none()
             && !request.unrecorded
-            && !proof.records()?.has::<Revocation>(&scoped(&ca.name, &serial))
+            && !proof
+                .records()?
+                .has::<Revocation>(&scoped(&ca.name, &serial))
         {
             let message = format!(
                 "the CA \"{}\" has no record of the serial number {serial}; check it, or pass --unrecorded if it was issued before the CA came here",
@@ -91,8 +93,9 @@ impl Cas {
             reason.is_compromise() && as_manager.is_some() && *key != own.key.fingerprint()
         });
         let proof = as_manager.as_deref().unwrap_or(proof);
-        let revocation =
-            self.store_revocation(proof, ca, serial.clone(), reason, compromised_key).await?;
+        let revocation = self
+            .store_revocation(proof, ca, serial.clone(), reason, compromised_key)
+            .await?;
         self.observer.revoked();
         Ok((serial, revocation))
     }
@@ -117,7 +120,10 @@ impl Cas {
                 certificate
                     .verify_issued_by(&issuer)
                     .map_err(x509_error("this CA did not issue the certificate"))?;
-                Ok((certificate.serial.clone(), Some(certificate.key.fingerprint())))
+                Ok((
+                    certificate.serial.clone(),
+                    Some(certificate.key.fingerprint()),
+                ))
             })
             .await
     }
@@ -143,7 +149,11 @@ impl Cas {
                         "has as many revocations as a CRL can take; have its parent revoke it",
                     ));
                 }
-                let new = Revocation { time: draft.now(), reason, invalid_since: None };
+                let new = Revocation {
+                    time: draft.now(),
+                    reason,
+                    invalid_since: None,
+                };
                 let (revocation, mut state) =
                     apply_revocation(draft, &record_name, new.clone(), state)?;
                 for sibling in siblings.iter().filter(|&sibling| *sibling != serial) {
@@ -173,21 +183,30 @@ impl Cas {
         let mut serials = Vec::new();
         let mut cursor = String::new();
         loop {
-            let page = self.ledger.summaries(proof, &ca.settings, Some(key), &cursor).await?;
-            let Some(last) = page.last() else { return Ok(serials) };
+            let page = self
+                .ledger
+                .summaries(proof, &ca.settings, Some(key), &cursor)
+                .await?;
+            let Some(last) = page.last() else {
+                return Ok(serials);
+            };
             cursor = last.cursor.clone();
-            let unexpired = page.into_iter().filter(|entry| now <= entry.summary.not_after);
+            let unexpired = page
+                .into_iter()
+                .filter(|entry| now <= entry.summary.not_after);
             serials.extend(unexpired.map(|entry| entry.serial));
         }
     }
 }
 
 fn read_reason(text: Option<&str>) -> Result<Reason, ApiError> {
-    let Some(text) = text else { return Ok(Reason::UNSPECIFIED) };
+    let Some(text) = text else {
+        return Ok(Reason::UNSPECIFIED);
+    };
     match text.parse().map_err(ApiError::invalid)? {
-        Reason::HOLD => {
-            Err(ApiError::invalid("a revocation here is for good, so it cannot be a hold"))
-        }
+        Reason::HOLD => Err(ApiError::invalid(
+            "a revocation here is for good, so it cannot be a hold",
+        )),
         reason => Ok(reason),
     }
 }

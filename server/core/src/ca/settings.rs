@@ -44,7 +44,13 @@ pub async fn update(
             settings.apply(&publishing)?;
             if publishing.crl_life.is_some() {
                 let state: CrlState = draft.require(name.as_str())?;
-                draft.put(name.as_str(), &CrlState { changes: state.changes + 1, ..state });
+                draft.put(
+                    name.as_str(),
+                    &CrlState {
+                        changes: state.changes + 1,
+                        ..state
+                    },
+                );
             }
             settings.describe(event, name);
             draft.put(name.as_str(), &settings);
@@ -80,8 +86,11 @@ impl Settings {
             self.base_url = checked_url(url)?;
         }
         if let Some(life) = publishing.crl_life {
-            let seconds =
-                life.as_secs().try_into().ok().filter(|seconds| CRL_LIFE_SECONDS.contains(seconds));
+            let seconds = life
+                .as_secs()
+                .try_into()
+                .ok()
+                .filter(|seconds| CRL_LIFE_SECONDS.contains(seconds));
             self.crl_life_seconds = seconds
                 .ok_or_else(|| ApiError::invalid("a CRL lasts from 5 seconds to 100 years"))?;
         }
@@ -100,7 +109,9 @@ fn checked_url(text: &str) -> Result<Option<String>, ApiError> {
     let authority = rest.split('/').next().unwrap_or_default();
     let is_plain = scheme.eq_ignore_ascii_case("http")
         && url.len() <= MAX_URL_BYTES
-        && rest.chars().all(|c| c.is_ascii_alphanumeric() || "-._~:/[]%".contains(c))
+        && rest
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "-._~:/[]%".contains(c))
         && !authority.is_empty()
         && !authority.ends_with(':')
         && !authority.contains('%')

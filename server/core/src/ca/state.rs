@@ -99,10 +99,18 @@ impl Ca {
     /// Call it only for a CA that has a certificate.
     pub fn issuer(&self) -> Issuer<'_> {
         let url = |extension| {
-            Some(format!("{}/{}.{extension}", self.settings.base_url.as_ref()?, self.name))
+            Some(format!(
+                "{}/{}.{extension}",
+                self.settings.base_url.as_ref()?,
+                self.name
+            ))
         };
         Issuer {
-            chain: self.chain.iter().map(|certificate| &***certificate).collect(),
+            chain: self
+                .chain
+                .iter()
+                .map(|certificate| &***certificate)
+                .collect(),
             crl_url: url("crl"),
             certificate_url: url("crt"),
         }
@@ -143,7 +151,10 @@ impl Ca {
     }
 
     pub fn unusable(&self, problem: &str) -> ApiError {
-        ApiError::new(ErrorReason::CaUnusable, format!("the CA \"{}\" {problem}", self.name))
+        ApiError::new(
+            ErrorReason::CaUnusable,
+            format!("the CA \"{}\" {problem}", self.name),
+        )
     }
 }
 
@@ -154,13 +165,20 @@ fn load_credential(records: &Records, name: &KeyName) -> Result<Arc<ParsedCreden
             ..ParsedCredential::default()
         }),
         Credential::Chain(all) => {
-            let chain = all.into_iter().map(|Der(der)| Certificate::from_der(der).map(Arc::new));
+            let chain = all
+                .into_iter()
+                .map(|Der(der)| Certificate::from_der(der).map(Arc::new));
             chain
                 .collect::<picnic_x509::Result<_>>()
-                .map(|chain| ParsedCredential { chain, request: None })
+                .map(|chain| ParsedCredential {
+                    chain,
+                    request: None,
+                })
         }
     };
     let damaged = || StoreError::in_record(&Credential::path(name.as_str()), "is malformed");
     let parse = || read(records.require(name.as_str())?).map_err(|_| damaged());
-    records.cached::<Credential, _>(name.as_str(), parse)?.ok_or_else(damaged)
+    records
+        .cached::<Credential, _>(name.as_str(), parse)?
+        .ok_or_else(damaged)
 }

@@ -47,7 +47,13 @@ pub fn fill_from_backup(draft: &mut Draft, backup: &DecryptedBackup) -> Result<(
         draft.adopt(path, row, &backup.master)?;
     }
     for name in backup.records.names::<CrlState>("", "") {
-        draft.put(name, &backup.records.require::<CrlState>(name)?.restored(draft.now()));
+        draft.put(
+            name,
+            &backup
+                .records
+                .require::<CrlState>(name)?
+                .restored(draft.now()),
+        );
     }
     let mut installation = Installation::of(&backup.records)?;
     getrandom::fill(&mut installation.id)?;
@@ -63,8 +69,14 @@ pub fn fill_from_backup(draft: &mut Draft, backup: &DecryptedBackup) -> Result<(
 /// Fails if the backup is of another store, or has another key or CA under a name that the store
 /// uses.
 pub fn merge_backup(draft: &mut Draft, backup: &DecryptedBackup) -> Result<Merged> {
-    let mut merge = Merge { draft, backup, merged: Merged::default() };
-    RecordKind::ALL.iter().try_for_each(|&kind| merge.kind(kind))?;
+    let mut merge = Merge {
+        draft,
+        backup,
+        merged: Merged::default(),
+    };
+    RecordKind::ALL
+        .iter()
+        .try_for_each(|&kind| merge.kind(kind))?;
     Ok(merge.merged)
 }
 
@@ -136,7 +148,9 @@ impl Merge<'_, '_> {
     fn keys(&mut self) -> Result<()> {
         let old = &self.backup.records;
         for name in old.names::<Key>("", "") {
-            let Key { latest, ca_only, .. } = old.require(name)?;
+            let Key {
+                latest, ca_only, ..
+            } = old.require(name)?;
             if let Some(live) = self.draft.get::<Key>(name)?
                 && (live.latest < latest || ca_only && !live.ca_only)
             {
@@ -168,7 +182,13 @@ impl Merge<'_, '_> {
                     );
                 }
                 Some(live) if version.destroyed && !live.destroyed && !live.disabled => {
-                    self.draft.put(name, &Version { disabled: true, ..live });
+                    self.draft.put(
+                        name,
+                        &Version {
+                            disabled: true,
+                            ..live
+                        },
+                    );
                     self.merged.shut_out += 1;
                 }
                 Some(_) => (),
@@ -211,11 +231,18 @@ impl Merge<'_, '_> {
                         self.adopt_if_missing::<ProfileText>(profile)?;
                     }
                     self.merged.cas += 1;
-                    CrlState { revocations: 0, ..theirs.restored(now) }
+                    CrlState {
+                        revocations: 0,
+                        ..theirs.restored(now)
+                    }
                 }
             };
             if state.number < theirs.number {
-                state = CrlState { number: theirs.number, ..state }.restored(now);
+                state = CrlState {
+                    number: theirs.number,
+                    ..state
+                }
+                .restored(now);
             }
             let before = state.revocations;
             for revoked in old.names::<Revocation>(&prefix, "") {
@@ -230,12 +257,18 @@ impl Merge<'_, '_> {
     /// Copies the records of one kind that the store lacks, and returns how many.
     fn adopt_missing<R: Record>(&mut self) -> Result<usize> {
         let names = self.backup.records.names::<R>("", "");
-        names.map(|name| self.adopt_if_missing::<R>(name).map(usize::from)).sum()
+        names
+            .map(|name| self.adopt_if_missing::<R>(name).map(usize::from))
+            .sum()
     }
 
     fn adopt_if_missing<R: Record>(&mut self, name: &str) -> Result<bool> {
         let path = R::path(name);
-        let Some(row) = self.backup.records.row(&path).filter(|_| !self.draft.has::<R>(name))
+        let Some(row) = self
+            .backup
+            .records
+            .row(&path)
+            .filter(|_| !self.draft.has::<R>(name))
         else {
             return Ok(false);
         };

@@ -92,7 +92,11 @@ pub fn issue_server_certificate(
     let key = generate_tls_key()?;
     let certificate = authority.certify_server(event, &all, &key.public_key(), days)?;
     let pem = Zeroizing::new([certificate.as_str(), &key.to_pem()].concat());
-    Ok(ServerCertificate { pem, authority_pem: authority.certificate_pem, names: all })
+    Ok(ServerCertificate {
+        pem,
+        authority_pem: authority.certificate_pem,
+        names: all,
+    })
 }
 
 /// Creates an administrator. Its name is by default the first that is free of `admin`, `admin-2`

@@ -55,13 +55,21 @@ pub struct KeyFilter {
 impl KeyInfo {
     pub(super) fn load(records: &Records, name: &KeyName) -> Result<Self, ApiError> {
         let primary = KeyVersion::load(records, name, None)?;
-        Ok(Self { state: primary.state(), name: primary.name, key: primary.key })
+        Ok(Self {
+            state: primary.state(),
+            name: primary.name,
+            key: primary.key,
+        })
     }
 }
 
 impl Listed for KeyInfo {
     fn text_bytes(&self) -> usize {
-        self.key.labels.iter().map(|(name, value)| name.len() + value.len()).sum()
+        self.key
+            .labels
+            .iter()
+            .map(|(name, value)| name.len() + value.len())
+            .sum()
     }
 }
 
@@ -134,6 +142,10 @@ pub fn list_versions(
     page.fill(names, |name| {
         let version: Version = records.require(name)?;
         let (_, number) = Version::split_name(name)?;
-        Ok(Some(VersionInfo { number, state: version.state(&key), version }))
+        Ok(Some(VersionInfo {
+            number,
+            state: version.state(&key),
+            version,
+        }))
     })
 }

@@ -26,15 +26,19 @@ pub async fn destroy_due(vault: &Vault) -> Result<(), ApiError> {
             let (key, number) = Version::split_name(name)?;
             let mut target = KeyVersion::load(draft, &KeyName::new(key)?, Some(number))?;
             target.describe(event);
-            target.version.destroyed =
-                target.version.destroy_time.is_some_and(|time| time <= draft.now());
+            target.version.destroyed = target
+                .version
+                .destroy_time
+                .is_some_and(|time| time <= draft.now());
             if !target.version.destroyed {
                 event.outcome = "CANCELLED";
             }
             Ok(target.version.update(draft, name)?)
         };
         if !vault.store.read()?.require::<Version>(name)?.destroyed {
-            vault.change(Event::own("DestroyKeyVersion"), destroy).await?;
+            vault
+                .change(Event::own("DestroyKeyVersion"), destroy)
+                .await?;
         }
     }
     if !vault.store.purge().await? {

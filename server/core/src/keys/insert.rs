@@ -37,7 +37,11 @@ pub(crate) fn insert_version(
     material: &KeyMaterial,
     is_primary: bool,
 ) -> Result<(), ApiError> {
-    let KeyMaterial { private, terms, imported } = material;
+    let KeyMaterial {
+        private,
+        terms,
+        imported,
+    } = material;
     if (key.algorithm, key.prehash) != (private.algorithm(), terms.prehash) {
         return Err(ApiError::invalid(format!(
             "key \"{name}\" has another algorithm or prehash; import this one under a new name"
@@ -58,7 +62,14 @@ pub(crate) fn insert_version(
     }
     // A secret that was made here and cannot leave will never come back.
     if *imported || key.exportable {
-        claim_secret(draft, material, SecretUse { key: name.to_string(), version: key.latest })?;
+        claim_secret(
+            draft,
+            material,
+            SecretUse {
+                key: name.to_string(),
+                version: key.latest,
+            },
+        )?;
     }
     let public = private.public_key();
     let version = Version {
@@ -69,7 +80,12 @@ pub(crate) fn insert_version(
         destroy_time: None,
         destroyed: false,
     };
-    let new = KeyVersion { name: name.clone(), number: key.latest, key, version };
+    let new = KeyVersion {
+        name: name.clone(),
+        number: key.latest,
+        key,
+        version,
+    };
     draft.put_with_secret(&new.version_name(), &new.version, Some(&private.to_raw()))?;
     draft.put(name.as_str(), &new.key);
     new.describe(event);

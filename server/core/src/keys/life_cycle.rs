@@ -29,7 +29,10 @@ pub(super) fn apply_transition(
     let is_whole = number.is_none();
     event.key_version = number;
     let names: Vec<_> = match is_whole {
-        true => draft.names::<Version>(&format!("{name}/"), "").map(str::to_owned).collect(),
+        true => draft
+            .names::<Version>(&format!("{name}/"), "")
+            .map(str::to_owned)
+            .collect(),
         false => vec![target.version_name()],
     };
     let mut versions = Vec::new();

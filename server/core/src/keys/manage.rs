@@ -46,7 +46,10 @@ pub struct Keys {
 impl Keys {
     /// No destruction can be scheduled for sooner than `min_destruction_delay`.
     pub fn new(compute: Arc<ComputePool>, min_destruction_delay: SignedDuration) -> Self {
-        Self { compute, min_destruction_delay }
+        Self {
+            compute,
+            min_destruction_delay,
+        }
     }
 
     /// Generates a key.
@@ -59,8 +62,16 @@ impl Keys {
         proof: &Authorized<ManageKey>,
         spec: KeySpec,
     ) -> Result<KeyInfo, ApiError> {
-        let KeySpec { algorithm, prehash, exportable, labels } = spec;
-        let material = self.compute.run(move || KeyMaterial::generate(algorithm, prehash)).await?;
+        let KeySpec {
+            algorithm,
+            prehash,
+            exportable,
+            labels,
+        } = spec;
+        let material = self
+            .compute
+            .run(move || KeyMaterial::generate(algorithm, prehash))
+            .await?;
         check_labels(&labels)?;
         change_key(proof, move |draft, event, name| {
             let key = material.new_key(exportable, labels, draft.now());
@@ -78,9 +89,13 @@ impl Keys {
         proof: &Authorized<ManageKey>,
         make_primary: bool,
     ) -> Result<KeyInfo, ApiError> {
-        let Key { algorithm, prehash, .. } =
-            KeyVersion::load(&*proof.records()?, proof.name(), None)?.key;
-        let material = self.compute.run(move || KeyMaterial::generate(algorithm, prehash)).await?;
+        let Key {
+            algorithm, prehash, ..
+        } = KeyVersion::load(&*proof.records()?, proof.name(), None)?.key;
+        let material = self
+            .compute
+            .run(move || KeyMaterial::generate(algorithm, prehash))
+            .await?;
         change_key(proof, move |draft, event, name| {
             let key = KeyVersion::load(draft, name, None)?.key;
             insert_version(draft, event, name, key, &material, make_primary)
@@ -109,7 +124,12 @@ impl Keys {
                 least.as_secs()
             )));
         }
-        change_state(proof, number, Transition::ScheduleDestruction(proof.now() + delay)).await
+        change_state(
+            proof,
+            number,
+            Transition::ScheduleDestruction(proof.now() + delay),
+        )
+        .await
     }
 }
 
@@ -207,5 +227,10 @@ pub(super) async fn change_key(
     plan: impl FnOnce(&mut Draft, &mut Event, &KeyName) -> Result<(), ApiError> + Send + 'static,
 ) -> Result<KeyInfo, ApiError> {
     let describe = |records: &Records, proof: &Authorization| KeyInfo::load(records, proof.name());
-    proof.change_and_read(|draft, event, proof| plan(draft, event, proof.name()), describe).await
+    proof
+        .change_and_read(
+            |draft, event, proof| plan(draft, event, proof.name()),
+            describe,
+        )
+        .await
 }

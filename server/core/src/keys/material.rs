@@ -28,10 +28,15 @@ impl KeyMaterial {
     pub fn unwrap(unwrapping: &UnwrappingKey, wrapped: &[u8]) -> Result<Self, ApiError> {
         use picnic_algorithms::{Error, PrivateKeyError, WrapError};
         let (key, terms) = unwrapping.open(wrapped).map_err(|error| {
-            let leaks =
-                matches!(error, WrapError::Contents(PrivateKeyError::Key(Error::LeaksKey(_))));
-            let reason =
-                if leaks { ErrorReason::InsecureAlgorithm } else { ErrorReason::InvalidWrappedKey };
+            let leaks = matches!(
+                error,
+                WrapError::Contents(PrivateKeyError::Key(Error::LeaksKey(_)))
+            );
+            let reason = if leaks {
+                ErrorReason::InsecureAlgorithm
+            } else {
+                ErrorReason::InvalidWrappedKey
+            };
             ApiError::new(reason, format!("cannot import the wrapped key: {error}"))
         })?;
         Self::new(key, terms, true)
@@ -44,7 +49,11 @@ impl KeyMaterial {
                 "{weak} is weaker than {algorithm}; use sha512"
             )));
         }
-        Ok(Self { private: key, terms, imported })
+        Ok(Self {
+            private: key,
+            terms,
+            imported,
+        })
     }
 
     /// The record of a key whose first version this is to be.
@@ -65,5 +74,7 @@ impl KeyMaterial {
 
 /// Returns the key that opens imports. It changes with the master key.
 pub(crate) fn unwrapping_key(records: &Records) -> Result<UnwrappingKey, StoreError> {
-    Ok(UnwrappingKey::derive(records.master()?.secret.derive("picnicd v1 import").bytes()))
+    Ok(UnwrappingKey::derive(
+        records.master()?.secret.derive("picnicd v1 import").bytes(),
+    ))
 }

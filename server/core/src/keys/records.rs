@@ -81,15 +81,21 @@ impl Version {
     }
 
     pub(crate) fn split_name(name: &str) -> Result<(&str, u32), StoreError> {
-        let parts =
-            name.split_once('/').and_then(|(key, number)| Some((key, number.parse().ok()?)));
+        let parts = name
+            .split_once('/')
+            .and_then(|(key, number)| Some((key, number.parse().ok()?)));
         parts.ok_or_else(|| StoreError::in_record(&Self::path(name), "is misnamed"))
     }
 
     pub(crate) fn state(&self, key: &Key) -> KeyState {
         match self {
-            Self { destroyed: true, .. } => KeyState::Destroyed,
-            Self { destroy_time: Some(_), .. } => KeyState::DestructionScheduled,
+            Self {
+                destroyed: true, ..
+            } => KeyState::Destroyed,
+            Self {
+                destroy_time: Some(_),
+                ..
+            } => KeyState::DestructionScheduled,
             _ if self.disabled || key.disabled => KeyState::Disabled,
             _ => KeyState::Enabled,
         }

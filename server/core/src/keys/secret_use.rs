@@ -30,7 +30,11 @@ pub(super) fn claim_secret(
     let hashing = draft.seed::<FingerprintKey>(FingerprintKey::NAME)?;
     let fingerprint = Cpu::scrubbed(|| {
         hex::encode(
-            hashing.hmac().chain_update(material.private.secret_identity()).finalize().into_bytes(),
+            hashing
+                .hmac()
+                .chain_update(material.private.secret_identity())
+                .finalize()
+                .into_bytes(),
         )
     });
     if let Some(old) = draft.get::<SecretUse>(&fingerprint)? {

@@ -57,7 +57,10 @@ impl Keys {
         target: ImportTarget,
     ) -> Result<KeyInfo, ApiError> {
         let unwrapping = unwrapping_key(&*proof.records()?)?;
-        let material = self.compute.run(move || KeyMaterial::unwrap(&unwrapping, &wrapped)).await?;
+        let material = self
+            .compute
+            .run(move || KeyMaterial::unwrap(&unwrapping, &wrapped))
+            .await?;
         change_key(proof, move |draft, event, name| match target {
             ImportTarget::NewKey { exportable, labels } => {
                 check_labels(&labels)?;
@@ -98,11 +101,18 @@ pub async fn export(
             return Err(ApiError::new(ErrorReason::KeyNotExportable, message));
         }
         let terms = KeyTerms::new(version.key.prehash, exportable);
-        let wrapped = recipient.wrap(&version.private_key(&records)?, terms).map_err(unusable)?;
+        let wrapped = recipient
+            .wrap(&version.private_key(&records)?, terms)
+            .map_err(unusable)?;
         (version, wrapped)
     };
-    let mut event = proof.event().with("wrapping_key_sha256", hex::encode(recipient.fingerprint()));
+    let mut event = proof
+        .event()
+        .with("wrapping_key_sha256", hex::encode(recipient.fingerprint()));
     version.describe(&mut event);
     proof.record(event.with("exportable", exportable)).await?;
-    Ok(ExportedKey { wrapped, number: version.number })
+    Ok(ExportedKey {
+        wrapped,
+        number: version.number,
+    })
 }

@@ -31,7 +31,12 @@ impl KeyVersion {
             );
             ApiError::new(ErrorReason::KeyVersionNotFound, message)
         })?;
-        Ok(Self { name: name.clone(), key, number, version })
+        Ok(Self {
+            name: name.clone(),
+            key,
+            number,
+            version,
+        })
     }
 
     pub fn state(&self) -> KeyState {
@@ -53,8 +58,15 @@ impl KeyVersion {
 
     /// Fails if the secret is gone, or is going to be.
     pub fn require_undestroyed(&self) -> Result<(), ApiError> {
-        let Self { name, number, version, .. } = self;
-        let Some(time) = version.destroy_time else { return Ok(()) };
+        let Self {
+            name,
+            number,
+            version,
+            ..
+        } = self;
+        let Some(time) = version.destroy_time else {
+            return Ok(());
+        };
         let (reason, fate) = match version.destroyed {
             true => (
                 ErrorReason::KeyDestroyed,
@@ -65,7 +77,10 @@ impl KeyVersion {
                 format!("will be destroyed at {time:.0}; cancel that, or use another"),
             ),
         };
-        Err(ApiError::new(reason, format!("version {number} of key \"{name}\" {fate}")))
+        Err(ApiError::new(
+            reason,
+            format!("version {number} of key \"{name}\" {fate}"),
+        ))
     }
 
     pub fn private_key(&self, records: &Records) -> Result<PrivateKey, StoreError> {
@@ -75,7 +90,11 @@ impl KeyVersion {
             let key = PrivateKey::from_raw(self.key.algorithm, &records.secret::<Version>(&name)?);
             key.map_err(|_| damaged())
         };
-        Ok(PrivateKey::clone(&*records.cached::<Version, _>(&name, read)?.ok_or_else(damaged)?))
+        Ok(PrivateKey::clone(
+            &*records
+                .cached::<Version, _>(&name, read)?
+                .ok_or_else(damaged)?,
+        ))
     }
 
     pub fn public_key(&self) -> Result<PublicKey, StoreError> {

@@ -26,7 +26,11 @@ impl SigningKey {
     pub fn new(records: &Records, version: &KeyVersion, usage: KeyUse) -> Result<Self, ApiError> {
         check_use(version, usage)?;
         let private = version.private_key(records)?;
-        let private = if version.key.prehash.is_some() { private.prehashed() } else { private };
+        let private = if version.key.prehash.is_some() {
+            private.prehashed()
+        } else {
+            private
+        };
         Ok(Self {
             private,
             name: version.name.clone(),
@@ -36,13 +40,23 @@ impl SigningKey {
     }
 
     pub fn unstored(name: &KeyName, private: PrivateKey) -> Self {
-        Self { private, name: name.clone(), number: 1, stored_for: None }
+        Self {
+            private,
+            name: name.clone(),
+            number: 1,
+            stored_for: None,
+        }
     }
 
     /// Fails if the key has since been disabled, or been taken by a CA.
     pub(super) fn check_again(&self, records: &Records) -> Result<(), ApiError> {
-        let Some(usage) = self.stored_for else { return Ok(()) };
-        check_use(&KeyVersion::load(records, &self.name, Some(self.number))?.enabled()?, usage)
+        let Some(usage) = self.stored_for else {
+            return Ok(());
+        };
+        check_use(
+            &KeyVersion::load(records, &self.name, Some(self.number))?.enabled()?,
+            usage,
+        )
     }
 }
 

@@ -43,7 +43,11 @@ impl Signer {
         max_message_bytes: usize,
         observer: Arc<dyn CoreObserver>,
     ) -> Self {
-        Self { scheduler, max_message_bytes, observer }
+        Self {
+            scheduler,
+            max_message_bytes,
+            observer,
+        }
     }
 
     /// Signs with a version of a key, or else with its primary.
@@ -63,10 +67,17 @@ impl Signer {
             let key = SigningKey::new(&records, &version, KeyUse::Plain)?;
             (version, key)
         };
-        let input =
-            input.checked(Some(proof.name()), version.key.prehash, self.max_message_bytes)?;
+        let input = input.checked(
+            Some(proof.name()),
+            version.key.prehash,
+            self.max_message_bytes,
+        )?;
         let bytes = self.sign_with(proof, &key, input, proof.event()).await?;
-        Ok(Signature { bytes, number: version.number, algorithm: version.key.algorithm })
+        Ok(Signature {
+            bytes,
+            number: version.number,
+            algorithm: version.key.algorithm,
+        })
     }
 
     /// Returns the signature once `event` has recorded it.
@@ -82,9 +93,14 @@ impl Signer {
         proof.check_audit_writable()?;
         self.shed_if_late(call, algorithm, Operation::Sign)?;
         let queued = Instant::now();
-        let work = SignWork { key: key.private.clone(), message: input.clone() };
+        let work = SignWork {
+            key: key.private.clone(),
+            message: input.clone(),
+        };
         // The scheduler keeps deadlines only in its queue, and a card or a disk can hang.
-        let signed = call.before_deadline(self.scheduler.sign(work, call.deadline())).await??;
+        let signed = call
+            .before_deadline(self.scheduler.sign(work, call.deadline()))
+            .await??;
         if let Some(trace) = call.trace() {
             trace.ran(algorithm, queued, &signed.batch);
         }

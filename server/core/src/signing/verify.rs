@@ -68,7 +68,10 @@ impl Signer {
                 request,
             )
             .await?;
-        Ok(Verification { number: Some(version.number), ..verified })
+        Ok(Verification {
+            number: Some(version.number),
+            ..verified
+        })
     }
 
     /// Verifies with a public key in PEM, DER or raw form. A wrong signature is no error.
@@ -88,7 +91,8 @@ impl Signer {
             Ok((key, Prehash::of_key_file(bytes).map_err(unreadable)?))
         };
         let (key, prehash) = scan(key_file, read).await??;
-        self.check_signature(proof.call(), None, key, prehash, request).await
+        self.check_signature(proof.call(), None, key, prehash, request)
+            .await
     }
 
     async fn check_signature(
@@ -99,8 +103,17 @@ impl Signer {
         prehash: Option<Prehash>,
         request: VerifyRequest,
     ) -> Result<Verification, ApiError> {
-        let VerifyRequest { input, signature, allow_insecure, .. } = request;
-        let key = if input.digest.is_empty() { key } else { key.prehashed() };
+        let VerifyRequest {
+            input,
+            signature,
+            allow_insecure,
+            ..
+        } = request;
+        let key = if input.digest.is_empty() {
+            key
+        } else {
+            key.prehashed()
+        };
         let message = input.checked(name, prehash, self.max_message_bytes)?;
         let algorithm = key.algorithm();
         if !allow_insecure {
@@ -112,7 +125,11 @@ impl Signer {
         let is_valid = signature.len() <= algorithm.max_signature_bytes() && {
             self.shed_if_late(call, algorithm, Operation::Verify)?;
             let queued = Instant::now();
-            let work = VerifyWork { key, message, signature };
+            let work = VerifyWork {
+                key,
+                message,
+                signature,
+            };
             let Verified { valid, batch } = self.scheduler.verify(work, call.deadline()).await?;
             if let Some(trace) = call.trace() {
                 trace.ran(algorithm, queued, &batch);
@@ -120,10 +137,17 @@ impl Signer {
             valid
         };
         self.observer.verified(algorithm, is_valid);
-        Ok(Verification { is_valid, number: None, algorithm })
+        Ok(Verification {
+            is_valid,
+            number: None,
+            algorithm,
+        })
     }
 }
 
 fn unreadable(error: impl std::fmt::Display) -> ApiError {
-    ApiError::new(ErrorReason::InvalidPublicKey, format!("cannot read the public key: {error}"))
+    ApiError::new(
+        ErrorReason::InvalidPublicKey,
+        format!("cannot read the public key: {error}"),
+    )
 }

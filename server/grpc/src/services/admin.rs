@@ -80,7 +80,9 @@ impl AdminApi {
     async fn seal(&self, call: Call, _: v1::SealRequest) -> Result<v1::SealResponse, ApiError> {
         let status = self.seal.seal(&call.authorize_server()?).await?;
         self.readiness.report().await;
-        Ok(v1::SealResponse { seal: Some(seal_message(status)) })
+        Ok(v1::SealResponse {
+            seal: Some(seal_message(status)),
+        })
     }
 
     async fn unseal(
@@ -91,7 +93,9 @@ impl AdminApi {
         let shares = Zeroizing::new(request.shares);
         let status = self.seal.unseal(&call.authorize_server()?, shares).await?;
         self.readiness.report().await;
-        Ok(v1::UnsealResponse { seal: Some(seal_message(status)) })
+        Ok(v1::UnsealResponse {
+            seal: Some(seal_message(status)),
+        })
     }
 
     async fn create_identity(
@@ -100,7 +104,11 @@ impl AdminApi {
         request: v1::CreateIdentityRequest,
     ) -> Result<v1::CreateIdentityResponse, ApiError> {
         let proof = call.authorize_server()?;
-        let grants = request.grants.into_iter().map(read_grant).collect::<Result<_, _>>()?;
+        let grants = request
+            .grants
+            .into_iter()
+            .map(read_grant)
+            .collect::<Result<_, _>>()?;
         let certificate = present(request.public_key).map(|public_key| ClientCertificateRequest {
             public_key,
             days: present(request.valid_days),
@@ -118,7 +126,9 @@ impl AdminApi {
         request: v1::GetIdentityRequest,
     ) -> Result<v1::GetIdentityResponse, ApiError> {
         let info = identities::get(&call.authorize_server()?, request.name)?;
-        Ok(v1::GetIdentityResponse { identity: Some(identity_message(info)) })
+        Ok(v1::GetIdentityResponse {
+            identity: Some(identity_message(info)),
+        })
     }
 
     async fn list_identities(
@@ -126,7 +136,10 @@ impl AdminApi {
         call: Call,
         request: v1::ListIdentitiesRequest,
     ) -> Result<v1::ListIdentitiesResponse, ApiError> {
-        let wanted = PageRequest { size: request.page_size, token: request.page_token };
+        let wanted = PageRequest {
+            size: request.page_size,
+            token: request.page_token,
+        };
         let page = identities::list(&call.authorize_server()?, &wanted)?;
         Ok(v1::ListIdentitiesResponse {
             identities: page.items.into_iter().map(identity_message).collect(),
@@ -157,7 +170,9 @@ impl AdminApi {
         request: v1::RevokeIdentityRequest,
     ) -> Result<v1::RevokeIdentityResponse, ApiError> {
         let info = identities::revoke(&call.authorize_server()?, request.name).await?;
-        Ok(v1::RevokeIdentityResponse { identity: Some(identity_message(info)) })
+        Ok(v1::RevokeIdentityResponse {
+            identity: Some(identity_message(info)),
+        })
     }
 
     async fn add_grant(
@@ -168,7 +183,9 @@ impl AdminApi {
         let proof = call.authorize_server()?;
         let grant = read_grant(request.grant.unwrap_or_default())?;
         let info = identities::add_grant(&proof, request.name, grant).await?;
-        Ok(v1::AddGrantResponse { identity: Some(identity_message(info)) })
+        Ok(v1::AddGrantResponse {
+            identity: Some(identity_message(info)),
+        })
     }
 
     async fn remove_grant(
@@ -179,7 +196,9 @@ impl AdminApi {
         let proof = call.authorize_server()?;
         let grant = read_grant(request.grant.unwrap_or_default())?;
         let info = identities::remove_grant(&proof, request.name, grant).await?;
-        Ok(v1::RemoveGrantResponse { identity: Some(identity_message(info)) })
+        Ok(v1::RemoveGrantResponse {
+            identity: Some(identity_message(info)),
+        })
     }
 
     async fn set_rate_limit(
@@ -193,7 +212,9 @@ impl AdminApi {
             .map(|limit| RateLimit::new(limit.per_second, limit.burst))
             .transpose()?;
         let info = identities::set_rate_limit(&proof, request.name, limit).await?;
-        Ok(v1::SetRateLimitResponse { identity: Some(identity_message(info)) })
+        Ok(v1::SetRateLimitResponse {
+            identity: Some(identity_message(info)),
+        })
     }
 
     async fn list_devices(
@@ -202,7 +223,9 @@ impl AdminApi {
         _: v1::ListDevicesRequest,
     ) -> Result<v1::ListDevicesResponse, ApiError> {
         let devices = self.devices.list(&call.authorize_server()?);
-        Ok(v1::ListDevicesResponse { devices: devices.into_iter().map(device_message).collect() })
+        Ok(v1::ListDevicesResponse {
+            devices: devices.into_iter().map(device_message).collect(),
+        })
     }
 
     async fn create_backup(
@@ -211,7 +234,9 @@ impl AdminApi {
         _: v1::CreateBackupRequest,
     ) -> Result<Replies<v1::CreateBackupResponse>, ApiError> {
         let pieces = self.backups.create(&call.authorize_server()?).await?;
-        Ok(stream_chunks(call, pieces, |data| v1::CreateBackupResponse { data }))
+        Ok(stream_chunks(call, pieces, |data| {
+            v1::CreateBackupResponse { data }
+        }))
     }
 
     async fn create_audit_checkpoint(
@@ -219,7 +244,10 @@ impl AdminApi {
         call: Call,
         _: v1::CreateAuditCheckpointRequest,
     ) -> Result<v1::CreateAuditCheckpointResponse, ApiError> {
-        let record = self.audit_reader.checkpoint(&call.authorize_server()?).await?;
+        let record = self
+            .audit_reader
+            .checkpoint(&call.authorize_server()?)
+            .await?;
         Ok(v1::CreateAuditCheckpointResponse { record })
     }
 
@@ -238,7 +266,9 @@ impl AdminApi {
             end_time: request.end_time.map(read_timestamp).transpose()?,
         };
         let chunks = self.audit_reader.read(&proof, filter).await?;
-        Ok(stream_chunks(call, chunks, |data| v1::ReadAuditLogResponse { data }))
+        Ok(stream_chunks(call, chunks, |data| {
+            v1::ReadAuditLogResponse { data }
+        }))
     }
 }
 

@@ -47,7 +47,12 @@ pub fn run_batch<Item: BatchItem>(
         return Err(limits.batch_too_large());
     }
     // By itself, a batch must always fit in the queue.
-    let largest = items.iter().map(Item::queue_bytes).max().unwrap_or(0).max(1);
+    let largest = items
+        .iter()
+        .map(Item::queue_bytes)
+        .max()
+        .unwrap_or(0)
+        .max(1);
     let most = (WINDOW_PER_WORKER * workers).min(limits.max_queue_items as usize);
     let window = (limits.max_queue_bytes as usize / largest).clamp(1, most);
 
@@ -56,13 +61,21 @@ pub fn run_batch<Item: BatchItem>(
         let call = call.batch_item();
         async move {
             // The call itself was charged for the first item.
-            let admitted = if index == 0 { Ok(()) } else { call.admit(Item::RULE) };
+            let admitted = if index == 0 {
+                Ok(())
+            } else {
+                call.admit(Item::RULE)
+            };
             let result = match admitted {
                 Ok(()) => item.run(&signer, &call).await,
                 Err(error) => Err(error),
             };
-            call.check_deadline().map_err(|error| refuse(&call, error))?;
-            Ok(Item::reply(index, result.map_err(|error| refuse_item(&call, error))))
+            call.check_deadline()
+                .map_err(|error| refuse(&call, error))?;
+            Ok(Item::reply(
+                index,
+                result.map_err(|error| refuse_item(&call, error)),
+            ))
         }
     });
     Ok(replies.buffered(window).boxed())

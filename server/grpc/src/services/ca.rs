@@ -59,8 +59,14 @@ impl CaApi {
         request: v1::CreateCaRequest,
     ) -> Result<v1::CreateCaResponse, ApiError> {
         let proof = call.authorize(&request.name)?;
-        let info = self.cas.create(&proof, read_ca_spec(&proof, request)?).await?;
-        let csr = info.request.as_ref().map(|request| Bytes::copy_from_slice(request.der()));
+        let info = self
+            .cas
+            .create(&proof, read_ca_spec(&proof, request)?)
+            .await?;
+        let csr = info
+            .request
+            .as_ref()
+            .map(|request| Bytes::copy_from_slice(request.der()));
         Ok(v1::CreateCaResponse {
             chain: chain_message(&info.chain),
             csr: csr.unwrap_or_default(),
@@ -74,8 +80,13 @@ impl CaApi {
         request: v1::ImportCaRequest,
     ) -> Result<v1::ImportCaResponse, ApiError> {
         let proof = call.authorize(&request.name)?;
-        let info = self.cas.import(&proof, read_ca_import(&proof, request)?).await?;
-        Ok(v1::ImportCaResponse { ca: Some(ca_message(info)) })
+        let info = self
+            .cas
+            .import(&proof, read_ca_import(&proof, request)?)
+            .await?;
+        Ok(v1::ImportCaResponse {
+            ca: Some(ca_message(info)),
+        })
     }
 
     async fn get_ca(
@@ -84,7 +95,9 @@ impl CaApi {
         request: v1::GetCaRequest,
     ) -> Result<v1::GetCaResponse, ApiError> {
         let info = ca::get(&call.authorize(&request.name)?)?;
-        Ok(v1::GetCaResponse { ca: Some(ca_message(info)) })
+        Ok(v1::GetCaResponse {
+            ca: Some(ca_message(info)),
+        })
     }
 
     async fn list_cas(
@@ -92,7 +105,10 @@ impl CaApi {
         call: Call,
         request: v1::ListCasRequest,
     ) -> Result<v1::ListCasResponse, ApiError> {
-        let wanted = PageRequest { size: request.page_size, token: request.page_token };
+        let wanted = PageRequest {
+            size: request.page_size,
+            token: request.page_token,
+        };
         let page = ca::list(&call.authorize_server()?, &wanted)?;
         Ok(v1::ListCasResponse {
             cas: page.items.into_iter().map(ca_message).collect(),
@@ -111,7 +127,9 @@ impl CaApi {
             crl_life: request.crl_life.map(read_duration),
         };
         let info = ca::update(&proof, publishing).await?;
-        Ok(v1::UpdateCaResponse { ca: Some(ca_message(info)) })
+        Ok(v1::UpdateCaResponse {
+            ca: Some(ca_message(info)),
+        })
     }
 
     async fn get_chain(
@@ -120,7 +138,9 @@ impl CaApi {
         request: v1::GetChainRequest,
     ) -> Result<v1::GetChainResponse, ApiError> {
         let chain = ca::chain(&call.authorize(&request.name)?)?;
-        Ok(v1::GetChainResponse { chain: chain_message(&chain) })
+        Ok(v1::GetChainResponse {
+            chain: chain_message(&chain),
+        })
     }
 
     async fn create_csr(
@@ -137,8 +157,13 @@ impl CaApi {
         call: Call,
         request: v1::InstallChainRequest,
     ) -> Result<v1::InstallChainResponse, ApiError> {
-        let info = self.cas.install(&call.authorize(&request.name)?, request.chain).await?;
-        Ok(v1::InstallChainResponse { ca: Some(ca_message(info)) })
+        let info = self
+            .cas
+            .install(&call.authorize(&request.name)?, request.chain)
+            .await?;
+        Ok(v1::InstallChainResponse {
+            ca: Some(ca_message(info)),
+        })
     }
 
     async fn renew_ca(
@@ -146,8 +171,14 @@ impl CaApi {
         call: Call,
         request: v1::RenewCaRequest,
     ) -> Result<v1::RenewCaResponse, ApiError> {
-        let info = self.cas.renew(&call.authorize(&request.name)?, present(request.days)).await?;
-        Ok(v1::RenewCaResponse { chain: chain_message(&info.chain), ca: Some(ca_message(info)) })
+        let info = self
+            .cas
+            .renew(&call.authorize(&request.name)?, present(request.days))
+            .await?;
+        Ok(v1::RenewCaResponse {
+            chain: chain_message(&info.chain),
+            ca: Some(ca_message(info)),
+        })
     }
 
     async fn cross_sign(
@@ -156,9 +187,13 @@ impl CaApi {
         request: v1::CrossSignRequest,
     ) -> Result<v1::CrossSignResponse, ApiError> {
         let proof = call.authorize(&request.ca)?;
-        let issued =
-            self.cas.cross_sign(&proof, request.certificate, present(request.days)).await?;
-        Ok(v1::CrossSignResponse { certificate: Some(certificate_message(issued.certificate)) })
+        let issued = self
+            .cas
+            .cross_sign(&proof, request.certificate, present(request.days))
+            .await?;
+        Ok(v1::CrossSignResponse {
+            certificate: Some(certificate_message(issued.certificate)),
+        })
     }
 
     async fn set_profile(
@@ -186,7 +221,10 @@ impl CaApi {
         call: Call,
         request: v1::ListProfilesRequest,
     ) -> Result<v1::ListProfilesResponse, ApiError> {
-        let wanted = PageRequest { size: request.page_size, token: request.page_token };
+        let wanted = PageRequest {
+            size: request.page_size,
+            token: request.page_token,
+        };
         let page = ca::list_profiles(&call.authorize(&request.ca)?, &wanted)?;
         let message =
             |ProfileInfo { name, definition }| v1::CertificateProfile { name, definition };
@@ -206,7 +244,11 @@ impl CaApi {
         let issued = self.cas.issue(&proof, read_issue_request(request)).await?;
         Ok(v1::IssueCertificateResponse {
             certificate: Some(certificate_message(issued.certificate)),
-            chain: if include_chain { chain_message(&issued.chain) } else { Vec::new() },
+            chain: if include_chain {
+                chain_message(&issued.chain)
+            } else {
+                Vec::new()
+            },
         })
     }
 
@@ -215,8 +257,10 @@ impl CaApi {
         call: Call,
         request: v1::SignTbsRequest,
     ) -> Result<v1::SignTbsResponse, ApiError> {
-        let issued =
-            self.cas.sign_tbs(&call.authorize(&request.ca)?, request.tbs_certificate).await?;
+        let issued = self
+            .cas
+            .sign_tbs(&call.authorize(&request.ca)?, request.tbs_certificate)
+            .await?;
         let parsed = Certificate::from_der(issued.certificate.entry.der.clone())?;
         Ok(v1::SignTbsResponse {
             signature: Bytes::copy_from_slice(parsed.signature()),
@@ -229,8 +273,13 @@ impl CaApi {
         call: Call,
         request: v1::GetCertificateRequest,
     ) -> Result<v1::GetCertificateResponse, ApiError> {
-        let info = self.cas.certificate(&call.authorize(&request.ca)?, &request.serial).await?;
-        Ok(v1::GetCertificateResponse { certificate: Some(certificate_message(info)) })
+        let info = self
+            .cas
+            .certificate(&call.authorize(&request.ca)?, &request.serial)
+            .await?;
+        Ok(v1::GetCertificateResponse {
+            certificate: Some(certificate_message(info)),
+        })
     }
 
     async fn list_certificates(
@@ -240,7 +289,10 @@ impl CaApi {
     ) -> Result<v1::ListCertificatesResponse, ApiError> {
         let proof = call.authorize(&request.ca)?;
         let filter = read_certificate_filter(&request)?;
-        let wanted = PageRequest { size: request.page_size, token: request.page_token };
+        let wanted = PageRequest {
+            size: request.page_size,
+            token: request.page_token,
+        };
         let page = self.cas.list_certificates(&proof, &filter, &wanted).await?;
         Ok(v1::ListCertificatesResponse {
             certificates: page.items.into_iter().map(certificate_message).collect(),
@@ -254,7 +306,10 @@ impl CaApi {
         request: v1::RevokeCertificateRequest,
     ) -> Result<v1::RevokeCertificateResponse, ApiError> {
         let proof = call.authorize(&request.ca)?;
-        let (serial, revocation) = self.cas.revoke(&proof, read_revoke_request(request)?).await?;
+        let (serial, revocation) = self
+            .cas
+            .revoke(&proof, read_revoke_request(request)?)
+            .await?;
         Ok(v1::RevokeCertificateResponse {
             revocation: Some(revocation_message(serial, &revocation)),
         })
@@ -265,10 +320,17 @@ impl CaApi {
         call: Call,
         request: v1::GetCrlRequest,
     ) -> Result<Replies<v1::GetCrlResponse>, ApiError> {
-        let der = self.cas.crl(&call.authorize(&request.ca)?).await?.der.clone();
+        let der = self
+            .cas
+            .crl(&call.authorize(&request.ca)?)
+            .await?
+            .der
+            .clone();
         let chunks = (0..der.len()).step_by(CRL_CHUNK_BYTES).map(move |start| {
             let end = der.len().min(start + CRL_CHUNK_BYTES);
-            Ok(v1::GetCrlResponse { data: der.slice(start..end) })
+            Ok(v1::GetCrlResponse {
+                data: der.slice(start..end),
+            })
         });
         Ok(stream::iter(chunks).boxed())
     }
@@ -279,7 +341,9 @@ impl CaApi {
         request: v1::RenewCrlRequest,
     ) -> Result<v1::RenewCrlResponse, ApiError> {
         let info = self.cas.renew_crl(&call.authorize(&request.ca)?).await?;
-        Ok(v1::RenewCrlResponse { ca: Some(ca_message(info)) })
+        Ok(v1::RenewCrlResponse {
+            ca: Some(ca_message(info)),
+        })
     }
 
     async fn publish_crl(
@@ -287,7 +351,12 @@ impl CaApi {
         call: Call,
         request: v1::PublishCrlRequest,
     ) -> Result<v1::PublishCrlResponse, ApiError> {
-        let info = self.cas.publish_crl(&call.authorize(&request.ca)?, request.crl).await?;
-        Ok(v1::PublishCrlResponse { ca: Some(ca_message(info)) })
+        let info = self
+            .cas
+            .publish_crl(&call.authorize(&request.ca)?, request.crl)
+            .await?;
+        Ok(v1::PublishCrlResponse {
+            ca: Some(ca_message(info)),
+        })
     }
 }

@@ -21,13 +21,18 @@ pub fn read_ca_spec(
     request: v1::CreateCaRequest,
 ) -> Result<CaSpec, ApiError> {
     let key = match request.key {
-        None => return Err(ApiError::invalid("the CA has no key; set algorithm or existing_key")),
+        None => {
+            return Err(ApiError::invalid(
+                "the CA has no key; set algorithm or existing_key",
+            ));
+        }
         Some(create_ca_request::Key::ExistingKey(key)) => {
             NewCaKey::Existing(read_existing_key(proof, key)?)
         }
-        Some(create_ca_request::Key::Algorithm(name)) => {
-            NewCaKey::Generate { algorithm: name.parse()?, exportable: request.exportable }
-        }
+        Some(create_ca_request::Key::Algorithm(name)) => NewCaKey::Generate {
+            algorithm: name.parse()?,
+            exportable: request.exportable,
+        },
     };
     let issuer = match request.issuer {
         None | Some(create_ca_request::Issuer::External(false)) => CaIssuer::Itself,
@@ -63,9 +68,10 @@ pub fn read_ca_import(
         Some(import_ca_request::Key::ExistingKey(key)) => {
             Some(ImportedCaKey::Existing(read_existing_key(proof, key)?))
         }
-        Some(import_ca_request::Key::WrappedKey(key)) => {
-            Some(ImportedCaKey::Wrapped { key, exportable: request.exportable })
-        }
+        Some(import_ca_request::Key::WrappedKey(key)) => Some(ImportedCaKey::Wrapped {
+            key,
+            exportable: request.exportable,
+        }),
     };
     Ok(CaImport {
         key,
@@ -83,7 +89,10 @@ fn read_existing_key(
     proof: &Authorized<ManageCa>,
     key: v1::ExistingKey,
 ) -> Result<ExistingKey, ApiError> {
-    Ok(ExistingKey { proof: proof.also(&key.name)?, number: present(key.key_version) })
+    Ok(ExistingKey {
+        proof: proof.also(&key.name)?,
+        number: present(key.key_version),
+    })
 }
 
 pub fn read_issue_request(request: v1::IssueCertificateRequest) -> IssueRequest {
@@ -91,10 +100,17 @@ pub fn read_issue_request(request: v1::IssueCertificateRequest) -> IssueRequest 
         let sent = request.clone();
         // A retry may send its CSR in another form, or want the chain.
         let encode = move |csr: Vec<u8>| {
-            v1::IssueCertificateRequest { csr: csr.into(), include_chain: false, ..sent }
-                .encode_to_vec()
+            v1::IssueCertificateRequest {
+                csr: csr.into(),
+                include_chain: false,
+                ..sent
+            }
+            .encode_to_vec()
         };
-        Idempotency { request_id, encode: Box::new(encode) }
+        Idempotency {
+            request_id,
+            encode: Box::new(encode),
+        }
     });
     IssueRequest {
         csr: request.csr,
@@ -137,11 +153,22 @@ pub fn read_revoke_request(
             RevokeTarget::Certificate(file)
         }
     };
-    Ok(RevokeRequest { target, reason: present(request.reason), unrecorded: request.unrecorded })
+    Ok(RevokeRequest {
+        target,
+        reason: present(request.reason),
+        unrecorded: request.unrecorded,
+    })
 }
 
 pub fn ca_message(info: CaInfo) -> v1::Ca {
-    let Settings { key, parent, base_url, crl_life_seconds, created, .. } = info.settings;
+    let Settings {
+        key,
+        parent,
+        base_url,
+        crl_life_seconds,
+        created,
+        ..
+    } = info.settings;
     let state = match info.state {
         CaState::Active => v1::CaState::Active,
         CaState::Pending => v1::CaState::Pending,
@@ -161,7 +188,10 @@ pub fn ca_message(info: CaInfo) -> v1::Ca {
         parent: parent.unwrap_or_default(),
         not_after: info.not_after.map(timestamp),
         base_url: base_url.unwrap_or_default(),
-        crl_life: Some(prost_types::Duration { seconds: crl_life_seconds.into(), nanos: 0 }),
+        crl_life: Some(prost_types::Duration {
+            seconds: crl_life_seconds.into(),
+            nanos: 0,
+        }),
         crl: info.crl.map(|crl| v1::CrlSummary {
             number: crl.number.to_string(),
             this_update: Some(timestamp(crl.this_update)),
@@ -173,7 +203,10 @@ pub fn ca_message(info: CaInfo) -> v1::Ca {
 }
 
 pub fn chain_message(chain: &[Arc<Certificate>]) -> Vec<Bytes> {
-    chain.iter().map(|certificate| Bytes::copy_from_slice(certificate.der())).collect()
+    chain
+        .iter()
+        .map(|certificate| Bytes::copy_from_slice(certificate.der()))
+        .collect()
 }
 
 pub fn certificate_message(

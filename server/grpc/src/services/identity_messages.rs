@@ -11,7 +11,10 @@ pub fn read_grant(v1::Grant { role, keys }: v1::Grant) -> Result<Grant, ApiError
 }
 
 pub fn identity_message(NamedIdentity { name, identity }: NamedIdentity) -> v1::Identity {
-    let grant_message = |Grant { role, keys }| v1::Grant { role: role.name().to_owned(), keys };
+    let grant_message = |Grant { role, keys }| v1::Grant {
+        role: role.name().to_owned(),
+        keys,
+    };
     v1::Identity {
         name,
         grants: identity.grants.into_iter().map(grant_message).collect(),

@@ -55,7 +55,9 @@ impl KeysApi {
             labels: request.labels.into_iter().collect(),
         };
         let info = self.keys.create(&proof, spec).await?;
-        Ok(v1::CreateKeyResponse { key: Some(key_message(info)) })
+        Ok(v1::CreateKeyResponse {
+            key: Some(key_message(info)),
+        })
     }
 
     async fn get_key(
@@ -64,7 +66,9 @@ impl KeysApi {
         request: v1::GetKeyRequest,
     ) -> Result<v1::GetKeyResponse, ApiError> {
         let info = keys::get(&call.authorize(&request.name)?)?;
-        Ok(v1::GetKeyResponse { key: Some(key_message(info)) })
+        Ok(v1::GetKeyResponse {
+            key: Some(key_message(info)),
+        })
     }
 
     async fn list_keys(
@@ -72,9 +76,14 @@ impl KeysApi {
         call: Call,
         request: v1::ListKeysRequest,
     ) -> Result<v1::ListKeysResponse, ApiError> {
-        let filter =
-            KeyFilter { prefix: request.prefix, labels: request.labels.into_iter().collect() };
-        let wanted = PageRequest { size: request.page_size, token: request.page_token };
+        let filter = KeyFilter {
+            prefix: request.prefix,
+            labels: request.labels.into_iter().collect(),
+        };
+        let wanted = PageRequest {
+            size: request.page_size,
+            token: request.page_token,
+        };
         let page = keys::list(&call.authorize_server()?, filter, wanted).await?;
         Ok(v1::ListKeysResponse {
             keys: page.items.into_iter().map(key_message).collect(),
@@ -87,7 +96,10 @@ impl KeysApi {
         call: Call,
         request: v1::ListKeyVersionsRequest,
     ) -> Result<v1::ListKeyVersionsResponse, ApiError> {
-        let wanted = PageRequest { size: request.page_size, token: request.page_token };
+        let wanted = PageRequest {
+            size: request.page_size,
+            token: request.page_token,
+        };
         let page = keys::list_versions(&call.authorize(&request.name)?, &wanted)?;
         Ok(v1::ListKeyVersionsResponse {
             versions: page.items.into_iter().map(version_message).collect(),
@@ -104,7 +116,9 @@ impl KeysApi {
         let info =
             keys::update_labels(&proof, request.labels.into_iter().collect(), request.remove)
                 .await?;
-        Ok(v1::UpdateKeyLabelsResponse { key: Some(key_message(info)) })
+        Ok(v1::UpdateKeyLabelsResponse {
+            key: Some(key_message(info)),
+        })
     }
 
     async fn rotate_key(
@@ -114,7 +128,9 @@ impl KeysApi {
     ) -> Result<v1::RotateKeyResponse, ApiError> {
         let proof = call.authorize(&request.name)?;
         let info = self.keys.rotate(&proof, !request.keep_primary).await?;
-        Ok(v1::RotateKeyResponse { key: Some(key_message(info)) })
+        Ok(v1::RotateKeyResponse {
+            key: Some(key_message(info)),
+        })
     }
 
     async fn set_primary_version(
@@ -126,7 +142,9 @@ impl KeysApi {
         let number = present(request.key_version)
             .ok_or_else(|| ApiError::invalid("the request names no version; set key_version"))?;
         let info = keys::set_primary(&proof, number).await?;
-        Ok(v1::SetPrimaryVersionResponse { key: Some(key_message(info)) })
+        Ok(v1::SetPrimaryVersionResponse {
+            key: Some(key_message(info)),
+        })
     }
 
     async fn enable_key(
@@ -136,7 +154,9 @@ impl KeysApi {
     ) -> Result<v1::EnableKeyResponse, ApiError> {
         let proof = call.authorize(&request.name)?;
         let info = keys::enable(&proof, present(request.key_version)).await?;
-        Ok(v1::EnableKeyResponse { key: Some(key_message(info)) })
+        Ok(v1::EnableKeyResponse {
+            key: Some(key_message(info)),
+        })
     }
 
     async fn disable_key(
@@ -146,7 +166,9 @@ impl KeysApi {
     ) -> Result<v1::DisableKeyResponse, ApiError> {
         let proof = call.authorize(&request.name)?;
         let info = keys::disable(&proof, present(request.key_version)).await?;
-        Ok(v1::DisableKeyResponse { key: Some(key_message(info)) })
+        Ok(v1::DisableKeyResponse {
+            key: Some(key_message(info)),
+        })
     }
 
     async fn schedule_key_destruction(
@@ -156,9 +178,13 @@ impl KeysApi {
     ) -> Result<v1::ScheduleKeyDestructionResponse, ApiError> {
         let proof = call.authorize(&request.name)?;
         let delay = request.delay.map(read_duration);
-        let info =
-            self.keys.schedule_destruction(&proof, present(request.key_version), delay).await?;
-        Ok(v1::ScheduleKeyDestructionResponse { key: Some(key_message(info)) })
+        let info = self
+            .keys
+            .schedule_destruction(&proof, present(request.key_version), delay)
+            .await?;
+        Ok(v1::ScheduleKeyDestructionResponse {
+            key: Some(key_message(info)),
+        })
     }
 
     async fn cancel_key_destruction(
@@ -168,7 +194,9 @@ impl KeysApi {
     ) -> Result<v1::CancelKeyDestructionResponse, ApiError> {
         let proof = call.authorize(&request.name)?;
         let info = keys::cancel_destruction(&proof, present(request.key_version)).await?;
-        Ok(v1::CancelKeyDestructionResponse { key: Some(key_message(info)) })
+        Ok(v1::CancelKeyDestructionResponse {
+            key: Some(key_message(info)),
+        })
     }
 
     async fn get_wrapping_key(
@@ -199,8 +227,13 @@ impl KeysApi {
         } else {
             ImportTarget::NewVersion
         };
-        let info = self.keys.import(&proof, request.wrapped_key, target).await?;
-        Ok(v1::ImportKeyResponse { key: Some(key_message(info)) })
+        let info = self
+            .keys
+            .import(&proof, request.wrapped_key, target)
+            .await?;
+        Ok(v1::ImportKeyResponse {
+            key: Some(key_message(info)),
+        })
     }
 
     async fn export_key(
@@ -238,7 +271,13 @@ fn key_message(KeyInfo { name, key, state }: KeyInfo) -> v1::Key {
     }
 }
 
-fn version_message(VersionInfo { number, version, state }: VersionInfo) -> v1::KeyVersion {
+fn version_message(
+    VersionInfo {
+        number,
+        version,
+        state,
+    }: VersionInfo,
+) -> v1::KeyVersion {
     v1::KeyVersion {
         key_version: number,
         state: state_message(state).into(),

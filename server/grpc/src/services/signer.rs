@@ -60,7 +60,13 @@ impl SignerApi {
         call: Call,
         request: v1::BatchSignRequest,
     ) -> Result<Replies<v1::BatchSignResponse>, ApiError> {
-        run_batch(self.signer.clone(), call, request.requests, self.limits, self.workers)
+        run_batch(
+            self.signer.clone(),
+            call,
+            request.requests,
+            self.limits,
+            self.workers,
+        )
     }
 
     async fn batch_verify(
@@ -68,7 +74,13 @@ impl SignerApi {
         call: Call,
         request: v1::BatchVerifyRequest,
     ) -> Result<Replies<v1::BatchVerifyResponse>, ApiError> {
-        run_batch(self.signer.clone(), call, request.requests, self.limits, self.workers)
+        run_batch(
+            self.signer.clone(),
+            call,
+            request.requests,
+            self.limits,
+            self.workers,
+        )
     }
 
     async fn get_public_key(
@@ -77,11 +89,16 @@ impl SignerApi {
         request: v1::GetPublicKeyRequest,
     ) -> Result<v1::GetPublicKeyResponse, ApiError> {
         let proof = call.authorize(&request.key)?;
-        let PublicKeyInfo { public_key, number, prehash } =
-            keys::public_key(&proof, present(request.key_version))?;
+        let PublicKeyInfo {
+            public_key,
+            number,
+            prehash,
+        } = keys::public_key(&proof, present(request.key_version))?;
         Ok(v1::GetPublicKeyResponse {
-            pem: prehash
-                .map_or_else(|| public_key.to_pem(), |prehash| prehash.annotate(&public_key)),
+            pem: prehash.map_or_else(
+                || public_key.to_pem(),
+                |prehash| prehash.annotate(&public_key),
+            ),
             der: public_key.to_der().into(),
             raw: public_key.to_raw().into(),
             key_version: number,
@@ -125,8 +142,13 @@ impl BatchItem for v1::SignRequest {
 
     async fn run(self, signer: &Signer, call: &Call) -> Result<Self::Output, ApiError> {
         let proof = call.authorize(&self.key)?;
-        let input = Input { message: self.message, digest: self.digest };
-        let signature = signer.sign(&proof, present(self.key_version), input).await?;
+        let input = Input {
+            message: self.message,
+            digest: self.digest,
+        };
+        let signature = signer
+            .sign(&proof, present(self.key_version), input)
+            .await?;
         Ok(v1::SignResponse {
             signature: signature.bytes.into(),
             key_version: signature.number,
@@ -136,7 +158,10 @@ impl BatchItem for v1::SignRequest {
 
     fn reply(index: u32, result: Result<Self::Output, ItemError>) -> Self::Reply {
         use v1::batch_sign_response::Result::{Error, Response};
-        v1::BatchSignResponse { index, result: Some(result.map_or_else(Error, Response)) }
+        v1::BatchSignResponse {
+            index,
+            result: Some(result.map_or_else(Error, Response)),
+        }
     }
 }
 
@@ -152,18 +177,27 @@ impl BatchItem for v1::VerifyRequest {
 
     async fn run(self, signer: &Signer, call: &Call) -> Result<Self::Output, ApiError> {
         let request = VerifyRequest {
-            input: Input { message: self.message, digest: self.digest },
+            input: Input {
+                message: self.message,
+                digest: self.digest,
+            },
             signature: self.signature,
-            algorithm: present(self.algorithm).map(|name| name.parse()).transpose()?,
+            algorithm: present(self.algorithm)
+                .map(|name| name.parse())
+                .transpose()?,
             allow_insecure: self.allow_insecure,
         };
         let number = present(self.key_version);
         let verification = match self.signer {
             None => {
-                return Err(ApiError::invalid("the request names no key; set key or public_key"));
+                return Err(ApiError::invalid(
+                    "the request names no key; set key or public_key",
+                ));
             }
             Some(v1::verify_request::Signer::Key(name)) => {
-                signer.verify(&call.authorize(&name)?, number, request).await?
+                signer
+                    .verify(&call.authorize(&name)?, number, request)
+                    .await?
             }
             Some(v1::verify_request::Signer::PublicKey(_)) if number.is_some() => {
                 return Err(ApiError::invalid(
@@ -171,7 +205,9 @@ impl BatchItem for v1::VerifyRequest {
                 ));
             }
             Some(v1::verify_request::Signer::PublicKey(file)) => {
-                signer.verify_with_public_key(&call.authorize_server()?, file, request).await?
+                signer
+                    .verify_with_public_key(&call.authorize_server()?, file, request)
+                    .await?
             }
         };
         Ok(v1::VerifyResponse {
@@ -183,7 +219,10 @@ impl BatchItem for v1::VerifyRequest {
 
     fn reply(index: u32, result: Result<Self::Output, ItemError>) -> Self::Reply {
         use v1::batch_verify_response::Result::{Error, Response};
-        v1::BatchVerifyResponse { index, result: Some(result.map_or_else(Error, Response)) }
+        v1::BatchVerifyResponse {
+            index,
+            result: Some(result.map_or_else(Error, Response)),
+        }
     }
 }
 

@@ -51,7 +51,10 @@ impl<R: BufRead> EncryptedBackup<R> {
     pub fn new(mut file: R) -> Result<Self> {
         let mut line = |limit| {
             let mut line = Vec::new();
-            file.by_ref().take(limit).read_until(b'\n', &mut line).map(|_| line)
+            file.by_ref()
+                .take(limit)
+                .read_until(b'\n', &mut line)
+                .map(|_| line)
         };
         let first = line(200)?;
         let first = String::from_utf8_lossy(&first);
@@ -91,7 +94,12 @@ impl<R: BufRead> EncryptedBackup<R> {
             };
             rows.push((
                 name,
-                Row::new(body, secret.map(|secret| BASE64_STANDARD.decode(secret)).transpose()?),
+                Row::new(
+                    body,
+                    secret
+                        .map(|secret| BASE64_STANDARD.decode(secret))
+                        .transpose()?,
+                ),
             ));
         }
         Ok(DecryptedBackup {
@@ -113,9 +121,16 @@ impl<R: BufRead> EncryptedBackup<R> {
         });
         let (mut rows, mut added) = (rows.peekable(), 0);
         while rows.peek().is_some() {
-            let group =
-                rows.by_ref().take(CERTIFICATES_IN_ONE_COMMIT).collect::<Result<Vec<_>>>()?;
-            added += ledger.add_all(&group).await?.into_iter().filter(|&is_new| is_new).count();
+            let group = rows
+                .by_ref()
+                .take(CERTIFICATES_IN_ONE_COMMIT)
+                .collect::<Result<Vec<_>>>()?;
+            added += ledger
+                .add_all(&group)
+                .await?
+                .into_iter()
+                .filter(|&is_new| is_new)
+                .count();
         }
         Ok(added)
     }
@@ -125,11 +140,21 @@ impl<R: BufRead> EncryptedBackup<R> {
         secret: &Secret,
     ) -> Result<(MasterKey, impl Iterator<Item = Result<Line>> + use<R>)> {
         let master = Slot::open(&self.header.slots, secret)?.1;
-        let decryptor =
-            Some(DecryptorBE32::new(key(&master).bytes().into(), (&self.header.nonce).into()));
-        let plain = Plaintext { backup: self, decryptor, chunk: VecDeque::new(), chunks: 0 };
+        let decryptor = Some(DecryptorBE32::new(
+            key(&master).bytes().into(),
+            (&self.header.nonce).into(),
+        ));
+        let plain = Plaintext {
+            backup: self,
+            decryptor,
+            chunk: VecDeque::new(),
+            chunks: 0,
+        };
         let lines = BufReader::with_capacity(CHUNK_BYTES, plain).split(b'\n');
-        Ok((master, lines.map(|line| Ok(serde_json::from_slice(&line?)?))))
+        Ok((
+            master,
+            lines.map(|line| Ok(serde_json::from_slice(&line?)?)),
+        ))
     }
 }
 
@@ -150,15 +175,21 @@ impl<R: Read> Read for Plaintext<R> {
                 .by_ref()
                 .take((CHUNK_BYTES + TAG_BYTES) as u64)
                 .read_to_end(&mut sealed)?;
-            let payload = Payload { msg: &sealed, aad: &self.backup.header_digest };
+            let payload = Payload {
+                msg: &sealed,
+                aad: &self.backup.header_digest,
+            };
             self.chunks += 1;
             let opened = match sealed.len() == CHUNK_BYTES + TAG_BYTES {
-                true => {
-                    decryptor.decrypt_next(payload).inspect(|_| self.decryptor = Some(decryptor))
-                }
+                true => decryptor
+                    .decrypt_next(payload)
+                    .inspect(|_| self.decryptor = Some(decryptor)),
                 false => decryptor.decrypt_last(payload),
             };
-            let damaged = format!("it is damaged or cut short, in chunk {}; {ADVICE}", self.chunks);
+            let damaged = format!(
+                "it is damaged or cut short, in chunk {}; {ADVICE}",
+                self.chunks
+            );
             self.chunk = opened.map_err(|_| io::Error::other(damaged))?.into();
         }
         self.chunk.read(buffer)

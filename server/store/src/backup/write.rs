@@ -38,15 +38,23 @@ impl Backup {
         ca_ids: Vec<String>,
         created: Timestamp,
     ) -> Result<Self, StoreError> {
-        let mut header = Header { created, slots: records.slots()?, nonce: [0; _] };
+        let mut header = Header {
+            created,
+            slots: records.slots()?,
+            nonce: [0; _],
+        };
         getrandom::fill(&mut header.nonce)?;
-        let encryptor =
-            EncryptorBE32::new(key(records.master()?).bytes().into(), (&header.nonce).into());
+        let encryptor = EncryptorBE32::new(
+            key(records.master()?).bytes().into(),
+            (&header.nonce).into(),
+        );
         let header = json_line(&header);
         let header_digest = Sha256::digest(&header).into();
         let first_line = format!("{MAGIC} {FORMAT} {}\n", hex::encode(header_digest));
-        let rows: Vec<_> =
-            records.rows().map(|(path, row)| (path.to_owned(), row.clone())).collect();
+        let rows: Vec<_> = records
+            .rows()
+            .map(|(path, row)| (path.to_owned(), row.clone()))
+            .collect();
         let head = Some([first_line.into_bytes(), header].concat());
         Ok(Self {
             head,
@@ -67,11 +75,23 @@ impl Backup {
             return Ok(self.head.take());
         }
         while self.plain.len() < CHUNK_BYTES && self.read_more(ledger).await? {}
-        let chunk: Vec<_> = self.plain.drain(..self.plain.len().min(CHUNK_BYTES)).collect();
-        let payload = Payload { msg: &chunk, aad: &self.header_digest };
+        let chunk: Vec<_> = self
+            .plain
+            .drain(..self.plain.len().min(CHUNK_BYTES))
+            .collect();
+        let payload = Payload {
+            msg: &chunk,
+            aad: &self.header_digest,
+        };
         let sealed = match chunk.len() {
-            CHUNK_BYTES => self.encryptor.as_mut().map(|stream| stream.encrypt_next(payload)),
-            _ => self.encryptor.take().map(|stream| stream.encrypt_last(payload)),
+            CHUNK_BYTES => self
+                .encryptor
+                .as_mut()
+                .map(|stream| stream.encrypt_next(payload)),
+            _ => self
+                .encryptor
+                .take()
+                .map(|stream| stream.encrypt_last(payload)),
         };
         Ok(sealed.map(|sealed| sealed.expect("a store is far below 2^32 chunks")))
     }
@@ -79,14 +99,25 @@ impl Backup {
     /// Returns whether there may be more still.
     async fn read_more(&mut self, ledger: &Ledger) -> Result<bool, StoreError> {
         if let Some((name, row)) = self.rows.next() {
-            let secret = row.secret.as_ref().map(|sealed| BASE64_STANDARD.encode(sealed));
-            self.plain.extend(json_line(&Line::Record { name, body: row.body.clone(), secret }));
+            let secret = row
+                .secret
+                .as_ref()
+                .map(|sealed| BASE64_STANDARD.encode(sealed));
+            self.plain.extend(json_line(&Line::Record {
+                name,
+                body: row.body.clone(),
+                secret,
+            }));
             return Ok(true);
         }
-        let Some((ca, after)) = self.cas.pop() else { return Ok(false) };
+        let Some((ca, after)) = self.cas.pop() else {
+            return Ok(false);
+        };
         let page = ledger.page(&ca, &after).await?;
-        self.cas.extend(page.last().map(|last| (ca, last.cursor.clone())));
-        page.into_iter().for_each(|row| self.plain.extend(json_line(&Line::Certificate(row))));
+        self.cas
+            .extend(page.last().map(|last| (ca, last.cursor.clone())));
+        page.into_iter()
+            .for_each(|row| self.plain.extend(json_line(&Line::Certificate(row))));
         Ok(true)
     }
 }

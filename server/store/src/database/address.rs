@@ -39,7 +39,11 @@ pub struct Address {
 impl Address {
     /// Keeps the settings without checking them; [`parse`] checks a URL.
     pub fn new(url: &str, password_file: Option<PathBuf>, answer_timeout: Duration) -> Self {
-        Self { url: url.trim().to_owned(), password_file, answer_timeout }
+        Self {
+            url: url.trim().to_owned(),
+            password_file,
+            answer_timeout,
+        }
     }
 
     /// Returns the options for one new connection, with the password that the file has now.
@@ -62,12 +66,19 @@ impl Address {
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Ok(options) = parse(&self.url) else { return f.write_str("the database") };
+        let Ok(options) = parse(&self.url) else {
+            return f.write_str("the database");
+        };
         let name = options.get_database().unwrap_or(options.get_username());
         match options.get_socket() {
             Some(socket) => write!(f, "the database {name:?} at {}", socket.display()),
             None => {
-                write!(f, "the database {name:?} at {}:{}", options.get_host(), options.get_port())
+                write!(
+                    f,
+                    "the database {name:?} at {}:{}",
+                    options.get_host(),
+                    options.get_port()
+                )
             }
         }
     }
@@ -79,14 +90,19 @@ impl fmt::Display for Address {
 /// Fails, with advice that does not quote the URL, if it is malformed or has an unknown parameter.
 pub fn parse(url: &str) -> Result<PgConnectOptions, String> {
     const FORM: &str = "write it as postgres://USER@HOST:PORT/DATABASE?sslmode=verify-full";
-    let (url, is_postgres) =
-        (url.trim(), |scheme: &str| matches!(&*scheme.to_lowercase(), "postgres" | "postgresql"));
-    if !url.split_once("://").is_some_and(|(scheme, _)| is_postgres(scheme)) {
+    let (url, is_postgres) = (url.trim(), |scheme: &str| {
+        matches!(&*scheme.to_lowercase(), "postgres" | "postgresql")
+    });
+    if !url
+        .split_once("://")
+        .is_some_and(|(scheme, _)| is_postgres(scheme))
+    {
         return Err(format!("--database-url is not a PostgreSQL URL; {FORM}"));
     }
     // An unescaped "/", "?" or "#" in a password would move the rest of it into what is logged.
-    let past_login =
-        url.split_once("://").and_then(|(_, rest)| Some(&rest[rest.find(['/', '?', '#'])?..]));
+    let past_login = url
+        .split_once("://")
+        .and_then(|(_, rest)| Some(&rest[rest.find(['/', '?', '#'])?..]));
     if past_login.is_some_and(|rest| rest.contains(['@', '#'])) {
         return Err("--database-url has a misplaced @ or #; percent-encode it, or use --database-password-file".to_owned());
     }
@@ -102,7 +118,9 @@ pub fn parse(url: &str) -> Result<PgConnectOptions, String> {
 
 /// Returns whether a URL holds a password.
 pub fn has_password(url: &str) -> bool {
-    let login = url.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@'));
+    let login = url
+        .split_once("://")
+        .and_then(|(_, rest)| rest.rsplit_once('@'));
     login.is_some_and(|(login, _)| login.contains(':'))
         || parameters(url).any(|name| name == "password")
 }

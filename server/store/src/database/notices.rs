@@ -14,7 +14,9 @@ const PAUSE: Duration = Duration::from_secs(1);
 /// Wakes `changed` after each change, until it is dropped.
 pub async fn listen(address: &Address, changed: &Notify) {
     let listen = async || -> anyhow::Result<()> {
-        let pool = PgPoolOptions::new().max_connections(1).connect_lazy_with(address.options()?);
+        let pool = PgPoolOptions::new()
+            .max_connections(1)
+            .connect_lazy_with(address.options()?);
         let mut listener = PgListener::connect_with(&pool).await?;
         listener.listen("picnicd").await?;
         while listener.try_recv().await?.is_some() {

@@ -40,12 +40,19 @@ pub struct Session {
 
 impl Pool {
     pub fn new(address: Address, connections: usize) -> Self {
-        Self { address, idle: Mutex::default(), permits: Arc::new(Semaphore::new(connections)) }
+        Self {
+            address,
+            idle: Mutex::default(),
+            permits: Arc::new(Semaphore::new(connections)),
+        }
     }
 
     pub async fn session(self: &Arc<Self>, access: Access) -> Result<Session, StoreError> {
-        let permit =
-            timeout(self.address.answer_timeout, self.permits.clone().acquire_owned()).await;
+        let permit = timeout(
+            self.address.answer_timeout,
+            self.permits.clone().acquire_owned(),
+        )
+        .await;
         let permit = Some(
             permit
                 .ok()
@@ -62,8 +69,16 @@ impl Pool {
         };
         match access {
             Access::Statements => (),
-            Access::Read => session.script("BEGIN ISOLATION LEVEL REPEATABLE READ").await?,
-            Access::Write => session.script("BEGIN ISOLATION LEVEL READ COMMITTED").await?,
+            Access::Read => {
+                session
+                    .script("BEGIN ISOLATION LEVEL REPEATABLE READ")
+                    .await?
+            }
+            Access::Write => {
+                session
+                    .script("BEGIN ISOLATION LEVEL READ COMMITTED")
+                    .await?
+            }
         }
         session.is_in_transaction = access != Access::Statements;
         Ok(session)
@@ -89,7 +104,9 @@ impl Pool {
             }
             Ok(connection)
         };
-        timeout(CONNECT_TIMEOUT, connect).await.map_err(|_| timed_out(CONNECT_TIMEOUT))?
+        timeout(CONNECT_TIMEOUT, connect)
+            .await
+            .map_err(|_| timed_out(CONNECT_TIMEOUT))?
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<PgConnection>> {
@@ -104,7 +121,10 @@ impl Session {
         values: &[Value<'_>],
     ) -> Result<u64, StoreError> {
         self.run(|to| {
-            query(statement, values).execute(to).map_ok(|done| done.rows_affected()).boxed()
+            query(statement, values)
+                .execute(to)
+                .map_ok(|done| done.rows_affected())
+                .boxed()
         })
         .await
     }
@@ -114,11 +134,13 @@ impl Session {
         statement: &str,
         values: &[Value<'_>],
     ) -> Result<Vec<PgRow>, StoreError> {
-        self.run(|to| query(statement, values).fetch_all(to).boxed()).await
+        self.run(|to| query(statement, values).fetch_all(to).boxed())
+            .await
     }
 
     pub async fn script(&mut self, script: &'static str) -> Result<(), StoreError> {
-        self.run(|to| sqlx::Executor::execute(to, script).map_ok(drop).boxed()).await
+        self.run(|to| sqlx::Executor::execute(to, script).map_ok(drop).boxed())
+            .await
     }
 
     pub async fn commit(mut self) -> Result<(), StoreError> {
@@ -163,7 +185,9 @@ impl Session {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        let Some(connection) = self.connection.take() else { return };
+        let Some(connection) = self.connection.take() else {
+            return;
+        };
         if !self.is_in_transaction {
             return self.pool.idle().push(connection);
         }
@@ -184,7 +208,10 @@ impl Drop for Session {
 }
 
 fn timed_out(waited: Duration) -> StoreError {
-    StoreError::Unavailable(format!("PostgreSQL gave no answer in {} s", waited.as_secs()))
+    StoreError::Unavailable(format!(
+        "PostgreSQL gave no answer in {} s",
+        waited.as_secs()
+    ))
 }
 
 fn failure(error: sqlx::Error) -> StoreError {

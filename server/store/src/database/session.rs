@@ -63,7 +63,10 @@ impl Database {
         statement: &str,
         values: &[Value<'_>],
     ) -> Result<Vec<T>, StoreError> {
-        self.session(Access::Statements).await?.fetch(statement, values).await
+        self.session(Access::Statements)
+            .await?
+            .fetch(statement, values)
+            .await
     }
 
     /// Returns when a file last changed, if that is so long ago that another change would show.
@@ -107,9 +110,10 @@ impl Session {
         values: &[Value<'_>],
     ) -> Result<u64, StoreError> {
         match self {
-            Self::Sqlite(session) => {
-                Ok(query(statement, values).execute(session.connection()).await?.rows_affected())
-            }
+            Self::Sqlite(session) => Ok(query(statement, values)
+                .execute(session.connection())
+                .await?
+                .rows_affected()),
             Self::Postgres(session) => session.execute(statement, values).await,
         }
     }
@@ -130,9 +134,12 @@ impl Session {
                 .iter()
                 .map(T::from_row)
                 .collect(),
-            Self::Postgres(session) => {
-                session.fetch(statement, values).await?.iter().map(T::from_row).collect()
-            }
+            Self::Postgres(session) => session
+                .fetch(statement, values)
+                .await?
+                .iter()
+                .map(T::from_row)
+                .collect(),
         };
         Ok(rows?)
     }
@@ -160,9 +167,10 @@ impl Session {
     /// Fails if the database is unavailable or damaged.
     pub async fn script(&mut self, script: &'static str) -> Result<(), StoreError> {
         match self {
-            Self::Sqlite(session) => {
-                Ok(sqlx::raw_sql(script).execute(session.connection()).await.map(drop)?)
-            }
+            Self::Sqlite(session) => Ok(sqlx::raw_sql(script)
+                .execute(session.connection())
+                .await
+                .map(drop)?),
             Self::Postgres(session) => session.script(script).await,
         }
     }

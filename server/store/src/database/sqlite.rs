@@ -35,15 +35,23 @@ impl File {
             .disable_statement_logging()
             .pragma("secure_delete", "ON")
             .pragma("temp_store", "MEMORY");
-        let pool =
-            SqlitePoolOptions::new().max_connections(1).idle_timeout(None).max_lifetime(None);
-        Self { pool: pool.connect_lazy_with(options), path: path.to_owned() }
+        let pool = SqlitePoolOptions::new()
+            .max_connections(1)
+            .idle_timeout(None)
+            .max_lifetime(None);
+        Self {
+            pool: pool.connect_lazy_with(options),
+            path: path.to_owned(),
+        }
     }
 
     /// Far cheaper than a query, for a server that is idle.
     pub fn settled_since(&self) -> Option<SystemTime> {
         let changed = self.path.metadata().ok()?.modified().ok()?;
-        changed.elapsed().is_ok_and(|age| age > COARSEST_FILE_TIME).then_some(changed)
+        changed
+            .elapsed()
+            .is_ok_and(|age| age > COARSEST_FILE_TIME)
+            .then_some(changed)
     }
 
     pub async fn session(&self, access: Access) -> Result<Session, StoreError> {

@@ -53,9 +53,12 @@ where
     for<'a> Option<&'a str>: Encode<'a, Kind> + Type<Kind>,
     for<'a> Option<&'a [u8]>: Encode<'a, Kind> + Type<Kind>,
 {
-    values.iter().fold(sqlx::query(AssertSqlSafe(statement)), |query, value| match *value {
-        Value::Number(number) => query.bind(number),
-        Value::Text(text) => query.bind(text),
-        Value::Bytes(bytes) => query.bind(bytes),
-    })
+    values.iter().fold(
+        sqlx::query(AssertSqlSafe(statement)),
+        |query, value| match *value {
+            Value::Number(number) => query.bind(number),
+            Value::Text(text) => query.bind(text),
+            Value::Bytes(bytes) => query.bind(bytes),
+        },
+    )
 }

@@ -51,7 +51,10 @@ impl HostSeal {
     fn key_file_secret(&self, slots: &[Slot]) -> Result<Option<Secret>> {
         let name = self.key_file.display();
         if !directory::exists(&self.key_file)? {
-            if slots.iter().any(|slot| matches!(slot.kind, SlotKind::Shares { .. })) {
+            if slots
+                .iter()
+                .any(|slot| matches!(slot.kind, SlotKind::Shares { .. }))
+            {
                 return Ok(None);
             }
             bail!(

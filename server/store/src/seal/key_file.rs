@@ -22,7 +22,10 @@ pub fn read_or_create(path: &Path) -> Result<Secret> {
     }
     let secret = Secret::generate()?;
     let digits = Zeroizing::new(hex::encode(secret.bytes()));
-    directory::write(path, Zeroizing::new([PREFIX, &digits, "\n"].concat()).as_bytes())?;
+    directory::write(
+        path,
+        Zeroizing::new([PREFIX, &digits, "\n"].concat()).as_bytes(),
+    )?;
     Ok(secret)
 }
 

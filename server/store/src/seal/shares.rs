@@ -51,11 +51,18 @@ pub fn split(
     threshold: u8,
     count: u8,
 ) -> Result<(SlotKind, Vec<Zeroizing<String>>)> {
-    let shares =
-        Gf256::split_bytes(threshold.into(), count.into(), secret.bytes(), UnwrapErr(SysRng));
+    let shares = Gf256::split_bytes(
+        threshold.into(),
+        count.into(),
+        secret.bytes(),
+        UnwrapErr(SysRng),
+    );
     let shares =
         Zeroizing::new(shares.map_err(|error| anyhow!("cannot make the shares: {error}"))?);
-    let digests = shares.iter().map(|share| hex::encode(Sha256::digest(share))).collect();
+    let digests = shares
+        .iter()
+        .map(|share| hex::encode(Sha256::digest(share)))
+        .collect();
     let texts = shares.iter().map(|share| {
         let checked = Zeroizing::new([share, &Sha256::digest(share)[..CHECK_BYTES]].concat());
         Zeroizing::new([PREFIX, &Zeroizing::new(hex::encode(&checked))].concat())
@@ -109,8 +116,12 @@ impl ShareSet {
             return None;
         }
         let shares = std::mem::take(self).shares;
-        let shares =
-            Zeroizing::new(shares.values().map(|share| share.to_vec()).collect::<Vec<_>>());
+        let shares = Zeroizing::new(
+            shares
+                .values()
+                .map(|share| share.to_vec())
+                .collect::<Vec<_>>(),
+        );
         Secret::from_bytes(&Zeroizing::new(Gf256::combine_bytes(&*shares).ok()?))
     }
 }
@@ -125,9 +136,14 @@ pub fn combine_files(slots: &[Slot], files: &[PathBuf]) -> Result<Secret> {
         let text = directory::read_text(file)?;
         let shares = find_shares(&text);
         if shares.is_empty() {
-            bail!("{} holds no share; each starts with \"{PREFIX}\"", file.display());
+            bail!(
+                "{} holds no share; each starts with \"{PREFIX}\"",
+                file.display()
+            );
         }
-        share_set.add(slots, &shares).with_context(|| format!("in {}", file.display()))?;
+        share_set
+            .add(slots, &shares)
+            .with_context(|| format!("in {}", file.display()))?;
     }
     let (given, needed) = share_set.progress();
     share_set.take_secret().with_context(|| {

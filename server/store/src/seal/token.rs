@@ -52,7 +52,10 @@ impl Token {
             getrandom::fill(&mut nonce)?;
             let ciphertext = session.encrypt(&gcm(&mut nonce)?, key, secret.bytes())?;
             // Read after the call, since some tokens choose the nonce themselves.
-            Ok(SlotKind::Token { key_label, sealed_secret: [&nonce[..], &ciphertext].concat() })
+            Ok(SlotKind::Token {
+                key_label,
+                sealed_secret: [&nonce[..], &ciphertext].concat(),
+            })
         })
     }
 
@@ -63,17 +66,28 @@ impl Token {
     pub fn open(&self, slots: &[Slot]) -> Result<Secret> {
         self.with_session(|session| {
             for slot in slots {
-                let SlotKind::Token { key_label, sealed_secret } = &slot.kind else { continue };
+                let SlotKind::Token {
+                    key_label,
+                    sealed_secret,
+                } = &slot.kind
+                else {
+                    continue;
+                };
                 let template = [
                     Attribute::Class(ObjectClass::SECRET_KEY),
                     Attribute::Label(key_label.clone().into()),
                 ];
-                let Some(&key) = session.find_objects(&template)?.first() else { continue };
+                let Some(&key) = session.find_objects(&template)?.first() else {
+                    continue;
+                };
                 let damaged = || format!("slot {} is damaged", slot.id());
-                let (&(mut nonce), ciphertext) =
-                    sealed_secret.split_first_chunk::<NONCE_BYTES>().with_context(damaged)?;
+                let (&(mut nonce), ciphertext) = sealed_secret
+                    .split_first_chunk::<NONCE_BYTES>()
+                    .with_context(damaged)?;
                 let secret = Zeroizing::new(
-                    session.decrypt(&gcm(&mut nonce)?, key, ciphertext).with_context(damaged)?,
+                    session
+                        .decrypt(&gcm(&mut nonce)?, key, ciphertext)
+                        .with_context(damaged)?,
                 );
                 return Secret::from_bytes(&secret).with_context(damaged);
             }
@@ -85,7 +99,11 @@ impl Token {
         // A module is initialized and finalized for the whole process.
         static MODULE_LOCK: Mutex<()> = Mutex::new(());
         let _lock = MODULE_LOCK.lock().unwrap_or_else(PoisonError::into_inner);
-        let Self { module, label, pin_file } = self;
+        let Self {
+            module,
+            label,
+            pin_file,
+        } = self;
         let pin = directory::read_text(pin_file)?;
         let library = Pkcs11::new(module)
             .and_then(|library| {
@@ -97,7 +115,9 @@ impl Token {
         let run = || {
             let mut slots = library.get_slots_with_token()?.into_iter();
             let slot = slots.find(|&slot| {
-                library.get_token_info(slot).is_ok_and(|token| token.label() == label)
+                library
+                    .get_token_info(slot)
+                    .is_ok_and(|token| token.label() == label)
             });
             let session = library.open_rw_session(
                 slot.context("no token has this label; check --seal-token-label")?,
@@ -115,5 +135,9 @@ impl Token {
 }
 
 fn gcm(nonce: &mut [u8]) -> Result<Mechanism<'_>> {
-    Ok(Mechanism::AesGcm(GcmParams::new(nonce, b"picnicd v1 token slot", 128.into())?))
+    Ok(Mechanism::AesGcm(GcmParams::new(
+        nonce,
+        b"picnicd v1 token slot",
+        128.into(),
+    )?))
 }

@@ -28,26 +28,46 @@ pub fn sign(key: &Key, message: &[u8], seeding: Seeding, cheat: Option<Padded>) 
 
     let invert = |matrix: &Matrix| matrix.inverse().unwrap();
     let mut inverses = vec![invert(key.cipher.whitening())];
-    inverses.extend(key.cipher.rounds().iter().map(|round| invert(&round.linear)));
+    inverses.extend(
+        key.cipher
+            .rounds()
+            .iter()
+            .map(|round| invert(&round.linear)),
+    );
     let repetitions: Vec<_> = (initial_seeds.leaves().iter().enumerate())
         .map(|(t, seed)| repetition(key, &inverses, seed, salt, t, cheat))
         .collect();
 
-    let ch: Vec<_> =
-        repetitions.iter().flat_map(|r| key.hash(&[&r.commitments.concat()])).collect();
-    let cv: Vec<_> =
-        repetitions.iter().map(|r| key.hash(&[&r.masked_key, &r.messages.concat()])).collect();
+    let ch: Vec<_> = repetitions
+        .iter()
+        .flat_map(|r| key.hash(&[&r.commitments.concat()]))
+        .collect();
+    let cv: Vec<_> = repetitions
+        .iter()
+        .map(|r| key.hash(&[&r.masked_key, &r.messages.concat()]))
+        .collect();
     let merkle = Tree::merkle(key, &cv, salt);
     let digest = key.hash(&[&ch, &merkle.nodes[0], salt, &key.pk(), message]);
     let (lc, lp) = expand_challenge(key, &digest, count, opened);
 
-    let lists: Vec<_> = lc.iter().chain(&lp).flat_map(|&value| le16(value)).collect();
+    let lists: Vec<_> = lc
+        .iter()
+        .chain(&lp)
+        .flat_map(|&value| le16(value))
+        .collect();
     let digest = if is_picnic2(key) { lists } else { digest };
-    let mut bytes =
-        [&digest, salt, &initial_seeds.reveal_seeds(&lc), &merkle.open_merkle(&lc)].concat();
+    let mut bytes = [
+        &digest,
+        salt,
+        &initial_seeds.reveal_seeds(&lc),
+        &merkle.open_merkle(&lc),
+    ]
+    .concat();
     let mut padding = Vec::new();
     for (t, r) in repetitions.iter().enumerate() {
-        let Some(position) = lc.iter().position(|&opened| opened == t) else { continue };
+        let Some(position) = lc.iter().position(|&opened| opened == t) else {
+            continue;
+        };
         let hidden = lp[position];
         bytes.extend(r.seeds.reveal_seeds(&[hidden]));
         let fields = [
@@ -55,9 +75,16 @@ pub fn sign(key: &Key, message: &[u8], seeding: Seeding, cheat: Option<Padded>) 
             (Padded::MaskedKey, &r.masked_key),
             (Padded::Messages, &r.messages[hidden]),
         ];
-        for (name, field) in fields.into_iter().skip(usize::from(hidden == parties(key) - 1)) {
+        for (name, field) in fields
+            .into_iter()
+            .skip(usize::from(hidden == parties(key) - 1))
+        {
             bytes.extend(field);
-            let bits = if name == Padded::MaskedKey { key.secret.len() } else { key.gates() };
+            let bits = if name == Padded::MaskedKey {
+                key.secret.len()
+            } else {
+                key.gates()
+            };
             if !bits.is_multiple_of(8) {
                 padding.push((name, bytes.len() - 1));
             }
@@ -65,8 +92,16 @@ pub fn sign(key: &Key, message: &[u8], seeding: Seeding, cheat: Option<Padded>) 
         bytes.extend(&r.commitments[hidden]);
     }
     let tapes = repetitions.iter().flat_map(|r| r.tapes.clone()).collect();
-    let commitments = repetitions.iter().flat_map(|r| r.commitments.clone()).collect();
-    Signed { bytes, padding, tapes, commitments }
+    let commitments = repetitions
+        .iter()
+        .flat_map(|r| r.commitments.clone())
+        .collect();
+    Signed {
+        bytes,
+        padding,
+        tapes,
+        commitments,
+    }
 }
 
 /// Step 4.
@@ -92,7 +127,11 @@ fn repetition(
     };
     let aux = pack(&aux, cheat == Some(Padded::Aux));
 
-    let prefix: &[u8] = if key.set.name().ends_with("-ds") { &[0] } else { &[] };
+    let prefix: &[u8] = if key.set.name().ends_with("-ds") {
+        &[0]
+    } else {
+        &[]
+    };
     let commitments = (0..parties).map(|i| {
         let aux = if i == parties - 1 { &aux[..] } else { &[] };
         key.hash(&[prefix, &seeds.leaves()[i], aux, salt, &le16(t), &le16(i)])
@@ -100,7 +139,11 @@ fn repetition(
     let commitments = commitments.collect();
 
     let masked_key = key_mask ^ &key.secret;
-    let simulate = if is_picnic2(key) { picnic2::simulate } else { picnic3::simulate };
+    let simulate = if is_picnic2(key) {
+        picnic2::simulate
+    } else {
+        picnic3::simulate
+    };
     let messages = simulate(key, &masked_key, &tapes);
     Repetition {
         seeds,
@@ -108,7 +151,10 @@ fn repetition(
         aux,
         commitments,
         masked_key: pack(&bools(&masked_key), cheat == Some(Padded::MaskedKey)),
-        messages: messages.iter().map(|bits| pack(bits, cheat == Some(Padded::Messages))).collect(),
+        messages: messages
+            .iter()
+            .map(|bits| pack(bits, cheat == Some(Padded::Messages)))
+            .collect(),
     }
 }
 
@@ -124,7 +170,10 @@ fn expand_challenge(
         let mut list = Vec::new();
         while list.len() < opened {
             for chunk in unpack(&digest).chunks_exact(bound.next_power_of_two().ilog2() as usize) {
-                let value = chunk.iter().rev().fold(0, |value, &bit| 2 * value + usize::from(bit));
+                let value = chunk
+                    .iter()
+                    .rev()
+                    .fold(0, |value, &bit| 2 * value + usize::from(bit));
                 if list.len() < opened && value < bound && !(distinct && list.contains(&value)) {
                     list.push(value);
                 }

@@ -55,7 +55,10 @@ pub struct Signed {
 
 impl Key {
     pub fn generate(set: ParameterSet, rng: &mut impl Rng) -> Self {
-        let level = ["l1", "l3", "l5"].iter().position(|level| set.name().contains(level)).unwrap();
+        let level = ["l1", "l3", "l5"]
+            .iter()
+            .position(|level| set.name().contains(level))
+            .unwrap();
         static CIPHERS: LazyLock<[LowMc; 6]> = LazyLock::new(|| {
             let instances = [
                 (128, 10, 20),
@@ -72,7 +75,14 @@ impl Key {
         let n = cipher.block_bits();
         let [secret, plaintext] = [(); 2].map(|()| Bits::from_fn(n, |_| rng.next_u32() & 1 == 1));
         let ciphertext = cipher.encrypt(&secret, &plaintext);
-        Self { set, cipher, secret, plaintext, ciphertext, level }
+        Self {
+            set,
+            cipher,
+            secret,
+            plaintext,
+            ciphertext,
+            level,
+        }
     }
 
     pub fn public_bytes(&self) -> Vec<u8> {
@@ -80,11 +90,20 @@ impl Key {
     }
 
     pub fn private_bytes(&self) -> Vec<u8> {
-        [vec![self.set.identifier()], self.secret.to_bytes(), self.pk()].concat()
+        [
+            vec![self.set.identifier()],
+            self.secret.to_bytes(),
+            self.pk(),
+        ]
+        .concat()
     }
 
     pub fn sign(&self, message: &[u8], seeding: Seeding, cheat: Option<Padded>) -> Signed {
-        let sign = if self.set.name().starts_with("picnic-") { zkb::sign } else { kkw::sign };
+        let sign = if self.set.name().starts_with("picnic-") {
+            zkb::sign
+        } else {
+            kkw::sign
+        };
         sign(self, message, seeding, cheat)
     }
 
@@ -122,7 +141,17 @@ impl Key {
             }
             Seeding::Hedged(random) => {
                 let label = b"picnicd hedged seeds v1";
-                self.kdf(&[label, &[self.set.identifier()], &secret, random, &pk, message], len)
+                self.kdf(
+                    &[
+                        label,
+                        &[self.set.identifier()],
+                        &secret,
+                        random,
+                        &pk,
+                        message,
+                    ],
+                    len,
+                )
             }
         }
     }
@@ -133,7 +162,9 @@ fn le16(value: usize) -> [u8; 2] {
 }
 
 fn unpack(bytes: &[u8]) -> Vec<bool> {
-    (0..8 * bytes.len()).map(|bit| bytes[bit / 8] >> (7 - bit % 8) & 1 == 1).collect()
+    (0..8 * bytes.len())
+        .map(|bit| bytes[bit / 8] >> (7 - bit % 8) & 1 == 1)
+        .collect()
 }
 
 /// Packs bits into bytes, with the last padding bit set if `cheat`.

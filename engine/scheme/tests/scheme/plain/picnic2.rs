@@ -36,8 +36,12 @@ pub fn compute_aux(key: &Key, tapes: &mut [Vec<bool>]) -> (Bits, Vec<bool>) {
 /// Section 7.5, without the comparison with the ciphertext. Bit `i` of a word is party `i`'s share.
 pub fn simulate(key: &Key, masked_key: &Bits, tapes: &[Vec<bool>]) -> Vec<Vec<bool>> {
     let n = masked_key.len();
-    let word =
-        |at: usize| tapes.iter().rev().fold(0u64, |word, tape| word << 1 | u64::from(tape[at]));
+    let word = |at: usize| {
+        tapes
+            .iter()
+            .rev()
+            .fold(0u64, |word, tape| word << 1 | u64::from(tape[at]))
+    };
     let extend = |bit: bool| u64::from(bit).wrapping_neg();
 
     let key_masks: Vec<_> = (0..n).map(word).collect();
@@ -49,8 +53,10 @@ pub fn simulate(key: &Key, masked_key: &Bits, tapes: &[Vec<bool>]) -> Vec<Vec<bo
         for i in (0..3 * key.cipher.sboxes()).step_by(3) {
             let (a, b, c) = (i + 2, i + 1, i);
             let [ab, bc, ca] = [(a, b), (b, c), (c, a)].map(|(left, right)| {
-                let (mask, helper) =
-                    (word(n + 2 * broadcast.len()), word(n + 2 * broadcast.len() + 1));
+                let (mask, helper) = (
+                    word(n + 2 * broadcast.len()),
+                    word(n + 2 * broadcast.len() + 1),
+                );
                 let shares = (extend(x[left]) & masks[right])
                     ^ (extend(x[right]) & masks[left])
                     ^ helper
@@ -75,7 +81,14 @@ pub fn simulate(key: &Key, masked_key: &Bits, tapes: &[Vec<bool>]) -> Vec<Vec<bo
             .collect();
     }
     broadcast.extend(masks);
-    (0..64).map(|party| broadcast.iter().map(|shares| shares >> party & 1 == 1).collect()).collect()
+    (0..64)
+        .map(|party| {
+            broadcast
+                .iter()
+                .map(|shares| shares >> party & 1 == 1)
+                .collect()
+        })
+        .collect()
 }
 
 /// The product for all 64 parties at once. It takes eight columns at a time, since one at a time was
@@ -91,7 +104,9 @@ fn times(matrix: &'static Matrix, shares: &[u64]) -> Vec<u64> {
     }
     let row_bytes = |row| Bits::from_fn(n, |column| matrix.get(row, column)).to_bytes();
     let product = |row: &Vec<u8>| {
-        row.iter().zip(&sums).fold(0, |sum, (&byte, sums)| sum ^ sums[usize::from(byte)])
+        row.iter()
+            .zip(&sums)
+            .fold(0, |sum, (&byte, sums)| sum ^ sums[usize::from(byte)])
     };
     ROWS.with_borrow_mut(|rows| {
         rows.entry(matrix)

@@ -11,7 +11,10 @@ pub struct Tree {
 impl Tree {
     fn empty(leaves: usize) -> Self {
         let first_leaf = leaves.next_power_of_two() - 1;
-        Self { nodes: vec![Vec::new(); first_leaf + leaves], first_leaf }
+        Self {
+            nodes: vec![Vec::new(); first_leaf + leaves],
+            first_leaf,
+        }
     }
 
     fn exists(&self, node: usize) -> bool {
@@ -60,7 +63,10 @@ impl Tree {
                 }
             }
         }
-        revealed.iter().flat_map(|&node| self.nodes[node].clone()).collect()
+        revealed
+            .iter()
+            .flat_map(|&node| self.nodes[node].clone())
+            .collect()
     }
 
     pub fn merkle(key: &Key, leaves: &[Vec<u8>], salt: &[u8]) -> Self {
@@ -83,9 +89,16 @@ impl Tree {
     pub fn open_merkle(&self, known: &[usize]) -> Vec<u8> {
         let computable: Vec<_> = known.iter().flat_map(|&leaf| self.path(leaf)).collect();
         let mut highest: Vec<_> = (0..self.leaves().len())
-            .filter_map(|leaf| self.path(leaf).into_iter().rfind(|node| !computable.contains(node)))
+            .filter_map(|leaf| {
+                self.path(leaf)
+                    .into_iter()
+                    .rfind(|node| !computable.contains(node))
+            })
             .collect();
         highest.dedup();
-        highest.iter().flat_map(|&node| self.nodes[node].clone()).collect()
+        highest
+            .iter()
+            .flat_map(|&node| self.nodes[node].clone())
+            .collect()
     }
 }

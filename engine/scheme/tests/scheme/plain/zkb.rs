@@ -22,10 +22,18 @@ pub fn sign(key: &Key, message: &[u8], seeding: Seeding, cheat: Option<Padded>) 
         .collect();
 
     let all = |field: fn(&View) -> &[u8]| {
-        views.iter().flatten().flat_map(field).copied().collect::<Vec<_>>()
+        views
+            .iter()
+            .flatten()
+            .flat_map(field)
+            .copied()
+            .collect::<Vec<_>>()
     };
-    let committed =
-        [all(|view| &view.output), all(|view| &view.commitment), all(|view| &view.unruh)];
+    let committed = [
+        all(|view| &view.output),
+        all(|view| &view.commitment),
+        all(|view| &view.unruh),
+    ];
     let mut digest = key.hash(&[&[1], &committed.concat(), &key.pk(), &salt, message]);
     let mut trits = Vec::new();
     while trits.len() < count {
@@ -59,7 +67,11 @@ pub fn sign(key: &Key, message: &[u8], seeding: Seeding, cheat: Option<Padded>) 
             }
         }
     }
-    Signed { bytes, padding, ..Signed::default() }
+    Signed {
+        bytes,
+        padding,
+        ..Signed::default()
+    }
 }
 
 fn seeds_and_salt(key: &Key, message: &[u8], seeding: Seeding, len: usize) -> (Vec<u8>, Vec<u8>) {
@@ -86,13 +98,24 @@ fn repetition(key: &Key, seeds: &[u8], salt: &[u8], t: usize, cheat: Option<Padd
     let share_bytes = [n.div_ceil(8), n.div_ceil(8), 0];
     let tapes = [0, 1, 2].map(|j| {
         let len = share_bytes[j] + key.gates().div_ceil(8);
-        unpack(&key.kdf(&[&key.hash(&[&[2], seeds[j]]), salt, &le16(t), &le16(j), &le16(len)], len))
+        unpack(&key.kdf(
+            &[
+                &key.hash(&[&[2], seeds[j]]),
+                salt,
+                &le16(t),
+                &le16(j),
+                &le16(len),
+            ],
+            len,
+        ))
     });
     let [x0, x1] = [0, 1].map(|j| Bits::from_fn(n, |bit| tapes[j][bit]));
     let shares = [x0.clone(), x1.clone(), x0 ^ &x1 ^ &key.secret];
 
     let mut transcripts = [const { Vec::new() }; 3];
-    let mut states = shares.each_ref().map(|share| key.cipher.whitening().apply(share));
+    let mut states = shares
+        .each_ref()
+        .map(|share| key.cipher.whitening().apply(share));
     states[0] ^= &key.plaintext;
     for round in key.cipher.rounds() {
         let mut x = states.each_ref().map(bools);
@@ -122,14 +145,33 @@ fn repetition(key: &Key, seeds: &[u8], salt: &[u8], t: usize, cheat: Option<Padd
     }
 
     [0, 1, 2].map(|j| {
-        let share = pack(&bools(&shares[j]), j == 2 && cheat == Some(Padded::KeyShare));
+        let share = pack(
+            &bools(&shares[j]),
+            j == 2 && cheat == Some(Padded::KeyShare),
+        );
         let transcript = pack(&transcripts[j], cheat == Some(Padded::Transcript));
         let output = states[j].to_bytes();
-        let commitment =
-            key.hash(&[&[0], &key.hash(&[&[4], seeds[j]]), &share, &transcript, &output]);
+        let commitment = key.hash(&[
+            &[0],
+            &key.hash(&[&[4], seeds[j]]),
+            &share,
+            &transcript,
+            &output,
+        ]);
         let view = [if j == 2 { &share[..] } else { &[] }, &transcript].concat();
-        let len = if key.set.name().ends_with("-ur") { key.seed_bytes() + view.len() } else { 0 };
+        let len = if key.set.name().ends_with("-ur") {
+            key.seed_bytes() + view.len()
+        } else {
+            0
+        };
         let unruh = key.kdf(&[&key.hash(&[&[5], seeds[j]]), &view, &le16(len)], len);
-        View { seed: seeds[j].to_vec(), share, transcript, output, commitment, unruh }
+        View {
+            seed: seeds[j].to_vec(),
+            share,
+            transcript,
+            output,
+            commitment,
+            unruh,
+        }
     })
 }
