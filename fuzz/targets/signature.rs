@@ -27,7 +27,8 @@ fn sample(set: ParameterSet) -> (VerifyingKey, Vec<u8>) {
         .unwrap()
         .encrypt(&zero, &zero)
         .to_bytes();
-    let (identifier, zero) = (&[set.identifier()][..], &zero.to_bytes()[..]);
+    let identifier = &[set.identifier()][..];
+    let zero = &zero.to_bytes()[..];
     let signature = hazmat::sign_deterministic(
         Engine::best(),
         set,

@@ -14,7 +14,8 @@ const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
 /// A root's certificate, a request and a CRL.
 static SAMPLES: LazyLock<[Vec<u8>; 3]> = LazyLock::new(|| {
     let key = PrivateKey::from_raw(Algorithm::Ed25519, &[0; 32]).unwrap();
-    let (public, serial) = (key.public_key(), "01".parse::<Serial>().unwrap());
+    let public = key.public_key();
+    let serial = "01".parse::<Serial>().unwrap();
     let algorithm = SignatureAlgorithm::of(&public, None).unwrap();
     let limits = ["a.org", "10.0.0.0/8", "uri:.a.org", "email:a.org"].map(str::to_owned);
     let limits = Constraints::parse(&limits, &["b.a.org".to_owned()]).unwrap();
@@ -88,7 +89,7 @@ fn check(file: &[u8]) {
     {
         drop(
             PROFILE
-                .apply(Asked {
+                .apply(IssuanceRequest {
                     subject,
                     key,
                     extensions,

@@ -69,8 +69,10 @@ fn connect(command: &Command) -> Result<Client, Error> {
 }
 
 async fn run(client: &Client, command: &Command) -> Result<Value, Error> {
-    let (name, key) = (command.text("key"), command.key());
-    let (message, signature) = (command.data("message"), command.data("signature"));
+    let name = command.text("key");
+    let key = command.key();
+    let message = command.data("message");
+    let signature = command.data("signature");
     let text = |bytes: Vec<u8>| BASE64_STANDARD.encode(bytes);
     let state = |key: Key| json!({ "version": key.primary_version, "enabled": key.state == KeyState::Enabled });
     Ok(match command.text("do") {
@@ -111,7 +113,8 @@ async fn run(client: &Client, command: &Command) -> Result<Value, Error> {
         }
         "public_key" => json!({ "der": text(client.public_key(key).await?.der) }),
         "create_key" => {
-            let (algorithm, prehash) = (command.text("algorithm"), command.0["prehash"].as_str());
+            let algorithm = command.text("algorithm");
+            let prehash = command.0["prehash"].as_str();
             state(
                 client
                     .create_key_with(name, algorithm, prehash, KeyOptions::default())

@@ -125,7 +125,8 @@ async fn call(channel: &Channel, method: &Method, key: &str) -> Status {
 #[tokio::test]
 async fn every_method_has_a_rule_for_every_role() {
     let node = Node::serving("").await;
-    let (admin, methods) = (node.admin(), methods());
+    let admin = node.admin();
+    let methods = methods();
     assert_eq!(
         methods.len(),
         POLICY
@@ -139,14 +140,12 @@ async fn every_method_has_a_rule_for_every_role() {
         .chain(ON_SERVER)
         .chain(["none", "revoked"])
     {
-        let (name, keys) = (
-            format!("a-{role}"),
-            if ON_KEYS.contains(&role) {
-                "team-*"
-            } else {
-                ""
-            },
-        );
+        let name = format!("a-{role}");
+        let keys = if ON_KEYS.contains(&role) {
+            "team-*"
+        } else {
+            ""
+        };
         node.identity(
             &name,
             match role {
@@ -192,10 +191,8 @@ async fn every_method_has_a_rule_for_every_role() {
             }
             // Outside the grant, a key that exists and one that does not get the same answer.
             if method.names_a_key && !keys.is_empty() {
-                let (present, absent) = (
-                    call(&channel, method, "k").await,
-                    call(&channel, method, "j").await,
-                );
+                let present = call(&channel, method, "k").await;
+                let absent = call(&channel, method, "j").await;
                 assert_eq!(
                     present.code(),
                     Code::PermissionDenied,
@@ -214,7 +211,8 @@ async fn every_method_has_a_rule_for_every_role() {
 #[tokio::test]
 async fn grants_cover_names_or_prefixes_in_batches_and_lists_too() {
     let node = Node::serving("").await;
-    let (admin, caller) = (node.admin(), node.identity("caller", "signer", "web").await);
+    let admin = node.admin();
+    let caller = node.identity("caller", "signer", "web").await;
     for name in ["web", "web-2", "app-1"] {
         admin.create_key(name, FAST).await.unwrap();
     }
@@ -332,10 +330,8 @@ async fn revoking_stops_an_open_connection_and_a_batch_in_progress() {
 #[tokio::test]
 async fn each_identity_has_its_own_rate_limit() {
     let node = Node::serving("--default-rate-limit 1000").await;
-    let (hasty, other) = (
-        node.identity("hasty", "signer", "k").await,
-        node.identity("other", "signer", "k").await,
-    );
+    let hasty = node.identity("hasty", "signer", "k").await;
+    let other = node.identity("other", "signer", "k").await;
     node.admin()
         .set_rate_limit("hasty", Some(RateLimit::new(1, 5)))
         .await
@@ -376,10 +372,8 @@ async fn a_call_that_was_opened_before_a_revocation_is_refused_after_it() {
     let node = Node::serving("").await;
     node.identity("thief", "operator", "").await;
     let (send, held) = tokio::sync::oneshot::channel();
-    let (mut grpc, other) = (
-        tonic::client::Grpc::new(channel(&node, "thief")),
-        node.admin(),
-    );
+    let mut grpc = tonic::client::Grpc::new(channel(&node, "thief"));
+    let other = node.admin();
     grpc.ready().await.unwrap();
     let body = Request::new(futures_util::stream::once(async { held.await.unwrap() }));
     let path = "/picnic.v1.AdminService/Unseal".parse().unwrap();

@@ -151,7 +151,8 @@ async fn an_edited_removed_or_reordered_record_is_detected() {
 
 #[tokio::test]
 async fn an_export_verifies_offline_and_a_kept_checkpoint_shows_it_cut_short() {
-    let (node, auditor) = (Node::serving("").await, Node::with_files());
+    let node = Node::serving("").await;
+    let auditor = Node::with_files();
     auditor.write("early", node.picnic("audit export", 0));
     node.admin().sign("k", "").await.unwrap();
     auditor.write("kept", node.picnic("audit checkpoint", 0));
@@ -274,7 +275,8 @@ async fn the_server_never_vouches_for_a_log_that_was_made_anew() {
         .await;
     node.stop(Signal::TERM);
     let segment = node.segments().remove(0);
-    let (mut forged, mut previous) = (String::new(), "0".repeat(64));
+    let mut forged = String::new();
+    let mut previous = "0".repeat(64);
     let first = fs::read_to_string(&segment)
         .unwrap()
         .lines()

@@ -71,7 +71,8 @@ async fn while_the_log_is_full_nothing_is_signed_or_changed() {
 #[tokio::test]
 async fn a_deleted_or_replaced_log_is_written_again_and_a_shortened_one_reported() {
     let node = Node::serving("").await;
-    let (client, segment) = (node.admin(), node.segments().remove(0));
+    let client = node.admin();
+    let segment = node.segments().remove(0);
     let delete = || fs::remove_dir_all(segment.parent().unwrap()).unwrap();
     let replace = || {
         node.write("other", "someone else's\n");
@@ -176,7 +177,9 @@ async fn a_second_writer_is_refused() {
 #[tokio::test(flavor = "multi_thread")]
 async fn an_exporter_that_never_reads_does_not_stall_signing() {
     let node = Node::serving("").await;
-    let (client, exporter, value) = (node.admin(), node.admin(), "v".repeat(256));
+    let client = node.admin();
+    let exporter = node.admin();
+    let value = "v".repeat(256);
     // Past every buffer between the server and the exporter.
     let labels = (0..64).fold(KeyOptions::default(), |options, index| {
         options.label(format!("label-{index}"), &value)

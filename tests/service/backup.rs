@@ -10,9 +10,11 @@ use crate::node::{FAST, Node};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn with_the_key_file_gone_a_backup_and_the_shares_bring_signing_back_on_a_clean_host() {
-    let (old, mut new) = (Node::serving("").await, Node::clean());
+    let old = Node::serving("").await;
+    let mut new = Node::clean();
     let shares = old.picnicd("seal add-shares", 0);
-    let (alice, admin) = (old.identity("alice", "signer", "k").await, old.admin());
+    let alice = old.identity("alice", "signer", "k").await;
+    let admin = old.admin();
     let signature = alice.sign("k", "x").await.unwrap().signature;
     let changes = tokio::spawn(async move {
         for _ in 0..40 {
@@ -57,7 +59,8 @@ async fn with_the_key_file_gone_a_backup_and_the_shares_bring_signing_back_on_a_
 #[tokio::test(flavor = "multi_thread")]
 async fn restoring_over_a_live_store_revives_nothing() {
     let node = Node::serving("--min-destruction-delay-seconds 1").await;
-    let (admin, thief) = (node.admin(), node.identity("thief", "signer", "*").await);
+    let admin = node.admin();
+    let thief = node.identity("thief", "signer", "*").await;
     for name in ["destroyed", "scheduled", "cancelled"] {
         admin.create_key(name, FAST).await.unwrap();
     }
@@ -161,7 +164,8 @@ async fn a_newer_backup_adds_to_an_older_store_unless_they_conflict() {
 
 #[tokio::test]
 async fn a_damaged_backup_is_named_and_changes_nothing() {
-    let (mut node, clean) = (Node::serving("").await, Node::clean());
+    let mut node = Node::serving("").await;
+    let clean = Node::clean();
     let labels = (0..64).fold(KeyOptions::default(), |options, index| {
         options.label(format!("l{index}"), "v".repeat(256))
     });

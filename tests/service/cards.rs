@@ -19,7 +19,8 @@ const ON_CPU: &str = r#"picnic_signatures_total{algorithm="picnic3-l1-ds",backen
 
 /// A `--card` flag for the L1 simulator, started with `flags`.
 fn card(folder: &Path, name: &str, flags: &str) -> String {
-    let (script, program) = (folder.join(name), root().join("target/fpga/l1/picnic-card"));
+    let script = folder.join(name);
+    let program = root().join("target/fpga/l1/picnic-card");
     // Written by a child: were it open here while another test forks, it could not be run.
     let write = r#"printf '#!/bin/sh\nexec "%s" %s\n' "$1" "$2" >"$0" && chmod +x "$0""#;
     let mut shell = Command::new("sh");

@@ -128,10 +128,8 @@ async fn a_client_that_reads_nothing_or_never_starts_is_cut_off_and_an_idle_one_
     let server = Server::start(&["--stall-seconds", "2"]);
     let idle = server.client();
     idle.sign("demo", "").await.unwrap();
-    let (silent, mut halting) = (
-        TcpStream::connect(&server.address).unwrap(),
-        TcpStream::connect(&server.address).unwrap(),
-    );
+    let silent = TcpStream::connect(&server.address).unwrap();
+    let mut halting = TcpStream::connect(&server.address).unwrap();
     halting.write_all(b"PRI * HTTP/2.0\r\n").unwrap();
     let mut sender = connect(&server).await;
     let (_unread, mut stream) = sender.send_request(request("BatchSign"), false).unwrap();
@@ -163,7 +161,8 @@ async fn a_client_that_reads_nothing_or_never_starts_is_cut_off_and_an_idle_one_
 async fn calls_and_their_bytes_are_bounded_and_small_calls_pass_large_ones() {
     let limits = "--max-calls 3 --max-held-bytes 2000000 --max-request-bytes 2000000 --max-message-bytes 1000000";
     let server = Server::start(&limits.split(' ').collect::<Vec<_>>());
-    let (mut sender, client) = (connect(&server).await, server.client());
+    let mut sender = connect(&server).await;
+    let client = server.client();
     let mut held = vec![
         unfinished(&mut sender, 900_000),
         unfinished(&mut sender, 900_000),
@@ -241,7 +240,8 @@ async fn connections_are_bounded_and_strangers_give_way_to_clients() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_connection_passes_its_maximum_age_under_load_with_no_lost_call() {
     let server = Server::start(&["--max-connection-age-seconds", "1"]);
-    let (mut sender, client) = (connect(&server).await, server.client());
+    let mut sender = connect(&server).await;
+    let client = server.client();
     let (begun, mut stream) = unfinished(&mut sender, 10);
     let end = std::time::Instant::now() + Duration::from_secs(4);
     let signed = join_all((0..16).map(async |_| {

@@ -17,7 +17,8 @@ const MAX_CALLS: usize = 10_000;
 async fn fifty_kills_under_load_lose_no_key_and_no_record() {
     let flags = "--audit-segment-bytes 65536 --audit-checkpoint-seconds 1";
     let mut node = Node::serving(flags).await;
-    let (mut keys, mut signatures) = (Vec::new(), Vec::new());
+    let mut keys = Vec::new();
+    let mut signatures = Vec::new();
     for round in 0..50 {
         let client = node.admin();
         client.sign("k", "").await.unwrap();
@@ -51,14 +52,16 @@ async fn fifty_kills_under_load_lose_no_key_and_no_record() {
         node.start(flags);
     }
 
-    let (stored, records) = (node.admin().list_keys().await.unwrap(), node.records());
+    let stored = node.admin().list_keys().await.unwrap();
+    let records = node.records();
     let logged = |field: &str| {
         records
             .iter()
             .filter_map(|record| record[field].as_str())
             .collect::<HashSet<_>>()
     };
-    let (logged_keys, logged_signatures) = (logged("key"), logged("signature_sha256"));
+    let logged_keys = logged("key");
+    let logged_signatures = logged("signature_sha256");
     assert!(!keys.is_empty() && !signatures.is_empty());
     assert!(keys.iter().all(|key| stored.contains(key)));
     assert!(stored.iter().all(|key| logged_keys.contains(&*key.name)));

@@ -100,7 +100,8 @@ fn make() -> Node {
     node.picnic("audit export --out log.jsonl", 0);
     node.stop(Signal::TERM);
 
-    let (moved, postgres) = (Node::with_files(), Postgres::start());
+    let moved = Node::with_files();
+    let postgres = Postgres::start();
     copy(&node.path("data"), &moved.path("data"));
     moved.picnicd(&format!("migrate --database-url {}", postgres.url()), 0);
     node.write("postgres.sql", postgres.dump());
@@ -181,7 +182,8 @@ fn serves_everything(mut node: Node) -> Node {
 }
 
 fn keeps_its_log(node: &Node) {
-    let (recorded, log) = (node.text("log.jsonl"), node.picnic("audit export", 0));
+    let recorded = node.text("log.jsonl");
+    let log = node.picnic("audit export", 0);
     assert!(recorded.lines().count() > SET_UP.len() / 2);
     assert_eq!(recorded.lines().find(|line| !log.contains(line)), None);
     node.picnicd("audit verify", 0);

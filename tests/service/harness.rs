@@ -18,7 +18,7 @@ use tonic::transport::Channel;
 pub use picnic_tests::root;
 
 /// Only bounds how long a broken build can hang.
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Built with the features of the tests, so that nothing is compiled twice. `PICNIC_TEST_BINARIES`
 /// names a folder of others, such as those that ship.
@@ -215,7 +215,7 @@ pub fn http_get(address: &str, path: &str) -> std::io::Result<(u16, String)> {
 
 pub fn http_bytes(address: &str, path: &str) -> std::io::Result<(u16, Vec<u8>)> {
     let mut stream = TcpStream::connect(address)?;
-    stream.set_read_timeout(Some(PATIENCE))?;
+    stream.set_read_timeout(Some(TIMEOUT))?;
     stream.write_all(format!("GET {path} HTTP/1.0\r\nHost: {address}\r\n\r\n").as_bytes())?;
     let mut response = Vec::new();
     stream.read_to_end(&mut response)?;
@@ -234,7 +234,7 @@ pub fn eventually<T>(what: &str, mut attempt: impl FnMut() -> Option<T>) -> T {
         if let Some(value) = attempt() {
             return value;
         }
-        assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
+        assert!(start.elapsed() < TIMEOUT, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(5));
     }
 }
@@ -259,8 +259,10 @@ pub fn assert_fails<T: std::fmt::Debug>(
 pub fn insecure_signature(name: &str, donor: &str, message: &[u8]) -> (PublicKey, Vec<u8>) {
     let set = ParameterSet::from_name(name).unwrap();
     let donor = PrivateKey::generate(donor.parse().unwrap()).unwrap();
-    let (mut private, mut public) = (donor.to_raw(), donor.public_key().to_raw());
-    (private[0], public[0]) = (set.identifier(), set.identifier());
+    let mut private = donor.to_raw();
+    let mut public = donor.public_key().to_raw();
+    private[0] = set.identifier();
+    public[0] = set.identifier();
     let signature = hazmat::sign_deterministic(Engine::best(), set, &private, message).unwrap();
     (
         PublicKey::decode(&public, Some(Algorithm::Picnic(set))).unwrap(),

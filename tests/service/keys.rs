@@ -128,7 +128,8 @@ async fn enabling_a_key_leaves_a_version_that_was_disabled_alone() {
 #[tokio::test]
 async fn no_single_call_destroys_a_key_and_cancelling_leaves_it_disabled() {
     let node = Node::serving("").await;
-    let (client, day) = (node.admin(), Duration::from_hours(24));
+    let client = node.admin();
+    let day = Duration::from_hours(24);
     for delay in [
         Duration::ZERO,
         day - Duration::from_secs(1),
@@ -298,7 +299,8 @@ async fn a_key_takes_digests_or_messages_and_never_both() {
         );
     }
     create(FAST, "SHA-256").await.unwrap();
-    let (plain, digests) = (KeyRef::from("d"), KeyRef::from("d").prehashed());
+    let plain = KeyRef::from("d");
+    let digests = KeyRef::from("d").prehashed();
     let signature = client
         .sign(digests.clone(), vec![7; 32])
         .await

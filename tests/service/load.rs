@@ -193,7 +193,8 @@ async fn the_series_are_the_same_with_10_keys_and_with_10_000() {
     // In memory, since each key waits for the disk several times.
     let data = tempfile::tempdir_in("/dev/shm").unwrap();
     let server = Server::start_in(data.path(), &[]).unwrap();
-    let (client, mut series) = (server.client(), Vec::new());
+    let client = server.client();
+    let mut series = Vec::new();
     for numbers in [0..10, 10..10_000] {
         let uses = stream::iter(numbers)
             .map(|number| format!("tenant-{number}"))

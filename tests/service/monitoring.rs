@@ -15,7 +15,8 @@ struct Prometheus {
 
 impl Prometheus {
     fn scraping(server: &Server) -> Self {
-        let (folder, address) = (tempfile::tempdir().unwrap(), free_address());
+        let folder = tempfile::tempdir().unwrap();
+        let address = free_address();
         let config = format!(
             "scrape_configs: [{{job_name: picnicd, scrape_interval: 1s, static_configs: [{{targets: ['{}']}}]}}]",
             server.metrics_address
@@ -91,7 +92,8 @@ async fn prometheus_scrapes_the_server() {
 #[tokio::test(flavor = "multi_thread")]
 async fn every_query_of_the_dashboard_and_every_metric_of_an_alert_has_data() {
     let node = crate::ca::add_root(Node::serving("--card l1:sim").await);
-    let (prometheus, client) = (Prometheus::scraping(node.server()), node.admin());
+    let prometheus = Prometheus::scraping(node.server());
+    let client = node.admin();
     let _load = tokio::spawn(async move {
         for _ in 0..2000 {
             let signature = client.sign("k", "").await.unwrap().signature;
@@ -131,11 +133,9 @@ async fn every_query_of_the_dashboard_and_every_metric_of_an_alert_has_data() {
 
 #[test]
 fn every_alert_has_a_runbook_and_passes_a_test_in_which_it_fires() {
-    let (rules, tests, runbooks) = (
-        read("deploy/monitoring/alerts.yaml"),
-        read("deploy/monitoring/alerts.test.yaml"),
-        read("docs/alerts.md"),
-    );
+    let rules = read("deploy/monitoring/alerts.yaml");
+    let tests = read("deploy/monitoring/alerts.test.yaml");
+    let runbooks = read("docs/alerts.md");
     let alerts: Vec<_> = rules
         .lines()
         .filter_map(|line| line.trim().strip_prefix("- alert: "))

@@ -79,11 +79,9 @@ impl Proxy {
                     (&client, &server, any_bytes as Reader),
                     (&server, &client, read_reply),
                 ] {
-                    let (state, from, to) = (
-                        state.clone(),
-                        from.try_clone().unwrap(),
-                        to.try_clone().unwrap(),
-                    );
+                    let state = state.clone();
+                    let from = from.try_clone().unwrap();
+                    let to = to.try_clone().unwrap();
                     thread::spawn(move || state.pump(from, to, read));
                 }
             }

@@ -11,7 +11,8 @@ use crate::proxy::Proxy;
 #[tokio::test]
 async fn a_client_waits_out_the_delay_that_the_server_asks_for() {
     let server = Server::start(&["--default-rate-limit", "1"]);
-    let (client, start) = (Client::new(&server.address).unwrap(), Instant::now());
+    let client = Client::new(&server.address).unwrap();
+    let start = Instant::now();
     client.sign("demo", "").await.unwrap();
     client.rotate_key("demo").await.unwrap();
     assert!(start.elapsed() >= Duration::from_secs(1));
@@ -60,7 +61,8 @@ async fn a_change_whose_answer_was_lost_is_not_sent_again() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_restart_is_waited_for_but_a_wrong_address_or_a_seal_is_not() {
-    let (data, address) = (tempfile::tempdir().unwrap(), free_address());
+    let data = tempfile::tempdir().unwrap();
+    let address = free_address();
     let client = Client::new(&address)
         .unwrap()
         .with_retry_limit(Duration::from_secs(3600));

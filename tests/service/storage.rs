@@ -42,7 +42,8 @@ async fn keys_survive_kill_9_and_the_client_carries_on() {
     let parent = tempfile::tempdir().unwrap();
     let data = parent.path().join("a folder?/data #1");
     let mut server = Server::start_in(&data, &[]).unwrap();
-    let (client, address) = (server.client(), server.address.clone());
+    let client = server.client();
+    let address = server.address.clone();
     let mut signed = vec![(
         "demo".to_owned(),
         client.sign("demo", "x").await.unwrap().signature,
@@ -84,8 +85,10 @@ async fn a_second_server_on_one_directory_is_refused() {
 
 #[tokio::test]
 async fn a_bad_key_file_stops_start_up_and_nothing_is_overwritten() {
-    let (data, other) = (stopped_store().await, stopped_store().await);
-    let (data, key) = (data.path(), data.path().join("seal.key"));
+    let data = stopped_store().await;
+    let other = stopped_store().await;
+    let data = data.path();
+    let key = data.join("seal.key");
     let other = fs::read(other.path().join("seal.key")).unwrap();
     assert_refused(data, "wrong key file", async || {
         fs::write(&key, &other).unwrap()
@@ -124,7 +127,8 @@ async fn a_bad_key_file_stops_start_up_and_nothing_is_overwritten() {
 #[tokio::test]
 async fn a_damaged_store_stops_start_up_and_nothing_is_overwritten() {
     let data = stopped_store().await;
-    let (data, database) = (data.path(), data.path().join("keys.db"));
+    let data = data.path();
+    let database = data.join("keys.db");
     let healthy = fs::read(&database).unwrap();
     let scribbled = [&healthy[..8192], &vec![0x55; healthy.len() - 8192]].concat();
     for bytes in [
@@ -190,7 +194,8 @@ async fn a_first_start_that_was_cut_short_is_completed() {
 #[tokio::test(flavor = "multi_thread")]
 async fn an_earlier_copy_of_a_row_or_of_the_store_does_not_enable_a_key() {
     let data = stopped_store().await;
-    let (data, database) = (data.path(), data.path().join("keys.db"));
+    let data = data.path();
+    let database = data.join("keys.db");
     sql(
         &database,
         "CREATE TABLE kept AS SELECT * FROM records WHERE name = 'key/second'",
@@ -212,7 +217,8 @@ async fn an_earlier_copy_of_a_row_or_of_the_store_does_not_enable_a_key() {
     .await;
 
     let server = Server::start_in(data, &[]).unwrap();
-    let (client, copy) = (server.client(), data.join("earlier.db"));
+    let client = server.client();
+    let copy = data.join("earlier.db");
     fs::write(&copy, earlier).unwrap();
     let replace = format!(
         "ATTACH '{}' AS old; BEGIN IMMEDIATE; DELETE FROM records; INSERT INTO records SELECT * FROM old.records;

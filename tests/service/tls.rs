@@ -14,7 +14,8 @@ use crate::harness::{assert_fails, eventually, tool};
 use crate::node::Node;
 
 fn handshake(node: &Node, name: &'static str) -> std::io::Result<ClientConnection> {
-    let (profile, mut roots) = (node.read("data/admin.toml"), RootCertStore::empty());
+    let profile = node.read("data/admin.toml");
+    let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(
         CertificateDer::pem_slice_iter(&profile)
             .skip(1)
@@ -40,7 +41,8 @@ fn outside_ca() -> CertifiedIssuer<'static, KeyPair> {
 }
 
 fn client_of(node: &Node, ca: &CertifiedIssuer<KeyPair>, name: &str, last_year: i32) -> Client {
-    let (mut params, key) = (CertificateParams::default(), KeyPair::generate().unwrap());
+    let mut params = CertificateParams::default();
+    let key = KeyPair::generate().unwrap();
     params.distinguished_name.push(DnType::CommonName, name);
     params.not_after = rcgen::date_time_ymd(last_year, 1, 1);
     let certificate = params.signed_by(&key, ca).unwrap().pem();
@@ -109,11 +111,10 @@ async fn tls_is_mutual_version_1_3_and_post_quantum() {
 #[tokio::test(flavor = "multi_thread")]
 async fn certificates_and_client_cas_reload_under_load_and_a_bad_pair_keeps_the_old_one() {
     let node = Node::serving("").await;
-    let (is_done, profile) = (
-        Arc::new(AtomicBool::new(false)),
-        Profile::load(node.path("data/admin.toml")).unwrap(),
-    );
-    let (stop, profile) = (is_done.clone(), profile.with_server(&node.server().address));
+    let is_done = Arc::new(AtomicBool::new(false));
+    let profile = Profile::load(node.path("data/admin.toml")).unwrap();
+    let stop = is_done.clone();
+    let profile = profile.with_server(&node.server().address);
     let load = tokio::spawn(async move {
         for _ in (0..100_000).take_while(|_| !stop.load(Ordering::Relaxed)) {
             Client::from_profile(&profile)

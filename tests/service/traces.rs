@@ -42,14 +42,10 @@ impl TraceService for Collector {
 
 impl Collector {
     fn start(tls: Option<Identity>) -> (Self, String) {
-        let (collector, incoming) = (
-            Self::default(),
-            TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap(),
-        );
-        let (mut server, address) = (
-            tonic::transport::Server::builder(),
-            incoming.local_addr().unwrap(),
-        );
+        let collector = Self::default();
+        let incoming = TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap();
+        let mut server = tonic::transport::Server::builder();
+        let address = incoming.local_addr().unwrap();
         let url = format!(
             "{}://{address}",
             if tls.is_some() { "https" } else { "http" }
@@ -127,7 +123,8 @@ fn stop(mut server: Server) -> String {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_callers_trace_goes_through_policy_queue_compute_and_audit_and_holds_no_message() {
-    let (node, (collector, url)) = (Node::with_files(), Collector::start(None));
+    let node = Node::with_files();
+    let (collector, url) = Collector::start(None);
     let server = traced(&node, &url, &[("OTEL_RESOURCE_ATTRIBUTES", "zone=north")]).unwrap();
     let signature = sign(&server, &format!("00-{TRACE}-{CALLER}-01")).await;
     server
@@ -150,10 +147,8 @@ async fn a_callers_trace_goes_through_policy_queue_compute_and_audit_and_holds_n
     assert!(steps.is_sorted_by_key(|step| step.end_time_unix_nano));
     assert_eq!(call.links[0].span_id, named("batch").span_id);
 
-    let (exported, log) = (
-        collector.bytes(),
-        std::fs::read_to_string(&node.segments()[0]).unwrap(),
-    );
+    let exported = collector.bytes();
+    let log = std::fs::read_to_string(&node.segments()[0]).unwrap();
     assert!(
         ["picnicd", "north", "demo", "INVALID_KEY_NAME"]
             .iter()
@@ -167,7 +162,8 @@ async fn a_callers_trace_goes_through_policy_queue_compute_and_audit_and_holds_n
 
 #[tokio::test(flavor = "multi_thread")]
 async fn calls_that_share_a_batch_link_to_one_span() {
-    let (node, (collector, url)) = (Node::with_files(), Collector::start(None));
+    let node = Node::with_files();
+    let (collector, url) = Collector::start(None);
     let server = traced(&node, &url, &[]).unwrap();
     let client = server.client();
     futures_util::future::try_join_all((0..64).map(|_| client.sign("demo", "")))
@@ -197,10 +193,8 @@ async fn calls_that_share_a_batch_link_to_one_span() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_standard_variables_are_obeyed() {
-    let (node, tls) = (
-        Node::with_files(),
-        rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap(),
-    );
+    let node = Node::with_files();
+    let tls = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     node.write("collector.pem", tls.cert.pem());
     let trust = ("OTEL_EXPORTER_OTLP_CERTIFICATE", "collector.pem");
     let sampled = format!("00-{TRACE}-{CALLER}-01");
@@ -256,7 +250,8 @@ async fn a_collector_that_is_absent_or_never_reads_holds_up_neither_signing_nor_
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "building the collector takes minutes, so make test-full runs this"]
 async fn the_opentelemetry_collector_gets_the_spans() {
-    let (node, address) = (Node::with_files(), free_address());
+    let node = Node::with_files();
+    let address = free_address();
     let config = std::fs::read_to_string(root().join("deploy/compose/collector.yaml")).unwrap();
     node.write("collector.yaml", config.replace("0.0.0.0:4317", &address));
     let mut collector = tool("otelcol");

@@ -13,7 +13,8 @@ use crate::node::{FAST, Node, contents, holds};
 
 #[tokio::test]
 async fn only_an_exportable_key_moves_and_it_keeps_its_prehash() {
-    let (from, to) = (Node::serving("").await, Node::serving("").await);
+    let from = Node::serving("").await;
+    let to = Node::serving("").await;
     from.picnic(
         &format!("key create moving --algorithm {FAST} --exportable --prehash=sha384"),
         0,

@@ -54,8 +54,10 @@ pub async fn run(context: &Context, command: AuditCommand) -> Result<(), Failure
 
 fn filter(selection: AuditSelection) -> AuditFilter {
     let mut filter = AuditFilter::default();
-    (filter.key, filter.identity) = (selection.key, selection.identity);
-    (filter.start_time, filter.end_time) = (selection.since, selection.until);
+    filter.key = selection.key;
+    filter.identity = selection.identity;
+    filter.start_time = selection.since;
+    filter.end_time = selection.until;
     filter
 }
 
@@ -93,7 +95,8 @@ async fn find(context: &Context, client: &Client, filter: AuditFilter) -> Result
     {
         return Err(Failure::bad_input("a SHA-256 digest is 64 hex digits"));
     }
-    let (mut download, mut lines) = (client.read_audit_log(filter).await?, Vec::new());
+    let mut download = client.read_audit_log(filter).await?;
+    let mut lines = Vec::new();
     while let Some(piece) = download.next().await? {
         lines.extend(piece);
     }

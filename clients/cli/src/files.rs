@@ -107,7 +107,8 @@ impl Input {
         let mut source = bar
             .with_finish(ProgressFinish::AndClear)
             .wrap_read(self.source);
-        let (mut hasher, mut block) = (prehash.hasher(), vec![0; 256 << 10]);
+        let mut hasher = prehash.hasher();
+        let mut block = vec![0; 256 << 10];
         loop {
             match source.read(&mut block) {
                 Ok(0) => return Ok(hasher.finish()),

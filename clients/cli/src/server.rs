@@ -66,7 +66,8 @@ pub async fn unseal(context: &Context, files: &[PathBuf]) -> Result<(), Failure>
 }
 
 pub async fn backup(context: &Context, out: &Path) -> Result<(), Failure> {
-    let (mut file, mut bytes) = (NewFile::create(out)?, 0);
+    let mut file = NewFile::create(out)?;
+    let mut bytes = 0;
     let mut download = context.client()?.backup().await?;
     while let Some(piece) = download.next().await? {
         file.write(&piece)?;

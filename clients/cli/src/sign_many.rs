@@ -32,15 +32,14 @@ pub async fn run(context: &Context, arguments: &SignArguments) -> Result<(), Fai
     let sign = async |(file, out): &(&Path, PathBuf)| -> Result<_, Failure> {
         let signed = signer.sign(Input::open(file)?.without_progress()).await?;
         replace(out, &signed.signature)?;
-        let (file, out) = (file.to_string_lossy(), out.to_string_lossy());
+        let file = file.to_string_lossy();
+        let out = out.to_string_lossy();
         Ok(
             json!({ "file": file, "out": out, "key_version": signed.key_version, "algorithm": signed.algorithm }),
         )
     };
-    let (mut results, mut signed) = (
-        stream::iter(&pairs).map(sign).buffered(FILES_AT_ONCE),
-        Vec::new(),
-    );
+    let mut results = stream::iter(&pairs).map(sign).buffered(FILES_AT_ONCE);
+    let mut signed = Vec::new();
     while let Some(result) = results.next().await {
         match result {
             Ok(description) => signed.push(description),
@@ -93,7 +92,8 @@ fn destinations(
     }
     let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
     let inputs: HashSet<_> = files.iter().filter_map(|file| identity(file)).collect();
-    let (mut taken, mut pairs) = (HashSet::new(), Vec::new());
+    let mut taken = HashSet::new();
+    let mut pairs = Vec::new();
     for file in files {
         let refused = |problem: String| Failure::bad_input(format!("{} {problem}", file.display()));
         let name = file.file_name().filter(|_| !is_standard_stream(file));

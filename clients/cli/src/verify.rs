@@ -149,7 +149,8 @@ async fn remote(
             .into_input_for(&client, key.prehash.as_deref())
             .await?,
     );
-    let (signature, mut versions) = (Bytes::from(signature), versions.into_iter().peekable());
+    let signature = Bytes::from(signature);
+    let mut versions = versions.into_iter().peekable();
     loop {
         let version = KeyRef::version(name, versions.next().unwrap_or_default());
         let signer = Signatory::from(if key.prehash.is_some() {

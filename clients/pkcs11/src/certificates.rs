@@ -73,10 +73,8 @@ fn read_chain(path: &Path) -> std::result::Result<Vec<Certificate>, Box<dyn std:
 /// It only carries the key. Signing one would need a grant, and put a record in the log.
 fn unsigned(name: &str, key_info: &[u8]) -> der::Result<Vec<u8>> {
     let sequence = |parts: &[&[u8]]| Any::new(Tag::Sequence, parts.concat())?.to_der();
-    let (algorithm, name) = (
-        sequence(&[&UNSIGNED.to_der()?])?,
-        format!("CN={name}").parse::<Name>()?.to_der()?,
-    );
+    let algorithm = sequence(&[&UNSIGNED.to_der()?])?;
+    let name = format!("CN={name}").parse::<Name>()?.to_der()?;
     let start = Time::from(DateTime::new(2000, 1, 1, 0, 0, 0)?);
     let validity = sequence(&[&start.to_der()?, &Time::INFINITY.to_der()?])?;
     let key_info = Any::from_der(key_info)?.to_der()?;

@@ -31,14 +31,12 @@ enum Input {
 
 impl Operation {
     pub fn new(purpose: Purpose, object: &Object, mechanism: CK_MECHANISM_TYPE) -> Result<Self> {
-        let (key, class) = (
-            object.key.clone(),
-            if purpose == Purpose::Sign {
-                CKO_PRIVATE_KEY
-            } else {
-                CKO_PUBLIC_KEY
-            },
-        );
+        let key = object.key.clone();
+        let class = if purpose == Purpose::Sign {
+            CKO_PRIVATE_KEY
+        } else {
+            CKO_PUBLIC_KEY
+        };
         require(object.class != CKO_CERTIFICATE, CKR_KEY_HANDLE_INVALID)?;
         key.token.mechanism_info(mechanism)?;
         require(object.class == class, CKR_KEY_FUNCTION_NOT_PERMITTED)?;
@@ -98,7 +96,8 @@ impl Operation {
     }
 
     pub fn sign(self, remote: &Remote) -> Result<Vec<u8>> {
-        let (scalar_bytes, (key, input)) = (self.scalar_bytes(), self.finish());
+        let scalar_bytes = self.scalar_bytes();
+        let (key, input) = self.finish();
         let signature = remote
             .call(async |client| client.sign(key, input).await)?
             .signature;

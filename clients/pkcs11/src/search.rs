@@ -23,10 +23,8 @@ pub fn begin(session: CK_SESSION_HANDLE, template: &Template) -> Result {
             module.certificates.clone(),
         ))
     })?;
-    let (allowed, label) = (
-        &*remote.settings.key_prefix,
-        template.iter().find(|(kind, _)| *kind == CKA_LABEL),
-    );
+    let allowed = &*remote.settings.key_prefix;
+    let label = template.iter().find(|(kind, _)| *kind == CKA_LABEL);
     // Only an issuer's certificate has a label that is no key's name.
     let name = label
         .and_then(|(_, label)| str::from_utf8(label).ok())

@@ -291,7 +291,8 @@ impl Client {
         Sent: Future<Output = tonic::Result<Response<tonic::Streaming<Reply>>>>,
     {
         let whole = |request| {
-            let (sent, read) = (send(request), &read);
+            let sent = send(request);
+            let read = &read;
             async move {
                 sent.await?
                     .into_inner()

@@ -52,7 +52,8 @@ impl Key {
             create_time,
             ..
         } = reply;
-        let (prehash, labels) = (present(prehash), labels.into_iter().collect());
+        let prehash = present(prehash);
+        let labels = labels.into_iter().collect();
         Ok(Self {
             name,
             algorithm,
@@ -91,7 +92,8 @@ impl KeyVersion {
             imported,
             ..
         } = reply;
-        let (state, create_time) = (KeyState::new(reply.state()), time(reply.create_time)?);
+        let state = KeyState::new(reply.state());
+        let create_time = time(reply.create_time)?;
         Ok(Self {
             key_version,
             state,
@@ -399,7 +401,8 @@ impl Client {
         options: KeyOptions,
         add_version: bool,
     ) -> Result<Key, Error> {
-        let (exportable, labels) = (options.exportable, options.labels.into_iter().collect());
+        let exportable = options.exportable;
+        let labels = options.labels.into_iter().collect();
         let request = v1::ImportKeyRequest {
             name: name.into(),
             wrapped_key,

@@ -49,8 +49,10 @@ impl Client {
     where
         Sent: Future<Output = tonic::Result<Response<T>>>,
     {
-        let (start, mut pause) = (Instant::now(), FIRST_PAUSE);
-        let (deadline, mut reconnections) = (start + self.timeout, 0..RECONNECTIONS);
+        let start = Instant::now();
+        let mut pause = FIRST_PAUSE;
+        let deadline = start + self.timeout;
+        let mut reconnections = 0..RECONNECTIONS;
         loop {
             let mut request = Request::new(message.clone());
             request.set_timeout(deadline.saturating_duration_since(Instant::now()));

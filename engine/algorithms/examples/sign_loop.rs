@@ -11,7 +11,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     let [algorithm, count] = &arguments[..] else {
         return Err("usage: sign_loop ALGORITHM COUNT".into());
     };
-    let (engine, key) = (Engine::best(), PrivateKey::generate(algorithm.parse()?)?);
+    let engine = Engine::best();
+    let key = PrivateKey::generate(algorithm.parse()?)?;
     for _ in 0..count.parse::<u32>()? {
         black_box(engine.sign(&key, &[0; 32])?);
     }

@@ -35,7 +35,8 @@ fn wrapped(key: &PrivateKey, terms: KeyTerms) -> Vec<u8> {
 fn exported_keys_have_exact_lengths_and_read_back() {
     for algorithm in Algorithm::all().filter(|algorithm| !algorithm.is_insecure()) {
         let key = PrivateKey::generate(algorithm).unwrap();
-        let (raw, der) = (key.to_raw(), der(&key));
+        let raw = key.to_raw();
+        let der = der(&key);
         let framing = match algorithm {
             // The OID of a `-ds` set is 25 bytes longer, and L5 then needs a long-form length.
             _ if algorithm.name().ends_with("-ds") => 50 + usize::from(raw.len() > 79),
@@ -127,7 +128,8 @@ proptest! {
 
     #[test]
     fn any_change_to_a_key_file_is_refused(place: prop::sample::Index, change in 1..=255u8) {
-        let (mut der, mut wrapped) = (der(&KEY), WRAPPED.clone());
+        let mut der = der(&KEY);
+        let mut wrapped = WRAPPED.clone();
         prop_assert!(RECIPIENT.open(&wrapped[..place.index(wrapped.len())]).is_err());
         *place.get_mut(&mut der) ^= change;
         *place.get_mut(&mut wrapped) ^= change;

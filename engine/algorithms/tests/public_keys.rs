@@ -9,7 +9,8 @@ fn key_of(algorithm: Algorithm, fill: u8) -> PublicKey {
         unreachable!()
     };
     let mut raw = vec![fill; set.public_key_bytes()];
-    (raw[0], raw[set.public_key_bytes() / 2]) = (set.identifier(), 0x80);
+    raw[0] = set.identifier();
+    raw[set.public_key_bytes() / 2] = 0x80;
     *raw.last_mut().unwrap() = 0x80;
     PublicKey::decode(&raw, Some(algorithm)).unwrap()
 }
@@ -117,7 +118,8 @@ fn pem_as_people_save_it_gives_the_same_key() {
 #[test]
 fn each_kind_of_bad_file_has_its_own_error() {
     let key = key("picnic3-l1");
-    let (pem, der) = (key.to_pem(), hex::encode(key.to_der()));
+    let pem = key.to_pem();
+    let der = hex::encode(key.to_der());
     let from_hex = |text: String| decode(hex::decode(text).unwrap());
 
     assert!(matches!(decode(""), Err(DecodeError::Raw(_))));

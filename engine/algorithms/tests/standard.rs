@@ -9,7 +9,8 @@ fn standards() -> impl Iterator<Item = Algorithm> {
 
 #[test]
 fn each_signs_in_a_batch_beside_picnic_and_refuses_any_change() {
-    let (engine, picnic) = (Engine::best(), "picnic-l1-full".parse().unwrap());
+    let engine = Engine::best();
+    let picnic = "picnic-l1-full".parse().unwrap();
     let keys: Vec<_> = standards()
         .flat_map(|one| [one, picnic])
         .map(|one| PrivateKey::generate(one).unwrap())
@@ -74,10 +75,8 @@ fn all_but_ed25519_are_hedged() {
 fn a_prehashed_ecdsa_key_signs_the_digest_as_it_is() {
     let engine = Engine::best();
     for algorithm in [Algorithm::EcdsaP256, Algorithm::EcdsaP384] {
-        let (key, mut hasher) = (
-            PrivateKey::generate(algorithm).unwrap(),
-            Prehash::usual_for(algorithm).hasher(),
-        );
+        let key = PrivateKey::generate(algorithm).unwrap();
+        let mut hasher = Prehash::usual_for(algorithm).hasher();
         hasher.update(b"m");
         let digest = hasher.finish();
         let signature = engine.sign(&key.clone().prehashed(), &digest).unwrap();

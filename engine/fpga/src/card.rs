@@ -158,7 +158,8 @@ impl Card {
         tracing::error!(card = %self.spec, kind = fault.kind.name(), %fault, for_good, "quarantined a card");
         tested.inspect(|tested| tested.link.end(fault));
         if !for_good {
-            let (this, delay) = (self.this.clone(), self.settings.retry);
+            let this = self.this.clone();
+            let delay = self.settings.retry;
             let thread = std::thread::Builder::new().name("picnic-recover".to_owned());
             if let Err(error) = thread.spawn(move || Self::recover(&this, delay)) {
                 tracing::error!(card = %self.spec, %error, "the card will not be tested again");
@@ -176,8 +177,8 @@ impl Card {
                 Ok(tested) => {
                     let mut state = lock(&card.state);
                     if !state.is_final() {
-                        (state.report.quarantine, state.report.engines) =
-                            (None, tested.link.engines);
+                        state.report.quarantine = None;
+                        state.report.engines = tested.link.engines;
                         state.tested = Some(tested);
                         tracing::info!(card = %card.spec, "a card is back in service");
                     }

@@ -50,7 +50,8 @@ impl Link {
             replies,
         } = transport;
         let engines = registers::bring_up(&mut *control, level)?;
-        let ((to_writer, to_write), (to_reader, to_read)) = (mpsc::channel(), mpsc::channel());
+        let (to_writer, to_write) = mpsc::channel();
+        let (to_reader, to_read) = mpsc::channel();
         let open = Open {
             to_writer,
             next_id: 1,

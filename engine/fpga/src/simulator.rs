@@ -33,7 +33,9 @@ fn spawn(program: &Path) -> io::Result<Transport> {
         });
         Ok(ours)
     };
-    let (registers, jobs, replies) = (socket(3)?, socket(4)?, socket(5)?);
+    let registers = socket(3)?;
+    let jobs = socket(4)?;
+    let replies = socket(5)?;
     registers.set_read_timeout(Some(REGISTER_TIMEOUT))?;
 
     // In a group of its own, Ctrl-C does not end it before the server has drained.

@@ -13,7 +13,8 @@ const SHRUNK: [(u8, u8); 256] = {
     let mut table = [(0, 0); 256];
     let mut step = 0;
     while step < 4 * 256 {
-        let (byte, pair) = (step / 4, step % 4);
+        let byte = step / 4;
+        let pair = step % 4;
         let bits = (byte >> (6 - 2 * pair)) as u8;
         if bits & 2 != 0 {
             table[byte] = (table[byte].0 << 1 | bits & 1, table[byte].1 + 1);
@@ -88,10 +89,12 @@ impl Generator {
             .iter()
             .fold(0, |sum, tap| sum ^ self.ring[(self.next + tap) % REGISTER]);
         self.next = (self.next + 1) % REGISTER;
-        let (mut output, mut count) = (0u64, 0);
+        let mut output = 0u64;
+        let mut count = 0;
         for byte in word.to_be_bytes() {
             let (bits, len) = SHRUNK[usize::from(byte)];
-            (output, count) = (output << len | u64::from(bits), count + u32::from(len));
+            output = output << len | u64::from(bits);
+            count = count + u32::from(len);
         }
         self.pending = self.pending << count | u128::from(output);
         self.available += count;

@@ -7,7 +7,8 @@
 //! use picnic_lowmc::{Bits, LowMc, Reduced};
 //!
 //! let cipher = LowMc::generate(128, 10, 20)?;
-//! let (key, plaintext) = (Bits::from_bytes(128, &[7; 16])?, Bits::zero(128));
+//! let key = Bits::from_bytes(128, &[7; 16])?;
+//! let plaintext = Bits::zero(128);
 //! let faster = Reduced::with_narrow_layers(&cipher);
 //! assert_eq!(faster.encrypt(&key, &plaintext), cipher.encrypt(&key, &plaintext));
 //! # Ok::<(), picnic_lowmc::Error>(())

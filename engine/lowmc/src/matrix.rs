@@ -78,7 +78,8 @@ impl Matrix {
             self.columns,
             "the vector does not fit the matrix"
         );
-        let (vector, output) = (vector.words(), output.words_mut());
+        let vector = vector.words();
+        let output = output.words_mut();
         // The same call with a length that the compiler knows, for the sizes that Picnic uses.
         match vector.len() {
             0 => self.products(&[], output),
@@ -171,7 +172,8 @@ impl Matrix {
             };
             self.swap_rows(rank, found);
             operations.swap_rows(rank, found);
-            let (pivot, operation) = (self.row(rank).to_vec(), operations.row(rank).to_vec());
+            let pivot = self.row(rank).to_vec();
+            let operation = operations.row(rank).to_vec();
             for row in (0..self.rows).filter(|&row| row != rank) {
                 let is_set = self.get(row, column);
                 add_if(self.row_mut(row), &pivot, is_set);

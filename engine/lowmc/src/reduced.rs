@@ -47,7 +47,9 @@ pub enum Layer {
 impl Reduced {
     /// Applies RRKC.
     pub fn new(cipher: &LowMc) -> Self {
-        let (n, head, rounds) = (cipher.block_bits(), 3 * cipher.sboxes(), cipher.rounds());
+        let n = cipher.block_bits();
+        let head = 3 * cipher.sboxes();
+        let rounds = cipher.rounds();
         let mut keys = Matrix::zero(head * rounds.len(), n);
         let mut constants = vec![false; head * rounds.len()];
         let mut tail = Affine {
@@ -94,7 +96,8 @@ impl Reduced {
     /// holds for only three layers in ten, so it changes the cipher. Row reduction needs no such
     /// luck: where the tail lacks a pivot, an S-box output supplies one.
     pub fn with_narrow_layers(cipher: &LowMc) -> Self {
-        let (n, head) = (cipher.block_bits(), 3 * cipher.sboxes());
+        let n = cipher.block_bits();
+        let head = 3 * cipher.sboxes();
         let mut reduced = Self::new(cipher);
         if head == n {
             return reduced;

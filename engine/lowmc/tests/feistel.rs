@@ -44,7 +44,8 @@ fn the_layer_is_linear_and_invertible() {
 fn every_input_branch_changes_every_output_branch() {
     for (branches, width, _) in SHAPES {
         let matrix = matrix_of(&Feistel::generate(branches, width).unwrap());
-        let (n, half) = (matrix.rows(), branches * width);
+        let n = matrix.rows();
+        let half = branches * width;
         let branch = |bit: usize| (bit / half, bit % branches);
         let entries = (0..n).flat_map(|row| (0..n).map(move |column| (row, column)));
         let ones: Vec<_> = entries

@@ -6,7 +6,8 @@ use rand_chacha::rand_core::{Rng, SeedableRng};
 
 fn check(block_bits: usize, sboxes: usize, rounds: usize) -> Reduced {
     let cipher = LowMc::generate(block_bits, sboxes, rounds).unwrap();
-    let (rrkc, rll) = (Reduced::new(&cipher), Reduced::with_narrow_layers(&cipher));
+    let rrkc = Reduced::new(&cipher);
+    let rll = Reduced::with_narrow_layers(&cipher);
     let mut rng = ChaCha8Rng::seed_from_u64(1);
     for _ in 0..20 {
         let [key, plaintext] =

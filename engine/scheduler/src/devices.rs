@@ -190,7 +190,8 @@ impl Pool {
                     ..
                 },
             ) => {
-                let (waits, elapsed) = ([start - arrived], start.elapsed());
+                let waits = [start - arrived];
+                let elapsed = start.elapsed();
                 self.observer
                     .batch(class.algorithm, Operation::Sign, BACKEND, &waits, elapsed);
                 drop(reply.send(Ok(Signed {

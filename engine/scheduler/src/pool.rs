@@ -116,9 +116,12 @@ impl Pool {
 
     /// Returns the time that a unit of cost took, if anything ran.
     pub(crate) fn run_batch(&self, batch: Vec<Item>, idle: &dyn Executor) -> Option<f64> {
-        let (class, start) = (batch[0].class, Instant::now());
-        let (mut to_sign, mut to_verify, mut waits, mut cost) =
-            (Vec::new(), Vec::new(), Vec::new(), 0);
+        let class = batch[0].class;
+        let start = Instant::now();
+        let mut to_sign = Vec::new();
+        let mut to_verify = Vec::new();
+        let mut waits = Vec::new();
+        let mut cost = 0;
         for item in batch {
             if item.is_expired(start) {
                 self.observer.dropped(Dropped::Expired);

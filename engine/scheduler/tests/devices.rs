@@ -80,13 +80,11 @@ fn device(speed: Duration) -> Arc<Fake> {
 /// One worker, and so three feeders for each device.
 fn start(backend: Fake, sharing: Sharing, list: &[&Arc<Fake>]) -> Scheduler {
     let list = list.iter().map(|&device| device.clone() as _).collect();
-    let (devices, limits) = (
-        Devices { list, sharing },
-        Limits {
-            items: 1000,
-            bytes: 1000,
-        },
-    );
+    let devices = Devices { list, sharing };
+    let limits = Limits {
+        items: 1000,
+        bytes: 1000,
+    };
     Scheduler::start(backend, NonZeroUsize::MIN, devices, limits, Arc::new(Quiet)).unwrap()
 }
 
@@ -118,7 +116,9 @@ async fn with_devices_first_their_signatures_wait_and_other_work_passes() {
     let gate = card.gate.write();
     let waiting = sign(&scheduler, L1, 10);
     assert_eq!(sign(&scheduler, "picnic3-l3-ds", 2).await, 0);
-    let (key, message, signature) = (work(L1).key.public_key(), "".into(), "".into());
+    let key = work(L1).key.public_key();
+    let message = "".into();
+    let signature = "".into();
     assert!(
         scheduler
             .verify(
@@ -170,7 +170,8 @@ async fn by_speed_a_fast_device_goes_first_and_the_workers_take_the_overflow() {
 async fn by_speed_a_slow_device_works_only_behind_a_backlog() {
     // Before any batch has been timed, the scheduler takes a signature to cost 2 ms.
     for (count, offloaded) in [(10, 0), (200, 3)] {
-        let (card, backend) = (device(SLOW), Fake::default());
+        let card = device(SLOW);
+        let backend = Fake::default();
         let workers = backend.gate.clone();
         let scheduler = start(backend, Sharing::BySpeed, &[&card]);
         let gates = (workers.write(), card.gate.write());
@@ -186,7 +187,8 @@ async fn by_speed_a_slow_device_works_only_behind_a_backlog() {
 
 #[tokio::test]
 async fn devices_share_by_their_speed() {
-    let (fast, slow) = (device(SLOW * 2), device(SLOW * 5));
+    let fast = device(SLOW * 2);
+    let slow = device(SLOW * 5);
     let scheduler = start(Fake::default(), Sharing::DevicesFirst, &[&slow, &fast]);
     let gates = (fast.gate.write(), slow.gate.write());
     let waiting = sign(&scheduler, L1, 3);

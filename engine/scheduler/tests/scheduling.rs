@@ -81,10 +81,12 @@ impl Backend for Echo {
 
 /// Runs two tasks that end only if they run at the same time, and one that panics.
 fn meet(idle: &dyn Executor) -> u8 {
-    let (barrier, (done, results)) = (Arc::new(Barrier::new(2)), mpsc::channel());
+    let barrier = Arc::new(Barrier::new(2));
+    let (done, results) = mpsc::channel();
     let mut tasks: Vec<Task> = vec![Box::new(|| panic!("planted"))];
     for _ in 0..2 {
-        let (barrier, done) = (Arc::clone(&barrier), done.clone());
+        let barrier = Arc::clone(&barrier);
+        let done = done.clone();
         tasks.push(Box::new(move || done.send(barrier.wait()).unwrap()));
     }
     idle.run(tasks);
@@ -100,11 +102,9 @@ struct Rig {
 
 impl Rig {
     fn new(workers: usize, limits: Limits) -> Self {
-        let (record, gate, seen) = (
-            Arc::<Record>::default(),
-            Arc::new(Barrier::new(2)),
-            Arc::default(),
-        );
+        let record = Arc::<Record>::default();
+        let gate = Arc::new(Barrier::new(2));
+        let seen = Arc::default();
         let backend = Echo {
             gate: Arc::clone(&gate),
             seen: Arc::clone(&seen),

@@ -84,7 +84,8 @@ impl<L: Lanes, const SHARES: usize> Circuit<L, SHARES> {
             takes_constants: L::ZERO,
             round_keys: Wiped::new(L::ZERO, instance.gates()),
         };
-        let (spare, tables) = (Wiped::new(L::ZERO, n), Wiped::new(L::ZERO, 256));
+        let spare = Wiped::new(L::ZERO, n);
+        let tables = Wiped::new(L::ZERO, 256);
         Self {
             shares: std::array::from_fn(share),
             instance,
@@ -100,7 +101,8 @@ impl<L: Lanes, const SHARES: usize> Circuit<L, SHARES> {
         plaintext: &[u8],
         mut and: impl FnMut(usize, [L; SHARES], [L; SHARES]) -> [L; SHARES],
     ) {
-        let (n, head) = (self.instance.block_bits(), 3 * self.instance.sboxes());
+        let n = self.instance.block_bits();
+        let head = 3 * self.instance.sboxes();
         let constants = Constants::of(self.instance);
         let tables = self
             .tables
@@ -133,15 +135,17 @@ impl<L: Lanes, const SHARES: usize> Circuit<L, SHARES> {
                 let [mut c, mut b, mut a] = [[L::ZERO; SHARES]; 3];
                 for (index, share) in self.shares.iter().enumerate() {
                     let triple = &share.state.0[bit..bit + 3];
-                    (c[index], b[index], a[index]) = (triple[0], triple[1], triple[2]);
+                    c[index] = triple[0];
+                    b[index] = triple[1];
+                    a[index] = triple[2];
                 }
                 let gate = first_gate + bit;
-                let (ab, bc, ca) = (and(gate, a, b), and(gate + 1, b, c), and(gate + 2, c, a));
+                let ab = and(gate, a, b);
+                let bc = and(gate + 1, b, c);
+                let ca = and(gate + 2, c, a);
                 for (index, share) in self.shares.iter_mut().enumerate() {
-                    let (triple, keys) = (
-                        &mut share.state.0[bit..bit + 3],
-                        &share.round_keys[gate..gate + 3],
-                    );
+                    let triple = &mut share.state.0[bit..bit + 3];
+                    let keys = &share.round_keys[gate..gate + 3];
                     let sum = a[index] ^ b[index];
                     triple[0] = sum.xor3(c[index], ab[index]) ^ keys[0];
                     triple[1] = sum.xor3(ca[index], keys[1]);
@@ -161,7 +165,8 @@ fn spread<L: Lanes>(planes: &mut [L], bits: &Bits, ones: L) {
     for (planes, &word) in planes.chunks_mut(64).zip(bits.words()) {
         let mut rest = L::splat(word);
         for plane in planes {
-            (*plane, rest) = (rest.spread_top_bit() & ones, rest.shift_left(1));
+            *plane = rest.spread_top_bit() & ones;
+            rest = rest.shift_left(1);
         }
     }
 }

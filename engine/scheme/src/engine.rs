@@ -246,7 +246,8 @@ mod tests {
 
     #[test]
     fn a_set_that_failed_its_self_test_signs_nothing_and_fails_alone() {
-        let (failed, healthy) = (ParameterSet::Picnic3L1Ds, ParameterSet::Picnic3L3Ds);
+        let failed = ParameterSet::Picnic3L1Ds;
+        let healthy = ParameterSet::Picnic3L3Ds;
         let engine = Engine::new(Tier::best()).unwrap();
         engine.passed[failed as usize].set(false).unwrap();
         let keys = [failed, healthy].map(|set| SigningKey::generate(set).unwrap());

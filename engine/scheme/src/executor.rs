@@ -51,7 +51,8 @@ pub(crate) fn split<T: Send + 'static>(
     let (tasks, results): (Vec<Task>, Vec<_>) = (0..count)
         .step_by(size)
         .map(|start| {
-            let (work, (sender, receiver)) = (Arc::clone(&work), mpsc::sync_channel(1));
+            let work = Arc::clone(&work);
+            let (sender, receiver) = mpsc::sync_channel(1);
             let range = start..count.min(start + size);
             // The receiver is gone only if the caller is unwinding.
             let task = move || Cpu::scrubbed(|| drop(sender.send(work(range))));

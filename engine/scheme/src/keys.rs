@@ -109,7 +109,8 @@ impl SigningKey {
     {
         refuse_if_leaky(set)?;
         Cpu::scrubbed(|| {
-            let (secret, plaintext) = (random_block(set, rng)?, random_block(set, rng)?);
+            let secret = random_block(set, rng)?;
+            let plaintext = random_block(set, rng)?;
             Ok(Self(Arc::new(KeyPair::derive(set, &secret, &plaintext))))
         })
     }

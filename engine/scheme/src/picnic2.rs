@@ -102,7 +102,8 @@ impl<L: Lanes, S: Sizes> Group<'_, L, S> {
             Some(key) => splat_block(&key.secret),
             None => [L::ZERO; _],
         };
-        let (mut state, mut tape) = ([L::ZERO; _], [L::ZERO; 40]);
+        let mut state = [L::ZERO; _];
+        let mut tape = [L::ZERO; 40];
         for party in 0..PARTIES {
             self.parties.tape(
                 party,
@@ -119,7 +120,8 @@ impl<L: Lanes, S: Sizes> Group<'_, L, S> {
         if proofs.is_empty() {
             return (masked_key, L::ZERO);
         }
-        let (mut aux, mut messages): (Messages<L>, Messages<L>) = ([L::ZERO; _], [L::ZERO; _]);
+        let mut aux: Messages<L> = [L::ZERO; _];
+        let mut messages: Messages<L> = [L::ZERO; _];
         for lane in 0..L::WIDTH {
             let (_, proof) = in_lane(proofs, lane);
             write_lane(&mut aux, lane, proof.aux);
@@ -149,8 +151,11 @@ impl<L: Lanes, S: Sizes> Group<'_, L, S> {
     /// messages, for which those of the proof stand in.
     #[inline(always)]
     fn simulate(&mut self, masked_key: &Block<L>, hidden: L, computes_aux: bool) -> Block<L> {
-        let (n, last) = (S::BLOCK_BITS, L::splat(place(LAST_PARTY)));
-        let (tapes, aux, messages) = (&self.tapes.0, &mut self.aux.0, &mut self.messages.0);
+        let n = S::BLOCK_BITS;
+        let last = L::splat(place(LAST_PARTY));
+        let tapes = &self.tapes.0;
+        let aux = &mut self.aux.0;
+        let messages = &mut self.messages.0;
         self.circuit.shares[MASKS]
             .key
             .0
@@ -164,7 +169,8 @@ impl<L: Lanes, S: Sizes> Group<'_, L, S> {
             self.context.key.plaintext(),
             #[inline(always)]
             |gate, [mask_a, a], [mask_b, b]| {
-                let (mask, helpers) = (tapes[n + 2 * gate], last.not_and(tapes[n + 2 * gate + 1]));
+                let mask = tapes[n + 2 * gate];
+                let helpers = last.not_and(tapes[n + 2 * gate + 1]);
                 if computes_aux {
                     aux[gate] = last & parity(helpers).xor_and(parity(mask_a), parity(mask_b));
                 }

@@ -11,10 +11,8 @@ fn a_full_batch_takes_under_8_mib_and_allocates_nothing_per_repetition() {
         for set in ParameterSet::all().filter(|set| !set.leaks_key()) {
             let key = SigningKey::generate(set).unwrap();
             let signature = engine.sign(&key, b"").unwrap();
-            let (to_sign, to_verify) = (
-                (&key, &b""[..]),
-                (key.verifying_key(), &b""[..], signature.as_ref()),
-            );
+            let to_sign = (&key, &b""[..]);
+            let to_verify = (key.verifying_key(), &b""[..], signature.as_ref());
             let signing = allocation_counter::measure(|| {
                 assert!(
                     engine

@@ -90,7 +90,8 @@ fn no_unrevealed_seed_or_tape_stays_in_memory() {
     let signatures: Vec<Vec<u8>> = (engines.zip(0..))
         .map(|(engine, seed)| {
             // A thread for each, kept alive, so that no later call overwrites its stack.
-            let (key, (sender, receiver)) = (key.clone(), std::sync::mpsc::channel());
+            let key = key.clone();
+            let (sender, receiver) = std::sync::mpsc::channel();
             std::thread::spawn(move || {
                 let mut rng = ChaCha8Rng::seed_from_u64(seed);
                 sender

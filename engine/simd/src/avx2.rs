@@ -78,7 +78,8 @@ impl Lanes for Avx2 {
 
     #[inline(always)]
     fn swap_bytes(self) -> Self {
-        let (low, high) = (0x0001_0203_0405_0607, 0x0809_0a0b_0c0d_0e0f);
+        let low = 0x0001_0203_0405_0607;
+        let high = 0x0809_0a0b_0c0d_0e0f;
         Self(unsafe { _mm256_shuffle_epi8(self.0, _mm256_setr_epi64x(low, high, low, high)) })
     }
 

@@ -102,7 +102,8 @@ impl Lanes for Avx512 {
 
     #[inline(always)]
     fn swap_bytes(self) -> Self {
-        let (low, high) = (0x0001_0203_0405_0607, 0x0809_0a0b_0c0d_0e0f);
+        let low = 0x0001_0203_0405_0607;
+        let high = 0x0809_0a0b_0c0d_0e0f;
         Self(unsafe { _mm512_shuffle_epi8(self.0, _mm512_setr4_epi64(low, high, low, high)) })
     }
 
@@ -137,7 +138,8 @@ impl Lanes for Avx512 {
             let mut square = [Self::ZERO.0; 8];
             for (loaded, row) in square.iter_mut().zip(rows) {
                 let present = (row.len() / 8).saturating_sub(8 * index).min(8);
-                let (mask, start) = ((1u32 << present) - 1, row.as_ptr().wrapping_add(64 * index));
+                let mask = (1u32 << present) - 1;
+                let start = row.as_ptr().wrapping_add(64 * index);
                 // SAFETY: the mask reads only words that the row has.
                 *loaded = unsafe { _mm512_maskz_loadu_epi64(mask as u8, start.cast()) };
             }

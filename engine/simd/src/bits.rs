@@ -32,7 +32,8 @@ pub fn read_lane<L: Lanes>(string: &[L], lane: usize, bytes: &mut [u8]) {
     if !tail.is_empty() {
         let mut last = string[whole.len()].words()[lane];
         for byte in tail {
-            (*byte, last) = (last as u8, last >> 8);
+            *byte = last as u8;
+            last = last >> 8;
         }
     }
 }
@@ -76,7 +77,8 @@ pub fn xor_into<L: Lanes>(to: &mut [L], from: &[L]) {
 /// The 64 bits of a bit string from position `start`, which is above -64. Bits outside it are zero.
 #[inline(always)]
 pub fn window<L: Lanes>(string: &[L], start: isize) -> L {
-    let (index, shift) = (start.div_euclid(64), start.rem_euclid(64) as u32);
+    let index = start.div_euclid(64);
+    let shift = start.rem_euclid(64) as u32;
     let first = word_or_zero(string, index);
     if shift == 0 {
         first
@@ -99,7 +101,8 @@ fn word_or_zero<L: Lanes>(string: &[L], index: isize) -> L {
 pub fn copy<L: Lanes>(to: &mut [L], to_start: usize, from: &[L], from_start: usize, len: usize) {
     let end = to_start + len;
     let offset = from_start.cast_signed() - to_start.cast_signed();
-    let (first, last) = (to_start / 64, (end - 1) / 64);
+    let first = to_start / 64;
+    let last = (end - 1) / 64;
     let kept = to[first];
     for (index, word) in to[..last + 1].iter_mut().enumerate().skip(first) {
         *word = window(from, 64 * index.cast_signed() + offset);

@@ -93,7 +93,9 @@ const fn round_constants() -> [u64; 24] {
 /// FIPS 202, algorithm 2.
 const fn rotations() -> [u32; 25] {
     let mut offsets = [0; 25];
-    let (mut x, mut y, mut t) = (1, 0, 0);
+    let mut x = 1;
+    let mut y = 0;
+    let mut t = 0;
     while t < 24 {
         offsets[x + 5 * y] = (t + 1) * (t + 2) / 2 % 64;
         (x, y, t) = (y, (2 * x + 3 * y) % 5, t + 1);

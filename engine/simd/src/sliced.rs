@@ -143,7 +143,8 @@ impl<const BITS: usize, const TABLES: usize> Matrix<BITS, TABLES> {
 /// Fills `table` with every sum of `columns`, in Gray code order so that each takes one XOR.
 #[inline(always)]
 fn tabulate<L: Lanes, const BITS: usize>(table: &mut [L], columns: &[L; BITS]) {
-    let (table, mut sum) = (&mut table[..1 << BITS], L::ZERO);
+    let table = &mut table[..1 << BITS];
+    let mut sum = L::ZERO;
     table[0] = sum;
     for step in 1..1usize << BITS {
         sum = sum ^ columns[step.trailing_zeros() as usize];

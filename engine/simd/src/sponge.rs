@@ -87,7 +87,8 @@ impl<'a, L: Lanes> Sponge<'a, L> {
     #[inline(always)]
     pub fn squeeze(self, output: &mut [L]) {
         let (index, shift) = self.cursor();
-        let (state, words) = (self.state, self.rate / 8);
+        let state = self.state;
+        let words = self.rate / 8;
         state[index] = state[index] ^ L::splat(u64::from(PAD_FIRST) << shift);
         state[words - 1] = state[words - 1] ^ L::splat(u64::from(PAD_LAST) << 56);
         for block in output.chunks_mut(words) {

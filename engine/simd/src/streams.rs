@@ -73,7 +73,8 @@ impl<'a> Stream<'a> {
                 .current
                 .split_at(self.current.len().min(self.rate - filled));
             block[filled..][..head.len()].copy_from_slice(head);
-            (filled, self.current) = (filled + head.len(), tail);
+            filled = filled + head.len();
+            self.current = tail;
             if filled == self.rate {
                 return;
             }
@@ -123,7 +124,8 @@ impl Kernel for Streams<'_, '_> {
     fn run<L: Lanes>(self) {
         let mut state = [L::ZERO; 25];
         let mut slots: [Option<Stream>; MAX_WIDTH] = Default::default();
-        let (slots, mut buffers) = (&mut slots[..L::WIDTH], [[0; MAX_RATE]; MAX_WIDTH]);
+        let slots = &mut slots[..L::WIDTH];
+        let mut buffers = [[0; MAX_RATE]; MAX_WIDTH];
         loop {
             if slots.iter().all(Option::is_none) {
                 state = [L::ZERO; 25];
@@ -158,7 +160,8 @@ fn step<L: Lanes>(
     buffers: &mut Buffers,
     permute: impl Fn(&mut State<L>, usize),
 ) {
-    let (mut blocks, mut needed) = ([&[][..]; MAX_WIDTH], 0);
+    let mut blocks = [&[][..]; MAX_WIDTH];
+    let mut needed = 0;
     for ((slot, buffer), block) in slots.iter_mut().zip(buffers).zip(&mut blocks) {
         if let Some(stream) = slot {
             *block = stream.next_block(buffer);
@@ -181,7 +184,8 @@ fn step<L: Lanes>(
 /// Moves the last streams into narrow lanes, keeping the tier's instructions.
 #[inline(always)]
 fn finish_narrow<L: Lanes>(slots: &mut [Option<Stream>], wide: &State<L>, buffers: &mut Buffers) {
-    let (mut state, mut busy) = ([L::Narrow::ZERO; 25], 0);
+    let mut state = [L::Narrow::ZERO; 25];
+    let mut busy = 0;
     for lane in 0..slots.len() {
         if slots[lane].is_some() {
             for (to, from) in state.iter_mut().zip(wide) {

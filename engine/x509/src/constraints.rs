@@ -78,7 +78,8 @@ impl Constraints {
             permitted,
             excluded,
         } = Encoded::from_der(der)?;
-        let (permitted, excluded) = (permitted.unwrap_or_default(), excluded.unwrap_or_default());
+        let permitted = permitted.unwrap_or_default();
+        let excluded = excluded.unwrap_or_default();
         check_count(permitted.len() + excluded.len())?;
         let read = |all: Vec<EncodedSubtree>| {
             all.into_iter()

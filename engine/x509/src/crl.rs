@@ -92,7 +92,8 @@ pub struct CrlEntry {
 
 impl CrlEntry {
     fn read(entry: RevokedCert) -> Result<Self> {
-        let (mut reason, mut invalid_since) = (CrlReason::Unspecified, None);
+        let mut reason = CrlReason::Unspecified;
+        let mut invalid_since = None;
         for Extension {
             extn_id,
             critical,
@@ -111,10 +112,8 @@ impl CrlEntry {
         if reason == CrlReason::RemoveFromCRL {
             return Err(unsupported(ID_CE_DELTA_CRL_INDICATOR));
         }
-        let (serial, time) = (
-            Serial(entry.serial_number),
-            time::read(entry.revocation_date),
-        );
+        let serial = Serial(entry.serial_number);
+        let time = time::read(entry.revocation_date);
         Ok(Self {
             serial,
             time,
@@ -167,8 +166,10 @@ impl<'a> Body<'a> {
     fn read(body: AnyRef<'a>) -> der::Result<Self> {
         body.sequence(|reader| {
             let _version: Option<u8> = reader.decode()?;
-            let (algorithm, issuer) = (reader.decode()?, reader.decode()?);
-            let (this_update, next_update) = (reader.decode()?, reader.decode()?);
+            let algorithm = reader.decode()?;
+            let issuer = reader.decode()?;
+            let this_update = reader.decode()?;
+            let next_update = reader.decode()?;
             let has_entries = reader.peek_byte() == Some(0x30);
             let entries = if has_entries {
                 reader.decode::<AnyRef>()?.value()
@@ -238,7 +239,9 @@ impl Crl {
         let signature_algorithm = SignatureAlgorithm(body.algorithm);
         envelope.require_algorithm(&signature_algorithm)?;
         extensions::require_distinct(&body.extensions)?;
-        let (mut number, mut scope, mut authority_key_id) = (None, None, None);
+        let mut number = None;
+        let mut scope = None;
+        let mut authority_key_id = None;
         for Extension {
             extn_id,
             critical,
@@ -266,7 +269,8 @@ impl Crl {
                 _ => (),
             }
         }
-        let (mut reader, mut entries) = (SliceReader::new(body.entries)?, Vec::new());
+        let mut reader = SliceReader::new(body.entries)?;
+        let mut entries = Vec::new();
         while !reader.is_finished() {
             entries.push(CrlEntry::read(reader.decode()?)?);
         }

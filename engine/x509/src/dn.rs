@@ -256,11 +256,15 @@ impl FromStr for Dn {
 
 /// At each `separator` that is not escaped, and without the spaces around it.
 fn split(text: &str, separator: char) -> Vec<&str> {
-    let (mut parts, mut start, mut end, mut is_escaped) = (Vec::new(), 0, 0, false);
+    let mut parts = Vec::new();
+    let mut start = 0;
+    let mut end = 0;
+    let mut is_escaped = false;
     for (place, c) in text.char_indices() {
         if c == separator && !is_escaped {
             parts.push(text[start..end].trim_start());
-            (start, end) = (place + 1, place + 1);
+            start = place + 1;
+            end = place + 1;
         } else if is_escaped || !c.is_whitespace() {
             end = place + c.len_utf8();
         }

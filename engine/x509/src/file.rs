@@ -94,7 +94,9 @@ fn objects(
             .map_err(|problem| invalid!("{problem}; pass {wanted} in PEM or DER form"))?
             .ok_or_else(|| invalid!("it is neither PEM nor whole DER; pass {wanted}"))?,
     };
-    let (mut found, mut seen, mut other) = (Vec::new(), std::collections::HashSet::new(), None);
+    let mut found = Vec::new();
+    let mut seen = std::collections::HashSet::new();
+    let mut other = None;
     for (label, der) in &blocks {
         let labelled = Kind::ALL
             .into_iter()

@@ -250,7 +250,8 @@ pub(crate) fn uri_host(text: &str) -> Option<String> {
     let Some(Host::Domain(host)) = Url::parse(text).ok()?.host().map(|host| host.to_owned()) else {
         return None;
     };
-    let (host, (_, rest)) = (host_name(&host)?, text.split_once("://")?);
+    let host = host_name(&host)?;
+    let (_, rest) = text.split_once("://")?;
     let written = rest.split(['/', '?', '#']).next()?;
     let (written, port) = written.split_once(':').unwrap_or((written, "0"));
     (written.eq_ignore_ascii_case(&host) && port.parse::<u16>().is_ok()).then_some(host)

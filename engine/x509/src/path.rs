@@ -102,7 +102,8 @@ impl<'a> Policy<'a> {
 
     /// Every link's signature has been verified.
     fn validate(&self, path: &[&'a Certificate]) -> Result<Valid<'a>> {
-        let (subject, root) = (path[0], path[path.len() - 1]);
+        let subject = path[0];
+        let root = path[path.len() - 1];
         let fields: Vec<&Fields> = path.iter().map(|certificate| &***certificate).collect();
         check_chain(&fields, self.at)?;
         check_self_signature(root)?;
@@ -162,14 +163,12 @@ fn link(subject: &Certificate, issuer: &Certificate) -> Result<()> {
 /// All but signatures and revocation, for a chain that goes from a subject towards its root.
 pub(crate) fn check_chain(chain: &[&Fields], at: Timestamp) -> Result<()> {
     for (place, certificate) in chain.iter().enumerate() {
-        let (
-            Fields {
-                not_before,
-                not_after,
-                ..
-            },
-            label,
-        ) = (certificate, certificate.label());
+        let Fields {
+            not_before,
+            not_after,
+            ..
+        } = certificate;
+        let label = certificate.label();
         if at < *not_before {
             return Err(not_allowed!("{label} is not valid until {not_before}"));
         } else if at.as_second() > not_after.as_second() {

@@ -90,11 +90,13 @@ impl Request {
                 "a request needs a subject or a name".to_owned(),
             ));
         }
-        let (list, mut attributes) = (extensions.write(subject.is_empty())?, Attributes::default());
+        let list = extensions.write(subject.is_empty())?;
+        let mut attributes = Attributes::default();
         if !list.is_empty() {
             attributes.insert(Attribute::try_from(ExtensionReq(list))?)?;
         }
-        let (subject, key) = (subject.0.clone(), key.0.clone());
+        let subject = subject.0.clone();
+        let key = key.0.clone();
         let body = Body {
             version: Version::V1,
             subject,

@@ -14,7 +14,8 @@ pub(crate) fn check(
     crls: &[Crl],
     at: Timestamp,
 ) -> Result<bool> {
-    let (label, whose) = (subject.label(), issuer.label());
+    let label = subject.label();
+    let whose = issuer.label();
     let own: Vec<_> = crls
         .iter()
         .filter(|crl| crl.names_as_issuer(issuer))

@@ -144,7 +144,8 @@ impl Template {
             .key_id
             .get_or_insert_with(|| self.key.identifier());
         extensions.authority_key_id = Some(key_id.clone());
-        let (validity, algorithm) = (self.validity(now)?, SignatureAlgorithm::of(key, None)?);
+        let validity = self.validity(now)?;
+        let algorithm = SignatureAlgorithm::of(key, None)?;
         let unsigned = self.build(serial, &self.subject, validity, extensions, algorithm)?;
         let fields = Fields::from_der(&unsigned.body)?;
         check_form(&fields).map(|()| (unsigned, fields))
@@ -289,7 +290,8 @@ impl Issuer<'_> {
         extensions.authority_key_id = Some(self.chain[0].key_id());
         extensions.crl_urls = self.crl_url.iter().cloned().collect();
         extensions.issuer_urls = self.certificate_url.iter().cloned().collect();
-        let (name, validity) = (&self.chain[0].subject, (start.max(first), end.min(last)));
+        let name = &self.chain[0].subject;
+        let validity = (start.max(first), end.min(last));
         let unsigned = template.build(serial, name, validity, extensions, self.algorithm()?)?;
         self.adopt(unsigned.body)
     }
@@ -303,7 +305,9 @@ impl Issuer<'_> {
                 "it is not the to-be-signed body of a certificate, in strict DER"
             ));
         }
-        let (new, algorithm, own) = (Fields::from_der(&body)?, self.algorithm()?, self.chain[0]);
+        let new = Fields::from_der(&body)?;
+        let algorithm = self.algorithm()?;
+        let own = self.chain[0];
         let (first, last) = self.validity();
         check_form(&new)?;
         if new.issuer.0 != own.subject.0 || !new.names_as_issuer(own) {
@@ -334,10 +338,8 @@ impl Issuer<'_> {
     }
 
     fn check_depth(&self, new: &Fields) -> Result<()> {
-        let (whose, wanted) = (
-            self.chain[0].label(),
-            new.extensions.basic.and_then(|basic| basic.path_length),
-        );
+        let whose = self.chain[0].label();
+        let wanted = new.extensions.basic.and_then(|basic| basic.path_length);
         let own = u32::from(!new.is_self_issued());
         match depth_below(&self.chain).map(|depth| depth.checked_sub(own)) {
             _ if self.chain.len() + 2 > MAX_CHAIN => {

@@ -15,7 +15,8 @@ pub fn svg(rows: &[Row], machine: &str) -> String {
         .flat_map(|row| [&row.sign, &row.verify])
         .flat_map(ratios);
     let scale = PANEL / all.fold(1.0, f64::max);
-    let (width, bottom) = (LEFT + 2.0 * (PANEL + 50.0), TOP + ROW * rows.len() as f64);
+    let width = LEFT + 2.0 * (PANEL + 50.0);
+    let bottom = TOP + ROW * rows.len() as f64;
 
     let mut shapes = vec![
         format!(

@@ -58,7 +58,8 @@ pub fn in_lanes(cpu: Cpu) {
 
         #[inline(always)]
         fn run<L: Lanes>(self) {
-            let (mut state, mut output) = ([L::ZERO; 25], [L::ZERO; 21 * 8]);
+            let mut state = [L::ZERO; 25];
+            let mut output = [L::ZERO; 21 * 8];
             for _ in 0..SAMPLE / L::WIDTH / 8 {
                 Sponge::new(Shake::Bits128, &mut state).squeeze(&mut output);
                 keep(&output);

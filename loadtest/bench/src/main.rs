@@ -15,8 +15,10 @@ const USAGE: &str =
     "usage: picnic-bench [--tier TIER] [--chart FILE] [--only TEXT] [peer] [workers] [papers]";
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let (mut tier, mut chart, mut only, mut parts) =
-        (Tier::best(), None, String::new(), Vec::new());
+    let mut tier = Tier::best();
+    let mut chart = None;
+    let mut only = String::new();
+    let mut parts = Vec::new();
     let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
         match &*argument {

@@ -36,7 +36,8 @@ fn provers(engine: &Engine) -> Result<(), Box<dyn Error>> {
             .map(Threads)
     };
     let cores = std::thread::available_parallelism()?.get().min(4);
-    let (per_round, per_core) = (pool(4)?, pool(cores)?);
+    let per_round = pool(4)?;
+    let per_core = pool(cores)?;
     heading(
         &format!("Picnic3 provers up to the challenge, in ms, with {cores} cores for the last two"),
         &[
@@ -95,8 +96,10 @@ fn reductions() -> Result<(), Box<dyn Error>> {
         (192, 1, 284),
         (256, 1, 363),
     ] {
-        let (plain, block) = (LowMc::generate(n, sboxes, rounds)?, pattern(n));
-        let (rrkc, rll) = (Reduced::new(&plain), Reduced::with_narrow_layers(&plain));
+        let plain = LowMc::generate(n, sboxes, rounds)?;
+        let block = pattern(n);
+        let rrkc = Reduced::new(&plain);
+        let rll = Reduced::with_narrow_layers(&plain);
         let [plain, rrkc, rll] = race([
             &mut || keep(plain.encrypt(&block, &block)),
             &mut || keep(rrkc.encrypt(&block, &block)),
@@ -123,16 +126,15 @@ fn feistel() -> Result<(), Box<dyn Error>> {
             "Dense matrix of 8192 bytes, ns",
         ],
     );
-    let (cipher, block) = (LowMc::generate(256, 1, 1)?, pattern(256));
+    let cipher = LowMc::generate(256, 1, 1)?;
+    let block = pattern(256);
     for (branches, width) in [(32, 4), (16, 8), (8, 16), (4, 32), (2, 64)] {
         let layer = Feistel::generate(branches, width)?;
         let times = race([&mut || keep(layer.apply(&block)), &mut || {
             keep(cipher.whitening().apply(&block))
         }]);
-        let ([feistel, dense], bytes) = (
-            times.map(|seconds| 1e9 * seconds),
-            layer.rounds() * branches * width * width / 8,
-        );
+        let [feistel, dense] = times.map(|seconds| 1e9 * seconds);
+        let bytes = layer.rounds() * branches * width * width / 8;
         println!(
             "| 2 × {branches} × {width} bits | {} | {bytes} | {feistel:.0} | {dense:.0} |",
             layer.rounds()

@@ -14,7 +14,8 @@ pub fn race<const N: usize>(mut contenders: [&mut dyn FnMut(); N]) -> [f64; N] {
         for (contender, samples) in contenders.iter_mut().zip(&mut samples) {
             // Untimed, to refill the caches that the one before emptied.
             contender();
-            let (start, mut calls) = (Instant::now(), 0);
+            let start = Instant::now();
+            let mut calls = 0;
             while start.elapsed() < TURN {
                 contender();
                 calls += 1;

@@ -27,13 +27,11 @@ impl Observer for Unobserved {
 }
 
 fn start(tier: Tier, workers: usize) -> Result<Scheduler, Box<dyn Error>> {
-    let (backend, limits) = (
-        CpuBackend::new(Engine::new(tier)?)?,
-        Limits {
-            items: FLOOD,
-            bytes: usize::MAX,
-        },
-    );
+    let backend = CpuBackend::new(Engine::new(tier)?)?;
+    let limits = Limits {
+        items: FLOOD,
+        bytes: usize::MAX,
+    };
     Ok(Scheduler::start(
         backend,
         NonZeroUsize::try_from(workers)?,
@@ -85,11 +83,9 @@ fn two_processes(tier: Tier) -> Result<f64, Box<dyn Error>> {
 }
 
 pub fn run(tier: Tier) -> Result<(), Box<dyn Error>> {
-    let (one, two, flooded) = (
-        start(tier, 1)?,
-        start(tier, 2)?,
-        key(ParameterSet::Picnic3L1Ds)?,
-    );
+    let one = start(tier, 1)?;
+    let two = start(tier, 2)?;
+    let flooded = key(ParameterSet::Picnic3L1Ds)?;
     let mut rates = [const { Vec::new() }; 3];
     for _ in 0..ROUNDS {
         rates[0].push(sign(&one, &flooded, FLOOD));

@@ -41,10 +41,8 @@ fn each_side_verifies_the_others_zkb_signatures() {
             );
 
             let (theirs, public) = picnic_bench::peer_keys(set).unwrap();
-            let (signature, public) = (
-                theirs.sign(&message),
-                VerifyingKey::from_bytes(public.as_ref()).unwrap(),
-            );
+            let signature = theirs.sign(&message);
+            let public = VerifyingKey::from_bytes(public.as_ref()).unwrap();
             assert_eq!(
                 engine.verify(&public, &message, signature.as_ref()),
                 Ok(()),
@@ -65,7 +63,8 @@ fn unrepaired_picnic3_matches_byte_for_byte_and_the_repair_does_not() {
             .iter()
             .flat_map(|engine| LENGTHS.map(|len| (engine, len)))
         {
-            let (message, key) = (vec![0x5a; len], SigningKey::generate(repaired).unwrap());
+            let message = vec![0x5a; len];
+            let key = SigningKey::generate(repaired).unwrap();
             let mut raw = key.to_bytes();
             raw[0] = set.identifier();
             let theirs = DynamicSigningKey::try_from(&raw[..]).unwrap();

@@ -52,7 +52,8 @@ impl Lines {
             let Some(part) = self.waiting.pop_front() else {
                 return Ok(false);
             };
-            (self.name, self.number) = (part.to_string(), 0);
+            self.name = part.to_string();
+            self.number = 0;
             let opened = part.open().map_err(|error| self.failed(error))?;
             self.reader = Some(BufReader::with_capacity(64 << 10, opened));
         }

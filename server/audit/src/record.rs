@@ -144,7 +144,8 @@ pub fn append(
     event: &Event,
     key: Option<&AuditKey>,
 ) -> std::io::Result<Head> {
-    let (start, sequence) = (out.len(), head.sequence.saturating_add(1));
+    let start = out.len();
+    let sequence = head.sequence.saturating_add(1);
 
     serde_json::to_writer(
         &mut *out,

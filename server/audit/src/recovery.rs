@@ -23,7 +23,8 @@ pub struct ChainEnd {
 
 impl ChainEnd {
     pub fn of(chain: &Path) -> io::Result<Self> {
-        let (mut end, mut paths) = (Self::default(), files::segments(chain)?);
+        let mut end = Self::default();
+        let mut paths = files::segments(chain)?;
         paths.retain(|path| !path.metadata().is_ok_and(|file| file.len() == 0));
         // A crash can tear the first record of a segment, which then says nothing of the head.
         while let Some(path) = paths.pop().filter(|_| end.head.sequence == 0) {
@@ -34,7 +35,9 @@ impl ChainEnd {
 
     /// A torn last line is dropped. A segment with any other damage is left as it is.
     fn read(&mut self, path: PathBuf) -> io::Result<()> {
-        let (mut lines, mut len, mut has_line_end) = (Lines::of_file(&path), 0, true);
+        let mut lines = Lines::of_file(&path);
+        let mut len = 0;
+        let mut has_line_end = true;
         while lines.advance()? {
             let line = Line::parse(lines.line());
             if line.is_none() && lines.is_unfinished() {
@@ -61,7 +64,8 @@ impl ChainEnd {
                     .unwrap_or(self.store_revision);
                 self.head = line.head;
             }
-            (len, has_line_end) = (len + lines.line().len() as u64, !lines.is_unfinished());
+            len = len + lines.line().len() as u64;
+            has_line_end = !lines.is_unfinished();
         }
         match len {
             _ if self.damage.is_some() || !has_line_end => (),
@@ -77,10 +81,8 @@ pub fn has(chain: &Path, record: Head) -> io::Result<bool> {
     if record == Head::default() {
         return Ok(true);
     }
-    let (own, digits) = (
-        files::segment_path(chain, record.sequence),
-        hex::encode(record.hash),
-    );
+    let own = files::segment_path(chain, record.sequence);
+    let digits = hex::encode(record.hash);
     let mut lines = Lines::of(
         files::segments(chain)?
             .into_iter()

@@ -93,13 +93,12 @@ impl Search {
     }
 
     fn is_wanted(&self) -> bool {
-        let (line, digest) = (
-            self.lines.line(),
-            self.filter
-                .signature_sha256
-                .as_ref()
-                .or(self.filter.message_sha256.as_ref()),
-        );
+        let line = self.lines.line();
+        let digest = self
+            .filter
+            .signature_sha256
+            .as_ref()
+            .or(self.filter.message_sha256.as_ref());
         // Far quicker than parsing every line.
         if digest
             .is_some_and(|digest| !str::from_utf8(line).is_ok_and(|line| line.contains(digest)))

@@ -100,7 +100,8 @@ impl Segment {
             })
         };
         write().inspect_err(|_| {
-            (self.len, self.is_torn) = (before, true);
+            self.len = before;
+            self.is_torn = true;
             drop(self.truncate_torn_tail());
         })
     }

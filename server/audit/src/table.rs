@@ -42,10 +42,8 @@ pub(crate) fn segments(database: &Database) -> io::Result<Vec<SegmentInfo>> {
 /// # Errors
 /// Fails if the database cannot be read.
 pub fn heads(database: &Database) -> io::Result<BTreeMap<String, Head>> {
-    let (select, last) = (
-        "SELECT chain, last_record, last_hash FROM audit",
-        "ORDER BY chain DESC, segment DESC, place DESC LIMIT 1",
-    );
+    let select = "SELECT chain, last_record, last_hash FROM audit";
+    let last = "ORDER BY chain DESC, segment DESC, place DESC LIMIT 1";
     let query = format!(
         "WITH RECURSIVE found AS (({select} {last}) UNION ALL
          SELECT step.* FROM found, LATERAL ({select} WHERE chain < found.chain {last}) AS step) SELECT * FROM found"
@@ -77,11 +75,13 @@ pub fn copy(
         last: Head::default(),
         lines: Vec::new(),
     };
-    let (mut lines, mut count) = (Lines::of([part]), 0);
+    let mut lines = Lines::of([part]);
+    let mut count = 0;
     while lines.advance()? {
         if row.lines.len() >= COPY_BYTES && !lines.is_unfinished() {
             wait(row.insert(session, &chain))?;
-            (row.first, row.lines) = (first + count, Vec::new());
+            row.first = first + count;
+            row.lines = Vec::new();
         }
         row.lines.extend(lines.line());
         row.last = Line::parse(lines.line()).map_or(row.last, |line| line.head);

@@ -24,7 +24,8 @@ pub fn lines(
         "witness-{:016x}",
         getrandom::u64().map_err(io::Error::other)?
     );
-    let (mut lines, mut head) = (Vec::new(), Head::default());
+    let mut lines = Vec::new();
+    let mut head = Head::default();
     for some in heads
         .iter()
         .collect::<Vec<_>>()

@@ -143,7 +143,9 @@ impl Writer {
             self.check_anchor()?;
         }
         let now = self.store.now();
-        let (mut bytes, mut head, mut checkpoint) = (Vec::new(), self.head, None);
+        let mut bytes = Vec::new();
+        let mut head = self.head;
+        let mut checkpoint = None;
         for event in &self.findings {
             head = record::append(&mut bytes, &self.chain, head, now, event, None)?;
         }
@@ -161,10 +163,8 @@ impl Writer {
             .filter(|_| self.is_anchored && (is_full || kind == Kind::Checkpoint));
         let signing = records.map(|records| (AuditKey::load(&records), records.revision()));
         if let Some((key, revision)) = signing {
-            let (start, event) = (
-                bytes.len(),
-                Event::own(CHECKPOINT).with("store_revision", revision),
-            );
+            let start = bytes.len();
+            let event = Event::own(CHECKPOINT).with("store_revision", revision);
             head = record::append(
                 &mut bytes,
                 &self.chain,
@@ -182,7 +182,8 @@ impl Writer {
             return Ok(None);
         }
 
-        let (first, len) = (self.head.sequence.saturating_add(1), bytes.len());
+        let first = self.head.sequence.saturating_add(1);
+        let len = bytes.len();
         let appended = self.sink.append(first, head, bytes);
         if appended.is_ok() || self.sink.keeps_failures() {
             self.observer
@@ -195,7 +196,8 @@ impl Writer {
                         .with("last", head.sequence),
                 );
             }
-            (self.head, self.checkpoint) = (head, checkpoint.clone());
+            self.head = head;
+            self.checkpoint = checkpoint.clone();
             if is_full {
                 self.sink.close_segment();
             }

@@ -233,7 +233,8 @@ async fn open_store(
     seal: &HostSeal,
     is_dev: bool,
 ) -> Result<(Option<Lock>, Store)> {
-    let (directory, has_file) = (&location.directory, location.local().has_store().await?);
+    let directory = &location.directory;
+    let has_file = location.local().has_store().await?;
     let name = directory.path().display();
     let lock = (has_file || is_dev).then(|| directory.lock()).transpose()?;
     if is_dev && !has_file {

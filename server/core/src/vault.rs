@@ -94,7 +94,8 @@ impl Vault {
     /// Fails if the store is sealed or unavailable, or the log cannot be written.
     pub async fn checkpoint(&self) -> Result<Checkpoint, ApiError> {
         let checkpoint = self.audit.checkpoint().await?.ok_or(StoreError::Sealed)?;
-        let (chain, head) = (&self.audit.chain, checkpoint.head);
+        let chain = &self.audit.chain;
+        let head = checkpoint.head;
         let is_behind = |records: &Records| -> Result<_, StoreError> {
             Ok(records
                 .get(chain)?

@@ -59,8 +59,10 @@ pub async fn serve(stream: Stream, principal: Principal, layer: &Arc<CallLayer>)
     });
     let mut checks = interval_at(Instant::now() + stall, stall);
     checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-    let (mut before, mut closing_since) = (activity.snapshot(), None::<Instant>);
-    let (mut rest, mut is_resting) = (pin!(sleep(SHED_PAUSE)), false);
+    let mut before = activity.snapshot();
+    let mut closing_since = None::<Instant>;
+    let mut rest = pin!(sleep(SHED_PAUSE));
+    let mut is_resting = false;
     let cause = loop {
         let paced = poll_fn(|context| {
             if !is_resting && activity.take_shed() {

@@ -112,7 +112,8 @@ impl CallTrace for Trace {
         else {
             return;
         };
-        let (now, clock) = (Instant::now(), SystemTime::now());
+        let now = Instant::now();
+        let clock = SystemTime::now();
         let [queued, start, end] =
             [queued, batch.start, batch.end].map(|time| clock - (now - time));
         let work = |name| {
@@ -138,7 +139,8 @@ impl CallTrace for Trace {
                 span.span_context().span_id().to_bytes(),
             )
         });
-        let (trace, span) = (TraceId::from_bytes(trace), SpanId::from_bytes(span));
+        let trace = TraceId::from_bytes(trace);
+        let span = SpanId::from_bytes(span);
         let link = SpanContext::new(trace, span, TraceFlags::SAMPLED, false, TraceState::NONE);
         context.span().add_link(link.clone(), Vec::new());
         work("compute")

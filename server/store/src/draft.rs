@@ -102,7 +102,8 @@ impl<'a> Draft<'a> {
     /// # Errors
     /// Fails if a row or a slot is damaged.
     pub fn rotate_master_key(&mut self) -> Result<(), StoreError> {
-        let (records, master) = (self.records, Arc::new(MasterKey::new(Secret::generate()?)));
+        let records = self.records;
+        let master = Arc::new(MasterKey::new(Secret::generate()?));
         let old = std::mem::replace(&mut self.master, master);
         for (path, row) in records.rows() {
             if self.current(path).is_some() {

@@ -134,7 +134,8 @@ impl Ledger {
     pub async fn copy_to(&self, session: &mut Session) -> Result<usize, StoreError> {
         let query =
             "SELECT * FROM certificates WHERE (ca, serial) > ($1, $2) ORDER BY ca, serial LIMIT $3";
-        let (mut page, mut count) = (self.rows(query, "", "", 32).await?, 0);
+        let mut page = self.rows(query, "", "", 32).await?;
+        let mut count = 0;
         while let Some(last) = page.last() {
             count += insert(session, &page).await?.len();
             page = self.rows(query, &last.ca, &last.serial, 32).await?;

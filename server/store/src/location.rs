@@ -54,7 +54,8 @@ impl Location {
     /// Fails if there is no store or there are two, if it cannot be read, or if root opens another
     /// user's.
     pub async fn open_store(&self) -> Result<Store> {
-        let (path, has_file) = (self.directory.database(), self.local().has_store().await?);
+        let path = self.directory.database();
+        let has_file = self.local().has_store().await?;
         let name = path.display();
         match &self.shared {
             Some(address) if has_file => {

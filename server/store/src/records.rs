@@ -194,11 +194,14 @@ impl Records {
                 None => self.entries.remove(&path),
             };
         }
-        (self.header, self.sum, self.master) = (header, sum, Some(master));
+        self.header = header;
+        self.sum = sum;
+        self.master = Some(master);
     }
 
     pub(crate) fn seal(&mut self) {
-        (self.sum, self.master) = (0, None);
+        self.sum = 0;
+        self.master = None;
         self.entries
             .values_mut()
             .for_each(|entry| drop(entry.cached.take()));

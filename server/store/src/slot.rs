@@ -101,7 +101,8 @@ impl Slot {
             )
         });
         let (encapsulated, master_key) = sealed.map_err(|_| self.damaged())?;
-        (self.encapsulated, self.master_key) = (encapsulated.to_bytes().to_vec(), master_key);
+        self.encapsulated = encapsulated.to_bytes().to_vec();
+        self.master_key = master_key;
         Ok(())
     }
 

@@ -279,7 +279,8 @@ impl Store {
         &self,
         session: &mut Session,
     ) -> Result<MutexGuard<'_, SealState>, StoreError> {
-        let (mut seal_state, asked) = (self.seal_state.lock().await, Instant::now());
+        let mut seal_state = self.seal_state.lock().await;
+        let asked = Instant::now();
         let followed = self.follow(&mut seal_state, session).await;
         match &followed {
             Ok(()) => self.lease.iter().for_each(|lease| lease.renew(asked)),
@@ -302,10 +303,8 @@ impl Store {
         seal_state: &mut SealState,
         session: &mut Session,
     ) -> Result<(), StoreError> {
-        let (header, known) = (
-            tables::header(session).await?,
-            self.read_unverified().header.clone(),
-        );
+        let header = tables::header(session).await?;
+        let known = self.read_unverified().header.clone();
         if header == known {
             return Ok(());
         }

@@ -115,7 +115,8 @@ pub async fn all_rows(session: &mut Session) -> Result<Vec<(String, Row)>, Store
     let query = format!(
         "SELECT max(name), {lines} FROM (SELECT * FROM records WHERE name > $1 ORDER BY name LIMIT 2048) AS page"
     );
-    let (mut rows, mut after) = (Vec::new(), String::new());
+    let mut rows = Vec::new();
+    let mut after = String::new();
     while let (Some(last), Some(page)) = session
         .fetch_one::<(Option<String>, Option<String>)>(&query, &[Value::text(&after)])
         .await?

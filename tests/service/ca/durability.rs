@@ -12,8 +12,10 @@ use super::*;
 #[tokio::test(flavor = "multi_thread")]
 async fn after_kills_every_released_certificate_and_revocation_is_on_record() {
     let mut node = with_root("").await;
-    let (csr, mut released, mut revoked, mut numbers) =
-        (node.read("leaf.csr"), Vec::new(), Vec::new(), Vec::new());
+    let csr = node.read("leaf.csr");
+    let mut released = Vec::new();
+    let mut revoked = Vec::new();
+    let mut numbers = Vec::new();
     for round in 0..12 {
         let client = node.admin();
         released.push(
@@ -23,9 +25,11 @@ async fn after_kills_every_released_certificate_and_revocation_is_on_record() {
                 .unwrap(),
         );
         let callers = join_all((0..6).map(|caller| {
-            let (client, csr) = (client.clone(), csr.clone());
+            let client = client.clone();
+            let csr = csr.clone();
             tokio::spawn(async move {
-                let (mut released, mut revoked) = (Vec::new(), Vec::new());
+                let mut released = Vec::new();
+                let mut revoked = Vec::new();
                 while let (..5000, Ok(issued)) = (
                     released.len(),
                     client
@@ -60,7 +64,8 @@ async fn after_kills_every_released_certificate_and_revocation_is_on_record() {
         numbers.push(node.crl("root").number);
     }
 
-    let (admin, records) = (node.admin(), node.records());
+    let admin = node.admin();
+    let records = node.records();
     let logged: HashSet<_> = records
         .iter()
         .filter_map(|record| record["details"]["serial"].as_str())
@@ -101,7 +106,8 @@ async fn after_kills_every_released_certificate_and_revocation_is_on_record() {
 
 #[tokio::test]
 async fn a_backup_brings_the_ca_back_and_never_repeats_a_crl_number() {
-    let (mut old, mut new) = (with_root("").await, Node::clean());
+    let mut old = with_root("").await;
+    let mut new = Node::clean();
     let issue = "ca issue big --csr leaf.csr --profile-name server --request-id 1 --out leaf.pem";
     old.picnic("backup --out before", 0);
     old.picnic(

@@ -136,7 +136,8 @@ async fn renewing_cross_signing_and_revoking_a_ca() {
 
 #[tokio::test]
 async fn an_intermediate_whose_root_is_on_another_server() {
-    let (offline, online) = (with_root("").await, Node::serving("").await);
+    let offline = with_root("").await;
+    let online = Node::serving("").await;
     online.picnic("ca init web --external --algorithm picnic3-l1-ds --subject CN=Web --permit example.com --out web.csr", 0);
     online.write("leaf.csr", offline.read("leaf.csr"));
     online.write("root.pem", offline.read("root.pem"));

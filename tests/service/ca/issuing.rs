@@ -24,7 +24,8 @@ fn the_five_commands_of_the_manual_end_in_a_verified_chain() {
         .unwrap();
     let commands: Vec<_> = block.lines().collect();
     assert_eq!(commands.len(), 5);
-    let (folder, programs) = (tempfile::tempdir().unwrap(), binary("picnic"));
+    let folder = tempfile::tempdir().unwrap();
+    let programs = binary("picnic");
     let programs = std::path::Path::new(programs.get_program())
         .parent()
         .unwrap();
@@ -223,7 +224,8 @@ async fn a_retry_gets_the_same_certificate() {
 #[tokio::test(flavor = "multi_thread")]
 async fn certificates_are_found_across_pages_and_revoked() {
     let node = with_root("").await;
-    let (admin, csr) = (node.admin(), node.read("leaf.csr"));
+    let admin = node.admin();
+    let csr = node.read("leaf.csr");
     let mut serials = Vec::new();
     for round in 0..11 {
         let issue = |n| {
@@ -301,17 +303,16 @@ async fn certificates_are_found_across_pages_and_revoked() {
 #[tokio::test]
 async fn an_issuer_has_only_its_profiles_and_its_own_certificates() {
     let node = with_root("").await;
-    let (admin, issuer) = (node.admin(), node.identity("acme", "issuer", "root").await);
+    let admin = node.admin();
+    let issuer = node.identity("acme", "issuer", "root").await;
     let issue = |profile| Issue::new("root", request("CN=a", &[]), profile);
     assert_fails(
         issuer.issue(issue("intermediate")).await,
         ErrorKind::Refused,
         "PERMISSION_DENIED",
     );
-    let (own, others) = (
-        issuer.issue(issue("client")).await.unwrap(),
-        admin.issue(issue("client")).await.unwrap(),
-    );
+    let own = issuer.issue(issue("client")).await.unwrap();
+    let others = admin.issue(issue("client")).await.unwrap();
     issuer
         .revoke("root", Revoke::Certificate(own.der), None)
         .await
@@ -378,10 +379,8 @@ async fn an_issuer_has_only_its_profiles_and_its_own_certificates() {
 #[tokio::test]
 async fn a_body_is_signed_under_its_own_grant_and_its_issuers_limits() {
     let node = with_root("").await;
-    let (root, builder) = (
-        node.certificate("root.pem"),
-        node.identity("builder", "tbs-signer", "root").await,
-    );
+    let root = node.certificate("root.pem");
+    let builder = node.identity("builder", "tbs-signer", "root").await;
     let body = |issuer: &picnic_x509::Fields, key: SubjectKey, serial: &Serial| {
         let template = Template {
             subject: "CN=Leaf".parse().unwrap(),
@@ -400,10 +399,8 @@ async fn a_body_is_signed_under_its_own_grant_and_its_issuers_limits() {
             .0
             .body
     };
-    let (key, serial) = (
-        || SubjectKey::from(&new_key().public_key()),
-        Serial::generate().unwrap(),
-    );
+    let key = || SubjectKey::from(&new_key().public_key());
+    let serial = Serial::generate().unwrap();
     let good = body(&root, key(), &serial);
     assert_fails(
         node.admin().sign_tbs("root", good.clone()).await,
@@ -424,12 +421,11 @@ async fn a_body_is_signed_under_its_own_grant_and_its_issuers_limits() {
     assert_eq!(node.read("leaf.der"), issued.der);
     node.picnic("cert verify leaf.der --ca root.pem", 0);
 
-    let (mut longer, mut renamed, fresh) = (
-        (*root).clone(),
-        (*root).clone(),
-        Serial::generate().unwrap(),
-    );
-    (longer.not_after, renamed.subject) = (Timestamp::MAX, "CN=Other".parse().unwrap());
+    let mut longer = (*root).clone();
+    let mut renamed = (*root).clone();
+    let fresh = Serial::generate().unwrap();
+    longer.not_after = Timestamp::MAX;
+    renamed.subject = "CN=Other".parse().unwrap();
     for (bad, reason) in [
         (body(&root, key(), &serial), "CERTIFICATE_ALREADY_EXISTS"),
         (

@@ -37,17 +37,13 @@ fn sign(key: &PrivateKey, unsigned: &Unsigned) -> Vec<u8> {
 }
 
 fn request(subject: &str, names: &[&str]) -> Vec<u8> {
-    let (key, names) = (
-        new_key(),
-        names.iter().map(|name| name.parse().unwrap()).collect(),
-    );
-    let (public, extensions) = (
-        key.public_key(),
-        Extensions {
-            names,
-            ..Extensions::default()
-        },
-    );
+    let key = new_key();
+    let names = names.iter().map(|name| name.parse().unwrap()).collect();
+    let public = key.public_key();
+    let extensions = Extensions {
+        names,
+        ..Extensions::default()
+    };
     let algorithm = SignatureAlgorithm::of(&public, None).unwrap();
     sign(
         &key,

@@ -266,10 +266,8 @@ async fn a_ca_that_openssl_ran_under_an_rsa_root_is_taken_over() {
         "ca import old --private-key old.key --cert root.pem --cert old.pem --crl theirs.crl",
         0,
     );
-    let (theirs, ours) = (
-        Crl::read(&node.read("theirs.crl")).unwrap().remove(0),
-        node.crl("old"),
-    );
+    let theirs = Crl::read(&node.read("theirs.crl")).unwrap().remove(0);
+    let ours = node.crl("old");
     assert!(ours.entries == theirs.entries && ours.entries[0].invalid_since.is_some());
     assert_eq!(ours.number, Some(0x1000));
     node.picnic_fails("key import copy old.key", 3, "holds this secret");

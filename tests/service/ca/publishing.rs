@@ -72,7 +72,8 @@ async fn crls_renew_themselves_and_are_served_even_while_sealed() {
 
 #[tokio::test]
 async fn a_root_stays_offline_behind_a_long_lived_crl() {
-    let (offline, online) = (with_root("").await, Node::serving(LISTEN).await);
+    let offline = with_root("").await;
+    let online = Node::serving(LISTEN).await;
     offline.picnic("ca update root --crl-life 365d", 0);
     offline.picnic(
         "ca issue root --csr leaf.csr --profile-name server --out leaf.pem",
@@ -109,7 +110,9 @@ async fn a_root_stays_offline_behind_a_long_lived_crl() {
 /// `loadtest/crl.py` measures how its time and memory grow.
 #[tokio::test]
 async fn a_crl_of_100_000_entries_is_signed_and_delivered() {
-    let (node, key, now) = (Node::serving(LISTEN).await, new_key(), Timestamp::now());
+    let node = Node::serving(LISTEN).await;
+    let key = new_key();
+    let now = Timestamp::now();
     let public = key.public_key();
     let template = Template::of_ca(
         "CN=Old".parse().unwrap(),

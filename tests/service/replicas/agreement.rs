@@ -16,7 +16,8 @@ async fn a_change_holds_everywhere_after_a_second_even_with_every_notification_d
     let node = first_replica("").await;
     node.identity("thief", "signer", "*").await;
     node.admin().create_key("other", FAST).await.unwrap();
-    let (near, (far, _link)) = (node.replica(""), node.distant_replica());
+    let near = node.replica("");
+    let (far, _link) = node.distant_replica();
     let clients = [node.server(), &near, &far].map(|server| {
         (
             node.admin_at(server),
@@ -56,10 +57,8 @@ async fn a_replica_that_is_cut_off_stops_within_five_seconds_and_comes_back_up_t
     let node = first_replica("").await;
     node.identity("thief", "signer", "*").await;
     let (far, link) = node.distant_replica();
-    let (admin, thief) = (
-        node.admin_at(&far),
-        node.client_at("thief.toml", &far.address),
-    );
+    let admin = node.admin_at(&far);
+    let thief = node.client_at("thief.toml", &far.address);
     let signature = admin.sign("k", "").await.unwrap().signature;
 
     link.cut(true);
@@ -109,14 +108,14 @@ async fn a_replica_that_is_cut_off_stops_within_five_seconds_and_comes_back_up_t
 #[tokio::test(flavor = "multi_thread")]
 async fn no_serial_or_crl_number_is_issued_twice_and_each_crl_has_every_revocation() {
     let node = crate::ca::add_root(first_replica("").await);
-    let (near, (far, _link)) = (node.replica(""), node.distant_replica());
-    let (clients, csr) = (
-        [node.server(), &near, &far].map(|server| node.admin_at(server)),
-        node.read("leaf.csr"),
-    );
+    let near = node.replica("");
+    let (far, _link) = node.distant_replica();
+    let clients = [node.server(), &near, &far].map(|server| node.admin_at(server));
+    let csr = node.read("leaf.csr");
     let work = async |index: usize| {
-        let (here, elsewhere, mut seen) =
-            (&clients[index % 3], &clients[(index + 1) % 3], Vec::new());
+        let here = &clients[index % 3];
+        let elsewhere = &clients[(index + 1) % 3];
+        let mut seen = Vec::new();
         for round in 0..5 {
             let request = || Issue::new("root", csr.clone(), "server");
             let shared = here
@@ -177,20 +176,16 @@ async fn clients_find_a_new_replica_as_their_connections_age_and_lose_no_call() 
     }
     let new = node.replica(flags);
     balancer.set_targets(&[&node.server().address, &new.address]);
-    let (before, end) = (
-        node.server().metric("picnic_signatures_total"),
-        std::time::Instant::now() + Duration::from_secs(5),
-    );
+    let before = node.server().metric("picnic_signatures_total");
+    let end = std::time::Instant::now() + Duration::from_secs(5);
     join_all(clients.iter().map(async |client| {
         while std::time::Instant::now() < end {
             client.sign("k", "").await.unwrap();
         }
     }))
     .await;
-    let (old, new) = (
-        node.server().metric("picnic_signatures_total") - before,
-        new.metric("picnic_signatures_total"),
-    );
+    let old = node.server().metric("picnic_signatures_total") - before;
+    let new = new.metric("picnic_signatures_total");
     assert!(
         (0.15..0.85).contains(&(new / (old + new))),
         "{old} and {new}"

@@ -20,19 +20,20 @@ async fn across_restarts_of_the_database_and_of_each_replica_a_retrying_client_l
     let mut replicas = [(); 3].map(|()| node.replica(""));
     let addresses = replicas.each_ref().map(|replica| replica.address.clone());
     let balancer = Proxy::balancing(&addresses.each_ref().map(String::as_str));
-    let (is_done, calls, mut callers) = (
-        Arc::new(AtomicBool::new(false)),
-        Arc::new(AtomicUsize::new(0)),
-        Vec::new(),
-    );
+    let is_done = Arc::new(AtomicBool::new(false));
+    let calls = Arc::new(AtomicUsize::new(0));
+    let mut callers = Vec::new();
     for caller in 0..6 {
         let client = node
             .client_at("data/admin.toml", &balancer.address)
             .with_retry_limit(Duration::from_secs(60));
         client.status().await.unwrap();
-        let (is_done, calls, csr) = (is_done.clone(), calls.clone(), node.read("leaf.csr"));
+        let is_done = is_done.clone();
+        let calls = calls.clone();
+        let csr = node.read("leaf.csr");
         callers.push(tokio::spawn(async move {
-            let (mut digests, mut certificates) = (Vec::new(), 0);
+            let mut digests = Vec::new();
+            let mut certificates = 0;
             for _ in (0..20_000).take_while(|_| !is_done.load(SeqCst)) {
                 digests.push(sha256(client.sign("k", "").await.unwrap().signature));
                 if caller == 0 {
@@ -119,10 +120,8 @@ async fn signing_reads_no_record_and_outlasts_its_lease_while_changes_wait_for_a
 #[tokio::test(flavor = "multi_thread")]
 async fn a_dump_holds_up_no_change_and_a_destroyed_key_leaves_the_table_after_it() {
     let node = first_replica("--min-destruction-delay-seconds 1").await;
-    let (admin, sealed) = (
-        node.admin(),
-        node.sealed_secret("version/k/0000000001").await.unwrap(),
-    );
+    let admin = node.admin();
+    let sealed = node.sealed_secret("version/k/0000000001").await.unwrap();
     let is_on_disk = || crate::node::holds(&node.stored().unwrap(), &sealed);
     let dump = hold(
         &node,

@@ -7,8 +7,10 @@ use crate::node::sha256;
 
 #[tokio::test(flavor = "multi_thread")]
 async fn export_find_and_verify_cover_running_stopped_and_killed_replicas() {
-    let (node, auditor) = (first_replica("").await, Node::with_files());
-    let (mut replicas, mut digests) = ([(); 3].map(|()| node.replica("")), Vec::new());
+    let node = first_replica("").await;
+    let auditor = Node::with_files();
+    let mut replicas = [(); 3].map(|()| node.replica(""));
+    let mut digests = Vec::new();
     for replica in &replicas {
         digests.push(sha256(
             node.admin_at(replica)

@@ -15,7 +15,8 @@ async fn migrate_moves_an_installation_whole_or_not_at_all() {
             .initialized("--audit-segment-bytes 400000")
             .await,
     );
-    let (admin, csr) = (node.admin(), node.read("leaf.csr"));
+    let admin = node.admin();
+    let csr = node.read("leaf.csr");
     node.identity("alice", "signer", "k").await;
     node.write("shares", node.picnicd("seal add-shares", 0));
     for name in ["a-b", "a.b", "aa", "a_b"] {
@@ -52,7 +53,8 @@ async fn migrate_moves_an_installation_whole_or_not_at_all() {
             admin.crl("root").await.unwrap(),
         )
     };
-    let (before, log) = (state(admin).await, node.picnic("audit export", 0));
+    let before = state(admin).await;
+    let log = node.picnic("audit export", 0);
 
     let postgres = Postgres::start();
     let migrate = format!("migrate --database-url {}", postgres.url());
@@ -111,12 +113,10 @@ async fn the_database_is_reached_over_verified_tls_with_a_password_that_is_never
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
     };
-    let (mut node, mut postgres, ca, key) = (
-        Node::with_files(),
-        Postgres::start(),
-        authority("ours"),
-        KeyPair::generate().unwrap(),
-    );
+    let mut node = Node::with_files();
+    let mut postgres = Postgres::start();
+    let ca = authority("ours");
+    let key = KeyPair::generate().unwrap();
     let certificate = CertificateParams::new(["127.0.0.1".to_owned()])
         .unwrap()
         .signed_by(&key, &ca)

@@ -85,7 +85,8 @@ pub fn filter(
     expires_before: Option<SystemTime>,
 ) -> CertificateFilter {
     let mut filter = CertificateFilter::default();
-    (filter.search, filter.expires_before) = (search, expires_before);
+    filter.search = search;
+    filter.expires_before = expires_before;
     filter.state = state.map(|state| match state {
         State::Valid => CertificateState::Valid,
         State::Expired => CertificateState::Expired,

@@ -22,13 +22,11 @@ pub async fn run(context: &Context, command: CaCommand) -> Result<(), Failure> {
         CaCommand::Profile(command) => return profiles::run(context, client, command).await,
         CaCommand::List => return describe::cas(context, &client.list_cas().await?),
         CaCommand::Chain { name, out } => {
-            let (chain, destination) = (
-                client.ca_chain(&name).await?,
-                Destination {
-                    out,
-                    format: Format::Pem,
-                },
-            );
+            let chain = client.ca_chain(&name).await?;
+            let destination = Destination {
+                out,
+                format: Format::Pem,
+            };
             return destination.write(context, Kind::Certificate, &chain, json!({ "ca": name }));
         }
         CaCommand::Revoke {

@@ -69,10 +69,8 @@ impl Client {
         base_url: Option<&str>,
         crl_life: Option<Duration>,
     ) -> Result<Ca, Error> {
-        let (base_url, crl_life) = (
-            base_url.map(Into::into),
-            crl_life.map(crate::requests::duration),
-        );
+        let base_url = base_url.map(Into::into);
+        let crl_life = crl_life.map(crate::requests::duration);
         let request = v1::UpdateCaRequest {
             name: name.into(),
             base_url,

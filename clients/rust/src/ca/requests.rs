@@ -173,7 +173,9 @@ pub struct Issue(pub(super) v1::IssueCertificateRequest);
 impl Issue {
     /// From a PKCS#10 request, under a profile such as `server`.
     pub fn new(ca: &str, csr: impl Into<Bytes>, profile: &str) -> Self {
-        let (ca, csr, profile) = (ca.into(), csr.into(), profile.into());
+        let ca = ca.into();
+        let csr = csr.into();
+        let profile = profile.into();
         Self(v1::IssueCertificateRequest {
             ca,
             csr,

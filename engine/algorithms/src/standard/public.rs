@@ -21,7 +21,8 @@ pub(crate) struct Public {
 
 impl Public {
     pub(crate) fn new(standard: &Standard, raw: &[u8]) -> Result<Self, String> {
-        let (name, expected) = (standard.name, standard.public_key_bytes);
+        let name = standard.name;
+        let expected = standard.public_key_bytes;
         if standard.is_ecdsa() && matches!(raw, [2 | 3, ..]) && raw.len() == expected.div_ceil(2) {
             return Err("the point is compressed; write the key with an uncompressed one".into());
         } else if raw.len() != expected {

@@ -40,7 +40,8 @@ struct Terms {
 impl Network {
     /// No row of `matrix` may be zero.
     pub fn new(matrix: &Matrix) -> Self {
-        let (rows, inputs) = (0..matrix.rows(), 0..matrix.columns());
+        let rows = 0..matrix.rows();
+        let inputs = 0..matrix.columns();
         let mut terms = Terms {
             of_row: rows
                 .clone()
@@ -99,7 +100,8 @@ impl Network {
 impl Terms {
     /// Grows a sum from `signal`, each time by the signal that most of its rows also contain.
     fn best_sum_with(&self, signal: usize) -> Shared {
-        let (mut signals, mut rows) = (vec![signal], self.rows_of[signal].clone());
+        let mut signals = vec![signal];
+        let mut rows = self.rows_of[signal].clone();
         let mut best = Shared::default();
         while signals.len() < LUT_INPUTS {
             let mut counts = vec![0u32; self.rows_of.len()];
@@ -148,7 +150,8 @@ mod tests {
     #[test]
     fn the_network_is_the_matrix_in_fewer_tables() {
         let cipher = LowMc::generate(129, 1, 1).unwrap();
-        let (matrix, network) = (cipher.whitening(), Network::new(cipher.whitening()));
+        let matrix = cipher.whitening();
+        let network = Network::new(cipher.whitening());
 
         // Each signal as the set of inputs that it sums.
         let mut sums: Vec<_> = (0..129)

@@ -8,7 +8,8 @@ use crate::support::{Simulator, builds, exchange, job};
 fn each_bad_job_gets_its_status_and_the_next_job_works() {
     for build in builds() {
         let simulator = Simulator::new(&build, "--seed 3 --stalls 20");
-        let (level, mut transport) = (simulator.spec.level, simulator.transport());
+        let level = simulator.spec.level;
+        let mut transport = simulator.transport();
         let good = job(level, 0x5a);
         let mut run = |job: &[u8]| frame::decode(level, 7, &exchange(&mut transport, level, job));
         let expected = run(&good).unwrap().digests;

@@ -41,7 +41,8 @@ fn the_published_vectors_match() {
         });
         assert!(sign(&card, set(&build, ""), &key, &message) == signed[4 + message.len()..]);
 
-        let (set, vectors) = (set(&build, "-ds"), repaired["vectors"].as_array().unwrap());
+        let set = set(&build, "-ds");
+        let vectors = repaired["vectors"].as_array().unwrap();
         for vector in vectors.iter().filter(|vector| vector["set"] == set.name()) {
             let [key, message, digest] = ["private_key", "message", "signature_sha256"]
                 .map(|field| hex::decode(vector[field].as_str().unwrap()).unwrap());
@@ -65,7 +66,8 @@ fn under_seeded_stalls_jobs_back_to_back_match_the_cpu_in_both_modes() {
             std::thread::scope(|scope| {
                 for set in ["-ds", "", "-ds"].map(|suffix| set(&build, suffix)) {
                     key[0] = set.identifier();
-                    let (card, key) = (&card, key.clone());
+                    let card = &card;
+                    let key = key.clone();
                     scope.spawn(move || {
                         let expected = sign_deterministic(Engine::best(), set, &key, b"m").unwrap();
                         assert!(sign(card, set, &key, b"m") == expected.as_ref(), "{set}");

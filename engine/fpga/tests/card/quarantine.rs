@@ -7,12 +7,12 @@ use picnic_algorithms::{Engine, PrivateKey};
 use picnic_fpga::{Card, FaultKind, Level, OpenError, Settings, Verification};
 use picnic_scheduler::{Device, SignWork};
 
-use crate::support::{PATIENCE, Simulator};
+use crate::support::{Simulator, TIMEOUT};
 
 const SETTINGS: Settings = Settings {
     verification: Verification::Always,
-    timeout: Some(PATIENCE),
-    retry: PATIENCE,
+    timeout: Some(TIMEOUT),
+    retry: TIMEOUT,
 };
 
 fn open(simulator: &Simulator, settings: Settings) -> Result<Arc<Card>, OpenError> {
@@ -157,7 +157,7 @@ fn a_card_returns_after_a_lost_link_but_not_after_a_wrong_result() {
     );
     let start = Instant::now();
     while lost.ready().is_none() {
-        assert!(start.elapsed() < PATIENCE);
+        assert!(start.elapsed() < TIMEOUT);
         std::thread::sleep(Duration::from_millis(10));
     }
     assert_eq!(

@@ -11,7 +11,7 @@ use picnic_scheme::offload::{Accelerator, Job};
 use tempfile::TempDir;
 
 /// Only bounds how long a broken build can hang.
-pub const PATIENCE: Duration = Duration::from_secs(120);
+pub const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// The builds that `PICNIC_TEST_CARDS` names, such as `l1 l5 l1x2`.
 pub fn builds() -> Vec<String> {
@@ -77,7 +77,7 @@ pub struct Counted {
 
 impl Accelerator for Counted {
     fn commit(&self, job: &Job) -> Option<Vec<u8>> {
-        let reply = self.link.run(job, PATIENCE).unwrap();
+        let reply = self.link.run(job, TIMEOUT).unwrap();
         self.cycles.lock().unwrap().push(reply.cycles);
         Some(reply.digests)
     }
@@ -85,7 +85,8 @@ impl Accelerator for Counted {
 
 /// Job 7, whose every secret byte is `fill`.
 pub fn job(level: Level, fill: u8) -> Vec<u8> {
-    let (secret, index) = ([fill; 128], level as usize / 2);
+    let secret = [fill; 128];
+    let index = level as usize / 2;
     let job = Job {
         set: ParameterSet::from_name(level.algorithm().name()).unwrap(),
         salt: &[1; 32],

@@ -73,9 +73,8 @@ fn a_job_crosses_the_nodes() {
 #[test]
 fn what_is_not_our_card_is_named_and_never_written_to() {
     let folder = tempfile::tempdir().unwrap();
-    let (folder, refusal) = (folder.path(), || {
-        open(folder.path()).err().unwrap().to_string()
-    });
+    let folder = folder.path();
+    let refusal = || open(folder).err().unwrap().to_string();
     assert!(refusal().contains("xdma0_c2h_0 is missing"));
     let _pipes = make_pipes(folder);
     assert!(refusal().contains("xdma0_user is missing"));

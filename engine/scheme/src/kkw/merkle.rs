@@ -19,10 +19,8 @@ impl MerkleTree {
         given: impl IntoIterator<Item = (usize, &'a [u8])>,
     ) -> Self {
         let tree = Tree::new(context.params.repetitions);
-        let (digest_bytes, shake) = (
-            context.params.digest_bytes(),
-            context.params.instance.level.shake(),
-        );
+        let digest_bytes = context.params.digest_bytes();
+        let shake = context.params.instance.level.shake();
         let mut digests = vec![0; tree.end() * digest_bytes];
         let mut known = vec![false; tree.end()];
         for (node, digest) in given {

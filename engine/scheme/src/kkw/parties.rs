@@ -116,7 +116,8 @@ impl<L: Lanes, S: Sizes> Parties<L, S> {
                 for (lane, (opened, proof)) in proofs.iter().enumerate() {
                     write_lane(&mut self.commitments[opened.hidden], lane, proof.commitment);
                 }
-                let (mut state, mut digest) = ([L::ZERO; _], [L::ZERO; 8]);
+                let mut state = [L::ZERO; _];
+                let mut digest = [L::ZERO; 8];
                 let mut sponge = Sponge::new(S::SHAKE, &mut state);
                 for commitment in &*self.commitments {
                     sponge.absorb(commitment, S::DIGEST_BYTES);
@@ -138,7 +139,9 @@ impl<L: Lanes, S: Sizes> Parties<L, S> {
         messages: impl Fn(usize, &mut [L; WORDS]),
         out: &mut [Commitment],
     ) {
-        let (mut state, mut digest, mut buffer) = ([L::ZERO; _], [L::ZERO; 8], [L::ZERO; WORDS]);
+        let mut state = [L::ZERO; _];
+        let mut digest = [L::ZERO; 8];
+        let mut buffer = [L::ZERO; WORDS];
         let mut sponge = Sponge::new(S::SHAKE, &mut state);
         swap_bytes(&mut masked_key);
         sponge.absorb(&masked_key, S::BLOCK_BYTES);
@@ -158,7 +161,8 @@ impl<L: Lanes, S: Sizes> Parties<L, S> {
         L::outlined(
             #[inline(always)]
             || {
-                let (mut state, mut children) = ([L::ZERO; _], [L::ZERO; 8]);
+                let mut state = [L::ZERO; _];
+                let mut children = [L::ZERO; 8];
                 for node in (1 << depth) - 1..(2 << depth) - 1 {
                     let mut sponge = Sponge::new(S::SHAKE, &mut state);
                     sponge.absorb_integer(1, 1);
@@ -177,7 +181,8 @@ impl<L: Lanes, S: Sizes> Parties<L, S> {
     /// the flaw of Picnic2 and Picnic3 as specified.
     #[inline(always)]
     fn commit_each<const PREFIX: bool>(&mut self, aux: &[L]) {
-        let (mut state, mut digest) = ([L::ZERO; _], [L::ZERO; 8]);
+        let mut state = [L::ZERO; _];
+        let mut digest = [L::ZERO; 8];
         for party in 0..Self::COUNT {
             let mut sponge = Sponge::new(S::SHAKE, &mut state);
             if PREFIX {

@@ -30,7 +30,8 @@ pub(crate) fn prove(
     executor: &dyn Executor,
 ) -> Result<Committed, Error> {
     let begun = Arc::new(Begun::new(cpu, key, seeds));
-    let (shared, count) = (Arc::clone(&begun), begun.context.params.repetitions);
+    let shared = Arc::clone(&begun);
+    let count = begun.context.params.repetitions;
     let parts = split(executor, count, TASKS_PER_THREAD, move |range| {
         shared.commit(range)
     });
@@ -49,10 +50,8 @@ pub(crate) fn prove_on(
     accelerator: &dyn Accelerator,
 ) -> Result<Committed, Error> {
     let begun = Begun::new(cpu, key, seeds);
-    let (count, width) = (
-        begun.context.params.repetitions,
-        begun.context.params.digest_bytes(),
-    );
+    let count = begun.context.params.repetitions;
+    let width = begun.context.params.digest_bytes();
     let digests = accelerator.commit(&Job {
         set: key.public.parameter_set(),
         salt: &begun.context.salt,
@@ -194,11 +193,9 @@ impl Pending<Vec<u8>> for Committed {
             parents[node]
         }));
 
-        let (begun, shared, opened) = (
-            Arc::clone(&self.begun),
-            Arc::clone(&seeds),
-            layout.opened.clone(),
-        );
+        let begun = Arc::clone(&self.begun);
+        let shared = Arc::clone(&seeds);
+        let opened = layout.opened.clone();
         let parts = split(executor, opened.len(), TASKS_PER_THREAD, move |range| {
             begun.open(&shared, &opened[range])
         });

@@ -22,10 +22,8 @@ impl SeedTree {
         wanted: impl Fn(usize) -> bool,
     ) -> Self {
         let tree = Tree::new(context.params.repetitions);
-        let (seed_bytes, shake) = (
-            context.params.seed_bytes(),
-            context.params.instance.level.shake(),
-        );
+        let seed_bytes = context.params.seed_bytes();
+        let shake = context.params.instance.level.shake();
         let mut seeds = Wiped::new(0, (tree.end() + 1) * seed_bytes);
         let mut known = vec![false; tree.end() + 1];
         for (node, seed) in given {

@@ -76,7 +76,8 @@ impl Tree {
     /// The largest subtrees without a `known` leaf, from left to right (section 7.3.2).
     pub(crate) fn merkle_cover(self, known: &[usize]) -> Vec<usize> {
         let on_path = self.paths(known.iter().map(|&index| self.leaf(index)));
-        let (mut cover, mut stack) = (Vec::new(), vec![0]);
+        let mut cover = Vec::new();
+        let mut stack = vec![0];
         while let Some(node) = stack.pop() {
             if on_path[node] {
                 stack.extend(

@@ -67,11 +67,9 @@ fn replay(
     parsed: &Parsed,
     executor: &dyn Executor,
 ) -> Result<Vec<Commitment>, Error> {
-    let (context, opened, bytes) = (
-        context.clone(),
-        parsed.layout.opened.clone(),
-        parsed.proofs.to_vec(),
-    );
+    let context = context.clone();
+    let opened = parsed.layout.opened.clone();
+    let bytes = parsed.proofs.to_vec();
     let parts = split(executor, opened.len(), TASKS_PER_THREAD, move |range| {
         let proofs = Proof::read_all(context.params, &opened, &bytes)?;
         Work::Replay(&proofs[range])
@@ -87,7 +85,8 @@ fn preprocess(
     parsed: &Parsed,
     executor: &dyn Executor,
 ) -> Result<Vec<Commitment>, Error> {
-    let (params, layout) = (context.params, &parsed.layout);
+    let params = context.params;
+    let layout = &parsed.layout;
     let given = layout
         .seed_nodes
         .iter()

@@ -58,8 +58,8 @@ impl Compared<'_> {
     /// signature, which is the least that this division can cost.
     #[inline(always)]
     fn by_round<L: Lanes, S: Sizes>(&self, executor: &dyn Executor, out: &mut [Commitment]) {
-        let (mut groups, mut tapes) =
-            (Vec::new(), Vec::with_capacity(out.len().div_ceil(L::WIDTH)));
+        let mut groups = Vec::new();
+        let mut tapes = Vec::with_capacity(out.len().div_ceil(L::WIDTH));
         for repetitions in self.repetitions.chunks(L::WIDTH) {
             let mut parties = Parties::<L, S>::new(self.context);
             parties.grow(&|lane| *in_lane(repetitions, lane));
@@ -150,11 +150,10 @@ impl<L: Lanes, S: Sizes> OneRound<L, S> {
 
     #[inline(always)]
     fn compute(&self, tapes: &[Tape<L>], blocks: &mut Blocks<L>) {
-        let (round, sum) = (self.round, Tape::sum::<S>(tapes));
-        let (matrices, masks) = (
-            &Constants::of(S::INSTANCE).rounds[round],
-            round_of::<L, S>(&sum.masks, round),
-        );
+        let round = self.round;
+        let sum = Tape::sum::<S>(tapes);
+        let matrices = &Constants::of(S::INSTANCE).rounds[round];
+        let masks = round_of::<L, S>(&sum.masks, round);
         let mut outputs = super::merged::output_mask::<L, S>(matrices, &sum.masks, round);
         let mut inputs =
             round_of::<L, S>(&splat_words::<L, 16>(self.key.sbox_inputs.words()), round);

@@ -94,7 +94,8 @@ impl<L: Lanes, S: Sizes> Group<'_, L, S> {
                     copy_lane(&mut hidden_tape.masks, &tape.masks, lane);
                     copy_lane(&mut hidden_tape.helpers, &tape.helpers, lane);
                 }
-                let (aux, mut messages) = (self.aux(), [L::ZERO; _]);
+                let aux = self.aux();
+                let mut messages = [L::ZERO; _];
                 broadcast.messages(&hidden_tape, &mut messages);
 
                 self.parties.reveal(openings);
@@ -116,7 +117,8 @@ impl<L: Lanes, S: Sizes> Group<'_, L, S> {
                 self.parties.regrow(proofs);
                 Tape::expand_all(&mut self.tapes, &self.parties);
 
-                let (mut aux, mut messages): (Gates<L>, Gates<L>) = ([L::ZERO; _], [L::ZERO; _]);
+                let mut aux: Gates<L> = [L::ZERO; _];
+                let mut messages: Gates<L> = [L::ZERO; _];
                 let mut masked_key = [L::ZERO; _];
                 for lane in 0..L::WIDTH {
                     let (_, proof) = in_lane(proofs, lane);
@@ -169,7 +171,8 @@ impl<L: Lanes, S: Sizes> Group<'_, L, S> {
         L::outlined(
             #[inline(always)]
             || {
-                let (key, sum) = (&self.context.key, Tape::sum::<S>(&self.tapes));
+                let key = &self.context.key;
+                let sum = Tape::sum::<S>(&self.tapes);
                 let (output, masked_inputs) = simulate::<L, S>(
                     self.constants,
                     &sum,

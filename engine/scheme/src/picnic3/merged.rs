@@ -26,7 +26,8 @@ pub(super) fn fix_last_party<L: Lanes, S: Sizes>(
     L::outlined(
         #[inline(always)]
         || {
-            let (n, words) = (S::BLOCK_BITS, S::GATE_WORDS);
+            let n = S::BLOCK_BITS;
+            let words = S::GATE_WORDS;
             let sum = Tape::sum::<S>(tapes);
             let masks = &sum.masks[..words];
 
@@ -107,9 +108,11 @@ impl<L: Lanes, S: Sizes> Broadcast<L, S> {
     #[inline(always)]
     pub(super) fn new(masked_sbox_inputs: &Gates<L>) -> Self {
         let inputs = &masked_sbox_inputs[..S::GATE_WORDS];
-        let (mut left, mut right) = ([L::ZERO; _], [L::ZERO; _]);
+        let mut left = [L::ZERO; _];
+        let mut right = [L::ZERO; _];
         for index in 0..S::GATE_WORDS {
-            (left[index], right[index]) = (left_inputs(inputs, index), right_inputs(inputs, index));
+            left[index] = left_inputs(inputs, index);
+            right[index] = right_inputs(inputs, index);
         }
         Self {
             left,

@@ -20,7 +20,8 @@ pub(super) fn simulate<L: Lanes, S: Sizes>(
     masked_key: &Block<L>,
     plaintext: &Block<L>,
 ) -> (Block<L>, Gates<L>) {
-    let (n, words) = (S::BLOCK_BITS, S::BLOCK_WORDS);
+    let n = S::BLOCK_BITS;
+    let words = S::BLOCK_WORDS;
     let mut sbox_inputs = [L::ZERO; _];
     let mut state = *plaintext;
     constants
@@ -31,7 +32,8 @@ pub(super) fn simulate<L: Lanes, S: Sizes>(
         let masks = round_of::<L, S>(&sum.masks, number);
         let mut gates = round_of::<L, S>(&sum.helpers, number);
         for (index, gate) in gates[..words].iter_mut().enumerate() {
-            let (left, right) = (left_inputs(&state, index), right_inputs(&state, index));
+            let left = left_inputs(&state, index);
+            let right = right_inputs(&state, index);
             *gate = gate
                 .xor_and(left, right ^ right_inputs(&masks, index))
                 .xor_and(right, left_inputs(&masks, index));

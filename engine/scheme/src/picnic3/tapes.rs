@@ -26,8 +26,10 @@ impl<L: Lanes> Tape<L> {
         L::outlined(
             #[inline(always)]
             move || {
-                let (mut state, mut tape) = ([L::ZERO; _], [L::ZERO; 32]);
-                let (n, tape) = (S::BLOCK_BITS, &mut tape[..(2 * S::GATES).div_ceil(64)]);
+                let mut state = [L::ZERO; _];
+                let mut tape = [L::ZERO; 32];
+                let n = S::BLOCK_BITS;
+                let tape = &mut tape[..(2 * S::GATES).div_ceil(64)];
                 for (party, Self { masks, helpers }) in tapes.iter_mut().enumerate() {
                     parties.tape(party, &mut state, tape);
                     for_each_round!(round => {

@@ -34,7 +34,8 @@ impl<'a> Proof<'a> {
     }
 
     fn read(params: Params, trit: u8, reader: &mut Reader<'a>) -> Result<Self, Error> {
-        let (instance, seed_bytes) = (params.instance, params.instance.level.seed_bytes());
+        let instance = params.instance;
+        let seed_bytes = params.instance.level.seed_bytes();
         Ok(Self {
             commitment: reader.bytes(instance.level.digest_bytes())?,
             unruh: reader.bytes(params.unruh_bytes(hidden_party(trit)))?,

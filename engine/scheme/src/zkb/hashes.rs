@@ -87,8 +87,10 @@ impl<'a, L: Lanes, S: Sizes> Party<'a, L, S> {
             || {
                 let share_bytes = if SHARE { S::BLOCK_BYTES } else { 0 };
                 let len = share_bytes + S::GATE_BYTES;
-                let (mut state, mut tape) = ([L::ZERO; _], [L::ZERO; MAX_OUTPUT]);
-                let (hashed_seed, tape) = (self.hash_seed(2), &mut tape[..len.div_ceil(8)]);
+                let mut state = [L::ZERO; _];
+                let mut tape = [L::ZERO; MAX_OUTPUT];
+                let hashed_seed = self.hash_seed(2);
+                let tape = &mut tape[..len.div_ceil(8)];
                 let mut sponge = Sponge::new(S::SHAKE, &mut state);
                 sponge.absorb(&hashed_seed, S::DIGEST_BYTES);
                 sponge.absorb(salt, SALT);
@@ -100,7 +102,8 @@ impl<'a, L: Lanes, S: Sizes> Party<'a, L, S> {
                 sponge.squeeze(tape);
                 swap_bytes(tape);
 
-                let (mut key, mut gates) = ([L::ZERO; _], [L::ZERO; _]);
+                let mut key = [L::ZERO; _];
+                let mut gates = [L::ZERO; _];
                 if SHARE {
                     bits::copy(&mut key, 0, tape, 0, S::BLOCK_BITS);
                 }
@@ -116,8 +119,9 @@ impl<'a, L: Lanes, S: Sizes> Party<'a, L, S> {
         L::outlined(
             #[inline(always)]
             || {
-                let (hashed_seed, mut state, mut digest) =
-                    (self.hash_seed(4), [L::ZERO; _], [L::ZERO; 8]);
+                let hashed_seed = self.hash_seed(4);
+                let mut state = [L::ZERO; _];
+                let mut digest = [L::ZERO; 8];
                 let mut sponge = Sponge::new(S::SHAKE, &mut state);
                 sponge.absorb_integer(0, 1);
                 sponge.absorb(&hashed_seed, S::DIGEST_BYTES);
@@ -155,8 +159,9 @@ impl<'a, L: Lanes, S: Sizes> Party<'a, L, S> {
             #[inline(always)]
             || {
                 let len = S::SEED_BYTES + S::GATE_BYTES + if SHARE { S::BLOCK_BYTES } else { 0 };
-                let (hashed_seed, mut state, mut output) =
-                    (self.hash_seed(5), [L::ZERO; _], [L::ZERO; MAX_OUTPUT]);
+                let hashed_seed = self.hash_seed(5);
+                let mut state = [L::ZERO; _];
+                let mut output = [L::ZERO; MAX_OUTPUT];
                 let mut sponge = Sponge::new(S::SHAKE, &mut state);
                 sponge.absorb(&hashed_seed, S::DIGEST_BYTES);
                 if SHARE {
@@ -178,7 +183,8 @@ impl<'a, L: Lanes, S: Sizes> Party<'a, L, S> {
 
     #[inline(always)]
     fn hash_seed(&self, prefix: u64) -> LaneDigest<L> {
-        let (mut state, mut digest) = ([L::ZERO; _], [L::ZERO; _]);
+        let mut state = [L::ZERO; _];
+        let mut digest = [L::ZERO; _];
         let mut sponge = Sponge::new(S::SHAKE, &mut state);
         sponge.absorb_integer(prefix, 1);
         sponge.absorb(&self.seed, S::SEED_BYTES);

@@ -104,8 +104,10 @@ fn simulate<L: Lanes, S: Sizes>(begun: &Begun, repetitions: Range<usize>) -> Opt
     circuit.shares[0].takes_constants = L::splat(u64::MAX);
     // Each gate replaces the parties' random bits by their shares of the product.
     let mut gates = [(); 3].map(|()| Strings::<L>::new(S::GATES));
-    let (salt, ciphertext) = (splat_salt(context), splat_block(context.key.ciphertext()));
-    let (secret, mut check) = (splat_block(&begun.key.secret), OutputCheck::NEW);
+    let salt = splat_salt(context);
+    let ciphertext = splat_block(context.key.ciphertext());
+    let secret = splat_block(&begun.key.secret);
+    let mut check = OutputCheck::NEW;
 
     let indices: Vec<_> = part.repetitions.clone().collect();
     for slice in indices.chunks(64 * L::WIDTH) {

@@ -41,7 +41,8 @@ pub(crate) fn verify(
         vec![cpu.run(Replay(&context, &parsed, 0..params.repetitions))]
     } else {
         // Other threads cannot borrow, so they get a copy to read for themselves.
-        let (context, signature) = (context.clone(), signature.to_vec());
+        let context = context.clone();
+        let signature = signature.to_vec();
         let parts = split(
             executor,
             params.repetitions,
@@ -83,7 +84,8 @@ fn replay<L: Lanes, S: Sizes>(
     let mut circuit = Circuit::<L, 2>::new(S::INSTANCE);
     let mut gates = [(); 2].map(|()| Strings::<L>::new(S::GATES));
     let mut given = Strings::<L>::new(S::GATES);
-    let (salt, ciphertext) = (splat_salt(context), splat_bytes(context.key.ciphertext()));
+    let salt = splat_salt(context);
+    let ciphertext = splat_bytes(context.key.ciphertext());
 
     // The lanes of a group must open the same parties, whose tapes and hashes differ in length.
     let mut indices: Vec<_> = repetitions.collect();
@@ -153,7 +155,8 @@ fn replay<L: Lanes, S: Sizes>(
                 party.commit(context, &view, &mut committed);
             }
             for (lane, &index) in group.iter().enumerate() {
-                let (hidden, proof) = (hidden_party(parsed.trits[index]), &parsed.proofs[index]);
+                let hidden = hidden_party(parsed.trits[index]);
+                let proof = &parsed.proofs[index];
                 read_lane(
                     &hidden_output,
                     lane,

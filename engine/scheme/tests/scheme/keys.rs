@@ -24,7 +24,8 @@ fn private_key_error(set: ParameterSet, bytes: &[u8]) -> KeyError {
 fn keys_survive_encoding_at_their_exact_lengths() {
     for set in signing_sets() {
         let key = signing_key(set, 1);
-        let (private, public) = (key.to_bytes(), key.verifying_key().as_bytes());
+        let private = key.to_bytes();
+        let public = key.verifying_key().as_bytes();
         assert_eq!(
             (private.len(), public.len()),
             (set.private_key_bytes(), set.public_key_bytes())
@@ -67,7 +68,8 @@ fn unknown_identifiers_and_those_of_other_sets_are_rejected() {
     let set = ParameterSet::Picnic3L1Ds;
     let (mut private, mut public) = raw_keys(set, 1);
     for identifier in [0, 13, 0x81, 0x86, 0x8a, 0xff] {
-        (private[0], public[0]) = (identifier, identifier);
+        private[0] = identifier;
+        public[0] = identifier;
         assert_eq!(
             VerifyingKey::from_bytes(&public),
             Err(KeyError::UnknownIdentifier(identifier))

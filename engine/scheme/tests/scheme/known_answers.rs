@@ -100,7 +100,8 @@ fn repaired_sets_match_their_vectors_on_every_tier() {
     assert_eq!(vectors.len(), 12);
     for vector in vectors {
         let set = ParameterSet::from_name(text(&vector["set"])).unwrap();
-        let (key, message) = (bytes(&vector["private_key"]), bytes(&vector["message"]));
+        let key = bytes(&vector["private_key"]);
+        let message = bytes(&vector["message"]);
         check(set, &key, &message, text(&vector["signature_sha256"]));
     }
 }

@@ -13,10 +13,8 @@ type Sample = (Kind, Vec<u8>);
 
 static SAMPLES: LazyLock<(Party, [Sample; 3])> = LazyLock::new(|| {
     let key = PrivateKey::from_raw("ed25519".parse().unwrap(), &[7; 32]).unwrap();
-    let (mut template, time) = (
-        ca("CN=Zoë, O=Acme, C=DE", &key),
-        "2026-01-01T00:00:00Z".parse().unwrap(),
-    );
+    let mut template = ca("CN=Zoë, O=Acme, C=DE", &key);
+    let time = "2026-01-01T00:00:00Z".parse().unwrap();
     template.extensions.constraints = constraints("a.org 10.0.0.0/8", "email:a.org");
     template.extensions.names = vec!["uri:spiffe://a.org".parse().unwrap()];
     template.days = 10_000;
@@ -153,7 +151,8 @@ proptest! {
 
     #[test]
     fn no_change_to_a_signed_object_verifies_or_panics(which in 0..3usize, place: prop::sample::Index, change in 1..=255u8) {
-        let (root, mut der) = (&SAMPLES.0.certificate, SAMPLES.1[which].1.clone());
+        let root = &SAMPLES.0.certificate;
+        let mut der = SAMPLES.1[which].1.clone();
         *place.get_mut(&mut der) ^= change;
         let verified = match which {
             0 => Certificate::read(&der).and_then(|read| read[0].verify_issued_by(root)),

@@ -85,7 +85,8 @@ impl Party {
 
     /// As a careless CA would: its own certificate's limits are not looked at.
     fn issues(&self, template: impl FnOnce(&PrivateKey) -> Template) -> Self {
-        let (key, mut own) = (new_key(), (*self.certificate).clone());
+        let key = new_key();
+        let mut own = (*self.certificate).clone();
         own.extensions = Extensions {
             key_id: own.extensions.key_id,
             ..ca("CN=x", &key).extensions
@@ -110,7 +111,8 @@ impl Party {
 
     fn crl(&self, start: Timestamp, revoked: &[&Party]) -> Crl {
         let entries = revoked.iter().map(|party| {
-            let (serial, reason) = (party.certificate.serial.clone(), "superseded".parse()?);
+            let serial = party.certificate.serial.clone();
+            let reason = "superseded".parse()?;
             Ok::<_, Error>(CrlEntry {
                 serial,
                 time: start,

@@ -145,10 +145,8 @@ fn path_lengths_count_all_but_self_issued_cas() {
         })
     });
     let first = root.issues(|key| ca("CN=First", key));
-    let (second, rolled) = (
-        first.issues(|key| ca("CN=Second", key)),
-        first.issues(|key| ca("CN=First", key)),
-    );
+    let second = first.issues(|key| ca("CN=Second", key));
+    let rolled = first.issues(|key| ca("CN=First", key));
     let under = |party: &Party| party.issues(|key| leaf("CN=Leaf", &[], key));
     assert!(verify(&[&under(&rolled), &rolled, &first, &root]).is_ok());
     assert_refused(
@@ -247,10 +245,8 @@ fn nothing_outlives_its_issuer() {
 #[test]
 fn revocation() {
     let [end, middle, root] = &three();
-    let (chain, now) = (
-        [end, middle, root],
-        Timestamp::now() - SignedDuration::from_secs(5),
-    );
+    let chain = [end, middle, root];
+    let now = Timestamp::now() - SignedDuration::from_secs(5);
     let check = |crls: &[Crl]| verify_with(&chain, crls, |_| ());
     assert_eq!(
         check(&[middle.crl(now, &[root])]),

@@ -23,13 +23,12 @@ pub fn parse<T: FromArgMatches>(strict: Command) -> (Option<T>, Vec<String>) {
         }
     })
     .get_matches();
-    let (mut command, mut matches, mut line) =
-        (&strict, &top, vec![OsString::from(strict.get_name())]);
+    let mut command = &strict;
+    let mut matches = &top;
+    let mut line = vec![OsString::from(strict.get_name())];
     while let Some((name, inner)) = matches.subcommand() {
-        (command, matches) = (
-            command.find_subcommand(name).expect("it was matched"),
-            inner,
-        );
+        command = command.find_subcommand(name).expect("it was matched");
+        matches = inner;
         line.push(name.into());
     }
 
@@ -216,7 +215,8 @@ mod tests {
 
         #[test]
         fn every_line_is_a_setting_or_a_problem(name in "workers|Data-Dir|card|[a-z.\\[\\]\"]{1,9}", value in "[0-9]{1,21}|'[ -&]*'|\\PC{0,9}") {
-            let (command, mut problems) = (crate::config::Command::command(), Vec::new());
+            let command = crate::config::Command::command();
+            let mut problems = Vec::new();
             let text = format!("{name} = {value}\r\n");
             let found = interpret(&text, Path::new("a/b.toml"), &command, &mut problems);
             prop_assert_eq!(found.len() + problems.len(), 1);

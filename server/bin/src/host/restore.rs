@@ -23,10 +23,8 @@ pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
     let read = || EncryptedBackup::new(BufReader::new(File::open(file)?));
     let open = || {
         let unopened = read()?;
-        let (created, secret) = (
-            unopened.header.created,
-            seal.secret_or_shares(&unopened.header.slots, &options.shares)?,
-        );
+        let created = unopened.header.created;
+        let secret = seal.secret_or_shares(&unopened.header.slots, &options.shares)?;
         anyhow::Ok((unopened.open(&secret)?, secret, created))
     };
     let (backup, secret, created) = open().with_context(failed)?;

@@ -21,7 +21,8 @@ use crate::config::StoreOptions;
 pub async fn init(options: &StoreOptions, names: &[String], server_url: &str) -> Result<()> {
     let (location, seal) = locate(options)?;
     let directory = &location.directory;
-    let (name, profile) = (directory.path().display(), directory.admin_profile());
+    let name = directory.path().display();
+    let profile = directory.admin_profile();
     if directory::exists(&directory.database())? {
         bail!(
             "{name} already has a store, and init never overwrites; serve it, or choose another --data-dir"

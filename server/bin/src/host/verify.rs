@@ -38,7 +38,8 @@ pub async fn run(options: VerifyOptions) -> Result<()> {
         (path, _) => read_key(path.as_deref().context("pass --public-key")?)?,
     };
 
-    let (mut verifier, mut archived) = (Verifier::new(key), BTreeMap::<String, Head>::new());
+    let mut verifier = Verifier::new(key);
+    let mut archived = BTreeMap::<String, Head>::new();
     if let Some(store) = &store {
         let records = store.read_unverified();
         for chain in records.names::<Anchor>("", "") {
@@ -66,7 +67,8 @@ pub async fn run(options: VerifyOptions) -> Result<()> {
         .transpose()?;
     let mut problems = Vec::new();
     for (name, chain) in &verifier.chains {
-        let (first, last) = (chain.start.sequence + 1, chain.head.sequence);
+        let first = chain.start.sequence + 1;
+        let last = chain.head.sequence;
         say(format!(
             "{name:?}: records {first} to {last}, {} checkpoints, {} records after the last",
             chain.checkpoints, chain.unsigned
@@ -158,7 +160,8 @@ fn read_key(path: &Path) -> Result<AuditPublicKey> {
 }
 
 fn expect_checkpoints(verifier: &mut Verifier, path: &Path) -> Result<()> {
-    let (mut lines, mut found) = (Lines::of_file(path), false);
+    let mut lines = Lines::of_file(path);
+    let mut found = false;
     while lines.advance()? {
         match Line::parse(lines.line()) {
             Some(line) if verifier.is_checkpoint(&line) => {

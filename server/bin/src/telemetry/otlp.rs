@@ -12,7 +12,8 @@ use tonic::transport::{Certificate, ClientTlsConfig, Identity};
 /// their
 /// own, and are dropped when it is full.
 pub fn provider() -> Result<Option<SdkTracerProvider>> {
-    let (endpoint, exporter) = (setting("ENDPOINT"), variable("OTEL_TRACES_EXPORTER"));
+    let endpoint = setting("ENDPOINT");
+    let exporter = variable("OTEL_TRACES_EXPORTER");
     match exporter.map(|name| name.to_ascii_lowercase()).as_deref() {
         _ if is_true(variable("OTEL_SDK_DISABLED")) => return Ok(None),
         Some("none") => return Ok(None),

@@ -57,7 +57,8 @@ pub(super) fn external_crl(crl: &Crl, now: Timestamp) -> Result<Published, ApiEr
         ));
     }
     // Nothing that happens here outdates it.
-    let (number, changes) = (crl.number.unwrap_or(0), u64::MAX);
+    let number = crl.number.unwrap_or(0);
+    let changes = u64::MAX;
     Ok(Published {
         number,
         this_update: crl.this_update,

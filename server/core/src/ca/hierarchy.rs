@@ -16,7 +16,8 @@ pub(super) fn place(
     chain: &[Certificate],
     now: Timestamp,
 ) -> Result<(Option<String>, Credential), ApiError> {
-    let (own, mut parent) = (&chain[0], None);
+    let own = &chain[0];
+    let mut parent = None;
     for other in records
         .names::<Settings>("", "")
         .filter(|&other| other != name.as_str() && !own.is_root())

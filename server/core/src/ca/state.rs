@@ -63,7 +63,8 @@ impl Ca {
             ApiError::new(ErrorReason::CaNotFound, message)
         })?;
         let own = load_credential(records, name)?;
-        let (mut chain, mut is_revoked) = (own.chain.clone(), false);
+        let mut chain = own.chain.clone();
+        let mut is_revoked = false;
         if let Some((parent, certificate)) = settings.parent.as_ref().zip(own.chain.first()) {
             let above = Self::load(records, &KeyName::new(parent)?, now)?;
             is_revoked = above.state == CaState::Revoked

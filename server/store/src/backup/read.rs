@@ -86,7 +86,8 @@ impl<R: BufRead> EncryptedBackup<R> {
     /// Fails if `secret` opens none of its slots, or it is damaged or cut short.
     pub fn open(self, secret: &Secret) -> Result<DecryptedBackup> {
         let (master, lines) = self.lines(secret)?;
-        let (mut rows, mut certificates) = (Vec::new(), 0);
+        let mut rows = Vec::new();
+        let mut certificates = 0;
         for line in lines {
             let Line::Record { name, body, secret } = line? else {
                 certificates += 1;
@@ -119,7 +120,8 @@ impl<R: BufRead> EncryptedBackup<R> {
             Ok(Line::Certificate(row)) => Some(Ok(row)),
             Err(error) => Some(Err(error)),
         });
-        let (mut rows, mut added) = (rows.peekable(), 0);
+        let mut rows = rows.peekable();
+        let mut added = 0;
         while rows.peek().is_some() {
             let group = rows
                 .by_ref()

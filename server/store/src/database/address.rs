@@ -90,9 +90,8 @@ impl fmt::Display for Address {
 /// Fails, with advice that does not quote the URL, if it is malformed or has an unknown parameter.
 pub fn parse(url: &str) -> Result<PgConnectOptions, String> {
     const FORM: &str = "write it as postgres://USER@HOST:PORT/DATABASE?sslmode=verify-full";
-    let (url, is_postgres) = (url.trim(), |scheme: &str| {
-        matches!(&*scheme.to_lowercase(), "postgres" | "postgresql")
-    });
+    let url = url.trim();
+    let is_postgres = |scheme: &str| matches!(&*scheme.to_lowercase(), "postgres" | "postgresql");
     if !url
         .split_once("://")
         .is_some_and(|(scheme, _)| is_postgres(scheme))

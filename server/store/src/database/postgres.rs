@@ -191,8 +191,9 @@ impl Drop for Session {
         if !self.is_in_transaction {
             return self.pool.idle().push(connection);
         }
-        let (pool, permit, answer_timeout) =
-            (self.pool.clone(), self.permit.take(), self.answer_timeout);
+        let pool = self.pool.clone();
+        let permit = self.permit.take();
+        let answer_timeout = self.answer_timeout;
         let roll_back = async move {
             let mut session = Self {
                 pool,

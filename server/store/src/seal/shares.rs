@@ -103,7 +103,8 @@ impl ShareSet {
             if !share_set.shares.is_empty() && share_set.slot != slot {
                 return Err(ShareError::OtherSet(position));
             }
-            (share_set.slot, share_set.threshold) = (slot, threshold);
+            share_set.slot = slot;
+            share_set.threshold = threshold;
             share_set.shares.insert(share[0], share);
         }
         *self = share_set;

@@ -134,7 +134,8 @@ impl Key {
 
     /// Step 2 of signing.
     fn derive(&self, message: &[u8], seeding: Seeding, len: usize) -> Vec<u8> {
-        let (secret, pk) = (self.secret.to_bytes(), self.pk());
+        let secret = self.secret.to_bytes();
+        let pk = self.pk();
         match seeding {
             Seeding::Deterministic => {
                 self.kdf(&[&secret, message, &pk, &le16(self.secret.len())], len)

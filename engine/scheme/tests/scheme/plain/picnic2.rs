@@ -18,7 +18,9 @@ pub fn compute_aux(key: &Key, tapes: &mut [Vec<bool>]) -> (Bits, Vec<bool>) {
     for round in key.cipher.rounds() {
         let mut x = bools(&state);
         for i in (0..3 * key.cipher.sboxes()).step_by(3) {
-            let (a, b, c) = (x[i + 2], x[i + 1], x[i]);
+            let a = x[i + 2];
+            let b = x[i + 1];
+            let c = x[i];
             let [ab, bc, ca] = [a & b, b & c, c & a].map(|product| {
                 let at = n + 2 * aux.len();
                 tapes[63][at + 1] = product ^ parity(&tapes[..63], at + 1);
@@ -51,12 +53,12 @@ pub fn simulate(key: &Key, masked_key: &Bits, tapes: &[Vec<bool>]) -> Vec<Vec<bo
     for round in key.cipher.rounds() {
         let mut x = bools(&state);
         for i in (0..3 * key.cipher.sboxes()).step_by(3) {
-            let (a, b, c) = (i + 2, i + 1, i);
+            let a = i + 2;
+            let b = i + 1;
+            let c = i;
             let [ab, bc, ca] = [(a, b), (b, c), (c, a)].map(|(left, right)| {
-                let (mask, helper) = (
-                    word(n + 2 * broadcast.len()),
-                    word(n + 2 * broadcast.len() + 1),
-                );
+                let mask = word(n + 2 * broadcast.len());
+                let helper = word(n + 2 * broadcast.len() + 1);
                 let shares = (extend(x[left]) & masks[right])
                     ^ (extend(x[right]) & masks[left])
                     ^ helper

@@ -37,7 +37,8 @@ pub fn simulate(key: &Key, masked_key: &Bits, tapes: &[Vec<bool>]) -> Vec<Vec<bo
     let mut messages = vec![Vec::new(); N];
     let mut state = key.cipher.whitening().apply(masked_key) ^ &key.plaintext;
     for (round, constants) in key.cipher.rounds().iter().enumerate() {
-        let (x, masks) = (bools(&state), 2 * n * round);
+        let x = bools(&state);
+        let masks = 2 * n * round;
         let mut and = |left: usize, right: usize, gate: usize| {
             let mut product = x[left] & x[right];
             for (tape, messages) in tapes.iter().zip(&mut messages) {
@@ -51,8 +52,12 @@ pub fn simulate(key: &Key, masked_key: &Bits, tapes: &[Vec<bool>]) -> Vec<Vec<bo
         };
         let mut y = Vec::new();
         for i in (0..n).step_by(3) {
-            let (a, b, c) = (i + 2, i + 1, i);
-            let (ab, bc, ca) = (and(a, b, i), and(b, c, i + 1), and(c, a, i + 2));
+            let a = i + 2;
+            let b = i + 1;
+            let c = i;
+            let ab = and(a, b, i);
+            let bc = and(b, c, i + 1);
+            let ca = and(c, a, i + 2);
             y.extend([x[a] ^ x[b] ^ x[c] ^ ab, x[a] ^ x[b] ^ ca, x[a] ^ bc]);
         }
         state = constants.linear.apply(&Bits::from_fn(n, |bit| y[bit]))
