@@ -133,6 +133,8 @@ impl Object {
         .with(CKA_SUBJECT, [])
         .flags(false, &[CKA_DERIVE, CKA_LOCAL]);
         let identifier = SubjectPublicKeyInfoRef::from_der(&key.public.der)?.algorithm;
+        // `Algorithm` is non-exhaustive, so the lint must report a variant that has no arm.
+        #[deny(clippy::wildcard_enum_match_arm)]
         let set = match key.algorithm {
             Algorithm::MlDsa44 => CKP_ML_DSA_44,
             Algorithm::MlDsa65 => CKP_ML_DSA_65,
@@ -140,7 +142,7 @@ impl Object {
             Algorithm::SlhDsaShake128s => CKP_SLH_DSA_SHAKE_128S,
             Algorithm::SlhDsaShake128f => CKP_SLH_DSA_SHAKE_128F,
             Algorithm::Picnic(set) => set.identifier().into(),
-            _ => {
+            Algorithm::EcdsaP256 | Algorithm::EcdsaP384 | Algorithm::Ed25519 => {
                 return Ok(object.with(
                     CKA_EC_PARAMS,
                     identifier
@@ -149,6 +151,7 @@ impl Object {
                         .to_der()?,
                 ));
             }
+            _ => return Ok(object),
         };
         Ok(object.number(CKA_PARAMETER_SET, set))
     }

@@ -80,15 +80,17 @@ impl Token {
 
     pub fn holds(&self, algorithm: Algorithm) -> bool {
         use Algorithm::*;
-        self.key_type
-            == match algorithm {
-                EcdsaP256 | EcdsaP384 => CKK_EC,
-                Ed25519 => CKK_EC_EDWARDS,
-                MlDsa44 | MlDsa65 | MlDsa87 => CKK_ML_DSA,
-                SlhDsaShake128s | SlhDsaShake128f => CKK_SLH_DSA,
-                Picnic(_) => CKK_VENDOR_DEFINED,
-                _ => return false,
-            }
+        // `Algorithm` is non-exhaustive, so the lint must report a variant that has no arm.
+        #[deny(clippy::wildcard_enum_match_arm)]
+        let key_type = match algorithm {
+            EcdsaP256 | EcdsaP384 => CKK_EC,
+            Ed25519 => CKK_EC_EDWARDS,
+            MlDsa44 | MlDsa65 | MlDsa87 => CKK_ML_DSA,
+            SlhDsaShake128s | SlhDsaShake128f => CKK_SLH_DSA,
+            Picnic(_) => CKK_VENDOR_DEFINED,
+            _ => return false,
+        };
+        self.key_type == key_type
     }
 
     pub fn slot_info(&self) -> CK_SLOT_INFO {

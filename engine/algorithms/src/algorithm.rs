@@ -105,12 +105,12 @@ impl Algorithm {
     /// The work of one signature on a short message, in Keccak permutations or their worth in
     /// time. An estimate for scheduling, which may change.
     pub fn cost(self) -> u64 {
-        self.fact(picnic_cost, |standard| standard.costs.0)
+        self.fact(ParameterSet::cost, |standard| standard.costs.0)
     }
 
     /// As [`Algorithm::cost`], for a verification.
     pub fn verification_cost(self) -> u64 {
-        self.fact(picnic_cost, |standard| standard.costs.1)
+        self.fact(ParameterSet::cost, |standard| standard.costs.1)
     }
 
     pub(crate) fn family(self) -> Family {
@@ -126,23 +126,6 @@ impl Algorithm {
             Family::Picnic(set) => picnic(set),
             Family::Standard(facts) => standard(facts),
         }
-    }
-}
-
-fn picnic_cost(set: ParameterSet) -> u64 {
-    use ParameterSet::*;
-    match set {
-        Picnic3L1Ds | Picnic3L1 => 17_400,
-        Picnic3L3Ds | Picnic3L3 => 39_800,
-        Picnic3L5Ds | Picnic3L5 => 61_200,
-        PicnicL1Fs | PicnicL1Full => 3_300,
-        PicnicL3Fs | PicnicL3Full | PicnicL1Ur => 6_500,
-        PicnicL5Fs | PicnicL5Full | PicnicL3Ur => 12_000,
-        PicnicL5Ur => 19_500,
-        Picnic2L1 => 120_000,
-        Picnic2L3 => 280_000,
-        // picnic2-l5, the costliest.
-        _ => 500_000,
     }
 }
 

@@ -53,7 +53,13 @@ impl Prehash {
         match algorithm {
             Algorithm::EcdsaP256 => Self::Sha256,
             Algorithm::EcdsaP384 => Self::Sha384,
-            _ => Self::Sha512,
+            Algorithm::Picnic(_)
+            | Algorithm::MlDsa44
+            | Algorithm::MlDsa65
+            | Algorithm::MlDsa87
+            | Algorithm::SlhDsaShake128s
+            | Algorithm::SlhDsaShake128f
+            | Algorithm::Ed25519 => Self::Sha512,
         }
     }
 

@@ -132,6 +132,23 @@ impl ParameterSet {
         8 * self.level().seed_bytes() as u32
     }
 
+    /// Estimates the work of one signature, in Keccak permutations. Not a stable interface.
+    #[doc(hidden)]
+    pub fn cost(self) -> u64 {
+        match self {
+            Self::Picnic3L1Ds | Self::Picnic3L1 => 17_400,
+            Self::Picnic3L3Ds | Self::Picnic3L3 => 39_800,
+            Self::Picnic3L5Ds | Self::Picnic3L5 => 61_200,
+            Self::PicnicL1Fs | Self::PicnicL1Full => 3_300,
+            Self::PicnicL3Fs | Self::PicnicL3Full | Self::PicnicL1Ur => 6_500,
+            Self::PicnicL5Fs | Self::PicnicL5Full | Self::PicnicL3Ur => 12_000,
+            Self::PicnicL5Ur => 19_500,
+            Self::Picnic2L1 => 120_000,
+            Self::Picnic2L3 => 280_000,
+            Self::Picnic2L5 => 500_000,
+        }
+    }
+
     /// The length of a raw public key.
     pub fn public_key_bytes(self) -> usize {
         1 + 2 * self.instance().block_bytes()

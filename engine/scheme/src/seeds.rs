@@ -50,7 +50,7 @@ impl Derivation {
         }
     }
 
-    /// Room for the function's output.
+    /// Allocates the function's output.
     pub(crate) fn output(&self, set: ParameterSet) -> Wiped<u8> {
         match self {
             #[cfg(feature = "hazmat")]

@@ -55,7 +55,9 @@ impl Tier {
             Self::Avx512 => avx512::detected(),
             #[cfg(not(target_arch = "x86_64"))]
             Self::Avx2 | Self::Avx512 => false,
-            _ => true,
+            Self::Portable => true,
+            #[cfg(feature = "wide-portable")]
+            Self::Portable4 | Self::Portable8 => true,
         }
     }
 
@@ -145,7 +147,9 @@ impl Cpu {
             Tier::Portable4 => enter::<crate::portable::Portable<4>, K>(kernel),
             #[cfg(feature = "wide-portable")]
             Tier::Portable8 => enter::<crate::portable::Portable<8>, K>(kernel),
-            _ => enter::<Scalar, K>(kernel),
+            Tier::Portable => enter::<Scalar, K>(kernel),
+            #[cfg(not(target_arch = "x86_64"))]
+            Tier::Avx2 | Tier::Avx512 => unreachable!("a `Cpu` has only a tier that is available"),
         }
     }
 

@@ -72,21 +72,31 @@ impl SignatureAlgorithm {
     pub fn of(key: &PublicKey, prehash: Option<Prehash>) -> Result<Self> {
         let algorithm = key.algorithm();
         let is_repaired = algorithm.name().ends_with("-ds");
-        let oid = match (algorithm, prehash) {
-            (Algorithm::EcdsaP256 | Algorithm::EcdsaP384, _) => {
+        // `Algorithm` is non-exhaustive, so the lint must report a variant that has no arm.
+        #[deny(clippy::wildcard_enum_match_arm)]
+        let oid = match algorithm {
+            Algorithm::EcdsaP256 | Algorithm::EcdsaP384 => {
                 let wanted = prehash.unwrap_or(Prehash::usual_for(algorithm));
                 HASHES
                     .iter()
                     .find(|row| row.0 == wanted)
                     .map(|row| row.2[1])
             }
-            (Algorithm::Picnic(_), None) => Some(if is_repaired { PICNIC_DS } else { PICNIC }),
-            (Algorithm::Picnic(_), Some(Prehash::Sha512)) => Some(if is_repaired {
-                PICNIC_DS_SHA512
-            } else {
-                PICNIC_SHA512
-            }),
-            (_, None) => Some(SubjectKey::from(key).0.algorithm.oid),
+            Algorithm::Picnic(_) => match (prehash, is_repaired) {
+                (None, true) => Some(PICNIC_DS),
+                (None, false) => Some(PICNIC),
+                (Some(Prehash::Sha512), true) => Some(PICNIC_DS_SHA512),
+                (Some(Prehash::Sha512), false) => Some(PICNIC_SHA512),
+                (Some(_), _) => None,
+            },
+            Algorithm::MlDsa44
+            | Algorithm::MlDsa65
+            | Algorithm::MlDsa87
+            | Algorithm::SlhDsaShake128s
+            | Algorithm::SlhDsaShake128f
+            | Algorithm::Ed25519 => prehash
+                .is_none()
+                .then(|| SubjectKey::from(key).0.algorithm.oid),
             _ => None,
         };
         let oid = oid.ok_or_else(|| {

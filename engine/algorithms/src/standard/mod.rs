@@ -5,8 +5,9 @@ mod public;
 
 use aws_lc_rs::digest;
 use aws_lc_rs::signature::{
-    EcdsaCurve, EcdsaSignatureFormat, EcdsaSigningAlgorithm, ML_DSA_44_SIGNING, ML_DSA_65_SIGNING,
-    ML_DSA_87_SIGNING, PqdsaSigningAlgorithm,
+    EcdsaCurve, EcdsaSignatureFormat, EcdsaSigningAlgorithm, ML_DSA_44, ML_DSA_44_SIGNING,
+    ML_DSA_65, ML_DSA_65_SIGNING, ML_DSA_87, ML_DSA_87_SIGNING, PqdsaSigningAlgorithm,
+    PqdsaVerificationAlgorithm,
 };
 use const_oid::db::{fips204, fips205, rfc5912, rfc8410};
 use spki::der::asn1::AnyRef;
@@ -34,7 +35,10 @@ pub(crate) struct Standard {
 
 #[derive(Clone, Copy)]
 enum Scheme {
-    MlDsa(&'static PqdsaSigningAlgorithm),
+    MlDsa(
+        &'static PqdsaSigningAlgorithm,
+        &'static PqdsaVerificationAlgorithm,
+    ),
     SlhDsaSmall,
     SlhDsaFast,
     /// With the hash of a key that signs messages.
@@ -52,7 +56,7 @@ pub(crate) static STANDARDS: [Standard; 8] = [
         security_bits: (128, 64),
         costs: (1_500, 400),
         oid: fips204::ID_ML_DSA_44,
-        scheme: Scheme::MlDsa(&ML_DSA_44_SIGNING),
+        scheme: Scheme::MlDsa(&ML_DSA_44_SIGNING, &ML_DSA_44),
     },
     Standard {
         algorithm: Algorithm::MlDsa65,
@@ -63,7 +67,7 @@ pub(crate) static STANDARDS: [Standard; 8] = [
         security_bits: (192, 96),
         costs: (2_300, 600),
         oid: fips204::ID_ML_DSA_65,
-        scheme: Scheme::MlDsa(&ML_DSA_65_SIGNING),
+        scheme: Scheme::MlDsa(&ML_DSA_65_SIGNING, &ML_DSA_65),
     },
     Standard {
         algorithm: Algorithm::MlDsa87,
@@ -74,7 +78,7 @@ pub(crate) static STANDARDS: [Standard; 8] = [
         security_bits: (256, 128),
         costs: (3_000, 900),
         oid: fips204::ID_ML_DSA_87,
-        scheme: Scheme::MlDsa(&ML_DSA_87_SIGNING),
+        scheme: Scheme::MlDsa(&ML_DSA_87_SIGNING, &ML_DSA_87),
     },
     Standard {
         algorithm: Algorithm::SlhDsaShake128s,
@@ -141,10 +145,12 @@ impl Standard {
                 oid: rfc5912::ID_EC_PUBLIC_KEY,
                 parameters: Some(AnyRef::from(&self.oid)),
             },
-            _ => AlgorithmIdentifierRef {
-                oid: self.oid,
-                parameters: None,
-            },
+            Scheme::MlDsa(..) | Scheme::SlhDsaSmall | Scheme::SlhDsaFast | Scheme::Ed25519 => {
+                AlgorithmIdentifierRef {
+                    oid: self.oid,
+                    parameters: None,
+                }
+            }
         }
     }
 

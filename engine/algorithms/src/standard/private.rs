@@ -3,8 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
+use aws_lc_rs::digest;
 use aws_lc_rs::encoding::{AsBigEndian, AsDer, AsRawBytes};
-use aws_lc_rs::signature::{EcdsaKeyPair, Ed25519KeyPair, KeyPair, PqdsaKeyPair};
+use aws_lc_rs::signature::{EcdsaCurve, EcdsaKeyPair, Ed25519KeyPair, KeyPair, PqdsaKeyPair};
 use picnic_simd::Cpu;
 use slh_dsa::{Shake128f, Shake128s};
 use spki::der::asn1::{AnyRef, OctetStringRef};
@@ -15,6 +16,7 @@ use super::{Public, Scheme, Standard, ecdsa, ecdsa_digest};
 use crate::Error;
 
 type Secret = Zeroizing<Vec<u8>>;
+type SlhDsaSigner = fn(&[u8], &[u8]) -> Result<Option<Vec<u8>>, Error>;
 
 /// FIPS 205's `n`. A private key is `SK.seed ‖ SK.prf ‖ PK.seed ‖ PK.root`, each this long.
 const SLH_DSA_FIELD: usize = 16;
@@ -28,9 +30,9 @@ pub(crate) struct Private {
 
 enum Pair {
     MlDsa(PqdsaKeyPair),
-    /// Its key is the raw bytes.
-    SlhDsa,
-    Ecdsa(EcdsaKeyPair),
+    /// The signing function of its parameter set, which takes the raw key.
+    SlhDsa(SlhDsaSigner),
+    Ecdsa(EcdsaKeyPair, EcdsaCurve, &'static digest::Algorithm),
     Ed25519(Ed25519KeyPair),
 }
 
@@ -52,18 +54,22 @@ impl Private {
 
     /// An SLH-DSA key's root takes too long to check here; a wrong one fails every signature.
     pub(crate) fn from_raw(standard: &'static Standard, raw: &[u8]) -> Result<Self, Error> {
-        let is_usual = raw.len() == standard.private_key_bytes;
+        // Only ML-DSA has a second form of another length.
+        let is_expanded = raw.len() != standard.private_key_bytes;
+        if is_expanded && !matches!(standard.scheme, Scheme::MlDsa(..)) {
+            return Err(invalid(standard));
+        }
         let read = || match standard.scheme {
-            Scheme::MlDsa(set) if !is_usual => PqdsaKeyPair::from_raw_private_key(set, raw)
+            Scheme::MlDsa(set, _) if is_expanded => PqdsaKeyPair::from_raw_private_key(set, raw)
                 .ok()
                 .map(Pair::MlDsa),
-            _ if !is_usual => None,
-            Scheme::MlDsa(set) => PqdsaKeyPair::from_seed(set, raw).ok().map(Pair::MlDsa),
-            Scheme::SlhDsaSmall | Scheme::SlhDsaFast => Some(Pair::SlhDsa),
+            Scheme::MlDsa(set, _) => PqdsaKeyPair::from_seed(set, raw).ok().map(Pair::MlDsa),
+            Scheme::SlhDsaSmall => Some(Pair::SlhDsa(sign_slh_dsa::<Shake128s>)),
+            Scheme::SlhDsaFast => Some(Pair::SlhDsa(sign_slh_dsa::<Shake128f>)),
             Scheme::Ecdsa(curve, hash) => {
                 EcdsaKeyPair::from_private_key_der(ecdsa(curve, hash), &bare_sec1(raw).ok()?)
                     .ok()
-                    .map(Pair::Ecdsa)
+                    .map(|pair| Pair::Ecdsa(pair, curve, hash))
             }
             Scheme::Ed25519 => Ed25519KeyPair::from_seed_unchecked(raw)
                 .ok()
@@ -72,8 +78,8 @@ impl Private {
         let pair = Cpu::scrubbed(read).ok_or_else(|| invalid(standard))?;
         let public = match &pair {
             Pair::MlDsa(pair) => pair.public_key().as_ref(),
-            Pair::SlhDsa => &raw[2 * SLH_DSA_FIELD..],
-            Pair::Ecdsa(pair) => pair.public_key().as_ref(),
+            Pair::SlhDsa(_) => &raw[2 * SLH_DSA_FIELD..],
+            Pair::Ecdsa(pair, ..) => pair.public_key().as_ref(),
             Pair::Ed25519(pair) => pair.public_key().as_ref(),
         };
         let public = Public::new(standard, public).map_err(Error::Key)?;
@@ -93,7 +99,7 @@ impl Private {
     ) -> Result<Self, Error> {
         let copy = |bytes: &[u8]| Secret::new(bytes.to_vec());
         let raw = Cpu::scrubbed(|| match standard.scheme {
-            Scheme::MlDsa(set) => {
+            Scheme::MlDsa(set, _) => {
                 let pair = PqdsaKeyPair::from_pkcs8(set, der).ok()?;
                 match pair.seed() {
                     Ok(seed) => Some(copy(seed.as_ref())),
@@ -124,8 +130,8 @@ impl Private {
     pub(crate) fn inner_der(&self) -> Option<Secret> {
         let (raw, pair) = &*self.secret;
         let tag = match pair {
-            Pair::SlhDsa => return Some(raw.clone()),
-            Pair::Ecdsa(pair) => {
+            Pair::SlhDsa(_) => return Some(raw.clone()),
+            Pair::Ecdsa(pair, ..) => {
                 return Some(pair.private_key().as_der().ok()?.as_ref().to_vec().into());
             }
             // RFC 9881's choice of a seed. The other is the expanded key.
@@ -150,23 +156,22 @@ impl Private {
 
     fn sign_unchecked(&self, input: &[u8]) -> Result<Option<Vec<u8>>, Error> {
         let (raw, pair) = &*self.secret;
-        Ok(match (pair, self.standard.scheme) {
-            (Pair::MlDsa(pair), _) => {
+        Ok(match pair {
+            Pair::MlDsa(pair) => {
                 let mut signature = vec![0; self.standard.max_signature_bytes];
                 pair.sign(input, &mut signature).ok().map(|_| signature)
             }
-            (Pair::Ecdsa(pair), Scheme::Ecdsa(curve, hash)) => {
+            Pair::Ecdsa(pair, curve, hash) => {
                 let digest =
                     ecdsa_digest(hash, input, self.public.is_prehashed).ok_or_else(|| {
                         Error::Key("this key signs SHA-256, SHA-384 or SHA-512 digests".to_owned())
                     })?;
-                let pair = pair.with_algorithm(ecdsa(curve, digest.algorithm())).ok();
+                let pair = pair.with_algorithm(ecdsa(*curve, digest.algorithm())).ok();
                 pair.and_then(|pair| pair.sign_digest(&digest).ok())
                     .map(|made| made.as_ref().into())
             }
-            (Pair::Ed25519(pair), _) => pair.try_sign(input).ok().map(|made| made.as_ref().into()),
-            (_, Scheme::SlhDsaSmall) => sign_slh_dsa::<Shake128s>(raw, input)?,
-            _ => sign_slh_dsa::<Shake128f>(raw, input)?,
+            Pair::Ed25519(pair) => pair.try_sign(input).ok().map(|made| made.as_ref().into()),
+            Pair::SlhDsa(sign) => sign(raw, input)?,
         })
     }
 }
@@ -193,7 +198,7 @@ fn bare_sec1(scalar: &[u8]) -> spki::der::Result<Secret> {
     Ok(AnyRef::new(Tag::Sequence, &fields)?.to_der()?.into())
 }
 
-/// The root that the seeds of a raw SLH-DSA key give. Nothing for anything else.
+/// Computes the root from the seeds of a raw SLH-DSA key. Returns `None` for any other key.
 fn slh_dsa_root(standard: &Standard, raw: &[u8]) -> Option<Vec<u8>> {
     let ([seed, prf, public_seed, _], []) = raw.as_chunks::<SLH_DSA_FIELD>() else {
         return None;
@@ -205,7 +210,7 @@ fn slh_dsa_root(standard: &Standard, raw: &[u8]) -> Option<Vec<u8>> {
     Cpu::scrubbed(|| match standard.scheme {
         Scheme::SlhDsaSmall => Some(root::<Shake128s>(seed, prf, public_seed)),
         Scheme::SlhDsaFast => Some(root::<Shake128f>(seed, prf, public_seed)),
-        _ => None,
+        Scheme::MlDsa(..) | Scheme::Ecdsa(..) | Scheme::Ed25519 => None,
     })
 }
 

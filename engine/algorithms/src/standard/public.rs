@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use aws_lc_rs::signature::{
-    ED25519, ML_DSA_44, ML_DSA_65, ML_DSA_87, ParsedPublicKey, UnparsedPublicKey,
-    VerificationAlgorithm,
-};
+use aws_lc_rs::signature::{ED25519, ParsedPublicKey, UnparsedPublicKey, VerificationAlgorithm};
 use slh_dsa::{Shake128f, Shake128s};
 
 use super::{Scheme, Standard, ecdsa, ecdsa_digest};
@@ -59,11 +56,7 @@ impl Public {
                 });
             }
             Scheme::Ed25519 => &ED25519,
-            Scheme::MlDsa(_) => match self.algorithm {
-                Algorithm::MlDsa44 => &ML_DSA_44,
-                Algorithm::MlDsa65 => &ML_DSA_65,
-                _ => &ML_DSA_87,
-            },
+            Scheme::MlDsa(_, verification) => verification,
         };
         key(algorithm).verify(input, signature).is_ok()
     }
