@@ -1,5 +1,7 @@
 //! Rust bindings of the `picnic.v1` gRPC API. They gain fields as the API does, so programs that
 //! want a stable interface use `picnic-client`.
+//!
+//! It depends on no other crate of the project.
 
 mod codec;
 

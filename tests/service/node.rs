@@ -137,7 +137,7 @@ impl Node {
         self.postgres.as_ref().unwrap()
     }
 
-    /// Every byte of the records, or nothing if there is no store.
+    /// Every byte of the records, or `None` if there is no store.
     pub fn stored(&self) -> Option<Vec<u8>> {
         match &self.postgres {
             Some(postgres) => postgres.table_file("records"),

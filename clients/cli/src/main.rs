@@ -1,4 +1,7 @@
 //! The `picnic` command.
+//!
+//! It reaches the server only through `picnic-client`, and uses the engine's crates for work on
+//! files.
 
 mod algorithms;
 mod arguments;

@@ -91,7 +91,10 @@ impl Download {
         }
     }
 
-    /// The next piece, or nothing at the end. The client's timeout applies to each.
+    /// Returns the next piece, or `None` at the end. The client's timeout applies to each piece.
+    ///
+    /// # Errors
+    /// Fails if the stream breaks off or times out.
     pub async fn next(&mut self) -> Result<Option<Vec<u8>>, Error> {
         self.client
             .call(async { self.pieces.try_next().await.map(Response::new) })
@@ -107,6 +110,9 @@ impl std::fmt::Debug for Download {
 
 impl Client {
     /// Describes the server, even while it is sealed.
+    ///
+    /// # Errors
+    /// Fails for the [reasons that every call shares](crate#errors).
     pub async fn status(&self) -> Result<Status, Error> {
         let reply = rpc!(self.admin.get_status, Repeatable, v1::GetStatusRequest {}).await?;
         let v1::GetStatusResponse {
@@ -128,11 +134,17 @@ impl Client {
     }
 
     /// Has the server wipe its keys from memory.
+    ///
+    /// # Errors
+    /// Fails for the [reasons that every call shares](crate#errors).
     pub async fn seal(&self) -> Result<SealState, Error> {
         SealState::new(rpc!(self.admin.seal, Once, v1::SealRequest {}).await?.seal)
     }
 
     /// Hands the server shares, which add up over calls. With none, it uses its key file or token.
+    ///
+    /// # Errors
+    /// Fails if a share is wrong, or the key file or token does not open the store.
     pub async fn unseal(&self, shares: &[&str]) -> Result<SealState, Error> {
         let request = v1::UnsealRequest {
             shares: shares.iter().map(|&share| share.to_owned()).collect(),
@@ -141,6 +153,9 @@ impl Client {
     }
 
     /// Describes the server's FPGA cards.
+    ///
+    /// # Errors
+    /// Fails for the [reasons that every call shares](crate#errors).
     pub async fn list_devices(&self) -> Result<Vec<Device>, Error> {
         let reply = rpc!(
             self.admin.list_devices,
@@ -151,7 +166,10 @@ impl Client {
         Ok(reply.devices.into_iter().map(Device::new).collect())
     }
 
-    /// An encrypted copy of the store, for `picnicd restore`.
+    /// Downloads an encrypted copy of the store, for `picnicd restore`.
+    ///
+    /// # Errors
+    /// Fails for the [reasons that every call shares](crate#errors).
     pub async fn backup(&self) -> Result<Download, Error> {
         let replies = self
             .call(self.admin().create_backup(v1::CreateBackupRequest {}))
@@ -159,7 +177,10 @@ impl Client {
         Ok(Download::new(self, replies, |reply| reply.data))
     }
 
-    /// Has the audit log signed as far as it goes. The result is one line, to keep elsewhere.
+    /// Has the server sign its audit log. The result is one line, to keep elsewhere.
+    ///
+    /// # Errors
+    /// Fails for the [reasons that every call shares](crate#errors).
     pub async fn audit_checkpoint(&self) -> Result<String, Error> {
         let request = v1::CreateAuditCheckpointRequest {};
         Ok(
@@ -169,7 +190,10 @@ impl Client {
         )
     }
 
-    /// The audit records that match, as JSON Lines.
+    /// Downloads the audit records that match, as JSON Lines.
+    ///
+    /// # Errors
+    /// Fails if the filter is malformed.
     pub async fn read_audit_log(&self, filter: AuditFilter) -> Result<Download, Error> {
         let request = v1::ReadAuditLogRequest {
             signature_sha256: filter.signature_sha256.unwrap_or_default(),

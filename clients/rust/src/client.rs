@@ -43,8 +43,11 @@ pub struct Client {
 }
 
 impl Client {
-    /// A client for a `dev` server at `http://HOST:PORT`, or `HOST:PORT`. It connects on the first
-    /// call, and again after a lost connection.
+    /// Returns a client for a `dev` server at `http://HOST:PORT`, or `HOST:PORT`. It connects on
+    /// the first call, and again after a lost connection.
+    ///
+    /// # Errors
+    /// Fails if the address is malformed.
     ///
     /// # Panics
     /// Outside a tokio runtime.
@@ -52,7 +55,10 @@ impl Client {
         Self::connect(server, None)
     }
 
-    /// As [`Client::new`], for the server of a profile, over mutual TLS.
+    /// Returns a client for the server of a client profile, over mutual TLS.
+    ///
+    /// # Errors
+    /// Fails if the profile's address, certificates or key cannot be used.
     pub fn from_profile(profile: &Profile) -> Result<Self, Error> {
         Self::connect(profile.server(), Some(profile))
     }
@@ -127,7 +133,7 @@ impl Client {
         }
     }
 
-    /// For the PKCS#11 module, whose many clients must all wait for a server that one has reached.
+    /// Shares with `other` whether the server has ever answered. For the PKCS#11 module only.
     #[doc(hidden)]
     #[must_use]
     pub fn sharing_answers(self, has_been_answered: Arc<AtomicBool>) -> Self {
@@ -138,6 +144,10 @@ impl Client {
     }
 
     /// Signs a message.
+    ///
+    /// # Errors
+    /// Fails if the key is missing, not enabled or a CA's, or the message is too long or of the
+    /// wrong kind.
     pub async fn sign(
         &self,
         key: impl Into<KeyRef>,
@@ -149,7 +159,11 @@ impl Client {
             .map(Signed::new)
     }
 
-    /// Checks a signature. A wrong one is an error of kind [`ErrorKind::InvalidSignature`].
+    /// Checks a signature.
+    ///
+    /// # Errors
+    /// Fails with [`ErrorKind::InvalidSignature`] if it is wrong, and with another kind if the key
+    /// cannot be used.
     pub async fn verify(
         &self,
         signer: impl Into<Signatory>,
@@ -163,6 +177,9 @@ impl Client {
     }
 
     /// Signs each `(key, message)` in one call. The results are in the order of the items.
+    ///
+    /// # Errors
+    /// Fails if the batch is over a limit. Each item can fail alone, as [`Client::sign`] does.
     pub async fn sign_batch(
         &self,
         items: impl IntoIterator<Item = (impl Into<KeyRef>, impl Into<Bytes>)>,
@@ -187,8 +204,11 @@ impl Client {
         .await
     }
 
-    /// Checks each `(signer, message, signature)` in one call. The first item that does not verify is
-    /// the error.
+    /// Checks each `(signer, message, signature)` in one call.
+    ///
+    /// # Errors
+    /// Fails with the error of the first item that does not verify, or if the batch is over a
+    /// limit.
     pub async fn verify_batch(
         &self,
         items: impl IntoIterator<Item = (impl Into<Signatory>, impl Into<Bytes>, impl Into<Bytes>)>,
@@ -199,8 +219,11 @@ impl Client {
             .collect()
     }
 
-    /// As [`Client::verify_batch`], with a result for each item, in order. Each must be looked at:
-    /// the call succeeds even if every signature is wrong.
+    /// Checks a batch, and returns a result for each item, in order. Look at each: the call
+    /// succeeds even if every signature is wrong.
+    ///
+    /// # Errors
+    /// Fails if the batch is over a limit.
     pub async fn verify_each(
         &self,
         items: impl IntoIterator<Item = (impl Into<Signatory>, impl Into<Bytes>, impl Into<Bytes>)>,
@@ -228,7 +251,10 @@ impl Client {
         .await
     }
 
-    /// A key's public half.
+    /// Returns the public key of a key or of one of its versions.
+    ///
+    /// # Errors
+    /// Fails if there is no such key or version.
     pub async fn public_key(&self, key: impl Into<KeyRef>) -> Result<PublicKey, Error> {
         let KeyRef { name, version, .. } = key.into();
         let request = v1::GetPublicKeyRequest {
@@ -240,7 +266,10 @@ impl Client {
             .map(PublicKey::new)
     }
 
-    /// The server's algorithms and limits.
+    /// Returns the server's algorithms and limits.
+    ///
+    /// # Errors
+    /// Fails for the [reasons that every call shares](crate#errors).
     pub async fn capabilities(&self) -> Result<Capabilities, Error> {
         let request = v1::ListAlgorithmsRequest {};
         Capabilities::new(rpc!(self.signer.list_algorithms, Repeatable, request).await?)

@@ -86,7 +86,7 @@ pub struct RateLimit {
 }
 
 impl RateLimit {
-    /// A burst of zero means a second's worth.
+    /// Returns a rate limit. A burst of zero means one second's worth of calls.
     pub fn new(per_second: u32, burst: u32) -> Self {
         Self { per_second, burst }
     }
@@ -94,6 +94,9 @@ impl RateLimit {
 
 impl Client {
     /// Adds a caller, with a certificate that lasts `days`. Its private key is made here.
+    ///
+    /// # Errors
+    /// Fails if the name is malformed or has ever been used, or a grant is malformed.
     pub async fn create_identity(
         &self,
         name: &str,
@@ -111,6 +114,9 @@ impl Client {
     }
 
     /// Adds a caller whose certificate comes from another CA that the server trusts.
+    ///
+    /// # Errors
+    /// Fails if the name is malformed or has ever been used, or a grant is malformed.
     pub async fn create_external_identity(
         &self,
         name: &str,
@@ -123,7 +129,10 @@ impl Client {
         )
     }
 
-    /// Makes a caller another profile. Its earlier ones last until they expire.
+    /// Makes another client profile for an identity. Its earlier ones last until they expire.
+    ///
+    /// # Errors
+    /// Fails if the identity is missing or revoked.
     pub async fn renew_identity(
         &self,
         name: &str,
@@ -143,6 +152,9 @@ impl Client {
     }
 
     /// Describes one caller.
+    ///
+    /// # Errors
+    /// Fails if there is no such identity.
     pub async fn get_identity(&self, name: &str) -> Result<Identity, Error> {
         let request = v1::GetIdentityRequest { name: name.into() };
         Identity::new(
@@ -153,6 +165,9 @@ impl Client {
     }
 
     /// Describes every caller, in the order of their names.
+    ///
+    /// # Errors
+    /// Fails for the [reasons that every call shares](crate#errors).
     pub async fn list_identities(&self) -> Result<Vec<Identity>, Error> {
         let pages = self.all_pages(|page_token| async move {
             let request = v1::ListIdentitiesRequest {
@@ -172,6 +187,9 @@ impl Client {
     }
 
     /// Shuts a caller out for good, on its open connections too.
+    ///
+    /// # Errors
+    /// Fails if there is no such identity.
     pub async fn revoke_identity(&self, name: &str) -> Result<Identity, Error> {
         let request = v1::RevokeIdentityRequest { name: name.into() };
         Identity::new(
@@ -182,6 +200,9 @@ impl Client {
     }
 
     /// Gives a caller a role.
+    ///
+    /// # Errors
+    /// Fails if the identity is missing or revoked, or the grant is malformed.
     pub async fn add_grant(&self, name: &str, grant: &Grant) -> Result<Identity, Error> {
         let request = v1::AddGrantRequest {
             name: name.into(),
@@ -195,6 +216,9 @@ impl Client {
     }
 
     /// Takes back a grant, exactly as it was given.
+    ///
+    /// # Errors
+    /// Fails if the identity is missing or revoked, or has no such grant.
     pub async fn remove_grant(&self, name: &str, grant: &Grant) -> Result<Identity, Error> {
         let request = v1::RemoveGrantRequest {
             name: name.into(),
@@ -204,6 +228,9 @@ impl Client {
     }
 
     /// Limits how fast a caller may call, or returns it to the server's default.
+    ///
+    /// # Errors
+    /// Fails if the identity is missing or revoked.
     pub async fn set_rate_limit(
         &self,
         name: &str,

@@ -131,7 +131,7 @@ impl KeyState {
         }
     }
 
-    /// Such as `destruction-scheduled`.
+    /// Returns the state's name, such as `destruction-scheduled`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Enabled => "enabled",
@@ -151,7 +151,7 @@ pub struct KeyOptions {
 }
 
 impl KeyOptions {
-    /// Whether its private key may ever be exported.
+    /// Sets whether its private key may ever be exported.
     #[must_use]
     pub fn exportable(self, exportable: bool) -> Self {
         Self { exportable, ..self }
@@ -167,12 +167,18 @@ impl KeyOptions {
 
 impl Client {
     /// Has the server generate a key that signs messages.
+    ///
+    /// # Errors
+    /// Fails if the name is taken or malformed, or the algorithm is unknown or leaks its key.
     pub async fn create_key(&self, name: &str, algorithm: &str) -> Result<Key, Error> {
         self.create_key_with(name, algorithm, None, KeyOptions::default())
             .await
     }
 
     /// Has the server generate a key. With a `prehash` such as `sha512`, it signs digests.
+    ///
+    /// # Errors
+    /// Fails as [`Client::create_key`] does, or if the prehash or a label is not allowed.
     pub async fn create_key_with(
         &self,
         name: &str,
@@ -191,17 +197,26 @@ impl Client {
     }
 
     /// Describes one key.
+    ///
+    /// # Errors
+    /// Fails if there is no such key.
     pub async fn get_key(&self, name: &str) -> Result<Key, Error> {
         let request = v1::GetKeyRequest { name: name.into() };
         Key::new(rpc!(self.keys.get_key, Repeatable, request).await?.key)
     }
 
     /// Describes every key that the caller may see, in the order of their names.
+    ///
+    /// # Errors
+    /// Fails for the [reasons that every call shares](crate#errors).
     pub async fn list_keys(&self) -> Result<Vec<Key>, Error> {
         self.find_keys("", &[]).await
     }
 
-    /// As [`Client::list_keys`], for those with a prefix and all of some labels.
+    /// Describes the keys whose names have a prefix, and that have all of some labels.
+    ///
+    /// # Errors
+    /// Fails for the [reasons that every call shares](crate#errors).
     pub async fn find_keys(
         &self,
         prefix: &str,
@@ -222,6 +237,9 @@ impl Client {
     }
 
     /// Describes a key's versions, oldest first.
+    ///
+    /// # Errors
+    /// Fails if there is no such key.
     pub async fn list_key_versions(&self, name: &str) -> Result<Vec<KeyVersion>, Error> {
         let pages = self.all_pages(|page_token| async move {
             let request = v1::ListKeyVersionsRequest {
@@ -237,6 +255,9 @@ impl Client {
     }
 
     /// Sets and removes labels, and leaves the others.
+    ///
+    /// # Errors
+    /// Fails if there is no such key, or a label is malformed or over a limit.
     pub async fn update_key_labels(
         &self,
         name: &str,
@@ -257,11 +278,17 @@ impl Client {
     }
 
     /// Generates another version, and makes it the primary.
+    ///
+    /// # Errors
+    /// Fails if there is no such key.
     pub async fn rotate_key(&self, name: &str) -> Result<Key, Error> {
         self.rotate(name, false).await
     }
 
     /// Generates another version, and leaves the primary.
+    ///
+    /// # Errors
+    /// Fails if there is no such key.
     pub async fn add_key_version(&self, name: &str) -> Result<Key, Error> {
         self.rotate(name, true).await
     }
@@ -275,6 +302,9 @@ impl Client {
     }
 
     /// Chooses the version that calls use when they name none.
+    ///
+    /// # Errors
+    /// Fails if the version is missing, disabled or destroyed.
     pub async fn set_primary_version(&self, name: &str, key_version: u32) -> Result<Key, Error> {
         let request = v1::SetPrimaryVersionRequest {
             name: name.into(),
@@ -288,6 +318,9 @@ impl Client {
     }
 
     /// Undoes [`Client::disable_key`].
+    ///
+    /// # Errors
+    /// Fails if the key or version is missing, destroyed or about to be.
     pub async fn enable_key(&self, key: impl Into<KeyRef>) -> Result<Key, Error> {
         let KeyRef {
             name,
@@ -306,6 +339,9 @@ impl Client {
     }
 
     /// Stops a key or a version from signing, verifying and being exported.
+    ///
+    /// # Errors
+    /// Fails if the key or version is missing or destroyed.
     pub async fn disable_key(&self, key: impl Into<KeyRef>) -> Result<Key, Error> {
         let KeyRef {
             name,
@@ -325,6 +361,9 @@ impl Client {
 
     /// Disables a key or a version now, and destroys it after `delay`, or else after 30 days. A
     /// plain name means every version.
+    ///
+    /// # Errors
+    /// Fails if the key or version is missing or destroyed, or the delay is out of range.
     pub async fn schedule_key_destruction(
         &self,
         key: impl Into<KeyRef>,
@@ -349,6 +388,9 @@ impl Client {
     }
 
     /// Stops a destruction. The key or version stays disabled.
+    ///
+    /// # Errors
+    /// Fails if the key or version is missing or already destroyed.
     pub async fn cancel_key_destruction(&self, key: impl Into<KeyRef>) -> Result<Key, Error> {
         let KeyRef {
             name,
@@ -363,7 +405,10 @@ impl Client {
         )
     }
 
-    /// The PEM text of the key to which imports are wrapped.
+    /// Returns the public key to which imports are wrapped, in PEM.
+    ///
+    /// # Errors
+    /// Fails for the [reasons that every call shares](crate#errors).
     pub async fn wrapping_key(&self) -> Result<String, Error> {
         Ok(rpc!(
             self.keys.get_wrapping_key,
@@ -375,6 +420,10 @@ impl Client {
     }
 
     /// Stores a wrapped private key as a new key.
+    ///
+    /// # Errors
+    /// Fails if the name is taken, the wrapped key is damaged or for another server, or its secret
+    /// is in use there.
     pub async fn import_key(
         &self,
         name: &str,
@@ -385,6 +434,10 @@ impl Client {
     }
 
     /// Stores a wrapped private key as another version of a key, and leaves the primary.
+    ///
+    /// # Errors
+    /// Fails if the wrapped key cannot be imported, or has other terms or another algorithm than
+    /// the key.
     pub async fn import_key_version(
         &self,
         name: &str,
@@ -413,8 +466,12 @@ impl Client {
         Key::new(rpc!(self.keys.import_key, Once, request).await?.key)
     }
 
-    /// One version of an exportable key, wrapped to `wrapping_key`. `exportable` says whether the
-    /// recipient may export it in turn.
+    /// Returns one version of an exportable key, wrapped to `wrapping_key`. `exportable` says
+    /// whether the recipient may export it in turn.
+    ///
+    /// # Errors
+    /// Fails if the version is missing, not enabled or not exportable, or the wrapping key is
+    /// malformed.
     pub async fn export_key(
         &self,
         key: impl Into<KeyRef>,

@@ -1,5 +1,7 @@
 //! A client for the picnicd signing service. It needs a tokio runtime.
 //!
+//! Of the project's crates it depends only on `picnic-proto` and `picnic-formats`.
+//!
 //! ```no_run
 //! # #[tokio::main(flavor = "current_thread")]
 //! # async fn main() -> Result<(), picnic_client::Error> {
@@ -10,6 +12,11 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! # Errors
+//! Every call can fail because the server is unreachable, sealed or overloaded, because the
+//! deadline passes, or because the caller is unknown or has no grant for it. Each method lists
+//! only the failures beyond these. [`Error::kind`] tells them apart.
 
 mod admin;
 mod ca;

@@ -25,7 +25,7 @@ pub struct Profile {
 }
 
 impl Profile {
-    /// From an `https://` address and three PEM texts.
+    /// Builds a client profile from an `https://` address and three PEM texts.
     pub fn new(server: impl Into<String>, ca: String, certificate: String, key: String) -> Self {
         Self {
             server: server.into(),
@@ -36,6 +36,9 @@ impl Profile {
     }
 
     /// Reads a profile, and any files that it names, which are relative to its folder.
+    ///
+    /// # Errors
+    /// Fails if a file cannot be read or is malformed.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         if path.to_string_lossy().contains("-----BEGIN") {

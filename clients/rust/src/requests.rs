@@ -13,7 +13,7 @@ pub struct KeyRef {
 }
 
 impl KeyRef {
-    /// One version of a key; zero is the same as the plain name.
+    /// Names one version of a key. Zero means the primary, as the plain name does.
     pub fn version(name: impl Into<String>, version: u32) -> Self {
         Self {
             name: name.into(),
@@ -22,7 +22,7 @@ impl KeyRef {
         }
     }
 
-    /// For a key with a prehash: what is signed or verified under it is a digest.
+    /// Marks the input as a digest, for a key with a prehash.
     #[must_use]
     pub fn prehashed(self) -> Self {
         Self {
@@ -68,7 +68,7 @@ impl Signatory {
         }
     }
 
-    /// For a key with a prehash: what is verified under it is a digest.
+    /// Marks the input as a digest, for a key with a prehash.
     #[must_use]
     pub fn prehashed(self) -> Self {
         Self {
@@ -89,7 +89,7 @@ impl Signatory {
         }
     }
 
-    /// Whether to accept an algorithm under which anyone who has seen one signature can forge.
+    /// Sets whether to accept an algorithm under which anyone who has seen one signature can forge.
     #[must_use]
     pub fn allow_insecure(self, allow_insecure: bool) -> Self {
         Self {

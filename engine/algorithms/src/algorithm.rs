@@ -57,7 +57,10 @@ impl Algorithm {
         self.fact(ParameterSet::leaks_key, |_| false)
     }
 
-    /// Fails, with the reason, if the algorithm [is insecure](Algorithm::is_insecure).
+    /// Checks that the algorithm is safe to rely on.
+    ///
+    /// # Errors
+    /// Fails, with the reason, if it [is insecure](Algorithm::is_insecure).
     pub fn require_secure(self) -> Result<(), InsecureAlgorithm> {
         if self.is_insecure() {
             Err(InsecureAlgorithm(self))

@@ -18,14 +18,17 @@ pub enum Problem {
     Several,
 }
 
-/// For picnicd. Not a stable interface.
+/// Encodes bytes as a PEM block. Not a stable interface.
 pub fn encode(label: &str, contents: &[u8]) -> String {
     let config = pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF);
     pem::encode_config(&pem::Pem::new(label, contents), config)
 }
 
-/// The contents of the file's one block with `label`, or the whole file if it is not text.
-/// For picnicd. Not a stable interface.
+/// Returns the contents of the file's one block with `label`, or the whole file if it is not text.
+/// Not a stable interface.
+///
+/// # Errors
+/// Fails if the text has no such block, more than one, or a damaged one.
 pub fn decode(file: &[u8], label: &str) -> Result<Zeroizing<Vec<u8>>, Problem> {
     if file.len() > MAX_KEY_FILE_BYTES {
         return Err(Problem::TooLarge);
@@ -48,8 +51,10 @@ pub fn decode(file: &[u8], label: &str) -> Result<Zeroizing<Vec<u8>>, Problem> {
 /// A label, cut to a length that an error can show, and the contents.
 pub type Block = (String, Zeroizing<Vec<u8>>);
 
-/// The file's blocks, of which there is at least one, or nothing if it is not text. For picnicd.
-/// Not a stable interface.
+/// Returns the file's PEM blocks, or `None` if it is not text. Not a stable interface.
+///
+/// # Errors
+/// Fails if the text has no block, or a damaged one.
 pub fn blocks(file: &[u8]) -> Result<Option<Vec<Block>>, Problem> {
     let is_text =
         |c: char| c != char::REPLACEMENT_CHARACTER && (!c.is_control() || c.is_whitespace());

@@ -16,7 +16,10 @@ impl Engine {
         Self(picnic_scheme::Engine::best().clone())
     }
 
-    /// An engine for `tier`, if this CPU has it.
+    /// Returns an engine for `tier`.
+    ///
+    /// # Errors
+    /// Fails if this CPU lacks the tier.
     pub fn new(tier: Tier) -> Result<Self, TierError> {
         picnic_scheme::Engine::new(tier).map(Self)
     }
@@ -27,12 +30,19 @@ impl Engine {
     }
 
     /// Runs the known-answer test of every Picnic set that signs, ahead of its first signature.
+    ///
+    /// # Errors
+    /// Fails if a set does not give the known answer.
     pub fn self_test(&self) -> Result<(), Error> {
         let mut signing = ParameterSet::all().filter(|set| !set.leaks_key());
         Ok(signing.try_for_each(|set| self.0.self_test(set))?)
     }
 
     /// Signs with fresh randomness, except under Ed25519, which uses none.
+    ///
+    /// # Errors
+    /// Fails if the random source fails, the algorithm has failed its self-test, or the check of
+    /// the new signature fails. A prehashed ECDSA key also refuses input that is not a digest.
     pub fn sign(&self, key: &PrivateKey, message: &[u8]) -> Result<Vec<u8>, Error> {
         match &key.0 {
             Private::Picnic(key) => Ok(self.0.sign(key, message)?.into()),
@@ -40,7 +50,10 @@ impl Engine {
         }
     }
 
-    /// As [`Engine::sign`], for picnicd's FPGA driver. Not a stable interface.
+    /// Signs through an accelerator, for picnicd's FPGA driver. Not a stable interface.
+    ///
+    /// # Errors
+    /// Fails as [`Engine::sign`] does, or if the accelerator fails.
     #[doc(hidden)]
     pub fn sign_on(
         &self,
@@ -60,6 +73,9 @@ impl Engine {
     }
 
     /// Signs each `(key, message)`. An item that fails, fails alone.
+    ///
+    /// # Errors
+    /// An item fails as [`Engine::sign`] does.
     pub fn sign_batch(
         &self,
         items: &[(&PrivateKey, &[u8])],

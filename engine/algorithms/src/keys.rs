@@ -20,6 +20,9 @@ pub(crate) enum Private {
 
 impl PrivateKey {
     /// Makes a key from the operating system's random source.
+    ///
+    /// # Errors
+    /// Fails if the algorithm leaks its key, or the random source fails.
     pub fn generate(algorithm: Algorithm) -> Result<Self, Error> {
         Ok(Self(match algorithm.family() {
             Family::Picnic(set) => Private::Picnic(SigningKey::generate(set)?),
@@ -28,6 +31,9 @@ impl PrivateKey {
     }
 
     /// Reads the output of [`PrivateKey::to_raw`].
+    ///
+    /// # Errors
+    /// Fails if the bytes are not a key of `algorithm`, or the algorithm leaks its key.
     pub fn from_raw(algorithm: Algorithm, bytes: &[u8]) -> Result<Self, Error> {
         let expected = match algorithm.family() {
             Family::Picnic(set) => set,
@@ -58,6 +64,9 @@ impl PrivateKey {
 
     /// Reads an unencrypted PKCS#8 or SEC 1 file in PEM or DER form, or a raw Picnic key, as
     /// [`PublicKey::decode`] reads its files.
+    ///
+    /// # Errors
+    /// Fails if the file is malformed or encrypted, or its algorithm does not sign here.
     pub fn decode(bytes: &[u8]) -> Result<Self, PrivateKeyError> {
         private_key_file::decode(bytes)
     }
@@ -127,16 +136,26 @@ impl PublicKey {
     ///
     /// PEM may have any line endings, a byte order mark, UTF-16 encoding and text around it. With
     /// `algorithm`, the key must be one of that algorithm. Without, a raw key must be Picnic's.
+    ///
+    /// # Errors
+    /// Fails if the file holds no public key of a known algorithm, or holds one of another
+    /// algorithm than the one given.
     pub fn decode(bytes: &[u8], algorithm: Option<Algorithm>) -> Result<Self, DecodeError> {
         key_file::decode(bytes, algorithm)
     }
 
     /// Reads the output of [`PublicKey::to_der`], and nothing else.
+    ///
+    /// # Errors
+    /// Fails if the bytes are not a `SubjectPublicKeyInfo` of a known algorithm.
     pub fn from_der(der: &[u8]) -> Result<Self, DecodeError> {
         key_info::decode(der, None)
     }
 
     /// Reads the output of [`PublicKey::to_raw`].
+    ///
+    /// # Errors
+    /// Fails if the bytes are not a key of `algorithm`.
     pub fn from_raw(algorithm: Algorithm, bytes: &[u8]) -> Result<Self, DecodeError> {
         key_file::decode_raw(bytes, Some(algorithm))
     }
@@ -159,7 +178,7 @@ impl PublicKey {
         key_file::pem(&self.to_der())
     }
 
-    /// As [`PrivateKey::prehashed`].
+    /// Returns the same key for inputs that are digests. See [`PrivateKey::prehashed`].
     #[must_use]
     pub fn prehashed(mut self) -> Self {
         if let Public::Standard(key) = &mut self.0 {

@@ -1,5 +1,7 @@
 //! One [`Algorithm`] type over picnicd's signature schemes, and the file formats of their keys.
 //!
+//! It does no I/O. Of the project's crates it depends only on `picnic-scheme` and `picnic-simd`.
+//!
 //! ```
 //! use picnic_algorithms::{Engine, PrivateKey, PublicKey};
 //!

@@ -77,7 +77,10 @@ impl Prehash {
         format!("{NOTE} {self}\n{}", key.to_pem())
     }
 
-    /// The hash that a file from [`Prehash::annotate`] names, if it names one.
+    /// Returns the hash that a file from [`Prehash::annotate`] names, or `None` if it names none.
+    ///
+    /// # Errors
+    /// Fails if the file names a hash that is unknown.
     pub fn of_key_file(file: &[u8]) -> Result<Option<Self>, UnknownPrehash> {
         let text = armor::text(file);
         let mut lines = text

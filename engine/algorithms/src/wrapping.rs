@@ -64,7 +64,7 @@ pub struct KeyTerms {
 }
 
 impl KeyTerms {
-    /// Terms with these fields.
+    /// Returns the terms of a key that any caller with a grant may sign with.
     pub fn new(prehash: Option<Prehash>, exportable: bool) -> Self {
         Self {
             prehash,
@@ -79,6 +79,9 @@ pub struct WrappingKey(<XWing as Kem>::PublicKey);
 
 impl WrappingKey {
     /// Reads the output of [`WrappingKey::to_pem`], or the bytes in it.
+    ///
+    /// # Errors
+    /// Fails if the file holds no X-Wing public key.
     pub fn decode(file: &[u8]) -> Result<Self, WrapError> {
         let refuse = |cause: &dyn fmt::Display| WrapError::NotWrappingKey(cause.to_string());
         let bytes = armor::decode(file, WRAPPING_LABEL).map_err(|problem| refuse(&problem))?;
@@ -98,6 +101,9 @@ impl WrappingKey {
     }
 
     /// Encrypts `key` into a `PICNIC WRAPPED KEY` block.
+    ///
+    /// # Errors
+    /// Fails if HPKE refuses the wrapping key.
     ///
     /// # Panics
     /// If the operating system's random source fails.
@@ -142,13 +148,16 @@ pub struct UnwrappingKey {
 
 impl UnwrappingKey {
     /// Makes a key from the operating system's random source.
+    ///
+    /// # Errors
+    /// Fails if the random source does.
     pub fn generate() -> Result<Self, WrapError> {
         let mut seed = Zeroizing::new([0; 32]);
         getrandom::fill(&mut *seed).map_err(|error| WrapError::Randomness(error.to_string()))?;
         Ok(Self::derive(&seed))
     }
 
-    /// The key that a secret, random `seed` always gives.
+    /// Derives a key from a secret, random `seed`. The same seed always gives the same key.
     pub fn derive(seed: &[u8; 32]) -> Self {
         let (private, public) = Cpu::scrubbed(|| XWing::derive_keypair(seed));
         Self {
@@ -170,7 +179,11 @@ impl UnwrappingKey {
                 .contains(WRAPPED_LABEL)
     }
 
-    /// Reads the output of [`WrappingKey::wrap`], or the bytes in it.
+    /// Decrypts the output of [`WrappingKey::wrap`], or the bytes in it.
+    ///
+    /// # Errors
+    /// Fails if the file is damaged, was wrapped to another key, has a later format, or holds no
+    /// key that can sign.
     pub fn open(&self, file: &[u8]) -> Result<(PrivateKey, KeyTerms), WrapError> {
         let bytes = armor::decode(file, WRAPPED_LABEL)
             .map_err(|problem| WrapError::NotWrapped(problem.to_string()))?;

@@ -76,7 +76,10 @@ struct Tested {
 }
 
 impl Card {
-    /// Fails unless the card is the one described, and passes its known-answer job.
+    /// Opens a card and tests it.
+    ///
+    /// # Errors
+    /// Fails if the card is not the one described, or fails its known-answer job.
     pub fn open(
         spec: CardSpec,
         engine: Engine,
@@ -111,7 +114,7 @@ impl Card {
         lock(&self.state).report.clone()
     }
 
-    /// Gives nothing for a failure that is not the card's.
+    /// Returns `None` for a failure that is not the card's.
     fn sign_checked(&self, tested: &Tested, work: &SignWork) -> Result<Option<Vec<u8>>, Fault> {
         let by_default = (TIMEOUT_IN_SELF_TESTS * tested.elapsed).max(MIN_TIMEOUT);
         let attempt = Attempt::new(&tested.link, self.settings.timeout.unwrap_or(by_default));

@@ -64,7 +64,10 @@ pub fn encode(level: Level, id: u32, job: &Job) -> Wiped<u8> {
     bytes
 }
 
-/// Checks the reply to job `id`.
+/// Checks and decodes the reply to job `id`.
+///
+/// # Errors
+/// Fails if the reply is corrupt, answers another job, or reports a fault.
 pub fn decode(level: Level, id: u32, bytes: &[u8]) -> Result<Reply, Fault> {
     let corrupt = |detail: &str| Err(FaultKind::Corrupt.because(detail));
     if bytes.len() != reply_bytes(level) {

@@ -1,6 +1,8 @@
 //! The driver of the FPGA signing card. Internal to picnicd.
 //!
 //! A [`Card`] decides whether to trust a [`Link`], which runs [`frame`]s over a [`Transport`].
+//!
+//! It depends on the scheduler and the crates below that, and on nothing of the server.
 
 mod card;
 mod fault;

@@ -43,6 +43,9 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Link {
     /// Brings up the card, which must be of `level`.
+    ///
+    /// # Errors
+    /// Fails if the device is not a card of this level, or does not respond.
     pub fn open(transport: Transport, level: Level) -> Result<Self, OpenError> {
         let Transport {
             mut control,
@@ -94,7 +97,11 @@ impl Link {
         thread.map(drop).map_err(OpenError::Threads)
     }
 
-    /// Runs a job. It fails once the card has spent `timeout` on any one job, this or an earlier.
+    /// Runs one job, and returns its reply.
+    ///
+    /// # Errors
+    /// Fails if the link has ended, a reply is corrupt, or the card has spent `timeout` on this job
+    /// or an earlier one.
     pub fn run(&self, job: &Job, timeout: Duration) -> Result<Reply, Fault> {
         let (sender, reply) = mpsc::channel();
         self.shared.with_open(|open| {
@@ -128,7 +135,10 @@ impl Link {
         self.shared.end(fault);
     }
 
-    /// The fault that ended the link, if one has.
+    /// Checks that the link still works.
+    ///
+    /// # Errors
+    /// Fails with the fault that ended it.
     pub fn check(&self) -> Result<(), Fault> {
         self.shared.with_open(|_| ())
     }

@@ -26,6 +26,9 @@ pub enum Location {
 
 impl CardSpec {
     /// Opens the card's nodes, or starts its simulator.
+    ///
+    /// # Errors
+    /// Fails if a node cannot be opened, or the simulator cannot be started.
     pub fn connect(&self) -> Result<Transport, OpenError> {
         match &self.location {
             Location::Xdma(prefix) => xdma::open(prefix),

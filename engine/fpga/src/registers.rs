@@ -21,6 +21,9 @@ const RESET_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Checks what the card is, clears it, and returns its number of engines. Nothing is written to a
 /// device that is not ours.
+///
+/// # Errors
+/// Fails if the device is not a card of the expected kind, or does not respond.
 pub fn bring_up(control: &mut dyn Control, expected: Level) -> Result<u32, OpenError> {
     match (
         control.read(ID)?,

@@ -15,7 +15,7 @@ pub struct Bits {
 }
 
 impl Bits {
-    /// `len` zeros.
+    /// Returns `len` zero bits.
     pub fn zero(len: usize) -> Self {
         Self {
             words: vec![0; len.div_ceil(64)].into(),
@@ -23,7 +23,7 @@ impl Bits {
         }
     }
 
-    /// `len` bits, each from its index.
+    /// Builds `len` bits by calling a function with each index.
     pub fn from_fn(len: usize, mut bit: impl FnMut(usize) -> bool) -> Self {
         let mut bits = Self::zero(len);
         for index in 0..len {
@@ -32,7 +32,10 @@ impl Bits {
         bits
     }
 
-    /// Reads `len` bits from just enough bytes, whose unused bits are zero.
+    /// Reads `len` bits from the fewest bytes that hold them.
+    ///
+    /// # Errors
+    /// Fails if there are too few or too many bytes, or an unused bit of the last is set.
     pub fn from_bytes(len: usize, bytes: &[u8]) -> Result<Self, Error> {
         let expected = len.div_ceil(8);
         if bytes.len() != expected {

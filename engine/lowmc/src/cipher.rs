@@ -25,6 +25,9 @@ pub struct Round {
 
 impl LowMc {
     /// Generates the standard constants. The time grows with `rounds · block_bits³`.
+    ///
+    /// # Errors
+    /// Fails if there is no round or no S-box, or the S-boxes need more bits than the block has.
     pub fn generate(block_bits: usize, sboxes: usize, rounds: usize) -> Result<Self, Error> {
         check_parameters(block_bits, sboxes, rounds)?;
         let mut generator = Generator::new();
@@ -58,7 +61,7 @@ impl LowMc {
         self.sboxes
     }
 
-    /// Makes, from the key, the round key that is added before the first round.
+    /// Returns the matrix that turns the key into the round key added before the first round.
     pub fn whitening(&self) -> &Matrix {
         &self.whitening
     }
@@ -76,8 +79,8 @@ impl LowMc {
         self.run(key, plaintext, |_, _| ())
     }
 
-    /// As [`LowMc::encrypt`], also giving the state at the start of each round, one after another.
-    /// These states are as secret as the key.
+    /// Encrypts one block, and also returns the state at the start of each round. These states are
+    /// as secret as the key.
     pub fn encrypt_with_trace(&self, key: &Bits, plaintext: &Bits) -> (Bits, Bits) {
         let mut trace = Bits::zero(self.rounds.len() * self.block_bits());
         let ciphertext = self.run(key, plaintext, |round, state| {

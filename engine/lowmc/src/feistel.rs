@@ -23,6 +23,9 @@ pub struct Feistel {
 
 impl Feistel {
     /// Generates the boxes, for a block of `2 · branches · width` bits.
+    ///
+    /// # Errors
+    /// Fails unless there are at least 2 branches of at least 4 bits.
     pub fn generate(branches: usize, width: usize) -> Result<Self, Error> {
         Self::draw(&mut Generator::new(), branches, width)
     }
@@ -138,6 +141,9 @@ pub struct FeistelLowMc {
 
 impl FeistelLowMc {
     /// Generates the constants, for a block and a key of `2 · branches · width` bits.
+    ///
+    /// # Errors
+    /// Fails if the parameters describe no Feistel layer, or no LowMC cipher.
     pub fn generate(
         branches: usize,
         width: usize,

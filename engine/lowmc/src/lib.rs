@@ -3,6 +3,8 @@
 //! Bits are numbered as Picnic numbers them: bit 0 is the top bit of the first byte. Keys and
 //! states decide no branch or address.
 //!
+//! It depends on no other crate of the project.
+//!
 //! ```
 //! use picnic_lowmc::{Bits, LowMc, Reduced};
 //!

@@ -135,7 +135,7 @@ impl Matrix {
         product
     }
 
-    /// The inverse, if there is one.
+    /// Returns the inverse, or `None` if the matrix has none.
     pub fn inverse(&self) -> Option<Self> {
         let (pivots, operations) = self.clone().reduce(0..self.columns);
         (self.rows == self.columns && pivots.len() == self.rows).then_some(operations)

@@ -45,7 +45,7 @@ pub enum Layer {
 }
 
 impl Reduced {
-    /// Applies RRKC.
+    /// Rewrites a cipher with the reduced round key computation (RRKC).
     pub fn new(cipher: &LowMc) -> Self {
         let n = cipher.block_bits();
         let head = 3 * cipher.sboxes();
@@ -117,12 +117,12 @@ impl Reduced {
         reduced
     }
 
-    /// Gives what is added to the plaintext.
+    /// Returns the matrix that turns the key into the bits added to the plaintext.
     pub fn whitening(&self) -> &Affine {
         &self.whitening
     }
 
-    /// Gives what is added to the S-box outputs, for one round after another.
+    /// Returns the matrix that turns the key into the bits added to each round's S-box outputs.
     pub fn round_keys(&self) -> &Affine {
         &self.round_keys
     }

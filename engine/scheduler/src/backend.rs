@@ -21,7 +21,10 @@ pub trait Backend: Send + Sync {
 pub struct CpuBackend(Engine);
 
 impl CpuBackend {
-    /// Fails unless every algorithm passes its self-test on the engine's tier.
+    /// Returns a backend that runs on `engine`.
+    ///
+    /// # Errors
+    /// Fails if an algorithm fails its self-test on the engine's tier.
     pub fn new(engine: Engine) -> Result<Self, Error> {
         engine.self_test()?;
         Ok(Self(engine))

@@ -3,6 +3,9 @@
 //! It never waits to fill a batch. An idle worker starts at once, work that queued while the
 //! workers were busy leaves as a batch, and idle workers help with another's repetitions.
 //! Devices take single signatures from the same queue.
+//!
+//! It knows nothing of stored keys or callers. Of the project's crates it depends only on
+//! `picnic-algorithms`.
 
 mod backend;
 mod devices;

@@ -105,6 +105,9 @@ pub struct Scheduler {
 
 impl Scheduler {
     /// Starts the workers, and the threads that feed the devices.
+    ///
+    /// # Errors
+    /// Fails if the system refuses a thread.
     pub fn start(
         backend: impl Backend + 'static,
         workers: NonZeroUsize,
@@ -143,7 +146,10 @@ impl Scheduler {
         Ok(())
     }
 
-    /// Queues the work at once. Dropping the future takes it out of the queue.
+    /// Queues a signature at once. Dropping the future takes it out of the queue.
+    ///
+    /// # Errors
+    /// Fails if the queue is full, the deadline passes in it, or the backend fails.
     pub fn sign(
         &self,
         work: SignWork,
@@ -152,7 +158,10 @@ impl Scheduler {
         self.submit(|reply| Request::Sign(work, reply), deadline)
     }
 
-    /// As [`Scheduler::sign`].
+    /// Queues a verification at once. Dropping the future takes it out of the queue.
+    ///
+    /// # Errors
+    /// Fails if the queue is full, the deadline passes in it, or the backend panics.
     pub fn verify(
         &self,
         work: VerifyWork,
@@ -161,8 +170,11 @@ impl Scheduler {
         self.submit(|reply| Request::Verify(work, reply), deadline)
     }
 
-    /// Fails if the workers would hardly get to one more such item in time. Under overload, nearly
-    /// every item would otherwise start just before its deadline, and be finished for nobody.
+    /// Checks that one more such item would start well before its deadline. Without this check,
+    /// nearly every item under overload would start just in time and finish too late.
+    ///
+    /// # Errors
+    /// Fails if the queue is too long for that.
     pub fn check_room(
         &self,
         algorithm: Algorithm,
@@ -184,7 +196,7 @@ impl Scheduler {
         Ok(())
     }
 
-    /// How much waits now.
+    /// Returns how much work is waiting.
     pub fn depth(&self) -> Depth {
         lock(&self.pool.state).queue.depth()
     }

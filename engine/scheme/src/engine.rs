@@ -32,7 +32,10 @@ impl Engine {
         &BEST
     }
 
-    /// An engine for `tier`, if this CPU has it.
+    /// Returns an engine for `tier`.
+    ///
+    /// # Errors
+    /// Fails if this CPU lacks the tier.
     pub fn new(tier: Tier) -> Result<Self, TierError> {
         Cpu::new(tier).map(Self::on)
     }
@@ -53,6 +56,9 @@ impl Engine {
     }
 
     /// Runs the known-answer test of `set` now, unless it has run.
+    ///
+    /// # Errors
+    /// Fails if the set does not give the known answer on this tier.
     pub fn self_test(&self, set: ParameterSet) -> Result<(), Error> {
         if set.leaks_key() {
             return Err(Error::LeaksKey(set));
@@ -70,6 +76,10 @@ impl Engine {
     }
 
     /// Signs, hedged with the operating system's random source.
+    ///
+    /// # Errors
+    /// Fails if the random source fails, the set has failed its self-test, or the check of the new
+    /// signature fails.
     pub fn sign(&self, key: &SigningKey, message: &[u8]) -> Result<Signature, Error> {
         self.sign_batch(&[(key, message)], &Inline).remove(0)
     }
@@ -77,6 +87,9 @@ impl Engine {
     /// Signs each `(key, message)`, of any sets and lengths. An item that fails, fails alone.
     ///
     /// Memory grows with the batch, and nothing is gained beyond eight items.
+    ///
+    /// # Errors
+    /// An item fails as [`Engine::sign`] does.
     pub fn sign_batch(
         &self,
         items: &[(&SigningKey, &[u8])],
@@ -85,7 +98,10 @@ impl Engine {
         self.sign_batch_with_rng(items, executor, &mut getrandom::SysRng)
     }
 
-    /// As [`Engine::sign_batch`], hedged with `rng`, which is drawn from for each item in turn.
+    /// Signs a batch with randomness from `rng`, drawn for each item in turn.
+    ///
+    /// # Errors
+    /// An item fails as [`Engine::sign`] does.
     pub fn sign_batch_with_rng<R: TryCryptoRng + ?Sized>(
         &self,
         items: &[(&SigningKey, &[u8])],
@@ -106,6 +122,9 @@ impl Engine {
     }
 
     /// Verifies a signature of any set, those that [leak their key](ParameterSet::leaks_key) too.
+    ///
+    /// # Errors
+    /// Fails if the signature is wrong or malformed.
     pub fn verify(
         &self,
         key: &VerifyingKey,
@@ -117,6 +136,9 @@ impl Engine {
     }
 
     /// Verifies each `(key, message, signature)`, of any sets and lengths.
+    ///
+    /// # Errors
+    /// An item fails if its signature is wrong or malformed.
     pub fn verify_batch(
         &self,
         items: &[(&VerifyingKey, &[u8], &[u8])],

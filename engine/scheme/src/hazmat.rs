@@ -13,6 +13,9 @@ use crate::seeds::{Derivation, Seeds};
 use crate::{Engine, Error, Executor, Inline, ParameterSet, Signature, SigningKey, kkw};
 
 /// Signs with the specification's deterministic seeds and the raw `private_key` of any set.
+///
+/// # Errors
+/// Fails if the bytes are not a private key of the set.
 pub fn sign_deterministic(
     engine: &Engine,
     set: ParameterSet,
@@ -23,6 +26,9 @@ pub fn sign_deterministic(
 }
 
 /// As [`sign_deterministic`], through an accelerator if there is one.
+///
+/// # Errors
+/// Fails if the bytes are not a private key of the set, or the accelerator fails.
 #[doc(hidden)]
 pub fn sign_deterministic_on(
     engine: &Engine,
@@ -56,6 +62,9 @@ pub enum Prover<'a> {
 
 /// Signs up to the challenge hash, from fixed seeds, and returns that hash's input. Every prover
 /// returns the same bytes.
+///
+/// # Errors
+/// Fails if the prover does.
 ///
 /// # Panics
 /// If the key is not of a `-ds` set.

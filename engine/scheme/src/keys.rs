@@ -23,6 +23,9 @@ impl VerifyingKey {
     ///
     /// Picnic2 and Picnic3 share identifiers, so a key that fits both is read as Picnic3.
     /// [`VerifyingKey::from_bytes_of`] settles which it is.
+    ///
+    /// # Errors
+    /// Fails if the identifier is unknown, the length is wrong, or a padding bit is set.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, KeyError> {
         let set = set_of(bytes, ParameterSet::public_key_bytes)?;
         let mut same_identifier =
@@ -33,6 +36,9 @@ impl VerifyingKey {
     }
 
     /// Reads `identifier ‖ C ‖ p`, which must be a key of `set`.
+    ///
+    /// # Errors
+    /// Fails if the bytes are not a key, or are a key of another set.
     pub fn from_bytes_of(set: ParameterSet, bytes: &[u8]) -> Result<Self, KeyError> {
         let body = body(set, bytes, set.public_key_bytes())?;
         let (ciphertext, plaintext) = body.split_at(body.len() / 2);
@@ -98,11 +104,17 @@ pub struct SigningKey(pub(crate) Arc<KeyPair>);
 
 impl SigningKey {
     /// Makes a key from the operating system's random source.
+    ///
+    /// # Errors
+    /// Fails if the set leaks its key, or the random source fails.
     pub fn generate(set: ParameterSet) -> Result<Self, Error> {
         Self::generate_with_rng(set, &mut getrandom::SysRng)
     }
 
     /// Makes a key from `rng`.
+    ///
+    /// # Errors
+    /// Fails if the set leaks its key, or `rng` fails.
     pub fn generate_with_rng<R>(set: ParameterSet, rng: &mut R) -> Result<Self, Error>
     where
         R: TryCryptoRng + ?Sized,
@@ -116,6 +128,9 @@ impl SigningKey {
     }
 
     /// Reads `identifier ‖ secret ‖ C ‖ p`, and checks that the secret encrypts `p` to `C`.
+    ///
+    /// # Errors
+    /// Fails if the bytes are malformed, the check fails, or the set leaks its key.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
         let set = set_of(bytes, ParameterSet::private_key_bytes)?;
         refuse_if_leaky(set)?;

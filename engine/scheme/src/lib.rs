@@ -3,6 +3,8 @@
 //! Picnic is not a standard and this code has had no audit. Picnic2 and Picnic3 as specified give
 //! away the private key, so this crate only verifies them; see [`ParameterSet::leaks_key`].
 //!
+//! Of the project's crates it depends only on `picnic-lowmc` and `picnic-simd`.
+//!
 //! ```
 //! use picnic_scheme::signature::{Signer, Verifier};
 //! use picnic_scheme::{ParameterSet, SigningKey};

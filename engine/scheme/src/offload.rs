@@ -23,11 +23,14 @@ pub struct Job<'a> {
 
 /// Does step 4. Sets other than Picnic3's never reach it.
 pub trait Accelerator {
-    /// `Ch ‖ Cv` of each repetition in turn, or nothing if it failed.
+    /// `Ch ‖ Cv` of each repetition in turn, or `None` if it failed.
     fn commit(&self, job: &Job) -> Option<Vec<u8>>;
 }
 
-/// Signs with fresh randomness. A failed or wrong accelerator gives [`Error::Fault`].
+/// Signs through an accelerator, with fresh randomness.
+///
+/// # Errors
+/// Fails with [`Error::Fault`] if the accelerator fails or gives a wrong answer.
 pub fn sign(
     engine: &Engine,
     accelerator: &dyn Accelerator,

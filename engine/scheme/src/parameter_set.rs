@@ -99,7 +99,7 @@ impl ParameterSet {
         SETS.iter().map(|row| row.0)
     }
 
-    /// The set of this name, in any letter case and with `_` or `-`.
+    /// Finds a set by its name, in any letter case and with `_` or `-`.
     pub fn from_name(name: &str) -> Option<Self> {
         let name = name.to_ascii_lowercase().replace('_', "-");
         // Version 2.1 of the specification ends Picnic2's names in "-FS".

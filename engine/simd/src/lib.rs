@@ -5,6 +5,8 @@
 //!
 //! Vector instructions are only emitted in functions compiled for them. Code that handles lanes is
 //! therefore `#[inline(always)]`, or wraps its body in [`Lanes::outlined`].
+//!
+//! It depends on no other crate of the project.
 
 #![allow(unsafe_code)]
 

@@ -117,7 +117,10 @@ pub trait Kernel {
 pub struct Cpu(Tier);
 
 impl Cpu {
-    /// Checks that this CPU has `tier`.
+    /// Returns a `Cpu` that runs `tier`.
+    ///
+    /// # Errors
+    /// Fails if this CPU lacks the tier.
     pub fn new(tier: Tier) -> Result<Self, TierError> {
         if tier.is_available() {
             Ok(Self(tier))

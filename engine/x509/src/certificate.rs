@@ -59,7 +59,7 @@ impl Fields {
         self.subject == self.issuer
     }
 
-    /// Whether it names itself as its signer. That is not checked.
+    /// Returns whether it names itself as its issuer. The signature is not checked.
     pub fn is_root(&self) -> bool {
         self.names_as_issuer(self)
     }
@@ -74,7 +74,7 @@ impl Fields {
         ids.is_none_or(|(own, wanted)| own == wanted) && self.subject == *name
     }
 
-    /// Whether what `old` has signed would take this for its issuer.
+    /// Returns whether it can replace `old`: it has the same key, key identifier and subject.
     pub fn succeeds(&self, old: &Self) -> bool {
         self.key == old.key && self.has_name(&old.subject, Some(&old.key_id()))
     }
@@ -110,6 +110,9 @@ pub struct Certificate {
 
 impl Certificate {
     /// Reads one certificate.
+    ///
+    /// # Errors
+    /// Fails if the bytes are not a well-formed certificate.
     pub fn from_der(der: Vec<u8>) -> Result<Self> {
         let envelope = Envelope::from_der(&der)?;
         let fields = Fields::from_der(&envelope.body.to_der()?)?;
@@ -117,7 +120,10 @@ impl Certificate {
         Ok(Self { der, fields })
     }
 
-    /// Reads the certificates of a file, of which there is one at least.
+    /// Reads all the certificates of a PEM or DER file.
+    ///
+    /// # Errors
+    /// Fails if there is none, one is malformed, or there are over 1,000.
     pub fn read(file: &[u8]) -> Result<Vec<Self>> {
         let all = Kind::Certificate.read(file)?;
         if all.len() > MAX_IN_FILE {
@@ -126,17 +132,21 @@ impl Certificate {
         all.into_iter().map(Self::from_der).collect()
     }
 
-    /// Its bytes.
+    /// Returns its DER.
     pub fn der(&self) -> &[u8] {
         &self.der
     }
 
-    /// Its bare signature.
+    /// Returns the bytes of its signature.
     pub fn signature(&self) -> &[u8] {
         Envelope::from_der(&self.der).map_or(&[], |envelope| envelope.signature.raw_bytes())
     }
 
-    /// Fails unless it has the name and the signature of `issuer`.
+    /// Checks that `issuer` issued it.
+    ///
+    /// # Errors
+    /// Fails if it names another issuer, or its signature is wrong or of an algorithm that is
+    /// refused.
     pub fn verify_issued_by(&self, issuer: &Fields) -> Result<()> {
         if !self.names_as_issuer(issuer) {
             return Err(invalid!("its issuer is another CA than {}", issuer.label()));

@@ -58,7 +58,10 @@ struct EncodedSubtree {
 }
 
 impl Constraints {
-    /// From the text of each subtree.
+    /// Reads name constraints from the text of each subtree.
+    ///
+    /// # Errors
+    /// Fails if a subtree is malformed.
     pub fn parse(permitted: &[String], excluded: &[String]) -> Result<Self> {
         check_count(permitted.len() + excluded.len())?;
         let parse = |texts: &[String]| texts.iter().map(|text| text.parse()).collect::<Result<_>>();
@@ -68,7 +71,7 @@ impl Constraints {
         })
     }
 
-    /// Whether it limits nothing.
+    /// Returns whether it has no subtree.
     pub fn is_empty(&self) -> bool {
         self.permitted.is_empty() && self.excluded.is_empty()
     }

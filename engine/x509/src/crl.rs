@@ -42,7 +42,7 @@ impl Reason {
     /// A suspension.
     pub const HOLD: Self = Self(CrlReason::CertificateHold);
 
-    /// Whether someone else has the private key.
+    /// Returns whether the reason says that someone else has the private key.
     pub fn is_compromise(self) -> bool {
         matches!(self.0, CrlReason::KeyCompromise | CrlReason::CaCompromise)
     }
@@ -223,7 +223,10 @@ pub struct Crl {
 }
 
 impl Crl {
-    /// Reads the CRLs of a file, of which there is one at least.
+    /// Reads all the CRLs of a PEM or DER file.
+    ///
+    /// # Errors
+    /// Fails if there is none, or one is malformed.
     pub fn read(file: &[u8]) -> Result<Vec<Self>> {
         let all = Kind::Crl.read(file)?;
         if all.len() > MAX_IN_FILE {
@@ -233,6 +236,9 @@ impl Crl {
     }
 
     /// Reads one CRL.
+    ///
+    /// # Errors
+    /// Fails if the bytes are not a well-formed CRL of a supported kind.
     pub fn from_der(der: Vec<u8>) -> Result<Self> {
         let envelope = Envelope::from_der(&der)?;
         let body = Body::read(envelope.body)?;
@@ -287,7 +293,7 @@ impl Crl {
         })
     }
 
-    /// Its bytes.
+    /// Returns its DER.
     pub fn der(&self) -> &[u8] {
         &self.der
     }
@@ -312,7 +318,11 @@ impl Crl {
         issuer.has_name(&self.issuer, self.authority_key_id.as_deref())
     }
 
-    /// Fails unless it has the name and the signature of `issuer`.
+    /// Checks that `issuer` signed it.
+    ///
+    /// # Errors
+    /// Fails if it names another issuer, or its signature is wrong or of an algorithm that is
+    /// refused.
     pub fn verify_issued_by(&self, issuer: &Fields) -> Result<()> {
         if !self.names_as_issuer(issuer) {
             return Err(invalid!("its issuer is another CA than {}", issuer.label()));
@@ -332,7 +342,10 @@ pub struct CrlTemplate {
 }
 
 impl CrlTemplate {
-    /// The body that `issuer` must sign with `algorithm`.
+    /// Builds the body that `issuer` must sign with `algorithm`.
+    ///
+    /// # Errors
+    /// Fails if `entries` yields an error, or a field cannot be encoded.
     pub fn build<E: From<Error>>(
         &self,
         issuer: &Fields,

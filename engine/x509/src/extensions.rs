@@ -36,7 +36,7 @@ pub struct Basic {
     /// Whether the subject is a CA.
     #[asn1(default = "Default::default")]
     pub ca: bool,
-    /// How many CAs may follow below it; nothing for any number.
+    /// How many CAs may follow below it, or `None` for any number.
     pub path_length: Option<u32>,
 }
 

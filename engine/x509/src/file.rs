@@ -57,14 +57,19 @@ impl Kind {
         pem_encode(self.labels()[0], der)
     }
 
-    /// The DER of each different object of this kind, of which there must be one at least. Other
-    /// blocks are passed over.
+    /// Returns the DER of each distinct object of this kind in a file, and skips other PEM blocks.
+    ///
+    /// # Errors
+    /// Fails if there is none, or the file is damaged or too long.
     pub fn read(self, file: &[u8]) -> Result<Vec<Vec<u8>>> {
         let found = objects(file, &[self], self.max_file_bytes(), self.name())?;
         Ok(found.into_iter().map(|(_, der)| der).collect())
     }
 
-    /// As [`Kind::read`], for every kind.
+    /// Returns the distinct objects of every kind in a file.
+    ///
+    /// # Errors
+    /// Fails if there is none, or the file is damaged or too long.
     pub fn read_any(file: &[u8]) -> Result<Vec<(Self, Vec<u8>)>> {
         objects(
             file,

@@ -2,6 +2,8 @@
 //! for verifying. It holds no private key: it makes the bytes to sign, and puts the signature on.
 //!
 //! Not a stable interface. `docs/certificates.md` has the encodings and the rules.
+//!
+//! Of the project's crates it depends only on `picnic-algorithms`.
 
 mod certificate;
 mod constraints;

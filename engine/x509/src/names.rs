@@ -46,7 +46,7 @@ impl Form {
         }
     }
 
-    /// Nothing for a choice that is only passed on.
+    /// Returns `None` for a kind of name that is copied without being read.
     pub(crate) fn of(any: &Any) -> Result<Option<Self>> {
         let tag = any.tag();
         match Self::ALL

@@ -40,7 +40,10 @@ pub struct Valid<'a> {
 }
 
 impl<'a> Policy<'a> {
-    /// The error is that of the path that got furthest.
+    /// Finds a valid path from `certificate` to a trusted one.
+    ///
+    /// # Errors
+    /// Fails if there is none, with the error of the path that got furthest.
     pub fn verify(&self, certificate: &'a Certificate) -> Result<Valid<'a>> {
         self.extend(&mut vec![certificate], &Cell::new(MAX_LINKS_TRIED))
             .map_err(|(_, error)| error)
@@ -244,7 +247,7 @@ pub(crate) fn check_purpose(purpose: Purpose, chain: &[&Fields]) -> Result<()> {
     }
 }
 
-/// How many more CAs may follow below the first of `chain`; nothing for any number.
+/// How many more CAs may follow below the first of `chain`, or `None` for any number.
 pub(crate) fn depth_below(chain: &[&Fields]) -> Option<u32> {
     chain
         .iter()
@@ -262,6 +265,10 @@ pub(crate) fn depth_below(chain: &[&Fields]) -> Option<u32> {
 
 /// Puts a CA's certificate, `first`, and its issuers in order, and checks them. The chain may stop
 /// short of its root.
+///
+/// # Errors
+/// Fails if a certificate is not part of the chain, a link is invalid at the time `at`, or the
+/// chain is too long.
 pub fn order_chain(
     first: Certificate,
     mut rest: Vec<Certificate>,

@@ -195,7 +195,10 @@ impl Profile {
         self.text.ca
     }
 
-    /// What `asked` gets. Fails if it asks for more than the profile allows.
+    /// Turns a request into a template under this certificate profile.
+    ///
+    /// # Errors
+    /// Fails if it asks for more than the profile allows.
     pub fn apply(&self, asked: IssuanceRequest) -> Result<Template> {
         let IssuanceRequest {
             subject,

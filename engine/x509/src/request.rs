@@ -41,6 +41,9 @@ pub struct Request {
 
 impl Request {
     /// Reads a file that has one request.
+    ///
+    /// # Errors
+    /// Fails if the file has no request, more than one, or a malformed one.
     pub fn read(file: &[u8]) -> Result<Self> {
         let [der] = <[_; 1]>::try_from(Kind::Request.read(file)?)
             .map_err(|_| invalid!("it holds more than one request; keep only the one to use"))?;
@@ -68,17 +71,23 @@ impl Request {
         })
     }
 
-    /// Its bytes.
+    /// Returns its DER.
     pub fn der(&self) -> &[u8] {
         &self.der
     }
 
-    /// Fails unless its own key, of a supported and secure algorithm, has signed it.
+    /// Checks that the request was signed by its own key.
+    ///
+    /// # Errors
+    /// Fails if the signature is wrong, or the algorithm is unsupported or insecure.
     pub fn verify(&self) -> Result<()> {
         Envelope::verify(&self.der, &self.key)
     }
 
-    /// A new request, which `key` must sign with `algorithm`.
+    /// Builds the body of a request, which `key` must sign with `algorithm`.
+    ///
+    /// # Errors
+    /// Fails if a field cannot be encoded.
     pub fn build(
         subject: &Dn,
         key: &SubjectKey,

@@ -16,7 +16,10 @@ use crate::{Error, Result};
 pub struct Serial(pub(crate) SerialNumber);
 
 impl Serial {
-    /// 126 random bits, in 16 bytes.
+    /// Draws a serial number of 16 bytes, with 126 random bits.
+    ///
+    /// # Errors
+    /// Fails if the random source does.
     pub fn generate() -> Result<Self, getrandom::Error> {
         let mut bytes = [0; 16];
         getrandom::fill(&mut bytes)?;

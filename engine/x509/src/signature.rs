@@ -68,7 +68,10 @@ struct PssParameters {
 }
 
 impl SignatureAlgorithm {
-    /// What `key` makes, when it signs the body or its `prehash`.
+    /// Returns the algorithm of the signatures that `key` makes on a body, or on its `prehash`.
+    ///
+    /// # Errors
+    /// Fails if X.509 has no identifier for that pair.
     pub fn of(key: &PublicKey, prehash: Option<Prehash>) -> Result<Self> {
         let algorithm = key.algorithm();
         let is_repaired = algorithm.name().ends_with("-ds");
@@ -243,7 +246,10 @@ pub struct Unsigned {
 }
 
 impl Unsigned {
-    /// The DER of the whole.
+    /// Joins the body and its signature, and returns the DER.
+    ///
+    /// # Errors
+    /// Fails if the result cannot be encoded.
     pub fn signed(&self, signature: &[u8]) -> Result<Vec<u8>> {
         let envelope = Envelope {
             body: AnyRef::from_der(&self.body)?,

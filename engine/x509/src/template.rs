@@ -51,7 +51,7 @@ pub struct Template {
 }
 
 impl Template {
-    /// For a CA.
+    /// Returns the template of a CA's certificate.
     pub fn of_ca(
         subject: Dn,
         key: SubjectKey,
@@ -77,7 +77,7 @@ impl Template {
         }
     }
 
-    /// Says what a CA's certificate says, for as long again or for `days`.
+    /// Returns the template that renews a CA's certificate, for as long again or for `days`.
     pub fn renewing(old: &Fields, days: Option<u32>) -> Self {
         let life = (old.not_after.as_second() - old.not_before.as_second() + 1) / 86_400;
         let days = days.unwrap_or(life.clamp(1, MAX_DAYS.into()) as u32);
@@ -97,8 +97,12 @@ impl Template {
         }
     }
 
-    /// As [`Template::renewing`], for another CA's certificate under `issuer`: by default until it
-    /// expires, with no more depth than the issuer has to give, and only the extensions that limit it.
+    /// Returns the template that cross-signs another CA's certificate under `issuer`. By default it
+    /// lasts until that certificate expires. It has no more depth than the issuer can give, and
+    /// keeps only the extensions that limit it.
+    ///
+    /// # Errors
+    /// Fails if the certificate is expired, is not a CA's, or has a key that cannot be used.
     pub fn cross_signing(
         other: &Fields,
         days: Option<u32>,
@@ -132,7 +136,10 @@ impl Template {
         Ok(template)
     }
 
-    /// The body of a root's certificate.
+    /// Builds the body of a root's certificate.
+    ///
+    /// # Errors
+    /// Fails if the life is out of range, or the template breaks a rule of RFC 5280.
     pub fn self_signed(
         &self,
         key: &PublicKey,
@@ -232,7 +239,10 @@ pub struct Issuer<'a> {
 }
 
 impl Issuer<'_> {
-    /// Fails unless the CA's certificate lets it do all that a CA here does.
+    /// Checks that a certificate lets its CA sign both certificates and CRLs.
+    ///
+    /// # Errors
+    /// Fails if its key usage lacks either.
     pub fn check_usage(certificate: &Fields) -> Result<()> {
         match certificate.extensions.usage {
             Some(usage) if !usage.0.contains(KeyCertSign | CRLSign) => Err(not_allowed!(
@@ -243,7 +253,10 @@ impl Issuer<'_> {
         }
     }
 
-    /// How it signs.
+    /// Returns the algorithm of its signatures.
+    ///
+    /// # Errors
+    /// Fails if its key is not of an algorithm that signs here.
     pub fn algorithm(&self) -> Result<SignatureAlgorithm> {
         let key = PublicKey::from_der(&self.chain[0].key.der());
         SignatureAlgorithm::of(&key.map_err(|error| invalid!("{error}"))?, None)
@@ -262,7 +275,10 @@ impl Issuer<'_> {
         )
     }
 
-    /// The body of a new certificate, within the issuer's own life.
+    /// Builds the body of a new certificate, cut short to the issuer's own life.
+    ///
+    /// # Errors
+    /// Fails if the life is out of range, or the issuer's chain does not allow the certificate.
     pub fn issue(
         &self,
         template: &Template,
@@ -297,6 +313,10 @@ impl Issuer<'_> {
     }
 
     /// Checks a `TBSCertificate`, whoever built it, against RFC 5280 and the issuer's chain.
+    ///
+    /// # Errors
+    /// Fails if the body is malformed, names another issuer or algorithm, or goes beyond the
+    /// chain's life, depth, purposes or name constraints.
     pub fn adopt(&self, body: Vec<u8>) -> Result<(Unsigned, Fields)> {
         if !TbsCertificate::from_der(&body)
             .is_ok_and(|read| read.to_der().is_ok_and(|der| der == body))

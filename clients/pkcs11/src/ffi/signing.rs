@@ -11,7 +11,7 @@ use crate::operation::Operation;
 use crate::operation::Purpose::{self, Sign, Verify};
 use crate::remote::Remote;
 
-/// Data with its length, or nothing at the end of an operation in parts.
+/// Data with its length, or `None` at the end of an operation in parts.
 type Data = Option<(CK_BYTE_PTR, CK_ULONG)>;
 
 entry_points! {

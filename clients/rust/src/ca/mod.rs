@@ -24,16 +24,27 @@ fn chain(all: Vec<Bytes>) -> Vec<Vec<u8>> {
 impl Client {
     /// Makes a CA. [`Client::ca_chain`] gives its certificate, or if it is external,
     /// [`Client::ca_csr`] its request.
+    ///
+    /// # Errors
+    /// Fails if the name or the key is taken, a field is malformed, or the parent does not allow
+    /// such a CA.
     pub async fn create_ca(&self, ca: NewCa) -> Result<Ca, Error> {
         Ca::new(rpc!(self.ca.create_ca, Once, ca.0).await?.ca)
     }
 
     /// Takes over a CA, or only publishes its certificate and CRL.
+    ///
+    /// # Errors
+    /// Fails if the name or the key is taken, or the chain or a CRL is invalid or is not for the
+    /// key.
     pub async fn import_ca(&self, ca: CaImport) -> Result<Ca, Error> {
         Ca::new(rpc!(self.ca.import_ca, Once, ca.0).await?.ca)
     }
 
     /// Describes one CA.
+    ///
+    /// # Errors
+    /// Fails if there is no such CA.
     pub async fn get_ca(&self, name: &str) -> Result<Ca, Error> {
         Ca::new(
             rpc!(
@@ -47,6 +58,9 @@ impl Client {
     }
 
     /// Describes every CA that the caller may see, in the order of their names.
+    ///
+    /// # Errors
+    /// Fails for the [reasons that every call shares](crate#errors).
     pub async fn list_cas(&self) -> Result<Vec<Ca>, Error> {
         let pages = self.all_pages(|page_token| async move {
             let page = rpc!(
@@ -63,6 +77,9 @@ impl Client {
     }
 
     /// Changes the settings that are given. An empty `base_url` removes it.
+    ///
+    /// # Errors
+    /// Fails if there is no such CA, or the address or the life is not allowed.
     pub async fn update_ca(
         &self,
         name: &str,
@@ -79,7 +96,10 @@ impl Client {
         Ca::new(rpc!(self.ca.update_ca, Repeatable, request).await?.ca)
     }
 
-    /// A CA's certificate and then its issuers'.
+    /// Returns a CA's certificate, and then its issuers'.
+    ///
+    /// # Errors
+    /// Fails if there is no such CA, or it is pending.
     pub async fn ca_chain(&self, name: &str) -> Result<Vec<Vec<u8>>, Error> {
         let request = v1::GetChainRequest { name: name.into() };
         Ok(chain(
@@ -87,7 +107,10 @@ impl Client {
         ))
     }
 
-    /// A request for a CA's own key, to take to a parent elsewhere.
+    /// Returns a request for a CA's own key, to take to a parent elsewhere.
+    ///
+    /// # Errors
+    /// Fails if there is no such CA, or its key is elsewhere or disabled.
     pub async fn ca_csr(&self, name: &str) -> Result<Vec<u8>, Error> {
         let request = v1::CreateCsrRequest { name: name.into() };
         Ok(rpc!(self.ca.create_csr, Repeatable, request)
@@ -97,6 +120,10 @@ impl Client {
     }
 
     /// Gives a CA a certificate from elsewhere, with any of its issuers'.
+    ///
+    /// # Errors
+    /// Fails if the chain is invalid, revoked or for another key or subject, or it takes the CA
+    /// from a parent that the caller does not manage.
     pub async fn install_ca_chain(
         &self,
         name: &str,
@@ -111,6 +138,9 @@ impl Client {
 
     /// Gives a root, or a CA whose parent is on the server, a new certificate: for `days`, or as
     /// long as its last.
+    ///
+    /// # Errors
+    /// Fails if the CA is missing, pending or revoked, or its parent is elsewhere or cannot issue.
     pub async fn renew_ca(&self, name: &str, days: Option<u32>) -> Result<Ca, Error> {
         let request = v1::RenewCaRequest {
             name: name.into(),
@@ -120,6 +150,9 @@ impl Client {
     }
 
     /// Has `ca` certify another CA: for `days`, or until that one's `certificate` expires.
+    ///
+    /// # Errors
+    /// Fails if `ca` cannot issue, or the certificate is malformed, expired or not a CA's.
     pub async fn cross_sign(
         &self,
         ca: &str,
@@ -138,6 +171,9 @@ impl Client {
     }
 
     /// Adds or replaces one of a CA's profiles. `definition` is TOML.
+    ///
+    /// # Errors
+    /// Fails if there is no such CA, or the name or the definition is malformed.
     pub async fn set_certificate_profile(
         &self,
         ca: &str,
@@ -161,6 +197,9 @@ impl Client {
     }
 
     /// Removes one of a CA's profiles.
+    ///
+    /// # Errors
+    /// Fails if there is no such CA or certificate profile.
     pub async fn delete_certificate_profile(&self, ca: &str, name: &str) -> Result<(), Error> {
         let request = v1::DeleteProfileRequest {
             ca: ca.into(),
@@ -169,7 +208,10 @@ impl Client {
         rpc!(self.ca.delete_profile, Once, request).await.map(drop)
     }
 
-    /// The name and the definition of each of a CA's profiles.
+    /// Returns the name and the definition of each of a CA's certificate profiles.
+    ///
+    /// # Errors
+    /// Fails if there is no such CA.
     pub async fn list_certificate_profiles(
         &self,
         ca: &str,
@@ -192,6 +234,10 @@ impl Client {
     }
 
     /// Issues a certificate.
+    ///
+    /// # Errors
+    /// Fails if the CA cannot issue, the request is malformed, or the certificate profile or the
+    /// CA's chain does not allow it.
     pub async fn issue(&self, Issue(mut request): Issue) -> Result<Issued, Error> {
         if request.request_id.is_empty() {
             request.request_id = format!(
@@ -205,6 +251,10 @@ impl Client {
     }
 
     /// Signs a DER `TBSCertificate`. Returns the bare signature too.
+    ///
+    /// # Errors
+    /// Fails if the CA cannot issue, the body is malformed or goes beyond the CA's chain, or its
+    /// serial number is taken.
     pub async fn sign_tbs(
         &self,
         ca: &str,
@@ -221,7 +271,10 @@ impl Client {
         ))
     }
 
-    /// A certificate that is on record, by its serial number in hex.
+    /// Finds a certificate in the ledger by its serial number, in hex.
+    ///
+    /// # Errors
+    /// Fails if the CA has no record of it.
     pub async fn get_certificate(&self, ca: &str, serial: &str) -> Result<Issued, Error> {
         let request = v1::GetCertificateRequest {
             ca: ca.into(),
@@ -236,6 +289,9 @@ impl Client {
     }
 
     /// Describes the certificates on record that match, oldest first.
+    ///
+    /// # Errors
+    /// Fails if there is no such CA.
     pub async fn list_certificates(
         &self,
         ca: &str,
@@ -254,6 +310,9 @@ impl Client {
     }
 
     /// Revokes a certificate for good, with a reason such as `key-compromise`.
+    ///
+    /// # Errors
+    /// Fails if the certificate is not the CA's or is not on record, or the reason is unknown.
     pub async fn revoke(
         &self,
         ca: &str,
@@ -276,7 +335,10 @@ impl Client {
         Revocation::new(reply.revocation.ok_or_else(Error::malformed_reply)?)
     }
 
-    /// A current CRL, with every revocation that has been acknowledged.
+    /// Returns a current CRL, with every revocation that has been acknowledged.
+    ///
+    /// # Errors
+    /// Fails if the CA has no current CRL and cannot sign one.
     pub async fn crl(&self, ca: &str) -> Result<Vec<u8>, Error> {
         let whole = |request| async move {
             let pieces = self.ca().get_crl(request).await?.into_inner();
@@ -295,6 +357,9 @@ impl Client {
     }
 
     /// Has a CA sign a new CRL now.
+    ///
+    /// # Errors
+    /// Fails if the CA is missing or pending, or its key is elsewhere or disabled.
     pub async fn renew_crl(&self, ca: &str) -> Result<Ca, Error> {
         Ca::new(
             rpc!(
@@ -308,6 +373,10 @@ impl Client {
     }
 
     /// Replaces the CRL of a CA whose key is elsewhere.
+    ///
+    /// # Errors
+    /// Fails if the CRL is invalid, expired or older than the published one, or the CA has its key
+    /// here.
     pub async fn publish_crl(&self, ca: &str, crl: impl Into<Bytes>) -> Result<Ca, Error> {
         let request = v1::PublishCrlRequest {
             ca: ca.into(),

@@ -104,7 +104,7 @@ impl CaState {
         }
     }
 
-    /// Such as `publish-only`.
+    /// Returns the state's name, such as `publish-only`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Active => "active",

@@ -14,7 +14,8 @@ use crate::requests::duration;
 pub struct NewCa(pub(super) v1::CreateCaRequest);
 
 impl NewCa {
-    /// With a new key of `algorithm`, which gets the CA's name. `subject` is like `CN=Root, O=Acme`.
+    /// Describes a CA with a new key of `algorithm`, named as the CA is. `subject` is like
+    /// `CN=Root, O=Acme`.
     pub fn new(name: &str, subject: &str, algorithm: &str) -> Self {
         let key = Some(create_ca_request::Key::Algorithm(algorithm.into()));
         Self(v1::CreateCaRequest {
@@ -25,7 +26,7 @@ impl NewCa {
         })
     }
 
-    /// With a key on the server, which then signs for CAs alone.
+    /// Describes a CA that takes a key on the server. That key then signs only for a CA.
     pub fn with_key(name: &str, subject: &str, key: impl Into<KeyRef>) -> Self {
         let key = Some(create_ca_request::Key::ExistingKey(existing(key.into())));
         Self(v1::CreateCaRequest {
@@ -46,13 +47,13 @@ impl NewCa {
         self
     }
 
-    /// Its certificate's life.
+    /// Sets the life of its certificate.
     pub fn days(mut self, days: u32) -> Self {
         self.0.days = days;
         self
     }
 
-    /// How many CAs may follow below it.
+    /// Sets how many CAs may follow below it.
     pub fn path_length(mut self, path_length: u32) -> Self {
         self.0.path_length = Some(path_length);
         self
@@ -70,19 +71,19 @@ impl NewCa {
         self
     }
 
-    /// Where its CRL and certificate are published.
+    /// Sets where its CRL and certificate are published.
     pub fn base_url(mut self, url: impl Into<String>) -> Self {
         self.0.base_url = url.into();
         self
     }
 
-    /// How long each of its CRLs lasts.
+    /// Sets how long each of its CRLs lasts.
     pub fn crl_life(mut self, life: Duration) -> Self {
         self.0.crl_life = Some(duration(life));
         self
     }
 
-    /// Whether a new key may ever be exported.
+    /// Sets whether a new key may ever be exported.
     pub fn exportable(mut self, exportable: bool) -> Self {
         self.0.exportable = exportable;
         self
@@ -95,12 +96,13 @@ impl NewCa {
 pub struct CaImport(pub(super) v1::ImportCaRequest);
 
 impl CaImport {
-    /// With a private key that is wrapped to [`Client::wrapping_key`](crate::Client::wrapping_key).
+    /// Describes a takeover with a private key that is wrapped to
+    /// [`Client::wrapping_key`](crate::Client::wrapping_key).
     pub fn with_wrapped_key(name: &str, wrapped: impl Into<Bytes>) -> Self {
         Self::new(name, import_ca_request::Key::WrappedKey(wrapped.into()))
     }
 
-    /// With a key on the server, which then signs for CAs alone.
+    /// Describes a takeover with a key on the server. That key then signs only for a CA.
     pub fn with_key(name: &str, key: impl Into<KeyRef>) -> Self {
         Self::new(
             name,
@@ -108,7 +110,7 @@ impl CaImport {
         )
     }
 
-    /// Its key stays elsewhere.
+    /// Describes a CA whose key stays elsewhere. The server publishes its certificate and CRL.
     pub fn publish_only(name: &str) -> Self {
         Self::new(name, import_ca_request::Key::PublishOnly(true))
     }
@@ -133,25 +135,25 @@ impl CaImport {
         self
     }
 
-    /// The number of its last CRL.
+    /// Sets the number of its last CRL.
     pub fn crl_number(mut self, number: u128) -> Self {
         self.0.crl_number = number.to_string();
         self
     }
 
-    /// As [`NewCa::base_url`].
+    /// Sets where its CRL and certificate are published.
     pub fn base_url(mut self, url: impl Into<String>) -> Self {
         self.0.base_url = url.into();
         self
     }
 
-    /// As [`NewCa::crl_life`].
+    /// Sets how long each of its CRLs lasts.
     pub fn crl_life(mut self, life: Duration) -> Self {
         self.0.crl_life = Some(duration(life));
         self
     }
 
-    /// Whether a wrapped key may be exported again.
+    /// Sets whether a wrapped key may be exported again.
     pub fn exportable(mut self, exportable: bool) -> Self {
         self.0.exportable = exportable;
         self
@@ -171,7 +173,7 @@ fn existing(key: KeyRef) -> v1::ExistingKey {
 pub struct Issue(pub(super) v1::IssueCertificateRequest);
 
 impl Issue {
-    /// From a PKCS#10 request, under a profile such as `server`.
+    /// Asks `ca` to certify a PKCS#10 request, under a certificate profile such as `server`.
     pub fn new(ca: &str, csr: impl Into<Bytes>, profile: &str) -> Self {
         let ca = ca.into();
         let csr = csr.into();
@@ -190,31 +192,32 @@ impl Issue {
         self
     }
 
-    /// Whether to leave out the request's own names.
+    /// Sets whether to leave out the request's own names.
     pub fn replace_names(mut self, replace_names: bool) -> Self {
         self.0.replace_names = replace_names;
         self
     }
 
-    /// A subject in place of the request's.
+    /// Sets a subject in place of the request's.
     pub fn subject(mut self, subject: impl Into<String>) -> Self {
         self.0.subject = subject.into();
         self
     }
 
-    /// A life shorter than the profile's.
+    /// Sets a life that is shorter than the certificate profile's.
     pub fn days(mut self, days: u32) -> Self {
         self.0.days = days;
         self
     }
 
-    /// Asking again with the same ID gives the same certificate. Without one, each call draws its own.
+    /// Sets the ID by which a retry gets the same certificate. Without one, each call draws its
+    /// own.
     pub fn request_id(mut self, id: impl Into<String>) -> Self {
         self.0.request_id = id.into();
         self
     }
 
-    /// Whether to fill in [`Issued::chain`](crate::Issued::chain).
+    /// Sets whether to fill in [`Issued::chain`](crate::Issued::chain).
     pub fn with_chain(mut self, include_chain: bool) -> Self {
         self.0.include_chain = include_chain;
         self

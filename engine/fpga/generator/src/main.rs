@@ -1,5 +1,7 @@
 //! Writes one level's matrices as RTL, and the cipher's constants for the testbench, from the generator that
 //! the CPU engine uses.
+//!
+//! Of the project's crates it depends only on `picnic-lowmc`.
 
 mod network;
 
