@@ -32,6 +32,8 @@ mod reason;
 mod seal;
 pub mod signing;
 mod tasks;
+#[cfg(test)]
+mod tests;
 mod tls_authority;
 mod trace;
 mod vault;

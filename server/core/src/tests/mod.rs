@@ -1,0 +1,20 @@
+//! Tests of the rules, on a store in memory and with a clock that they set.
+
+mod access;
+mod caller;
+mod external_ca;
+mod keys;
+mod server;
+
+use crate::error::ApiError;
+use crate::reason::ErrorReason;
+
+/// Checks that an operation failed for `reason`, and returns the message.
+#[track_caller]
+fn assert_fails<T>(result: Result<T, ApiError>, reason: ErrorReason) -> String {
+    let Err(error) = result else {
+        panic!("it succeeded, and should fail with {reason:?}")
+    };
+    assert_eq!(error.reason, reason, "{}", error.message);
+    error.message
+}
