@@ -1,10 +1,10 @@
 //! Every record of the store, in memory. Reading never waits for the database, and what happens to
 //! the database after it was checked cannot change an answer.
 
-use std::any::Any;
-use std::collections::BTreeMap;
+use std::any::{Any, TypeId};
+use std::collections::{BTreeMap, HashMap};
 use std::ops::Bound;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use picnic_simd::Cpu;
 use subtle::ConstantTimeEq;
@@ -95,6 +95,8 @@ pub struct Records {
     pub(crate) header: Header,
     sum: u128,
     master: Option<Arc<MasterKey>>,
+    /// What [`Records::derived`] keeps. Every change empties it.
+    derived: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
 }
 
 impl Records {
@@ -111,8 +113,7 @@ impl Records {
         Self {
             entries: entries.collect(),
             header,
-            sum: 0,
-            master: None,
+            ..Self::default()
         }
     }
 
@@ -197,11 +198,13 @@ impl Records {
         self.header = header;
         self.sum = sum;
         self.master = Some(master);
+        self.derived = Mutex::default();
     }
 
     pub(crate) fn seal(&mut self) {
         self.sum = 0;
         self.master = None;
+        self.derived = Mutex::default();
         self.entries
             .values_mut()
             .for_each(|entry| drop(entry.cached.take()));
@@ -337,6 +340,25 @@ impl Records {
             drop(cached.set(Arc::new(read()?)));
         }
         Ok(cached.get().and_then(|value| value.clone().downcast().ok()))
+    }
+
+    /// Returns what `build` makes of many records, such as an index, and keeps that until any record
+    /// changes. One value is kept of each type.
+    ///
+    /// # Errors
+    /// Fails if `build` does.
+    pub fn derived<T: Any + Send + Sync>(
+        &self,
+        build: impl FnOnce() -> Result<T, StoreError>,
+    ) -> Result<Arc<T>, StoreError> {
+        let all = || self.derived.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = all().get(&TypeId::of::<T>()).cloned();
+        if let Some(value) = kept.and_then(|value| value.downcast().ok()) {
+            return Ok(value);
+        }
+        let value = Arc::new(build()?);
+        all().insert(TypeId::of::<T>(), value.clone());
+        Ok(value)
     }
 }
 

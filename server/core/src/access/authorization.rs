@@ -142,6 +142,15 @@ impl<R: Resource> Authorization<R> {
         self.call.check(records, self.rule, self.resource.name())
     }
 
+    /// Checks, inside a change, that the same caller may also do `A` to `name`.
+    pub(crate) fn require<A: Action<Resource = KeyName>>(
+        &self,
+        records: &Records,
+        name: &KeyName,
+    ) -> Result<(), ApiError> {
+        self.call.check(records, A::RULE, Some(name)).map(drop)
+    }
+
     /// Returns the records, if the proof still holds.
     pub(crate) fn records(&self) -> Result<RwLockReadGuard<'_, Records>, ApiError> {
         let records = self.call.vault().store.read_unverified();

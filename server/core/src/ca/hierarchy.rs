@@ -1,45 +1,203 @@
-//! Where a certificate from elsewhere puts a CA among the others here.
+//! Where a certificate puts a CA among the others here, and who may move it.
+//!
+//! Power over one name gives none over another. So linking a CA to a parent needs a grant on both,
+//! and so does taking a CA away from the issuer that could revoke it.
 
-use jiff::Timestamp;
-use picnic_store::Records;
+use std::sync::Arc;
+
+use picnic_store::{Draft, Records};
 use picnic_x509::{Certificate, MAX_CHAIN};
 
-use super::records::{Credential, Der, Settings};
+use super::chain::{Chain, is_revoked, load_chain, local_issuances};
+use super::records::{Credential, Settings};
 use super::state::Ca;
+use crate::access::Authorization;
+use crate::actions::ManageCa;
 use crate::error::ApiError;
+use crate::keys::KeyState;
 use crate::names::KeyName;
+use crate::reason::ErrorReason;
 
-/// The CA here that issued the first of `chain`, if one did, and as much of the chain as to keep.
-pub(super) fn place(
-    records: &Records,
-    name: &KeyName,
-    chain: &[Certificate],
-    now: Timestamp,
-) -> Result<(Option<String>, Credential), ApiError> {
-    let own = &chain[0];
-    let mut parent = None;
-    for other in records
-        .names::<Settings>("", "")
-        .filter(|&other| other != name.as_str() && !own.is_root())
-    {
-        let above = Ca::load(records, &KeyName::new(other)?, now)?.chain;
-        // A CA that is below this one cannot be above it too.
-        if (1..MAX_CHAIN - 1).contains(&above.len())
-            && above.iter().all(|certificate| certificate.key != own.key)
-            && own.verify_issued_by(&above[0]).is_ok()
-        {
-            parent = Some(other.to_owned());
-            break;
+/// A CA's place in the hierarchy.
+pub(super) struct Placement {
+    /// The CA that it is linked to, and whose later certificates it follows.
+    pub parent: Option<String>,
+    chain: Chain,
+}
+
+impl Placement {
+    /// Places the CA of `proof` by a checked chain. From the first certificate that a CA here has
+    /// signed, the chain goes on as that CA's does, whatever the caller sent.
+    pub fn find(
+        draft: &Draft,
+        proof: &Authorization,
+        mut chain: Chain,
+        old_parent: Option<&str>,
+    ) -> Result<Self, ApiError> {
+        let others = other_cas(draft, proof.name())?;
+        let mut parent = None;
+        match first_local_issuer(draft, &others, &chain)? {
+            Some((position, issuer)) => {
+                let may_link = old_parent == Some(issuer.name.as_str())
+                    || proof.require::<ManageCa>(draft, &issuer.name).is_ok();
+                parent = (position == 0 && may_link).then(|| issuer.name.to_string());
+                chain.truncate(position + 1);
+                chain.extend_from_slice(&issuer.chain);
+            }
+            None => chain.extend(chain.last().and_then(|top| published_root(&others, top))),
+        }
+        if chain.len() >= MAX_CHAIN {
+            let message = format!(
+                "with its issuers here the chain is too long; a CA's has at most {} certificates",
+                MAX_CHAIN - 1
+            );
+            return Err(ApiError::new(ErrorReason::NotAllowed, message));
+        }
+        Ok(Self { parent, chain })
+    }
+
+    /// Returns as much of the chain as is stored with the CA.
+    pub fn credential(&self) -> Credential {
+        match self.parent {
+            Some(_) => Credential::of_chain(&self.chain[..1]),
+            None => Credential::of_chain(&self.chain),
         }
     }
-    let kept = chain
-        .iter()
-        .take(if parent.is_some() { 1 } else { chain.len() });
-    Ok((
-        parent,
-        Credential::Chain(
-            kept.map(|certificate| Der(certificate.der().to_vec()))
-                .collect(),
-        ),
-    ))
+}
+
+/// Gives a CA a checked chain in place of the one that it has.
+pub(super) fn replace_chain(
+    draft: &mut Draft,
+    proof: &Authorization,
+    ca: Ca,
+    chain: Chain,
+) -> Result<(), ApiError> {
+    // Earlier releases linked CAs to published copies, whose managers could then end them.
+    if !is_linked_to_copy(draft, &ca)? {
+        ca.require_unrevoked()?;
+    }
+    let placement = Placement::find(draft, proof, chain, ca.settings.parent.as_deref())?;
+    check_may_leave(draft, proof, &ca.chain, &placement.chain)?;
+    if is_revoked(draft, &placement.chain)? {
+        let message = "this certificate, or one above it, is revoked; have a new one issued";
+        return Err(ApiError::new(ErrorReason::NotAllowed, message));
+    }
+    if ca.settings.key.is_none() {
+        unlink_others_children(draft, proof)?;
+    }
+    draft.put(ca.name.as_str(), &placement.credential());
+    let settings = Settings {
+        parent: placement.parent,
+        ..ca.settings
+    };
+    draft.put(ca.name.as_str(), &settings);
+    Ok(())
+}
+
+/// Returns the CA here that renews `ca`: its parent, or else the one that signed its certificate.
+pub(super) fn renewing_issuer(records: &Records, ca: &Ca) -> Result<Option<String>, ApiError> {
+    if ca.settings.parent.is_some() {
+        return Ok(ca.settings.parent.clone());
+    }
+    let first_link = &ca.chain[..ca.chain.len().min(2)];
+    let issuances = local_issuances(records, first_link)?;
+    Ok(issuances.into_iter().next().map(|issuance| issuance.ca))
+}
+
+/// The nearest CA here that could revoke the old chain must keep that power, or else consent.
+fn check_may_leave(
+    records: &Records,
+    proof: &Authorization,
+    old: &Chain,
+    new: &Chain,
+) -> Result<(), ApiError> {
+    let before = local_issuances(records, old)?;
+    let Some(nearest) = before.first() else {
+        return Ok(());
+    };
+    let stays = local_issuances(records, new)?.first().is_some_and(|after| {
+        after.ca == nearest.ca && after.certificate.key == nearest.certificate.key
+    });
+    if stays {
+        return Ok(());
+    }
+    proof.require::<ManageCa>(records, &KeyName::new(&nearest.ca)?)
+}
+
+fn is_linked_to_copy(records: &Records, ca: &Ca) -> Result<bool, ApiError> {
+    match &ca.settings.parent {
+        Some(parent) => Ok(records.require::<Settings>(parent)?.key.is_none()),
+        None => Ok(false),
+    }
+}
+
+/// Before a published copy changes, each child that the caller does not manage keeps its chain.
+fn unlink_others_children(draft: &mut Draft, proof: &Authorization) -> Result<(), ApiError> {
+    for child in other_cas(draft, proof.name())? {
+        if child.settings.parent.as_deref() == Some(proof.name().as_str())
+            && proof.require::<ManageCa>(draft, &child.name).is_err()
+        {
+            let name = child.name.as_str();
+            draft.put(name, &Credential::of_chain(&load_chain(draft, name)?));
+            let unlinked = Settings {
+                parent: None,
+                ..child.settings
+            };
+            draft.put(name, &unlinked);
+        }
+    }
+    Ok(())
+}
+
+/// Loads every CA that has a certificate, but for `except`.
+fn other_cas(draft: &Draft, except: &KeyName) -> Result<Vec<Ca>, ApiError> {
+    let mut all = Vec::new();
+    for name in draft.names::<Settings>("", "") {
+        let ca = Ca::load(draft, &KeyName::new(name)?, draft.now())?;
+        if ca.name != *except && !ca.chain.is_empty() {
+            all.push(ca);
+        }
+    }
+    Ok(all)
+}
+
+/// Finds the first certificate of `chain` that was signed with the key of one of `cas`.
+fn first_local_issuer<'a>(
+    records: &Records,
+    cas: &'a [Ca],
+    chain: &Chain,
+) -> Result<Option<(usize, &'a Ca)>, ApiError> {
+    let mut candidates = Vec::new();
+    for ca in cas {
+        // A CA that is below this one cannot be above it too.
+        let is_below = ca.chain.iter().any(|above| above.key == chain[0].key);
+        if let Some(key) = ca.key(records)?.filter(|_| !is_below) {
+            candidates.push((key.state() == KeyState::Destroyed, ca));
+        }
+    }
+    candidates.sort_by_key(|&(is_destroyed, _)| is_destroyed);
+    let mut below_root = chain.iter().take_while(|one| !one.is_root()).enumerate();
+    Ok(below_root.find_map(|(position, certificate)| {
+        candidates
+            .iter()
+            .find(|(_, ca)| certificate.verify_issued_by(&ca.chain[0]).is_ok())
+            .map(|&(_, ca)| (position, ca))
+    }))
+}
+
+/// Finds the root above `top` among the published copies. Anyone may have imported those, so it must
+/// carry its own key's signature, and must not cut the chain's life short.
+fn published_root(cas: &[Ca], top: &Certificate) -> Option<Arc<Certificate>> {
+    if top.is_root() {
+        return None;
+    }
+    let copies = cas.iter().filter(|ca| ca.settings.key.is_none());
+    copies
+        .map(|ca| &ca.chain[0])
+        .find(|root| {
+            top.not_after <= root.not_after
+                && top.verify_issued_by(root).is_ok()
+                && root.verify_issued_by(root).is_ok()
+        })
+        .cloned()
 }

@@ -1,6 +1,7 @@
 //! Taking over a CA, and giving one a certificate from elsewhere.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use jiff::Timestamp;
@@ -9,9 +10,10 @@ use picnic_audit::{Event, sha256};
 use picnic_x509::{Certificate, Crl, CrlEntry, Issuer, Reason, Serial, SubjectKey, order_chain};
 
 use super::cas::Cas;
+use super::chain::Chain;
 use super::crl::external_crl;
 use super::describe::CaInfo;
-use super::hierarchy::place;
+use super::hierarchy::{Placement, replace_chain};
 use super::new_ca::{ExistingKey, KeySource, check_available, insert_ca};
 use super::records::{CrlState, Revocation, Settings, scoped};
 use super::revoke::MAX_REVOCATIONS;
@@ -120,7 +122,10 @@ impl Cas {
         proof
             .change(move |draft, event, proof| {
                 let name = proof.name();
-                let (parent, credential) = place(draft, name, &chain, draft.now())?;
+                describe(event, &chain[0]);
+                let placement = Placement::find(draft, proof, chain, None)?;
+                let credential = placement.credential();
+                let parent = placement.parent;
                 insert_ca(
                     draft,
                     event,
@@ -129,7 +134,6 @@ impl Cas {
                     Settings { parent, ..settings },
                     &credential,
                 )?;
-                describe(event, &chain[0]);
                 event.note("revocations", revocations.len());
                 event.note("crl_number", number.to_string());
                 let state = CrlState {
@@ -153,11 +157,11 @@ impl Cas {
     }
 
     /// Gives a CA a certificate from elsewhere. `files` hold it and those of its issuers, in any
-    /// order.
+    /// order. If that takes the CA away from an issuer here, it needs [`ManageCa`] on that too.
     ///
     /// # Errors
-    /// Fails if the CA is missing or revoked, or the chain is malformed or invalid, or has another
-    /// key or subject than the CA has.
+    /// Fails if the CA is missing or revoked, or the chain is malformed, invalid or revoked, or has
+    /// another key or subject than the CA has.
     pub async fn install(
         &self,
         proof: &Authorized<ManageCa>,
@@ -173,19 +177,14 @@ impl Cas {
             .compute
             .run(move || checked_chain(&files, public_key.as_ref(), now))
             .await?;
-        proof.change(move |draft, event, proof| {
-let ca = Ca::load(draft, proof.name(), draft.now())?;
-if let Some(old) = ca.chain.first().filter(|old| !chain[0].succeeds(old)) {
-let message = format!("the certificate must have the key, the key identifier and the subject ({}) of the one before, or what the CA has issued would not find it", old.subject);
-return Err(ApiError::new(ErrorReason::NotAllowed, message));
-}
-ca.require_unrevoked()?;
-let (parent, credential) = place(draft, &ca.name, &chain, draft.now())?;
-describe(event, &chain[0]);
-draft.put(ca.name.as_str(), &credential);
-draft.put(ca.name.as_str(), &Settings { parent, ..ca.settings });
-Ok(())
-}).await?;
+        proof
+            .change(move |draft, event, proof| {
+                let ca = Ca::load(draft, proof.name(), draft.now())?;
+                check_successor(&ca, &before, &chain[0])?;
+                describe(event, &chain[0]);
+                replace_chain(draft, proof, ca, chain)
+            })
+            .await?;
         self.sign_first_crl(proof.name()).await;
         CaInfo::of(proof)
     }
@@ -209,7 +208,7 @@ fn checked_chain(
     files: &[Bytes],
     key: Option<&PublicKey>,
     now: Timestamp,
-) -> Result<Vec<Certificate>, ApiError> {
+) -> Result<Chain, ApiError> {
     let mut all = read_chain(files)?;
     let is_own =
         |certificate: &Certificate| key.is_none_or(|key| certificate.key == SubjectKey::from(key));
@@ -221,7 +220,23 @@ fn checked_chain(
     })?;
     let own = all.remove(own);
     let checked = Issuer::check_usage(&own).and_then(|()| order_chain(own, all, now));
-    checked.map_err(x509_error("cannot use the certificate"))
+    let chain = checked.map_err(x509_error("cannot use the certificate"))?;
+    Ok(chain.into_iter().map(Arc::new).collect())
+}
+
+/// Checks that `new`, which was read for the CA as it was `before`, can be this CA's certificate.
+fn check_successor(ca: &Ca, before: &Ca, new: &Certificate) -> Result<(), ApiError> {
+    if ca.settings.id != before.settings.id {
+        return Err(ca.unusable("was deleted and created again meanwhile; look at it first"));
+    }
+    if let Some(old) = ca.chain.first().filter(|old| !new.succeeds(old)) {
+        let message = format!(
+            "the certificate must have the key, the key identifier and the subject ({}) of the one before, or what the CA has issued would not find it",
+            old.subject
+        );
+        return Err(ApiError::new(ErrorReason::NotAllowed, message));
+    }
+    Ok(())
 }
 
 /// Reads the CRLs of `issuer`, and puts them in order, oldest first.

@@ -3,7 +3,9 @@
 mod cas;
 mod certificates;
 mod certify;
+mod chain;
 mod create;
+mod credential;
 mod crl;
 mod crl_signing;
 mod crl_upkeep;

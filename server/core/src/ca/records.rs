@@ -8,6 +8,9 @@ use picnic_store::{Draft, Record, RecordKind, StoreError};
 use picnic_x509::Reason;
 use serde::{Deserialize, Serialize};
 
+/// The most CAs that a store has.
+pub(super) const MAX_CAS: usize = 1000;
+
 /// A CA's main record.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {
@@ -47,7 +50,7 @@ pub(crate) struct Der(#[serde(with = "serde_with::As::<serde_with::base64::Base6
 pub(crate) enum Credential {
     /// It waits for a certificate from elsewhere.
     Request(Der),
-    /// Its certificate, and unless its parent is here, its issuers'.
+    /// Its certificate, and unless it is linked to a parent, its issuers'.
     Chain(Vec<Der>),
 }
 

@@ -1,20 +1,22 @@
 //! Further certificates for CAs that exist.
 
+use std::sync::Arc;
+
 use picnic_audit::sha256;
-use picnic_x509::Template;
+use picnic_x509::{Certificate, Template};
 
 use super::cas::Cas;
 use super::describe::CaInfo;
+use super::hierarchy::{renewing_issuer, replace_chain};
 use super::ledger::Origin;
-use super::records::{Credential, Der};
 use super::state::Ca;
 use crate::access::Authorized;
 use crate::actions::ManageCa;
 use crate::error::ApiError;
 
 impl Cas {
-    /// Gives a CA a new certificate for the same key, by default for as long again. A CA that has a
-    /// parent here needs [`ManageCa`] on that too.
+    /// Gives a CA a new certificate for the same key, by default for as long again. A CA whose issuer
+    /// is here needs [`ManageCa`] on that too.
     ///
     /// # Errors
     /// Fails if the CA is missing, pending or revoked, or its issuer is elsewhere or cannot issue.
@@ -27,17 +29,21 @@ impl Cas {
         ca.require_unrevoked()?;
         let old = ca.certificate()?.clone();
         let template = Template::renewing(&old, days);
-        let der = match &ca.settings.parent {
-Some(parent) => {
-let parent = proof.also::<ManageCa>(parent)?;
-self.certify(&parent, template, Origin::default()).await?.der
-}
-None if old.is_root() => {
-let key = ca.signing_key(&*proof.records()?)?;
-self.self_sign(proof, &ca.settings, key, &template).await?
-}
-None => return Err(ca.unusable("has its parent elsewhere; take `picnic ca csr` there, and then run `picnic ca install`")),
-};
+        let issuer = renewing_issuer(&*proof.records()?, &ca)?;
+        let der = if let Some(issuer) = issuer {
+            let issuer = proof.also::<ManageCa>(&issuer)?;
+            self.certify(&issuer, template, Origin::default())
+                .await?
+                .der
+        } else if old.is_root() {
+            let key = ca.signing_key(&*proof.records()?)?;
+            self.self_sign(proof, &ca.settings, key, &template).await?
+        } else {
+            return Err(ca.unusable(
+                "has its parent elsewhere; take `picnic ca csr` there, and then run `picnic ca install`",
+            ));
+        };
+        let new = Arc::new(Certificate::from_der(der)?);
         proof
             .change(move |draft, event, proof| {
                 let ca = Ca::load(draft, proof.name(), draft.now())?;
@@ -46,9 +52,8 @@ None => return Err(ca.unusable("has its parent elsewhere; take `picnic ca csr` t
                         ca.unusable("was given another certificate meanwhile; look at that first")
                     );
                 }
-                event.note("certificate_sha256", sha256(&der));
-                draft.put(ca.name.as_str(), &Credential::Chain(vec![Der(der)]));
-                Ok(())
+                event.note("certificate_sha256", sha256(new.der()));
+                replace_chain(draft, proof, ca, vec![new])
             })
             .await?;
         CaInfo::of(proof)

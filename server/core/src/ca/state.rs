@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use picnic_store::{Record, Records, StoreError};
+use picnic_store::Records;
 use picnic_x509::{Certificate, Issuer, Request};
 
-use super::records::{CompromisedKey, Credential, Der, KeyBinding, Revocation, Settings, scoped};
+use super::chain::{is_revoked, load_chain};
+use super::credential::ParsedCredential;
+use super::records::{KeyBinding, Settings};
 use crate::access::Authorization;
 use crate::error::ApiError;
 use crate::keys::{KeyState, KeyVersion};
@@ -44,13 +46,6 @@ pub(crate) struct Ca {
     pub state: CaState,
 }
 
-/// A [`Credential`], parsed.
-#[derive(Default)]
-struct ParsedCredential {
-    chain: Vec<Arc<Certificate>>,
-    request: Option<Arc<Request>>,
-}
-
 impl Ca {
     /// Loads the CA that a proof is for.
     pub fn of(proof: &Authorization) -> Result<Self, ApiError> {
@@ -62,25 +57,17 @@ impl Ca {
             let message = format!("no CA is named \"{name}\"; list the CAs, or create it");
             ApiError::new(ErrorReason::CaNotFound, message)
         })?;
-        let own = load_credential(records, name)?;
-        let mut chain = own.chain.clone();
-        let mut is_revoked = false;
-        if let Some((parent, certificate)) = settings.parent.as_ref().zip(own.chain.first()) {
-            let above = Self::load(records, &KeyName::new(parent)?, now)?;
-            is_revoked = above.state == CaState::Revoked
-                || records.has::<Revocation>(&scoped(parent, &certificate.serial))
-                || records.has::<CompromisedKey>(&scoped(parent, certificate.key.fingerprint()));
-            chain.extend(above.chain);
-        }
         let mut ca = Self {
             name: name.clone(),
             settings,
-            chain,
-            request: own.request.clone(),
+            chain: load_chain(records, name.as_str())?,
+            request: ParsedCredential::load(records, name.as_str())?
+                .request
+                .clone(),
             state: CaState::Active,
         };
         ca.state = match ca.key(records)?.map(|version| version.state()) {
-            _ if is_revoked => CaState::Revoked,
+            _ if is_revoked(records, &ca.chain)? => CaState::Revoked,
             Some(KeyState::Destroyed | KeyState::DestructionScheduled) => CaState::Retired,
             _ if ca.chain.is_empty() => CaState::Pending,
             _ if ca.issuer().validity().1 < now => CaState::Expired,
@@ -157,29 +144,4 @@ impl Ca {
             format!("the CA \"{}\" {problem}", self.name),
         )
     }
-}
-
-fn load_credential(records: &Records, name: &KeyName) -> Result<Arc<ParsedCredential>, StoreError> {
-    let read = |credential| match credential {
-        Credential::Request(Der(der)) => Ok(ParsedCredential {
-            request: Some(Arc::new(Request::read(&der)?)),
-            ..ParsedCredential::default()
-        }),
-        Credential::Chain(all) => {
-            let chain = all
-                .into_iter()
-                .map(|Der(der)| Certificate::from_der(der).map(Arc::new));
-            chain
-                .collect::<picnic_x509::Result<_>>()
-                .map(|chain| ParsedCredential {
-                    chain,
-                    request: None,
-                })
-        }
-    };
-    let damaged = || StoreError::in_record(&Credential::path(name.as_str()), "is malformed");
-    let parse = || read(records.require(name.as_str())?).map_err(|_| damaged());
-    records
-        .cached::<Credential, _>(name.as_str(), parse)?
-        .ok_or_else(damaged)
 }

@@ -3,6 +3,7 @@
 mod access;
 mod caller;
 mod external_ca;
+mod hierarchy;
 mod keys;
 mod server;
 
