@@ -55,7 +55,8 @@ impl Fields {
         })
     }
 
-    pub(crate) fn is_self_issued(&self) -> bool {
+    /// Returns whether its subject and its issuer are the same name, whatever their keys.
+    pub fn is_self_issued(&self) -> bool {
         self.subject == self.issuer
     }
 

@@ -39,6 +39,8 @@ pub struct Reason(CrlReason);
 impl Reason {
     /// No reason was given.
     pub const UNSPECIFIED: Self = Self(CrlReason::Unspecified);
+    /// Someone else has the private key.
+    pub const KEY_COMPROMISE: Self = Self(CrlReason::KeyCompromise);
     /// A suspension.
     pub const HOLD: Self = Self(CrlReason::CertificateHold);
 

@@ -126,6 +126,11 @@ impl Store {
         self.clock.now()
     }
 
+    /// Returns whether other servers may use the same database.
+    pub fn is_shared(&self) -> bool {
+        self.database.is_shared()
+    }
+
     /// Returns whether two stores have the same records.
     pub fn is_same_as(&self, other: &Self) -> bool {
         self.read_unverified().header == other.read_unverified().header

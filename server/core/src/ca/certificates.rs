@@ -106,10 +106,14 @@ impl Cas {
             .parse::<Serial>()
             .map_err(ApiError::invalid)?
             .to_string();
-        let entry = self.ledger.by_serial(proof, &ca.settings, &serial).await?.ok_or_else(|| {
-let message = format!("the CA \"{}\" has no record of the serial number {serial}; list its certificates", ca.name);
-ApiError::new(ErrorReason::CertificateNotFound, message)
-})?;
+        let entry = self.ledger.by_serial(proof, &ca.settings, &serial).await?;
+        let entry = entry.ok_or_else(|| {
+            let message = format!(
+                "the CA \"{}\" has no record of the serial number {serial}; list its certificates",
+                ca.name
+            );
+            ApiError::new(ErrorReason::CertificateNotFound, message)
+        })?;
         CertificateInfo::load(&*proof.records()?, &ca.name, entry)
     }
 

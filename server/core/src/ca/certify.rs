@@ -5,8 +5,9 @@ use picnic_audit::Event;
 use picnic_x509::{Extensions, Fields, Request, Serial, SignatureAlgorithm, Template, Unsigned};
 
 use super::cas::Cas;
+use super::compromise::is_compromised;
 use super::ledger::{LedgerEntry, Origin, serial_taken};
-use super::records::{CompromisedKey, Settings, scoped};
+use super::records::Settings;
 use super::state::Ca;
 use super::x509::x509_error;
 use crate::access::{Authorization, Authorized};
@@ -103,13 +104,14 @@ impl Cas {
         (unsigned, fields): (Unsigned, Fields),
         origin: Origin,
     ) -> Result<LedgerEntry, ApiError> {
-        if proof
-            .records()?
-            .has::<CompromisedKey>(&scoped(proof.name(), fields.key.fingerprint()))
-        {
-            let message =
-                "this key was revoked as compromised, and is not certified again; make a new one";
-            return Err(ApiError::new(ErrorReason::NotAllowed, message));
+        // A self-issued certificate counts against no path length and no name constraint (RFC 5280,
+        // section 6.1), so its holder would be this CA in all but name.
+        let as_manager = (fields.extensions.is_ca() && fields.is_self_issued())
+            .then(|| proof.also::<ManageCa>(proof.name().as_str()))
+            .transpose()?;
+        let proof = as_manager.as_deref().unwrap_or(proof);
+        if is_compromised(&*proof.records()?, proof.name(), &fields.key.fingerprint()) {
+            return Err(compromised());
         }
         let event = describe(proof.event().with("ca", proof.name().as_str()), &fields)
             .with("profile", &origin.profile);
@@ -122,8 +124,16 @@ impl Cas {
         let proof = proof.clone();
         let settings = settings.clone();
         detached(async move {
-            cas.add_to_ledger(&proof, &settings, &fields, der, &origin, event)
-                .await
+            let entry = cas
+                .add_to_ledger(&proof, &settings, &fields, der, &origin, event)
+                .await?;
+            if cas
+                .revoke_if_compromised(proof.name(), &entry.subject_key)
+                .await?
+            {
+                return Err(compromised());
+            }
+            Ok(entry)
         })
         .await
     }
@@ -162,6 +172,11 @@ impl Cas {
     }
 }
 
+fn compromised() -> ApiError {
+    let message = "this key was revoked as compromised, and is not certified again; make a new one";
+    ApiError::new(ErrorReason::NotAllowed, message)
+}
+
 fn new_serial() -> Result<Serial, ApiError> {
     Serial::generate().map_err(ApiError::internal)
 }
@@ -169,15 +184,11 @@ fn new_serial() -> Result<Serial, ApiError> {
 fn describe(event: Event, fields: &Fields) -> Event {
     let short = |text: String| text.chars().take(300).collect::<String>();
     let names = fields.extensions.names.iter().take(MAX_LOGGED_NAMES);
-    (event
+    let names: Vec<_> = names.map(|name| short(name.to_string())).collect();
+    event
         .with("signed", "certificate")
-        .with("serial", fields.serial.to_string()))
-    .with("subject", short(fields.subject.to_string()))
-    .with(
-        "names",
-        names
-            .map(|name| short(name.to_string()))
-            .collect::<Vec<_>>(),
-    )
-    .with("not_after", fields.not_after)
+        .with("serial", fields.serial.to_string())
+        .with("subject", short(fields.subject.to_string()))
+        .with("names", names)
+        .with("not_after", fields.not_after)
 }

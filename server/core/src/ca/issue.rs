@@ -77,7 +77,7 @@ impl Cas {
             .by_idempotency_key(proof, &ca.settings, idempotency_key.as_ref())
             .await?
         {
-            return self.release(proof, ca, earlier).await;
+            return self.release_again(proof, ca, earlier).await;
         }
 
         let profile = find_profile(&*proof.records()?, &ca.name, &request.profile)?;
@@ -103,7 +103,7 @@ impl Cas {
     }
 
     /// Signs a DER `TBSCertificate` that the caller has built. Sending it again gives the same
-    /// certificate.
+    /// certificate. A self-issued CA certificate needs [`ManageCa`] too.
     ///
     /// # Errors
     /// Fails if the CA is missing or cannot issue, the body is malformed or goes beyond the CA's
@@ -127,7 +127,7 @@ impl Cas {
             .by_idempotency_key(proof, &ca.settings, Some(&idempotency_key))
             .await?
         {
-            return self.release(proof, ca, earlier).await;
+            return self.release_again(proof, ca, earlier).await;
         }
 
         let key = ca.issuing_key(&*proof.records()?)?;
@@ -213,6 +213,18 @@ impl Cas {
                 Ok((csr, key))
             })
             .await
+    }
+
+    /// The first try may have been cut off before it could notice a compromise.
+    async fn release_again(
+        &self,
+        proof: &Authorization,
+        ca: Ca,
+        entry: LedgerEntry,
+    ) -> Result<IssuedCertificate, ApiError> {
+        self.revoke_if_compromised(&ca.name, &entry.subject_key)
+            .await?;
+        self.release(proof, ca, entry).await
     }
 
     async fn release(

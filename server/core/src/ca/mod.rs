@@ -4,6 +4,7 @@ mod cas;
 mod certificates;
 mod certify;
 mod chain;
+mod compromise;
 mod create;
 mod credential;
 mod crl;

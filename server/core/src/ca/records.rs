@@ -109,6 +109,12 @@ impl CrlState {
             ..self
         }
     }
+
+    /// Returns whether [`CrlState::restored`] has ever applied. No CA signs that many CRLs.
+    pub fn was_restored(self) -> bool {
+        const MICROSECONDS_TO_2001: u128 = 1_000_000_000_000_000;
+        self.number >= MICROSECONDS_TO_2001
+    }
 }
 
 impl Record for CrlState {

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use picnic_x509::{Certificate, Reason, Serial};
 
 use super::cas::Cas;
+use super::ledger::Summary;
 use super::records::{CompromisedKey, CrlState, Revocation, apply_revocation, scoped};
 use super::state::Ca;
 use super::x509::x509_error;
@@ -13,6 +14,7 @@ use crate::access::{Authorization, Authorized};
 use crate::actions::{ManageCa, Revoke};
 use crate::error::ApiError;
 use crate::reason::ErrorReason;
+use crate::tasks::detached;
 
 /// About 50 MB of CRL.
 pub(super) const MAX_REVOCATIONS: u64 = 1_000_000;
@@ -38,9 +40,10 @@ pub enum RevokeTarget {
 impl Cas {
     /// Revokes a certificate, and returns its serial number with the revocation.
     ///
-    /// A caller may revoke what it asked for itself. Anything else needs [`ManageCa`]. When a
-    /// manager gives compromise as the reason, the CA also revokes the key's other certificates,
-    /// and never certifies it again.
+    /// A caller may revoke what it asked for itself, unless it chose the serial number and the CA
+    /// may have signed certificates that are not in the ledger. Anything else needs [`ManageCa`].
+    /// When a manager gives compromise as the reason, the CA also revokes the key's other
+    /// certificates, and never certifies it again.
     ///
     /// # Errors
     /// Fails if the CA is missing, pending or has its key elsewhere, if the certificate is not the
@@ -67,9 +70,10 @@ impl Cas {
 
         let serial = serial.to_string();
         let entry = self.ledger.by_serial(proof, &ca.settings, &serial).await?;
-        let is_callers = entry.as_ref().is_some_and(|entry| {
-            !entry.summary.is_ca && *entry.summary.requester == **proof.call().caller()
-        });
+        let is_callers = match &entry {
+            Some(entry) => is_callers_own(proof, &ca, &entry.summary)?,
+            None => false,
+        };
         let as_manager = match proof.also::<ManageCa>(ca.name.as_str()) {
             Ok(as_manager) => Some(as_manager),
             Err(_) if is_callers => None,
@@ -92,12 +96,19 @@ impl Cas {
         let compromised_key = key.filter(|key| {
             reason.is_compromise() && as_manager.is_some() && *key != own.key.fingerprint()
         });
-        let proof = as_manager.as_deref().unwrap_or(proof);
-        let revocation = self
-            .store_revocation(proof, ca, serial.clone(), reason, compromised_key)
-            .await?;
-        self.observer.revoked();
-        Ok((serial, revocation))
+        let proof = as_manager.as_deref().unwrap_or(proof).clone();
+        let cas = self.clone();
+        detached(async move {
+            let revocation = cas
+                .store_revocation(&proof, ca, serial.clone(), reason, compromised_key.clone())
+                .await?;
+            cas.observer.revoked();
+            if let Some(key) = compromised_key {
+                cas.revoke_if_compromised(proof.name(), &key).await?;
+            }
+            Ok((serial, revocation))
+        })
+        .await
     }
 
     /// Returns the serial number, and the key's fingerprint if the request shows it.
@@ -137,7 +148,7 @@ impl Cas {
         compromised_key: Option<String>,
     ) -> Result<Revocation, ApiError> {
         let siblings = match &compromised_key {
-            Some(key) => self.unexpired_serials(proof, &ca, key).await?,
+            Some(key) => self.unexpired_serials(proof, &ca.settings, key).await?,
             None => Vec::new(),
         };
         proof
@@ -172,31 +183,21 @@ impl Cas {
             })
             .await
     }
+}
 
-    async fn unexpired_serials(
-        &self,
-        proof: &Authorization,
-        ca: &Ca,
-        key: &str,
-    ) -> Result<Vec<String>, ApiError> {
-        let now = proof.now();
-        let mut serials = Vec::new();
-        let mut cursor = String::new();
-        loop {
-            let page = self
-                .ledger
-                .summaries(proof, &ca.settings, Some(key), &cursor)
-                .await?;
-            let Some(last) = page.last() else {
-                return Ok(serials);
-            };
-            cursor = last.cursor.clone();
-            let unexpired = page
-                .into_iter()
-                .filter(|entry| now <= entry.summary.not_after);
-            serials.extend(unexpired.map(|entry| entry.serial));
-        }
+/// Returns whether the caller asked for this certificate, and revoking it can touch no other.
+fn is_callers_own(proof: &Authorization, ca: &Ca, summary: &Summary) -> Result<bool, ApiError> {
+    if summary.is_ca || *summary.requester != **proof.call().caller() {
+        return Ok(false);
     }
+    // Under a profile the CA draws the serial number. Otherwise the caller chose it, and may have
+    // chosen that of a certificate which the ledger lacks.
+    if summary.profile.is_some() {
+        return Ok(true);
+    }
+    let records = proof.records()?;
+    let state: CrlState = records.require(ca.name.as_str())?;
+    Ok(ca.generated_its_key(&records)? && !state.was_restored())
 }
 
 fn read_reason(text: Option<&str>) -> Result<Reason, ApiError> {

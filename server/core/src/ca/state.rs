@@ -138,6 +138,15 @@ impl Ca {
         self.settings.key.as_ref().map(find).transpose()
     }
 
+    /// Returns whether its key was generated for it, and so has never signed for anything else.
+    pub fn generated_its_key(&self, records: &Records) -> Result<bool, ApiError> {
+        Ok(self.key(records)?.is_some_and(|key| {
+            key.name == self.name
+                && !key.version.imported
+                && self.settings.created <= key.key.created
+        }))
+    }
+
     pub fn unusable(&self, problem: &str) -> ApiError {
         ApiError::new(
             ErrorReason::CaUnusable,

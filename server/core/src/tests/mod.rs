@@ -4,7 +4,9 @@ mod access;
 mod caller;
 mod external_ca;
 mod hierarchy;
+mod issuing;
 mod keys;
+mod revocation;
 mod server;
 
 use crate::error::ApiError;
