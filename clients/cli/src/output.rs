@@ -52,6 +52,16 @@ impl Output {
         }
     }
 
+    /// Tells the user of something that the command did, on standard error.
+    pub fn warn(&self, message: &str) {
+        // The command has succeeded whether or not anyone reads this.
+        drop(if self.json {
+            writeln!(io::stderr(), "{}", json!({ "warning": message }))
+        } else {
+            writeln!(io::stderr(), "picnic: warning: {message}")
+        });
+    }
+
     pub fn failure(&self, failure: &Failure) {
         let Failure {
             status,

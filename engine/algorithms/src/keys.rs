@@ -98,6 +98,38 @@ impl PrivateKey {
         })
     }
 
+    /// Returns the first 128 bits of the secret, whatever the algorithm, or `None` for an ML-DSA key
+    /// that came without its seed. Not a stable interface.
+    #[doc(hidden)]
+    pub fn secret_prefix(&self) -> Option<Zeroizing<Vec<u8>>> {
+        Some(Zeroizing::new(self.secret()?[..16].to_vec()))
+    }
+
+    /// Returns the [`PrivateKey::secret_identity`] of every standard key that the same secret bytes
+    /// would make. Not a stable interface.
+    #[doc(hidden)]
+    pub fn secret_aliases(&self) -> Vec<Zeroizing<Vec<u8>>> {
+        let Some(secret) = self.secret() else {
+            return Vec::new();
+        };
+        standard::STANDARDS
+            .iter()
+            .filter(|other| other.private_key_bytes == secret.len())
+            .filter_map(|other| Self::from_raw(other.algorithm, &secret).ok())
+            .map(|alias| alias.secret_identity())
+            .collect()
+    }
+
+    /// Returns the random bytes that the key was made from, if it still has them.
+    fn secret(&self) -> Option<Zeroizing<Vec<u8>>> {
+        let raw = self.to_raw();
+        match &self.0 {
+            // A raw Picnic key is an identifier and three blocks, of which the secret is the first.
+            Private::Picnic(_) => Some(Zeroizing::new(raw[1..][..raw.len() / 3].to_vec())),
+            Private::Standard(key) => (raw.len() == key.standard.private_key_bytes).then_some(raw),
+        }
+    }
+
     /// The key's algorithm.
     pub fn algorithm(&self) -> Algorithm {
         match &self.0 {

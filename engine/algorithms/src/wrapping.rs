@@ -1,5 +1,5 @@
 //! Private keys in transit: HPKE (RFC 9180) over X-Wing, which is ML-KEM-768 and X25519 together.
-//! `docs/keys.md` has the format.
+//! `docs/formats.md` has the format.
 
 use std::fmt;
 
@@ -16,7 +16,11 @@ use crate::{Prehash, PrivateKey, PrivateKeyError, armor, private_key_file};
 const WRAPPING_LABEL: &str = "PICNIC WRAPPING KEY";
 const WRAPPED_LABEL: &str = "PICNIC WRAPPED KEY";
 const MAGIC: [u8; 8] = *b"PICNICWK";
-const FORMAT: u8 = 1;
+/// The first format, which every release reads.
+const PLAIN_FORMAT: u8 = 1;
+/// The same layout, for a key that signs only for a CA. A release that would drop this limit
+/// refuses the format.
+const CA_ONLY_FORMAT: u8 = 2;
 const ID_BYTES: usize = 8;
 /// The magic number, the format, the prehash's digest length, whether it is exportable, and the
 /// recipient's ID.
@@ -61,6 +65,8 @@ pub struct KeyTerms {
     pub prehash: Option<Prehash>,
     /// Whether it may be imported as an exportable key.
     pub exportable: bool,
+    /// Whether it signs only for a CA.
+    pub ca_only: bool,
 }
 
 impl KeyTerms {
@@ -69,7 +75,14 @@ impl KeyTerms {
         Self {
             prehash,
             exportable,
+            ca_only: false,
         }
+    }
+
+    /// Sets whether the key signs only for a CA.
+    #[must_use]
+    pub fn ca_only(self, ca_only: bool) -> Self {
+        Self { ca_only, ..self }
     }
 }
 
@@ -109,9 +122,14 @@ impl WrappingKey {
     /// If the operating system's random source fails.
     pub fn wrap(&self, key: &PrivateKey, terms: KeyTerms) -> Result<String, WrapError> {
         let digest_bytes = terms.prehash.map_or(0, Prehash::digest_bytes) as u8;
+        let format = if terms.ca_only {
+            CA_ONLY_FORMAT
+        } else {
+            PLAIN_FORMAT
+        };
         let header = [
             &MAGIC[..],
-            &[FORMAT, digest_bytes, terms.exportable.into()],
+            &[format, digest_bytes, terms.exportable.into()],
             &self.fingerprint()[..ID_BYTES],
         ]
         .concat();
@@ -209,7 +227,7 @@ impl UnwrappingKey {
             exportable,
             id @ ..,
         ] = *header;
-        if format > FORMAT {
+        if format > CA_ONLY_FORMAT {
             return Err(WrapError::LaterFormat(format));
         }
         if id != self.public.fingerprint()[..ID_BYTES] {
@@ -232,14 +250,14 @@ impl UnwrappingKey {
             .ok()
         };
         let is_known =
-            format == FORMAT && exportable <= 1 && (prehash.is_some() || digest_bytes == 0);
+            format >= PLAIN_FORMAT && exportable <= 1 && (prehash.is_some() || digest_bytes == 0);
         let contents = Cpu::scrubbed(open)
             .map(Zeroizing::new)
             .filter(|_| is_known)
             .ok_or(WrapError::Damaged)?;
         Ok((
             private_key_file::decode_der(&contents)?,
-            KeyTerms::new(prehash, exportable == 1),
+            KeyTerms::new(prehash, exportable == 1).ca_only(format == CA_ONLY_FORMAT),
         ))
     }
 }

@@ -50,6 +50,8 @@ pub enum RecordKind {
     SecretUse,
     /// The key that hashes secrets for those records.
     FingerprintKey,
+    /// A key that came in as a CA's, and stays one for good.
+    KeyReservation,
     /// A CA's settings.
     Ca,
     /// A CA's certificate, or its request for one.

@@ -12,7 +12,7 @@ use crate::ca::records::{
     apply_revocation, scoped,
 };
 use crate::installation::Installation;
-use crate::keys::{Destruction, Key, SecretUse, Version};
+use crate::keys::{Destruction, Key, KeyReservation, SecretUse, Version};
 
 const ADVICE: &str = "restore the backup into an empty directory";
 
@@ -97,6 +97,7 @@ impl Merge<'_, '_> {
             RecordKind::SecretUse => self.secret_uses(),
             RecordKind::Ca => self.cas(),
             RecordKind::CompromisedKey => self.adopt_missing::<CompromisedKey>().map(drop),
+            RecordKind::KeyReservation => self.adopt_missing::<KeyReservation>().map(drop),
             // These go with their version.
             RecordKind::Destruction => Ok(()),
             // These go with their CA.

@@ -5,7 +5,7 @@ use picnic_audit::{Event, sha256};
 use picnic_store::Draft;
 
 use super::material::KeyMaterial;
-use super::records::{Key, SecretUse, Version};
+use super::records::{Key, KeyReservation, SecretUse, Version};
 use super::secret_use::claim_secret;
 use super::version::KeyVersion;
 use crate::error::ApiError;
@@ -41,6 +41,7 @@ pub(crate) fn insert_version(
         private,
         terms,
         imported,
+        ..
     } = material;
     if (key.algorithm, key.prehash) != (private.algorithm(), terms.prehash) {
         return Err(ApiError::invalid(format!(
@@ -60,16 +61,17 @@ pub(crate) fn insert_version(
     if is_primary {
         key.primary = key.latest;
     }
+    let mut is_cas = terms.ca_only;
     // A secret that was made here and cannot leave will never come back.
     if *imported || key.exportable {
-        claim_secret(
-            draft,
-            material,
-            SecretUse {
-                key: name.to_string(),
-                version: key.latest,
-            },
-        )?;
+        let used_by = SecretUse {
+            key: name.to_string(),
+            version: key.latest,
+        };
+        is_cas |= claim_secret(draft, material, used_by)?;
+    }
+    if is_cas {
+        reserve_for_ca(draft, name, &mut key)?;
     }
     let public = private.public_key();
     let version = Version {
@@ -91,5 +93,19 @@ pub(crate) fn insert_version(
     new.describe(event);
     event.note("primary_version", new.key.primary);
     event.note("public_key_sha256", sha256(&public.to_der()));
+    Ok(())
+}
+
+/// A CA's key stays one wherever it goes. It cannot join a key that signs messages, which would
+/// either lift that limit or stop the other versions.
+fn reserve_for_ca(draft: &mut Draft, name: &KeyName, key: &mut Key) -> Result<(), ApiError> {
+    if draft.has::<Key>(name.as_str()) && !key.ca_only {
+        let message = format!(
+            "this key is a CA's, and key \"{name}\" signs messages; import it under a new name"
+        );
+        return Err(ApiError::new(ErrorReason::KeyReservedForCa, message));
+    }
+    key.ca_only = true;
+    draft.put(name.as_str(), &KeyReservation {});
     Ok(())
 }

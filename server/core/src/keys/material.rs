@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use picnic_algorithms::{Algorithm, KeyTerms, Prehash, PrivateKey, UnwrappingKey};
 use picnic_store::{Records, StoreError};
+use zeroize::Zeroizing;
 
 use super::records::{Key, Labels};
 use crate::error::ApiError;
@@ -12,6 +13,8 @@ pub(crate) struct KeyMaterial {
     pub private: PrivateKey,
     pub terms: KeyTerms,
     pub imported: bool,
+    /// For an imported key, what its secret would be known by under each other algorithm.
+    pub aliases: Vec<Zeroizing<Vec<u8>>>,
 }
 
 impl KeyMaterial {
@@ -49,7 +52,13 @@ impl KeyMaterial {
                 "{weak} is weaker than {algorithm}; use sha512"
             )));
         }
+        let aliases = if imported {
+            key.secret_aliases()
+        } else {
+            Vec::new()
+        };
         Ok(Self {
+            aliases,
             private: key,
             terms,
             imported,

@@ -138,6 +138,15 @@ impl Record for SecretUse {
     const KIND: RecordKind = RecordKind::SecretUse;
 }
 
+/// Named for a key that came in as a CA's. That CA may be elsewhere, so deleting one here never
+/// frees the key.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct KeyReservation {}
+
+impl Record for KeyReservation {
+    const KIND: RecordKind = RecordKind::KeyReservation;
+}
+
 /// Its record's secret is the key of those hashes, which outlasts master keys.
 #[derive(Serialize, Deserialize)]
 pub struct FingerprintKey {}

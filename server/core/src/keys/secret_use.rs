@@ -3,6 +3,7 @@
 use hmac::Mac;
 use picnic_simd::Cpu;
 use picnic_store::{Draft, Secret, StoreError};
+use zeroize::Zeroizing;
 
 use super::material::KeyMaterial;
 use super::records::{FingerprintKey, SecretUse};
@@ -20,34 +21,52 @@ pub(crate) fn create_fingerprint_key(draft: &mut Draft) -> Result<(), StoreError
     )
 }
 
-/// Signing with one secret under two sets can reveal it, so a secret comes back only after it was
-/// destroyed, and only as what it was.
+/// Notes that a version has the secret of `material`, and returns whether that was a CA's before.
+///
+/// Signing with one secret under two algorithms can reveal it, so a secret comes back only after it
+/// was destroyed, and only as what it was.
 pub(super) fn claim_secret(
     draft: &mut Draft,
     material: &KeyMaterial,
     new: SecretUse,
-) -> Result<(), ApiError> {
+) -> Result<bool, ApiError> {
     let hashing = draft.seed::<FingerprintKey>(FingerprintKey::NAME)?;
-    let fingerprint = Cpu::scrubbed(|| {
-        hex::encode(
-            hashing
-                .hmac()
-                .chain_update(material.private.secret_identity())
-                .finalize()
-                .into_bytes(),
-        )
-    });
-    if let Some(old) = draft.get::<SecretUse>(&fingerprint)? {
+    let fingerprint = |identity: &Zeroizing<Vec<u8>>| {
+        Cpu::scrubbed(|| {
+            hex::encode(
+                hashing
+                    .hmac()
+                    .chain_update(identity)
+                    .finalize()
+                    .into_bytes(),
+            )
+        })
+    };
+    let private = &material.private;
+    let identities = [Some(private.secret_identity()), private.secret_prefix()];
+    let own: Vec<_> = identities.iter().flatten().map(fingerprint).collect();
+    // Earlier releases noted a standard key only by its public key, which the aliases find.
+    let aliases: Vec<_> = material.aliases.iter().map(fingerprint).collect();
+
+    let mut was_ca_only = false;
+    for name in own.iter().chain(&aliases) {
+        let Some(old) = draft.get::<SecretUse>(name)? else {
+            continue;
+        };
         let KeyVersion { key, version, .. } =
             KeyVersion::load(draft, &KeyName::new(&old.key)?, Some(old.version))?;
-        let is_same = version.public_key == material.private.public_key().to_raw()
+        let is_same = key.algorithm == private.algorithm()
+            && version.public_key == private.public_key().to_raw()
             && key.prehash == material.terms.prehash;
         if !(is_same && version.destroyed) {
             // The caller may have no grant on the other key, so it is not named.
             let message = "the server holds this secret, or has held it under another algorithm or prehash, which could reveal it; use that key, or create a new one";
             return Err(ApiError::new(ErrorReason::SecretReused, message));
         }
+        was_ca_only |= key.ca_only;
     }
-    draft.put(&fingerprint, &new);
-    Ok(())
+    for name in &own {
+        draft.put(name, &new);
+    }
+    Ok(was_ca_only)
 }

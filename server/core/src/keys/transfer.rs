@@ -100,7 +100,7 @@ pub async fn export(
             );
             return Err(ApiError::new(ErrorReason::KeyNotExportable, message));
         }
-        let terms = KeyTerms::new(version.key.prehash, exportable);
+        let terms = KeyTerms::new(version.key.prehash, exportable).ca_only(version.key.ca_only);
         let wrapped = recipient
             .wrap(&version.private_key(&records)?, terms)
             .map_err(unusable)?;

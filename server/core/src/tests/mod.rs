@@ -8,6 +8,7 @@ mod issuing;
 mod keys;
 mod revocation;
 mod server;
+mod transfer;
 
 use crate::error::ApiError;
 use crate::reason::ErrorReason;
