@@ -49,7 +49,7 @@ const POLICY: [(&str, &str); 14] = [
     ("IssueCertificate", "issuer ca-manager admin"),
     ("SignTbs", "tbs-signer"),
     (
-        "CreateCa ImportCa UpdateCa CreateCsr InstallChain RenewCa CrossSign SetProfile DeleteProfile RenewCrl PublishCrl",
+        "CreateCa ImportCa UpdateCa DeleteCa CreateCsr InstallChain RenewCa CrossSign SetProfile DeleteProfile RenewCrl PublishCrl",
         "ca-manager admin",
     ),
     (

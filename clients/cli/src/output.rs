@@ -62,6 +62,21 @@ impl Output {
         });
     }
 
+    /// Returns whether a person is there to answer a question.
+    pub fn is_interactive(&self) -> bool {
+        !self.json && io::stdin().is_terminal() && io::stderr().is_terminal()
+    }
+
+    /// Shows `warning`, and fails unless the user agrees to go on.
+    pub fn confirm(&self, warning: &str) -> Result<(), Failure> {
+        drop(write!(io::stderr(), "picnic: {warning}\nGo on? [y/N] "));
+        let answer = io::stdin().lines().next().and_then(Result::ok);
+        match answer.unwrap_or_default().trim().to_lowercase().as_str() {
+            "y" | "yes" => Ok(()),
+            _ => Err(Failure::bad_input("nothing was changed")),
+        }
+    }
+
     pub fn failure(&self, failure: &Failure) {
         let Failure {
             status,

@@ -31,8 +31,8 @@ mod retry;
 
 pub use admin::{AuditFilter, Device, Download, SealState, Status};
 pub use ca::{
-    Ca, CaImport, CaState, Certificate, CertificateFilter, CertificateState, CrlSummary, Issue,
-    Issued, NewCa, Revocation, Revoke,
+    Ca, CaImport, CaState, Certificate, CertificateFilter, CertificateState, CrlSummary, DeletedCa,
+    Issue, Issued, NewCa, Revocation, Revoke,
 };
 pub use client::Client;
 pub use error::{Error, ErrorKind};

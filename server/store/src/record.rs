@@ -54,6 +54,8 @@ pub enum RecordKind {
     KeyReservation,
     /// A CA's settings.
     Ca,
+    /// A pending CA that was deleted.
+    DeletedCa,
     /// A CA's certificate, or its request for one.
     CaCredential,
     /// A certificate profile.

@@ -28,6 +28,11 @@ pub enum CaCommand {
         #[command(flatten)]
         publishing: Publishing,
     },
+    /// Delete a CA that has never had a certificate, and free its key
+    Delete {
+        /// The CA's name
+        name: String,
+    },
     /// Write a CA's certificate and then its issuers', with the root
     Chain {
         /// The CA's name
@@ -193,6 +198,9 @@ pub struct InitArguments {
     /// Take over the primary version of this key, which then refuses `picnic sign`
     #[arg(long, value_name = "NAME", group = "source")]
     pub key: Option<String>,
+    /// Do not ask before --key takes a key that signs messages
+    #[arg(long)]
+    pub yes: bool,
     /// Such as "CN=Example Root, O=Example"
     #[arg(long, value_name = "DN")]
     pub subject: String,
@@ -237,6 +245,9 @@ pub struct ImportArguments {
     /// Take over the primary version of this key, which then refuses `picnic sign`
     #[arg(long, value_name = "NAME", group = "source")]
     pub key: Option<String>,
+    /// Do not ask before --key takes a key that signs messages
+    #[arg(long)]
+    pub yes: bool,
     /// Leave its key elsewhere, and only serve its certificate and CRL
     #[arg(long, group = "source")]
     pub publish_only: bool,

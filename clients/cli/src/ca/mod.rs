@@ -20,6 +20,7 @@ pub async fn run(context: &Context, command: CaCommand) -> Result<(), Failure> {
             return certificates::issue(context, client, arguments).await;
         }
         CaCommand::Profile(command) => return profiles::run(context, client, command).await,
+        CaCommand::Delete { name } => return set_up::delete(context, client, &name).await,
         CaCommand::List => return describe::cas(context, &client.list_cas().await?),
         CaCommand::Chain { name, out } => {
             let chain = client.ca_chain(&name).await?;
@@ -132,7 +133,7 @@ pub async fn run(context: &Context, command: CaCommand) -> Result<(), Failure> {
                 client.sign_tbs(&name, body).await?.0,
             );
         }
-        CaCommand::Import(arguments) => set_up::import(client, arguments).await?,
+        CaCommand::Import(arguments) => set_up::import(context, client, arguments).await?,
         CaCommand::Show { name } => client.get_ca(&name).await?,
         CaCommand::Update { name, publishing } => {
             client

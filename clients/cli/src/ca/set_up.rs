@@ -1,12 +1,15 @@
-//! `picnic ca init` and `picnic ca import`
+//! `picnic ca init`, `picnic ca import` and `picnic ca delete`
 
-use picnic_client::{Ca, CaImport, CaState, Client, NewCa};
+use picnic_client::{Ca, CaImport, CaState, Client, DeletedCa, NewCa};
 use picnic_x509::Kind;
+use serde_json::json;
 
 use super::{describe, with};
 use crate::arguments::{Destination, ImportArguments, InitArguments};
 use crate::failure::Failure;
 use crate::{Context, transfer, x509};
+
+const IRREVERSIBLE: &str = "this cannot be undone";
 
 pub async fn init(
     context: &Context,
@@ -21,6 +24,19 @@ pub async fn init(
         ..
     } = arguments;
     destination.check(context, None)?;
+    let way_back = if arguments.external {
+        format!("until the CA has a certificate, `picnic ca delete {name}` frees it")
+    } else {
+        IRREVERSIBLE.to_owned()
+    };
+    let warning = ask_to_reserve(
+        context,
+        client,
+        arguments.key.as_deref(),
+        &way_back,
+        arguments.yes,
+    )
+    .await?;
     let mut new = match arguments.key {
         Some(key) => NewCa::with_key(&name, &subject, key),
         None => NewCa::new(&name, &subject, &arguments.algorithm.unwrap_or_default()),
@@ -38,6 +54,9 @@ pub async fn init(
     let ca = client
         .create_ca(new.exportable(arguments.exportable))
         .await?;
+    if let Some(warning) = warning {
+        context.output.warn(&warning);
+    }
     write_own(context, client, &destination, &ca).await
 }
 
@@ -70,7 +89,11 @@ pub async fn write_own(
     })
 }
 
-pub async fn import(client: &Client, arguments: ImportArguments) -> Result<Ca, Failure> {
+pub async fn import(
+    context: &Context,
+    client: &Client,
+    arguments: ImportArguments,
+) -> Result<Ca, Failure> {
     let ImportArguments {
         name,
         publishing,
@@ -79,6 +102,14 @@ pub async fn import(client: &Client, arguments: ImportArguments) -> Result<Ca, F
     } = arguments;
     let chain = x509::read_der(&arguments.cert, Kind::Certificate)?;
     let crls = x509::read_der(&arguments.crl, Kind::Crl)?;
+    let warning = ask_to_reserve(
+        context,
+        client,
+        arguments.key.as_deref(),
+        IRREVERSIBLE,
+        arguments.yes,
+    )
+    .await?;
     let mut ca = match (arguments.private_key, arguments.key) {
         (Some(file), _) => CaImport::with_wrapped_key(
             &name,
@@ -92,5 +123,46 @@ pub async fn import(client: &Client, arguments: ImportArguments) -> Result<Ca, F
     ca = with(ca, arguments.crl_number, CaImport::crl_number);
     ca = with(ca, publishing.base_url, CaImport::base_url);
     ca = with(ca, publishing.crl_life, CaImport::crl_life);
-    Ok(client.import_ca(ca.exportable(exportable)).await?)
+    let imported = client.import_ca(ca.exportable(exportable)).await?;
+    if let Some(warning) = warning {
+        context.output.warn(&warning);
+    }
+    Ok(imported)
+}
+
+pub async fn delete(context: &Context, client: &Client, name: &str) -> Result<(), Failure> {
+    let DeletedCa { key, key_freed, .. } = client.delete_ca(name).await?;
+    let fate = if key_freed {
+        "is kept, and can sign messages"
+    } else {
+        "is kept, and still signs only for a CA"
+    };
+    context.output.result(
+        &format!("Deleted the CA {name}. The key {key} {fate}."),
+        &json!({ "name": name, "key": key, "key_freed": key_freed }),
+    )
+}
+
+/// A key that a CA takes stops signing messages. A person is asked first. A script goes on, and is
+/// to be given the returned warning once the CA exists.
+async fn ask_to_reserve(
+    context: &Context,
+    client: &Client,
+    key: Option<&str>,
+    way_back: &str,
+    is_agreed: bool,
+) -> Result<Option<String>, Failure> {
+    let Some(key) = key else {
+        return Ok(None);
+    };
+    // If the key cannot be read, the call that takes it gives the better error.
+    if client.get_key(key).await.is_ok_and(|key| key.ca_only) {
+        return Ok(None);
+    }
+    let warning =
+        format!("as a CA's key, \"{key}\" signs no messages, with any of its versions; {way_back}");
+    if is_agreed || !context.output.is_interactive() {
+        return Ok(Some(warning));
+    }
+    context.output.confirm(&warning).map(|()| None)
 }

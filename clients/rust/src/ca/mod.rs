@@ -11,7 +11,7 @@ use futures_util::TryStreamExt;
 use picnic_proto::v1::{self, revoke_certificate_request::Subject};
 use tonic::Response;
 
-pub use replies::{Ca, CaState, Certificate, CrlSummary, Issued, Revocation};
+pub use replies::{Ca, CaState, Certificate, CrlSummary, DeletedCa, Issued, Revocation};
 pub use requests::{CaImport, CertificateFilter, CertificateState, Issue, NewCa, Revoke};
 
 use crate::retry::{Safety, rpc};
@@ -94,6 +94,19 @@ impl Client {
             crl_life,
         };
         Ca::new(rpc!(self.ca.update_ca, Repeatable, request).await?.ca)
+    }
+
+    /// Deletes a CA that has never had a certificate, and frees its key.
+    ///
+    /// # Errors
+    /// Fails if there is no such CA, or it has a certificate.
+    pub async fn delete_ca(&self, name: &str) -> Result<DeletedCa, Error> {
+        let request = v1::DeleteCaRequest { name: name.into() };
+        let reply = rpc!(self.ca.delete_ca, Once, request).await?;
+        Ok(DeletedCa {
+            key: reply.key,
+            key_freed: reply.key_freed,
+        })
     }
 
     /// Returns a CA's certificate, and then its issuers'.

@@ -206,6 +206,17 @@ impl Issued {
     }
 }
 
+/// What is left of a deleted CA.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DeletedCa {
+    /// The name of its key, which is kept.
+    pub key: String,
+    /// Whether the key signs messages now. It does not if it is another CA's too, or was imported
+    /// as one's.
+    pub key_freed: bool,
+}
+
 /// The revocation of a certificate.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -8,6 +8,7 @@ use picnic_store::Ledger;
 use super::ledger::CertificateLedger;
 use super::state::Ca;
 use crate::access::AccessControl;
+use crate::error::ApiError;
 use crate::names::KeyName;
 use crate::observer::CoreObserver;
 use crate::signing::Signer;
@@ -52,13 +53,14 @@ impl Cas {
         }
     }
 
-    /// Returns the lock that is held while this CA signs a CRL. The CA must exist, which bounds the
-    /// number of locks.
-    pub(super) fn crl_lock(&self, ca: &Ca) -> Arc<tokio::sync::Mutex<()>> {
+    /// Returns the lock that is held while this CA signs a CRL. It fails for a pending CA. No
+    /// other is ever deleted, which bounds the number of locks.
+    pub(super) fn crl_lock(&self, ca: &Ca) -> Result<Arc<tokio::sync::Mutex<()>>, ApiError> {
+        ca.certificate()?;
         let mut locks = self
             .crl_locks
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
-        locks.entry(ca.name.clone()).or_default().clone()
+        Ok(locks.entry(ca.name.clone()).or_default().clone())
     }
 }

@@ -102,7 +102,7 @@ impl Cas {
         renewal: Renewal,
     ) -> Result<Arc<Published>, ApiError> {
         let name = proof.name();
-        let lock = self.crl_lock(&Ca::of(proof)?);
+        let lock = self.crl_lock(&Ca::of(proof)?)?;
         let _one_at_a_time = lock.lock().await;
         let latest = LatestCrl::load(&*proof.records()?, name)?;
         if let Some(crl) = latest.younger_than(RENEWAL_SHARE, proof.now())
@@ -111,7 +111,6 @@ impl Cas {
             return Ok(crl);
         }
         let ca = Ca::of(proof)?;
-        ca.certificate()?;
         let key = ca.signing_key(&*proof.records()?)?;
         proof.check_audit_writable()?;
 

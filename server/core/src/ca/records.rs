@@ -32,6 +32,14 @@ impl Record for Settings {
     const KIND: RecordKind = RecordKind::Ca;
 }
 
+/// Named for the ID of a pending CA that was deleted, so that no backup brings it back.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct DeletedCa {}
+
+impl Record for DeletedCa {
+    const KIND: RecordKind = RecordKind::DeletedCa;
+}
+
 /// The version of a key that a CA signs with.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct KeyBinding {

@@ -1,5 +1,7 @@
 //! What a restore puts into a store. Each kind of record has its rule here.
 
+use std::collections::HashSet;
+
 use anyhow::{Result, bail};
 use picnic_audit::{Anchor, Archived, Ended};
 use picnic_store::backup::DecryptedBackup;
@@ -8,7 +10,7 @@ use serde::Serialize;
 
 use crate::access::Identity;
 use crate::ca::records::{
-    CompromisedKey, Credential, CrlState, ProfileText, Published, Revocation, Settings,
+    CompromisedKey, Credential, CrlState, DeletedCa, ProfileText, Published, Revocation, Settings,
     apply_revocation, scoped,
 };
 use crate::installation::Installation;
@@ -98,6 +100,7 @@ impl Merge<'_, '_> {
             RecordKind::Ca => self.cas(),
             RecordKind::CompromisedKey => self.adopt_missing::<CompromisedKey>().map(drop),
             RecordKind::KeyReservation => self.adopt_missing::<KeyReservation>().map(drop),
+            RecordKind::DeletedCa => self.adopt_missing::<DeletedCa>().map(drop),
             // These go with their version.
             RecordKind::Destruction => Ok(()),
             // These go with their CA.
@@ -148,10 +151,13 @@ impl Merge<'_, '_> {
 
     fn keys(&mut self) -> Result<()> {
         let old = &self.backup.records;
+        let mut keys_of_cas = HashSet::new();
+        for name in self.undeleted_cas()? {
+            keys_of_cas.extend(old.require::<Settings>(&name)?.key.map(|key| key.name));
+        }
         for name in old.names::<Key>("", "") {
-            let Key {
-                latest, ca_only, ..
-            } = old.require(name)?;
+            let latest = old.require::<Key>(name)?.latest;
+            let ca_only = keys_of_cas.contains(name) || old.has::<KeyReservation>(name);
             if let Some(live) = self.draft.get::<Key>(name)?
                 && (live.latest < latest || ca_only && !live.ca_only)
             {
@@ -216,7 +222,7 @@ impl Merge<'_, '_> {
     fn cas(&mut self) -> Result<()> {
         let old = &self.backup.records;
         let now = self.draft.now();
-        for name in old.names::<Settings>("", "") {
+        for name in &self.undeleted_cas()? {
             let theirs: CrlState = old.require(name)?;
             let prefix = scoped(name, "");
             let mut state = match self.draft.get::<Settings>(name)? {
@@ -253,6 +259,23 @@ impl Merge<'_, '_> {
             self.draft.put(name, &state);
         }
         Ok(())
+    }
+
+    /// Returns the backup's CAs, but for the pending ones that the store has since deleted.
+    fn undeleted_cas(&self) -> Result<Vec<String>> {
+        let old = &self.backup.records;
+        let mut names = Vec::new();
+        for name in old.names::<Settings>("", "") {
+            let is_pending = matches!(old.require(name)?, Credential::Request(_));
+            if !(is_pending
+                && self
+                    .draft
+                    .has::<DeletedCa>(&old.require::<Settings>(name)?.id))
+            {
+                names.push(name.to_owned());
+            }
+        }
+        Ok(names)
     }
 
     /// Copies the records of one kind that the store lacks, and returns how many.

@@ -2,6 +2,7 @@
 
 mod access;
 mod caller;
+mod deletion;
 mod external_ca;
 mod hierarchy;
 mod issuing;

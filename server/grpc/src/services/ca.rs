@@ -32,6 +32,7 @@ service! {
         fn get_ca(GetCaRequest) -> v1::GetCaResponse where ViewCa;
         fn list_cas(ListCasRequest) -> v1::ListCasResponse where ListCas;
         fn update_ca(UpdateCaRequest) -> v1::UpdateCaResponse where ManageCa;
+        fn delete_ca(DeleteCaRequest) -> v1::DeleteCaResponse where ManageCa;
         fn get_chain(GetChainRequest) -> v1::GetChainResponse where ViewCa;
         fn create_csr(CreateCsrRequest) -> v1::CreateCsrResponse where ManageCa;
         fn install_chain(InstallChainRequest) -> v1::InstallChainResponse where ManageCa;
@@ -129,6 +130,18 @@ impl CaApi {
         let info = ca::update(&proof, publishing).await?;
         Ok(v1::UpdateCaResponse {
             ca: Some(ca_message(info)),
+        })
+    }
+
+    async fn delete_ca(
+        &self,
+        call: Call,
+        request: v1::DeleteCaRequest,
+    ) -> Result<v1::DeleteCaResponse, ApiError> {
+        let outcome = ca::delete(&call.authorize(&request.name)?).await?;
+        Ok(v1::DeleteCaResponse {
+            key: outcome.key.to_string(),
+            key_freed: outcome.is_key_freed,
         })
     }
 
