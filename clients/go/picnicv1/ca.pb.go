@@ -1434,6 +1434,107 @@ func (x *UpdateCaResponse) GetCa() *Ca {
 	return nil
 }
 
+// A pending CA to delete.
+type DeleteCaRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The CA's name.
+	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteCaRequest) Reset() {
+	*x = DeleteCaRequest{}
+	mi := &file_picnic_v1_ca_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteCaRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteCaRequest) ProtoMessage() {}
+
+func (x *DeleteCaRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_picnic_v1_ca_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteCaRequest.ProtoReflect.Descriptor instead.
+func (*DeleteCaRequest) Descriptor() ([]byte, []int) {
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *DeleteCaRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+// The CA is gone. Its key is kept.
+type DeleteCaResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The name of its key.
+	Key string `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	// Whether the key signs messages now. It does not if it is another CA's too, or was imported as one's.
+	KeyFreed      bool `protobuf:"varint,2,opt,name=key_freed,json=keyFreed,proto3" json:"key_freed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DeleteCaResponse) Reset() {
+	*x = DeleteCaResponse{}
+	mi := &file_picnic_v1_ca_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DeleteCaResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DeleteCaResponse) ProtoMessage() {}
+
+func (x *DeleteCaResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_picnic_v1_ca_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DeleteCaResponse.ProtoReflect.Descriptor instead.
+func (*DeleteCaResponse) Descriptor() ([]byte, []int) {
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *DeleteCaResponse) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *DeleteCaResponse) GetKeyFreed() bool {
+	if x != nil {
+		return x.KeyFreed
+	}
+	return false
+}
+
 // Asks for a chain.
 type GetChainRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1445,7 +1546,7 @@ type GetChainRequest struct {
 
 func (x *GetChainRequest) Reset() {
 	*x = GetChainRequest{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[15]
+	mi := &file_picnic_v1_ca_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1457,7 +1558,7 @@ func (x *GetChainRequest) String() string {
 func (*GetChainRequest) ProtoMessage() {}
 
 func (x *GetChainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[15]
+	mi := &file_picnic_v1_ca_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1470,7 +1571,7 @@ func (x *GetChainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetChainRequest.ProtoReflect.Descriptor instead.
 func (*GetChainRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{15}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *GetChainRequest) GetName() string {
@@ -1491,7 +1592,7 @@ type GetChainResponse struct {
 
 func (x *GetChainResponse) Reset() {
 	*x = GetChainResponse{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[16]
+	mi := &file_picnic_v1_ca_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1503,7 +1604,7 @@ func (x *GetChainResponse) String() string {
 func (*GetChainResponse) ProtoMessage() {}
 
 func (x *GetChainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[16]
+	mi := &file_picnic_v1_ca_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1516,7 +1617,7 @@ func (x *GetChainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetChainResponse.ProtoReflect.Descriptor instead.
 func (*GetChainResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{16}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *GetChainResponse) GetChain() [][]byte {
@@ -1537,7 +1638,7 @@ type CreateCsrRequest struct {
 
 func (x *CreateCsrRequest) Reset() {
 	*x = CreateCsrRequest{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[17]
+	mi := &file_picnic_v1_ca_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1549,7 +1650,7 @@ func (x *CreateCsrRequest) String() string {
 func (*CreateCsrRequest) ProtoMessage() {}
 
 func (x *CreateCsrRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[17]
+	mi := &file_picnic_v1_ca_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1562,7 +1663,7 @@ func (x *CreateCsrRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateCsrRequest.ProtoReflect.Descriptor instead.
 func (*CreateCsrRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{17}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *CreateCsrRequest) GetName() string {
@@ -1583,7 +1684,7 @@ type CreateCsrResponse struct {
 
 func (x *CreateCsrResponse) Reset() {
 	*x = CreateCsrResponse{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[18]
+	mi := &file_picnic_v1_ca_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1595,7 +1696,7 @@ func (x *CreateCsrResponse) String() string {
 func (*CreateCsrResponse) ProtoMessage() {}
 
 func (x *CreateCsrResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[18]
+	mi := &file_picnic_v1_ca_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1608,7 +1709,7 @@ func (x *CreateCsrResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateCsrResponse.ProtoReflect.Descriptor instead.
 func (*CreateCsrResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{18}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *CreateCsrResponse) GetCsr() []byte {
@@ -1632,7 +1733,7 @@ type InstallChainRequest struct {
 
 func (x *InstallChainRequest) Reset() {
 	*x = InstallChainRequest{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[19]
+	mi := &file_picnic_v1_ca_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1644,7 +1745,7 @@ func (x *InstallChainRequest) String() string {
 func (*InstallChainRequest) ProtoMessage() {}
 
 func (x *InstallChainRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[19]
+	mi := &file_picnic_v1_ca_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1657,7 +1758,7 @@ func (x *InstallChainRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InstallChainRequest.ProtoReflect.Descriptor instead.
 func (*InstallChainRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{19}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *InstallChainRequest) GetName() string {
@@ -1685,7 +1786,7 @@ type InstallChainResponse struct {
 
 func (x *InstallChainResponse) Reset() {
 	*x = InstallChainResponse{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[20]
+	mi := &file_picnic_v1_ca_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1697,7 +1798,7 @@ func (x *InstallChainResponse) String() string {
 func (*InstallChainResponse) ProtoMessage() {}
 
 func (x *InstallChainResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[20]
+	mi := &file_picnic_v1_ca_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1710,7 +1811,7 @@ func (x *InstallChainResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use InstallChainResponse.ProtoReflect.Descriptor instead.
 func (*InstallChainResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{20}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *InstallChainResponse) GetCa() *Ca {
@@ -1733,7 +1834,7 @@ type RenewCaRequest struct {
 
 func (x *RenewCaRequest) Reset() {
 	*x = RenewCaRequest{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[21]
+	mi := &file_picnic_v1_ca_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1745,7 +1846,7 @@ func (x *RenewCaRequest) String() string {
 func (*RenewCaRequest) ProtoMessage() {}
 
 func (x *RenewCaRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[21]
+	mi := &file_picnic_v1_ca_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1758,7 +1859,7 @@ func (x *RenewCaRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewCaRequest.ProtoReflect.Descriptor instead.
 func (*RenewCaRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{21}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *RenewCaRequest) GetName() string {
@@ -1788,7 +1889,7 @@ type RenewCaResponse struct {
 
 func (x *RenewCaResponse) Reset() {
 	*x = RenewCaResponse{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[22]
+	mi := &file_picnic_v1_ca_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1800,7 +1901,7 @@ func (x *RenewCaResponse) String() string {
 func (*RenewCaResponse) ProtoMessage() {}
 
 func (x *RenewCaResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[22]
+	mi := &file_picnic_v1_ca_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1813,7 +1914,7 @@ func (x *RenewCaResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewCaResponse.ProtoReflect.Descriptor instead.
 func (*RenewCaResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{22}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RenewCaResponse) GetCa() *Ca {
@@ -1845,7 +1946,7 @@ type CrossSignRequest struct {
 
 func (x *CrossSignRequest) Reset() {
 	*x = CrossSignRequest{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[23]
+	mi := &file_picnic_v1_ca_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1857,7 +1958,7 @@ func (x *CrossSignRequest) String() string {
 func (*CrossSignRequest) ProtoMessage() {}
 
 func (x *CrossSignRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[23]
+	mi := &file_picnic_v1_ca_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1870,7 +1971,7 @@ func (x *CrossSignRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CrossSignRequest.ProtoReflect.Descriptor instead.
 func (*CrossSignRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{23}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *CrossSignRequest) GetCa() string {
@@ -1905,7 +2006,7 @@ type CrossSignResponse struct {
 
 func (x *CrossSignResponse) Reset() {
 	*x = CrossSignResponse{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[24]
+	mi := &file_picnic_v1_ca_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1917,7 +2018,7 @@ func (x *CrossSignResponse) String() string {
 func (*CrossSignResponse) ProtoMessage() {}
 
 func (x *CrossSignResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[24]
+	mi := &file_picnic_v1_ca_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1930,7 +2031,7 @@ func (x *CrossSignResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CrossSignResponse.ProtoReflect.Descriptor instead.
 func (*CrossSignResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{24}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *CrossSignResponse) GetCertificate() *Certificate {
@@ -1953,7 +2054,7 @@ type CertificateProfile struct {
 
 func (x *CertificateProfile) Reset() {
 	*x = CertificateProfile{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[25]
+	mi := &file_picnic_v1_ca_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1965,7 +2066,7 @@ func (x *CertificateProfile) String() string {
 func (*CertificateProfile) ProtoMessage() {}
 
 func (x *CertificateProfile) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[25]
+	mi := &file_picnic_v1_ca_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1978,7 +2079,7 @@ func (x *CertificateProfile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CertificateProfile.ProtoReflect.Descriptor instead.
 func (*CertificateProfile) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{25}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *CertificateProfile) GetName() string {
@@ -2008,7 +2109,7 @@ type SetProfileRequest struct {
 
 func (x *SetProfileRequest) Reset() {
 	*x = SetProfileRequest{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[26]
+	mi := &file_picnic_v1_ca_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2020,7 +2121,7 @@ func (x *SetProfileRequest) String() string {
 func (*SetProfileRequest) ProtoMessage() {}
 
 func (x *SetProfileRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[26]
+	mi := &file_picnic_v1_ca_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2033,7 +2134,7 @@ func (x *SetProfileRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetProfileRequest.ProtoReflect.Descriptor instead.
 func (*SetProfileRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{26}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *SetProfileRequest) GetCa() string {
@@ -2059,7 +2160,7 @@ type SetProfileResponse struct {
 
 func (x *SetProfileResponse) Reset() {
 	*x = SetProfileResponse{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[27]
+	mi := &file_picnic_v1_ca_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2071,7 +2172,7 @@ func (x *SetProfileResponse) String() string {
 func (*SetProfileResponse) ProtoMessage() {}
 
 func (x *SetProfileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[27]
+	mi := &file_picnic_v1_ca_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2084,7 +2185,7 @@ func (x *SetProfileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetProfileResponse.ProtoReflect.Descriptor instead.
 func (*SetProfileResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{27}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{29}
 }
 
 // A profile to remove.
@@ -2100,7 +2201,7 @@ type DeleteProfileRequest struct {
 
 func (x *DeleteProfileRequest) Reset() {
 	*x = DeleteProfileRequest{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[28]
+	mi := &file_picnic_v1_ca_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2112,7 +2213,7 @@ func (x *DeleteProfileRequest) String() string {
 func (*DeleteProfileRequest) ProtoMessage() {}
 
 func (x *DeleteProfileRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[28]
+	mi := &file_picnic_v1_ca_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2125,7 +2226,7 @@ func (x *DeleteProfileRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteProfileRequest.ProtoReflect.Descriptor instead.
 func (*DeleteProfileRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{28}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *DeleteProfileRequest) GetCa() string {
@@ -2151,7 +2252,7 @@ type DeleteProfileResponse struct {
 
 func (x *DeleteProfileResponse) Reset() {
 	*x = DeleteProfileResponse{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[29]
+	mi := &file_picnic_v1_ca_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2163,7 +2264,7 @@ func (x *DeleteProfileResponse) String() string {
 func (*DeleteProfileResponse) ProtoMessage() {}
 
 func (x *DeleteProfileResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[29]
+	mi := &file_picnic_v1_ca_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2176,7 +2277,7 @@ func (x *DeleteProfileResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteProfileResponse.ProtoReflect.Descriptor instead.
 func (*DeleteProfileResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{29}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{31}
 }
 
 // Asks for a page of profiles.
@@ -2194,7 +2295,7 @@ type ListProfilesRequest struct {
 
 func (x *ListProfilesRequest) Reset() {
 	*x = ListProfilesRequest{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[30]
+	mi := &file_picnic_v1_ca_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2206,7 +2307,7 @@ func (x *ListProfilesRequest) String() string {
 func (*ListProfilesRequest) ProtoMessage() {}
 
 func (x *ListProfilesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[30]
+	mi := &file_picnic_v1_ca_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2219,7 +2320,7 @@ func (x *ListProfilesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProfilesRequest.ProtoReflect.Descriptor instead.
 func (*ListProfilesRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{30}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *ListProfilesRequest) GetCa() string {
@@ -2256,7 +2357,7 @@ type ListProfilesResponse struct {
 
 func (x *ListProfilesResponse) Reset() {
 	*x = ListProfilesResponse{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[31]
+	mi := &file_picnic_v1_ca_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2268,7 +2369,7 @@ func (x *ListProfilesResponse) String() string {
 func (*ListProfilesResponse) ProtoMessage() {}
 
 func (x *ListProfilesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[31]
+	mi := &file_picnic_v1_ca_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2281,7 +2382,7 @@ func (x *ListProfilesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListProfilesResponse.ProtoReflect.Descriptor instead.
 func (*ListProfilesResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{31}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *ListProfilesResponse) GetProfiles() []*CertificateProfile {
@@ -2325,7 +2426,7 @@ type IssueCertificateRequest struct {
 
 func (x *IssueCertificateRequest) Reset() {
 	*x = IssueCertificateRequest{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[32]
+	mi := &file_picnic_v1_ca_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2337,7 +2438,7 @@ func (x *IssueCertificateRequest) String() string {
 func (*IssueCertificateRequest) ProtoMessage() {}
 
 func (x *IssueCertificateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[32]
+	mi := &file_picnic_v1_ca_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2350,7 +2451,7 @@ func (x *IssueCertificateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IssueCertificateRequest.ProtoReflect.Descriptor instead.
 func (*IssueCertificateRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{32}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *IssueCertificateRequest) GetCa() string {
@@ -2429,7 +2530,7 @@ type IssueCertificateResponse struct {
 
 func (x *IssueCertificateResponse) Reset() {
 	*x = IssueCertificateResponse{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[33]
+	mi := &file_picnic_v1_ca_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2441,7 +2542,7 @@ func (x *IssueCertificateResponse) String() string {
 func (*IssueCertificateResponse) ProtoMessage() {}
 
 func (x *IssueCertificateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[33]
+	mi := &file_picnic_v1_ca_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2454,7 +2555,7 @@ func (x *IssueCertificateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IssueCertificateResponse.ProtoReflect.Descriptor instead.
 func (*IssueCertificateResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{33}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *IssueCertificateResponse) GetCertificate() *Certificate {
@@ -2484,7 +2585,7 @@ type SignTbsRequest struct {
 
 func (x *SignTbsRequest) Reset() {
 	*x = SignTbsRequest{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[34]
+	mi := &file_picnic_v1_ca_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2496,7 +2597,7 @@ func (x *SignTbsRequest) String() string {
 func (*SignTbsRequest) ProtoMessage() {}
 
 func (x *SignTbsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[34]
+	mi := &file_picnic_v1_ca_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2509,7 +2610,7 @@ func (x *SignTbsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignTbsRequest.ProtoReflect.Descriptor instead.
 func (*SignTbsRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{34}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *SignTbsRequest) GetCa() string {
@@ -2539,7 +2640,7 @@ type SignTbsResponse struct {
 
 func (x *SignTbsResponse) Reset() {
 	*x = SignTbsResponse{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[35]
+	mi := &file_picnic_v1_ca_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2551,7 +2652,7 @@ func (x *SignTbsResponse) String() string {
 func (*SignTbsResponse) ProtoMessage() {}
 
 func (x *SignTbsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[35]
+	mi := &file_picnic_v1_ca_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2564,7 +2665,7 @@ func (x *SignTbsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SignTbsResponse.ProtoReflect.Descriptor instead.
 func (*SignTbsResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{35}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *SignTbsResponse) GetSignature() []byte {
@@ -2594,7 +2695,7 @@ type GetCertificateRequest struct {
 
 func (x *GetCertificateRequest) Reset() {
 	*x = GetCertificateRequest{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[36]
+	mi := &file_picnic_v1_ca_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2606,7 +2707,7 @@ func (x *GetCertificateRequest) String() string {
 func (*GetCertificateRequest) ProtoMessage() {}
 
 func (x *GetCertificateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[36]
+	mi := &file_picnic_v1_ca_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2619,7 +2720,7 @@ func (x *GetCertificateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCertificateRequest.ProtoReflect.Descriptor instead.
 func (*GetCertificateRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{36}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *GetCertificateRequest) GetCa() string {
@@ -2647,7 +2748,7 @@ type GetCertificateResponse struct {
 
 func (x *GetCertificateResponse) Reset() {
 	*x = GetCertificateResponse{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[37]
+	mi := &file_picnic_v1_ca_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2659,7 +2760,7 @@ func (x *GetCertificateResponse) String() string {
 func (*GetCertificateResponse) ProtoMessage() {}
 
 func (x *GetCertificateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[37]
+	mi := &file_picnic_v1_ca_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2672,7 +2773,7 @@ func (x *GetCertificateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCertificateResponse.ProtoReflect.Descriptor instead.
 func (*GetCertificateResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{37}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *GetCertificateResponse) GetCertificate() *Certificate {
@@ -2704,7 +2805,7 @@ type ListCertificatesRequest struct {
 
 func (x *ListCertificatesRequest) Reset() {
 	*x = ListCertificatesRequest{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[38]
+	mi := &file_picnic_v1_ca_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2716,7 +2817,7 @@ func (x *ListCertificatesRequest) String() string {
 func (*ListCertificatesRequest) ProtoMessage() {}
 
 func (x *ListCertificatesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[38]
+	mi := &file_picnic_v1_ca_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2729,7 +2830,7 @@ func (x *ListCertificatesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCertificatesRequest.ProtoReflect.Descriptor instead.
 func (*ListCertificatesRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{38}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *ListCertificatesRequest) GetCa() string {
@@ -2787,7 +2888,7 @@ type ListCertificatesResponse struct {
 
 func (x *ListCertificatesResponse) Reset() {
 	*x = ListCertificatesResponse{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[39]
+	mi := &file_picnic_v1_ca_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2799,7 +2900,7 @@ func (x *ListCertificatesResponse) String() string {
 func (*ListCertificatesResponse) ProtoMessage() {}
 
 func (x *ListCertificatesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[39]
+	mi := &file_picnic_v1_ca_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2812,7 +2913,7 @@ func (x *ListCertificatesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCertificatesResponse.ProtoReflect.Descriptor instead.
 func (*ListCertificatesResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{39}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *ListCertificatesResponse) GetCertificates() []*Certificate {
@@ -2853,7 +2954,7 @@ type RevokeCertificateRequest struct {
 
 func (x *RevokeCertificateRequest) Reset() {
 	*x = RevokeCertificateRequest{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[40]
+	mi := &file_picnic_v1_ca_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2865,7 +2966,7 @@ func (x *RevokeCertificateRequest) String() string {
 func (*RevokeCertificateRequest) ProtoMessage() {}
 
 func (x *RevokeCertificateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[40]
+	mi := &file_picnic_v1_ca_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2878,7 +2979,7 @@ func (x *RevokeCertificateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeCertificateRequest.ProtoReflect.Descriptor instead.
 func (*RevokeCertificateRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{40}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *RevokeCertificateRequest) GetCa() string {
@@ -2956,7 +3057,7 @@ type RevokeCertificateResponse struct {
 
 func (x *RevokeCertificateResponse) Reset() {
 	*x = RevokeCertificateResponse{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[41]
+	mi := &file_picnic_v1_ca_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2968,7 +3069,7 @@ func (x *RevokeCertificateResponse) String() string {
 func (*RevokeCertificateResponse) ProtoMessage() {}
 
 func (x *RevokeCertificateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[41]
+	mi := &file_picnic_v1_ca_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2981,7 +3082,7 @@ func (x *RevokeCertificateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeCertificateResponse.ProtoReflect.Descriptor instead.
 func (*RevokeCertificateResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{41}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *RevokeCertificateResponse) GetRevocation() *Revocation {
@@ -3002,7 +3103,7 @@ type GetCrlRequest struct {
 
 func (x *GetCrlRequest) Reset() {
 	*x = GetCrlRequest{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[42]
+	mi := &file_picnic_v1_ca_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3014,7 +3115,7 @@ func (x *GetCrlRequest) String() string {
 func (*GetCrlRequest) ProtoMessage() {}
 
 func (x *GetCrlRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[42]
+	mi := &file_picnic_v1_ca_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3027,7 +3128,7 @@ func (x *GetCrlRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCrlRequest.ProtoReflect.Descriptor instead.
 func (*GetCrlRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{42}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *GetCrlRequest) GetCa() string {
@@ -3048,7 +3149,7 @@ type GetCrlResponse struct {
 
 func (x *GetCrlResponse) Reset() {
 	*x = GetCrlResponse{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[43]
+	mi := &file_picnic_v1_ca_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3060,7 +3161,7 @@ func (x *GetCrlResponse) String() string {
 func (*GetCrlResponse) ProtoMessage() {}
 
 func (x *GetCrlResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[43]
+	mi := &file_picnic_v1_ca_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3073,7 +3174,7 @@ func (x *GetCrlResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCrlResponse.ProtoReflect.Descriptor instead.
 func (*GetCrlResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{43}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *GetCrlResponse) GetData() []byte {
@@ -3094,7 +3195,7 @@ type RenewCrlRequest struct {
 
 func (x *RenewCrlRequest) Reset() {
 	*x = RenewCrlRequest{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[44]
+	mi := &file_picnic_v1_ca_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3106,7 +3207,7 @@ func (x *RenewCrlRequest) String() string {
 func (*RenewCrlRequest) ProtoMessage() {}
 
 func (x *RenewCrlRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[44]
+	mi := &file_picnic_v1_ca_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3119,7 +3220,7 @@ func (x *RenewCrlRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewCrlRequest.ProtoReflect.Descriptor instead.
 func (*RenewCrlRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{44}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *RenewCrlRequest) GetCa() string {
@@ -3140,7 +3241,7 @@ type RenewCrlResponse struct {
 
 func (x *RenewCrlResponse) Reset() {
 	*x = RenewCrlResponse{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[45]
+	mi := &file_picnic_v1_ca_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3152,7 +3253,7 @@ func (x *RenewCrlResponse) String() string {
 func (*RenewCrlResponse) ProtoMessage() {}
 
 func (x *RenewCrlResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[45]
+	mi := &file_picnic_v1_ca_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3165,7 +3266,7 @@ func (x *RenewCrlResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewCrlResponse.ProtoReflect.Descriptor instead.
 func (*RenewCrlResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{45}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *RenewCrlResponse) GetCa() *Ca {
@@ -3188,7 +3289,7 @@ type PublishCrlRequest struct {
 
 func (x *PublishCrlRequest) Reset() {
 	*x = PublishCrlRequest{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[46]
+	mi := &file_picnic_v1_ca_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3200,7 +3301,7 @@ func (x *PublishCrlRequest) String() string {
 func (*PublishCrlRequest) ProtoMessage() {}
 
 func (x *PublishCrlRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[46]
+	mi := &file_picnic_v1_ca_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3213,7 +3314,7 @@ func (x *PublishCrlRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishCrlRequest.ProtoReflect.Descriptor instead.
 func (*PublishCrlRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{46}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *PublishCrlRequest) GetCa() string {
@@ -3241,7 +3342,7 @@ type PublishCrlResponse struct {
 
 func (x *PublishCrlResponse) Reset() {
 	*x = PublishCrlResponse{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[47]
+	mi := &file_picnic_v1_ca_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3253,7 +3354,7 @@ func (x *PublishCrlResponse) String() string {
 func (*PublishCrlResponse) ProtoMessage() {}
 
 func (x *PublishCrlResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[47]
+	mi := &file_picnic_v1_ca_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3266,7 +3367,7 @@ func (x *PublishCrlResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishCrlResponse.ProtoReflect.Descriptor instead.
 func (*PublishCrlResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{47}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *PublishCrlResponse) GetCa() *Ca {
@@ -3393,6 +3494,11 @@ const file_picnic_v1_ca_proto_rawDesc = "" +
 	"\t_base_url\"1\n" +
 	"\x10UpdateCaResponse\x12\x1d\n" +
 	"\x02ca\x18\x01 \x01(\v2\r.picnic.v1.CaR\x02ca\"%\n" +
+	"\x0fDeleteCaRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"A\n" +
+	"\x10DeleteCaResponse\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x1b\n" +
+	"\tkey_freed\x18\x02 \x01(\bR\bkeyFreed\"%\n" +
 	"\x0fGetChainRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"(\n" +
 	"\x10GetChainResponse\x12\x14\n" +
@@ -3514,13 +3620,14 @@ const file_picnic_v1_ca_proto_rawDesc = "" +
 	"\x1dCERTIFICATE_STATE_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17CERTIFICATE_STATE_VALID\x10\x01\x12\x1d\n" +
 	"\x19CERTIFICATE_STATE_EXPIRED\x10\x02\x12\x1d\n" +
-	"\x19CERTIFICATE_STATE_REVOKED\x10\x032\xff\f\n" +
+	"\x19CERTIFICATE_STATE_REVOKED\x10\x032\xc4\r\n" +
 	"\tCaService\x12C\n" +
 	"\bCreateCa\x12\x1a.picnic.v1.CreateCaRequest\x1a\x1b.picnic.v1.CreateCaResponse\x12C\n" +
 	"\bImportCa\x12\x1a.picnic.v1.ImportCaRequest\x1a\x1b.picnic.v1.ImportCaResponse\x12?\n" +
 	"\x05GetCa\x12\x17.picnic.v1.GetCaRequest\x1a\x18.picnic.v1.GetCaResponse\"\x03\x90\x02\x01\x12E\n" +
 	"\aListCas\x12\x19.picnic.v1.ListCasRequest\x1a\x1a.picnic.v1.ListCasResponse\"\x03\x90\x02\x01\x12H\n" +
-	"\bUpdateCa\x12\x1a.picnic.v1.UpdateCaRequest\x1a\x1b.picnic.v1.UpdateCaResponse\"\x03\x90\x02\x02\x12H\n" +
+	"\bUpdateCa\x12\x1a.picnic.v1.UpdateCaRequest\x1a\x1b.picnic.v1.UpdateCaResponse\"\x03\x90\x02\x02\x12C\n" +
+	"\bDeleteCa\x12\x1a.picnic.v1.DeleteCaRequest\x1a\x1b.picnic.v1.DeleteCaResponse\x12H\n" +
 	"\bGetChain\x12\x1a.picnic.v1.GetChainRequest\x1a\x1b.picnic.v1.GetChainResponse\"\x03\x90\x02\x01\x12K\n" +
 	"\tCreateCsr\x12\x1b.picnic.v1.CreateCsrRequest\x1a\x1c.picnic.v1.CreateCsrResponse\"\x03\x90\x02\x02\x12T\n" +
 	"\fInstallChain\x12\x1e.picnic.v1.InstallChainRequest\x1a\x1f.picnic.v1.InstallChainResponse\"\x03\x90\x02\x02\x12@\n" +
@@ -3555,7 +3662,7 @@ func file_picnic_v1_ca_proto_rawDescGZIP() []byte {
 }
 
 var file_picnic_v1_ca_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_picnic_v1_ca_proto_msgTypes = make([]protoimpl.MessageInfo, 48)
+var file_picnic_v1_ca_proto_msgTypes = make([]protoimpl.MessageInfo, 50)
 var file_picnic_v1_ca_proto_goTypes = []any{
 	(CaState)(0),                      // 0: picnic.v1.CaState
 	(CertificateState)(0),             // 1: picnic.v1.CertificateState
@@ -3574,74 +3681,76 @@ var file_picnic_v1_ca_proto_goTypes = []any{
 	(*ListCasResponse)(nil),           // 14: picnic.v1.ListCasResponse
 	(*UpdateCaRequest)(nil),           // 15: picnic.v1.UpdateCaRequest
 	(*UpdateCaResponse)(nil),          // 16: picnic.v1.UpdateCaResponse
-	(*GetChainRequest)(nil),           // 17: picnic.v1.GetChainRequest
-	(*GetChainResponse)(nil),          // 18: picnic.v1.GetChainResponse
-	(*CreateCsrRequest)(nil),          // 19: picnic.v1.CreateCsrRequest
-	(*CreateCsrResponse)(nil),         // 20: picnic.v1.CreateCsrResponse
-	(*InstallChainRequest)(nil),       // 21: picnic.v1.InstallChainRequest
-	(*InstallChainResponse)(nil),      // 22: picnic.v1.InstallChainResponse
-	(*RenewCaRequest)(nil),            // 23: picnic.v1.RenewCaRequest
-	(*RenewCaResponse)(nil),           // 24: picnic.v1.RenewCaResponse
-	(*CrossSignRequest)(nil),          // 25: picnic.v1.CrossSignRequest
-	(*CrossSignResponse)(nil),         // 26: picnic.v1.CrossSignResponse
-	(*CertificateProfile)(nil),        // 27: picnic.v1.CertificateProfile
-	(*SetProfileRequest)(nil),         // 28: picnic.v1.SetProfileRequest
-	(*SetProfileResponse)(nil),        // 29: picnic.v1.SetProfileResponse
-	(*DeleteProfileRequest)(nil),      // 30: picnic.v1.DeleteProfileRequest
-	(*DeleteProfileResponse)(nil),     // 31: picnic.v1.DeleteProfileResponse
-	(*ListProfilesRequest)(nil),       // 32: picnic.v1.ListProfilesRequest
-	(*ListProfilesResponse)(nil),      // 33: picnic.v1.ListProfilesResponse
-	(*IssueCertificateRequest)(nil),   // 34: picnic.v1.IssueCertificateRequest
-	(*IssueCertificateResponse)(nil),  // 35: picnic.v1.IssueCertificateResponse
-	(*SignTbsRequest)(nil),            // 36: picnic.v1.SignTbsRequest
-	(*SignTbsResponse)(nil),           // 37: picnic.v1.SignTbsResponse
-	(*GetCertificateRequest)(nil),     // 38: picnic.v1.GetCertificateRequest
-	(*GetCertificateResponse)(nil),    // 39: picnic.v1.GetCertificateResponse
-	(*ListCertificatesRequest)(nil),   // 40: picnic.v1.ListCertificatesRequest
-	(*ListCertificatesResponse)(nil),  // 41: picnic.v1.ListCertificatesResponse
-	(*RevokeCertificateRequest)(nil),  // 42: picnic.v1.RevokeCertificateRequest
-	(*RevokeCertificateResponse)(nil), // 43: picnic.v1.RevokeCertificateResponse
-	(*GetCrlRequest)(nil),             // 44: picnic.v1.GetCrlRequest
-	(*GetCrlResponse)(nil),            // 45: picnic.v1.GetCrlResponse
-	(*RenewCrlRequest)(nil),           // 46: picnic.v1.RenewCrlRequest
-	(*RenewCrlResponse)(nil),          // 47: picnic.v1.RenewCrlResponse
-	(*PublishCrlRequest)(nil),         // 48: picnic.v1.PublishCrlRequest
-	(*PublishCrlResponse)(nil),        // 49: picnic.v1.PublishCrlResponse
-	(*timestamppb.Timestamp)(nil),     // 50: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),       // 51: google.protobuf.Duration
+	(*DeleteCaRequest)(nil),           // 17: picnic.v1.DeleteCaRequest
+	(*DeleteCaResponse)(nil),          // 18: picnic.v1.DeleteCaResponse
+	(*GetChainRequest)(nil),           // 19: picnic.v1.GetChainRequest
+	(*GetChainResponse)(nil),          // 20: picnic.v1.GetChainResponse
+	(*CreateCsrRequest)(nil),          // 21: picnic.v1.CreateCsrRequest
+	(*CreateCsrResponse)(nil),         // 22: picnic.v1.CreateCsrResponse
+	(*InstallChainRequest)(nil),       // 23: picnic.v1.InstallChainRequest
+	(*InstallChainResponse)(nil),      // 24: picnic.v1.InstallChainResponse
+	(*RenewCaRequest)(nil),            // 25: picnic.v1.RenewCaRequest
+	(*RenewCaResponse)(nil),           // 26: picnic.v1.RenewCaResponse
+	(*CrossSignRequest)(nil),          // 27: picnic.v1.CrossSignRequest
+	(*CrossSignResponse)(nil),         // 28: picnic.v1.CrossSignResponse
+	(*CertificateProfile)(nil),        // 29: picnic.v1.CertificateProfile
+	(*SetProfileRequest)(nil),         // 30: picnic.v1.SetProfileRequest
+	(*SetProfileResponse)(nil),        // 31: picnic.v1.SetProfileResponse
+	(*DeleteProfileRequest)(nil),      // 32: picnic.v1.DeleteProfileRequest
+	(*DeleteProfileResponse)(nil),     // 33: picnic.v1.DeleteProfileResponse
+	(*ListProfilesRequest)(nil),       // 34: picnic.v1.ListProfilesRequest
+	(*ListProfilesResponse)(nil),      // 35: picnic.v1.ListProfilesResponse
+	(*IssueCertificateRequest)(nil),   // 36: picnic.v1.IssueCertificateRequest
+	(*IssueCertificateResponse)(nil),  // 37: picnic.v1.IssueCertificateResponse
+	(*SignTbsRequest)(nil),            // 38: picnic.v1.SignTbsRequest
+	(*SignTbsResponse)(nil),           // 39: picnic.v1.SignTbsResponse
+	(*GetCertificateRequest)(nil),     // 40: picnic.v1.GetCertificateRequest
+	(*GetCertificateResponse)(nil),    // 41: picnic.v1.GetCertificateResponse
+	(*ListCertificatesRequest)(nil),   // 42: picnic.v1.ListCertificatesRequest
+	(*ListCertificatesResponse)(nil),  // 43: picnic.v1.ListCertificatesResponse
+	(*RevokeCertificateRequest)(nil),  // 44: picnic.v1.RevokeCertificateRequest
+	(*RevokeCertificateResponse)(nil), // 45: picnic.v1.RevokeCertificateResponse
+	(*GetCrlRequest)(nil),             // 46: picnic.v1.GetCrlRequest
+	(*GetCrlResponse)(nil),            // 47: picnic.v1.GetCrlResponse
+	(*RenewCrlRequest)(nil),           // 48: picnic.v1.RenewCrlRequest
+	(*RenewCrlResponse)(nil),          // 49: picnic.v1.RenewCrlResponse
+	(*PublishCrlRequest)(nil),         // 50: picnic.v1.PublishCrlRequest
+	(*PublishCrlResponse)(nil),        // 51: picnic.v1.PublishCrlResponse
+	(*timestamppb.Timestamp)(nil),     // 52: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),       // 53: google.protobuf.Duration
 }
 var file_picnic_v1_ca_proto_depIdxs = []int32{
 	0,  // 0: picnic.v1.Ca.state:type_name -> picnic.v1.CaState
-	50, // 1: picnic.v1.Ca.not_after:type_name -> google.protobuf.Timestamp
-	51, // 2: picnic.v1.Ca.crl_life:type_name -> google.protobuf.Duration
+	52, // 1: picnic.v1.Ca.not_after:type_name -> google.protobuf.Timestamp
+	53, // 2: picnic.v1.Ca.crl_life:type_name -> google.protobuf.Duration
 	3,  // 3: picnic.v1.Ca.crl:type_name -> picnic.v1.CrlSummary
-	50, // 4: picnic.v1.Ca.create_time:type_name -> google.protobuf.Timestamp
-	50, // 5: picnic.v1.CrlSummary.this_update:type_name -> google.protobuf.Timestamp
-	50, // 6: picnic.v1.CrlSummary.next_update:type_name -> google.protobuf.Timestamp
-	50, // 7: picnic.v1.Certificate.not_before:type_name -> google.protobuf.Timestamp
-	50, // 8: picnic.v1.Certificate.not_after:type_name -> google.protobuf.Timestamp
+	52, // 4: picnic.v1.Ca.create_time:type_name -> google.protobuf.Timestamp
+	52, // 5: picnic.v1.CrlSummary.this_update:type_name -> google.protobuf.Timestamp
+	52, // 6: picnic.v1.CrlSummary.next_update:type_name -> google.protobuf.Timestamp
+	52, // 7: picnic.v1.Certificate.not_before:type_name -> google.protobuf.Timestamp
+	52, // 8: picnic.v1.Certificate.not_after:type_name -> google.protobuf.Timestamp
 	5,  // 9: picnic.v1.Certificate.revocation:type_name -> picnic.v1.Revocation
-	50, // 10: picnic.v1.Revocation.revoke_time:type_name -> google.protobuf.Timestamp
+	52, // 10: picnic.v1.Revocation.revoke_time:type_name -> google.protobuf.Timestamp
 	6,  // 11: picnic.v1.CreateCaRequest.existing_key:type_name -> picnic.v1.ExistingKey
-	51, // 12: picnic.v1.CreateCaRequest.crl_life:type_name -> google.protobuf.Duration
+	53, // 12: picnic.v1.CreateCaRequest.crl_life:type_name -> google.protobuf.Duration
 	2,  // 13: picnic.v1.CreateCaResponse.ca:type_name -> picnic.v1.Ca
 	6,  // 14: picnic.v1.ImportCaRequest.existing_key:type_name -> picnic.v1.ExistingKey
-	51, // 15: picnic.v1.ImportCaRequest.crl_life:type_name -> google.protobuf.Duration
+	53, // 15: picnic.v1.ImportCaRequest.crl_life:type_name -> google.protobuf.Duration
 	2,  // 16: picnic.v1.ImportCaResponse.ca:type_name -> picnic.v1.Ca
 	2,  // 17: picnic.v1.GetCaResponse.ca:type_name -> picnic.v1.Ca
 	2,  // 18: picnic.v1.ListCasResponse.cas:type_name -> picnic.v1.Ca
-	51, // 19: picnic.v1.UpdateCaRequest.crl_life:type_name -> google.protobuf.Duration
+	53, // 19: picnic.v1.UpdateCaRequest.crl_life:type_name -> google.protobuf.Duration
 	2,  // 20: picnic.v1.UpdateCaResponse.ca:type_name -> picnic.v1.Ca
 	2,  // 21: picnic.v1.InstallChainResponse.ca:type_name -> picnic.v1.Ca
 	2,  // 22: picnic.v1.RenewCaResponse.ca:type_name -> picnic.v1.Ca
 	4,  // 23: picnic.v1.CrossSignResponse.certificate:type_name -> picnic.v1.Certificate
-	27, // 24: picnic.v1.SetProfileRequest.profile:type_name -> picnic.v1.CertificateProfile
-	27, // 25: picnic.v1.ListProfilesResponse.profiles:type_name -> picnic.v1.CertificateProfile
+	29, // 24: picnic.v1.SetProfileRequest.profile:type_name -> picnic.v1.CertificateProfile
+	29, // 25: picnic.v1.ListProfilesResponse.profiles:type_name -> picnic.v1.CertificateProfile
 	4,  // 26: picnic.v1.IssueCertificateResponse.certificate:type_name -> picnic.v1.Certificate
 	4,  // 27: picnic.v1.SignTbsResponse.certificate:type_name -> picnic.v1.Certificate
 	4,  // 28: picnic.v1.GetCertificateResponse.certificate:type_name -> picnic.v1.Certificate
 	1,  // 29: picnic.v1.ListCertificatesRequest.state:type_name -> picnic.v1.CertificateState
-	50, // 30: picnic.v1.ListCertificatesRequest.expires_before:type_name -> google.protobuf.Timestamp
+	52, // 30: picnic.v1.ListCertificatesRequest.expires_before:type_name -> google.protobuf.Timestamp
 	4,  // 31: picnic.v1.ListCertificatesResponse.certificates:type_name -> picnic.v1.Certificate
 	5,  // 32: picnic.v1.RevokeCertificateResponse.revocation:type_name -> picnic.v1.Revocation
 	2,  // 33: picnic.v1.RenewCrlResponse.ca:type_name -> picnic.v1.Ca
@@ -3651,45 +3760,47 @@ var file_picnic_v1_ca_proto_depIdxs = []int32{
 	11, // 37: picnic.v1.CaService.GetCa:input_type -> picnic.v1.GetCaRequest
 	13, // 38: picnic.v1.CaService.ListCas:input_type -> picnic.v1.ListCasRequest
 	15, // 39: picnic.v1.CaService.UpdateCa:input_type -> picnic.v1.UpdateCaRequest
-	17, // 40: picnic.v1.CaService.GetChain:input_type -> picnic.v1.GetChainRequest
-	19, // 41: picnic.v1.CaService.CreateCsr:input_type -> picnic.v1.CreateCsrRequest
-	21, // 42: picnic.v1.CaService.InstallChain:input_type -> picnic.v1.InstallChainRequest
-	23, // 43: picnic.v1.CaService.RenewCa:input_type -> picnic.v1.RenewCaRequest
-	25, // 44: picnic.v1.CaService.CrossSign:input_type -> picnic.v1.CrossSignRequest
-	28, // 45: picnic.v1.CaService.SetProfile:input_type -> picnic.v1.SetProfileRequest
-	30, // 46: picnic.v1.CaService.DeleteProfile:input_type -> picnic.v1.DeleteProfileRequest
-	32, // 47: picnic.v1.CaService.ListProfiles:input_type -> picnic.v1.ListProfilesRequest
-	34, // 48: picnic.v1.CaService.IssueCertificate:input_type -> picnic.v1.IssueCertificateRequest
-	36, // 49: picnic.v1.CaService.SignTbs:input_type -> picnic.v1.SignTbsRequest
-	38, // 50: picnic.v1.CaService.GetCertificate:input_type -> picnic.v1.GetCertificateRequest
-	40, // 51: picnic.v1.CaService.ListCertificates:input_type -> picnic.v1.ListCertificatesRequest
-	42, // 52: picnic.v1.CaService.RevokeCertificate:input_type -> picnic.v1.RevokeCertificateRequest
-	44, // 53: picnic.v1.CaService.GetCrl:input_type -> picnic.v1.GetCrlRequest
-	46, // 54: picnic.v1.CaService.RenewCrl:input_type -> picnic.v1.RenewCrlRequest
-	48, // 55: picnic.v1.CaService.PublishCrl:input_type -> picnic.v1.PublishCrlRequest
-	8,  // 56: picnic.v1.CaService.CreateCa:output_type -> picnic.v1.CreateCaResponse
-	10, // 57: picnic.v1.CaService.ImportCa:output_type -> picnic.v1.ImportCaResponse
-	12, // 58: picnic.v1.CaService.GetCa:output_type -> picnic.v1.GetCaResponse
-	14, // 59: picnic.v1.CaService.ListCas:output_type -> picnic.v1.ListCasResponse
-	16, // 60: picnic.v1.CaService.UpdateCa:output_type -> picnic.v1.UpdateCaResponse
-	18, // 61: picnic.v1.CaService.GetChain:output_type -> picnic.v1.GetChainResponse
-	20, // 62: picnic.v1.CaService.CreateCsr:output_type -> picnic.v1.CreateCsrResponse
-	22, // 63: picnic.v1.CaService.InstallChain:output_type -> picnic.v1.InstallChainResponse
-	24, // 64: picnic.v1.CaService.RenewCa:output_type -> picnic.v1.RenewCaResponse
-	26, // 65: picnic.v1.CaService.CrossSign:output_type -> picnic.v1.CrossSignResponse
-	29, // 66: picnic.v1.CaService.SetProfile:output_type -> picnic.v1.SetProfileResponse
-	31, // 67: picnic.v1.CaService.DeleteProfile:output_type -> picnic.v1.DeleteProfileResponse
-	33, // 68: picnic.v1.CaService.ListProfiles:output_type -> picnic.v1.ListProfilesResponse
-	35, // 69: picnic.v1.CaService.IssueCertificate:output_type -> picnic.v1.IssueCertificateResponse
-	37, // 70: picnic.v1.CaService.SignTbs:output_type -> picnic.v1.SignTbsResponse
-	39, // 71: picnic.v1.CaService.GetCertificate:output_type -> picnic.v1.GetCertificateResponse
-	41, // 72: picnic.v1.CaService.ListCertificates:output_type -> picnic.v1.ListCertificatesResponse
-	43, // 73: picnic.v1.CaService.RevokeCertificate:output_type -> picnic.v1.RevokeCertificateResponse
-	45, // 74: picnic.v1.CaService.GetCrl:output_type -> picnic.v1.GetCrlResponse
-	47, // 75: picnic.v1.CaService.RenewCrl:output_type -> picnic.v1.RenewCrlResponse
-	49, // 76: picnic.v1.CaService.PublishCrl:output_type -> picnic.v1.PublishCrlResponse
-	56, // [56:77] is the sub-list for method output_type
-	35, // [35:56] is the sub-list for method input_type
+	17, // 40: picnic.v1.CaService.DeleteCa:input_type -> picnic.v1.DeleteCaRequest
+	19, // 41: picnic.v1.CaService.GetChain:input_type -> picnic.v1.GetChainRequest
+	21, // 42: picnic.v1.CaService.CreateCsr:input_type -> picnic.v1.CreateCsrRequest
+	23, // 43: picnic.v1.CaService.InstallChain:input_type -> picnic.v1.InstallChainRequest
+	25, // 44: picnic.v1.CaService.RenewCa:input_type -> picnic.v1.RenewCaRequest
+	27, // 45: picnic.v1.CaService.CrossSign:input_type -> picnic.v1.CrossSignRequest
+	30, // 46: picnic.v1.CaService.SetProfile:input_type -> picnic.v1.SetProfileRequest
+	32, // 47: picnic.v1.CaService.DeleteProfile:input_type -> picnic.v1.DeleteProfileRequest
+	34, // 48: picnic.v1.CaService.ListProfiles:input_type -> picnic.v1.ListProfilesRequest
+	36, // 49: picnic.v1.CaService.IssueCertificate:input_type -> picnic.v1.IssueCertificateRequest
+	38, // 50: picnic.v1.CaService.SignTbs:input_type -> picnic.v1.SignTbsRequest
+	40, // 51: picnic.v1.CaService.GetCertificate:input_type -> picnic.v1.GetCertificateRequest
+	42, // 52: picnic.v1.CaService.ListCertificates:input_type -> picnic.v1.ListCertificatesRequest
+	44, // 53: picnic.v1.CaService.RevokeCertificate:input_type -> picnic.v1.RevokeCertificateRequest
+	46, // 54: picnic.v1.CaService.GetCrl:input_type -> picnic.v1.GetCrlRequest
+	48, // 55: picnic.v1.CaService.RenewCrl:input_type -> picnic.v1.RenewCrlRequest
+	50, // 56: picnic.v1.CaService.PublishCrl:input_type -> picnic.v1.PublishCrlRequest
+	8,  // 57: picnic.v1.CaService.CreateCa:output_type -> picnic.v1.CreateCaResponse
+	10, // 58: picnic.v1.CaService.ImportCa:output_type -> picnic.v1.ImportCaResponse
+	12, // 59: picnic.v1.CaService.GetCa:output_type -> picnic.v1.GetCaResponse
+	14, // 60: picnic.v1.CaService.ListCas:output_type -> picnic.v1.ListCasResponse
+	16, // 61: picnic.v1.CaService.UpdateCa:output_type -> picnic.v1.UpdateCaResponse
+	18, // 62: picnic.v1.CaService.DeleteCa:output_type -> picnic.v1.DeleteCaResponse
+	20, // 63: picnic.v1.CaService.GetChain:output_type -> picnic.v1.GetChainResponse
+	22, // 64: picnic.v1.CaService.CreateCsr:output_type -> picnic.v1.CreateCsrResponse
+	24, // 65: picnic.v1.CaService.InstallChain:output_type -> picnic.v1.InstallChainResponse
+	26, // 66: picnic.v1.CaService.RenewCa:output_type -> picnic.v1.RenewCaResponse
+	28, // 67: picnic.v1.CaService.CrossSign:output_type -> picnic.v1.CrossSignResponse
+	31, // 68: picnic.v1.CaService.SetProfile:output_type -> picnic.v1.SetProfileResponse
+	33, // 69: picnic.v1.CaService.DeleteProfile:output_type -> picnic.v1.DeleteProfileResponse
+	35, // 70: picnic.v1.CaService.ListProfiles:output_type -> picnic.v1.ListProfilesResponse
+	37, // 71: picnic.v1.CaService.IssueCertificate:output_type -> picnic.v1.IssueCertificateResponse
+	39, // 72: picnic.v1.CaService.SignTbs:output_type -> picnic.v1.SignTbsResponse
+	41, // 73: picnic.v1.CaService.GetCertificate:output_type -> picnic.v1.GetCertificateResponse
+	43, // 74: picnic.v1.CaService.ListCertificates:output_type -> picnic.v1.ListCertificatesResponse
+	45, // 75: picnic.v1.CaService.RevokeCertificate:output_type -> picnic.v1.RevokeCertificateResponse
+	47, // 76: picnic.v1.CaService.GetCrl:output_type -> picnic.v1.GetCrlResponse
+	49, // 77: picnic.v1.CaService.RenewCrl:output_type -> picnic.v1.RenewCrlResponse
+	51, // 78: picnic.v1.CaService.PublishCrl:output_type -> picnic.v1.PublishCrlResponse
+	57, // [57:79] is the sub-list for method output_type
+	35, // [35:57] is the sub-list for method input_type
 	35, // [35:35] is the sub-list for extension type_name
 	35, // [35:35] is the sub-list for extension extendee
 	0,  // [0:35] is the sub-list for field type_name
@@ -3712,7 +3823,7 @@ func file_picnic_v1_ca_proto_init() {
 		(*ImportCaRequest_PublishOnly)(nil),
 	}
 	file_picnic_v1_ca_proto_msgTypes[13].OneofWrappers = []any{}
-	file_picnic_v1_ca_proto_msgTypes[40].OneofWrappers = []any{
+	file_picnic_v1_ca_proto_msgTypes[42].OneofWrappers = []any{
 		(*RevokeCertificateRequest_Serial)(nil),
 		(*RevokeCertificateRequest_Certificate)(nil),
 	}
@@ -3722,7 +3833,7 @@ func file_picnic_v1_ca_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_picnic_v1_ca_proto_rawDesc), len(file_picnic_v1_ca_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   48,
+			NumMessages:   50,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -24,6 +24,7 @@ const (
 	CaService_GetCa_FullMethodName             = "/picnic.v1.CaService/GetCa"
 	CaService_ListCas_FullMethodName           = "/picnic.v1.CaService/ListCas"
 	CaService_UpdateCa_FullMethodName          = "/picnic.v1.CaService/UpdateCa"
+	CaService_DeleteCa_FullMethodName          = "/picnic.v1.CaService/DeleteCa"
 	CaService_GetChain_FullMethodName          = "/picnic.v1.CaService/GetChain"
 	CaService_CreateCsr_FullMethodName         = "/picnic.v1.CaService/CreateCsr"
 	CaService_InstallChain_FullMethodName      = "/picnic.v1.CaService/InstallChain"
@@ -61,6 +62,8 @@ type CaServiceClient interface {
 	ListCas(ctx context.Context, in *ListCasRequest, opts ...grpc.CallOption) (*ListCasResponse, error)
 	// Changes where a CA publishes, or how long its CRLs last.
 	UpdateCa(ctx context.Context, in *UpdateCaRequest, opts ...grpc.CallOption) (*UpdateCaResponse, error)
+	// Deletes a CA that has never had a certificate, and frees its key.
+	DeleteCa(ctx context.Context, in *DeleteCaRequest, opts ...grpc.CallOption) (*DeleteCaResponse, error)
 	// Gives a CA's certificate and those of its issuers.
 	GetChain(ctx context.Context, in *GetChainRequest, opts ...grpc.CallOption) (*GetChainResponse, error)
 	// Gives a PKCS#10 request for a CA's own key, to take to a parent elsewhere.
@@ -147,6 +150,16 @@ func (c *caServiceClient) UpdateCa(ctx context.Context, in *UpdateCaRequest, opt
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(UpdateCaResponse)
 	err := c.cc.Invoke(ctx, CaService_UpdateCa_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *caServiceClient) DeleteCa(ctx context.Context, in *DeleteCaRequest, opts ...grpc.CallOption) (*DeleteCaResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeleteCaResponse)
+	err := c.cc.Invoke(ctx, CaService_DeleteCa_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -341,6 +354,8 @@ type CaServiceServer interface {
 	ListCas(context.Context, *ListCasRequest) (*ListCasResponse, error)
 	// Changes where a CA publishes, or how long its CRLs last.
 	UpdateCa(context.Context, *UpdateCaRequest) (*UpdateCaResponse, error)
+	// Deletes a CA that has never had a certificate, and frees its key.
+	DeleteCa(context.Context, *DeleteCaRequest) (*DeleteCaResponse, error)
 	// Gives a CA's certificate and those of its issuers.
 	GetChain(context.Context, *GetChainRequest) (*GetChainResponse, error)
 	// Gives a PKCS#10 request for a CA's own key, to take to a parent elsewhere.
@@ -397,6 +412,9 @@ func (UnimplementedCaServiceServer) ListCas(context.Context, *ListCasRequest) (*
 }
 func (UnimplementedCaServiceServer) UpdateCa(context.Context, *UpdateCaRequest) (*UpdateCaResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method UpdateCa not implemented")
+}
+func (UnimplementedCaServiceServer) DeleteCa(context.Context, *DeleteCaRequest) (*DeleteCaResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeleteCa not implemented")
 }
 func (UnimplementedCaServiceServer) GetChain(context.Context, *GetChainRequest) (*GetChainResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetChain not implemented")
@@ -553,6 +571,24 @@ func _CaService_UpdateCa_Handler(srv interface{}, ctx context.Context, dec func(
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(CaServiceServer).UpdateCa(ctx, req.(*UpdateCaRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _CaService_DeleteCa_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeleteCaRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(CaServiceServer).DeleteCa(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: CaService_DeleteCa_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(CaServiceServer).DeleteCa(ctx, req.(*DeleteCaRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -864,6 +900,10 @@ var CaService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "UpdateCa",
 			Handler:    _CaService_UpdateCa_Handler,
+		},
+		{
+			MethodName: "DeleteCa",
+			Handler:    _CaService_DeleteCa_Handler,
 		},
 		{
 			MethodName: "GetChain",
