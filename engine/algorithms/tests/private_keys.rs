@@ -137,3 +137,25 @@ proptest! {
         prop_assert!(RECIPIENT.open(&wrapped).is_err());
     }
 }
+
+/// Never make the fixture again: it stands for the files that users have kept.
+#[test]
+fn a_cas_key_in_format_2_opens_and_cannot_be_passed_off_as_format_1() {
+    let file = include_bytes!("fixtures/format-2.wrapped");
+    let (key, terms) = RECIPIENT.open(file).unwrap();
+    assert_eq!(key.algorithm(), Algorithm::Ed25519);
+    assert_eq!(*key.to_raw(), [9; 32]);
+    assert_eq!(terms, KeyTerms::new(None, true).ca_only(true));
+
+    const FORMAT: usize = 8;
+    let mut bytes = pem::parse(file).unwrap().into_contents();
+    assert_eq!(bytes[FORMAT], 2);
+    assert_eq!(WRAPPED[FORMAT], 1);
+    bytes[FORMAT] = 1;
+    assert_eq!(RECIPIENT.open(&bytes).unwrap_err(), WrapError::Damaged);
+    bytes[FORMAT] = 3;
+    assert_eq!(
+        RECIPIENT.open(&bytes).unwrap_err(),
+        WrapError::LaterFormat(3)
+    );
+}

@@ -1,6 +1,10 @@
 //! CAs above and below each other, and their keys.
 
+use std::fs::File;
+use std::io::{Read, Write};
+
 use picnic_client::{CaState, ErrorKind, KeyRef};
+use rustix::pty::{OpenptFlags, ioctl_tiocgptpeer, openpt, unlockpt};
 
 use super::*;
 use crate::harness::assert_fails;
@@ -198,4 +202,52 @@ async fn a_ca_finds_its_parent_here_however_it_got_its_certificate() {
         3,
         "is revoked",
     );
+}
+
+#[tokio::test]
+async fn a_person_is_asked_before_a_ca_takes_a_key_and_a_script_is_warned() {
+    let node = Node::serving("").await;
+    let line = "ca init x --key k --external --subject CN=X --out x.csr";
+    let at_a_terminal = |answer: &str| {
+        let mut keyboard = File::from(openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY).unwrap());
+        unlockpt(&keyboard).unwrap();
+        let flags = OpenptFlags::RDWR | OpenptFlags::NOCTTY;
+        let terminal = ioctl_tiocgptpeer(&keyboard, flags).unwrap();
+        keyboard.write_all(answer.as_bytes()).unwrap();
+        let mut command = node.command("picnic", line);
+        let status = command
+            .stdin(terminal.try_clone().unwrap())
+            .stderr(terminal)
+            .status();
+        drop(command);
+        let mut screen = Vec::new();
+        // Reading ends in an error once the terminal's last user has gone.
+        drop(keyboard.read_to_end(&mut screen));
+        assert!(
+            String::from_utf8(screen)
+                .unwrap()
+                .contains("signs no messages")
+        );
+        status.unwrap().code()
+    };
+    let signs = async || node.admin().sign("k", "").await.is_ok();
+
+    assert_eq!(at_a_terminal("\n"), Some(2));
+    assert!(signs().await);
+    assert_eq!(at_a_terminal("y\n"), Some(0));
+    assert!(!signs().await);
+    assert!(
+        node.picnic("--json ca delete x", 0)
+            .contains(r#""key_freed":true"#)
+    );
+    assert!(signs().await);
+
+    let script = node.command("picnic", line).output().unwrap();
+    assert!(script.status.success());
+    assert!(
+        String::from_utf8(script.stderr)
+            .unwrap()
+            .contains("`picnic ca delete x` frees it")
+    );
+    assert!(!signs().await);
 }

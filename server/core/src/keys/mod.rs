@@ -25,6 +25,8 @@ pub use transfer::{ExportedKey, ImportTarget, export, wrapping_key};
 
 pub(crate) use insert::insert_key;
 pub(crate) use material::{KeyMaterial, unwrapping_key};
+#[cfg(test)]
+pub(crate) use records::FingerprintKey;
 pub(crate) use records::{Destruction, KeyReservation, SecretUse};
 pub(crate) use secret_use::create_fingerprint_key;
 pub(crate) use version::KeyVersion;

@@ -8,6 +8,7 @@ use super::assert_fails;
 use super::caller::{CaOptions, Caller};
 use super::external_ca::{ExternalCa, csr, leaf_template, new_key, new_serial, unsigned};
 use super::server::TestServer;
+use crate::ca::records::{CompromisedKey, scoped};
 use crate::ca::{CertificateFilter, CertificateState, RevokeRequest, RevokeTarget};
 use crate::pages::PageRequest;
 use crate::reason::ErrorReason::*;
@@ -230,5 +231,36 @@ async fn a_certificate_that_is_issued_while_a_compromise_waits_for_the_store_is_
     };
     let (revoked, ()) = tokio::join!(admin.revoke("root", &first, "key-compromise"), issue);
     revoked.unwrap();
+    assert_eq!(valid_leaves(&admin).await, 0);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_retry_does_not_release_a_valid_certificate_of_a_compromised_key() {
+    let admin = Caller::on_new_server().await;
+    let root = admin.create_root("root").await;
+    let body = unsigned(&root, &leaf_template("leaf", &new_key()), new_serial()).body;
+    let leaf = admin.sign_tbs("root", body.clone()).await.unwrap();
+    // As if the server had stopped between the first try's ledger entry and its check.
+    let mark = scoped("root", leaf.key.fingerprint());
+    admin
+        .server
+        .edit(|draft| draft.put(&mark, &CompromisedKey {}))
+        .await;
+    assert_eq!(valid_leaves(&admin).await, 1);
+
+    let retried = admin
+        .server
+        .cas
+        .sign_tbs(&admin.on("root"), body.into())
+        .await;
+    assert!(
+        retried
+            .unwrap()
+            .certificate
+            .revocation
+            .unwrap()
+            .reason
+            .is_compromise()
+    );
     assert_eq!(valid_leaves(&admin).await, 0);
 }

@@ -1,13 +1,15 @@
 //! Keys that leave and enter, and the limits that go with them.
 
 use bytes::Bytes;
+use hmac::Mac;
 use picnic_algorithms::{Algorithm, KeyTerms, Prehash, PrivateKey};
+use picnic_store::Draft;
 
 use super::assert_fails;
 use super::caller::{CaOptions, Caller};
 use super::external_ca::{ExternalCa, new_key};
 use crate::error::ApiError;
-use crate::keys::{self, ImportTarget, KeyInfo, Labels};
+use crate::keys::{self, FingerprintKey, ImportTarget, KeyInfo, Labels, SecretUse};
 use crate::reason::ErrorReason::*;
 
 async fn export(
@@ -172,4 +174,28 @@ async fn an_exported_secret_cannot_return_under_a_second_name() {
     admin.create_key("k").await;
     let wrapped = export(&admin, "k", &admin, false).await.unwrap();
     assert_fails(admin.import_key("twin", wrapped).await, SecretReused);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_secret_that_an_earlier_release_stored_serves_one_algorithm_too() {
+    let admin = Caller::on_new_server().await;
+    let key = new_key();
+    admin
+        .import_key("first", admin.wrap(&key, KeyTerms::default()))
+        .await
+        .unwrap();
+    // That release noted a standard key only by its public key.
+    let forget_prefix = |draft: &mut Draft| {
+        let hashing = draft.seed::<FingerprintKey>(FingerprintKey::NAME).unwrap();
+        let mac = hashing.hmac().chain_update(key.secret_prefix().unwrap());
+        let name = hex::encode(mac.finalize().into_bytes());
+        assert!(draft.has::<SecretUse>(&name));
+        draft.remove::<SecretUse>(&name);
+    };
+    admin.server.edit(forget_prefix).await;
+    for algorithm in [Algorithm::Ed25519, Algorithm::EcdsaP256, Algorithm::MlDsa44] {
+        let alias = PrivateKey::from_raw(algorithm, &key.to_raw()).unwrap();
+        let wrapped = admin.wrap(&alias, KeyTerms::default());
+        assert_fails(admin.import_key("second", wrapped).await, SecretReused);
+    }
 }
