@@ -115,7 +115,8 @@ async fn rotation_keeps_every_slot_and_removal_shuts_one_out() {
     let first = slot(&node, "key file");
     node.refuses(&format!("seal remove {first}"), "another works");
     node.picnicd("seal add-key-file new.key", 0);
-    node.picnicd(&format!("seal remove {first} --shares shares"), 0);
+    let said = node.picnicd(&format!("seal remove {first} --shares shares"), 0);
+    assert!(said.contains("With an earlier copy of the store"), "{said}");
     eventually("the server's slot is gone", || {
         (node.server().get("/readyz").0 == 503).then_some(())
     });

@@ -116,6 +116,13 @@ async fn add(host: &Host, kind: SlotKind, secret: &Secret) -> Result<String> {
     added.await
 }
 
+/// An earlier copy holds each slot's public key and pre-shared key, which are all that it takes to
+/// wrap a master key to that slot. Only its holder can change them.
+const REMOVAL_NOTICE: &str = "\
+The removed slot opens nothing that is stored from now on.
+With an earlier copy of the store, its holder can still read every key in that copy,
+and can forge a store that the remaining slots open. If you fear that, replace them too.";
+
 /// Whoever could open a slot may have kept the master key, so removing one replaces that too.
 async fn rotate(host: &Host, removed: Option<&str>) -> Result<()> {
     let action = if removed.is_some() {
@@ -143,5 +150,9 @@ async fn rotate(host: &Host, removed: Option<&str>) -> Result<()> {
     }
     say(
         "The store has a new master key. Earlier backups still open with the slots that they were made with.",
-    )
+    )?;
+    if removed.is_some() {
+        say(REMOVAL_NOTICE)?;
+    }
+    Ok(())
 }
