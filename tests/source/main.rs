@@ -1,4 +1,5 @@
 //! Checks of the source code itself. They start no server.
 
+mod layers;
 mod modules;
 mod released;
