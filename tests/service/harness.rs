@@ -39,6 +39,7 @@ pub fn binary(name: &str) -> Command {
                 "build",
                 "--quiet",
                 "--workspace",
+                "--lib",
                 "--bins",
                 "--test",
                 "service",

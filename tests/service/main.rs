@@ -16,6 +16,7 @@ mod harness;
 mod keys;
 mod lifecycle;
 mod load;
+mod manual;
 mod monitoring;
 mod node;
 mod outside_tools;

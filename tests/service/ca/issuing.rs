@@ -1,7 +1,6 @@
 //! Issuing, finding and revoking.
 
 use std::collections::HashSet;
-use std::process::Command;
 
 use futures_util::future::join_all;
 use jiff::Timestamp;
@@ -10,53 +9,7 @@ use picnic_client::{CertificateFilter, ErrorKind, Issue, Revoke};
 use picnic_x509::{Issuer, Serial, SubjectKey, Template};
 
 use super::*;
-use crate::harness::{Server, assert_fails, binary, insecure_signature, root};
-
-#[test]
-fn the_five_commands_of_the_manual_end_in_a_verified_chain() {
-    let manual = std::fs::read_to_string(root().join("docs/ca.md")).unwrap();
-    let block = manual
-        .split("```sh\n")
-        .nth(1)
-        .unwrap()
-        .split("```")
-        .next()
-        .unwrap();
-    let commands: Vec<_> = block.lines().collect();
-    assert_eq!(commands.len(), 5);
-    let folder = tempfile::tempdir().unwrap();
-    let programs = binary("picnic");
-    let programs = std::path::Path::new(programs.get_program())
-        .parent()
-        .unwrap();
-    let shell = |line: &str| {
-        let mut shell = Command::new("/bin/sh");
-        let line = line
-            .split(" #")
-            .next()
-            .unwrap()
-            .trim_end()
-            .trim_end_matches('&');
-        shell
-            .arg("-c")
-            .arg(format!("exec {line}"))
-            .env_clear()
-            .env("PATH", programs)
-            .current_dir(&folder);
-        shell
-    };
-    let server = Server::launch(&mut shell(commands[0])).unwrap();
-    let outputs = commands[1..].iter().map(|line| {
-        shell(line)
-            .env("PICNIC_SERVER", &server.address)
-            .output()
-            .unwrap()
-    });
-    let outputs: Vec<_> = outputs
-        .inspect(|output| assert!(output.status.success(), "{output:?}"))
-        .collect();
-    assert!(outputs[3].stdout.starts_with(b"valid certificate"));
-}
+use crate::harness::{assert_fails, insecure_signature};
 
 #[tokio::test]
 async fn a_ds_ca_issues_through_the_simulated_card() {
