@@ -1577,7 +1577,7 @@ type ImportKeyRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// As in CreateKeyRequest.
 	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// The private key and its prehash, wrapped to GetWrappingKey; docs/keys.md has the format.
+	// The private key and its prehash, wrapped to GetWrappingKey; docs/formats.md has the format.
 	WrappedKey []byte `protobuf:"bytes,2,opt,name=wrapped_key,json=wrappedKey,proto3" json:"wrapped_key,omitempty"`
 	// Whether ExportKey may give the private key out. It never changes.
 	Exportable bool `protobuf:"varint,3,opt,name=exportable,proto3" json:"exportable,omitempty"`

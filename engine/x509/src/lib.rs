@@ -1,7 +1,7 @@
 //! X.509 for picnicd and its command: RFC 5280 over every algorithm of `picnic-algorithms`, and RSA
 //! for verifying. It holds no private key: it makes the bytes to sign, and puts the signature on.
 //!
-//! Not a stable interface. `docs/certificates.md` has the encodings and the rules.
+//! Not a stable interface. `docs/formats.md` has the encodings, and `docs/certificates.md` the rules.
 //!
 //! Of the project's crates it depends only on `picnic-algorithms`.
 

@@ -1,7 +1,7 @@
 //! picnicd's audit log: a hash chain of JSON lines with signed checkpoints, and the code that
 //! writes, verifies and searches it.
 //!
-//! Of the server's crates, it depends only on `picnic-store`. `docs/audit.md` describes the format.
+//! Of the server's crates, it depends only on `picnic-store`. `docs/formats.md` describes the format.
 
 #![forbid(unsafe_code)]
 

@@ -1,4 +1,4 @@
-//! One line of the log. `docs/audit.md` has the format.
+//! One line of the log. `docs/formats.md` has the format.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -2,7 +2,7 @@
 //! certificates, on SQLite or PostgreSQL. It also has the seal and the backup format.
 //!
 //! It knows no rule about keys or CAs, and depends on no other crate of the server.
-//! `docs/storage.md` describes the formats.
+//! `docs/formats.md` describes the formats.
 
 #![forbid(unsafe_code)]
 

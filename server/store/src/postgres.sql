@@ -1,4 +1,4 @@
--- Store format 1 and ledger format 1 on PostgreSQL, with the audit log. docs/storage.md explains each field.
+-- Store format 1 and ledger format 1 on PostgreSQL, with the audit log. docs/formats.md explains each field.
 
 CREATE TABLE store (
   format BIGINT NOT NULL PRIMARY KEY,

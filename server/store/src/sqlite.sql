@@ -1,4 +1,4 @@
--- Store format 1. docs/storage.md explains each field.
+-- Store format 1. docs/formats.md explains each field.
 
 CREATE TABLE store (
     format BIGINT NOT NULL,

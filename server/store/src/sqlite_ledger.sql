@@ -1,4 +1,4 @@
--- Ledger format 1. docs/storage.md explains each field.
+-- Ledger format 1. docs/formats.md explains each field.
 
 CREATE TABLE IF NOT EXISTS ledger (
     format BIGINT NOT NULL PRIMARY KEY

@@ -1,5 +1,5 @@
 //! Authenticated records with sealed secrets: whole in memory, and durable in a database that
-//! other processes may change too. `docs/storage.md` has the format.
+//! other processes may change too. `docs/formats.md` has the format.
 
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::time::{Duration, Instant, SystemTime};

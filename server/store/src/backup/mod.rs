@@ -1,4 +1,4 @@
-//! Backups. `docs/storage.md` describes the format.
+//! Backups. `docs/formats.md` describes the format.
 
 mod format;
 mod read;
