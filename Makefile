@@ -11,10 +11,15 @@ FUZZ_SECONDS ?= 600
 need = @for tool in $(1); do scripts/tool $$tool >/dev/null; done
 with_peer := loadtest/bench/with-peer
 cargo_test := cargo test --locked --workspace
+clippy := cargo clippy --locked --workspace --all-targets -- -D warnings
+test_tools := actionlint buf cargo-deny ruff mypy report-python client-python go bouncy-castle curl grpcurl postgres \
+  prometheus promtool softhsm2-util openssl-3.5 keytool pkcs11-tool verilator
+# A test that needs another program is marked `ignore`. Only the collector takes too long to build.
+all_tests := --include-ignored --skip the_opentelemetry_collector
 # The tests that hold for either kind of store.
 store_tests := access:: audit:: backup:: ca::durability ca::hierarchy ca::issuing ca::publishing crashes:: keys:: seal:: transfer::
 
-.PHONY: run build test test-full lint shipped-test collector-test peer-test constant-time emulate-avx512 fuzz bench loadtest overhead-bench custody-bench crl-bench
+.PHONY: run build check test test-full lint shipped-test collector-test peer-test constant-time emulate-avx512 fuzz mutants bench loadtest overhead-bench custody-bench crl-bench
 
 run: build
 	exec target/release/picnicd dev $(ARGS)
@@ -23,11 +28,19 @@ build:
 	$(call need,cargo cc)
 	cargo build --release --locked -p picnicd -p picnic-cli -p picnic-pkcs11
 
-test: lint client-lint deploy-lint
-	$(call need,grpcurl postgres prometheus promtool softhsm2-util openssl-3.5 keytool bouncy-castle)
-	$(MAKE) --no-print-directory simulator LEVELS=l1
-	$(cargo_test)
-	PICNIC_TEST_STORE=postgres $(cargo_test) --tests -- $(store_tests)
+check:
+	$(call need,cargo cc rustfmt cargo-clippy)
+	cargo fmt --all --check
+	$(clippy)
+	$(cargo_test) --lib --test source
+
+# Downloading waits for the network and compiling for the CPU, so the two run together.
+test:
+	$(call need,cargo cc g++)
+	$(call need,$(test_tools)) & downloads=$$!; $(cargo_test) --no-run; wait $$downloads
+	$(MAKE) --no-print-directory lint client-lint deploy-lint simulator LEVELS=l1
+	$(cargo_test) -- $(all_tests)
+	PICNIC_TEST_STORE=postgres $(cargo_test) --tests -- --include-ignored $(store_tests)
 	$(MAKE) --no-print-directory client-test rtl-test LEVELS=l1
 
 test-full: test shipped-test install-test collector-test image-test peer-test rtl-test constant-time
@@ -35,15 +48,17 @@ test-full: test shipped-test install-test collector-test image-test peer-test rt
 	$(MAKE) --no-print-directory fuzz FUZZ_SECONDS=60
 
 lint:
-	$(call need,cargo cc g++ rustfmt cargo-clippy cargo-deny buf python3 ruff mypy report-python bouncy-castle)
+	$(call need,cargo cc g++ rustfmt cargo-clippy cargo-deny actionlint buf python3 ruff mypy report-python bouncy-castle)
 	for manifest in Cargo.toml loadtest/bench/Cargo.toml fuzz/Cargo.toml; do cargo fmt --manifest-path $$manifest --all --check; done
-	cargo clippy --locked --workspace --all-targets -- -D warnings
+	$(clippy)
+	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps --lib
 	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
 	$(with_peer) cargo clippy --locked --all-targets -- -D warnings
 	cargo deny --locked check licenses sources
 	buf lint proto
 	buf breaking proto --against proto/released.binpb
 	buf format proto --diff --exit-code
+	actionlint
 	ruff check
 	ruff format --check
 	mypy --strict --python-executable target/tools/bin/report-python loadtest/*.py
@@ -52,12 +67,12 @@ lint:
 
 shipped-test: build
 	cargo test --locked --release -p picnic-scheme -p picnic-simd
-	PICNIC_TEST_BINARIES=target/release $(cargo_test) --test service
+	PICNIC_TEST_BINARIES=target/release $(cargo_test) --test service -- $(all_tests)
 
 collector-test:
 	$(call need,go otelcol)
 	go vet -C tests/collector
-	$(cargo_test) --test service -- --ignored
+	$(cargo_test) --test service -- --ignored the_opentelemetry_collector
 
 peer-test:
 	$(with_peer) cargo test --locked --release --test peer
@@ -77,6 +92,10 @@ fuzz:
 	  cargo fuzz run --sanitizer none --target-dir target/fuzz $$target target/fuzz/corpus/$$target -- \
 	    -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -verbosity=0 -print_final_stats=1; \
 	done
+
+mutants:
+	$(call need,cargo cc cargo-mutants)
+	cargo mutants --output target $(ARGS)
 
 bench:
 	$(call need,cargo cc)

@@ -26,7 +26,7 @@ rtl-test: $(LEVELS:%=target/fpga/%/testbench)
 	for level in $(LEVELS); do (cd target/fpga/$$level && ./testbench); done
 
 card-test: simulator target/fpga/l1/picnic-card
-	PICNIC_TEST_CARDS='$(LEVELS)' cargo test --locked --workspace --test card
+	PICNIC_TEST_CARDS='$(LEVELS)' cargo test --locked --workspace --test card -- --include-ignored
 
 card-bench: simulator
 	for level in $(LEVELS); do \

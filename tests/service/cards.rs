@@ -48,6 +48,7 @@ async fn sign_and_verify(client: &Client, count: usize) {
 }
 
 #[tokio::test]
+#[ignore = "needs the card's simulator; `make test` runs it"]
 async fn a_card_signs_its_level_and_the_cpu_signs_the_rest() {
     let server = Server::start(&["--backend", "fpga-sim"]);
     let client = server.client();
@@ -81,6 +82,7 @@ async fn a_card_signs_its_level_and_the_cpu_signs_the_rest() {
 }
 
 #[tokio::test]
+#[ignore = "needs the card's simulator; `make test` runs it"]
 async fn two_cards_share_a_load() {
     let server = Server::start(&["--backend=fpga-sim", "--card=l1:sim,L1:SIM", "--workers=1"]);
     sign_and_verify(&server.client(), 6).await;
@@ -96,6 +98,7 @@ async fn two_cards_share_a_load() {
 }
 
 #[tokio::test]
+#[ignore = "needs the card's simulator; `make test` runs it"]
 async fn mixed_with_a_slow_card_a_lone_request_takes_the_cpu() {
     let server = Server::start(&["--card=l1:sim"]);
     sign_and_verify(&server.client(), 1).await;
@@ -106,6 +109,7 @@ async fn mixed_with_a_slow_card_a_lone_request_takes_the_cpu() {
 }
 
 #[tokio::test]
+#[ignore = "needs the card's simulator; `make test` runs it"]
 async fn through_every_fault_no_request_is_lost_and_no_bad_signature_leaves() {
     let folder = tempfile::tempdir().unwrap();
     let faults = [
@@ -142,6 +146,7 @@ async fn through_every_fault_no_request_is_lost_and_no_bad_signature_leaves() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs the card's simulator; `make test` runs it"]
 async fn a_hung_card_holds_neither_a_call_past_its_deadline_nor_the_server_s_exit() {
     let folder = tempfile::tempdir().unwrap();
     let card = card(folder.path(), "card", "--fault hang:2");
@@ -180,6 +185,7 @@ async fn a_hung_card_holds_neither_a_call_past_its_deadline_nor_the_server_s_exi
 }
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs the card's simulator; `make test` runs it"]
 async fn a_card_whose_simulator_was_killed_returns_to_service() {
     let folder = tempfile::tempdir().unwrap();
     let card = card(folder.path(), "card", "--fault die:3");
@@ -198,6 +204,7 @@ async fn a_card_whose_simulator_was_killed_returns_to_service() {
 }
 
 #[test]
+#[ignore = "needs the card's simulator; `make test` runs it"]
 fn start_up_names_what_is_wrong_with_a_card() {
     let data = tempfile::tempdir().unwrap();
     let absent = data.path().join("absent").display().to_string();

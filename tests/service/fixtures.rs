@@ -59,19 +59,35 @@ const VIEWS: &[&str] = &[
 
 #[test]
 fn what_each_release_stored_opens_whole() {
-    let folders = fs::read_dir(root().join("tests/fixtures")).unwrap();
-    let folders: Vec<_> = folders.map(|entry| entry.unwrap().path()).collect();
-    assert!(folders.iter().any(|folder| folder.ends_with("format-1")));
-    folders.iter().for_each(|folder| opens_whole(folder));
+    released_fixtures()
+        .iter()
+        .for_each(|folder| opens_whole(folder));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL; `make test` runs it"]
+fn what_each_release_stored_on_postgres_opens_whole() {
+    released_fixtures()
+        .iter()
+        .for_each(|folder| dump_opens_whole(folder));
 }
 
 /// Copy what this leaves in `target/tmp/fixture` when a format changes.
 #[test]
+#[ignore = "needs PostgreSQL; `make test` runs it"]
 fn what_this_version_stores_opens_whole() {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("fixture");
     drop(fs::remove_dir_all(&folder));
     copy(&make().path(""), &folder);
     opens_whole(&folder);
+    dump_opens_whole(&folder);
+}
+
+fn released_fixtures() -> Vec<PathBuf> {
+    let folders = fs::read_dir(root().join("tests/fixtures")).unwrap();
+    let folders: Vec<_> = folders.map(|entry| entry.unwrap().path()).collect();
+    assert!(folders.iter().any(|folder| folder.ends_with("format-1")));
+    folders
 }
 
 fn make() -> Node {
@@ -108,24 +124,27 @@ fn make() -> Node {
     node
 }
 
+fn copied(fixture: &Path) -> Node {
+    let node = Node::with_files();
+    copy(fixture, &node.path(""));
+    node
+}
+
 fn opens_whole(fixture: &Path) {
-    let copied = || {
-        let node = Node::with_files();
-        copy(fixture, &node.path(""));
-        node
-    };
-    let directory = copied();
+    let directory = copied(fixture);
     Profile::load(directory.path("alice.toml")).unwrap();
     directory.picnicd("audit verify --public-key data/audit.pem log.jsonl", 0);
     keeps_its_log(&serves_everything(directory));
 
-    let restored = copied();
+    let restored = copied(fixture);
     fs::remove_dir_all(restored.path("data")).unwrap();
     restored.picnicd("restore backup --shares shares", 0);
     restored.picnicd("seal add-key-file data/seal.key --shares shares", 0);
     serves_everything(restored);
+}
 
-    let mut replica = copied();
+fn dump_opens_whole(fixture: &Path) {
+    let mut replica = copied(fixture);
     fs::remove_dir_all(replica.path("data/audit")).unwrap();
     for name in ["data/keys.db", "data/certificates.db"] {
         fs::remove_file(replica.path(name)).unwrap();

@@ -54,15 +54,15 @@ pub fn binary(name: &str) -> Command {
     command
 }
 
-/// Someone else's program, which `scripts/tool` installs if it is missing.
+/// Someone else's program, which `make test` has installed. A test that uses one is marked `ignore`,
+/// so that `cargo test` alone needs nothing but Rust.
 pub fn tool(name: &str) -> Command {
-    let found = Command::new(root().join("scripts/tool"))
-        .arg(name)
-        .stderr(Stdio::inherit())
-        .output()
-        .unwrap();
-    assert!(found.status.success(), "cannot install {name}");
-    Command::new(String::from_utf8(found.stdout).unwrap().trim_end())
+    let path = std::env::var_os("PATH").unwrap();
+    let mut folders = [root().join("target/tools/bin")]
+        .into_iter()
+        .chain(std::env::split_paths(&path));
+    let found = folders.find_map(|folder| Some(folder.join(name)).filter(|file| file.is_file()));
+    Command::new(found.unwrap_or_else(|| panic!("run `scripts/tool {name}`")))
 }
 
 /// A child process that ends with the test.

@@ -67,6 +67,7 @@ fn metric_names(text: &str) -> impl Iterator<Item = &str> {
 }
 
 #[tokio::test]
+#[ignore = "needs Prometheus; `make test` runs it"]
 async fn prometheus_scrapes_the_server() {
     let server = Server::start(&[]);
     server.client().sign("demo", "").await.unwrap();
@@ -90,6 +91,7 @@ async fn prometheus_scrapes_the_server() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs Prometheus and the card's simulator; `make test` runs it"]
 async fn every_query_of_the_dashboard_and_every_metric_of_an_alert_has_data() {
     let node = crate::ca::add_root(Node::serving("--card l1:sim").await);
     let prometheus = Prometheus::scraping(node.server());
@@ -132,6 +134,7 @@ async fn every_query_of_the_dashboard_and_every_metric_of_an_alert_has_data() {
 }
 
 #[test]
+#[ignore = "needs Prometheus; `make test` runs it"]
 fn every_alert_has_a_runbook_and_passes_a_test_in_which_it_fires() {
     let rules = read("deploy/monitoring/alerts.yaml");
     let tests = read("deploy/monitoring/alerts.test.yaml");

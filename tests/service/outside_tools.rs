@@ -7,6 +7,7 @@ use serde_json::Value;
 use crate::harness::{Server, tool};
 
 #[tokio::test]
+#[ignore = "needs grpcurl; `make test` runs it"]
 async fn grpcurl_signs_through_reflection_alone() {
     let server = Server::start(&[]);
     let call = |request: &str, method: &str| {

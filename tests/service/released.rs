@@ -243,6 +243,7 @@ fn list_fields(path: &str, json: &Value, offered: &mut BTreeSet<String>) {
 }
 
 #[tokio::test]
+#[ignore = "needs the card's simulator; `make test` runs it"]
 async fn metrics_keep_their_names_types_and_labels() {
     let server = Server::start(&["--backend", "fpga-sim"]);
     let client = server.client();

@@ -127,6 +127,7 @@ async fn rotation_keeps_every_slot_and_removal_shuts_one_out() {
 }
 
 #[tokio::test]
+#[ignore = "needs SoftHSM; `make test` runs it"]
 async fn a_pkcs11_token_opens_the_store() {
     let mut node = Node::serving("").await;
     fs::create_dir(node.path("tokens")).unwrap();

@@ -57,6 +57,7 @@ fn client_of(node: &Node, ca: &CertifiedIssuer<KeyPair>, name: &str, last_year: 
 }
 
 #[tokio::test]
+#[ignore = "needs grpcurl; `make test` runs it"]
 async fn tls_is_mutual_version_1_3_and_post_quantum() {
     let node = Node::serving("").await;
     let connection = handshake(&node, "localhost").unwrap();

@@ -248,7 +248,7 @@ async fn a_collector_that_is_absent_or_never_reads_holds_up_neither_signing_nor_
 }
 
 #[tokio::test(flavor = "multi_thread")]
-#[ignore = "building the collector takes minutes, so make test-full runs this"]
+#[ignore = "needs the OpenTelemetry Collector; `make test-full` runs it"]
 async fn the_opentelemetry_collector_gets_the_spans() {
     let node = Node::with_files();
     let address = free_address();

@@ -6,6 +6,7 @@ use super::*;
 use crate::harness::{root, tool};
 
 #[tokio::test]
+#[ignore = "needs Bouncy Castle; `make test` runs it"]
 async fn each_zkb_set_goes_both_ways() {
     let node = Node::serving("").await;
     let sets: Vec<_> = Algorithm::all()

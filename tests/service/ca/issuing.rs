@@ -12,6 +12,7 @@ use super::*;
 use crate::harness::{assert_fails, insecure_signature};
 
 #[tokio::test]
+#[ignore = "needs the card's simulator; `make test` runs it"]
 async fn a_ds_ca_issues_through_the_simulated_card() {
     let node = Node::serving("--backend fpga-sim").await;
     node.picnic(

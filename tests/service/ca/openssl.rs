@@ -35,6 +35,7 @@ impl Node {
 }
 
 #[tokio::test]
+#[ignore = "needs OpenSSL 3.5; `make test` runs it"]
 async fn openssl_verifies_each_standard_algorithm_and_trades_its_keys() {
     let node = with_root("").await;
     node.write("message", "hello");
@@ -107,6 +108,7 @@ async fn openssl_verifies_each_standard_algorithm_and_trades_its_keys() {
 }
 
 #[tokio::test]
+#[ignore = "needs OpenSSL 3.5; `make test` runs it"]
 async fn openssl_shakes_hands_with_our_certificate_and_downloads_its_revocation() {
     let node = Node::serving("--crl-listen 127.0.0.1:0").await;
     let base = format!("--base-url http://{}", node.server().crl_address);
@@ -146,6 +148,7 @@ async fn openssl_shakes_hands_with_our_certificate_and_downloads_its_revocation(
 }
 
 #[tokio::test]
+#[ignore = "needs OpenSSL 3.5 and keytool; `make test` runs it"]
 async fn requests_of_openssl_and_keytool_are_issued() {
     let node = with_root("").await;
     let issue = "ca issue root --csr leaf.csr --profile-name server --san a.org --out leaf.pem";
@@ -228,6 +231,7 @@ async fn requests_of_openssl_and_keytool_are_issued() {
 }
 
 #[tokio::test]
+#[ignore = "needs OpenSSL 3.5; `make test` runs it"]
 async fn a_ca_that_openssl_ran_under_an_rsa_root_is_taken_over() {
     let node = Node::serving("").await;
     node.write(

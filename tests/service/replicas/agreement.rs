@@ -12,6 +12,7 @@ use crate::harness::{assert_fails, eventually};
 use crate::node::FAST;
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL; `make test` runs it"]
 async fn a_change_holds_everywhere_after_a_second_even_with_every_notification_dropped() {
     let node = first_replica("").await;
     node.identity("thief", "signer", "*").await;
@@ -53,6 +54,7 @@ async fn a_change_holds_everywhere_after_a_second_even_with_every_notification_d
 }
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL; `make test` runs it"]
 async fn a_replica_that_is_cut_off_stops_within_five_seconds_and_comes_back_up_to_date() {
     let node = first_replica("").await;
     node.identity("thief", "signer", "*").await;
@@ -106,6 +108,7 @@ async fn a_replica_that_is_cut_off_stops_within_five_seconds_and_comes_back_up_t
 }
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL; `make test` runs it"]
 async fn no_serial_or_crl_number_is_issued_twice_and_each_crl_has_every_revocation() {
     let node = crate::ca::add_root(first_replica("").await);
     let near = node.replica("");
@@ -163,6 +166,7 @@ async fn no_serial_or_crl_number_is_issued_twice_and_each_crl_has_every_revocati
 }
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL; `make test` runs it"]
 async fn clients_find_a_new_replica_as_their_connections_age_and_lose_no_call() {
     let flags = "--max-connection-age-seconds 1";
     let node = first_replica(flags).await;

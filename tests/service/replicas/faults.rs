@@ -14,6 +14,7 @@ use crate::harness::{Process, assert_fails, eventually, free_address};
 use crate::node::{FAST, sha256};
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL; `make test` runs it"]
 async fn across_restarts_of_the_database_and_of_each_replica_a_retrying_client_loses_no_call() {
     let mut node = crate::ca::add_root(first_replica("").await);
     node.stop(Signal::TERM);
@@ -96,6 +97,7 @@ async fn across_restarts_of_the_database_and_of_each_replica_a_retrying_client_l
 }
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL; `make test` runs it"]
 async fn signing_reads_no_record_and_outlasts_its_lease_while_changes_wait_for_a_lock() {
     let node = first_replica("").await;
     let holder = hold(
@@ -118,6 +120,7 @@ async fn signing_reads_no_record_and_outlasts_its_lease_while_changes_wait_for_a
 }
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL; `make test` runs it"]
 async fn a_dump_holds_up_no_change_and_a_destroyed_key_leaves_the_table_after_it() {
     let node = first_replica("--min-destruction-delay-seconds 1").await;
     let admin = node.admin();
@@ -161,6 +164,7 @@ fn hold(node: &Node, statements: &str) -> Process {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL; `make test` runs it"]
 async fn a_write_of_the_log_whose_answer_is_lost_breaks_no_chain() {
     let node = first_replica("").await;
     let (far, link) = node.distant_replica();
@@ -194,6 +198,7 @@ async fn a_write_of_the_log_whose_answer_is_lost_breaks_no_chain() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL; `make test` runs it"]
 async fn a_newer_schema_or_an_edited_record_is_refused_and_left_as_it_is() {
     let mut node = first_replica("").await;
     node.database().sql("UPDATE store SET format = 2");
@@ -227,6 +232,7 @@ async fn a_newer_schema_or_an_edited_record_is_refused_and_left_as_it_is() {
 }
 
 #[test]
+#[ignore = "needs PostgreSQL; `make test` runs it"]
 fn an_absent_silent_or_standby_database_stops_start_up() {
     let mut node = Node::with_postgres();
     node.refuses("serve", "has no store");

@@ -6,6 +6,7 @@ use super::*;
 use crate::node::sha256;
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL; `make test` runs it"]
 async fn export_find_and_verify_cover_running_stopped_and_killed_replicas() {
     let node = first_replica("").await;
     let auditor = Node::with_files();
@@ -97,6 +98,7 @@ async fn export_find_and_verify_cover_running_stopped_and_killed_replicas() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL; `make test` runs it"]
 async fn closed_segments_and_ended_chains_leave_the_database_for_the_archive() {
     let flags = "--audit-segment-bytes 16384";
     let mut node = first_replica(flags).await;

@@ -9,6 +9,7 @@ use crate::node::{FAST, contents};
 use crate::postgres::Postgres;
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL; `make test` runs it"]
 async fn migrate_moves_an_installation_whole_or_not_at_all() {
     let mut node = crate::ca::add_root(
         Node::with_files()
@@ -105,6 +106,7 @@ async fn migrate_moves_an_installation_whole_or_not_at_all() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL; `make test` runs it"]
 async fn the_database_is_reached_over_verified_tls_with_a_password_that_is_never_shown() {
     const PASSWORD: &str = "correct-horse";
     let authority = |name: &str| {

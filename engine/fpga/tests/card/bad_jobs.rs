@@ -5,6 +5,7 @@ use picnic_fpga::frame;
 use crate::support::{Simulator, builds, exchange, job};
 
 #[test]
+#[ignore = "needs the card's simulator; `make test` runs it"]
 fn each_bad_job_gets_its_status_and_the_next_job_works() {
     for build in builds() {
         let simulator = Simulator::new(&build, "--seed 3 --stalls 20");

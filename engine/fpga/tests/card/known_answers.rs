@@ -22,6 +22,7 @@ fn sign(card: &Counted, set: ParameterSet, key: &[u8], message: &[u8]) -> Vec<u8
 }
 
 #[test]
+#[ignore = "needs the card's simulator; `make test` runs it"]
 fn the_published_vectors_match() {
     let Some(shared) = std::env::var_os("PICNIC_SHARED_DIR").filter(|folder| !folder.is_empty())
     else {
@@ -53,6 +54,7 @@ fn the_published_vectors_match() {
 }
 
 #[test]
+#[ignore = "needs the card's simulator; `make test` runs it"]
 fn under_seeded_stalls_jobs_back_to_back_match_the_cpu_in_both_modes() {
     for build in builds() {
         for (seed, stalls) in [(1, 10), (2, 60)] {
@@ -80,6 +82,7 @@ fn under_seeded_stalls_jobs_back_to_back_match_the_cpu_in_both_modes() {
 
 /// Simulated cycles, which do not depend on the host's speed.
 #[test]
+#[ignore = "needs the card's simulator; `make test` runs it"]
 fn jobs_back_to_back_take_their_documented_cycles() {
     for build in builds() {
         let card = Simulator::new(&build, "").link();

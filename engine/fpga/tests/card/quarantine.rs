@@ -37,6 +37,7 @@ fn upsets(job: usize, repetitions: std::ops::Range<usize>, digest: usize) -> Str
 }
 
 #[test]
+#[ignore = "needs the card's simulator; `make test` runs it"]
 fn every_fault_quarantines_the_card_and_releases_nothing() {
     let brief = Settings {
         timeout: Some(Duration::from_millis(300)),
@@ -113,6 +114,7 @@ fn every_fault_quarantines_the_card_and_releases_nothing() {
 
 /// One wrong Ch is opened 14% of the time, and is then caught under any setting.
 #[test]
+#[ignore = "needs the card's simulator; `make test` runs it"]
 fn a_signature_that_is_not_verified_can_leave_invalid() {
     for (verification, job) in [(Verification::Never, 2), (Verification::Sampled, 3)] {
         let simulator = Simulator::new("l1", &upsets(job, 9..10, 0));
@@ -141,6 +143,7 @@ fn a_signature_that_is_not_verified_can_leave_invalid() {
 }
 
 #[test]
+#[ignore = "needs the card's simulator; `make test` runs it"]
 fn a_card_returns_after_a_lost_link_but_not_after_a_wrong_result() {
     let settings = Settings {
         retry: Duration::from_millis(1),
@@ -167,6 +170,7 @@ fn a_card_returns_after_a_lost_link_but_not_after_a_wrong_result() {
 }
 
 #[test]
+#[ignore = "needs the card's simulator; `make test` runs it"]
 fn start_up_names_a_wrong_answer_a_wrong_level_and_a_missing_simulator() {
     let refusal = |simulator: &Simulator| open(simulator, SETTINGS).err().unwrap().to_string();
     // Any one repetition, opened or not.

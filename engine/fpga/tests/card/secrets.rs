@@ -37,6 +37,7 @@ fn half(transport: &mut Transport, _: Level, job: &[u8]) {
 }
 
 #[test]
+#[ignore = "needs the card's simulator; `make test` runs it"]
 fn nothing_depends_on_a_secret_after_a_job_a_refusal_or_a_reset() {
     for build in builds() {
         assert!(bytes_that_keep_a_secret(&build, half) > 5000);
@@ -60,6 +61,7 @@ fn nothing_depends_on_a_secret_after_a_job_a_refusal_or_a_reset() {
 }
 
 #[test]
+#[ignore = "needs the card's simulator; `make test` runs it"]
 fn no_register_depends_on_the_job_in_progress() {
     let [first, second] = [0x5a, 0xc3].map(|fill| {
         let mut transport = Simulator::new("l1", "").transport();

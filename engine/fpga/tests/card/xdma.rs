@@ -44,6 +44,7 @@ fn open(folder: &Path) -> Result<Link, OpenError> {
 }
 
 #[test]
+#[ignore = "needs the card's simulator; `make test` runs it"]
 fn a_job_crosses_the_nodes() {
     let simulator = Simulator::new("l1", "");
     let folder = simulator.folder.path();
