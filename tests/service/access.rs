@@ -28,7 +28,8 @@ const ON_SERVER: [&str; 3] = ["admin", "operator", "auditor"];
 const POLICY: [(&str, &str); 14] = [
     (
         "ListAlgorithms GetStatus",
-        "signer verifier key-manager exporter issuer tbs-signer ca-manager admin operator auditor none",
+        "signer verifier key-manager exporter issuer tbs-signer ca-manager admin operator auditor \
+         none",
     ),
     ("Sign BatchSign", "signer"),
     ("Verify BatchVerify", "signer verifier key-manager admin"),
@@ -37,23 +38,27 @@ const POLICY: [(&str, &str); 14] = [
         "signer verifier key-manager exporter admin",
     ),
     (
-        "CreateKey UpdateKeyLabels RotateKey SetPrimaryVersion EnableKey DisableKey ScheduleKeyDestruction CancelKeyDestruction ImportKey",
+        "CreateKey UpdateKeyLabels RotateKey SetPrimaryVersion EnableKey DisableKey \
+         ScheduleKeyDestruction CancelKeyDestruction ImportKey",
         "key-manager admin",
     ),
     ("GetWrappingKey", "key-manager ca-manager admin"),
     ("ExportKey", "exporter"),
     (
-        "GetCa ListCas GetChain ListProfiles GetCrl GetCertificate ListCertificates RevokeCertificate",
+        "GetCa ListCas GetChain ListProfiles GetCrl GetCertificate ListCertificates \
+         RevokeCertificate",
         "issuer tbs-signer ca-manager admin",
     ),
     ("IssueCertificate", "issuer ca-manager admin"),
     ("SignTbs", "tbs-signer"),
     (
-        "CreateCa ImportCa UpdateCa DeleteCa CreateCsr InstallChain RenewCa CrossSign SetProfile DeleteProfile RenewCrl PublishCrl",
+        "CreateCa ImportCa UpdateCa DeleteCa CreateCsr InstallChain RenewCa CrossSign SetProfile \
+         DeleteProfile RenewCrl PublishCrl",
         "ca-manager admin",
     ),
     (
-        "CreateIdentity GetIdentity ListIdentities RenewIdentity RevokeIdentity AddGrant RemoveGrant SetRateLimit",
+        "CreateIdentity GetIdentity ListIdentities RenewIdentity RevokeIdentity AddGrant \
+         RemoveGrant SetRateLimit",
         "admin",
     ),
     ("Seal Unseal ListDevices CreateBackup", "admin operator"),

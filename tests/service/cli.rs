@@ -321,7 +321,8 @@ fn help_has_examples_and_bash_completes_commands() {
     let shell = Shell::new();
     assert!(shell.run("sign --help", 0).contains("picnic sign --key"));
     shell.write("completions", shell.run("completions bash", 0));
-    let script = "source completions; COMP_WORDS=(picnic key ro); COMP_CWORD=2; _picnic picnic ro key; echo $COMPREPLY";
+    let script = "source completions; COMP_WORDS=(picnic key ro); COMP_CWORD=2; _picnic picnic ro \
+                  key; echo $COMPREPLY";
     let completed = std::process::Command::new("bash")
         .args(["-c", script])
         .current_dir(shell.folder.path())

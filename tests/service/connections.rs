@@ -159,7 +159,8 @@ async fn a_client_that_reads_nothing_or_never_starts_is_cut_off_and_an_idle_one_
 
 #[tokio::test(flavor = "multi_thread")]
 async fn calls_and_their_bytes_are_bounded_and_small_calls_pass_large_ones() {
-    let limits = "--max-calls 3 --max-held-bytes 2000000 --max-request-bytes 2000000 --max-message-bytes 1000000";
+    let limits = "--max-calls 3 --max-held-bytes 2000000 --max-request-bytes 2000000 \
+                  --max-message-bytes 1000000";
     let server = Server::start(&limits.split(' ').collect::<Vec<_>>());
     let mut sender = connect(&server).await;
     let client = server.client();

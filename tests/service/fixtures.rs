@@ -34,7 +34,8 @@ const SET_UP: &[&str] = &[
     "identity create bob --role auditor --out bob.toml",
     "identity revoke bob",
     "ca init root --algorithm picnic3-l1-ds --subject CN=Root --days 36500 --out root.pem",
-    "ca init web --parent root --algorithm ed25519 --subject CN=Web --days 36000 --permit example.com",
+    "ca init web --parent root --algorithm ed25519 --subject CN=Web --days 36000 --permit \
+     example.com",
     "ca profile set web lasting lasting.toml",
     "key csr ml --subject CN=Leaf --san www.example.com --out leaf.csr",
     "ca issue web --csr leaf.csr --profile-name lasting --request-id 1 --chain --out leaf.pem",

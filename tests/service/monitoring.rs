@@ -18,7 +18,8 @@ impl Prometheus {
         let folder = tempfile::tempdir().unwrap();
         let address = free_address();
         let config = format!(
-            "scrape_configs: [{{job_name: picnicd, scrape_interval: 1s, static_configs: [{{targets: ['{}']}}]}}]",
+            "scrape_configs: [{{job_name: picnicd, scrape_interval: 1s, static_configs: \
+             [{{targets: ['{}']}}]}}]",
             server.metrics_address
         );
         fs::write(folder.path().join("prometheus.yml"), config).unwrap();

@@ -46,7 +46,8 @@ impl Postgres {
     pub fn start() -> Self {
         let folder = tempfile::tempdir().unwrap();
         hand_over(folder.path());
-        let flags = "--username=picnicd --auth=trust --encoding=UTF8 --no-sync --locale-provider=icu --icu-locale=en";
+        let flags = "--username=picnicd --auth=trust --encoding=UTF8 --no-sync \
+                     --locale-provider=icu --icu-locale=en";
         let made = program("initdb")
             .args(flags.split(' '))
             .arg(folder.path())

@@ -142,7 +142,8 @@ async fn a_pkcs11_token_opens_the_store() {
     assert!(made.unwrap().status.success());
     node.write("pin", "1234\r\n");
     node.write("wrong", "4321");
-    let flags = "--seal-token-module /usr/lib/softhsm/libsofthsm2.so --seal-token-label vault --seal-token-pin-file pin";
+    let flags = "--seal-token-module /usr/lib/softhsm/libsofthsm2.so --seal-token-label vault \
+                 --seal-token-pin-file pin";
 
     assert!(
         node.try_start(flags)

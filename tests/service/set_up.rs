@@ -51,7 +51,8 @@ async fn flags_override_variables_which_override_the_file() {
     let mut node = Node::serving("").await;
     fs::create_dir(node.path("etc")).unwrap();
     fs::rename(node.path("data/seal.key"), node.path("etc/the.key")).unwrap();
-    let settings = "\u{feff}# Saved on Windows\r\ndata_dir = 'elsewhere'\r\nseal-key-file = 'the.key'\r\nmax_batch_items = 7\r\nworkers = 5\r\n";
+    let settings = "\u{feff}# Saved on Windows\r\ndata_dir = 'elsewhere'\r\nseal-key-file = \
+                    'the.key'\r\nmax_batch_items = 7\r\nworkers = 5\r\n";
     node.write("etc/picnicd.toml", settings);
     node.start("--config etc/picnicd.toml --workers 3");
     assert_eq!(
@@ -65,7 +66,11 @@ async fn flags_override_variables_which_override_the_file() {
 #[test]
 fn every_bad_setting_is_named_at_once() {
     let node = Node::clean();
-    node.write("bad.toml", "wrokers = 2\nlisten = 'nowhere'\ndrain_seconds = 1.5\nmax_queue_bytes = 10\n[tls]\nkey = 'k'\n");
+    node.write(
+        "bad.toml",
+        "wrokers = 2\nlisten = 'nowhere'\ndrain_seconds = 1.5\nmax_queue_bytes = 10\n[tls]\nkey = \
+         'k'\n",
+    );
     let mut command = node.command(
         "picnicd",
         "serve --config bad.toml --workers 0 --seal-token-label a",
@@ -108,7 +113,11 @@ async fn profiles_survive_windows_and_their_faults_are_named() {
         format!("\u{feff}{}", profile.replace('\n', "\r\n")),
     );
     node.picnic("--profile windows.toml key show k", 0);
-    node.write("files.toml", "server = 'x'\nca_file = 'data/tls/ca.pem'\ncertificate_file = 'windows.toml'\nkey_file = 'windows.toml'");
+    node.write(
+        "files.toml",
+        "server = 'x'\nca_file = 'data/tls/ca.pem'\ncertificate_file = 'windows.toml'\nkey_file = \
+         'windows.toml'",
+    );
     node.picnic("--profile files.toml key show k", 0);
 
     for (text, cause) in [

@@ -150,15 +150,50 @@ async fn a_damaged_store_stops_start_up_and_nothing_is_overwritten() {
     let versions = "name LIKE 'version/%'";
     for (cause, edit) in [
         ("upgrade picnicd", "UPDATE store SET format = 2".to_owned()),
-        ("fails authentication", "UPDATE records SET body = replace(body, 'l1-ds', 'l3-ds')".to_owned()),
-        ("fails authentication", "UPDATE records SET body = replace(body, '\"exportable\":false', '\"exportable\":true')".to_owned()),
-        ("fails authentication", format!("UPDATE records SET secret = (SELECT min(secret) FROM records WHERE {versions}) WHERE {versions}")),
-        ("fails authentication", format!("UPDATE records SET (body, secret, mac) = (SELECT body, secret, mac FROM records WHERE {versions} LIMIT 1) WHERE {versions}")),
-        ("fails authentication", "UPDATE records SET name = 'key/third' WHERE name = 'key/second'".to_owned()),
-        ("was removed", "DELETE FROM records WHERE name LIKE '%second%'".to_owned()),
-        ("was removed", "UPDATE store SET revision = revision + 1".to_owned()),
-("store is damaged", "UPDATE records SET body = body || char(10)".to_owned()),
-("store is damaged", "UPDATE records SET name = CAST(name AS BLOB)".to_owned()),
+        (
+            "fails authentication",
+            "UPDATE records SET body = replace(body, 'l1-ds', 'l3-ds')".to_owned(),
+        ),
+        (
+            "fails authentication",
+            "UPDATE records SET body = replace(body, '\"exportable\":false', \
+             '\"exportable\":true')"
+                .to_owned(),
+        ),
+        (
+            "fails authentication",
+            format!(
+                "UPDATE records SET secret = (SELECT min(secret) FROM records WHERE {versions}) \
+                 WHERE {versions}"
+            ),
+        ),
+        (
+            "fails authentication",
+            format!(
+                "UPDATE records SET (body, secret, mac) = (SELECT body, secret, mac FROM records \
+                 WHERE {versions} LIMIT 1) WHERE {versions}"
+            ),
+        ),
+        (
+            "fails authentication",
+            "UPDATE records SET name = 'key/third' WHERE name = 'key/second'".to_owned(),
+        ),
+        (
+            "was removed",
+            "DELETE FROM records WHERE name LIKE '%second%'".to_owned(),
+        ),
+        (
+            "was removed",
+            "UPDATE store SET revision = revision + 1".to_owned(),
+        ),
+        (
+            "store is damaged",
+            "UPDATE records SET body = body || char(10)".to_owned(),
+        ),
+        (
+            "store is damaged",
+            "UPDATE records SET name = CAST(name AS BLOB)".to_owned(),
+        ),
     ] {
         assert_refused(data, cause, async || sql(&database, &edit).await).await;
     }
@@ -221,7 +256,8 @@ async fn an_earlier_copy_of_a_row_or_of_the_store_does_not_enable_a_key() {
     let copy = data.join("earlier.db");
     fs::write(&copy, earlier).unwrap();
     let replace = format!(
-        "ATTACH '{}' AS old; BEGIN IMMEDIATE; DELETE FROM records; INSERT INTO records SELECT * FROM old.records;
+        "ATTACH '{}' AS old; BEGIN IMMEDIATE; DELETE FROM records; INSERT INTO records SELECT * \
+         FROM old.records;
          DELETE FROM store; INSERT INTO store SELECT * FROM old.store; COMMIT",
         copy.display()
     );

@@ -111,7 +111,8 @@ async fn find(context: &Context, client: &Client, filter: AuditFilter) -> Result
     })?;
     if records.is_empty() {
         return Err(Failure::bad_input(
-            "no record on the server matches; look in the archive too, and pass --key for a message whose key has a prehash",
+            "no record on the server matches; look in the archive too, and pass --key for a \
+             message whose key has a prehash",
         ));
     }
     let columns = [

@@ -115,7 +115,8 @@ pub async fn export(
     file.finish()?;
     if wrapping_key.is_none() {
         context.output.warn(
-            "no limit follows an unencrypted key: whoever reads the file can sign anything with it, even if it is a CA's or signs only digests here",
+            "no limit follows an unencrypted key: whoever reads the file can sign anything with \
+             it, even if it is a CA's or signs only digests here",
         );
     }
     let form = if wrapping_key.is_some() {

@@ -82,7 +82,8 @@ impl Operation {
             }
             Input::Whole(_) => {
                 let cause = format!(
-                    "key {name:?} takes at most {max_message_bytes} bytes; use a key with a prehash"
+                    "key {name:?} takes at most {max_message_bytes} bytes; use a key with a \
+                     prehash"
                 );
                 return Err(report(CKR_DATA_LEN_RANGE, cause));
             }

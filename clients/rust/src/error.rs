@@ -133,7 +133,8 @@ impl Error {
         } else if cause.contains("invalid peer certificate") {
             (
                 ErrorKind::Refused,
-                "its certificate is not one that the profile trusts for this address; see `picnicd renew-certificate`",
+                "its certificate is not one that the profile trusts for this address; see \
+                 `picnicd renew-certificate`",
             )
         } else if server.starts_with("https") {
             (

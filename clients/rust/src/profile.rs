@@ -88,10 +88,19 @@ impl Profile {
         let config = ClientTlsConfig::new()
             .domain_name(host)
             .ca_certificate(Certificate::from_pem(&self.ca));
-        endpoint.tls_config(config.identity(Identity::from_pem(&self.certificate, &*self.key))).map_err(|error| {
-            let cause = std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string);
-            Error::new(ErrorKind::InvalidInput, format!("the profile's certificate, key and address do not go together ({cause}); get a new profile"))
-        })
+        endpoint
+            .tls_config(config.identity(Identity::from_pem(&self.certificate, &*self.key)))
+            .map_err(|error| {
+                let cause = std::error::Error::source(&error)
+                    .map_or_else(|| error.to_string(), ToString::to_string);
+                Error::new(
+                    ErrorKind::InvalidInput,
+                    format!(
+                        "the profile's certificate, key and address do not go together ({cause}); \
+                         get a new profile"
+                    ),
+                )
+            })
     }
 
     fn parse(text: &str, path: &Path) -> Result<Self, String> {
@@ -138,7 +147,12 @@ impl Profile {
                 .lines()
                 .flat_map(|line| [line.trim(), "\n"])
                 .collect::<String>();
-            is_valid(text.as_bytes()).then_some(text).ok_or_else(|| format!("its `{name}` has no whole, unencrypted PEM block of that kind; get a new profile"))
+            is_valid(text.as_bytes()).then_some(text).ok_or_else(|| {
+                format!(
+                    "its `{name}` has no whole, unencrypted PEM block of that kind; get a new \
+                     profile"
+                )
+            })
         };
         let is_certificate = |pem: &[u8]| CertificateDer::from_pem_slice(pem).is_ok();
         Ok(Self::new(

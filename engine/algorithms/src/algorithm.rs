@@ -159,8 +159,9 @@ impl FromStr for Algorithm {
 /// An algorithm that is verified only on request.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "{0} is insecure: its signatures reveal the private key, so anyone who has seen one can forge others; \
-     have the signer move to a -ds set, or pass --allow-insecure (allow_insecure in the API) to verify anyway"
+    "{0} is insecure: its signatures reveal the private key, so anyone who has seen one can forge \
+     others; have the signer move to a -ds set, or pass --allow-insecure (allow_insecure in the \
+     API) to verify anyway"
 )]
 pub struct InsecureAlgorithm(Algorithm);
 

@@ -21,7 +21,8 @@ pub enum DecodeError {
     TooLarge,
     /// It is text, with no complete PEM block.
     #[error(
-        "it is text without a complete PEM block; keep the -----BEGIN PUBLIC KEY----- and -----END PUBLIC KEY----- lines"
+        "it is text without a complete PEM block; keep the -----BEGIN PUBLIC KEY----- and \
+         -----END PUBLIC KEY----- lines"
     )]
     NoPem,
     /// A PEM block is damaged.
@@ -38,7 +39,8 @@ pub enum DecodeError {
     Der(String),
     /// The key is of an algorithm that is not supported.
     #[error(
-        "its algorithm, OID {0}, is not supported; pass a key of one that `picnic algorithms` lists"
+        "its algorithm, OID {0}, is not supported; pass a key of one that `picnic algorithms` \
+         lists"
     )]
     UnknownOid(String),
     /// The key follows the Open Quantum Safe convention.

@@ -43,7 +43,8 @@ pub enum WrapError {
     LaterFormat(u8),
     /// It was wrapped to another key.
     #[error(
-        "it was wrapped for another server, or before its master key was rotated; wrap it again with the current wrapping key"
+        "it was wrapped for another server, or before its master key was rotated; wrap it again \
+         with the current wrapping key"
     )]
     OtherRecipient,
     /// It was changed or cut short.

@@ -50,7 +50,8 @@ impl FaultKind {
 #[expect(missing_docs, reason = "each explains itself")]
 pub enum OpenError {
     #[error(
-        "the simulator {path} is not built; run `make simulator LEVELS={level}`, or `make run-fpga`"
+        "the simulator {path} is not built; run `make simulator LEVELS={level}`, or `make \
+         run-fpga`"
     )]
     NoSimulator { path: PathBuf, level: Level },
     #[error("cannot start the simulator {0}: {1}")]
@@ -68,11 +69,13 @@ pub enum OpenError {
     #[error("its ID is {0:#010x}, which is not a Picnic card's; load the bitstream")]
     NotOurs(u32),
     #[error(
-        "it speaks protocol version {0}, and this driver version 1; load the bitstream of this release"
+        "it speaks protocol version {0}, and this driver version 1; load the bitstream of this \
+         release"
     )]
     Version(u32),
     #[error(
-        "it is built for level l{found}, not {expected}; correct the level, or load another bitstream"
+        "it is built for level l{found}, not {expected}; correct the level, or load another \
+         bitstream"
     )]
     WrongLevel { found: u32, expected: Level },
     #[error("it did not come out of reset; load the bitstream again")]

@@ -49,7 +49,8 @@ impl FromStr for CardSpec {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        const FORM: &str = "write a card as LEVEL:/dev/xdma0, LEVEL:sim or LEVEL:sim:PROGRAM, where LEVEL is l1, l3 or l5";
+        const FORM: &str = "write a card as LEVEL:/dev/xdma0, LEVEL:sim or LEVEL:sim:PROGRAM, \
+                            where LEVEL is l1, l3 or l5";
         let (level, place) = text.trim().split_once(':').ok_or(FORM)?;
         let (kind, program) = place.split_once(':').unwrap_or((place, ""));
         let location = if kind.eq_ignore_ascii_case("sim") {

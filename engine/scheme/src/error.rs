@@ -26,7 +26,8 @@ pub enum Error {
     Fault,
     /// The known-answer test failed, so the set does not sign on this tier.
     #[error(
-        "the {set} self-test failed on the {tier} tier; check the binary and the hardware, or choose a lower tier"
+        "the {set} self-test failed on the {tier} tier; check the binary and the hardware, or \
+         choose a lower tier"
     )]
     SelfTest {
         /// The set that failed.

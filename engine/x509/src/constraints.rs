@@ -132,7 +132,8 @@ impl Constraints {
             if let Some(subtree) = excluded.iter().find(|subtree| subtree.touches(&plain)) {
                 let subtree = quoted(&subtree.to_string());
                 return Err(not_allowed!(
-                    "the name {shown} is in {subtree}, which the name constraints of {whose} exclude"
+                    "the name {shown} is in {subtree}, which the name constraints of {whose} \
+                     exclude"
                 ));
             }
             if !permitted.is_empty() && !permitted.iter().any(|subtree| subtree.holds(&plain)) {
@@ -296,7 +297,8 @@ impl FromStr for Subtree {
         };
         subtree.ok_or_else(|| {
             invalid!(
-                "{} is not a name constraint; write it as dns:example.com, ip:10.0.0.0/8, uri:.example.com, email:example.com or dn:O=Example",
+                "{} is not a name constraint; write it as dns:example.com, ip:10.0.0.0/8, \
+                 uri:.example.com, email:example.com or dn:O=Example",
                 quoted(text)
             )
         })

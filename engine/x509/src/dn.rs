@@ -277,7 +277,8 @@ fn split(text: &str, separator: char) -> Vec<&str> {
 fn attribute(part: &str) -> Result<Attribute> {
     let bad = |problem: &str| {
         invalid!(
-            "{} in the name {problem}; write it as \"CN=Example CA, O=Example\", with \\ before a comma or a plus sign in a value",
+            "{} in the name {problem}; write it as \"CN=Example CA, O=Example\", with \\ before a \
+             comma or a plus sign in a value",
             quoted(part)
         )
     };

@@ -8,7 +8,8 @@ pub enum Error {
     Invalid(String),
     /// Its key is of a set whose signatures give the key away.
     #[error(
-        "its key is {0}, whose signatures give away the private key; make a new key, of a -ds set or another algorithm"
+        "its key is {0}, whose signatures give away the private key; make a new key, of a -ds set \
+         or another algorithm"
     )]
     Insecure(picnic_algorithms::Algorithm),
     /// It is well formed, but a profile, an issuer or a path does not allow it.

@@ -158,7 +158,10 @@ impl Name {
                     None => host,
                 };
                 name.map(Self::Dns).ok_or_else(|| {
-                    bad("a host name such as www.example.com or *.example.com, and an address as ip:ADDRESS")
+                    bad(
+                        "a host name such as www.example.com or *.example.com, and an address as \
+                         ip:ADDRESS",
+                    )
                 })
             }
             Self::Email(text) => mailbox(text)

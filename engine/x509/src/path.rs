@@ -76,7 +76,8 @@ impl<'a> Policy<'a> {
                 continue;
             } else if path.len() == MAX_CHAIN || budget.get() == 0 {
                 let error = not_allowed!(
-                    "no path was found within {MAX_CHAIN} certificates and {MAX_LINKS_TRIED} signatures"
+                    "no path was found within {MAX_CHAIN} certificates and {MAX_LINKS_TRIED} \
+                     signatures"
                 );
                 return Err(if failure.0 == usize::MAX {
                     failure

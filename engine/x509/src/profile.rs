@@ -312,7 +312,8 @@ impl Profile {
             && wanted.constraints != self.constraints
         {
             Err(not_allowed!(
-                "the request asks for other name constraints than the profile's; ask for the same, or none"
+                "the request asks for other name constraints than the profile's; ask for the \
+                 same, or none"
             ))
         } else if let Some((depth, most)) = depths.filter(|(depth, most)| depth > most) {
             Err(not_allowed!(
@@ -325,7 +326,8 @@ impl Profile {
             .find(|one| !one.is_within(allowed))
         {
             Err(not_allowed!(
-                "the request asks for the extended key usage {purpose}, which the profile does not allow"
+                "the request asks for the extended key usage {purpose}, which the profile does \
+                 not allow"
             ))
         } else if let Some(other) = wanted
             .others
@@ -352,7 +354,8 @@ impl Profile {
         }
         if names.is_empty() && (self.text.require_name || subject.is_empty()) {
             return Err(not_allowed!(
-                "the request has no subject alternative name, and the profile needs one; add it to the request, or pass --san"
+                "the request has no subject alternative name, and the profile needs one; add it \
+                 to the request, or pass --san"
             ));
         }
         // A CA's constraints are for what it will issue.

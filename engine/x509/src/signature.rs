@@ -115,7 +115,8 @@ impl SignatureAlgorithm {
     fn verifies(&self, key: &SubjectKey, body: &[u8], signature: &[u8]) -> Result<bool> {
         let unsuited = || {
             invalid!(
-                "its signature algorithm, {self}, is not accepted with a {key} key; sign it again, with SHA-256 or better"
+                "its signature algorithm, {self}, is not accepted with a {key} key; sign it \
+                 again, with SHA-256 or better"
             )
         };
         let ours = match key.usable()? {

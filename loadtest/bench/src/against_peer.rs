@@ -182,7 +182,8 @@ fn print_operation(
         let [peer, ours, floor, batched] =
             [peer, &ours[0], &floor[0], &ours[1]].map(|seconds| 1e3 * seconds);
         println!(
-            "| {} | {peer:.2} | {ours:.2} | {floor:.2} | {one} | {batched:.2} | {batch} | {verdict} |",
+            "| {} | {peer:.2} | {ours:.2} | {floor:.2} | {one} | {batched:.2} | {batch} | \
+             {verdict} |",
             row.set
         );
     }

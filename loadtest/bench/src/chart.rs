@@ -85,7 +85,8 @@ pub fn svg(rows: &[Row], machine: &str) -> String {
         ));
     }
     format!(
-        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{}\" font-family=\"sans-serif\" font-size=\"12\">\n{}\n</svg>\n",
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{}\" \
+         font-family=\"sans-serif\" font-size=\"12\">\n{}\n</svg>\n",
         bottom + 28.0,
         shapes.join("\n")
     )

@@ -18,7 +18,8 @@ pub(crate) fn segments(database: &Database) -> io::Result<Vec<SegmentInfo>> {
     let query = "WITH RECURSIVE found AS (
         (SELECT chain, segment FROM audit ORDER BY chain, segment LIMIT 1) UNION ALL
         SELECT step.* FROM found, LATERAL (SELECT chain, segment FROM audit
-          WHERE (chain, segment) > (found.chain, found.segment) ORDER BY chain, segment LIMIT 1) AS step
+          WHERE (chain, segment) > (found.chain, found.segment) ORDER BY chain, segment LIMIT 1) \
+                 AS step
         ) SELECT * FROM found ORDER BY chain, segment";
     let segment_info = wait(database.fetch::<(String, i64)>(query, &[]))?
         .into_iter()
@@ -46,7 +47,8 @@ pub fn heads(database: &Database) -> io::Result<BTreeMap<String, Head>> {
     let last = "ORDER BY chain DESC, segment DESC, place DESC LIMIT 1";
     let query = format!(
         "WITH RECURSIVE found AS (({select} {last}) UNION ALL
-         SELECT step.* FROM found, LATERAL ({select} WHERE chain < found.chain {last}) AS step) SELECT * FROM found"
+         SELECT step.* FROM found, LATERAL ({select} WHERE chain < found.chain {last}) AS step) \
+         SELECT * FROM found"
     );
     let heads = wait(database.fetch::<(String, i64, Vec<u8>)>(&query, &[]))?.into_iter();
     let head = |sequence, hash: Vec<u8>| Head {

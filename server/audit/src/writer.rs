@@ -64,8 +64,9 @@ impl Writer {
         } = end;
         if store.read_unverified().revision() < store_revision {
             bail!(
-                "the log knows a later store than keys.db, which is an earlier copy and may revive keys and identities; \
-                 put the right one back, or move keys.db aside and run `picnicd restore`"
+                "the log knows a later store than keys.db, which is an earlier copy and may \
+                 revive keys and identities; put the right one back, or move keys.db aside and \
+                 run `picnicd restore`"
             );
         }
         let mut writer = Self {

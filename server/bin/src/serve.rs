@@ -42,7 +42,8 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
     let is_memory_locked = hardening::lock_memory();
     if !is_memory_locked {
         tracing::warn!(
-            "memory is not locked, so keys can reach swap; give picnicd CAP_IPC_LOCK or an unlimited memlock limit, or turn swap off"
+            "memory is not locked, so keys can reach swap; give picnicd CAP_IPC_LOCK or an \
+             unlimited memlock limit, or turn swap off"
         );
     }
     let engine = Engine::new(options.cpu_tier.unwrap_or_else(Tier::best))?;
@@ -256,10 +257,12 @@ async fn open_store(
     let is_development = Installation::of(&store.read_unverified())?.development;
     match (is_development, is_dev) {
         (false, true) => bail!(
-            "{name} holds a production store, which dev would open to every local user; use `picnicd serve`"
+            "{name} holds a production store, which dev would open to every local user; use \
+             `picnicd serve`"
         ),
         (true, false) => bail!(
-            "{name} was made by `picnicd dev`, so anyone may have used its keys; run `picnicd init` in another --data-dir"
+            "{name} was made by `picnicd dev`, so anyone may have used its keys; run `picnicd \
+             init` in another --data-dir"
         ),
         _ => Ok((lock, store)),
     }

@@ -121,21 +121,36 @@ impl Upkeep {
 
     pub fn reload_tls(&mut self, tls: Arc<Tls>, vault: Arc<Vault>, metrics: Arc<Metrics>) {
         metrics.certificate_expiry.set(tls.expires().as_second());
-        self.every(SECOND, (tls, vault, metrics), async |(tls, vault, metrics)| {
-let files = tls.clone();
-let reloaded = off_thread(move || files.reload()).await.map_err(|error| error.to_string())?;
-let is_new = reloaded.map_err(|error| format!("the old TLS files stay in use: {error:#}"))?;
-let expires = tls.expires();
-if is_new {
-metrics.certificate_expiry.set(expires.as_second());
-drop(vault.audit.record(Event::own("ReloadTls").with("expires", expires)).await);
-tracing::info!(%expires, "reloaded the TLS files");
-}
-if expires.duration_since(vault.store.now()) < EXPIRY_WARNING {
-return Err(format!("the server's certificate is valid only until {expires}; run `picnicd renew-certificate`"));
-}
-Ok(())
-});
+        self.every(
+            SECOND,
+            (tls, vault, metrics),
+            async |(tls, vault, metrics)| {
+                let files = tls.clone();
+                let reloaded = off_thread(move || files.reload())
+                    .await
+                    .map_err(|error| error.to_string())?;
+                let is_new = reloaded
+                    .map_err(|error| format!("the old TLS files stay in use: {error:#}"))?;
+                let expires = tls.expires();
+                if is_new {
+                    metrics.certificate_expiry.set(expires.as_second());
+                    drop(
+                        vault
+                            .audit
+                            .record(Event::own("ReloadTls").with("expires", expires))
+                            .await,
+                    );
+                    tracing::info!(%expires, "reloaded the TLS files");
+                }
+                if expires.duration_since(vault.store.now()) < EXPIRY_WARNING {
+                    return Err(format!(
+                        "the server's certificate is valid only until {expires}; run `picnicd \
+                         renew-certificate`"
+                    ));
+                }
+                Ok(())
+            },
+        );
     }
 
     /// Lets each task finish what it is doing.

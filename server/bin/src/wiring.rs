@@ -144,7 +144,8 @@ fn within_file_limit(limits: Limits) -> Limits {
     if max_connections < limits.max_connections {
         tracing::warn!(
             max_connections,
-            "the limit on open files allows only so many connections; raise it, or lower --max-connections"
+            "the limit on open files allows only so many connections; raise it, or lower \
+             --max-connections"
         );
     }
     Limits {

@@ -119,7 +119,8 @@ impl From<StoreError> for ApiError {
 impl From<Unwritable> for ApiError {
     fn from(error: Unwritable) -> Self {
         let message = format!(
-            "{error}, so nothing is signed or changed; check the server's disk or database, and its log"
+            "{error}, so nothing is signed or changed; check the server's disk or database, and \
+             its log"
         );
         Self::new(ErrorReason::AuditUnavailable, message).retry_after(RETRY_DELAY)
     }

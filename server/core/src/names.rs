@@ -62,6 +62,7 @@ fn check(what: &str, text: &str, max_len: usize, extra: &str) -> Result<(), Stri
     };
     let extra: String = extra.chars().map(|c| format!("'{c}', ")).collect();
     Err(format!(
-        "the {what} {problem}; use 1 to {max_len} ASCII letters, digits, {extra}'.', '_' and '-', starting with a letter or a digit"
+        "the {what} {problem}; use 1 to {max_len} ASCII letters, digits, {extra}'.', '_' and '-', \
+         starting with a letter or a digit"
     ))
 }

@@ -176,7 +176,8 @@ impl Seal {
             let secret = off_thread(move || host.secret(&slots))
                 .await?
                 .map_err(unseal_failed)?;
-            let advice = "the server has no key file or token; send shares, with `picnic unseal --shares FILE`";
+            let advice = "the server has no key file or token; send shares, with `picnic unseal \
+                          --shares FILE`";
             Some(secret.ok_or_else(|| unseal_failed(advice))?)
         } else {
             with_given

@@ -46,8 +46,9 @@ impl Limits {
             ..
         } = self;
         let message = format!(
-            "the request is too large: the limits are {max_request_bytes} bytes in all, {max_message_bytes} for \
-             one message, and 256 KiB for a call to KeyService or AdminService; send a smaller message or batch"
+            "the request is too large: the limits are {max_request_bytes} bytes in all, \
+             {max_message_bytes} for one message, and 256 KiB for a call to KeyService or \
+             AdminService; send a smaller message or batch"
         );
         ApiError::new(ErrorReason::RequestTooLarge, message)
     }

@@ -46,7 +46,8 @@ impl Directory {
         match handle.try_lock() {
             Ok(()) => Ok(Lock { _handle: handle }),
             Err(TryLockError::WouldBlock) => bail!(
-                "another picnicd is already using {name} and holds its lock; stop it, or choose another --data-dir"
+                "another picnicd is already using {name} and holds its lock; stop it, or choose \
+                 another --data-dir"
             ),
             Err(TryLockError::Error(cause)) => bail!("cannot lock {name}: {cause}"),
         }

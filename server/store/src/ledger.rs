@@ -241,7 +241,8 @@ async fn add_all(database: &Database, rows: &[LedgerRow]) -> Result<Vec<bool>, S
 }
 
 async fn insert(session: &mut Session, rows: &[LedgerRow]) -> Result<Vec<bool>, StoreError> {
-    let query = "INSERT INTO certificates (ca, serial, place, subject_key, body, mac, request, der)
+    let query = "INSERT INTO certificates (ca, serial, place, subject_key, body, mac, request, \
+                 der)
                  VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING";
     let mut added = Vec::new();
     for LedgerRow {

@@ -60,19 +60,22 @@ impl Location {
         match &self.shared {
             Some(address) if has_file => {
                 bail!(
-                    "{name} is a store too; move it into {address} with `picnicd migrate`, or if that has been done, move it away"
+                    "{name} is a store too; move it into {address} with `picnicd migrate`, or if \
+                     that has been done, move it away"
                 )
             }
             Some(address) if !self.has_store().await? => {
                 bail!(
-                    "{address} has no store; check --database-url, or run `picnicd init`, `migrate` or `restore`"
+                    "{address} has no store; check --database-url, or run `picnicd init`, \
+                     `migrate` or `restore`"
                 )
             }
             Some(address) => Store::open(Database::postgres(address, 2), Arc::new(SystemClock))
                 .await
                 .with_context(|| format!("cannot open {address}")),
             None if !has_file => bail!(
-                "{name} is missing, so the directory has no store; check --data-dir and --database-url, or run `picnicd init` or `picnicd restore`"
+                "{name} is missing, so the directory has no store; check --data-dir and \
+                 --database-url, or run `picnicd init` or `picnicd restore`"
             ),
             None => {
                 // Whatever root wrote here would be closed to the server's user.

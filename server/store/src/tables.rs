@@ -55,8 +55,8 @@ pub async fn purge(database: &Database) -> Result<bool, StoreError> {
             &[],
         )
         .await?;
-    let has_older =
-        "SELECT EXISTS (SELECT FROM pg_stat_activity WHERE age(backend_xid) >= age($1::xid)
+    let has_older = "SELECT EXISTS (SELECT FROM pg_stat_activity WHERE age(backend_xid) >= \
+                     age($1::xid)
         OR age(backend_xmin) >= age($1::xid) AND coalesce(datname = current_database(), true))";
     for _ in 0..PURGE_TRIES {
         if let (false,) = session.fetch_one(has_older, &[Value::text(&now)]).await? {
@@ -108,12 +108,14 @@ pub async fn rows_after(
 /// large store's start-up. No authentic field has a line feed.
 pub async fn all_rows(session: &mut Session) -> Result<Vec<(String, Row)>, StoreError> {
     let lines = if session.is_shared() {
-        "string_agg(concat_ws(chr(10), name, body, encode(coalesce(secret, ''), 'hex'), encode(mac, 'hex')), chr(10))"
+        "string_agg(concat_ws(chr(10), name, body, encode(coalesce(secret, ''), 'hex'), \
+         encode(mac, 'hex')), chr(10))"
     } else {
         "group_concat(concat_ws(char(10), name, body, hex(secret), hex(mac)), char(10))"
     };
     let query = format!(
-        "SELECT max(name), {lines} FROM (SELECT * FROM records WHERE name > $1 ORDER BY name LIMIT 2048) AS page"
+        "SELECT max(name), {lines} FROM (SELECT * FROM records WHERE name > $1 ORDER BY name \
+         LIMIT 2048) AS page"
     );
     let mut rows = Vec::new();
     let mut after = String::new();
@@ -185,8 +187,10 @@ fn upsert(rows: usize) -> String {
         format!("($1, ${name}, ${body}, ${secret}, ${mac})")
     });
     format!(
-        "INSERT INTO records (revision, name, body, secret, mac) VALUES {} ON CONFLICT (name) DO UPDATE SET
-         revision = excluded.revision, body = excluded.body, secret = excluded.secret, mac = excluded.mac",
+        "INSERT INTO records (revision, name, body, secret, mac) VALUES {} ON CONFLICT (name) DO \
+         UPDATE SET
+         revision = excluded.revision, body = excluded.body, secret = excluded.secret, mac = \
+         excluded.mac",
         values.collect::<Vec<_>>().join(", ")
     )
 }

@@ -17,7 +17,8 @@ async fn each_zkb_set_goes_both_ways() {
     for set in &sets {
         for line in [
             "ca init SET-root --algorithm SET --subject CN=Root --out SET.root",
-            "ca init SET-ca --parent SET-root --algorithm SET --subject CN=Zoë --permit example.com",
+            "ca init SET-ca --parent SET-root --algorithm SET --subject CN=Zoë --permit \
+             example.com",
             "key create SET --algorithm SET",
             "key csr SET --subject CN=Leaf --san www.example.com --format der --out SET.csr",
             "ca issue SET-ca --csr SET.csr --profile-name server --chain --out SET.chain",
@@ -91,7 +92,13 @@ async fn its_published_samples_are_read() {
     std::os::unix::fs::symlink(std::path::Path::new(&shared).join("x509"), node.path("bc"))
         .unwrap();
     for (leaf, status) in [("leaf", 0), ("leaf-revoked", 1)] {
-        node.picnic(&format!("cert verify bc/picnicl1fs-{leaf}.pem --ca bc/picnicl1fs-ca.pem --crl bc/picnicl1fs-crl.pem"), status);
+        node.picnic(
+            &format!(
+                "cert verify bc/picnicl1fs-{leaf}.pem --ca bc/picnicl1fs-ca.pem --crl \
+                 bc/picnicl1fs-crl.pem"
+            ),
+            status,
+        );
     }
     node.picnic(
         "ca issue root --csr bc/picnicl1fs-csr.pem --profile-name client",

@@ -72,7 +72,11 @@ async fn a_cas_key_refuses_sign_and_the_ca_keeps_its_version() {
 #[tokio::test]
 async fn renewing_cross_signing_and_revoking_a_ca() {
     let node = with_root("").await;
-    node.picnic("ca init web --parent root --algorithm ml-dsa-44 --subject CN=Web --days 10 --permit example.com --out web.pem", 0);
+    node.picnic(
+        "ca init web --parent root --algorithm ml-dsa-44 --subject CN=Web --days 10 --permit \
+         example.com --out web.pem",
+        0,
+    );
     node.picnic(
         "ca issue web --csr leaf.csr --profile-name server --chain --out old.pem",
         0,
@@ -142,7 +146,11 @@ async fn renewing_cross_signing_and_revoking_a_ca() {
 async fn an_intermediate_whose_root_is_on_another_server() {
     let offline = with_root("").await;
     let online = Node::serving("").await;
-    online.picnic("ca init web --external --algorithm picnic3-l1-ds --subject CN=Web --permit example.com --out web.csr", 0);
+    online.picnic(
+        "ca init web --external --algorithm picnic3-l1-ds --subject CN=Web --permit example.com \
+         --out web.csr",
+        0,
+    );
     online.write("leaf.csr", offline.read("leaf.csr"));
     online.write("root.pem", offline.read("root.pem"));
     online.picnic_fails(

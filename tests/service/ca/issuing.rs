@@ -123,7 +123,11 @@ async fn a_refused_request_is_named_and_leaves_no_record() {
         (1, 1.0)
     );
 
-    node.picnic("ca issue root --csr nameless.csr --profile-name SERVER --san 10.0.0.1 --san spiffe://a/b --days 2 --format der --out leaf.der", 0);
+    node.picnic(
+        "ca issue root --csr nameless.csr --profile-name SERVER --san 10.0.0.1 --san spiffe://a/b \
+         --days 2 --format der --out leaf.der",
+        0,
+    );
     let leaf = node.certificate("leaf.der");
     assert_eq!(
         leaf.extensions.names,

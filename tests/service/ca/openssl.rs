@@ -70,11 +70,26 @@ async fn openssl_verifies_each_standard_algorithm_and_trades_its_keys() {
             0,
         );
 
-        node.picnic(&format!("ca init {algorithm}-ca --parent root --algorithm {algorithm} --subject CN={algorithm}"), 0);
+        node.picnic(
+            &format!(
+                "ca init {algorithm}-ca --parent root --algorithm {algorithm} --subject \
+                 CN={algorithm}"
+            ),
+            0,
+        );
         node.openssl("req -new -key key.pem -subj /CN=Leaf -out leaf.csr");
-        node.picnic(&format!("ca issue {algorithm}-ca --csr leaf.csr --profile-name client --chain --out leaf.pem"), 0);
+        node.picnic(
+            &format!(
+                "ca issue {algorithm}-ca --csr leaf.csr --profile-name client --chain --out \
+                 leaf.pem"
+            ),
+            0,
+        );
         node.crl(&format!("{algorithm}-ca"));
-        node.openssl(&format!("verify -x509_strict -purpose sslclient -CAfile root.pem -untrusted leaf.pem -crl_check -CRLfile {algorithm}-ca.crl leaf.pem"));
+        node.openssl(&format!(
+            "verify -x509_strict -purpose sslclient -CAfile root.pem -untrusted leaf.pem \
+             -crl_check -CRLfile {algorithm}-ca.crl leaf.pem"
+        ));
     }
 
     for (algorithm, prehash, hash) in [
@@ -120,25 +135,36 @@ async fn openssl_shakes_hands_with_our_certificate_and_downloads_its_revocation(
         &format!("ca init web --parent root --algorithm ml-dsa-65 --subject CN=Web {base}"),
         0,
     );
-    node.openssl("req -new -newkey ml-dsa-44 -noenc -keyout leaf.key -subj / -addext subjectAltName=DNS:localhost -out leaf.csr");
+    node.openssl(
+        "req -new -newkey ml-dsa-44 -noenc -keyout leaf.key -subj / -addext \
+         subjectAltName=DNS:localhost -out leaf.csr",
+    );
     node.picnic(
         "ca issue web --csr leaf.csr --profile-name server --chain --out leaf.pem",
         0,
     );
 
-    let mut server = node.outside("openssl-3.5", "s_server -www -naccept 1 -accept 127.0.0.1:0 -cert leaf.pem -cert_chain leaf.pem -key leaf.key");
+    let mut server = node.outside(
+        "openssl-3.5",
+        "s_server -www -naccept 1 -accept 127.0.0.1:0 -cert leaf.pem -cert_chain leaf.pem -key \
+         leaf.key",
+    );
     let mut server = Process(server.stdout(Stdio::piped()).spawn().unwrap());
     let mut lines = BufReader::new(server.0.stdout.as_mut().unwrap()).lines();
     let address = lines
         .find_map(|line| Some(line.unwrap().strip_prefix("ACCEPT ")?.to_owned()))
         .unwrap();
-    let shaken = node.openssl(&format!("s_client -connect {address} -CAfile root.pem -verify_hostname localhost -verify_return_error"));
+    let shaken = node.openssl(&format!(
+        "s_client -connect {address} -CAfile root.pem -verify_hostname localhost \
+         -verify_return_error"
+    ));
     assert!(
         shaken.contains("Verification: OK") && shaken.contains("TLSv1.3"),
         "{shaken}"
     );
 
-    let verify = "verify -x509_strict -CAfile root.pem -untrusted leaf.pem -crl_download -crl_check leaf.pem";
+    let verify = "verify -x509_strict -CAfile root.pem -untrusted leaf.pem -crl_download \
+                  -crl_check leaf.pem";
     node.openssl(verify);
     node.picnic("ca revoke web --cert leaf.pem --reason key-compromise", 0);
     assert!(
@@ -158,10 +184,12 @@ async fn requests_of_openssl_and_keytool_are_issued() {
         "[req]\ndistinguished_name=dn\nstring_mask=default\n[dn]\n",
     );
     for flags in [
-        "-key rsa.key -addext keyUsage=nonRepudiation,digitalSignature,keyEncipherment -addext basicConstraints=CA:FALSE",
+        "-key rsa.key -addext keyUsage=nonRepudiation,digitalSignature,keyEncipherment -addext \
+         basicConstraints=CA:FALSE",
         "-key rsa.key -sha512 -newhdr -text -addext subjectAltName=DNS:bücher.example,IP:::1",
         "-key rsa.key -sigopt rsa_padding_mode:pss -sigopt rsa_pss_saltlen:max -outform der",
-        "-key rsa.key -sha384 -sigopt rsa_padding_mode:pss -sigopt rsa_pss_saltlen:20 -config old.cnf",
+        "-key rsa.key -sha384 -sigopt rsa_padding_mode:pss -sigopt rsa_pss_saltlen:20 -config \
+         old.cnf",
         "-newkey rsa-pss -noenc -keyout pss.key",
         "-newkey ec -pkeyopt group:P-384 -sha256 -noenc -keyout ec.key",
     ] {
@@ -242,11 +270,20 @@ async fn a_ca_that_openssl_ran_under_an_rsa_root_is_taken_over() {
     node.write("number", "0fff");
     node.openssl("req -x509 -newkey rsa:2048 -noenc -keyout root.key -subj /CN=Root -out root.pem");
     node.openssl("ecparam -genkey -name prime256v1 -out old.key");
-    node.openssl("req -x509 -key old.key -CA root.pem -CAkey root.key -sigopt rsa_padding_mode:pss -subj /CN=Old -out old.pem");
+    node.openssl(
+        "req -x509 -key old.key -CA root.pem -CAkey root.key -sigopt rsa_padding_mode:pss -subj \
+         /CN=Old -out old.pem",
+    );
     for leaf in ["revoked", "kept"] {
-        node.openssl(&format!("req -x509 -newkey ed25519 -noenc -keyout leaf.key -CA old.pem -CAkey old.key -subj /CN={leaf} -out {leaf}.pem"));
+        node.openssl(&format!(
+            "req -x509 -newkey ed25519 -noenc -keyout leaf.key -CA old.pem -CAkey old.key -subj \
+             /CN={leaf} -out {leaf}.pem"
+        ));
     }
-    node.openssl("ca -config ca.cnf -cert old.pem -keyfile old.key -revoke revoked.pem -crl_compromise 20200101000000Z");
+    node.openssl(
+        "ca -config ca.cnf -cert old.pem -keyfile old.key -revoke revoked.pem -crl_compromise \
+         20200101000000Z",
+    );
     node.openssl(
         "ca -config ca.cnf -cert old.pem -keyfile old.key -gencrl -crldays 1 -out theirs.crl",
     );

@@ -101,7 +101,8 @@ fn script(steps: &[Step], ports: &Ports) -> String {
             // A reader waits for a server's line "ready", and the manual leaves its log out.
             Some(server) => format!(
                 ": >{results}.log; {server} 2>{results}.log &
-                 until grep -q '\"ready\"' {results}.log || ! kill -0 $! 2>/dev/null; do sleep 0.05; done
+                 until grep -q '\"ready\"' {results}.log || ! kill -0 $! 2>/dev/null; do sleep \
+                 0.05; done
                  kill -0 $! || ! cat {results}.log"
             ),
             None => command,

@@ -213,7 +213,8 @@ async fn a_newer_schema_or_an_edited_record_is_refused_and_left_as_it_is() {
     for (edit, cause) in [
         ("ALTER TABLE store RENAME mac TO tag", "upgrade picnicd"),
         (
-            "ALTER TABLE store RENAME tag TO mac; UPDATE store SET format = 1; UPDATE ledger SET format = 2",
+            "ALTER TABLE store RENAME tag TO mac; UPDATE store SET format = 1; UPDATE ledger SET \
+             format = 2",
             "upgrade picnicd",
         ),
         (

@@ -5,7 +5,8 @@ use std::time::SystemTime;
 
 use clap::{ArgGroup, Args, Subcommand, value_parser};
 
-const ROLES: &str = "On keys: signer, verifier, key-manager or exporter. On CAs: issuer, tbs-signer or ca-manager. On the server: admin, operator or auditor";
+const ROLES: &str = "On keys: signer, verifier, key-manager or exporter. On CAs: issuer, \
+                     tbs-signer or ca-manager. On the server: admin, operator or auditor";
 
 #[derive(Subcommand)]
 pub enum IdentityCommand {

@@ -2,8 +2,8 @@
 
 use clap::Command;
 
-const EXIT_STATUS: &str = "Exit status: 0 success, 1 invalid signature or certificate, 2 bad usage or input, \
-                           3 denied or refused, 4 server unavailable.";
+const EXIT_STATUS: &str = "Exit status: 0 success, 1 invalid signature or certificate, 2 bad \
+                           usage or input, 3 denied or refused, 4 server unavailable.";
 
 /// By the command whose help shows them.
 const EXAMPLES: &[(&str, &[&str])] = &[

@@ -138,13 +138,26 @@ entry_points! {
     }
 
     #[unsafe(no_mangle)]
-    fn C_GetInterface(name: CK_UTF8CHAR_PTR, version: CK_VERSION_PTR, out: *mut *mut CK_INTERFACE, flags: CK_FLAGS) {
-        require(name.is_null() || CStr::from_ptr(name.cast()) == NAME, CKR_ARGUMENTS_BAD)?;
+    fn C_GetInterface(
+        name: CK_UTF8CHAR_PTR,
+        version: CK_VERSION_PTR,
+        out: *mut *mut CK_INTERFACE,
+        flags: CK_FLAGS,
+    ) {
+        require(
+            name.is_null() || CStr::from_ptr(name.cast()) == NAME,
+            CKR_ARGUMENTS_BAD,
+        )?;
         // Each table starts with its version.
-        let number = |version: CK_VERSION_PTR| read(version).map(|version| (version.major, version.minor));
+        let number =
+            |version: CK_VERSION_PTR| read(version).map(|version| (version.major, version.minor));
         let found = INTERFACES.0.iter().find(|interface| {
-            flags & !interface.flags == 0 && (version.is_null() || number(version) == number(interface.pFunctionList.cast()))
+            flags & !interface.flags == 0
+                && (version.is_null() || number(version) == number(interface.pFunctionList.cast()))
         });
-        write(out, std::ptr::from_ref(found.ok_or(CKR_ARGUMENTS_BAD)?).cast_mut())
+        write(
+            out,
+            std::ptr::from_ref(found.ok_or(CKR_ARGUMENTS_BAD)?).cast_mut(),
+        )
     }
 }

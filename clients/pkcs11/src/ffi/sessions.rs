@@ -19,9 +19,20 @@ fn info(major: u8, minor: u8) -> Result<CK_INFO> {
 entry_points! {
     fn initialize(arguments: CK_VOID_PTR) {
         if let Ok(given) = read(arguments.cast::<CK_C_INITIALIZE_ARGS>()) {
-            let locks = [given.CreateMutex.is_some(), given.DestroyMutex.is_some(), given.LockMutex.is_some(), given.UnlockMutex.is_some()];
-            require(given.pReserved.is_null() && locks == [locks[0]; 4], CKR_ARGUMENTS_BAD)?;
-            require(!locks[0] || given.flags & CKF_OS_LOCKING_OK != 0, CKR_CANT_LOCK)?;
+            let locks = [
+                given.CreateMutex.is_some(),
+                given.DestroyMutex.is_some(),
+                given.LockMutex.is_some(),
+                given.UnlockMutex.is_some(),
+            ];
+            require(
+                given.pReserved.is_null() && locks == [locks[0]; 4],
+                CKR_ARGUMENTS_BAD,
+            )?;
+            require(
+                !locks[0] || given.flags & CKF_OS_LOCKING_OK != 0,
+                CKR_CANT_LOCK,
+            )?;
         }
         super::fork::watch();
         module::initialize()
@@ -45,7 +56,11 @@ entry_points! {
     }
 
     fn get_slot_list(_with_token: CK_BBOOL, slots: CK_SLOT_ID_PTR, count: CK_ULONG_PTR) {
-        write_all(&module::with(|_| Ok(Vec::from_iter(0..TOKENS.len() as CK_SLOT_ID)))?, slots, count)
+        write_all(
+            &module::with(|_| Ok(Vec::from_iter(0..TOKENS.len() as CK_SLOT_ID)))?,
+            slots,
+            count,
+        )
     }
 
     fn get_slot_info(slot: CK_SLOT_ID, out: CK_SLOT_INFO_PTR) {
@@ -56,15 +71,29 @@ entry_points! {
         write(out, token(slot)?.info())
     }
 
-    fn get_mechanism_list(slot: CK_SLOT_ID, mechanisms: CK_MECHANISM_TYPE_PTR, count: CK_ULONG_PTR) {
+    fn get_mechanism_list(
+        slot: CK_SLOT_ID,
+        mechanisms: CK_MECHANISM_TYPE_PTR,
+        count: CK_ULONG_PTR,
+    ) {
         write_all(token(slot)?.mechanisms, mechanisms, count)
     }
 
-    fn get_mechanism_info(slot: CK_SLOT_ID, mechanism: CK_MECHANISM_TYPE, out: CK_MECHANISM_INFO_PTR) {
+    fn get_mechanism_info(
+        slot: CK_SLOT_ID,
+        mechanism: CK_MECHANISM_TYPE,
+        out: CK_MECHANISM_INFO_PTR,
+    ) {
         write(out, token(slot)?.mechanism_info(mechanism)?)
     }
 
-    fn open_session(slot: CK_SLOT_ID, flags: CK_FLAGS, _application: CK_VOID_PTR, _notify: CK_NOTIFY, out: CK_SESSION_HANDLE_PTR) {
+    fn open_session(
+        slot: CK_SLOT_ID,
+        flags: CK_FLAGS,
+        _application: CK_VOID_PTR,
+        _notify: CK_NOTIFY,
+        out: CK_SESSION_HANDLE_PTR,
+    ) {
         module::with(|module| {
             require(!out.is_null(), CKR_ARGUMENTS_BAD)?;
             write(out, module.open_session(slot, flags)?)
@@ -90,13 +119,22 @@ entry_points! {
         module::with(|module| {
             let session = module.session(session)?;
             session.found.take_if(|_| flags & CKF_FIND_OBJECTS != 0);
-            session.operation(Purpose::Sign).take_if(|_| flags & CKF_SIGN != 0);
-            session.operation(Purpose::Verify).take_if(|_| flags & CKF_VERIFY != 0);
+            session
+                .operation(Purpose::Sign)
+                .take_if(|_| flags & CKF_SIGN != 0);
+            session
+                .operation(Purpose::Verify)
+                .take_if(|_| flags & CKF_VERIFY != 0);
             Ok(())
         })
     }
 
-    fn login(session: CK_SESSION_HANDLE, user: CK_USER_TYPE, _pin: CK_UTF8CHAR_PTR, _len: CK_ULONG) {
+    fn login(
+        session: CK_SESSION_HANDLE,
+        user: CK_USER_TYPE,
+        _pin: CK_UTF8CHAR_PTR,
+        _len: CK_ULONG,
+    ) {
         module::with(|module| {
             module.session(session)?;
             require(user == CKU_USER, CKR_USER_TYPE_INVALID)?;

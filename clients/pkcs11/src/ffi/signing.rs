@@ -19,7 +19,13 @@ entry_points! {
         begin(session, Sign, mechanism, key)
     }
 
-    fn sign(session: CK_SESSION_HANDLE, data: CK_BYTE_PTR, len: CK_ULONG, out: CK_BYTE_PTR, out_len: CK_ULONG_PTR) {
+    fn sign(
+        session: CK_SESSION_HANDLE,
+        data: CK_BYTE_PTR,
+        len: CK_ULONG,
+        out: CK_BYTE_PTR,
+        out_len: CK_ULONG_PTR,
+    ) {
         end_signing(session, Some((data, len)), out, out_len)
     }
 
@@ -35,7 +41,13 @@ entry_points! {
         begin(session, Verify, mechanism, key)
     }
 
-    fn verify(session: CK_SESSION_HANDLE, data: CK_BYTE_PTR, len: CK_ULONG, signature: CK_BYTE_PTR, signature_len: CK_ULONG) {
+    fn verify(
+        session: CK_SESSION_HANDLE,
+        data: CK_BYTE_PTR,
+        len: CK_ULONG,
+        signature: CK_BYTE_PTR,
+        signature_len: CK_ULONG,
+    ) {
         let (mut operation, remote) = take(session, Verify, true)?;
         operation.add(slice(data, len)?)?;
         operation.verify(&remote, slice(signature, signature_len)?)

@@ -103,9 +103,11 @@ fn the_built_in_profiles() {
 
 #[test]
 fn an_operators_profile() {
-    let text = "\u{feff}days = 30\r\nkey_usage = ['digitalSignature']\r\nextended_key_usage = ['server-auth', '1.2.3']\r\n\
-        names = ['dns']\r\npermit = ['example.com']\r\nsubject_attributes = ['cn']\r\npolicies = ['2.23.140.1.2.1']\r\n\
-        algorithms = ['rsa', 'ED25519']\r\n[[extensions]]\r\noid = '1.2.4'\r\nder = '0500'";
+    let text = "\u{feff}days = 30\r\nkey_usage = ['digitalSignature']\r\nextended_key_usage = \
+                ['server-auth', '1.2.3']\r\nnames = ['dns']\r\npermit = \
+                ['example.com']\r\nsubject_attributes = ['cn']\r\npolicies = \
+                ['2.23.140.1.2.1']\r\nalgorithms = ['rsa', 'ED25519']\r\n[[extensions]]\r\noid = \
+                '1.2.4'\r\nder = '0500'";
     let profile: Profile = text.parse().unwrap();
     let given = apply(&profile, "CN=a.example.com", &["a.example.com"], |_| ())
         .unwrap()

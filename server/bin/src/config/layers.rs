@@ -167,7 +167,8 @@ pub fn interpret(
             .find(|arg| arg.get_id() == &id && id != FILE_SETTING)
         else {
             problem(format!(
-                "unknown setting {name:?}; settings are named as the flags of `picnicd serve --help` are, in no table"
+                "unknown setting {name:?}; settings are named as the flags of `picnicd serve \
+                 --help` are, in no table"
             ));
             continue;
         };

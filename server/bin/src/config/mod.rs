@@ -36,7 +36,11 @@ impl Command {
         let (command, mut problems) = layers::parse::<Self>(Self::command());
         problems.extend(match &command {
             Some(Self::Dev(options)) if options.store.database_url.is_some() => {
-                vec!["dev keeps its store in SQLite; leave out --database-url, or use `picnicd serve`".to_owned()]
+                vec![
+                    "dev keeps its store in SQLite; leave out --database-url, or use `picnicd \
+                     serve`"
+                        .to_owned(),
+                ]
             }
             Some(Self::Dev(options)) => [options.conflicts(), options.exposed_listeners()].concat(),
             Some(Self::Serve { options, .. }) => options.conflicts(),

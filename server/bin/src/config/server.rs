@@ -185,9 +185,18 @@ impl Options {
             ("--metrics-listen", self.metrics_listen),
         ];
         let crls = self.crl_listen.map(|address| ("--crl-listen", address));
-        (listeners.iter().chain(&crls).filter(|(_, address)| !address.ip().to_canonical().is_loopback()))
-            .map(|(flag, address)| format!("{flag}: dev has no TLS or authentication, so it listens only on loopback; use 127.0.0.1:{}, or `picnicd serve`", address.port()))
-            .collect()
+        (listeners
+            .iter()
+            .chain(&crls)
+            .filter(|(_, address)| !address.ip().to_canonical().is_loopback()))
+        .map(|(flag, address)| {
+            format!(
+                "{flag}: dev has no TLS or authentication, so it listens only on loopback; use \
+                 127.0.0.1:{}, or `picnicd serve`",
+                address.port()
+            )
+        })
+        .collect()
     }
 
     pub fn workers(&self) -> NonZeroUsize {
@@ -217,11 +226,17 @@ impl LimitOptions {
             ),
             ("--max-queue-bytes", self.max_queue_bytes, item),
         ];
-        let held = (self.max_held_bytes < self.max_request_bytes.into())
-            .then(|| "--max-held-bytes has no room for the longest request; raise it, or lower --max-request-bytes".to_owned());
+        let held = (self.max_held_bytes < self.max_request_bytes.into()).then(|| {
+            "--max-held-bytes has no room for the longest request; raise it, or lower \
+             --max-request-bytes"
+                .to_owned()
+        });
         (needs.iter().filter(|(_, value, least)| value < least))
             .map(|(flag, _, least)| {
-                format!("{flag} has no room for the longest message and signature; raise it to {least}, or lower --max-message-bytes")
+                format!(
+                    "{flag} has no room for the longest message and signature; raise it to \
+                     {least}, or lower --max-message-bytes"
+                )
             })
             .chain(held)
             .collect()

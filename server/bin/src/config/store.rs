@@ -97,7 +97,9 @@ impl StoreOptions {
             |url: &str| std::env::args_os().any(|word| word.to_string_lossy().ends_with(url));
         let problem = match (&self.database_url, &self.database_password_file) {
             (Some(url), _) if address::has_password(url) && is_typed(url) => Some(
-                "other users can see a password on the command line; use --database-password-file, or PICNICD_DATABASE_URL".to_owned(),
+                "other users can see a password on the command line; use \
+                 --database-password-file, or PICNICD_DATABASE_URL"
+                    .to_owned(),
             ),
             (Some(url), _) => address::parse(url).err(),
             (None, Some(_)) => Some("--database-password-file needs --database-url".to_owned()),
@@ -120,7 +122,8 @@ impl SealOptions {
         let has_any = self.seal_token_module.is_some()
             || self.seal_token_label.is_some()
             || self.seal_token_pin_file.is_some();
-        let message = "a token needs all of --seal-token-module, --seal-token-label and --seal-token-pin-file";
+        let message = "a token needs all of --seal-token-module, --seal-token-label and \
+                       --seal-token-pin-file";
         (has_any && self.token().is_none())
             .then(|| message.to_owned())
             .into_iter()

@@ -52,7 +52,8 @@ pub async fn admin_profile(
         .await
         .inspect_err(|_| drop(std::fs::remove_file(out)))?;
     say(format!(
-        "Wrote {}, for the new administrator \"{name}\". Revoke any whose profile is lost: picnic identity revoke NAME",
+        "Wrote {}, for the new administrator \"{name}\". Revoke any whose profile is lost: picnic \
+         identity revoke NAME",
         out.display()
     ))
 }

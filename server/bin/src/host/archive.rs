@@ -51,7 +51,8 @@ pub async fn run(host: &Host, archive: &Path, allow_damage: bool) -> Result<()> 
         let (head, problems) = check(host, chain, &moving, kept, anchor)?;
         if !problems.is_empty() && !allow_damage {
             bail!(
-                "archiving would hide damage from `picnicd audit verify`; find out why, and then pass --allow-damage:\n{}",
+                "archiving would hide damage from `picnicd audit verify`; find out why, and then \
+                 pass --allow-damage:\n{}",
                 problems.join("\n")
             );
         }

@@ -39,9 +39,9 @@ pub async fn run(options: &HostOptions) -> Result<()> {
     };
     let aside = move_aside(&location.directory)?;
     say(format!(
-        "Moved {copied} to {address}.\n\
-         From now on, give every picnicd command --database-url.\n\
-         The old files are in {}. They still hold every key, so delete them once the replicas run.",
+        "Moved {copied} to {address}.\nFrom now on, give every picnicd command \
+         --database-url.\nThe old files are in {}. They still hold every key, so delete them once \
+         the replicas run.",
         aside.display()
     ))
 }
@@ -59,7 +59,8 @@ pub async fn require_empty(location: &Location) -> Result<()> {
     match &location.shared {
         Some(address) if location.has_store().await? => {
             bail!(
-                "{address} already has a store, and is never overwritten; serve it, or name an empty database"
+                "{address} already has a store, and is never overwritten; serve it, or name an \
+                 empty database"
             )
         }
         _ => Ok(()),
@@ -97,7 +98,8 @@ async fn copy(
         let vault = &host.vault;
         if Installation::of(&*vault.store.read()?)?.development {
             bail!(
-                "this store was made by `picnicd dev`, and stays in SQLite; run `picnicd init` for replicas"
+                "this store was made by `picnicd dev`, and stays in SQLite; run `picnicd init` \
+                 for replicas"
             );
         }
         host.location.check_ledger(&host.ledger).await?;
@@ -122,7 +124,8 @@ async fn copy(
         database.close().await;
         let records = vault.store.read()?.rows().count();
         copied = format!(
-            "{records} records of the store, {certificates} certificates and {lines} lines of the log"
+            "{records} records of the store, {certificates} certificates and {lines} lines of the \
+             log"
         );
         Ok(())
     };

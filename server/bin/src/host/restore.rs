@@ -75,9 +75,10 @@ pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
                 .with_context(failed)?;
             let certificates = copy_certificates(host).await?;
             say(format!(
-                "Added what the store lacked: {keys} keys, {versions} key versions and {identities} identities; \
-                 {cas} CAs, {certificates} certificates and {revocations} revocations.\n\
-                 Disabled or revoked {shut_out} that the backup has as destroyed or revoked."
+                "Added what the store lacked: {keys} keys, {versions} key versions and \
+                 {identities} identities; {cas} CAs, {certificates} certificates and \
+                 {revocations} revocations.\nDisabled or revoked {shut_out} that the backup has \
+                 as destroyed or revoked."
             ))
         };
         return Host::unsealing(location.clone(), store, secret, add_missing).await;
@@ -129,9 +130,9 @@ pub async fn run(options: &HostOptions, file: &Path) -> Result<()> {
     .await?;
     migrate::new_store(&location, secret).await?;
     say(format!(
-        "Restored {} keys into {}, as they were at {created:.0}.\n\
-         Whatever was disabled, destroyed or revoked after that is back: do those again.\n\
-         Unless the server is given a key file or a token, it starts sealed.",
+        "Restored {} keys into {}, as they were at {created:.0}.\nWhatever was disabled, \
+         destroyed or revoked after that is back: do those again.\nUnless the server is given a \
+         key file or a token, it starts sealed.",
         backup.records.names::<Key>("", "").count(),
         location.shared.as_ref().map_or_else(
             || directory.path().display().to_string(),

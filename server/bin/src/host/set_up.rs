@@ -25,7 +25,8 @@ pub async fn init(options: &StoreOptions, names: &[String], server_url: &str) ->
     let profile = directory.admin_profile();
     if directory::exists(&directory.database())? {
         bail!(
-            "{name} already has a store, and init never overwrites; serve it, or choose another --data-dir"
+            "{name} already has a store, and init never overwrites; serve it, or choose another \
+             --data-dir"
         );
     }
     migrate::require_empty(&location).await?;
@@ -47,9 +48,9 @@ pub async fn init(options: &StoreOptions, names: &[String], server_url: &str) ->
         |token| format!("the token {:?}", token.label),
     );
     say(format!(
-        "Made a store in {place}. Only {opener} opens it, so add shares: picnicd seal add-shares\n\
-         Start it:  picnicd serve --data-dir {name}{flag}\n\
-         Call it:   picnic --profile {} status",
+        "Made a store in {place}. Only {opener} opens it, so add shares: picnicd seal \
+         add-shares\nStart it:  picnicd serve --data-dir {name}{flag}\nCall it:   picnic \
+         --profile {} status",
         profile.display()
     ))
 }
@@ -73,7 +74,8 @@ pub async fn create(
         ] {
             if directory::exists(&path)? {
                 bail!(
-                    "{} is missing, though {} is there; restore a backup, or choose another --data-dir",
+                    "{} is missing, though {} is there; restore a backup, or choose another \
+                     --data-dir",
                     directory.database().display(),
                     path.display()
                 );

@@ -29,8 +29,13 @@ pub async fn run(command: SealCommand) -> Result<()> {
                 let (kind, shares) = shares::split(&secret, threshold, count)?;
                 // First, so that no slot is left whose shares nobody has.
                 shares.iter().try_for_each(|share| say(&**share))?;
-                let id = add(host, kind, &secret).await.context("these shares open nothing")?;
-                eprintln!("Added slot {id}. Any {threshold} of these {count} shares open the store, and its backups from now on. They are not shown again.");
+                let id = add(host, kind, &secret)
+                    .await
+                    .context("these shares open nothing")?;
+                eprintln!(
+                    "Added slot {id}. Any {threshold} of these {count} shares open the store, and \
+                     its backups from now on. They are not shown again."
+                );
                 Ok(())
             })
             .await
@@ -136,7 +141,10 @@ async fn rotate(host: &Host, removed: Option<&str>) -> Result<()> {
             if slots.iter().all(|slot| slot.id() != id) {
                 bail!("there is no slot {id:?}; see `picnicd seal list`");
             } else if Slot::open(&slots, &host.secret)?.0.id() == id {
-                bail!("slot {id} is what opened the store just now; show that another works, with --shares, --seal-key-file or a token's flags");
+                bail!(
+                    "slot {id} is what opened the store just now; show that another works, with \
+                     --shares, --seal-key-file or a token's flags"
+                );
             }
             event.note("slot", id);
             draft.remove::<Slot>(id);
@@ -144,12 +152,14 @@ async fn rotate(host: &Host, removed: Option<&str>) -> Result<()> {
         Ok(draft.rotate_master_key()?)
     });
     rotated.await?;
-    let left = "the master key was replaced, but the file may hold traces of the old one; run `picnicd seal rotate`";
+    let left = "the master key was replaced, but the file may hold traces of the old one; run \
+                `picnicd seal rotate`";
     if !host.vault.store.purge().await.context(left)? {
         bail!("{left} once the database's long transactions, such as a dump, have ended");
     }
     say(
-        "The store has a new master key. Earlier backups still open with the slots that they were made with.",
+        "The store has a new master key. Earlier backups still open with the slots that they were \
+         made with.",
     )?;
     if removed.is_some() {
         say(REMOVAL_NOTICE)?;

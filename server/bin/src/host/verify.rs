@@ -80,7 +80,10 @@ pub async fn run(options: VerifyOptions) -> Result<()> {
             "; if this is meant to be part of a log, pass --partial"
         };
         if !chain.goes_on_from(archived.get(name).copied().unwrap_or_default()) && !partial {
-            problems.push(format!("the chain {name:?} starts at record {first}, and those before it are missing{advice}"));
+            problems.push(format!(
+                "the chain {name:?} starts at record {first}, and those before it are \
+                 missing{advice}"
+            ));
         }
         if own_chains
             .as_ref()
@@ -109,7 +112,8 @@ pub async fn run(options: VerifyOptions) -> Result<()> {
     }
     if torn > 0 {
         say(
-            "A file ends in part of a record, as after a crash or during a write. That record does not count.",
+            "A file ends in part of a record, as after a crash or during a write. That record \
+             does not count.",
         )?;
     }
     if verifier.problem_count > 0 {
@@ -129,7 +133,8 @@ async fn open_store(options: &HostOptions, logs: &mut Vec<Log>) -> Result<Store>
     let slots = store.read_unverified().slots()?;
     if options.shares.is_empty() && seal.token.is_none() && !seal.key_file.exists() {
         say(
-            "The store stays sealed, so its public key and checkpoints are taken on trust, unless you pass your own.",
+            "The store stays sealed, so its public key and checkpoints are taken on trust, unless \
+             you pass your own.",
         )?;
     } else {
         store

@@ -23,7 +23,8 @@ pub fn provider() -> Result<Option<SdkTracerProvider>> {
     }
     if let Some(other) = setting("PROTOCOL").filter(|name| !name.eq_ignore_ascii_case("grpc")) {
         bail!(
-            "OTEL_EXPORTER_OTLP_PROTOCOL is {other:?}; use grpc, which collectors take on port 4317"
+            "OTEL_EXPORTER_OTLP_PROTOCOL is {other:?}; use grpc, which collectors take on port \
+             4317"
         );
     }
     let is_secure = endpoint.is_some_and(|url| match url.split_once("://") {
@@ -63,7 +64,8 @@ fn tls() -> Result<ClientTlsConfig> {
         }
         (None, None) => Ok(config),
         _ => bail!(
-            "set both OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE and OTEL_EXPORTER_OTLP_CLIENT_KEY, or neither"
+            "set both OTEL_EXPORTER_OTLP_CLIENT_CERTIFICATE and OTEL_EXPORTER_OTLP_CLIENT_KEY, or \
+             neither"
         ),
     }
 }

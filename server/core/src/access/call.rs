@@ -219,7 +219,8 @@ impl Call {
             None => String::new(),
         };
         let message = format!(
-            "\"{caller}\" has no grant for this {method}{scope}; an administrator can give it the role {roles} with `picnic identity grant`"
+            "\"{caller}\" has no grant for this {method}{scope}; an administrator can give it the \
+             role {roles} with `picnic identity grant`"
         );
         ApiError::new(ErrorReason::PermissionDenied, message)
     }

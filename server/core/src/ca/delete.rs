@@ -29,7 +29,8 @@ pub async fn delete(proof: &Authorized<ManageCa>) -> Result<DeletionOutcome, Api
             let ca = Ca::load(draft, proof.name(), draft.now())?;
             let Some(key) = ca.key(draft)?.filter(|_| ca.chain.is_empty()) else {
                 return Err(ca.unusable(
-                    "has a certificate, so its records are kept; to end it, revoke it and destroy its key",
+                    "has a certificate, so its records are kept; to end it, revoke it and destroy \
+                     its key",
                 ));
             };
             event.note("ca", ca.name.as_str());

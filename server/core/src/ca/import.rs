@@ -231,7 +231,8 @@ fn check_successor(ca: &Ca, before: &Ca, new: &Certificate) -> Result<(), ApiErr
     }
     if let Some(old) = ca.chain.first().filter(|old| !new.succeeds(old)) {
         let message = format!(
-            "the certificate must have the key, the key identifier and the subject ({}) of the one before, or what the CA has issued would not find it",
+            "the certificate must have the key, the key identifier and the subject ({}) of the \
+             one before, or what the CA has issued would not find it",
             old.subject
         );
         return Err(ApiError::new(ErrorReason::NotAllowed, message));

@@ -155,7 +155,8 @@ impl CertificateLedger {
         let entry = authenticate_whole(proof, row)?;
         if entry.summary.request_sha256.as_ref() != Some(request_sha256) {
             let message = format!(
-                "this request ID was used for another request, which got the serial number {}; use a new ID",
+                "this request ID was used for another request, which got the serial number {}; \
+                 use a new ID",
                 entry.serial
             );
             return Err(ApiError::new(

@@ -59,7 +59,8 @@ impl KeySource {
         let prehash = match self {
             Self::New { .. } if records.has::<Key>(ca.as_str()) => {
                 let message = format!(
-                    "a key named \"{ca}\" exists; choose another name, or give the CA that key with --key"
+                    "a key named \"{ca}\" exists; choose another name, or give the CA that key \
+                     with --key"
                 );
                 return Err(ApiError::new(ErrorReason::KeyAlreadyExists, message));
             }
@@ -69,7 +70,8 @@ impl KeySource {
                 for other in records.names::<Settings>("", "") {
                     if records.require::<Settings>(other)?.key.as_ref() == Some(binding) {
                         return Err(ApiError::invalid(
-                            "this version of the key is another CA's; rotate the key, or use another",
+                            "this version of the key is another CA's; rotate the key, or use \
+                             another",
                         ));
                     }
                 }

@@ -40,7 +40,8 @@ impl Cas {
             self.self_sign(proof, &ca.settings, key, &template).await?
         } else {
             return Err(ca.unusable(
-                "has its parent elsewhere; take `picnic ca csr` there, and then run `picnic ca install`",
+                "has its parent elsewhere; take `picnic ca csr` there, and then run `picnic ca \
+                 install`",
             ));
         };
         let new = Arc::new(Certificate::from_der(der)?);

@@ -87,7 +87,8 @@ impl Cas {
                 .has::<Revocation>(&scoped(&ca.name, &serial))
         {
             let message = format!(
-                "the CA \"{}\" has no record of the serial number {serial}; check it, or pass --unrecorded if it was issued before the CA came here",
+                "the CA \"{}\" has no record of the serial number {serial}; check it, or pass \
+                 --unrecorded if it was issued before the CA came here",
                 ca.name
             );
             return Err(ApiError::new(ErrorReason::CertificateNotFound, message));

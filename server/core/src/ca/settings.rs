@@ -118,7 +118,8 @@ fn checked_url(text: &str) -> Result<Option<String>, ApiError> {
         && Url::parse(url).is_ok();
     if !is_plain {
         return Err(ApiError::invalid(
-            "the base URL must be like http://pki.example.com, in ASCII and with no query; clients do not fetch CRLs over https",
+            "the base URL must be like http://pki.example.com, in ASCII and with no query; \
+             clients do not fetch CRLs over https",
         ));
     }
     Ok(Some(format!("http://{rest}")))

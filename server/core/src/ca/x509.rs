@@ -27,7 +27,8 @@ pub(super) fn read_chain(files: &[Bytes]) -> Result<Vec<Certificate>, ApiError> 
         {
             if all.len() > MAX_CHAIN {
                 return Err(ApiError::invalid(
-                    "there are more certificates than any chain has; send only the CA's and its issuers'",
+                    "there are more certificates than any chain has; send only the CA's and its \
+                     issuers'",
                 ));
             }
             all.extend(

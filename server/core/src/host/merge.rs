@@ -185,7 +185,8 @@ impl Merge<'_, '_> {
                 Some(live) if live.public_key != version.public_key => {
                     let (key, number) = Version::split_name(name)?;
                     bail!(
-                        "version {number} of key \"{key}\" is another key pair in this store; {ADVICE}"
+                        "version {number} of key \"{key}\" is another key pair in this store; \
+                         {ADVICE}"
                     );
                 }
                 Some(live) if version.destroyed && !live.destroyed && !live.disabled => {

@@ -51,7 +51,8 @@ pub(crate) fn insert_version(
     if key.exportable && !terms.exportable {
         return Err(ApiError::new(
             ErrorReason::KeyNotExportable,
-            "this key was wrapped never to be exported again; import it as a key that is not exportable",
+            "this key was wrapped never to be exported again; import it as a key that is not \
+             exportable",
         ));
     }
     key.latest = key

@@ -17,7 +17,8 @@ pub(super) fn check_labels(labels: &Labels) -> Result<(), ApiError> {
         check_label(name)?;
         if value.len() > MAX_VALUE_BYTES || value.contains(char::is_control) {
             return Err(ApiError::invalid(format!(
-                "the value of label \"{name}\" is over {MAX_VALUE_BYTES} bytes or has a control character; change it"
+                "the value of label \"{name}\" is over {MAX_VALUE_BYTES} bytes or has a control \
+                 character; change it"
             )));
         }
     }

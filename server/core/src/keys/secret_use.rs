@@ -60,7 +60,8 @@ pub(super) fn claim_secret(
             && key.prehash == material.terms.prehash;
         if !(is_same && version.destroyed) {
             // The caller may have no grant on the other key, so it is not named.
-            let message = "the server holds this secret, or has held it under another algorithm or prehash, which could reveal it; use that key, or create a new one";
+            let message = "the server holds this secret, or has held it under another algorithm \
+                           or prehash, which could reveal it; use that key, or create a new one";
             return Err(ApiError::new(ErrorReason::SecretReused, message));
         }
         was_ca_only |= key.ca_only;

@@ -95,7 +95,8 @@ pub async fn export(
         let version = KeyVersion::load(&records, proof.name(), number)?.enabled()?;
         if !version.key.exportable {
             let message = format!(
-                "key \"{}\" was not created exportable, and never leaves the server; a backup holds it",
+                "key \"{}\" was not created exportable, and never leaves the server; a backup \
+                 holds it",
                 version.name
             );
             return Err(ApiError::new(ErrorReason::KeyNotExportable, message));

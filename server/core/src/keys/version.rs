@@ -25,12 +25,15 @@ impl KeyVersion {
             ApiError::new(ErrorReason::KeyNotFound, message)
         })?;
         let number = number.unwrap_or(key.primary);
-        let version = records.get(&Version::name(name.as_str(), number))?.ok_or_else(|| {
-            let message = format!(
-                "key \"{name}\" has no version {number}; leave the version out to use the primary"
-            );
-            ApiError::new(ErrorReason::KeyVersionNotFound, message)
-        })?;
+        let version = records
+            .get(&Version::name(name.as_str(), number))?
+            .ok_or_else(|| {
+                let message = format!(
+                    "key \"{name}\" has no version {number}; leave the version out to use the \
+                     primary"
+                );
+                ApiError::new(ErrorReason::KeyVersionNotFound, message)
+            })?;
         Ok(Self {
             name: name.clone(),
             key,
@@ -50,7 +53,8 @@ impl KeyVersion {
             (false, false) => return Ok(self),
             (true, _) => format!("key \"{name}\" is disabled; enable it, or use another"),
             (false, true) => format!(
-                "version {number} of key \"{name}\" is disabled; enable that version, or use another"
+                "version {number} of key \"{name}\" is disabled; enable that version, or use \
+                 another"
             ),
         };
         Err(ApiError::new(ErrorReason::KeyDisabled, message))

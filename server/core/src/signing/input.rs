@@ -36,7 +36,8 @@ impl Input {
                 let len = prehash.digest_bytes();
                 let key = name.map_or("this public key".into(), |name| format!("key \"{name}\""));
                 return wrong(format!(
-                    "{key} signs digests; send the {len} bytes of the message's {prehash} as digest, and no message"
+                    "{key} signs digests; send the {len} bytes of the message's {prehash} as \
+                     digest, and no message"
                 ));
             }
             (Some(name), None) if !digest.is_empty() => {
@@ -53,7 +54,8 @@ impl Input {
         let len = input.len();
         if len > limit {
             let message = format!(
-                "the message is {len} bytes, over the limit of {limit}; use a key with a prehash, or raise the server's --max-message-bytes"
+                "the message is {len} bytes, over the limit of {limit}; use a key with a prehash, \
+                 or raise the server's --max-message-bytes"
             );
             return Err(ApiError::new(ErrorReason::MessageTooLarge, message));
         }

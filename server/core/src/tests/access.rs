@@ -42,8 +42,8 @@ async fn each_role_has_exactly_its_actions() {
         ),
         (
             "admin",
-            "Verify VerifyWithPublicKey ViewKey ListKeys ManageKey GetWrappingKey \
-             ViewCa ListCas Issue Revoke ManageCa ManageIdentities Operate SealOrUnseal ReadAudit",
+            "Verify VerifyWithPublicKey ViewKey ListKeys ManageKey GetWrappingKey ViewCa ListCas \
+             Issue Revoke ManageCa ManageIdentities Operate SealOrUnseal ReadAudit",
         ),
         ("operator", "Operate SealOrUnseal"),
         ("auditor", "ReadAudit"),

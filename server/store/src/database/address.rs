@@ -103,7 +103,11 @@ pub fn parse(url: &str) -> Result<PgConnectOptions, String> {
         .split_once("://")
         .and_then(|(_, rest)| Some(&rest[rest.find(['/', '?', '#'])?..]));
     if past_login.is_some_and(|rest| rest.contains(['@', '#'])) {
-        return Err("--database-url has a misplaced @ or #; percent-encode it, or use --database-password-file".to_owned());
+        return Err(
+            "--database-url has a misplaced @ or #; percent-encode it, or use \
+             --database-password-file"
+                .to_owned(),
+        );
     }
     if parameters(url).any(|name| !PARAMETERS.contains(&name)) {
         return Err(format!(

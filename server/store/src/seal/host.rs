@@ -58,13 +58,15 @@ impl HostSeal {
                 return Ok(None);
             }
             bail!(
-                "{name} is missing, and the store has no shares; put the key file back, or pass --seal-key-file or a token's flags"
+                "{name} is missing, and the store has no shares; put the key file back, or pass \
+                 --seal-key-file or a token's flags"
             );
         }
         let secret = key_file::read(&self.key_file)?;
         match Slot::open(slots, &secret) {
             Err(StoreError::WrongSecret) => bail!(
-                "{name} is the wrong key file: it opens no slot; put the right one there, or move it away and use shares or a token"
+                "{name} is the wrong key file: it opens no slot; put the right one there, or move \
+                 it away and use shares or a token"
             ),
             opened => Ok(opened.map(|_| Some(secret))?),
         }

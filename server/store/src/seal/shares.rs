@@ -31,12 +31,14 @@ pub enum ShareError {
     /// It fails its checksum.
     Damaged(usize),
     #[error(
-        "share {0} is whole, but belongs to another store or to a slot that was removed; use a current one"
+        "share {0} is whole, but belongs to another store or to a slot that was removed; use a \
+         current one"
     )]
     /// It belongs to no slot of this store.
     Foreign(usize),
     #[error(
-        "share {0} is of another set than those before it; use one set, and seal the server to start again"
+        "share {0} is of another set than those before it; use one set, and seal the server to \
+         start again"
     )]
     /// It belongs to another slot than the shares before it.
     OtherSet(usize),
