@@ -8,7 +8,12 @@ mod codec;
 pub use codec::{MAX_FIELDS, TOO_MANY_FIELDS};
 
 /// The messages, clients and servers of `picnic.v1`.
-#[allow(missing_docs, clippy::all, reason = "generated")]
+#[allow(
+    missing_docs,
+    clippy::all,
+    clippy::missing_errors_doc,
+    reason = "generated"
+)]
 pub mod v1 {
     tonic::include_proto!("picnic.v1");
 }

@@ -5,9 +5,15 @@ use std::io;
 /// A card's registers.
 pub trait Control: Send {
     /// Reads one register.
+    ///
+    /// # Errors
+    /// Fails if the link to the card does.
     fn read(&mut self, offset: u32) -> io::Result<u32>;
 
     /// Writes one register.
+    ///
+    /// # Errors
+    /// Fails if the link to the card does.
     fn write(&mut self, offset: u32, value: u32) -> io::Result<()>;
 
     /// Makes the card forget its jobs and their secrets, without waiting for it.
@@ -20,6 +26,9 @@ pub trait Pipe: Send {
     /// continued: after an earlier chunk has gone, XDMA shows an error only as a short count.
     ///
     /// The buffer is writable both ways, because XDMA pins its pages so.
+    ///
+    /// # Errors
+    /// Fails if the link to the card does.
     fn transfer(&mut self, buffer: &mut [u8]) -> io::Result<usize>;
 }
 

@@ -94,7 +94,7 @@ impl Generator {
         for byte in word.to_be_bytes() {
             let (bits, len) = SHRUNK[usize::from(byte)];
             output = output << len | u64::from(bits);
-            count = count + u32::from(len);
+            count += u32::from(len);
         }
         self.pending = self.pending << count | u128::from(output);
         self.available += count;

@@ -33,7 +33,7 @@ pub fn read_lane<L: Lanes>(string: &[L], lane: usize, bytes: &mut [u8]) {
         let mut last = string[whole.len()].words()[lane];
         for byte in tail {
             *byte = last as u8;
-            last = last >> 8;
+            last >>= 8;
         }
     }
 }

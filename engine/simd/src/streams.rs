@@ -73,7 +73,7 @@ impl<'a> Stream<'a> {
                 .current
                 .split_at(self.current.len().min(self.rate - filled));
             block[filled..][..head.len()].copy_from_slice(head);
-            filled = filled + head.len();
+            filled += head.len();
             self.current = tail;
             if filled == self.rate {
                 return;

@@ -64,7 +64,7 @@ impl ChainEnd {
                     .unwrap_or(self.store_revision);
                 self.head = line.head;
             }
-            len = len + lines.line().len() as u64;
+            len += lines.line().len() as u64;
             has_line_end = !lines.is_unfinished();
         }
         match len {

@@ -199,12 +199,10 @@ async fn a_certificate_that_is_being_signed_does_not_escape_a_compromise() {
     let first = admin.issue("root", "client", &request).await.unwrap();
 
     let revoke = async {
-        drop(
-            admin
-                .revoke("root", &first, "key-compromise")
-                .await
-                .unwrap(),
-        )
+        admin
+            .revoke("root", &first, "key-compromise")
+            .await
+            .unwrap();
     };
     let issued = admin
         .server

@@ -20,10 +20,8 @@ const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A replica that is cut off must not keep its locks, nor may a commit return before it is durable.
 const SETTINGS: &str = "SELECT pg_is_in_recovery(),
-    set_config('statement_timeout', $1, false), set_config('idle_in_transaction_session_timeout', \
-                        $1, false),
-    set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), \
-                        false)";
+    set_config('statement_timeout', $1, false), set_config('idle_in_transaction_session_timeout', $1, false),
+    set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)";
 
 pub struct Pool {
     address: Address,
