@@ -126,7 +126,12 @@ impl PrivateKey {
         match &self.0 {
             // A raw Picnic key is an identifier and three blocks, of which the secret is the first.
             Private::Picnic(_) => Some(Zeroizing::new(raw[1..][..raw.len() / 3].to_vec())),
-            Private::Standard(key) => (raw.len() == key.standard.private_key_bytes).then_some(raw),
+            Private::Standard(key) if raw.len() != key.standard.private_key_bytes => None,
+            Private::Standard(_) => {
+                // A P-256 scalar is a P-384 scalar too, with 16 zeros in front.
+                let shorter = raw.strip_prefix(&[0; 16]).filter(|rest| rest.len() == 32);
+                Some(Zeroizing::new(shorter.unwrap_or(&raw).to_vec()))
+            }
         }
     }
 

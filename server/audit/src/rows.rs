@@ -29,8 +29,8 @@ impl LineGroup {
     /// Sending it again changes nothing. A later release's database is left as it is.
     pub async fn insert(&self, session: &mut Session, chain: &str) -> Result<(), StoreError> {
         let query = "INSERT INTO audit (chain, segment, place, last_record, last_hash, lines)
-                     SELECT $1, $2, $3, $4, $5, $6 FROM store WHERE format = 1 ON CONFLICT DO \
-                     NOTHING";
+                     SELECT $1, $2, $3, $4, $5, $6 FROM store WHERE format = 1
+                     ON CONFLICT DO NOTHING";
         let [segment, place, last] = [self.segment, self.first, self.last.sequence]
             .map(|number| Value::Number(number as i64));
         let values = [

@@ -55,8 +55,8 @@ pub async fn purge(database: &Database) -> Result<bool, StoreError> {
             &[],
         )
         .await?;
-    let has_older = "SELECT EXISTS (SELECT FROM pg_stat_activity WHERE age(backend_xid) >= \
-                     age($1::xid)
+    let has_older = "SELECT EXISTS (SELECT FROM pg_stat_activity
+        WHERE age(backend_xid) >= age($1::xid)
         OR age(backend_xmin) >= age($1::xid) AND coalesce(datname = current_database(), true))";
     for _ in 0..PURGE_TRIES {
         if let (false,) = session.fetch_one(has_older, &[Value::text(&now)]).await? {

@@ -133,7 +133,7 @@ pub async fn import(
 pub async fn delete(context: &Context, client: &Client, name: &str) -> Result<(), Failure> {
     let DeletedCa { key, key_freed, .. } = client.delete_ca(name).await?;
     let fate = if key_freed {
-        "is kept, and can sign messages"
+        "is kept, and can sign messages.\nIf a parent has certified it all the same, have that certificate revoked"
     } else {
         "is kept, and still signs only for a CA"
     };

@@ -3,33 +3,43 @@
 //! That power comes from holding the key that signed a certificate of the chain. Anyone can import
 //! a public certificate, so a CA without its key has none.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use picnic_store::{Record, Records, StoreError};
 use picnic_x509::Certificate;
 
 use super::credential::ParsedCredential;
-use super::records::{CompromisedKey, MAX_CAS, Revocation, Settings, scoped};
+use super::records::{CompromisedKey, Revocation, Settings, scoped};
+use crate::keys::Version;
 
 /// A CA's certificate, and then its issuers'.
 pub(super) type Chain = Vec<Arc<Certificate>>;
 
-/// Returns a CA's chain, through the links to its parents. It is empty while the CA is pending.
+/// Returns a CA's chain, which is empty while it is pending. From the first certificate that a CA
+/// here has signed, it goes on as that CA's chain does now.
 pub(super) fn load_chain(records: &Records, ca: &str) -> Result<Chain, StoreError> {
     let mut chain = Chain::new();
+    let mut visited = HashSet::new();
+    // CAs that have cross-signed each other lead in a circle. The chain then ends as it was stored.
+    let mut as_stored = None;
     let mut name = ca.to_owned();
-    for _ in 0..MAX_CAS {
-        chain.extend_from_slice(&ParsedCredential::load(records, &name)?.chain);
-        match records.require::<Settings>(&name)?.parent {
-            Some(parent) => name = parent,
-            None => return Ok(chain),
+    while visited.insert(name.clone()) {
+        let stored = &ParsedCredential::load(records, &name)?.chain;
+        if let Some(parent) = records.require::<Settings>(&name)?.parent {
+            chain.extend_from_slice(stored);
+            name = parent;
+            continue;
         }
+        let whole = [&chain[..], stored].concat();
+        let Some(nearest) = nearest_issuance(records, stored)? else {
+            return Ok(whole);
+        };
+        as_stored = Some(whole);
+        chain.extend_from_slice(&stored[..=nearest.position]);
+        name = nearest.ca;
     }
-    Err(StoreError::in_record(
-        &Settings::path(ca),
-        "is linked in a circle",
-    ))
+    as_stored.ok_or_else(|| StoreError::in_record(&Settings::path(ca), "is linked in a circle"))
 }
 
 /// Returns whether a CA here has revoked a certificate of `chain` that it signed, or that one's key.
@@ -37,52 +47,85 @@ pub(super) fn is_revoked(
     records: &Records,
     chain: &[Arc<Certificate>],
 ) -> Result<bool, StoreError> {
-    Ok(local_issuances(records, chain)?.iter().any(|issuance| {
-        let Issuance { certificate, ca } = issuance;
-        records.has::<Revocation>(&scoped(ca, &certificate.serial))
-            || records.has::<CompromisedKey>(&scoped(ca, certificate.key.fingerprint()))
+    Ok(issuances(records, chain)?.iter().any(|issuance| {
+        let certificate = &chain[issuance.position];
+        records.has::<Revocation>(&scoped(&issuance.ca, &certificate.serial))
+            || records.has::<CompromisedKey>(&scoped(&issuance.ca, certificate.key.fingerprint()))
     }))
 }
 
 /// A certificate of a chain that a CA here has signed.
-pub(super) struct Issuance<'a> {
-    pub certificate: &'a Certificate,
+pub(super) struct Issuance {
+    /// Where the certificate is in the chain.
+    pub position: usize,
     pub ca: String,
+    /// False once the CA's key is destroyed. Its revocations stand, but it has no more power.
+    has_key: bool,
 }
 
-/// Returns the certificates of `chain` that CAs here have signed, from its start upwards. Each
-/// signature was checked when the chain came in.
-pub(super) fn local_issuances<'a>(
+/// Returns the first certificate of `chain` that was signed by a CA which still has its key here.
+pub(super) fn nearest_issuance(
     records: &Records,
-    chain: &'a [Arc<Certificate>],
-) -> Result<Vec<Issuance<'a>>, StoreError> {
+    chain: &[Arc<Certificate>],
+) -> Result<Option<Issuance>, StoreError> {
+    Ok(issuances(records, chain)?
+        .into_iter()
+        .find(|issuance| issuance.has_key))
+}
+
+/// Returns whether a CA's key is here, and has not been destroyed.
+pub(super) fn has_key(records: &Records, ca: &Settings) -> Result<bool, StoreError> {
+    let Some(key) = &ca.key else {
+        return Ok(false);
+    };
+    let version: Version = records.require(&Version::name(&key.name, key.version))?;
+    Ok(!version.destroyed)
+}
+
+/// Each signature was checked when the chain came in, so the issuer's key and name are enough.
+fn issuances(records: &Records, chain: &[Arc<Certificate>]) -> Result<Vec<Issuance>, StoreError> {
     let mut found = Vec::new();
-    for (certificate, issuer) in chain.iter().zip(chain.iter().skip(1)) {
+    for (position, issuer) in chain.iter().skip(1).enumerate() {
         let index = records.derived(|| KeyHolders::build(records))?;
         let holders = index.0.get(&issuer.key.fingerprint()).into_iter().flatten();
-        for (ca, _) in holders.filter(|(_, own)| own.subject == issuer.subject) {
+        for holder in holders.filter(|holder| holder.certificate.subject == issuer.subject) {
             found.push(Issuance {
-                certificate,
-                ca: ca.clone(),
+                position,
+                ca: holder.ca.clone(),
+                has_key: holder.has_key,
             });
         }
     }
     Ok(found)
 }
 
-/// The name and the certificate of each CA whose key is here, by that key's fingerprint. A key has
-/// two CAs if it was destroyed and then imported again.
-struct KeyHolders(HashMap<String, Vec<(String, Arc<Certificate>)>>);
+/// The CAs whose keys are or were here, by each key's fingerprint. A key has two CAs if it was
+/// destroyed and then imported again.
+struct KeyHolders(HashMap<String, Vec<KeyHolder>>);
+
+struct KeyHolder {
+    ca: String,
+    certificate: Arc<Certificate>,
+    has_key: bool,
+}
 
 impl KeyHolders {
     fn build(records: &Records) -> Result<Self, StoreError> {
         let mut index = Self(HashMap::new());
         for name in records.names::<Settings>("", "") {
-            if records.require::<Settings>(name)?.key.is_some()
+            let settings: Settings = records.require(name)?;
+            if settings.key.is_some()
                 && let Some(own) = ParsedCredential::load(records, name)?.chain.first()
             {
-                let holders = index.0.entry(own.key.fingerprint()).or_default();
-                holders.push((name.to_owned(), own.clone()));
+                index
+                    .0
+                    .entry(own.key.fingerprint())
+                    .or_default()
+                    .push(KeyHolder {
+                        ca: name.to_owned(),
+                        certificate: own.clone(),
+                        has_key: has_key(records, &settings)?,
+                    });
             }
         }
         Ok(index)

@@ -27,9 +27,12 @@ pub async fn delete(proof: &Authorized<ManageCa>) -> Result<DeletionOutcome, Api
     proof
         .change(|draft, event, proof| {
             let ca = Ca::load(draft, proof.name(), draft.now())?;
-            let Some(key) = ca.key(draft)?.filter(|_| ca.chain.is_empty()) else {
+            // An earlier release could merge revocations into a CA, and leave it pending.
+            let state: CrlState = draft.require(ca.name.as_str())?;
+            let is_unused = ca.chain.is_empty() && state.revocations == 0;
+            let Some(key) = ca.key(draft)?.filter(|_| is_unused) else {
                 return Err(ca.unusable(
-                    "has a certificate, so its records are kept; to end it, revoke it and destroy \
+                    "has had a certificate, so its records are kept; to end it, revoke it and destroy \
                      its key",
                 ));
             };

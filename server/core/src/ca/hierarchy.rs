@@ -8,19 +8,19 @@ use std::sync::Arc;
 use picnic_store::{Draft, Records};
 use picnic_x509::{Certificate, MAX_CHAIN};
 
-use super::chain::{Chain, is_revoked, load_chain, local_issuances};
+use super::chain::{Chain, has_key, is_revoked, nearest_issuance};
+use super::credential::ParsedCredential;
 use super::records::{Credential, Settings};
 use super::state::Ca;
 use crate::access::Authorization;
 use crate::actions::ManageCa;
 use crate::error::ApiError;
-use crate::keys::KeyState;
 use crate::names::KeyName;
 use crate::reason::ErrorReason;
 
 /// A CA's place in the hierarchy.
 pub(super) struct Placement {
-    /// The CA that it is linked to, and whose later certificates it follows.
+    /// The CA that it is linked to.
     pub parent: Option<String>,
     chain: Chain,
 }
@@ -72,8 +72,8 @@ pub(super) fn replace_chain(
     ca: Ca,
     chain: Chain,
 ) -> Result<(), ApiError> {
-    // Earlier releases linked CAs to published copies, whose managers could then end them.
-    if !is_linked_to_copy(draft, &ca)? {
+    // A CA whose own certificate is revoked has ended. One below a revoked CA can still be moved.
+    if is_revoked(draft, first_link(&ca.chain))? {
         ca.require_unrevoked()?;
     }
     let placement = Placement::find(draft, proof, chain, ca.settings.parent.as_deref())?;
@@ -82,8 +82,10 @@ pub(super) fn replace_chain(
         let message = "this certificate, or one above it, is revoked; have a new one issued";
         return Err(ApiError::new(ErrorReason::NotAllowed, message));
     }
-    if ca.settings.key.is_none() {
+    if !has_key(draft, &ca.settings)? {
         unlink_others_children(draft, proof)?;
+    } else if ca.chain.is_empty() {
+        complete_chains_below(draft, &ca.name, &placement.chain[0])?;
     }
     draft.put(ca.name.as_str(), &placement.credential());
     let settings = Settings {
@@ -94,14 +96,35 @@ pub(super) fn replace_chain(
     Ok(())
 }
 
+/// When a CA arrives with its key, adds its certificate to the chains that stopped just below it, so
+/// that its revocations reach them.
+pub(super) fn complete_chains_below(
+    draft: &mut Draft,
+    ca: &KeyName,
+    certificate: &Arc<Certificate>,
+) -> Result<(), ApiError> {
+    for other in other_cas(draft, ca)? {
+        let mut chain = ParsedCredential::load(draft, other.name.as_str())?
+            .chain
+            .clone();
+        let stops_below = chain
+            .last()
+            .is_some_and(|top| !top.is_root() && top.verify_issued_by(certificate).is_ok());
+        if other.settings.parent.is_none() && stops_below {
+            chain.push(certificate.clone());
+            draft.put(other.name.as_str(), &Credential::of_chain(&chain));
+        }
+    }
+    Ok(())
+}
+
 /// Returns the CA here that renews `ca`: its parent, or else the one that signed its certificate.
 pub(super) fn renewing_issuer(records: &Records, ca: &Ca) -> Result<Option<String>, ApiError> {
     if ca.settings.parent.is_some() {
         return Ok(ca.settings.parent.clone());
     }
-    let first_link = &ca.chain[..ca.chain.len().min(2)];
-    let issuances = local_issuances(records, first_link)?;
-    Ok(issuances.into_iter().next().map(|issuance| issuance.ca))
+    let issuance = nearest_issuance(records, first_link(&ca.chain))?;
+    Ok(issuance.map(|issuance| issuance.ca))
 }
 
 /// The nearest CA here that could revoke the old chain must keep that power, or else consent.
@@ -111,34 +134,31 @@ fn check_may_leave(
     old: &Chain,
     new: &Chain,
 ) -> Result<(), ApiError> {
-    let before = local_issuances(records, old)?;
-    let Some(nearest) = before.first() else {
+    let Some(before) = nearest_issuance(records, old)? else {
         return Ok(());
     };
-    let stays = local_issuances(records, new)?.first().is_some_and(|after| {
-        after.ca == nearest.ca && after.certificate.key == nearest.certificate.key
+    let stays = nearest_issuance(records, new)?.is_some_and(|after| {
+        after.ca == before.ca && new[after.position].key == old[before.position].key
     });
     if stays {
         return Ok(());
     }
-    proof.require::<ManageCa>(records, &KeyName::new(&nearest.ca)?)
+    proof.require::<ManageCa>(records, &KeyName::new(&before.ca)?)
 }
 
-fn is_linked_to_copy(records: &Records, ca: &Ca) -> Result<bool, ApiError> {
-    match &ca.settings.parent {
-        Some(parent) => Ok(records.require::<Settings>(parent)?.key.is_none()),
-        None => Ok(false),
-    }
+fn first_link(chain: &Chain) -> &[Arc<Certificate>] {
+    &chain[..chain.len().min(2)]
 }
 
-/// Before a published copy changes, each child that the caller does not manage keeps its chain.
+/// Before a CA that lacks its key changes, each child that the caller does not manage keeps the chain
+/// that it has. Earlier releases linked CAs even to published copies.
 fn unlink_others_children(draft: &mut Draft, proof: &Authorization) -> Result<(), ApiError> {
     for child in other_cas(draft, proof.name())? {
         if child.settings.parent.as_deref() == Some(proof.name().as_str())
             && proof.require::<ManageCa>(draft, &child.name).is_err()
         {
             let name = child.name.as_str();
-            draft.put(name, &Credential::of_chain(&load_chain(draft, name)?));
+            draft.put(name, &Credential::of_chain(&child.chain));
             let unlinked = Settings {
                 parent: None,
                 ..child.settings
@@ -171,17 +191,19 @@ fn first_local_issuer<'a>(
     for ca in cas {
         // A CA that is below this one cannot be above it too.
         let is_below = ca.chain.iter().any(|above| above.key == chain[0].key);
-        if let Some(key) = ca.key(records)?.filter(|_| !is_below) {
-            candidates.push((key.state() == KeyState::Destroyed, ca));
+        if !is_below && has_key(records, &ca.settings)? {
+            candidates.push(ca);
         }
     }
-    candidates.sort_by_key(|&(is_destroyed, _)| is_destroyed);
     let mut below_root = chain.iter().take_while(|one| !one.is_root()).enumerate();
     Ok(below_root.find_map(|(position, certificate)| {
-        candidates
-            .iter()
-            .find(|(_, ca)| certificate.verify_issued_by(&ca.chain[0]).is_ok())
-            .map(|&(_, ca)| (position, ca))
+        // The store is locked, so no signature is checked where the chain shows another key.
+        let known_key = chain.get(position + 1).map(|issuer| &issuer.key);
+        let issuer = candidates.iter().find(|ca| {
+            known_key.is_none_or(|key| *key == ca.chain[0].key)
+                && certificate.verify_issued_by(&ca.chain[0]).is_ok()
+        });
+        issuer.map(|&ca| (position, ca))
     }))
 }
 

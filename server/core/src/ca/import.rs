@@ -13,7 +13,7 @@ use super::cas::Cas;
 use super::chain::Chain;
 use super::crl::external_crl;
 use super::describe::CaInfo;
-use super::hierarchy::{Placement, replace_chain};
+use super::hierarchy::{Placement, complete_chains_below, replace_chain};
 use super::new_ca::{ExistingKey, KeySource, check_available, insert_ca};
 use super::records::{CrlState, Revocation, Settings, scoped};
 use super::revoke::MAX_REVOCATIONS;
@@ -123,6 +123,9 @@ impl Cas {
             .change(move |draft, event, proof| {
                 let name = proof.name();
                 describe(event, &chain[0]);
+                if source.is_some() {
+                    complete_chains_below(draft, name, &chain[0])?;
+                }
                 let placement = Placement::find(draft, proof, chain, None)?;
                 let credential = placement.credential();
                 let parent = placement.parent;

@@ -4,7 +4,7 @@ use picnic_audit::Event;
 use picnic_store::{Draft, Records};
 use picnic_x509::BUILT_IN_PROFILES;
 
-use super::records::{Credential, CrlState, KeyBinding, MAX_CAS, ProfileText, Settings, scoped};
+use super::records::{Credential, CrlState, KeyBinding, ProfileText, Settings, scoped};
 use crate::access::Authorized;
 use crate::actions::ManageKey;
 use crate::error::ApiError;
@@ -12,6 +12,8 @@ use crate::keys::{Key, KeyMaterial, KeyVersion, Labels, insert_key};
 use crate::names::KeyName;
 use crate::reason::ErrorReason;
 use crate::signing::{KeyUse, SigningKey};
+
+const MAX_CAS: usize = 1000;
 
 /// A stored key that a new CA takes. From then on, every version of it signs only for a CA.
 pub struct ExistingKey {

@@ -8,9 +8,6 @@ use picnic_store::{Draft, Record, RecordKind, StoreError};
 use picnic_x509::Reason;
 use serde::{Deserialize, Serialize};
 
-/// The most CAs that a store has.
-pub(super) const MAX_CAS: usize = 1000;
-
 /// A CA's main record.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Settings {

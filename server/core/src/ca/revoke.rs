@@ -6,6 +6,7 @@ use bytes::Bytes;
 use picnic_x509::{Certificate, Reason, Serial};
 
 use super::cas::Cas;
+use super::chain::has_key;
 use super::ledger::Summary;
 use super::records::{CompromisedKey, CrlState, Revocation, apply_revocation, scoped};
 use super::state::Ca;
@@ -46,7 +47,7 @@ impl Cas {
     /// certificates, and never certifies it again.
     ///
     /// # Errors
-    /// Fails if the CA is missing, pending or has its key elsewhere, if the certificate is not the
+    /// Fails if the CA is missing, pending or lacks its key, if the certificate is not the
     /// CA's or is its own root certificate, or if the reason is unknown or is a hold.
     pub async fn revoke(
         &self,
@@ -60,6 +61,11 @@ impl Cas {
             return Err(
                 ca.unusable("has its key elsewhere; revoke there, and publish the CRL here")
             );
+        }
+        if !has_key(&*proof.records()?, &ca.settings)? {
+            return Err(ca.unusable(
+                "has had its key destroyed, so it can sign no CRL; have its parent revoke it",
+            ));
         }
         let (serial, given_key) = self.read_target(request.target, own.clone()).await?;
         if own.is_root() && own.serial == serial {
@@ -198,7 +204,8 @@ fn is_callers_own(proof: &Authorization, ca: &Ca, summary: &Summary) -> Result<b
     }
     let records = proof.records()?;
     let state: CrlState = records.require(ca.name.as_str())?;
-    Ok(ca.generated_its_key(&records)? && !state.was_restored())
+    let may_sign_elsewhere = ca.key(&records)?.is_some_and(|key| key.key.exportable);
+    Ok(ca.generated_its_key(&records)? && !may_sign_elsewhere && !state.was_restored())
 }
 
 fn read_reason(text: Option<&str>) -> Result<Reason, ApiError> {

@@ -230,7 +230,10 @@ impl Merge<'_, '_> {
                 Some(live) if live.id != old.require::<Settings>(name)?.id => {
                     bail!("the CA \"{name}\" is another one in this store; {ADVICE}")
                 }
-                Some(_) => self.draft.require(name)?,
+                Some(live) => {
+                    self.complete_if_pending(name, live)?;
+                    self.draft.require(name)?
+                }
                 None => {
                     self.adopt_if_missing::<Settings>(name)?;
                     self.adopt_if_missing::<Credential>(name)?;
@@ -258,6 +261,19 @@ impl Merge<'_, '_> {
             }
             self.merged.revocations += state.revocations - before;
             self.draft.put(name, &state);
+        }
+        Ok(())
+    }
+
+    /// A CA that has had a certificate must not look as if it never had, or it could be deleted.
+    fn complete_if_pending(&mut self, name: &str, live: Settings) -> Result<()> {
+        let old = &self.backup.records;
+        if let Credential::Request(_) = self.draft.require(name)?
+            && let certified @ Credential::Chain(_) = old.require(name)?
+        {
+            let parent = old.require::<Settings>(name)?.parent;
+            self.draft.put(name, &certified);
+            self.draft.put(name, &Settings { parent, ..live });
         }
         Ok(())
     }

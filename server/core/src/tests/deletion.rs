@@ -5,6 +5,8 @@ use picnic_algorithms::KeyTerms;
 use super::assert_fails;
 use super::caller::{CaOptions, Caller};
 use super::external_ca::{ExternalCa, new_key};
+use super::server::TestServer;
+use crate::ca::records::CrlState;
 use crate::ca::{self, CaState};
 use crate::error::ApiError;
 use crate::reason::ErrorReason::*;
@@ -100,7 +102,7 @@ async fn a_backup_in_which_a_key_is_a_cas_reserves_it() {
     admin.create_key("taken").await;
     admin.create_key("release").await;
     let request = admin.create_pending("x", Some("release")).await;
-    let copy = super::server::TestServer::restore(&admin.server.backup().await).await;
+    let copy = TestServer::restore(&admin.server.backup().await).await;
     let copy = Caller::unrestricted(copy);
     delete(&copy, "x").await.unwrap();
 
@@ -128,4 +130,34 @@ async fn a_backup_in_which_a_key_is_a_cas_reserves_it() {
     for key in ["release", "taken", "moved"] {
         assert_fails(copy.sign(key).await, KeyReservedForCa);
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_backup_in_which_a_pending_ca_has_its_certificate_completes_it() {
+    let admin = Caller::on_new_server().await;
+    admin.create_root("root").await;
+    let request = admin.create_pending("web", None).await;
+    let copy = TestServer::restore(&admin.server.backup().await).await;
+    let copy = Caller::unrestricted(copy);
+    let own = admin.issue("root", "intermediate", &request).await.unwrap();
+    admin.install("web", &[&own]).await.unwrap();
+
+    copy.server
+        .merge(&admin.server.backup().await)
+        .await
+        .unwrap();
+    assert_eq!(copy.ca("web").settings.parent.as_deref(), Some("root"));
+    assert_fails(delete(&copy, "web").await, CaUnusable);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_pending_ca_that_has_revocations_is_not_deleted() {
+    let admin = Caller::on_new_server().await;
+    admin.create_pending("web", None).await;
+    let merged = CrlState {
+        revocations: 1,
+        ..CrlState::default()
+    };
+    admin.server.edit(|draft| draft.put("web", &merged)).await;
+    assert_fails(delete(&admin, "web").await, CaUnusable);
 }

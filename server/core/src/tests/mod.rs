@@ -5,6 +5,7 @@ mod caller;
 mod deletion;
 mod external_ca;
 mod hierarchy;
+mod issuer_power;
 mod issuing;
 mod keys;
 mod revocation;

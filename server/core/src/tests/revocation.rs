@@ -155,6 +155,18 @@ async fn a_caller_revokes_a_serial_number_that_it_chose_only_if_the_ledger_is_co
         );
     }
 
+    // Another server may hold the same key.
+    let exportable = CaOptions {
+        exportable: true,
+        ..CaOptions::default()
+    };
+    admin.create_ca("moved", exportable).await.unwrap();
+    let own = sign_leaf_body(&builder, "moved").await;
+    assert_fails(
+        builder.revoke("moved", &own, "superseded").await,
+        PermissionDenied,
+    );
+
     // What was issued after the backup is in no ledger.
     let server = TestServer::restore(&admin.server.backup().await).await;
     let builder = Caller { server, ..builder };

@@ -131,6 +131,7 @@ async fn one_secret_serves_one_algorithm() {
     let secret = &picnic.to_raw()[1..33];
     let standard = |algorithm, raw| PrivateKey::from_raw(algorithm, raw).unwrap();
     let padded = [secret, &[0; 16]].concat();
+    let widened = [&[0; 16], secret].concat();
     let keys = [
         picnic,
         standard(Algorithm::Ed25519, secret),
@@ -138,6 +139,7 @@ async fn one_secret_serves_one_algorithm() {
         standard(Algorithm::MlDsa44, secret),
         standard(Algorithm::MlDsa87, secret),
         standard(Algorithm::EcdsaP384, &padded),
+        standard(Algorithm::EcdsaP384, &widened),
     ];
     for first in &keys {
         let admin = Caller::on_new_server().await;
