@@ -95,7 +95,7 @@ fuzz:
 
 mutants:
 	$(call need,cargo cc cargo-mutants)
-	cargo mutants --output target $(ARGS)
+	cargo mutants --package picnic-core --output target $(ARGS)
 
 bench:
 	$(call need,cargo cc)
