@@ -14,12 +14,14 @@ cargo_test := cargo test --locked --workspace
 clippy := cargo clippy --locked --workspace --all-targets -- -D warnings
 test_tools := actionlint buf cargo-deny ruff mypy report-python client-python go bouncy-castle curl grpcurl postgres \
   prometheus promtool softhsm2-util openssl-3.5 keytool pkcs11-tool verilator
-# A test that needs another program is marked `ignore`. Only the collector takes too long to build.
-all_tests := --include-ignored --skip the_opentelemetry_collector
+# A test that needs another program is marked `ignore`. One named `slow_…` is left to `make slow-test`.
+all_tests := --include-ignored --skip ::slow_
+# The service's tests often wait for a process, so one more thread keeps every core busy.
+export RUST_TEST_THREADS ?= $(shell echo $$(($$(nproc) + 1)))
 # The tests that hold for either kind of store.
 store_tests := access:: audit:: backup:: ca::durability ca::hierarchy ca::issuing ca::publishing crashes:: keys:: seal:: transfer::
 
-.PHONY: run build check test test-full lint shipped-test collector-test peer-test constant-time emulate-avx512 fuzz mutants bench loadtest overhead-bench custody-bench crl-bench
+.PHONY: run build check test test-tools test-full lint doc shipped-test slow-test peer-test constant-time emulate-avx512 fuzz mutants bench loadtest overhead-bench custody-bench crl-bench
 
 run: build
 	exec target/release/picnicd dev $(ARGS)
@@ -37,13 +39,17 @@ check:
 # Downloading waits for the network and compiling for the CPU, so the two run together.
 test:
 	$(call need,cargo cc g++)
-	$(call need,$(test_tools)) & downloads=$$!; $(cargo_test) --no-run; wait $$downloads
-	$(MAKE) --no-print-directory lint client-lint deploy-lint simulator LEVELS=l1
+	$(MAKE) --no-print-directory test-tools client-lint deploy-lint & downloads=$$!; \
+	  cargo build --locked --workspace --all-targets; wait $$downloads
+	$(MAKE) --no-print-directory lint simulator LEVELS=l1
 	$(cargo_test) -- $(all_tests)
-	PICNIC_TEST_STORE=postgres $(cargo_test) --tests -- --include-ignored $(store_tests)
+	PICNIC_TEST_STORE=postgres $(cargo_test) --all-targets -- $(all_tests) $(store_tests)
 	$(MAKE) --no-print-directory client-test rtl-test LEVELS=l1
 
-test-full: test shipped-test install-test collector-test image-test peer-test rtl-test constant-time
+test-tools:
+	$(call need,$(test_tools))
+
+test-full: test doc shipped-test install-test slow-test image-test peer-test rtl-test constant-time
 	$(MAKE) --no-print-directory card-test LEVELS='l3 l5 l1x2'
 	$(MAKE) --no-print-directory fuzz FUZZ_SECONDS=60
 
@@ -51,7 +57,6 @@ lint:
 	$(call need,cargo cc g++ rustfmt cargo-clippy cargo-deny actionlint buf python3 ruff mypy report-python bouncy-castle)
 	for manifest in Cargo.toml loadtest/bench/Cargo.toml fuzz/Cargo.toml; do cargo fmt --manifest-path $$manifest --all --check; done
 	$(clippy)
-	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps --lib
 	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
 	$(with_peer) cargo clippy --locked --all-targets -- -D warnings
 	cargo deny --locked check licenses sources
@@ -65,14 +70,17 @@ lint:
 	javac -Xlint:all,-path -Werror -cp 'target/tools/bouncy-castle/*' -d target/tmp/java tests/interop/*.java
 	scripts/check-shipped-features
 
+doc:
+	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps --lib
+
 shipped-test: build
 	cargo test --locked --release -p picnic-scheme -p picnic-simd
 	PICNIC_TEST_BINARIES=target/release $(cargo_test) --test service -- $(all_tests)
 
-collector-test:
+slow-test:
 	$(call need,go otelcol)
 	go vet -C tests/collector
-	$(cargo_test) --test service -- --ignored the_opentelemetry_collector
+	$(cargo_test) --all-targets -- --ignored ::slow_
 
 peer-test:
 	$(with_peer) cargo test --locked --release --test peer

@@ -21,7 +21,7 @@ client-lint:
 
 client-test:
 	$(call need,cargo cc client-python go keytool pkcs11-tool)
-	cargo build --locked --workspace --lib --bins --example conformance
+	cargo build --locked --workspace --all-targets
 	go build -C clients/go -o $(CURDIR)/target/go/ ./internal/conformance
 	$(pytest) -m 'not slow'
 

@@ -35,15 +35,7 @@ pub fn binary(name: &str) -> Command {
             cargo.env_remove(name);
         }
         let built = cargo
-            .args([
-                "build",
-                "--quiet",
-                "--workspace",
-                "--lib",
-                "--bins",
-                "--test",
-                "service",
-            ])
+            .args(["build", "--quiet", "--workspace", "--all-targets"])
             .current_dir(root())
             .status();
         assert!(built.unwrap().success());

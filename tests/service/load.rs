@@ -189,13 +189,23 @@ async fn each_of_2000_callers_is_answered_or_shed_within_the_memory_allowed() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn the_series_are_the_same_with_10_keys_and_with_10_000() {
+async fn the_series_are_the_same_with_10_keys_and_with_300() {
+    assert_series_do_not_grow(300).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "it takes a minute; `make test-full` runs it"]
+async fn slow_the_series_are_the_same_with_10_keys_and_with_10_000() {
+    assert_series_do_not_grow(10_000).await;
+}
+
+async fn assert_series_do_not_grow(keys: u32) {
     // In memory, since each key waits for the disk several times.
     let data = tempfile::tempdir_in("/dev/shm").unwrap();
     let server = Server::start_in(data.path(), &[]).unwrap();
     let client = server.client();
     let mut series = Vec::new();
-    for numbers in [0..10, 10..10_000] {
+    for numbers in [0..10, 10..keys] {
         let uses = stream::iter(numbers)
             .map(|number| format!("tenant-{number}"))
             .map(async |name| {

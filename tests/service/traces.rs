@@ -249,7 +249,7 @@ async fn a_collector_that_is_absent_or_never_reads_holds_up_neither_signing_nor_
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs the OpenTelemetry Collector; `make test-full` runs it"]
-async fn the_opentelemetry_collector_gets_the_spans() {
+async fn slow_the_opentelemetry_collector_gets_the_spans() {
     let node = Node::with_files();
     let address = free_address();
     let config = std::fs::read_to_string(root().join("deploy/compose/collector.yaml")).unwrap();

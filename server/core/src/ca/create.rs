@@ -55,7 +55,7 @@ pub enum NewCaKey {
 pub enum CaIssuer {
     /// The CA itself, as a root.
     Itself,
-    /// A CA here. The proof comes from [`Authorization::also`].
+    /// A CA here. The proof comes from [`crate::Authorization::also`].
     Parent(Authorized<ManageCa>),
     /// A CA elsewhere. The new one is pending until its certificate is installed.
     External,

@@ -17,7 +17,7 @@ const MAX_CAS: usize = 1000;
 
 /// A stored key that a new CA takes. From then on, every version of it signs only for a CA.
 pub struct ExistingKey {
-    /// Proof that the caller manages the key, from [`Authorization::also`].
+    /// Proof that the caller manages the key, from [`crate::Authorization::also`].
     pub proof: Authorized<ManageKey>,
     /// The version, or `None` for the primary.
     pub number: Option<u32>,
