@@ -38,7 +38,7 @@ impl Shell {
         fs::read(self.folder.path().join(name)).unwrap()
     }
 
-    /// Gives standard output after status 0 or 1, and standard error after any other.
+    /// Returns standard output after status 0 or 1, and standard error after any other.
     #[track_caller]
     fn pipe(&self, input: &[u8], line: &str, status: i32) -> Vec<u8> {
         let mut command = binary("picnic");

@@ -87,7 +87,7 @@ impl Server {
         }
     }
 
-    /// Gives the logs of a server that fails to start.
+    /// Returns the logs of a server that fails to start.
     pub fn start_in(data: &Path, flags: &[&str]) -> Result<Self, String> {
         Self::launch(
             binary("picnicd")

@@ -227,7 +227,7 @@ impl Node {
         command
     }
 
-    /// Gives standard output after success, and both outputs after anything else.
+    /// Returns standard output after success, and both outputs after anything else.
     #[track_caller]
     pub fn picnicd(&self, line: &str, status: i32) -> String {
         self.run("picnicd", line, status)

@@ -54,7 +54,7 @@ pub(crate) fn passes(cpu: Cpu, set: ParameterSet, accelerator: Option<&dyn Accel
     answer(cpu, set, accelerator).is_some_and(|answer| ANSWERS.contains(&(set, answer)))
 }
 
-/// Signs the fixed message. Gives nothing unless the verifier accepts it, and for no other message.
+/// Signs the fixed message. Fails unless the verifier accepts it for that message alone.
 fn answer(cpu: Cpu, set: ParameterSet, accelerator: Option<&dyn Accelerator>) -> Option<u128> {
     let block = |period| Bits::from_fn(set.instance().block_bits(), |bit| bit % period < 2);
     let key = Arc::new(KeyPair::derive(set, &block(5), &block(7)));

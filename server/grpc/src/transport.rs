@@ -10,7 +10,7 @@ use crate::observer::{TransportObserver, Usage};
 use crate::readiness::Readiness;
 use crate::traces::Traces;
 
-/// Gives the TLS settings for each new connection, so that they can change.
+/// Supplies the TLS settings for each new connection, so that they can change.
 pub type TlsSource = Box<dyn Fn() -> TlsAcceptor + Send + Sync>;
 
 /// What surrounds the services: authentication, limits and telemetry.

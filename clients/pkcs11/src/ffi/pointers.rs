@@ -30,7 +30,7 @@ pub unsafe fn write<T>(place: *mut T, value: T) -> Result {
     Ok(())
 }
 
-/// Gives the length, and the items unless `buffer` is null (PKCS#11, section 5.2).
+/// Writes the length, and the items unless `buffer` is null (PKCS#11, section 5.2).
 pub unsafe fn write_all<T: Copy>(items: &[T], buffer: *mut T, len: *mut CK_ULONG) -> Result {
     // SAFETY: `len` says how much room `buffer` has, and is read only if there is a buffer.
     unsafe {

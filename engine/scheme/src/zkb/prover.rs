@@ -76,7 +76,7 @@ struct Part {
     key_shares: Column,
 }
 
-/// Step 3. Gives nothing unless the output shares of every repetition add up to the ciphertext.
+/// Step 3. Fails unless the output shares of every repetition add up to the ciphertext.
 struct Simulate<'a>(&'a Begun, Range<usize>);
 
 impl Kernel for Simulate<'_> {

@@ -96,7 +96,7 @@ impl CardOptions {
     pub fn sharing(&self) -> Sharing {
         match self.backend {
             Some(Backend::Fpga | Backend::FpgaSim) => Sharing::DevicesFirst,
-            _ => Sharing::BySpeed,
+            Some(Backend::Cpu | Backend::Mixed) | None => Sharing::BySpeed,
         }
     }
 

@@ -39,7 +39,7 @@ pub struct ExportedKey {
 /// Returns the public key to which imports are wrapped.
 ///
 /// # Errors
-/// Fails only as every operation can.
+/// Fails only for the reasons that [every operation](crate) shares.
 pub fn wrapping_key(proof: &Authorized<GetWrappingKey>) -> Result<WrappingKey, ApiError> {
     Ok(unwrapping_key(&*proof.records()?)?.wrapping_key().clone())
 }
