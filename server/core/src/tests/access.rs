@@ -2,6 +2,9 @@
 
 use std::net::Ipv4Addr;
 
+use picnic_algorithms::{Algorithm, PrivateKey};
+use picnic_x509::Certificate;
+
 use super::assert_fails;
 use super::caller::{Caller, grant};
 use super::server::{DAY, START};
@@ -248,4 +251,29 @@ async fn a_signature_is_withheld_if_the_right_to_it_ends_while_it_is_made() {
 
     let seal = server.vault.store.seal();
     assert_fails(server.while_signing(admin.sign("kept"), seal).await, Sealed);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_client_certificate_names_its_identity_and_lasts_at_most_ten_years() {
+    let admin = Caller::on_new_server().await;
+    let team = admin.add_identity("team", &[]).await;
+    let proof = admin.call().authorize_server().unwrap();
+    let key = PrivateKey::generate(Algorithm::EcdsaP256).unwrap();
+    let renew = |days| {
+        let request = identities::ClientCertificateRequest {
+            public_key: key.public_key().to_der().into(),
+            days: Some(days),
+        };
+        identities::renew(&proof, "team".to_owned(), request)
+    };
+    assert_fails(renew(3651).await, InvalidRequest);
+    assert_fails(renew(9000).await, InvalidRequest);
+    let (_, pem) = renew(3650).await.unwrap();
+    let certificate = Certificate::read(pem.as_bytes()).unwrap().remove(0);
+    assert_eq!(certificate.subject.to_string(), "CN=team");
+
+    assert!(admin.server.access.is_known(&team.principal));
+    identities::revoke(&proof, "team".to_owned()).await.unwrap();
+    assert!(!admin.server.access.is_known(&team.principal));
+    assert_fails(renew(1).await, IdentityRevoked);
 }

@@ -1,13 +1,14 @@
 //! Keys, requests and CAs that are outside the server.
 
 use bytes::Bytes;
+use jiff::SignedDuration;
 use picnic_algorithms::{Algorithm, Engine, PrivateKey};
 use picnic_x509::{
-    Certificate, Constraints, Extensions, Fields, Issuer, Request, Serial, SignatureAlgorithm,
-    SubjectKey, Template, Unsigned,
+    Certificate, Constraints, CrlEntry, CrlTemplate, Extensions, Fields, Issuer, Reason, Request,
+    Serial, SignatureAlgorithm, SubjectKey, Template, Unsigned,
 };
 
-use super::server::START;
+use super::server::{DAY, START};
 
 /// A CA whose key the test holds.
 pub struct ExternalCa {
@@ -47,6 +48,32 @@ impl ExternalCa {
             &self.key,
             &unsigned(&self.certificate, template, new_serial()),
         )
+    }
+
+    /// Signs a CRL that lasts a week. A higher number is later.
+    pub fn crl(&self, number: u128, revoked: &[(&Certificate, Reason)]) -> Bytes {
+        let this_update = START + SignedDuration::from_secs(number.min(1000) as i64);
+        let template = CrlTemplate {
+            number,
+            this_update,
+            next_update: this_update + DAY * 7,
+        };
+        let entries = revoked.iter().map(|&(certificate, reason)| {
+            Ok::<_, picnic_x509::Error>(CrlEntry {
+                serial: certificate.serial.clone(),
+                time: START,
+                reason,
+                invalid_since: None,
+            })
+        });
+        let algorithm = SignatureAlgorithm::of(&self.key.public_key(), None).unwrap();
+        sign(
+            &self.key,
+            &template
+                .build(&self.certificate, algorithm, entries)
+                .unwrap(),
+        )
+        .into()
     }
 
     /// Answers the CSR of a pending CA.

@@ -8,8 +8,11 @@ mod hierarchy;
 mod issuer_power;
 mod issuing;
 mod keys;
+mod merging;
+mod recording;
 mod revocation;
 mod server;
+mod takeover;
 mod transfer;
 
 use crate::error::ApiError;

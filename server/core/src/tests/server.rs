@@ -40,7 +40,7 @@ pub struct TestServer {
     pub cas: Cas,
     clock: Arc<TestClock>,
     backend: PausableBackend,
-    _audit_folder: TempDir,
+    audit_folder: TempDir,
 }
 
 impl TestServer {
@@ -116,7 +116,7 @@ impl TestServer {
             signer,
             clock,
             backend,
-            _audit_folder: audit_folder,
+            audit_folder,
         })
     }
 
@@ -152,6 +152,25 @@ impl TestServer {
             Ok(())
         });
         edited.await.unwrap();
+    }
+
+    /// Returns the audit records that are on disk.
+    pub fn audit_records(&self) -> Vec<serde_json::Value> {
+        let chain = self
+            .audit_folder
+            .path()
+            .join("audit")
+            .join(&self.vault.audit.chain);
+        let files = std::fs::read_dir(chain)
+            .unwrap()
+            .map(|entry| entry.unwrap().path());
+        let segments = files.filter(|path| path.extension().is_some_and(|kind| kind == "jsonl"));
+        let text: String = segments
+            .map(|path| std::fs::read_to_string(path).unwrap())
+            .collect();
+        text.lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 
     pub async fn backup(&self) -> DecryptedBackup {

@@ -1,0 +1,122 @@
+//! Restoring a backup into a live store, which may add and restrict but never bring back.
+
+use picnic_algorithms::KeyTerms;
+
+use super::assert_fails;
+use super::caller::Caller;
+use super::external_ca::{csr, new_key};
+use super::server::TestServer;
+use crate::reason::ErrorReason::*;
+use crate::{identities, keys};
+
+/// Returns a caller of a second server, which starts as a copy of the first.
+async fn fork(admin: &Caller) -> Caller {
+    Caller::unrestricted(TestServer::restore(&admin.server.backup().await).await)
+}
+
+async fn revoke_identity(admin: &Caller, name: &str) {
+    let proof = admin.call().authorize_server().unwrap();
+    identities::revoke(&proof, name.to_owned()).await.unwrap();
+}
+
+fn may_sign(admin: &Caller, identity: &str) -> bool {
+    let caller = admin.with_certificate(identity, jiff::Timestamp::MAX);
+    caller.call().authorize::<crate::actions::Sign>("k").is_ok()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn what_either_side_has_ended_stays_ended() {
+    let live = Caller::on_new_server().await;
+    for name in ["here", "there", "neither"] {
+        live.create_key(name).await;
+        live.add_identity(name, &["signer *"]).await;
+    }
+    let other = fork(&live).await;
+    for (side, name) in [(&live, "here"), (&other, "there")] {
+        side.destroy_key(name).await;
+        revoke_identity(side, name).await;
+    }
+
+    let merged = live
+        .server
+        .merge(&other.server.backup().await)
+        .await
+        .unwrap();
+    assert_eq!(merged.shut_out, 2);
+    assert_fails(live.sign("here").await, KeyDestroyed);
+    assert_fails(live.sign("there").await, KeyDisabled);
+    live.sign("neither").await.unwrap();
+    let signers = ["here", "there", "neither"].map(|name| may_sign(&live, name));
+    assert_eq!(signers, [false, false, true]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_merge_adds_what_the_store_lacks_with_its_limits() {
+    let live = Caller::on_new_server().await;
+    live.create_key("k").await;
+    live.create_root("root").await;
+    let other = fork(&live).await;
+    other.rotate_key("k").await;
+    other.add_identity("new", &["signer *"]).await;
+    other.create_child("web", "root").await;
+    let secret = new_key();
+    other
+        .import_key("imported", other.wrap(&secret, KeyTerms::default()))
+        .await
+        .unwrap();
+    let request = csr("leaf", &new_key());
+    for ca in ["root", "web"] {
+        let leaf = other.issue(ca, "client", &request).await.unwrap();
+        other.revoke(ca, &leaf, "key-compromise").await.unwrap();
+    }
+
+    let merged = live
+        .server
+        .merge(&other.server.backup().await)
+        .await
+        .unwrap();
+    let added = [merged.keys, merged.versions, merged.identities, merged.cas];
+    assert_eq!((added, merged.revocations), ([2, 3, 1, 1], 2));
+    assert_eq!(keys::get(&live.on("k")).unwrap().key.latest, 2);
+    for ca in ["root", "web"] {
+        assert_fails(live.issue(ca, "client", &request).await, NotAllowed);
+        assert_eq!(live.ca(ca).revocations, 1);
+        let crl = live.server.cas.crl(&live.on(ca)).await.unwrap();
+        assert!(crl.number > other.ca(ca).crl.unwrap().number);
+    }
+    let twin = live.wrap(&secret, KeyTerms::default());
+    assert_fails(live.import_key("twin", twin).await, SecretReused);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_backup_that_conflicts_with_the_store_is_refused() {
+    let live = Caller::on_new_server().await;
+    let forks = [fork(&live).await, fork(&live).await, fork(&live).await];
+    let secret = new_key();
+    live.create_key("k").await;
+    forks[0].create_key("k").await;
+    live.create_pending("web", Some("k")).await;
+    forks[1].create_root("web").await;
+    for (side, name) in [(&live, "a"), (&forks[2], "b")] {
+        side.import_key(name, side.wrap(&secret, KeyTerms::default()))
+            .await
+            .unwrap();
+    }
+    let stranger = Caller::on_new_server().await;
+
+    let causes = [
+        "another key pair",
+        "another one",
+        "in another key",
+        "another store",
+    ];
+    for (other, cause) in forks.iter().chain([&stranger]).zip(causes) {
+        let refusal = live
+            .server
+            .merge(&other.server.backup().await)
+            .await
+            .err()
+            .unwrap();
+        assert!(refusal.to_string().contains(cause), "{refusal}");
+    }
+}
