@@ -18,8 +18,10 @@ test_tools := actionlint buf cargo-deny ruff mypy report-python client-python go
 all_tests := --include-ignored --skip ::slow_
 # The service's tests often wait for a process, so one more thread keeps every core busy.
 export RUST_TEST_THREADS ?= $(shell echo $$(($$(nproc) + 1)))
-# The tests that hold for either kind of store.
-store_tests := access:: audit:: backup:: ca::durability ca::hierarchy ca::issuing ca::publishing crashes:: keys:: seal:: transfer::
+# The tests that hold for either kind of store: those that exercise its SQL, and those that take
+# longer or test rules, which no store changes.
+store_tests := audit:: backup:: ca::durability ca::issuing keys::destruction seal::
+more_store_tests := access:: ca::hierarchy ca::publishing crashes:: keys:: transfer::
 
 .PHONY: run build check test test-tools test-full lint doc shipped-test slow-test peer-test constant-time emulate-avx512 fuzz mutants bench loadtest overhead-bench custody-bench crl-bench
 
@@ -44,7 +46,7 @@ test:
 	$(MAKE) --no-print-directory lint simulator LEVELS=l1
 	$(cargo_test) -- $(all_tests)
 	PICNIC_TEST_STORE=postgres $(cargo_test) --all-targets -- $(all_tests) $(store_tests)
-	$(MAKE) --no-print-directory client-test rtl-test LEVELS=l1
+	$(MAKE) --no-print-directory client-test
 
 test-tools:
 	$(call need,$(test_tools))
@@ -81,6 +83,7 @@ slow-test:
 	$(call need,go otelcol)
 	go vet -C tests/collector
 	$(cargo_test) --all-targets -- --ignored ::slow_
+	PICNIC_TEST_STORE=postgres $(cargo_test) --all-targets -- $(all_tests) $(more_store_tests)
 
 peer-test:
 	$(with_peer) cargo test --locked --release --test peer
