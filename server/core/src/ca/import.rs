@@ -16,7 +16,7 @@ use super::describe::CaInfo;
 use super::hierarchy::{Placement, complete_chains_below, replace_chain};
 use super::new_ca::{ExistingKey, KeySource, check_available, insert_ca};
 use super::records::{CrlState, Revocation, Settings, scoped};
-use super::revoke::MAX_REVOCATIONS;
+use super::revoke::{MAX_REVOCATIONS, fits_in_crl};
 use super::settings::Publishing;
 use super::state::Ca;
 use super::x509::{read_chain, x509_error};
@@ -283,7 +283,7 @@ fn revocations_in(crls: &[Crl]) -> Result<BTreeMap<Serial, Revocation>, ApiError
             }
         }
     }
-    if revocations.len() as u64 > MAX_REVOCATIONS {
+    if !fits_in_crl(revocations.len() as u64) {
         return Err(ApiError::invalid(format!(
             "a CA has at most {MAX_REVOCATIONS} revocations"
         )));

@@ -20,6 +20,10 @@ use crate::tasks::detached;
 /// About 50 MB of CRL.
 pub(super) const MAX_REVOCATIONS: u64 = 1_000_000;
 
+pub(super) fn fits_in_crl(revocations: u64) -> bool {
+    revocations <= MAX_REVOCATIONS
+}
+
 /// A request to revoke a certificate, for good.
 pub struct RevokeRequest {
     /// The certificate.
@@ -162,7 +166,7 @@ impl Cas {
             .change(move |draft, event, _| {
                 let record_name = scoped(&ca.name, &serial);
                 let state: CrlState = draft.require(ca.name.as_str())?;
-                if state.revocations >= MAX_REVOCATIONS && !draft.has::<Revocation>(&record_name) {
+                if !fits_in_crl(state.revocations + 1) && !draft.has::<Revocation>(&record_name) {
                     return Err(ca.unusable(
                         "has as many revocations as a CRL can take; have its parent revoke it",
                     ));

@@ -154,3 +154,29 @@ async fn chains_that_lead_in_a_circle_end_as_they_were_stored() {
     admin.assert_chain("second", &[&second_by_first, &first]);
     admin.assert_chain("first", &[&first_by_second, &second_by_first, &first]);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_child_that_comes_with_its_whole_chain_is_linked_whatever_else_is_pending() {
+    let admin = Caller::on_new_server().await;
+    admin.create_pending("pending", None).await;
+    let root = ExternalCa::root("Root");
+    admin
+        .import_ca("root", Some(&root.key), &[&root.certificate])
+        .await
+        .unwrap();
+    let web = root.child("Web");
+    let whole = [&web.certificate, &root.certificate];
+    let imported = admin
+        .import_ca("web", Some(&web.key), &whole)
+        .await
+        .unwrap();
+    assert_eq!(imported.settings.parent.as_deref(), Some("root"));
+    admin
+        .import_ca(
+            "copy",
+            None,
+            &[&ExternalCa::root("A").child("B").certificate],
+        )
+        .await
+        .unwrap();
+}

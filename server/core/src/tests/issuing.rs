@@ -89,6 +89,34 @@ async fn a_body_cannot_have_a_serial_number_that_is_taken() {
             CertificateAlreadyExists,
         );
     }
+    let records = admin.server.audit_records();
+    let serial = issued.serial.to_string();
+    let signed = records
+        .iter()
+        .filter(|record| record["details"]["serial"] == serial);
+    assert_eq!(signed.count(), 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_body_and_a_request_id_have_limits_of_size() {
+    let admin = Caller::on_new_server().await;
+    admin.create_root("root").await;
+    for (bytes, reason) in [(1 << 20, InvalidX509), ((1 << 20) + 1, InvalidRequest)] {
+        assert_fails(admin.sign_tbs("root", vec![0; bytes]).await, reason);
+    }
+    for (bytes, reason) in [(128, InvalidX509), (129, InvalidRequest)] {
+        let request = IssueRequest {
+            idempotency: Some(Idempotency {
+                request_id: "x".repeat(bytes),
+                encode: Box::new(|csr| csr),
+            }),
+            ..IssueRequest::default()
+        };
+        assert_fails(
+            admin.server.cas.issue(&admin.on("root"), request).await,
+            reason,
+        );
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]

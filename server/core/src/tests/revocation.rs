@@ -8,7 +8,7 @@ use super::assert_fails;
 use super::caller::{CaOptions, Caller};
 use super::external_ca::{ExternalCa, csr, leaf_template, new_key, new_serial, unsigned};
 use super::server::TestServer;
-use crate::ca::records::{CompromisedKey, scoped};
+use crate::ca::records::{CompromisedKey, CrlState, scoped};
 use crate::ca::{CertificateFilter, CertificateState, RevokeRequest, RevokeTarget};
 use crate::pages::PageRequest;
 use crate::reason::ErrorReason::*;
@@ -273,4 +273,26 @@ async fn a_retry_does_not_release_a_valid_certificate_of_a_compromised_key() {
             .is_compromise()
     );
     assert_eq!(valid_leaves(&admin).await, 0);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_ca_has_at_most_a_million_revocations() {
+    let admin = Caller::on_new_server().await;
+    admin.create_root("root").await;
+    let last = sign_leaf_body(&admin, "root").await;
+    let excess = sign_leaf_body(&admin, "root").await;
+    let nearly_full = CrlState {
+        revocations: 999_999,
+        ..CrlState::default()
+    };
+    admin
+        .server
+        .edit(|draft| draft.put("root", &nearly_full))
+        .await;
+    admin.revoke("root", &last, "superseded").await.unwrap();
+    assert_fails(
+        admin.revoke("root", &excess, "superseded").await,
+        CaUnusable,
+    );
+    admin.revoke("root", &last, "key-compromise").await.unwrap();
 }

@@ -49,6 +49,13 @@ async fn a_takeover_keeps_every_revocation_but_a_hold_that_was_ended() {
         take_over(&admin, &root, vec![forged], None).await,
         InvalidX509,
     );
+    let foreign = ExternalCa::root("Other").crl(1, &[]);
+    for (count, reason) in [(1000, InvalidX509), (1001, InvalidRequest)] {
+        assert_fails(
+            take_over(&admin, &root, vec![foreign.clone(); count], None).await,
+            reason,
+        );
+    }
     let last = root.crl(1 << 127, &[]);
     assert_fails(
         take_over(&admin, &root, vec![last], None).await,
