@@ -68,6 +68,7 @@ async fn a_merge_adds_what_the_store_lacks_with_its_limits() {
     for ca in ["root", "web"] {
         let leaf = other.issue(ca, "client", &request).await.unwrap();
         other.revoke(ca, &leaf, "key-compromise").await.unwrap();
+        other.server.cas.renew_crl(&other.on(ca)).await.unwrap();
     }
 
     let merged = live

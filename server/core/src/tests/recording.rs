@@ -6,6 +6,7 @@ use picnic_audit::sha256;
 
 use super::assert_fails;
 use super::caller::Caller;
+use super::server::{DAY, START};
 use crate::access::Call;
 use crate::actions::Sign;
 use crate::keys;
@@ -64,4 +65,14 @@ async fn a_call_changes_nothing_once_its_deadline_has_passed() {
     assert_fails(disable_within(0).await, DeadlineExceeded);
     admin.sign("k").await.unwrap();
     disable_within(3600).await.unwrap();
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_signature_is_withheld_if_the_right_to_it_ends_while_the_disk_is_slow() {
+    let admin = Caller::on_new_server().await;
+    admin.create_key("k").await;
+    admin.add_identity("team", &["signer k"]).await;
+    let team = admin.with_certificate("team", START + DAY);
+    admin.server.advance_clock_during_next_record(DAY * 2);
+    assert_fails(team.sign("k").await, Unauthenticated);
 }

@@ -40,6 +40,7 @@ pub struct TestServer {
     pub cas: Cas,
     clock: Arc<TestClock>,
     backend: PausableBackend,
+    disk: Arc<SlowDisk>,
     audit_folder: TempDir,
 }
 
@@ -79,7 +80,8 @@ impl TestServer {
             directory: Directory::new(audit_folder.path()).unwrap(),
             shared: None,
         };
-        let vault = Vault::open(&location, store, "server", 1 << 20, Arc::new(())).unwrap();
+        let disk = Arc::new(SlowDisk::default());
+        let vault = Vault::open(&location, store, "server", 1 << 20, disk.clone()).unwrap();
         let access = Arc::new(AccessControl::new(vault.clone(), None, Arc::new(())));
 
         let backend = PausableBackend::default();
@@ -116,12 +118,18 @@ impl TestServer {
             signer,
             clock,
             backend,
+            disk,
             audit_folder,
         })
     }
 
     pub fn advance_clock(&self, time: SignedDuration) {
         *self.clock.0.lock().unwrap() += time;
+    }
+
+    /// Makes the next audit record slow to commit, and moves the clock on by `time` meanwhile.
+    pub fn advance_clock_during_next_record(&self, time: SignedDuration) {
+        *self.disk.0.lock().unwrap() = Some((self.clock.clone(), time));
     }
 
     /// Runs `signing`, and holds its first signature in the backend while `meanwhile` runs.
@@ -250,6 +258,18 @@ impl Backend for PausableBackend {
             .iter()
             .map(|work| Engine::best().verify(&work.key, &work.message, &work.signature))
             .collect()
+    }
+}
+
+#[derive(Default)]
+struct SlowDisk(Mutex<Option<(Arc<TestClock>, SignedDuration)>>);
+
+impl picnic_audit::AuditObserver for SlowDisk {
+    fn committed(&self, _: Duration, _: bool) {
+        if let Some((clock, time)) = self.0.lock().unwrap().take() {
+            *clock.0.lock().unwrap() += time;
+            std::thread::sleep(Duration::from_millis(150));
+        }
     }
 }
 
