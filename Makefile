@@ -18,8 +18,7 @@ test_tools := actionlint buf cargo-deny ruff mypy report-python client-python go
 all_tests := --include-ignored --skip ::slow_
 # The service's tests often wait for a process, so one more thread keeps every core busy.
 export RUST_TEST_THREADS ?= $(shell echo $$(($$(nproc) + 1)))
-# The tests that hold for either kind of store: those that exercise its SQL, and those that take
-# longer or test rules, which no store changes.
+# The tests that run again on PostgreSQL: the first list in `make test`, the second in `make slow-test`.
 store_tests := audit:: backup:: ca::durability ca::issuing keys::destruction seal::
 more_store_tests := access:: ca::hierarchy ca::publishing crashes:: keys:: transfer::
 

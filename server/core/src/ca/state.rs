@@ -138,7 +138,7 @@ impl Ca {
         self.settings.key.as_ref().map(find).transpose()
     }
 
-    /// Returns whether its key was generated for it, and so has never signed for anything else.
+    /// Returns whether its key was generated together with it, and not given or imported.
     pub fn generated_its_key(&self, records: &Records) -> Result<bool, ApiError> {
         Ok(self.key(records)?.is_some_and(|key| {
             key.name == self.name
