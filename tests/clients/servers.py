@@ -1,5 +1,6 @@
 """A production server on loopback, and the commands that people run beside it."""
 
+import atexit
 import json
 import os
 import socket
@@ -31,9 +32,13 @@ def tool(name):
     return subprocess.check_output([ROOT / "scripts/tool", name], text=True).strip()
 
 
-def free_address():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return f"127.0.0.1:{listener.getsockname()[1]}"
+def reserve_address():
+    """It stays bound, without listening, so that only a server that names it can have it."""
+    holder = socket.socket()
+    atexit.register(holder.close)
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return f"127.0.0.1:{holder.getsockname()[1]}"
 
 
 class Server:
@@ -41,7 +46,7 @@ class Server:
 
     def __init__(self, folder, mode="serve", binaries=BINARIES):
         self.folder, self.mode, self.binaries = folder, mode, binaries
-        self.address, self.process, self.flags = free_address(), None, []
+        self.address, self.process, self.flags = reserve_address(), None, []
         self.env = {"PICNICD_DATA_DIR": str(folder / "data"), "PICNIC_SERVER": self.address}
         if mode == "serve":
             self.profile = folder / "data/admin.toml"

@@ -23,7 +23,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from proxy import Proxy
-from servers import PATIENCE, ROOT, Server, free_address, run, tool
+from servers import PATIENCE, ROOT, Server, reserve_address, run, tool
 
 PEM = serialization.Encoding.PEM
 DRIVERS = {
@@ -286,7 +286,7 @@ def test_a_silent_server_costs_only_the_deadline(client, server):
 def test_nobody_waits_for_an_absent_or_sealed_server(client, server):
     # A wait for this long would fail the driver.
     patient = {"timeout_ms": 10_000 * PATIENCE, "retry_ms": 10_000 * PATIENCE}
-    address = free_address()
+    address = reserve_address()
     client.connect(server.profile, address, **patient)
     with fails(f"Unavailable : cannot reach.*{address}.*(?i:refused)"):
         client("sign", key="demo")

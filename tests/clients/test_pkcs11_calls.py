@@ -10,7 +10,7 @@ from ctypes import POINTER, byref, c_ulong, c_void_p
 import pytest
 from cryptography.hazmat.primitives import serialization
 
-from servers import MODULE, PATIENCE, free_address
+from servers import MODULE, PATIENCE, reserve_address
 
 pytestmark = pytest.mark.usefixtures("module_env")
 
@@ -355,7 +355,7 @@ def test_bad_settings_have_a_code_and_a_cause(hsm, tmp_path, monkeypatch, capfd)
     assert module.sign(session, module.find(session)) == "FUNCTION_REJECTED"
     assert module.Finalize(None) == "OK" and "reader" in capfd.readouterr().err
 
-    monkeypatch.setenv("PICNIC_SERVER", free_address())
+    monkeypatch.setenv("PICNIC_SERVER", reserve_address())
     assert module.Initialize(None) == "OK"
     assert module.FindObjectsInit(module.open(), None, 0) == "DEVICE_ERROR"
     assert module.Finalize(None) == "OK" and "cannot reach" in capfd.readouterr().err

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from pkcs11 import Attribute, Mechanism, ObjectClass
 
-from servers import MODULE, PATIENCE, free_address, run, tool
+from servers import MODULE, PATIENCE, reserve_address, run, tool
 
 pytestmark = pytest.mark.usefixtures("module_env")
 PICNIC = Mechanism._VENDOR_DEFINED
@@ -109,7 +109,7 @@ def test_keytool_makes_a_request_and_sees_the_certificate_that_it_gets(hsm, tmp_
 
 @pytest.mark.slow
 def test_step_ca_issues_a_certificate(hsm, tmp_path, monkeypatch):
-    step, address = tool("step"), free_address()
+    step, address = tool("step"), reserve_address()
     monkeypatch.setenv("STEPPATH", str(tmp_path))
     (tmp_path / "password").write_text("only-for-this-test")
     flags = (

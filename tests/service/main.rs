@@ -20,6 +20,7 @@ mod manual;
 mod monitoring;
 mod node;
 mod outside_tools;
+mod ports;
 mod postgres;
 mod proxy;
 mod released;

@@ -4,19 +4,20 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::harness::{Process, Server, eventually, free_address, http_get, root, tool};
+use crate::harness::{Process, Server, eventually, http_get, root, tool};
 use crate::node::Node;
+use crate::ports::{ReservedAddress, reserve_address};
 
 struct Prometheus {
     _process: Process,
     _folder: tempfile::TempDir,
-    address: String,
+    address: ReservedAddress,
 }
 
 impl Prometheus {
     fn scraping(server: &Server) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let address = free_address();
+        let address = reserve_address();
         let config = format!(
             "scrape_configs: [{{job_name: picnicd, scrape_interval: 1s, static_configs: \
              [{{targets: ['{}']}}]}}]",
@@ -32,7 +33,7 @@ impl Prometheus {
         let process = Process(
             prometheus
                 .arg("--web.listen-address")
-                .arg(&address)
+                .arg(&*address)
                 .current_dir(&folder)
                 .spawn()
                 .unwrap(),

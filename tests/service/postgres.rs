@@ -10,7 +10,8 @@ use std::sync::LazyLock;
 use rustix::process::{Pid, Signal, geteuid, kill_process};
 use tempfile::TempDir;
 
-use crate::harness::{eventually, free_address, tool};
+use crate::harness::{eventually, tool};
+use crate::ports::{ReservedAddress, reserve_address};
 
 /// PostgreSQL refuses to run as root.
 const NOBODY: u32 = 65534;
@@ -18,7 +19,7 @@ const NOBODY: u32 = 65534;
 pub struct Postgres {
     process: Option<Child>,
     folder: TempDir,
-    pub address: String,
+    pub address: ReservedAddress,
 }
 
 fn program(name: &str) -> Command {
@@ -61,14 +62,14 @@ impl Postgres {
         let mut postgres = Self {
             process: None,
             folder,
-            address: free_address(),
+            address: reserve_address(),
         };
         postgres.resume("");
         postgres
     }
 
     pub fn resume(&mut self, settings: &str) {
-        let port = self.address.rsplit_once(':').unwrap().1;
+        let port = self.address.port();
         let settings = format!(
             "port={port} listen_addresses=127.0.0.1 fsync=off shared_buffers=16MB {settings}"
         );
@@ -119,7 +120,7 @@ impl Postgres {
             "-Upicnicd",
             "-dpostgres",
             "-p",
-            self.address.rsplit_once(':').unwrap().1,
+            self.address.port(),
         ]);
         psql.arg("-h").arg(self.folder.path());
         psql

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 use picnic_client::{Client, ErrorKind};
 use rustix::process::Signal;
 
-use crate::harness::{Server, assert_fails, free_address};
+use crate::harness::{Server, assert_fails};
+use crate::ports::reserve_address;
 use crate::proxy::Proxy;
 
 #[tokio::test]
@@ -62,7 +63,7 @@ async fn a_change_whose_answer_was_lost_is_not_sent_again() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_restart_is_waited_for_but_a_wrong_address_or_a_seal_is_not() {
     let data = tempfile::tempdir().unwrap();
-    let address = free_address();
+    let address = reserve_address();
     let client = Client::new(&address)
         .unwrap()
         .with_retry_limit(Duration::from_secs(3600));

@@ -20,8 +20,9 @@ use tonic::transport::server::TcpIncoming;
 use tonic::transport::{Identity, ServerTlsConfig};
 use tonic::{Request, Response};
 
-use crate::harness::{Process, Server, eventually, free_address, root, tool};
+use crate::harness::{Process, Server, eventually, root, tool};
 use crate::node::{Node, holds};
+use crate::ports::reserve_address;
 
 const TRACE: &str = "4bf92f3577b34da6a3ce929d0e0e4736";
 const CALLER: &str = "00f067aa0ba902b7";
@@ -231,7 +232,8 @@ async fn the_standard_variables_are_obeyed() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_collector_that_is_absent_or_never_reads_holds_up_neither_signing_nor_a_stop() {
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
-    for address in [silent.local_addr().unwrap().to_string(), free_address()] {
+    let absent = reserve_address();
+    for address in [silent.local_addr().unwrap().to_string(), absent.to_string()] {
         let node = Node::with_files();
         // Far more spans than its queue takes, and an export that would wait for an hour.
         let settings = [
@@ -251,7 +253,7 @@ async fn a_collector_that_is_absent_or_never_reads_holds_up_neither_signing_nor_
 #[ignore = "needs the OpenTelemetry Collector; `make test-full` runs it"]
 async fn slow_the_opentelemetry_collector_gets_the_spans() {
     let node = Node::with_files();
-    let address = free_address();
+    let address = reserve_address();
     let config = std::fs::read_to_string(root().join("deploy/compose/collector.yaml")).unwrap();
     node.write("collector.yaml", config.replace("0.0.0.0:4317", &address));
     let mut collector = tool("otelcol");
@@ -266,7 +268,7 @@ async fn slow_the_opentelemetry_collector_gets_the_spans() {
             .unwrap(),
     );
     eventually("the collector listens", || {
-        std::net::TcpStream::connect(&address).ok()
+        std::net::TcpStream::connect(&*address).ok()
     });
 
     let server = traced(

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 use std::fs;
+use std::iter::{repeat_with, zip};
 use std::os::unix::fs::symlink;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -10,13 +11,14 @@ use std::process::{Child, Command, Stdio};
 use rustix::process::{Pid, Signal, kill_process_group};
 
 use super::page::{Step, steps};
-use crate::harness::{binary, eventually, free_address, root};
+use crate::harness::{binary, eventually, root};
+use crate::ports::{ReservedAddress, reserve_address};
 use crate::postgres::Postgres;
 
 const GRPC_PORT: &str = "50051";
 const METRICS_PORT: &str = "9464";
 const POSTGRES_PORT: &str = "5432";
-const OTHER_PORTS: [&str; 3] = ["50052", "9465", "8080"];
+const OWN_PORTS: [&str; 5] = [GRPC_PORT, METRICS_PORT, "50052", "9465", "8080"];
 
 /// Runs a page, and compares what happens with what it shows. The real transcript is left in
 /// `target/tmp/manual`, for updating the page.
@@ -59,33 +61,43 @@ pub fn run_page(path: &str) {
     assert!(differences.is_empty(), "{path} shows:{differences}");
 }
 
-/// A free port for each that the manual names, so that a page reaches only its own servers.
-struct Ports(Vec<(String, String)>);
+/// A port of its own for each that the manual names, so that a page reaches only its own servers.
+struct Ports {
+    /// Each port as it is shown and as it is run, after a colon.
+    pairs: Vec<(String, String)>,
+    _reserved: [ReservedAddress; OWN_PORTS.len()],
+}
 
 impl Ports {
     fn new(postgres: Option<&Postgres>) -> Self {
-        let own = [GRPC_PORT, METRICS_PORT].into_iter().chain(OTHER_PORTS);
-        let addresses = own
-            .map(|port| (port, free_address()))
-            .chain(postgres.map(|postgres| (POSTGRES_PORT, postgres.address.clone())));
-        let pairs = addresses.map(|(port, address)| {
-            (
-                format!(":{port}"),
-                address.trim_start_matches("127.0.0.1").to_owned(),
-            )
-        });
-        Self(pairs.collect())
+        // One that reads as a port of the manual would be replaced a second time.
+        let is_distinct = |address: &ReservedAddress| {
+            let mut named = OWN_PORTS.iter().chain([&POSTGRES_PORT]);
+            !named.any(|port| address.port().starts_with(port))
+        };
+        let reserved = OWN_PORTS.map(|_| repeat_with(reserve_address).find(is_distinct).unwrap());
+        // PostgreSQL comes last, since its port was not chosen in that way.
+        let pairs = zip(OWN_PORTS, &reserved)
+            .chain(postgres.map(|postgres| (POSTGRES_PORT, &postgres.address)))
+            .map(|(shown, address)| (format!(":{shown}"), format!(":{}", address.port())))
+            .collect();
+        Self {
+            pairs,
+            _reserved: reserved,
+        }
     }
 
     fn as_run(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, (shown, free)| {
-            text.replace(shown, free)
+        let pairs = self.pairs.iter();
+        pairs.fold(text.to_owned(), |text, (shown, run)| {
+            text.replace(shown, run)
         })
     }
 
     fn as_shown(&self, text: &str) -> String {
-        self.0.iter().fold(text.to_owned(), |text, (shown, free)| {
-            text.replace(free, shown)
+        let pairs = self.pairs.iter().rev();
+        pairs.fold(text.to_owned(), |text, (shown, run)| {
+            text.replace(run, shown)
         })
     }
 }

@@ -10,8 +10,9 @@ use picnic_client::{CertificateFilter, ErrorKind, Issue};
 use rustix::process::Signal;
 
 use super::*;
-use crate::harness::{Process, assert_fails, eventually, free_address};
+use crate::harness::{Process, assert_fails, eventually};
 use crate::node::{FAST, sha256};
+use crate::ports::reserve_address;
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL; `make test` runs it"]
@@ -238,8 +239,9 @@ fn an_absent_silent_or_standby_database_stops_start_up() {
     let mut node = Node::with_postgres();
     node.refuses("serve", "has no store");
     node.picnicd("init", 0);
+    let absent = reserve_address();
     node.refuses(
-        &format!("serve --database-url {}", postgres::url(&free_address())),
+        &format!("serve --database-url {}", postgres::url(&absent)),
         "refused",
     );
     let link = Proxy::to_postgres(&node.database().address);
