@@ -9,8 +9,8 @@ use picnic_store::{Draft, Records};
 use picnic_x509::{Certificate, MAX_CHAIN};
 
 use super::chain::{Chain, has_key, is_revoked, nearest_issuance};
-use super::credential::ParsedCredential;
 use super::records::{Credential, Settings};
+use super::short_chains::complete_chains_below;
 use super::state::Ca;
 use crate::access::Authorization;
 use crate::actions::ManageCa;
@@ -85,7 +85,7 @@ pub(super) fn replace_chain(
     if !has_key(draft, &ca.settings)? {
         unlink_others_children(draft, proof)?;
     } else if ca.chain.is_empty() {
-        complete_chains_below(draft, &ca.name, &placement.chain[0])?;
+        complete_chains_below(draft, &placement.chain[0])?;
     }
     draft.put(ca.name.as_str(), &placement.credential());
     let settings = Settings {
@@ -93,28 +93,6 @@ pub(super) fn replace_chain(
         ..ca.settings
     };
     draft.put(ca.name.as_str(), &settings);
-    Ok(())
-}
-
-/// When a CA arrives with its key, adds its certificate to the chains that stopped just below it, so
-/// that its revocations reach them.
-pub(super) fn complete_chains_below(
-    draft: &mut Draft,
-    ca: &KeyName,
-    certificate: &Arc<Certificate>,
-) -> Result<(), ApiError> {
-    for other in other_cas(draft, ca)? {
-        let mut chain = ParsedCredential::load(draft, other.name.as_str())?
-            .chain
-            .clone();
-        let stops_below = chain
-            .last()
-            .is_some_and(|top| !top.is_root() && top.verify_issued_by(certificate).is_ok());
-        if other.settings.parent.is_none() && stops_below {
-            chain.push(certificate.clone());
-            draft.put(other.name.as_str(), &Credential::of_chain(&chain));
-        }
-    }
     Ok(())
 }
 

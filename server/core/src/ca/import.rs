@@ -13,11 +13,12 @@ use super::cas::Cas;
 use super::chain::Chain;
 use super::crl::external_crl;
 use super::describe::CaInfo;
-use super::hierarchy::{Placement, complete_chains_below, replace_chain};
+use super::hierarchy::{Placement, replace_chain};
 use super::new_ca::{ExistingKey, KeySource, check_available, insert_ca};
 use super::records::{CrlState, Revocation, Settings, scoped};
 use super::revoke::{MAX_REVOCATIONS, fits_in_crl};
 use super::settings::Publishing;
+use super::short_chains::complete_chains_below;
 use super::state::Ca;
 use super::x509::{read_chain, x509_error};
 use crate::access::Authorized;
@@ -124,7 +125,7 @@ impl Cas {
                 let name = proof.name();
                 describe(event, &chain[0]);
                 if source.is_some() {
-                    complete_chains_below(draft, name, &chain[0])?;
+                    complete_chains_below(draft, &chain[0])?;
                 }
                 let placement = Placement::find(draft, proof, chain, None)?;
                 let credential = placement.credential();

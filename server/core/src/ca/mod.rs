@@ -23,6 +23,7 @@ pub(crate) mod records;
 mod renew;
 mod revoke;
 mod settings;
+mod short_chains;
 mod state;
 mod x509;
 
@@ -43,3 +44,4 @@ pub use settings::{Publishing, update};
 pub use state::CaState;
 
 pub(crate) use ledger::create_ledger_key;
+pub(crate) use short_chains::complete_chains_across;

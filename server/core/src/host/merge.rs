@@ -9,6 +9,7 @@ use picnic_store::{Draft, Record, RecordKind};
 use serde::Serialize;
 
 use crate::access::Identity;
+use crate::ca::complete_chains_across;
 use crate::ca::records::{
     CompromisedKey, Credential, CrlState, DeletedCa, ProfileText, Published, Revocation, Settings,
     apply_revocation, scoped,
@@ -223,6 +224,7 @@ impl Merge<'_, '_> {
     fn cas(&mut self) -> Result<()> {
         let old = &self.backup.records;
         let now = self.draft.now();
+        let mut arrivals = Vec::new();
         for name in &self.undeleted_cas()? {
             let theirs: CrlState = old.require(name)?;
             let prefix = scoped(name, "");
@@ -231,7 +233,9 @@ impl Merge<'_, '_> {
                     bail!("the CA \"{name}\" is another one in this store; {ADVICE}")
                 }
                 Some(live) => {
-                    self.complete_if_pending(name, live)?;
+                    if self.complete_if_pending(name, live)? {
+                        arrivals.push(name.clone());
+                    }
                     self.draft.require(name)?
                 }
                 None => {
@@ -242,6 +246,7 @@ impl Merge<'_, '_> {
                         self.adopt_if_missing::<ProfileText>(profile)?;
                     }
                     self.merged.cas += 1;
+                    arrivals.push(name.clone());
                     CrlState {
                         revocations: 0,
                         ..theirs.restored(now)
@@ -262,11 +267,12 @@ impl Merge<'_, '_> {
             self.merged.revocations += state.revocations - before;
             self.draft.put(name, &state);
         }
-        Ok(())
+        Ok(complete_chains_across(self.draft, old, &arrivals)?)
     }
 
     /// A CA that has had a certificate must not look as if it never had, or it could be deleted.
-    fn complete_if_pending(&mut self, name: &str, live: Settings) -> Result<()> {
+    /// Returns whether it gained its certificate.
+    fn complete_if_pending(&mut self, name: &str, live: Settings) -> Result<bool> {
         let old = &self.backup.records;
         if let Credential::Request(_) = self.draft.require(name)?
             && let certified @ Credential::Chain(_) = old.require(name)?
@@ -274,8 +280,9 @@ impl Merge<'_, '_> {
             let parent = old.require::<Settings>(name)?.parent;
             self.draft.put(name, &certified);
             self.draft.put(name, &Settings { parent, ..live });
+            return Ok(true);
         }
-        Ok(())
+        Ok(false)
     }
 
     /// Returns the backup's CAs, but for the pending ones that the store has since deleted.

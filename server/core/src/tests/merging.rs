@@ -4,8 +4,9 @@ use picnic_algorithms::KeyTerms;
 
 use super::assert_fails;
 use super::caller::Caller;
-use super::external_ca::{csr, new_key};
+use super::external_ca::{ExternalCa, csr, new_key};
 use super::server::TestServer;
+use crate::ca::CaState;
 use crate::reason::ErrorReason::*;
 use crate::{identities, keys};
 
@@ -120,4 +121,74 @@ async fn a_backup_that_conflicts_with_the_store_is_refused() {
             .unwrap();
         assert!(refusal.to_string().contains(cause), "{refusal}");
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_issuer_and_its_child_from_different_sides_are_joined() {
+    for issuer_is_live in [true, false] {
+        for was_pending in [true, false] {
+            let live = Caller::on_new_server().await;
+            let middle = ExternalCa::root("Root").child("middle");
+            let web = middle.child("web");
+            let stranger = ExternalCa::root("Root").child("middle").child("stranger");
+            let (staying, arriving) = match issuer_is_live {
+                true => (("middle", &middle), ("web", &web)),
+                false => (("web", &web), ("middle", &middle)),
+            };
+            let other = fork_with_ca(&live, arriving, was_pending).await;
+            for (name, ca) in [staying, ("stranger", &stranger)] {
+                live.import_ca(name, Some(&ca.key), &[&ca.certificate])
+                    .await
+                    .unwrap();
+            }
+
+            let backup = other.server.backup().await;
+            live.server.merge(&backup).await.unwrap();
+            live.assert_chain("web", &[&web.certificate, &middle.certificate]);
+            live.assert_chain("stranger", &[&stranger.certificate]);
+            live.revoke("middle", &web.certificate, "superseded")
+                .await
+                .unwrap();
+            assert_eq!(live.state("web"), CaState::Revoked);
+        }
+    }
+}
+
+/// Returns a fork that has one more CA. If `was_pending`, `live` has that CA without its certificate.
+async fn fork_with_ca(live: &Caller, (name, ca): (&str, &ExternalCa), was_pending: bool) -> Caller {
+    if was_pending {
+        let wrapped = live.wrap(&ca.key, KeyTerms::default());
+        live.import_key("key", wrapped).await.unwrap();
+        live.create_pending(name, Some("key")).await;
+    }
+    let other = fork(live).await;
+    match was_pending {
+        true => other.install(name, &[&ca.certificate]).await,
+        false => {
+            other
+                .import_ca(name, Some(&ca.key), &[&ca.certificate])
+                .await
+        }
+    }
+    .unwrap();
+    other
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_published_copy_that_arrives_joins_no_chain() {
+    let live = Caller::on_new_server().await;
+    let other = fork(&live).await;
+    let root = ExternalCa::root("Root");
+    let web = root.child("Web");
+    live.import_ca("web", Some(&web.key), &[&web.certificate])
+        .await
+        .unwrap();
+    other
+        .import_ca("copy", None, &[&root.certificate])
+        .await
+        .unwrap();
+
+    let backup = other.server.backup().await;
+    live.server.merge(&backup).await.unwrap();
+    live.assert_chain("web", &[&web.certificate]);
 }
