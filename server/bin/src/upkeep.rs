@@ -6,7 +6,7 @@ use std::time::Duration;
 use jiff::{SignedDuration, Timestamp};
 use picnic_audit::Event;
 use picnic_core::ca::{Cas, CrlUpkeep};
-use picnic_core::keys::destroy_due;
+use picnic_core::destroy_due;
 use picnic_core::{Health, Seal, Vault, off_thread};
 use picnic_grpc::Readiness;
 use picnic_store::StoreError;

@@ -18,6 +18,7 @@ pub mod actions;
 mod audit_reader;
 mod backups;
 pub mod ca;
+mod destruction;
 mod devices;
 mod error;
 mod health;
@@ -44,6 +45,7 @@ pub use access::{
 };
 pub use audit_reader::AuditReader;
 pub use backups::Backups;
+pub use destruction::destroy_due;
 pub use devices::{DeviceInfo, Devices};
 pub use error::ApiError;
 pub use health::Health;

@@ -1,7 +1,6 @@
 //! Named keys and their versions.
 
 mod describe;
-mod destruction;
 mod insert;
 mod labels;
 mod life_cycle;
@@ -15,7 +14,6 @@ mod version;
 pub use describe::{
     KeyFilter, KeyInfo, PublicKeyInfo, VersionInfo, get, list, list_versions, public_key,
 };
-pub use destruction::destroy_due;
 pub use manage::{
     KeySpec, Keys, MAX_DESTRUCTION_DELAY_SECONDS, cancel_destruction, disable, enable, set_primary,
     update_labels,

@@ -106,7 +106,7 @@ impl Caller {
             .await
             .unwrap();
         self.server.advance_clock(super::server::DAY * 30);
-        keys::destroy_due(&self.server.vault).await.unwrap();
+        crate::destroy_due(&self.server.vault).await.unwrap();
     }
 
     pub fn wrap(&self, key: &PrivateKey, terms: KeyTerms) -> Bytes {

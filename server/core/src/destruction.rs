@@ -4,9 +4,8 @@ use jiff::Timestamp;
 use picnic_audit::Event;
 use picnic_store::{Draft, Records, StoreError};
 
-use super::records::{Destruction, Version};
-use super::version::KeyVersion;
 use crate::error::ApiError;
+use crate::keys::{Destruction, KeyVersion, Version};
 use crate::names::KeyName;
 use crate::vault::Vault;
 
