@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use picnic_audit::Event;
 use picnic_store::{Draft, Records, StoreError};
 
+use crate::ca::{KeyBinding, keep_followers_chains};
 use crate::error::ApiError;
 use crate::keys::{Destruction, KeyVersion, Version};
 use crate::names::KeyName;
@@ -29,7 +30,13 @@ pub async fn destroy_due(vault: &Vault) -> Result<(), ApiError> {
                 .version
                 .destroy_time
                 .is_some_and(|time| time <= draft.now());
-            if !target.version.destroyed {
+            if target.version.destroyed {
+                let binding = KeyBinding {
+                    name: key.to_owned(),
+                    version: number,
+                };
+                keep_followers_chains(draft, &binding)?;
+            } else {
                 event.outcome = "CANCELLED";
             }
             Ok(target.version.update(draft, name)?)

@@ -47,11 +47,14 @@ pub(super) fn is_revoked(
     records: &Records,
     chain: &[Arc<Certificate>],
 ) -> Result<bool, StoreError> {
-    Ok(issuances(records, chain)?.iter().any(|issuance| {
-        let certificate = &chain[issuance.position];
-        records.has::<Revocation>(&scoped(&issuance.ca, &certificate.serial))
-            || records.has::<CompromisedKey>(&scoped(&issuance.ca, certificate.key.fingerprint()))
-    }))
+    Ok(issuances(records, chain)?
+        .iter()
+        .any(|issuance| has_revoked(records, &issuance.ca, &chain[issuance.position])))
+}
+
+fn has_revoked(records: &Records, ca: &str, certificate: &Certificate) -> bool {
+    records.has::<Revocation>(&scoped(ca, &certificate.serial))
+        || records.has::<CompromisedKey>(&scoped(ca, certificate.key.fingerprint()))
 }
 
 /// A certificate of a chain that a CA here has signed.
@@ -71,6 +74,45 @@ pub(super) fn nearest_issuance(
     Ok(issuances(records, chain)?
         .into_iter()
         .find(|issuance| issuance.has_key))
+}
+
+/// Returns the nearest CA here that can revoke `old`, unless it keeps that power over `new`.
+pub(super) fn issuer_left(
+    records: &Records,
+    old: &[Arc<Certificate>],
+    new: &[Arc<Certificate>],
+) -> Result<Option<String>, StoreError> {
+    let Some(before) = nearest_issuance(records, old)? else {
+        return Ok(None);
+    };
+    let stays = nearest_issuance(records, new)?.is_some_and(|after| {
+        after.ca == before.ca && new[after.position].key == old[before.position].key
+    });
+    Ok((!stays).then_some(before.ca))
+}
+
+/// Returns whether `issuer` signed the last certificate of `chain`, and is not in it.
+pub(super) fn stops_below(chain: &[Arc<Certificate>], issuer: &Certificate) -> bool {
+    chain.iter().all(|one| one.key != issuer.key)
+        && chain
+            .last()
+            .is_some_and(|top| !top.is_root() && top.verify_issued_by(issuer).is_ok())
+}
+
+/// Returns the CA here that `chain` stops below, if that can revoke its last certificate or has.
+pub(super) fn missing_issuer(
+    records: &Records,
+    chain: &[Arc<Certificate>],
+) -> Result<Option<KeyHolder>, StoreError> {
+    let Some(top) = chain.last() else {
+        return Ok(None);
+    };
+    let index = records.derived(|| KeyHolders::build(records))?;
+    let issuer = index.0.values().flatten().find(|holder| {
+        stops_below(chain, &holder.certificate)
+            && (holder.has_key || has_revoked(records, &holder.ca, top))
+    });
+    Ok(issuer.cloned())
 }
 
 /// Returns whether a CA's key is here, and has not been destroyed.
@@ -103,9 +145,11 @@ fn issuances(records: &Records, chain: &[Arc<Certificate>]) -> Result<Vec<Issuan
 /// destroyed and then imported again.
 struct KeyHolders(HashMap<String, Vec<KeyHolder>>);
 
-struct KeyHolder {
-    ca: String,
-    certificate: Arc<Certificate>,
+/// A CA whose key is or was here.
+#[derive(Clone)]
+pub(super) struct KeyHolder {
+    pub ca: String,
+    pub certificate: Arc<Certificate>,
     has_key: bool,
 }
 

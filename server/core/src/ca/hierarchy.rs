@@ -8,7 +8,8 @@ use std::sync::Arc;
 use picnic_store::{Draft, Records};
 use picnic_x509::{Certificate, MAX_CHAIN};
 
-use super::chain::{Chain, has_key, is_revoked, nearest_issuance};
+use super::chain::{Chain, has_key, is_revoked, issuer_left, missing_issuer, nearest_issuance};
+use super::followers::displaced_issuers;
 use super::records::{Credential, Settings};
 use super::short_chains::complete_chains_below;
 use super::state::Ca;
@@ -44,7 +45,12 @@ impl Placement {
                 chain.truncate(position + 1);
                 chain.extend_from_slice(&issuer.chain);
             }
-            None => chain.extend(chain.last().and_then(|top| published_root(&others, top))),
+            // An issuer whose key is destroyed, or that is itself below this CA, lends only its
+            // certificate.
+            None => match missing_issuer(draft, &chain)? {
+                Some(issuer) => chain.push(issuer.certificate),
+                None => chain.extend(chain.last().and_then(|top| published_root(&others, top))),
+            },
         }
         if chain.len() >= MAX_CHAIN {
             let message = format!(
@@ -54,6 +60,19 @@ impl Placement {
             return Err(ApiError::new(ErrorReason::NotAllowed, message));
         }
         Ok(Self { parent, chain })
+    }
+
+    /// Puts the CAs that this one has certified below it, when it first has its key and a certificate
+    /// here. If that takes them away from another CA, the caller must manage that one.
+    pub fn gather_children(
+        &self,
+        draft: &mut Draft,
+        proof: &Authorization,
+    ) -> Result<(), ApiError> {
+        for issuer in displaced_issuers(draft, &self.chain)? {
+            proof.require::<ManageCa>(draft, &KeyName::new(&issuer)?)?;
+        }
+        Ok(complete_chains_below(draft, &self.chain[0])?)
     }
 
     /// Returns as much of the chain as is stored with the CA.
@@ -77,7 +96,9 @@ pub(super) fn replace_chain(
         ca.require_unrevoked()?;
     }
     let placement = Placement::find(draft, proof, chain, ca.settings.parent.as_deref())?;
-    check_may_leave(draft, proof, &ca.chain, &placement.chain)?;
+    if let Some(issuer) = issuer_left(draft, &ca.chain, &placement.chain)? {
+        proof.require::<ManageCa>(draft, &KeyName::new(&issuer)?)?;
+    }
     if is_revoked(draft, &placement.chain)? {
         let message = "this certificate, or one above it, is revoked; have a new one issued";
         return Err(ApiError::new(ErrorReason::NotAllowed, message));
@@ -85,7 +106,7 @@ pub(super) fn replace_chain(
     if !has_key(draft, &ca.settings)? {
         unlink_others_children(draft, proof)?;
     } else if ca.chain.is_empty() {
-        complete_chains_below(draft, &placement.chain[0])?;
+        placement.gather_children(draft, proof)?;
     }
     draft.put(ca.name.as_str(), &placement.credential());
     let settings = Settings {
@@ -103,25 +124,6 @@ pub(super) fn renewing_issuer(records: &Records, ca: &Ca) -> Result<Option<Strin
     }
     let issuance = nearest_issuance(records, first_link(&ca.chain))?;
     Ok(issuance.map(|issuance| issuance.ca))
-}
-
-/// The nearest CA here that could revoke the old chain must keep that power, or else consent.
-fn check_may_leave(
-    records: &Records,
-    proof: &Authorization,
-    old: &Chain,
-    new: &Chain,
-) -> Result<(), ApiError> {
-    let Some(before) = nearest_issuance(records, old)? else {
-        return Ok(());
-    };
-    let stays = nearest_issuance(records, new)?.is_some_and(|after| {
-        after.ca == before.ca && new[after.position].key == old[before.position].key
-    });
-    if stays {
-        return Ok(());
-    }
-    proof.require::<ManageCa>(records, &KeyName::new(&before.ca)?)
 }
 
 fn first_link(chain: &Chain) -> &[Arc<Certificate>] {

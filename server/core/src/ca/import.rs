@@ -18,7 +18,6 @@ use super::new_ca::{ExistingKey, KeySource, check_available, insert_ca};
 use super::records::{CrlState, Revocation, Settings, scoped};
 use super::revoke::{MAX_REVOCATIONS, fits_in_crl};
 use super::settings::Publishing;
-use super::short_chains::complete_chains_below;
 use super::state::Ca;
 use super::x509::{read_chain, x509_error};
 use crate::access::Authorized;
@@ -124,10 +123,10 @@ impl Cas {
             .change(move |draft, event, proof| {
                 let name = proof.name();
                 describe(event, &chain[0]);
-                if source.is_some() {
-                    complete_chains_below(draft, &chain[0])?;
-                }
                 let placement = Placement::find(draft, proof, chain, None)?;
+                if source.is_some() {
+                    placement.gather_children(draft, proof)?;
+                }
                 let credential = placement.credential();
                 let parent = placement.parent;
                 insert_ca(

@@ -12,6 +12,7 @@ mod crl_signing;
 mod crl_upkeep;
 mod delete;
 mod describe;
+mod followers;
 mod hierarchy;
 mod import;
 mod issue;
@@ -43,5 +44,6 @@ pub use revoke::{RevokeRequest, RevokeTarget};
 pub use settings::{Publishing, update};
 pub use state::CaState;
 
+pub(crate) use followers::{displaced_by_restoring, keep_followers_chains};
 pub(crate) use ledger::create_ledger_key;
 pub(crate) use short_chains::complete_chains_across;

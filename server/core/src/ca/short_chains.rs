@@ -8,7 +8,7 @@ use std::sync::Arc;
 use picnic_store::{Draft, Records, StoreError};
 use picnic_x509::Certificate;
 
-use super::chain::Chain;
+use super::chain::{Chain, missing_issuer, stops_below};
 use super::credential::ParsedCredential;
 use super::records::{Credential, Settings};
 
@@ -17,8 +17,11 @@ pub(super) fn complete_chains_below(
     draft: &mut Draft,
     certificate: &Arc<Certificate>,
 ) -> Result<(), StoreError> {
-    let live = ChainEnds::of_store(draft)?;
-    complete(draft, live.short, std::slice::from_ref(certificate));
+    for (name, chain) in unlinked_chains(draft)? {
+        if stops_below(&chain, certificate) {
+            store_with(draft, &name, chain, certificate.clone());
+        }
+    }
     Ok(())
 }
 
@@ -29,49 +32,36 @@ pub(crate) fn complete_chains_across(
     backup: &Records,
     arrivals: &[String],
 ) -> Result<(), StoreError> {
-    let live = ChainEnds::of_store(draft)?;
-    let arriving = ChainEnds::of(backup, arrivals.iter().map(String::as_str))?;
-    complete(draft, live.short, &arriving.issuers);
-    complete(draft, arriving.short, &live.issuers);
+    for (name, chain) in unlinked_chains(draft)? {
+        if let Some(issuer) = missing_issuer(backup, &chain)?
+            && arrivals.contains(&issuer.ca)
+        {
+            store_with(draft, &name, chain, issuer.certificate);
+        }
+    }
+    for (name, chain) in unlinked_chains(backup)? {
+        if arrivals.contains(&name)
+            && let Some(issuer) = missing_issuer(draft, &chain)?
+        {
+            store_with(draft, &name, chain, issuer.certificate);
+        }
+    }
     Ok(())
 }
 
-fn complete(draft: &mut Draft, short: Vec<(String, Chain)>, issuers: &[Arc<Certificate>]) {
-    for (name, mut chain) in short {
-        let top = &chain[chain.len() - 1];
-        if let Some(issuer) = issuers.iter().find(|one| top.verify_issued_by(one).is_ok()) {
-            chain.push(issuer.clone());
-            draft.put(&name, &Credential::of_chain(&chain));
+/// Returns the name and the stored chain of each CA that has no parent.
+fn unlinked_chains(records: &Records) -> Result<Vec<(String, Chain)>, StoreError> {
+    let mut all = Vec::new();
+    for name in records.names::<Settings>("", "") {
+        if records.require::<Settings>(name)?.parent.is_none() {
+            let chain = ParsedCredential::load(records, name)?.chain.clone();
+            all.push((name.to_owned(), chain));
         }
     }
+    Ok(all)
 }
 
-/// Both ends of the chains of some CAs.
-#[derive(Default)]
-struct ChainEnds {
-    /// The certificates of those whose keys are or were in the store.
-    issuers: Vec<Arc<Certificate>>,
-    /// The names and stored chains of those that reach neither a parent nor a root.
-    short: Vec<(String, Chain)>,
-}
-
-impl ChainEnds {
-    fn of_store(records: &Records) -> Result<Self, StoreError> {
-        Self::of(records, records.names::<Settings>("", ""))
-    }
-
-    fn of<'a>(records: &Records, cas: impl Iterator<Item = &'a str>) -> Result<Self, StoreError> {
-        let mut ends = Self::default();
-        for name in cas {
-            let settings: Settings = records.require(name)?;
-            let chain = &ParsedCredential::load(records, name)?.chain;
-            if settings.key.is_some() {
-                ends.issuers.extend(chain.first().cloned());
-            }
-            if settings.parent.is_none() && chain.last().is_some_and(|top| !top.is_root()) {
-                ends.short.push((name.to_owned(), chain.clone()));
-            }
-        }
-        Ok(ends)
-    }
+fn store_with(draft: &mut Draft, ca: &str, mut chain: Chain, issuer: Arc<Certificate>) {
+    chain.push(issuer);
+    draft.put(ca, &Credential::of_chain(&chain));
 }

@@ -9,11 +9,11 @@ use picnic_store::{Draft, Record, RecordKind};
 use serde::Serialize;
 
 use crate::access::Identity;
-use crate::ca::complete_chains_across;
 use crate::ca::records::{
     CompromisedKey, Credential, CrlState, DeletedCa, ProfileText, Published, Revocation, Settings,
     apply_revocation, scoped,
 };
+use crate::ca::{complete_chains_across, displaced_by_restoring};
 use crate::installation::Installation;
 use crate::keys::{Destruction, Key, KeyReservation, SecretUse, Version};
 
@@ -69,8 +69,8 @@ pub fn fill_from_backup(draft: &mut Draft, backup: &DecryptedBackup) -> Result<(
 /// come back.
 ///
 /// # Errors
-/// Fails if the backup is of another store, or has another key or CA under a name that the store
-/// uses.
+/// Fails if the backup is of another store, has another key or CA under a name that the store
+/// uses, or has a CA that would take a key or a child from one of the store's.
 pub fn merge_backup(draft: &mut Draft, backup: &DecryptedBackup) -> Result<Merged> {
     let mut merge = Merge {
         draft,
@@ -267,7 +267,33 @@ impl Merge<'_, '_> {
             self.merged.revocations += state.revocations - before;
             self.draft.put(name, &state);
         }
+        for name in &arrivals {
+            self.check_arrival(name)?;
+        }
         Ok(complete_chains_across(self.draft, old, &arrivals)?)
+    }
+
+    /// A CA that comes from the backup must take nothing from those of the store.
+    fn check_arrival(&self, name: &str) -> Result<()> {
+        let old = &self.backup.records;
+        let Some(key) = old.require::<Settings>(name)?.key else {
+            return Ok(());
+        };
+        for live in self.draft.names::<Settings>("", "") {
+            if live != name && self.draft.require::<Settings>(live)?.key.as_ref() == Some(&key) {
+                bail!(
+                    "its CA \"{name}\" has the key of \"{live}\" in this store; run `picnic ca \
+                     delete {live}` if that is pending, or else {ADVICE}"
+                );
+            }
+        }
+        if let Some(issuer) = displaced_by_restoring(self.draft, old, name)? {
+            bail!(
+                "its CA \"{name}\" has a certificate that would take the CAs below it away from \
+                 \"{issuer}\" in this store; {ADVICE}"
+            );
+        }
+        Ok(())
     }
 
     /// A CA that has had a certificate must not look as if it never had, or it could be deleted.

@@ -297,8 +297,23 @@ async fn cas_that_cross_sign_each_other_form_no_circle() {
     let second_by_first = admin.cross_sign("first", &second).await;
     admin.install("first", &[&first_by_second]).await.unwrap();
     admin.install("second", &[&second_by_first]).await.unwrap();
-    admin.assert_chain("first", &[&first_by_second, &second_by_first]);
-    admin.assert_chain("second", &[&second_by_first]);
+    admin.assert_chain("second", &[&second_by_first, &first_by_second]);
+    admin.assert_chain(
+        "first",
+        &[&first_by_second, &second_by_first, &first_by_second],
+    );
+    for name in ["first", "second"] {
+        admin
+            .issue(name, "client", &csr("leaf", &new_key()))
+            .await
+            .unwrap();
+    }
+
+    admin
+        .revoke("first", &second_by_first, "superseded")
+        .await
+        .unwrap();
+    assert_eq!(admin.state("second"), CaState::Revoked);
 }
 
 #[tokio::test(flavor = "multi_thread")]

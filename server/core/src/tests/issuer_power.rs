@@ -4,7 +4,7 @@ use picnic_x509::{Certificate, Template};
 
 use super::assert_fails;
 use super::caller::{CaOptions, Caller};
-use super::external_ca::ExternalCa;
+use super::external_ca::{ExternalCa, ca_template};
 use crate::ca::CaState;
 use crate::reason::ErrorReason::*;
 
@@ -153,6 +153,11 @@ async fn chains_that_lead_in_a_circle_end_as_they_were_stored() {
         .unwrap();
     admin.assert_chain("second", &[&second_by_first, &first]);
     admin.assert_chain("first", &[&first_by_second, &second_by_first, &first]);
+
+    admin.renew("second").await.unwrap();
+    let renewed = admin.chain("second").remove(0);
+    admin.revoke("first", &renewed, "superseded").await.unwrap();
+    assert_eq!(admin.state("second"), CaState::Revoked);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -179,4 +184,74 @@ async fn a_child_that_comes_with_its_whole_chain_is_linked_whatever_else_is_pend
         )
         .await
         .unwrap();
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn destroying_a_revoked_cas_key_does_not_revive_those_below_it() {
+    let admin = Caller::on_new_server().await;
+    unlinked_grandchild(&admin).await;
+    admin.renew("middle").await.unwrap();
+    let new = admin.chain("middle").remove(0);
+    admin.revoke("root", &new, "superseded").await.unwrap();
+    admin.destroy_key("middle").await;
+    assert_eq!(admin.state("team-ca"), CaState::Revoked);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_revoked_certificate_is_refused_after_its_issuers_key_is_destroyed() {
+    let admin = Caller::on_new_server().await;
+    admin.create_root("root").await;
+    let request = admin.create_pending("web", None).await;
+    let issue = || admin.issue("root", "intermediate", &request);
+    let revoked = issue().await.unwrap();
+    let good = issue().await.unwrap();
+    admin.revoke("root", &revoked, "superseded").await.unwrap();
+    admin.destroy_key("root").await;
+
+    assert_fails(admin.install("web", &[&revoked]).await, NotAllowed);
+    admin.install("web", &[&good]).await.unwrap();
+    admin.assert_chain("web", &[&good]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_ca_that_arrives_takes_its_children_from_an_issuer_only_with_a_grant_on_that() {
+    for is_pending in [false, true] {
+        let admin = Caller::on_new_server().await;
+        let lab = admin.add_identity("lab", &["ca-manager lab-*", "key-manager lab-*"]);
+        let lab = lab.await;
+        let root = ExternalCa::root("Root");
+        let middle = root.child("lab-middle");
+        let web = middle.child("Web");
+        let whole = [&web.certificate, &middle.certificate, &root.certificate];
+        admin
+            .import_ca("root", Some(&root.key), &whole[2..])
+            .await
+            .unwrap();
+        admin
+            .import_ca("web", Some(&web.key), &whole)
+            .await
+            .unwrap();
+        if is_pending {
+            let wrapped = lab.wrap(&middle.key, Default::default());
+            lab.import_key("lab-key", wrapped).await.unwrap();
+            lab.create_pending("lab-middle", Some("lab-key")).await;
+        }
+        let arrive = async |certificate| match is_pending {
+            true => lab.install("lab-middle", &[certificate]).await,
+            false => {
+                lab.import_ca("lab-middle", Some(&middle.key), &[certificate])
+                    .await
+            }
+        };
+
+        let template = ca_template("lab-middle", &middle.key, None);
+        let elsewhere = ExternalCa::root("Elsewhere").issue(&template);
+        assert_fails(arrive(&elsewhere).await, PermissionDenied);
+        arrive(&middle.certificate).await.unwrap();
+        admin
+            .revoke("root", &middle.certificate, "superseded")
+            .await
+            .unwrap();
+        assert_eq!(admin.state("web"), CaState::Revoked);
+    }
 }

@@ -4,11 +4,11 @@ use picnic_algorithms::KeyTerms;
 
 use super::assert_fails;
 use super::caller::Caller;
-use super::external_ca::{ExternalCa, csr, new_key};
+use super::external_ca::{ExternalCa, ca_template, csr, new_key};
 use super::server::TestServer;
 use crate::ca::CaState;
 use crate::reason::ErrorReason::*;
-use crate::{identities, keys};
+use crate::{ca, identities, keys};
 
 /// Returns a caller of a second server, which starts as a copy of the first.
 async fn fork(admin: &Caller) -> Caller {
@@ -191,4 +191,74 @@ async fn a_published_copy_that_arrives_joins_no_chain() {
     let backup = other.server.backup().await;
     live.server.merge(&backup).await.unwrap();
     live.assert_chain("web", &[&web.certificate]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_issuer_whose_key_is_destroyed_joins_only_the_chains_that_it_revoked() {
+    let live = Caller::on_new_server().await;
+    let other = fork(&live).await;
+    let root = ExternalCa::root("Root");
+    live.import_ca("root", Some(&root.key), &[&root.certificate])
+        .await
+        .unwrap();
+    let [web, ended] = ["Web", "Ended"].map(|name| root.child(name));
+    for (name, ca) in [("web", &web), ("ended", &ended)] {
+        other
+            .import_ca(name, Some(&ca.key), &[&ca.certificate])
+            .await
+            .unwrap();
+    }
+    live.revoke("root", &ended.certificate, "superseded")
+        .await
+        .unwrap();
+    live.destroy_key("root").await;
+
+    let backup = other.server.backup().await;
+    live.server.merge(&backup).await.unwrap();
+    live.assert_chain("web", &[&web.certificate]);
+    assert_eq!(live.state("ended"), CaState::Revoked);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_merge_does_not_give_two_cas_one_key() {
+    let live = Caller::on_new_server().await;
+    live.create_key("k").await;
+    live.create_pending("old", Some("k")).await;
+    let other = fork(&live).await;
+    ca::delete(&other.on("old")).await.unwrap();
+    other.create_pending("new", Some("k")).await;
+
+    let backup = other.server.backup().await;
+    let refusal = live.server.merge(&backup).await.err().unwrap();
+    assert!(refusal.to_string().contains("ca delete old"), "{refusal}");
+    ca::delete(&live.on("old")).await.unwrap();
+    assert_eq!(live.server.merge(&backup).await.unwrap().cas, 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_merge_does_not_take_a_ca_away_from_its_issuer() {
+    let live = Caller::on_new_server().await;
+    let root = ExternalCa::root("Root");
+    let middle = root.child("Middle");
+    let web = middle.child("Web");
+    let elsewhere = ExternalCa::root("Elsewhere").issue(&ca_template("Middle", &middle.key, None));
+    let mut backups = Vec::new();
+    for certificate in [&elsewhere, &middle.certificate] {
+        let other = fork(&live).await;
+        other
+            .import_ca("middle", Some(&middle.key), &[certificate])
+            .await
+            .unwrap();
+        backups.push(other.server.backup().await);
+    }
+    let whole = [&web.certificate, &middle.certificate, &root.certificate];
+    live.import_ca("root", Some(&root.key), &whole[2..])
+        .await
+        .unwrap();
+    live.import_ca("web", Some(&web.key), &whole).await.unwrap();
+
+    let refusal = live.server.merge(&backups[0]).await.err().unwrap();
+    assert!(refusal.to_string().contains("away from"), "{refusal}");
+    live.server.merge(&backups[1]).await.unwrap();
+    live.assert_chain("web", &whole);
 }
