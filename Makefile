@@ -9,6 +9,9 @@ ARGS ?=
 FUZZ_SECONDS ?= 600
 
 need = @for tool in $(1); do scripts/tool $$tool >/dev/null; done
+submake := $(MAKE) --no-print-directory
+# Runs two commands at once, waits for both, and fails if either does.
+together = $(1) & status=0; $(2) || status=$$?; wait $$! && exit $$status
 with_peer := loadtest/bench/with-peer
 cargo_test := cargo test --locked --workspace
 clippy := cargo clippy --locked --workspace --all-targets -- -D warnings
@@ -18,9 +21,10 @@ test_tools := actionlint buf cargo-deny ruff mypy report-python client-python go
 all_tests := --include-ignored --skip ::slow_
 # The service's tests often wait for a process, so one more thread keeps every core busy.
 export RUST_TEST_THREADS ?= $(shell echo $$(($$(nproc) + 1)))
+on_postgres := PICNIC_TEST_STORE=postgres $(cargo_test) --all-targets --
 # The tests that run again on PostgreSQL: the first list in `make test`, the second in `make slow-test`.
-store_tests := audit:: backup:: ca::durability ca::issuing keys::destruction seal::
-more_store_tests := access:: ca::hierarchy ca::publishing crashes:: keys:: transfer::
+store_tests := audit:: backup:: ca::durability ca::issuing keys::destruction
+more_store_tests := access:: ca::hierarchy ca::publishing crashes:: keys:: seal:: transfer::
 
 .PHONY: run build check test test-tools test-full lint doc shipped-test slow-test peer-test constant-time emulate-avx512 fuzz mutants bench loadtest overhead-bench custody-bench crl-bench
 
@@ -37,22 +41,21 @@ check:
 	$(clippy)
 	$(cargo_test) --lib --test source
 
-# Downloading waits for the network and compiling for the CPU, so the two run together.
+# A step that would leave a core idle runs beside another.
 test:
 	$(call need,cargo cc g++)
-	$(MAKE) --no-print-directory test-tools client-lint deploy-lint & downloads=$$!; \
-	  cargo build --locked --workspace --all-targets; wait $$downloads
-	$(MAKE) --no-print-directory lint simulator LEVELS=l1
+	$(call together,$(submake) test-tools client-lint deploy-lint,cargo build --locked --workspace --all-targets)
+	$(submake) target/fpga/l1/picnic_linear.sv
+	$(call together,$(submake) simulator LEVELS=l1,$(submake) lint)
 	$(cargo_test) -- $(all_tests)
-	PICNIC_TEST_STORE=postgres $(cargo_test) --all-targets -- $(all_tests) $(store_tests)
-	$(MAKE) --no-print-directory client-test
+	$(call together,$(submake) client-test,$(on_postgres) $(all_tests) $(store_tests))
 
 test-tools:
 	$(call need,$(test_tools))
 
 test-full: test doc shipped-test install-test slow-test image-test peer-test rtl-test constant-time
-	$(MAKE) --no-print-directory card-test LEVELS='l3 l5 l1x2'
-	$(MAKE) --no-print-directory fuzz FUZZ_SECONDS=60
+	$(submake) card-test LEVELS='l3 l5 l1x2'
+	$(submake) fuzz FUZZ_SECONDS=60
 
 lint:
 	$(call need,cargo cc g++ rustfmt cargo-clippy cargo-deny actionlint buf python3 ruff mypy report-python bouncy-castle)
@@ -82,7 +85,7 @@ slow-test:
 	$(call need,go otelcol)
 	go vet -C tests/collector
 	$(cargo_test) --all-targets -- --ignored ::slow_
-	PICNIC_TEST_STORE=postgres $(cargo_test) --all-targets -- $(all_tests) $(more_store_tests)
+	$(on_postgres) --include-ignored $(more_store_tests)
 
 peer-test:
 	$(with_peer) cargo test --locked --release --test peer

@@ -109,7 +109,8 @@ async fn a_root_stays_offline_behind_a_long_lived_crl() {
 
 /// `loadtest/crl.py` measures how its time and memory grow.
 #[tokio::test]
-async fn a_crl_of_100_000_entries_is_signed_and_delivered() {
+#[ignore = "slow; `make test-full` runs it"]
+async fn slow_a_crl_of_100_000_entries_is_signed_and_delivered() {
     let node = Node::serving(LISTEN).await;
     let key = new_key();
     let now = Timestamp::now();

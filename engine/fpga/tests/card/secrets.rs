@@ -61,8 +61,8 @@ fn nothing_depends_on_a_secret_after_a_job_a_refusal_or_a_reset() {
 }
 
 #[test]
-#[ignore = "needs the card's simulator; `make test` runs it"]
-fn no_register_depends_on_the_job_in_progress() {
+#[ignore = "needs the card's simulator; `make test-full` runs it"]
+fn slow_no_register_depends_on_the_job_in_progress() {
     let [first, second] = [0x5a, 0xc3].map(|fill| {
         let mut transport = Simulator::new("l1", "").transport();
         half(&mut transport, Level::L1, &job(Level::L1, fill));
