@@ -244,6 +244,14 @@ async fn a_ca_that_arrives_takes_its_children_from_an_issuer_only_with_a_grant_o
             }
         };
 
+        let namesake = ExternalCa::root("lab-middle");
+        lab.import_ca(
+            "lab-namesake",
+            Some(&namesake.key),
+            &[&namesake.certificate],
+        )
+        .await
+        .unwrap();
         let template = ca_template("lab-middle", &middle.key, None);
         let elsewhere = ExternalCa::root("Elsewhere").issue(&template);
         assert_fails(arrive(&elsewhere).await, PermissionDenied);

@@ -223,6 +223,8 @@ async fn an_issuer_whose_key_is_destroyed_joins_only_the_chains_that_it_revoked(
 async fn a_merge_does_not_give_two_cas_one_key() {
     let live = Caller::on_new_server().await;
     live.create_key("k").await;
+    live.create_root("root").await;
+    live.create_child("web", "root").await;
     live.create_pending("old", Some("k")).await;
     let other = fork(&live).await;
     ca::delete(&other.on("old")).await.unwrap();
