@@ -44,6 +44,12 @@ impl<'a> Draft<'a> {
         self.now
     }
 
+    /// Returns the records as the changes so far would leave them. It takes time for every record of
+    /// the store, so it is for rare changes.
+    pub fn preview(&self) -> Records {
+        self.records.copy_with(self.changes.clone())
+    }
+
     /// Adds or replaces a record. A record that has a secret keeps it.
     pub fn put<R: Record>(&mut self, name: &str, record: &R) {
         let path = R::path(name);

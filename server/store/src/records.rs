@@ -82,6 +82,7 @@ pub(crate) struct Update {
 }
 
 /// A row, with the parsed form that [`Records::cached`] keeps for it.
+#[derive(Clone)]
 struct Entry {
     row: Arc<Row>,
     /// Goes with its row, so it can never be stale.
@@ -183,6 +184,24 @@ impl Records {
             master,
         }: Update,
     ) {
+        self.change_rows(changes);
+        self.header = header;
+        self.sum = sum;
+        self.master = Some(master);
+        self.derived = Mutex::default();
+    }
+
+    /// Returns a copy with `changes` made, which has no master key.
+    pub(crate) fn copy_with(&self, changes: Changes) -> Self {
+        let mut copy = Self {
+            entries: self.entries.clone(),
+            ..Self::default()
+        };
+        copy.change_rows(changes);
+        copy
+    }
+
+    fn change_rows(&mut self, changes: Changes) {
         for (path, row) in changes {
             match row {
                 Some(row) => self.entries.insert(
@@ -195,10 +214,6 @@ impl Records {
                 None => self.entries.remove(&path),
             };
         }
-        self.header = header;
-        self.sum = sum;
-        self.master = Some(master);
-        self.derived = Mutex::default();
     }
 
     pub(crate) fn seal(&mut self) {
