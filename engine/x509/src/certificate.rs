@@ -65,8 +65,8 @@ impl Fields {
         self.names_as_issuer(self)
     }
 
-    /// Whether `issuer` has the name of its signer, and no other key identifier.
-    pub(crate) fn names_as_issuer(&self, issuer: &Self) -> bool {
+    /// Returns whether `issuer` has the name of its signer, and no other key identifier.
+    pub fn names_as_issuer(&self, issuer: &Self) -> bool {
         issuer.has_name(&self.issuer, self.extensions.authority_key_id.as_deref())
     }
 

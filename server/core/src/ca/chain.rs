@@ -49,7 +49,7 @@ pub(super) fn is_revoked(
 ) -> Result<bool, StoreError> {
     Ok(issuances(records, chain)?
         .iter()
-        .any(|issuance| has_revoked(records, &issuance.ca, &chain[issuance.position])))
+        .any(|issuance| issuance.is_revoked))
 }
 
 fn has_revoked(records: &Records, ca: &str, certificate: &Certificate) -> bool {
@@ -63,32 +63,22 @@ pub(super) struct Issuance {
     pub position: usize,
     pub ca: String,
     /// False once the CA's key is destroyed. Its revocations stand, but it has no more power.
-    has_key: bool,
+    pub has_key: bool,
+    /// Whether the CA has revoked the certificate, or its key.
+    pub is_revoked: bool,
+    /// False if the CA's own certificate has another key identifier than this one asks for.
+    continues_chain: bool,
 }
 
-/// Returns the first certificate of `chain` that was signed by a CA which still has its key here.
+/// Returns the first certificate of `chain` that was signed by a CA which still has its key here,
+/// and whose own certificate can come next.
 pub(super) fn nearest_issuance(
     records: &Records,
     chain: &[Arc<Certificate>],
 ) -> Result<Option<Issuance>, StoreError> {
     Ok(issuances(records, chain)?
         .into_iter()
-        .find(|issuance| issuance.has_key))
-}
-
-/// Returns the nearest CA here that can revoke `old`, unless it keeps that power over `new`.
-pub(super) fn issuer_left(
-    records: &Records,
-    old: &[Arc<Certificate>],
-    new: &[Arc<Certificate>],
-) -> Result<Option<String>, StoreError> {
-    let Some(before) = nearest_issuance(records, old)? else {
-        return Ok(None);
-    };
-    let stays = nearest_issuance(records, new)?.is_some_and(|after| {
-        after.ca == before.ca && new[after.position].key == old[before.position].key
-    });
-    Ok((!stays).then_some(before.ca))
+        .find(|issuance| issuance.has_key && issuance.continues_chain))
 }
 
 /// Returns whether `issuer` signed the last certificate of `chain`, and is not in it.
@@ -124,8 +114,12 @@ pub(super) fn has_key(records: &Records, ca: &Settings) -> Result<bool, StoreErr
     Ok(!version.destroyed)
 }
 
-/// Each signature was checked when the chain came in, so the issuer's key and name are enough.
-fn issuances(records: &Records, chain: &[Arc<Certificate>]) -> Result<Vec<Issuance>, StoreError> {
+/// Returns the certificates of `chain` that CAs here have signed, nearest first. Each signature was
+/// checked when the chain came in, so the issuer's key and name are enough.
+pub(super) fn issuances(
+    records: &Records,
+    chain: &[Arc<Certificate>],
+) -> Result<Vec<Issuance>, StoreError> {
     let mut found = Vec::new();
     for (position, issuer) in chain.iter().skip(1).enumerate() {
         let index = records.derived(|| KeyHolders::build(records))?;
@@ -135,6 +129,8 @@ fn issuances(records: &Records, chain: &[Arc<Certificate>]) -> Result<Vec<Issuan
                 position,
                 ca: holder.ca.clone(),
                 has_key: holder.has_key,
+                is_revoked: has_revoked(records, &holder.ca, &chain[position]),
+                continues_chain: chain[position].names_as_issuer(&holder.certificate),
             });
         }
     }

@@ -128,14 +128,7 @@ impl Cas {
         };
         proof
             .change(move |draft, event, proof| {
-                insert_ca(
-                    draft,
-                    event,
-                    proof.name(),
-                    Some(&source),
-                    settings,
-                    &credential,
-                )
+                insert_ca(draft, event, proof, Some(&source), settings, &credential)
             })
             .await?;
         self.sign_first_crl(proof.name()).await;

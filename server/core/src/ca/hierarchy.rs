@@ -8,8 +8,8 @@ use std::sync::Arc;
 use picnic_store::{Draft, Records};
 use picnic_x509::{Certificate, MAX_CHAIN};
 
-use super::chain::{Chain, has_key, is_revoked, issuer_left, missing_issuer, nearest_issuance};
-use super::followers::displaced_issuers;
+use super::chain::{Chain, has_key, is_revoked, missing_issuer, nearest_issuance};
+use super::powers::{displaced_issuers, overgrown_ca};
 use super::records::{Credential, Settings};
 use super::short_chains::complete_chains_below;
 use super::state::Ca;
@@ -53,26 +53,9 @@ impl Placement {
             },
         }
         if chain.len() >= MAX_CHAIN {
-            let message = format!(
-                "with its issuers here the chain is too long; a CA's has at most {} certificates",
-                MAX_CHAIN - 1
-            );
-            return Err(ApiError::new(ErrorReason::NotAllowed, message));
+            return Err(chain_too_long(proof.name().as_str()));
         }
         Ok(Self { parent, chain })
-    }
-
-    /// Puts the CAs that this one has certified below it, when it first has its key and a certificate
-    /// here. If that takes them away from another CA, the caller must manage that one.
-    pub fn gather_children(
-        &self,
-        draft: &mut Draft,
-        proof: &Authorization,
-    ) -> Result<(), ApiError> {
-        for issuer in displaced_issuers(draft, &self.chain)? {
-            proof.require::<ManageCa>(draft, &KeyName::new(&issuer)?)?;
-        }
-        Ok(complete_chains_below(draft, &self.chain[0])?)
     }
 
     /// Returns as much of the chain as is stored with the CA.
@@ -96,9 +79,6 @@ pub(super) fn replace_chain(
         ca.require_unrevoked()?;
     }
     let placement = Placement::find(draft, proof, chain, ca.settings.parent.as_deref())?;
-    if let Some(issuer) = issuer_left(draft, &ca.chain, &placement.chain)? {
-        proof.require::<ManageCa>(draft, &KeyName::new(&issuer)?)?;
-    }
     if is_revoked(draft, &placement.chain)? {
         let message = "this certificate, or one above it, is revoked; have a new one issued";
         return Err(ApiError::new(ErrorReason::NotAllowed, message));
@@ -106,7 +86,7 @@ pub(super) fn replace_chain(
     if !has_key(draft, &ca.settings)? {
         unlink_others_children(draft, proof)?;
     } else if ca.chain.is_empty() {
-        placement.gather_children(draft, proof)?;
+        complete_chains_below(draft, &placement.chain[0])?;
     }
     draft.put(ca.name.as_str(), &placement.credential());
     let settings = Settings {
@@ -114,7 +94,30 @@ pub(super) fn replace_chain(
         ..ca.settings
     };
     draft.put(ca.name.as_str(), &settings);
-    Ok(())
+    check_moves(draft, proof, Some(ca.name.as_str()))
+}
+
+/// The last step of a change that gives a CA a certificate. The caller must manage each issuer that
+/// loses a CA by it. `changed` is the CA of `proof`, unless that is new.
+pub(super) fn check_moves(
+    draft: &Draft,
+    proof: &Authorization,
+    changed: Option<&str>,
+) -> Result<(), ApiError> {
+    let after = draft.preview();
+    for issuer in displaced_issuers(draft, &after, changed)? {
+        proof.require::<ManageCa>(draft, &KeyName::new(&issuer)?)?;
+    }
+    overgrown_ca(draft, &after)?.map_or(Ok(()), |ca| Err(chain_too_long(ca)))
+}
+
+fn chain_too_long(ca: &str) -> ApiError {
+    let message = format!(
+        "with its issuers here the chain of \"{ca}\" is too long; a CA's has at most {} \
+         certificates",
+        MAX_CHAIN - 1
+    );
+    ApiError::new(ErrorReason::NotAllowed, message)
 }
 
 /// Returns the CA here that renews `ca`: its parent, or else the one that signed its certificate.

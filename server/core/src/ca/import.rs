@@ -124,15 +124,12 @@ impl Cas {
                 let name = proof.name();
                 describe(event, &chain[0]);
                 let placement = Placement::find(draft, proof, chain, None)?;
-                if source.is_some() {
-                    placement.gather_children(draft, proof)?;
-                }
                 let credential = placement.credential();
                 let parent = placement.parent;
                 insert_ca(
                     draft,
                     event,
-                    name,
+                    proof,
                     source.as_ref(),
                     Settings { parent, ..settings },
                     &credential,

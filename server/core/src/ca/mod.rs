@@ -18,6 +18,7 @@ mod import;
 mod issue;
 mod ledger;
 mod new_ca;
+mod powers;
 mod profiles;
 mod publish;
 pub(crate) mod records;
@@ -44,6 +45,7 @@ pub use revoke::{RevokeRequest, RevokeTarget};
 pub use settings::{Publishing, update};
 pub use state::CaState;
 
-pub(crate) use followers::{displaced_by_restoring, keep_followers_chains};
+pub(crate) use followers::keep_followers_chains;
 pub(crate) use ledger::create_ledger_key;
+pub(crate) use powers::displaced_issuers;
 pub(crate) use short_chains::complete_chains_across;

@@ -1,11 +1,15 @@
 //! Storing a new CA together with its key.
 
+use std::sync::Arc;
+
 use picnic_audit::Event;
 use picnic_store::{Draft, Records};
-use picnic_x509::BUILT_IN_PROFILES;
+use picnic_x509::{BUILT_IN_PROFILES, Certificate};
 
-use super::records::{Credential, CrlState, KeyBinding, ProfileText, Settings, scoped};
-use crate::access::Authorized;
+use super::hierarchy::check_moves;
+use super::records::{Credential, CrlState, Der, KeyBinding, ProfileText, Settings, scoped};
+use super::short_chains::complete_chains_below;
+use crate::access::{Authorization, Authorized};
 use crate::actions::ManageKey;
 use crate::error::ApiError;
 use crate::keys::{Key, KeyMaterial, KeyVersion, Labels, insert_key};
@@ -144,15 +148,17 @@ pub(super) fn check_available(
     key.map_or(Ok(()), |key| key.check_available(records, name))
 }
 
-/// Stores a new CA, whole. Without a key, it is only published here.
+/// Stores the CA of `proof`, whole, and puts the CAs that its key has certified below it. Without a
+/// key, it is only published here.
 pub(super) fn insert_ca(
     draft: &mut Draft,
     event: &mut Event,
-    name: &KeyName,
+    proof: &Authorization,
     key: Option<&KeySource>,
     mut settings: Settings,
     credential: &Credential,
 ) -> Result<(), ApiError> {
+    let name = proof.name();
     check_available(draft, name, key)?;
     settings.key = key.map(|key| key.reserve(draft, event, name)).transpose()?;
     settings.describe(event, name);
@@ -162,6 +168,13 @@ pub(super) fn insert_ca(
     draft.put(name.as_str(), &CrlState::default());
     for (profile, text) in BUILT_IN_PROFILES.iter().filter(|_| key.is_some()) {
         draft.put(&scoped(name, profile), &ProfileText((*text).to_owned()));
+    }
+    if key.is_some()
+        && let Credential::Chain(chain) = credential
+        && let Some(Der(own)) = chain.first()
+    {
+        complete_chains_below(draft, &Arc::new(Certificate::from_der(own.clone())?))?;
+        check_moves(draft, proof, None)?;
     }
     Ok(())
 }

@@ -13,7 +13,7 @@ use crate::ca::records::{
     CompromisedKey, Credential, CrlState, DeletedCa, ProfileText, Published, Revocation, Settings,
     apply_revocation, scoped,
 };
-use crate::ca::{complete_chains_across, displaced_by_restoring};
+use crate::ca::{complete_chains_across, displaced_issuers};
 use crate::installation::Installation;
 use crate::keys::{Destruction, Key, KeyReservation, SecretUse, Version};
 
@@ -80,6 +80,12 @@ pub fn merge_backup(draft: &mut Draft, backup: &DecryptedBackup) -> Result<Merge
     RecordKind::ALL
         .iter()
         .try_for_each(|&kind| merge.kind(kind))?;
+    if let Some(issuer) = displaced_issuers(merge.draft, &merge.draft.preview(), None)?.first() {
+        bail!(
+            "it has a CA whose certificate would take the CAs below it away from \"{issuer}\" in \
+             this store; {ADVICE}"
+        );
+    }
     Ok(merge.merged)
 }
 
@@ -273,7 +279,7 @@ impl Merge<'_, '_> {
         Ok(complete_chains_across(self.draft, old, &arrivals)?)
     }
 
-    /// A CA that comes from the backup must take nothing from those of the store.
+    /// A CA that comes from the backup must not take the key of one in the store.
     fn check_arrival(&self, name: &str) -> Result<()> {
         let old = &self.backup.records;
         let Some(key) = old.require::<Settings>(name)?.key else {
@@ -286,12 +292,6 @@ impl Merge<'_, '_> {
                      delete {live}` if that is pending, or else {ADVICE}"
                 );
             }
-        }
-        if let Some(issuer) = displaced_by_restoring(self.draft, old, name)? {
-            bail!(
-                "its CA \"{name}\" has a certificate that would take the CAs below it away from \
-                 \"{issuer}\" in this store; {ADVICE}"
-            );
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Tests of the rules, on a store in memory and with a clock that they set.
 
 mod access;
+mod arrivals;
 mod caller;
 mod deletion;
 mod external_ca;

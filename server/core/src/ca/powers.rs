@@ -1,0 +1,93 @@
+//! What a change does to the power of CAs over each other.
+//!
+//! One certificate can move many CAs, because chains follow their issuers'. So no rule foresees what
+//! a change will do. Every chain is compared instead, before the change and after it.
+
+use std::collections::{BTreeSet, HashSet};
+
+use picnic_store::{Records, StoreError};
+use picnic_x509::MAX_CHAIN;
+
+use super::chain::{Chain, issuances, load_chain};
+use super::records::Settings;
+
+/// An issuer here can revoke a certificate in some CA's chain, or has revoked it.
+#[derive(PartialEq)]
+struct Power {
+    issuer: String,
+    issuer_has_key: bool,
+    /// The fingerprint of the certified key, which a renewal does not change.
+    subject_key: String,
+}
+
+/// Returns the issuers that lose a power over a CA with a key, or over `changed`.
+///
+/// An issuer may let its child go. That also takes the child from the CAs above the issuer, and
+/// those are left out if they keep their power over the issuer itself. In a circle the issuer may
+/// descend from that very child, so there nobody is left out.
+pub(crate) fn displaced_issuers(
+    before: &Records,
+    after: &Records,
+    changed: Option<&str>,
+) -> Result<BTreeSet<String>, StoreError> {
+    let mut displaced = BTreeSet::new();
+    for ca in cas_with_keys(before)?.into_iter().chain(changed) {
+        let kept = powers_over(after, ca)?;
+        let has_circle = repeats_a_key(&load_chain(before, ca)?);
+        let mut above_issuers_left = Vec::new();
+        for power in powers_over(before, ca)? {
+            if kept.contains(&power) || above_issuers_left.contains(&power) {
+                continue;
+            }
+            if power.issuer_has_key && !has_circle {
+                above_issuers_left.extend(powers_over(after, &power.issuer)?);
+            }
+            displaced.insert(power.issuer);
+        }
+    }
+    Ok(displaced)
+}
+
+/// Returns a CA with a key whose chain grows too long for what it issues.
+pub(super) fn overgrown_ca<'a>(
+    before: &'a Records,
+    after: &Records,
+) -> Result<Option<&'a str>, StoreError> {
+    for ca in cas_with_keys(before)? {
+        let length = load_chain(after, ca)?.len();
+        if length >= MAX_CHAIN && length > load_chain(before, ca)?.len() {
+            return Ok(Some(ca));
+        }
+    }
+    Ok(None)
+}
+
+/// Returns the powers over `ca`, nearest first.
+fn powers_over(records: &Records, ca: &str) -> Result<Vec<Power>, StoreError> {
+    let chain = load_chain(records, ca)?;
+    let powers = issuances(records, &chain)?
+        .into_iter()
+        .filter(|issuance| issuance.has_key || issuance.is_revoked)
+        .map(|issuance| Power {
+            subject_key: chain[issuance.position].key.fingerprint(),
+            issuer_has_key: issuance.has_key,
+            issuer: issuance.ca,
+        });
+    Ok(powers.collect())
+}
+
+fn repeats_a_key(chain: &Chain) -> bool {
+    let mut seen = HashSet::new();
+    !chain.iter().all(|one| seen.insert(one.key.fingerprint()))
+}
+
+/// Anyone can import a public chain, and must not stand in another's way with it.
+fn cas_with_keys(records: &Records) -> Result<Vec<&str>, StoreError> {
+    let mut names = Vec::new();
+    for name in records.names::<Settings>("", "") {
+        if records.require::<Settings>(name)?.key.is_some() {
+            names.push(name);
+        }
+    }
+    Ok(names)
+}
