@@ -8,8 +8,8 @@ use std::sync::Arc;
 use picnic_store::{Draft, Records};
 use picnic_x509::{Certificate, MAX_CHAIN};
 
-use super::chain::{Chain, has_key, is_revoked, missing_issuer, nearest_issuance};
-use super::powers::{displaced_issuers, overgrown_ca};
+use super::chain::{Chain, has_key, is_revoked, issuances, missing_issuer};
+use super::powers::{displaced_issuers, issuers_over_new_circles, overgrown_ca};
 use super::records::{Credential, Settings};
 use super::short_chains::complete_chains_below;
 use super::state::Ca;
@@ -98,14 +98,16 @@ pub(super) fn replace_chain(
 }
 
 /// The last step of a change that gives a CA a certificate. The caller must manage each issuer that
-/// loses a CA by it. `changed` is the CA of `proof`, unless that is new.
+/// loses a CA by it, or later could. `changed` is the CA of `proof`, unless that is new.
 pub(super) fn check_moves(
     draft: &Draft,
     proof: &Authorization,
     changed: Option<&str>,
 ) -> Result<(), ApiError> {
     let after = draft.preview();
-    for issuer in displaced_issuers(draft, &after, changed)? {
+    let mut issuers = displaced_issuers(draft, &after, changed)?;
+    issuers.extend(issuers_over_new_circles(draft, &after)?);
+    for issuer in issuers {
         proof.require::<ManageCa>(draft, &KeyName::new(&issuer)?)?;
     }
     overgrown_ca(draft, &after)?.map_or(Ok(()), |ca| Err(chain_too_long(ca)))
@@ -114,7 +116,7 @@ pub(super) fn check_moves(
 fn chain_too_long(ca: &str) -> ApiError {
     let message = format!(
         "with its issuers here the chain of \"{ca}\" is too long; a CA's has at most {} \
-         certificates",
+         certificates, so have it certified by a CA higher up",
         MAX_CHAIN - 1
     );
     ApiError::new(ErrorReason::NotAllowed, message)
@@ -125,7 +127,9 @@ pub(super) fn renewing_issuer(records: &Records, ca: &Ca) -> Result<Option<Strin
     if ca.settings.parent.is_some() {
         return Ok(ca.settings.parent.clone());
     }
-    let issuance = nearest_issuance(records, first_link(&ca.chain))?;
+    let issuance = issuances(records, first_link(&ca.chain))?
+        .into_iter()
+        .find(|issuance| issuance.has_key);
     Ok(issuance.map(|issuance| issuance.ca))
 }
 

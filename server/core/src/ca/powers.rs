@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashSet};
 use picnic_store::{Records, StoreError};
 use picnic_x509::MAX_CHAIN;
 
-use super::chain::{Chain, issuances, load_chain};
+use super::chain::{Chain, has_key, issuances, load_chain};
 use super::records::Settings;
 
 /// An issuer here can revoke a certificate in some CA's chain, or has revoked it.
@@ -48,14 +48,36 @@ pub(crate) fn displaced_issuers(
     Ok(displaced)
 }
 
-/// Returns a CA with a key whose chain grows too long for what it issues.
+/// Returns the issuers over each CA that comes to stand above itself. A chain in a circle ends
+/// differently as keys are destroyed, and a destruction cannot be refused, so they must agree now.
+pub(super) fn issuers_over_new_circles(
+    before: &Records,
+    after: &Records,
+) -> Result<BTreeSet<String>, StoreError> {
+    let mut issuers = BTreeSet::new();
+    for ca in cas_with_keys(after)? {
+        if is_above_itself(after, ca)? && !is_above_itself(before, ca)? {
+            issuers.extend(
+                powers_over(after, ca)?
+                    .into_iter()
+                    .map(|power| power.issuer),
+            );
+        }
+    }
+    Ok(issuers)
+}
+
+/// Returns a CA that still has its key, and whose chain grows too long for what it issues.
 pub(super) fn overgrown_ca<'a>(
     before: &'a Records,
     after: &Records,
 ) -> Result<Option<&'a str>, StoreError> {
     for ca in cas_with_keys(before)? {
         let length = load_chain(after, ca)?.len();
-        if length >= MAX_CHAIN && length > load_chain(before, ca)?.len() {
+        if length >= MAX_CHAIN
+            && length > load_chain(before, ca)?.len()
+            && has_key(after, &after.require(ca)?)?
+        {
             return Ok(Some(ca));
         }
     }
@@ -74,6 +96,14 @@ fn powers_over(records: &Records, ca: &str) -> Result<Vec<Power>, StoreError> {
             issuer: issuance.ca,
         });
     Ok(powers.collect())
+}
+
+fn is_above_itself(records: &Records, ca: &str) -> Result<bool, StoreError> {
+    if !records.has::<Settings>(ca) {
+        return Ok(false);
+    }
+    let chain = load_chain(records, ca)?;
+    Ok(chain.iter().skip(1).any(|above| above.key == chain[0].key))
 }
 
 fn repeats_a_key(chain: &Chain) -> bool {

@@ -105,10 +105,12 @@ async fn a_ca_does_not_leave_its_issuer_by_standing_above_itself() {
         &gap.middle.certificate,
         &gap.root.certificate,
     ];
-    gap.lab
-        .import_ca("lab-middle", Some(&gap.middle.key), &twice)
-        .await
-        .unwrap();
+    let key = Some(&gap.middle.key);
+    let imported = gap.lab.import_ca("lab-middle", key, &twice).await;
+    assert_fails(imported, PermissionDenied);
+
+    let imported = gap.admin.import_ca("lab-middle", key, &twice).await;
+    imported.unwrap();
     let elsewhere = gap.middle_from_elsewhere();
     let installed = gap.lab.install("lab-middle", &[&elsewhere]).await;
     assert_fails(installed, PermissionDenied);
@@ -132,7 +134,7 @@ async fn a_ca_is_not_let_go_by_an_issuer_that_descends_from_it() {
             &gap.middle.certificate,
             &gap.root.certificate,
         ];
-        gap.lab
+        gap.admin
             .import_ca(name, Some(&ca.key), &chain)
             .await
             .unwrap();
@@ -141,6 +143,22 @@ async fn a_ca_is_not_let_go_by_an_issuer_that_descends_from_it() {
     let installed = gap.lab.install("lab-middle", &[&elsewhere]).await;
     assert_fails(installed, PermissionDenied);
     gap.revoke_middle().await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn only_closing_a_circle_needs_a_grant_on_the_cas_in_it() {
+    let admin = Caller::on_new_server().await;
+    let lab = admin.add_identity("lab", &["ca-manager lab-*"]).await;
+    let ours = lab.create_root("lab-root").await;
+    let theirs = admin.create_root("root").await;
+    let theirs_by_ours = lab.cross_sign("lab-root", &theirs).await;
+    let ours_by_theirs = admin.cross_sign("root", &ours).await;
+    admin.install("root", &[&theirs_by_ours]).await.unwrap();
+
+    let closing = [&ours_by_theirs, &theirs];
+    assert_fails(lab.install("lab-root", &closing).await, PermissionDenied);
+    admin.install("lab-root", &closing).await.unwrap();
+    lab.create_child("lab-child", "lab-root").await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -187,6 +205,9 @@ async fn a_child_does_not_follow_a_certificate_with_another_key_identifier() {
         .unwrap();
     let unchanged = [&gap.web, &gap.middle, &gap.root].map(|ca| &ca.certificate);
     gap.admin.assert_chain("web", &unchanged);
+
+    gap.admin.renew("web").await.unwrap();
+    assert_eq!(gap.admin.chain("web")[1].der(), other.der());
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -205,4 +226,7 @@ async fn issuers_that_arrive_from_the_bottom_up_keep_to_the_longest_chain() {
         import(depth).await.unwrap();
     }
     assert!(assert_fails(import(0).await, NotAllowed).contains("\"ca-9\""));
+
+    admin.destroy_key("ca-9").await;
+    import(0).await.unwrap();
 }
