@@ -3,13 +3,17 @@
 //! One certificate can move many CAs, because chains follow their issuers'. So no rule foresees what
 //! a change will do. Every chain is compared instead, before the change and after it.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 use picnic_store::{Records, StoreError};
 use picnic_x509::MAX_CHAIN;
 
 use super::chain::{Chain, has_key, issuances, load_chain};
 use super::records::Settings;
+
+/// The fingerprints of keys that certify each other. They are the same wherever a chain enters the
+/// circle, and after a renewal.
+type Circle = BTreeSet<String>;
 
 /// An issuer here can revoke a certificate in some CA's chain, or has revoked it.
 #[derive(PartialEq)]
@@ -33,7 +37,7 @@ pub(crate) fn displaced_issuers(
     let mut displaced = BTreeSet::new();
     for ca in cas_with_keys(before)?.into_iter().chain(changed) {
         let kept = powers_over(after, ca)?;
-        let has_circle = repeats_a_key(&load_chain(before, ca)?);
+        let has_circle = !circle_in(&load_chain(before, ca)?).is_empty();
         let mut above_issuers_left = Vec::new();
         for power in powers_over(before, ca)? {
             if kept.contains(&power) || above_issuers_left.contains(&power) {
@@ -48,34 +52,28 @@ pub(crate) fn displaced_issuers(
     Ok(displaced)
 }
 
-/// Returns the issuers over each CA that comes to stand above itself. A chain in a circle ends
+/// Returns the issuers that come to stand in a circle, or above one. A chain in a circle ends
 /// differently as keys are destroyed, and a destruction cannot be refused, so they must agree now.
 pub(super) fn issuers_over_new_circles(
     before: &Records,
     after: &Records,
 ) -> Result<BTreeSet<String>, StoreError> {
-    let mut issuers = BTreeSet::new();
-    for ca in cas_with_keys(after)? {
-        if is_above_itself(after, ca)? && !is_above_itself(before, ca)? {
-            issuers.extend(
-                powers_over(after, ca)?
-                    .into_iter()
-                    .map(|power| power.issuer),
-            );
-        }
-    }
-    Ok(issuers)
+    let agreed = powers_over_circles(before)?;
+    let new = powers_over_circles(after)?
+        .into_iter()
+        .filter(|power| !agreed.contains(power));
+    Ok(new.map(|(issuer, _)| issuer).collect())
 }
 
 /// Returns a CA that still has its key, and whose chain grows too long for what it issues.
 pub(super) fn overgrown_ca<'a>(
-    before: &'a Records,
-    after: &Records,
+    before: &Records,
+    after: &'a Records,
 ) -> Result<Option<&'a str>, StoreError> {
-    for ca in cas_with_keys(before)? {
+    for ca in cas_with_keys(after)? {
         let length = load_chain(after, ca)?.len();
         if length >= MAX_CHAIN
-            && length > load_chain(before, ca)?.len()
+            && (!before.has::<Settings>(ca) || length > load_chain(before, ca)?.len())
             && has_key(after, &after.require(ca)?)?
         {
             return Ok(Some(ca));
@@ -98,17 +96,30 @@ fn powers_over(records: &Records, ca: &str) -> Result<Vec<Power>, StoreError> {
     Ok(powers.collect())
 }
 
-fn is_above_itself(records: &Records, ca: &str) -> Result<bool, StoreError> {
-    if !records.has::<Settings>(ca) {
-        return Ok(false);
+/// Returns each issuer that has power over a chain with a circle, together with that circle.
+fn powers_over_circles(records: &Records) -> Result<BTreeSet<(String, Circle)>, StoreError> {
+    let mut all = BTreeSet::new();
+    for ca in cas_with_keys(records)? {
+        let circle = circle_in(&load_chain(records, ca)?);
+        if !circle.is_empty() {
+            for power in powers_over(records, ca)? {
+                all.insert((power.issuer, circle.clone()));
+            }
+        }
     }
-    let chain = load_chain(records, ca)?;
-    Ok(chain.iter().skip(1).any(|above| above.key == chain[0].key))
+    Ok(all)
 }
 
-fn repeats_a_key(chain: &Chain) -> bool {
-    let mut seen = HashSet::new();
-    !chain.iter().all(|one| seen.insert(one.key.fingerprint()))
+/// Returns the keys of `chain` from one that is in it twice up to its return, or else none.
+fn circle_in(chain: &Chain) -> Circle {
+    let mut circle = Circle::new();
+    for (start, first) in chain.iter().enumerate() {
+        let above = &chain[start + 1..];
+        if let Some(end) = above.iter().position(|one| one.key == first.key) {
+            circle.extend(above[..=end].iter().map(|one| one.key.fingerprint()));
+        }
+    }
+    circle
 }
 
 /// Anyone can import a public chain, and must not stand in another's way with it.

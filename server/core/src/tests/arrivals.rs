@@ -162,6 +162,74 @@ async fn only_closing_a_circle_needs_a_grant_on_the_cas_in_it() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn an_issuer_is_asked_before_it_comes_to_stand_above_a_circle() {
+    let admin = Caller::on_new_server().await;
+    let lab = admin.add_identity("lab", &["ca-manager lab-*"]).await;
+    let root = admin.create_root("root").await;
+    let a = lab.create_root("lab-a").await;
+    let b = lab.create_root("lab-b").await;
+    let a_by_b = lab.cross_sign("lab-b", &a).await;
+    let b_by_a = lab.cross_sign("lab-a", &b).await;
+    lab.install("lab-b", &[&b_by_a]).await.unwrap();
+    lab.install("lab-a", &[&a_by_b, &b]).await.unwrap();
+    lab.install("lab-b", &[&b_by_a, &a]).await.unwrap();
+
+    let a_by_root = admin.cross_sign("root", &a).await;
+    let below_root = [&b_by_a, &a_by_root, &root];
+    assert_fails(lab.install("lab-b", &below_root).await, PermissionDenied);
+    admin.install("lab-b", &below_root).await.unwrap();
+
+    admin
+        .revoke("root", &a_by_root, "superseded")
+        .await
+        .unwrap();
+    admin.destroy_key("lab-b").await;
+    assert_eq!(admin.state("lab-a"), CaState::Revoked);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_renewal_in_a_circle_asks_nobody_again() {
+    let admin = Caller::on_new_server().await;
+    let lab = admin.add_identity("lab", &["ca-manager lab-*"]).await;
+    let mut crossed = Vec::new();
+    let circle = [("lab-a", "lab-b"), ("lab-b", "c"), ("c", "lab-a")];
+    for (name, _) in circle {
+        admin.create_root(name).await;
+    }
+    for (name, issuer) in circle {
+        crossed.push((name, admin.cross_sign(issuer, &admin.chain(name)[0]).await));
+    }
+    for (name, certificate) in &crossed {
+        admin.install(name, &[certificate]).await.unwrap();
+    }
+    lab.renew("lab-a").await.unwrap();
+    assert_ne!(admin.chain("lab-a")[0].der(), crossed[0].1.der());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_new_ca_in_a_circle_keeps_to_the_longest_chain() {
+    let admin = Caller::on_new_server().await;
+    let mut line = vec![ExternalCa::root("0")];
+    for depth in 1..MAX_CHAIN - 1 {
+        line.push(line[depth - 1].child(&depth.to_string()));
+    }
+    let [.., upper, lower] = &line[..] else {
+        unreachable!()
+    };
+    let whole: Vec<_> = line.iter().rev().map(|ca| &ca.certificate).collect();
+    admin
+        .import_ca("lower", Some(&lower.key), &whole)
+        .await
+        .unwrap();
+    let name = (MAX_CHAIN - 3).to_string();
+    let crossed = lower.issue(&ca_template(&name, &upper.key, None));
+    let imported = admin
+        .import_ca("upper", Some(&upper.key), &[&crossed])
+        .await;
+    assert!(assert_fails(imported, NotAllowed).contains("\"upper\""));
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn an_issuer_lets_its_child_go_without_a_grant_on_those_above_it() {
     let gap = Gap::new().await;
     let Gap {
