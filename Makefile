@@ -26,7 +26,7 @@ on_postgres := PICNIC_TEST_STORE=postgres $(cargo_test) --all-targets --
 store_tests := audit:: backup:: ca::durability ca::issuing keys::destruction
 more_store_tests := access:: ca::hierarchy ca::publishing crashes:: keys:: seal:: transfer::
 
-.PHONY: run build check test test-tools test-full lint doc shipped-test slow-test peer-test constant-time emulate-avx512 fuzz mutants bench loadtest overhead-bench custody-bench crl-bench
+.PHONY: run build check test test-tools test-full lint main-lint bench-lint doc shipped-test slow-test peer-test constant-time emulate-avx512 fuzz mutants bench loadtest overhead-bench custody-bench crl-bench
 
 run: build
 	exec target/release/picnicd dev $(ARGS)
@@ -46,8 +46,8 @@ test:
 	$(call need,cargo cc g++)
 	$(call together,$(submake) test-tools client-lint deploy-lint,cargo build --locked --workspace --all-targets)
 	$(submake) target/fpga/l1/picnic_linear.sv
-	$(call together,$(submake) simulator LEVELS=l1,$(submake) lint)
-	$(cargo_test) -- $(all_tests)
+	$(call together,$(submake) simulator LEVELS=l1,$(submake) main-lint)
+	$(call together,nice -n 19 $(submake) bench-lint,$(cargo_test) -- $(all_tests))
 	$(call together,$(submake) client-test,$(on_postgres) $(all_tests) $(store_tests))
 
 test-tools:
@@ -57,12 +57,13 @@ test-full: test doc shipped-test install-test slow-test image-test peer-test rtl
 	$(submake) card-test LEVELS='l3 l5 l1x2'
 	$(submake) fuzz FUZZ_SECONDS=60
 
-lint:
+lint: main-lint bench-lint
+
+main-lint:
 	$(call need,cargo cc g++ rustfmt cargo-clippy cargo-deny actionlint buf python3 ruff mypy report-python bouncy-castle)
 	for manifest in Cargo.toml loadtest/bench/Cargo.toml fuzz/Cargo.toml; do cargo fmt --manifest-path $$manifest --all --check; done
 	$(clippy)
 	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
-	$(with_peer) cargo clippy --locked --all-targets -- -D warnings
 	cargo deny --locked check licenses sources
 	buf lint proto
 	buf breaking proto --against proto/released.binpb
@@ -73,6 +74,11 @@ lint:
 	mypy --strict --python-executable target/tools/bin/report-python loadtest/*.py
 	javac -Xlint:all,-path -Werror -cp 'target/tools/bouncy-castle/*' -d target/tmp/java tests/interop/*.java
 	scripts/check-shipped-features
+
+# It has a build directory of its own, so it can run beside the tests without holding up their cargo.
+bench-lint:
+	$(call need,cargo cc cargo-clippy)
+	$(with_peer) cargo clippy --locked --all-targets -- -D warnings
 
 doc:
 	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps --lib
