@@ -26,9 +26,9 @@ struct Power {
 
 /// Returns the issuers that lose a power over a CA with a key, or over `changed`.
 ///
-/// An issuer may let its child go. That also takes the child from the CAs above the issuer, and
-/// those are left out if they keep their power over the issuer itself. In a circle the issuer may
-/// descend from that very child, so there nobody is left out.
+/// An issuer may let its child go without asking the CAs above it. In `root > middle > web`, moving
+/// `web` away returns only `middle`, as long as `root` can still revoke `middle`. In a circle
+/// `middle` may itself descend from `web`, so there `root` is returned too.
 pub(crate) fn displaced_issuers(
     before: &Records,
     after: &Records,
@@ -122,7 +122,8 @@ fn circle_in(chain: &Chain) -> Circle {
     circle
 }
 
-/// Anyone can import a public chain, and must not stand in another's way with it.
+/// Returns the CAs whose keys are or were here. Publish-only CAs are left out, because anyone can
+/// import a public chain, and must not stand in another's way with it.
 fn cas_with_keys(records: &Records) -> Result<Vec<&str>, StoreError> {
     let mut names = Vec::new();
     for name in records.names::<Settings>("", "") {
