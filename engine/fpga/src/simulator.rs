@@ -1,6 +1,7 @@
 //! The RTL in a Verilator child process. `simulator/main.cpp` has the sockets' protocol.
 
 use std::io::{self, IoSlice, Read, Write};
+use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -51,8 +52,8 @@ fn spawn(program: &Path) -> io::Result<Transport> {
         .spawn()?;
     Ok(Transport {
         control: Box::new(Process { child, registers }),
-        jobs: Box::new(ToCard(jobs)),
-        replies: Box::new(FromCard(replies)),
+        jobs: Box::new(ToCard(Socket(jobs))),
+        replies: Box::new(FromCard(Socket(replies))),
     })
 }
 
@@ -91,29 +92,40 @@ impl Drop for Process {
     }
 }
 
-struct ToCard(UnixStream);
+/// A socket that the simulator sees closed as soon as it is dropped.
+///
+/// Closing our descriptor is not enough: a child that another thread has forked holds a copy of it
+/// until that child runs its program.
+struct Socket(UnixStream);
 
-impl Pipe for ToCard {
-    fn transfer(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = (buffer.len() as u32).to_ne_bytes();
-        let sent = self
-            .0
-            .write_vectored(&[IoSlice::new(&length), IoSlice::new(buffer)])?;
-        self.0.write_all(&length[sent.min(length.len())..])?;
-        self.0
-            .write_all(&buffer[sent.saturating_sub(length.len())..])?;
-        count(&mut self.0)
+impl Drop for Socket {
+    fn drop(&mut self) {
+        // This fails only if the simulator has already ended.
+        drop(self.0.shutdown(Shutdown::Both));
     }
 }
 
-struct FromCard(UnixStream);
+struct ToCard(Socket);
+
+impl Pipe for ToCard {
+    fn transfer(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let Self(Socket(socket)) = self;
+        let length = (buffer.len() as u32).to_ne_bytes();
+        let sent = socket.write_vectored(&[IoSlice::new(&length), IoSlice::new(buffer)])?;
+        socket.write_all(&length[sent.min(length.len())..])?;
+        socket.write_all(&buffer[sent.saturating_sub(length.len())..])?;
+        count(socket)
+    }
+}
+
+struct FromCard(Socket);
 
 impl Pipe for FromCard {
     fn transfer(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.write_all(&(buffer.len() as u32).to_ne_bytes())?;
-        let count = count(&mut self.0)?;
-        self.0
-            .read_exact(buffer.get_mut(..count).ok_or(io::ErrorKind::InvalidData)?)?;
+        let Self(Socket(socket)) = self;
+        socket.write_all(&(buffer.len() as u32).to_ne_bytes())?;
+        let count = count(socket)?;
+        socket.read_exact(buffer.get_mut(..count).ok_or(io::ErrorKind::InvalidData)?)?;
         Ok(count)
     }
 }
@@ -132,4 +144,24 @@ fn word(socket: &mut UnixStream) -> io::Result<u32> {
             _ => error,
         })?;
     Ok(u32::from_ne_bytes(word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_dropped_pipe_closes_while_a_child_still_has_its_descriptor() {
+        let pipes: [fn(UnixStream) -> Box<dyn Pipe>; 2] = [
+            |socket| Box::new(ToCard(Socket(socket))),
+            |socket| Box::new(FromCard(Socket(socket))),
+        ];
+        for pipe in pipes {
+            let (ours, mut theirs) = UnixStream::pair().unwrap();
+            theirs.set_nonblocking(true).unwrap();
+            let _inherited = ours.try_clone().unwrap();
+            drop(pipe(ours));
+            assert_eq!(theirs.read(&mut [0]).unwrap(), 0);
+        }
+    }
 }
