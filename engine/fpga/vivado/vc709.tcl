@@ -17,7 +17,9 @@ add_files -fileset constrs_1 $here/vc709.xdc
 set_property -dict [list top vc709_top verilog_define PICNIC_LEVEL=$level generic Engines=$engines] [current_fileset]
 
 create_ip -vendor xilinx.com -library ip -name xdma -module_name xdma_0
+# The part has several PCIe blocks. AMD's board file wires the VC709's edge connector to X0Y1.
 set_property -dict {
+  CONFIG.pcie_blk_locn X0Y1
   CONFIG.pl_link_cap_max_link_width X4
   CONFIG.pl_link_cap_max_link_speed 5.0_GT/s
   CONFIG.axi_data_width 128_bit
