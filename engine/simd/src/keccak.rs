@@ -1,6 +1,6 @@
 //! Keccak-f\[1600\] (FIPS 202, section 3), one state in each lane.
 
-use crate::Lanes;
+use crate::{Lanes, fault};
 
 /// A Keccak state in each lane; word `x + 5y` is the standard's lane `(x, y)`.
 pub type State<L> = [L; 25];
@@ -20,6 +20,9 @@ pub(crate) fn permute<L: Lanes>(state: &mut State<L>, needed: usize) {
 
 #[inline(always)]
 pub(crate) fn rounds<L: Lanes>(state: &mut State<L>, needed: usize) {
+    if fault::skips("keccak") {
+        return;
+    }
     // Makes the compiler align the frame. It otherwise spills the state to unaligned slots, which
     // costs up to half as much again where they straddle a page.
     let anchor = L::ZERO;
@@ -32,6 +35,7 @@ pub(crate) fn rounds<L: Lanes>(state: &mut State<L>, needed: usize) {
     }
     round(&even, &mut odd, ROUND_CONSTANTS[22], 25);
     round(&odd, state, ROUND_CONSTANTS[23], needed);
+    fault::lanes("keccak", &mut state[..needed.max(1)]);
 }
 
 #[inline(always)]

@@ -9,12 +9,18 @@
 //! It depends on no other crate of the project.
 
 #![allow(unsafe_code)]
+// A new tier, family or algorithm must not get another's behaviour by default.
+#![deny(
+    clippy::wildcard_enum_match_arm,
+    clippy::match_wildcard_for_single_variants
+)]
 
 #[cfg(target_arch = "x86_64")]
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
 pub mod bits;
+pub mod fault;
 pub mod gf2;
 mod keccak;
 mod lanes;
