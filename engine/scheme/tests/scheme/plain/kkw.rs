@@ -5,50 +5,62 @@ use picnic_lowmc::Matrix;
 use super::trees::Tree;
 use super::{Key, Padded, Seeding, Signed, bools, le16, pack, picnic2, picnic3, unpack};
 
-struct Repetition {
-    seeds: Tree,
-    tapes: Vec<Vec<u8>>,
-    aux: Vec<u8>,
-    commitments: Vec<Vec<u8>>,
-    masked_key: Vec<u8>,
-    messages: Vec<Vec<u8>>,
+pub struct Repetition {
+    pub seeds: Tree,
+    pub tapes: Vec<Vec<u8>>,
+    pub aux: Vec<u8>,
+    pub commitments: Vec<Vec<u8>>,
+    pub masked_key: Vec<u8>,
+    pub messages: Vec<Vec<u8>>,
+    pub ch: Vec<u8>,
+    pub cv: Vec<u8>,
+}
+
+/// All that a signer knows before the challenge.
+pub struct Committed {
+    pub salt: Vec<u8>,
+    pub initial_seeds: Tree,
+    pub repetitions: Vec<Repetition>,
+    pub merkle: Tree,
+}
+
+impl Committed {
+    /// Section 7.1, steps 2 to 5.
+    pub fn new(key: &Key, message: &[u8], seeding: Seeding, cheat: Option<Padded>) -> Self {
+        let derived = key.derive(message, seeding, 32 + key.seed_bytes());
+        let (salt, root) = derived.split_at(32);
+        let initial_seeds = Tree::of_seeds(key, root, salt, 0, counts(key).0);
+        let inverses = inverses(key);
+        let repetitions: Vec<_> = (initial_seeds.leaves().iter().enumerate())
+            .map(|(t, seed)| repetition(key, &inverses, seed, salt, t, cheat))
+            .collect();
+        let cv: Vec<_> = repetitions.iter().map(|r| r.cv.clone()).collect();
+        Self {
+            salt: salt.to_vec(),
+            initial_seeds,
+            repetitions,
+            merkle: Tree::merkle(key, &cv, salt),
+        }
+    }
+
+    /// Step 6.
+    pub fn challenge_digest(&self, key: &Key, merkle_root: &[u8], message: &[u8]) -> Vec<u8> {
+        let ch: Vec<_> = self.repetitions.iter().map(|r| &r.ch[..]).collect();
+        key.hash(&[&ch.concat(), merkle_root, &self.salt, &key.pk(), message])
+    }
 }
 
 /// Section 7.1.
 pub fn sign(key: &Key, message: &[u8], seeding: Seeding, cheat: Option<Padded>) -> Signed {
-    let counts = if is_picnic2(key) {
-        [(343, 27), (570, 39), (803, 50)]
-    } else {
-        [(250, 36), (419, 52), (601, 68)]
-    };
-    let (count, opened) = counts[key.level];
-    let derived = key.derive(message, seeding, 32 + key.seed_bytes());
-    let (salt, root) = derived.split_at(32);
-    let initial_seeds = Tree::of_seeds(key, root, salt, 0, count);
-
-    let invert = |matrix: &Matrix| matrix.inverse().unwrap();
-    let mut inverses = vec![invert(key.cipher.whitening())];
-    inverses.extend(
-        key.cipher
-            .rounds()
-            .iter()
-            .map(|round| invert(&round.linear)),
-    );
-    let repetitions: Vec<_> = (initial_seeds.leaves().iter().enumerate())
-        .map(|(t, seed)| repetition(key, &inverses, seed, salt, t, cheat))
-        .collect();
-
-    let ch: Vec<_> = repetitions
-        .iter()
-        .flat_map(|r| key.hash(&[&r.commitments.concat()]))
-        .collect();
-    let cv: Vec<_> = repetitions
-        .iter()
-        .map(|r| key.hash(&[&r.masked_key, &r.messages.concat()]))
-        .collect();
-    let merkle = Tree::merkle(key, &cv, salt);
-    let digest = key.hash(&[&ch, &merkle.nodes[0], salt, &key.pk(), message]);
-    let (lc, lp) = expand_challenge(key, &digest, count, opened);
+    let committed = Committed::new(key, message, seeding, cheat);
+    let digest = committed.challenge_digest(key, &committed.merkle.nodes[0], message);
+    let (lc, lp) = expand_challenge(key, &digest);
+    let Committed {
+        salt,
+        initial_seeds,
+        repetitions,
+        merkle,
+    } = committed;
 
     let lists: Vec<_> = lc
         .iter()
@@ -57,10 +69,10 @@ pub fn sign(key: &Key, message: &[u8], seeding: Seeding, cheat: Option<Padded>) 
         .collect();
     let digest = if is_picnic2(key) { lists } else { digest };
     let mut bytes = [
-        &digest,
+        digest,
         salt,
-        &initial_seeds.reveal_seeds(&lc),
-        &merkle.open_merkle(&lc),
+        initial_seeds.reveal_seeds(&lc),
+        merkle.open_merkle(&lc),
     ]
     .concat();
     let mut padding = Vec::new();
@@ -104,8 +116,16 @@ pub fn sign(key: &Key, message: &[u8], seeding: Seeding, cheat: Option<Padded>) 
     }
 }
 
+/// The inverses of `K[0]` and then of each `L[i]`.
+pub fn inverses(key: &Key) -> Vec<Matrix> {
+    let linear = key.cipher.rounds().iter().map(|round| &round.linear);
+    (std::iter::once(key.cipher.whitening()).chain(linear))
+        .map(|matrix| matrix.inverse().unwrap())
+        .collect()
+}
+
 /// Step 4.
-fn repetition(
+pub fn repetition(
     key: &Key,
     inverses: &[Matrix],
     seed: &[u8],
@@ -136,7 +156,7 @@ fn repetition(
         let aux = if i == parties - 1 { &aux[..] } else { &[] };
         key.hash(&[prefix, &seeds.leaves()[i], aux, salt, &le16(t), &le16(i)])
     });
-    let commitments = commitments.collect();
+    let commitments: Vec<_> = commitments.collect();
 
     let masked_key = key_mask ^ &key.secret;
     let simulate = if is_picnic2(key) {
@@ -144,27 +164,26 @@ fn repetition(
     } else {
         picnic3::simulate
     };
-    let messages = simulate(key, &masked_key, &tapes);
+    let messages: Vec<_> = simulate(key, &masked_key, &tapes)
+        .iter()
+        .map(|bits| pack(bits, cheat == Some(Padded::Messages)))
+        .collect();
+    let masked_key = pack(&bools(&masked_key), cheat == Some(Padded::MaskedKey));
     Repetition {
+        ch: key.hash(&[&commitments.concat()]),
+        cv: key.hash(&[&masked_key, &messages.concat()]),
         seeds,
         tapes: tape_bytes,
         aux,
         commitments,
-        masked_key: pack(&bools(&masked_key), cheat == Some(Padded::MaskedKey)),
-        messages: messages
-            .iter()
-            .map(|bits| pack(bits, cheat == Some(Padded::Messages)))
-            .collect(),
+        masked_key,
+        messages,
     }
 }
 
-/// Section 7.6.
-fn expand_challenge(
-    key: &Key,
-    digest: &[u8],
-    count: usize,
-    opened: usize,
-) -> (Vec<usize>, Vec<usize>) {
+/// Section 7.6. Returns `LC` and `LP`.
+pub fn expand_challenge(key: &Key, digest: &[u8]) -> (Vec<usize>, Vec<usize>) {
+    let (count, opened) = counts(key);
     let mut digest = digest.to_vec();
     let mut draw = |bound: usize, distinct: bool| {
         let mut list = Vec::new();
@@ -183,6 +202,15 @@ fn expand_challenge(
         list
     };
     (draw(count, true), draw(parties(key), false))
+}
+
+/// `T` and `u`.
+fn counts(key: &Key) -> (usize, usize) {
+    if is_picnic2(key) {
+        [(343, 27), (570, 39), (803, 50)][key.level]
+    } else {
+        [(250, 36), (419, 52), (601, 68)][key.level]
+    }
 }
 
 fn is_picnic2(key: &Key) -> bool {

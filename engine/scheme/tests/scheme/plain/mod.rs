@@ -3,11 +3,11 @@
 //! They share only LowMC's constants with the library, and use RustCrypto's SHAKE. They make none
 //! of a signer's checks, so tests can also have them cheat.
 
-mod kkw;
+pub mod kkw;
 mod picnic2;
 mod picnic3;
-mod trees;
-mod zkb;
+pub mod trees;
+pub mod zkb;
 
 use std::sync::LazyLock;
 
@@ -99,12 +99,12 @@ impl Key {
     }
 
     pub fn sign(&self, message: &[u8], seeding: Seeding, cheat: Option<Padded>) -> Signed {
-        let sign = if self.set.name().starts_with("picnic-") {
-            zkb::sign
-        } else {
-            kkw::sign
-        };
+        let sign = if self.is_zkb() { zkb::sign } else { kkw::sign };
         sign(self, message, seeding, cheat)
+    }
+
+    pub fn is_zkb(&self) -> bool {
+        self.set.name().starts_with("picnic-")
     }
 
     pub fn seed_bytes(&self) -> usize {

@@ -1,7 +1,10 @@
 //! Specification, section 7.3, with the corrections that the known answers need.
 
+use std::collections::BTreeSet;
+
 use super::{Key, le16};
 
+#[derive(Clone)]
 pub struct Tree {
     /// Empty for an absent node.
     pub nodes: Vec<Vec<u8>>,
@@ -22,7 +25,7 @@ impl Tree {
     }
 
     /// From a leaf up to, but without, the root.
-    fn path(&self, leaf: usize) -> Vec<usize> {
+    pub fn path(&self, leaf: usize) -> Vec<usize> {
         let parent = |&node: &usize| Some((node - 1) / 2).filter(|&parent| parent > 0);
         std::iter::successors(Some(self.first_leaf + leaf), parent).collect()
     }
@@ -74,20 +77,25 @@ impl Tree {
         tree.nodes[tree.first_leaf..].clone_from_slice(leaves);
         for node in (0..tree.first_leaf).rev() {
             if tree.exists(node) {
-                let left = &tree.nodes[2 * node + 1];
-                let right = match tree.nodes.get(2 * node + 2) {
-                    Some(right) if right.is_empty() => vec![0; left.len()],
-                    Some(right) => right.clone(),
-                    None => Vec::new(),
-                };
-                tree.nodes[node] = key.hash(&[&[3], left, &right, salt, &le16(node)]);
+                tree.hash_children(key, node, salt);
             }
         }
         tree
     }
 
-    pub fn open_merkle(&self, known: &[usize]) -> Vec<u8> {
-        let computable: Vec<_> = known.iter().flat_map(|&leaf| self.path(leaf)).collect();
+    pub fn hash_children(&mut self, key: &Key, node: usize, salt: &[u8]) {
+        let left = &self.nodes[2 * node + 1];
+        let right = match self.nodes.get(2 * node + 2) {
+            Some(right) if right.is_empty() => vec![0; left.len()],
+            Some(right) => right.clone(),
+            None => Vec::new(),
+        };
+        self.nodes[node] = key.hash(&[&[3], left, &right, salt, &le16(node)]);
+    }
+
+    /// The nodes that a signature gives when the verifier can compute the `known` leaves.
+    pub fn merkle_cover(&self, known: &[usize]) -> Vec<usize> {
+        let computable: BTreeSet<_> = known.iter().flat_map(|&leaf| self.path(leaf)).collect();
         let mut highest: Vec<_> = (0..self.leaves().len())
             .filter_map(|leaf| {
                 self.path(leaf)
@@ -97,6 +105,10 @@ impl Tree {
             .collect();
         highest.dedup();
         highest
+    }
+
+    pub fn open_merkle(&self, known: &[usize]) -> Vec<u8> {
+        self.merkle_cover(known)
             .iter()
             .flat_map(|&node| self.nodes[node].clone())
             .collect()

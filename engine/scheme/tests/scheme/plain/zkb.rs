@@ -4,49 +4,69 @@ use picnic_lowmc::Bits;
 
 use super::{Key, Padded, Seeding, Signed, bools, le16, pack, unpack};
 
-struct View {
-    seed: Vec<u8>,
-    share: Vec<u8>,
-    transcript: Vec<u8>,
-    output: Vec<u8>,
-    commitment: Vec<u8>,
-    unruh: Vec<u8>,
+#[derive(Clone)]
+pub struct View {
+    pub seed: Vec<u8>,
+    #[allow(dead_code, reason = "only the tests that look for secrets read it")]
+    pub tape: Vec<u8>,
+    pub share: Vec<u8>,
+    pub transcript: Vec<u8>,
+    pub output: Vec<u8>,
+    pub commitment: Vec<u8>,
+    pub unruh: Vec<u8>,
+}
+
+/// All that a signer knows before the challenge.
+#[derive(Clone)]
+pub struct Committed {
+    pub salt: Vec<u8>,
+    pub views: Vec<[View; 3]>,
+}
+
+impl Committed {
+    /// Section 6.2, steps 2 and 3.
+    pub fn new(key: &Key, message: &[u8], seeding: Seeding, cheat: Option<Padded>) -> Self {
+        let count = [219, 329, 438][key.level];
+        let (seeds, salt) = seeds_and_salt(key, message, seeding, 3 * count * key.seed_bytes());
+        let views = (seeds.chunks(3 * key.seed_bytes()).enumerate())
+            .map(|(t, seeds)| repetition(key, seeds, &salt, t, cheat))
+            .collect();
+        Self { salt, views }
+    }
+
+    /// Step 4.
+    pub fn challenge(&self, key: &Key, message: &[u8]) -> Vec<usize> {
+        let all = |field: fn(&View) -> &[u8]| {
+            let fields: Vec<_> = self.views.iter().flatten().map(field).collect();
+            fields.concat()
+        };
+        let committed = [
+            all(|view| &view.output),
+            all(|view| &view.commitment),
+            all(|view| &view.unruh),
+        ];
+        let mut digest = key.hash(&[&[1], &committed.concat(), &key.pk(), &self.salt, message]);
+        let mut trits = Vec::new();
+        while trits.len() < self.views.len() {
+            let pairs = unpack(&digest);
+            trits.extend(
+                pairs
+                    .chunks(2)
+                    .map(|pair| 2 * usize::from(pair[0]) + usize::from(pair[1]))
+                    .filter(|&e| e < 3),
+            );
+            digest = key.hash(&[&[1], &digest]);
+        }
+        trits.truncate(self.views.len());
+        trits
+    }
 }
 
 /// Section 6.2.
 pub fn sign(key: &Key, message: &[u8], seeding: Seeding, cheat: Option<Padded>) -> Signed {
-    let count = [219, 329, 438][key.level];
-    let (seeds, salt) = seeds_and_salt(key, message, seeding, 3 * count * key.seed_bytes());
-    let views: Vec<_> = (seeds.chunks(3 * key.seed_bytes()).enumerate())
-        .map(|(t, seeds)| repetition(key, seeds, &salt, t, cheat))
-        .collect();
-
-    let all = |field: fn(&View) -> &[u8]| {
-        views
-            .iter()
-            .flatten()
-            .flat_map(field)
-            .copied()
-            .collect::<Vec<_>>()
-    };
-    let committed = [
-        all(|view| &view.output),
-        all(|view| &view.commitment),
-        all(|view| &view.unruh),
-    ];
-    let mut digest = key.hash(&[&[1], &committed.concat(), &key.pk(), &salt, message]);
-    let mut trits = Vec::new();
-    while trits.len() < count {
-        let pairs = unpack(&digest);
-        trits.extend(
-            pairs
-                .chunks(2)
-                .map(|pair| 2 * usize::from(pair[0]) + usize::from(pair[1]))
-                .filter(|&e| e < 3),
-        );
-        digest = key.hash(&[&[1], &digest]);
-    }
-    trits.truncate(count);
+    let committed = Committed::new(key, message, seeding, cheat);
+    let trits = committed.challenge(key, message);
+    let Committed { salt, views } = committed;
 
     // Section 6.5.1.
     let trit_bits: Vec<_> = trits.iter().flat_map(|&e| [e == 1, e == 2]).collect();
@@ -167,6 +187,7 @@ fn repetition(key: &Key, seeds: &[u8], salt: &[u8], t: usize, cheat: Option<Padd
         let unruh = key.kdf(&[&key.hash(&[&[5], seeds[j]]), &view, &le16(len)], len);
         View {
             seed: seeds[j].to_vec(),
+            tape: pack(&tapes[j], false),
             share,
             transcript,
             output,
