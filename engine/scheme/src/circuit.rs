@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 use picnic_lowmc::{Affine, Bits};
 use picnic_simd::sliced::{self, Tables};
-use picnic_simd::{Lanes, Wiped};
+use picnic_simd::{Lanes, Wiped, fault};
 
 use crate::instance::Instance;
 
@@ -37,8 +37,14 @@ impl<L: Lanes> Strings<L> {
     /// The bit string number `index`.
     #[inline(always)]
     pub(crate) fn get<const WORDS: usize>(&self, index: usize) -> [L; WORDS] {
+        self.get_words(index, self.0.len() / 64)
+    }
+
+    /// As [`Strings::get`], and quicker if the string's length in `words` is a constant.
+    #[inline(always)]
+    pub(crate) fn get_words<const WORDS: usize>(&self, index: usize, words: usize) -> [L; WORDS] {
         let mut string = [L::ZERO; WORDS];
-        for (square, word) in self.0.as_chunks::<64>().0.iter().zip(&mut string) {
+        for (square, word) in self.0.as_chunks::<64>().0[..words].iter().zip(&mut string) {
             *word = square[index];
         }
         string
@@ -153,7 +159,10 @@ impl<L: Lanes, const SHARES: usize> Circuit<L, SHARES> {
                 }
             }
             for share in &mut self.shares {
-                layer.apply(&mut share.state.0[..n], head, &mut self.spare, tables);
+                if !fault::skips("linear layer") {
+                    layer.apply(&mut share.state.0[..n], head, &mut self.spare, tables);
+                }
+                fault::lanes("simulation", &mut share.state.0[..n]);
             }
         }
     }

@@ -2,14 +2,15 @@
 
 use std::sync::{Arc, LazyLock, OnceLock};
 
-use picnic_simd::{Cpu, Stream, taint};
+use picnic_simd::{Cpu, Stream, fault, taint};
 use signature::rand_core::TryCryptoRng;
 
+use crate::check::Check;
 use crate::instance::MAX_DIGEST;
 use crate::keys::KeyPair;
 use crate::offload::Accelerator;
 use crate::proof::{self, Pending};
-use crate::seeds::Derivation;
+use crate::seeds::{Derivation, SeedHash};
 use crate::{
     Error, Executor, Inline, ParameterSet, Signature, SigningKey, Tier, TierError, VerifyingKey,
     self_test,
@@ -156,10 +157,10 @@ pub(crate) struct SigningJob<'a> {
 }
 
 /// An operation that has reached its challenge hash.
-struct Started<'a, T> {
+struct Started<'a, P: ?Sized> {
     set: ParameterSet,
     message: &'a [u8],
-    pending: Box<dyn Pending<T>>,
+    pending: Box<P>,
 }
 
 pub(crate) fn sign(
@@ -167,40 +168,55 @@ pub(crate) fn sign(
     jobs: Vec<Result<SigningJob, Error>>,
     executor: &dyn Executor,
 ) -> Vec<Result<Signature, Error>> {
-    Cpu::scrubbed(|| {
-        let mut hashes: Vec<_> = (jobs.iter())
-            .map(|job| {
-                let job = job.as_ref().map_err(Error::clone)?;
-                let set = job.key.public.parameter_set();
-                Ok((
-                    job,
-                    set,
-                    job.derivation.input(job.key, job.message),
-                    job.derivation.output(set),
-                ))
-            })
-            .collect();
-        cpu.shake(
-            (hashes.iter_mut().flatten()).map(|(_, set, input, output)| {
-                Stream::of_parts(set.level().shake(), input, output)
-            }),
-        );
-        let started = hashes.into_iter().map(|hash: Result<_, Error>| {
-            let (job, set, _, output) = hash?;
-            let seeds = job.derivation.seeds(cpu, set, &output);
-            let pending = proof::start_proving(cpu, job.key, seeds, executor, job.accelerator)?;
-            Ok(Started {
-                set,
-                message: job.message,
-                pending,
-            })
-        });
-        let signatures = finish(cpu, started.collect(), executor);
-        signatures
-            .into_iter()
-            .map(|bytes| bytes.map(Signature::from))
+    let ready: Vec<_> = jobs.iter().flatten().collect();
+    let mut signatures = Cpu::scrubbed(|| sign_ready(cpu, &ready, executor)).into_iter();
+    (jobs.into_iter())
+        .map(|job| job.and_then(|_| signatures.next().expect("one for each job that is ready")))
+        .collect()
+}
+
+fn sign_ready(
+    cpu: Cpu,
+    jobs: &[&SigningJob],
+    executor: &dyn Executor,
+) -> Vec<Result<Signature, Error>> {
+    let start_derivations = || -> Vec<_> {
+        (jobs.iter())
+            .map(|job| job.derivation.start(job.key, job.message))
             .collect()
-    })
+    };
+    let mut first = start_derivations();
+    if !fault::skips("derivation") {
+        cpu.shake(first.iter_mut().map(SeedHash::stream));
+    }
+    let provers: Vec<_> = (jobs.iter().zip(&mut first))
+        .map(|(job, hash)| {
+            let seeds = hash.seeds(cpu);
+            Ok(Started {
+                set: job.key.public.parameter_set(),
+                message: job.message,
+                pending: proof::start_proving(cpu, job.key, seeds, executor, job.accelerator)?,
+            })
+        })
+        .collect();
+
+    // Beside the first derivation, the second would share its faults. Beside the challenge hash,
+    // which also reads the whole message, it takes a lane that a lone signature leaves empty.
+    let mut second = start_derivations();
+    let streams = second.iter_mut().map(SeedHash::stream).collect();
+    let digests = challenge_digests(cpu, &provers, streams);
+    if Check::SecondDerivation.is_removed() {
+        second = first;
+    }
+
+    (provers.into_iter().zip(digests).zip(&mut second))
+        .map(|((prover, digest), hash)| {
+            let Started { set, pending, .. } = prover?;
+            let digest = &digest[..set.level().digest_bytes()];
+            let signature = pending.finish(digest, hash.seeds(cpu), executor)?;
+            Ok(Signature::from(signature))
+        })
+        .collect()
 }
 
 pub(crate) fn verify(
@@ -208,58 +224,55 @@ pub(crate) fn verify(
     items: &[(&VerifyingKey, &[u8], &[u8])],
     executor: &dyn Executor,
 ) -> Vec<Result<(), Error>> {
-    let started = items.iter().map(|&(key, message, signature)| {
-        let pending = proof::start_verifying(cpu, key, signature, executor)?;
-        Ok(Started {
-            set: key.parameter_set(),
-            message,
-            pending,
+    let verifiers: Vec<_> = (items.iter())
+        .map(|&(key, message, signature)| {
+            Ok(Started {
+                set: key.parameter_set(),
+                message,
+                pending: proof::start_verifying(cpu, key, signature, executor)?,
+            })
         })
-    });
-    finish(cpu, started.collect(), executor)
+        .collect();
+    let digests = challenge_digests(cpu, &verifiers, Vec::new());
+    (verifiers.into_iter().zip(digests))
+        .map(|(verifier, digest)| {
+            let Started { set, pending, .. } = verifier?;
+            pending.finish(&digest[..set.level().digest_bytes()])
+        })
+        .collect()
 }
 
-/// Computes all the challenge hashes side by side, then lets each operation answer its own.
-fn finish<T>(
+/// Computes all the challenge hashes side by side, with the `others` in the remaining lanes.
+fn challenge_digests<P: Pending + ?Sized>(
     cpu: Cpu,
-    operations: Vec<Result<Started<T>, Error>>,
-    executor: &dyn Executor,
-) -> Vec<Result<T, Error>> {
+    operations: &[Result<Started<P>, Error>],
+    others: Vec<Stream>,
+) -> Vec<[u8; MAX_DIGEST]> {
     let mut digests = vec![[0; MAX_DIGEST]; operations.len()];
     let inputs: Vec<_> = (operations.iter())
         .map(|operation| {
-            let Started {
-                set,
-                message,
-                pending,
-            } = operation.as_ref().ok()?;
-            let mut input = pending.transcript();
-            input.push(message);
-            Some((set.level(), input))
+            let operation = operation.as_ref().ok()?;
+            let mut input = operation.pending.transcript();
+            input.push(operation.message);
+            Some((operation.set.level(), input))
         })
         .collect();
-    cpu.shake(
-        inputs
-            .iter()
-            .zip(&mut digests)
-            .filter_map(|(input, digest)| {
-                let (level, input) = input.as_ref()?;
-                Some(Stream::of_parts(
-                    level.shake(),
-                    input,
-                    &mut digest[..level.digest_bytes()],
-                ))
-            }),
-    );
-    taint::public(digests.as_flattened_mut());
-    let finished = operations
-        .into_iter()
-        .zip(&digests)
-        .map(|(operation, digest)| {
-            let Started { set, pending, .. } = operation?;
-            pending.finish(&digest[..set.level().digest_bytes()], executor)
+    let challenges = inputs
+        .iter()
+        .zip(&mut digests)
+        .filter_map(|(input, digest)| {
+            let (level, input) = input.as_ref()?;
+            let digest = &mut digest[..level.digest_bytes()];
+            Some(Stream::of_parts(level.shake(), input, digest))
         });
-    finished.collect()
+    let mut streams: Vec<_> = challenges.collect();
+    streams.extend(others);
+    if !fault::skips("challenge hash") {
+        cpu.shake(streams);
+    }
+    fault::bytes("challenge hash", digests.as_flattened_mut());
+    taint::public(digests.as_flattened_mut());
+    digests
 }
 
 #[cfg(test)]

@@ -154,6 +154,30 @@ impl SigningKey {
     }
 }
 
+#[cfg(feature = "fault-injection")]
+impl SigningKey {
+    /// A copy that the fault campaign may have damaged, as if in memory after it was checked.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn exposed_to_faults(&self) -> Self {
+        use picnic_simd::fault;
+
+        let mut public = self.0.public.clone();
+        let mut secret = self.0.secret.clone();
+        let mut cached = self.0.sbox_inputs.to_bytes();
+        let end = public.set.public_key_bytes();
+        fault::bytes("stored key", &mut public.encoded[1..end]);
+        fault::bytes("stored key", &mut secret);
+        fault::bytes("stored key", &mut cached);
+        let bit = |index: usize| cached[index / 8] >> (7 - index % 8) & 1 == 1;
+        Self(Arc::new(KeyPair {
+            public,
+            secret,
+            sbox_inputs: Bits::from_fn(self.0.sbox_inputs.len(), bit),
+        }))
+    }
+}
+
 impl fmt::Debug for SigningKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("SigningKey")

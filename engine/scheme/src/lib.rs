@@ -18,6 +18,13 @@
 //!
 //! The traits use the fastest tier of the CPU. An [`Engine`] chooses the tier and takes batches.
 
+// A new tier, family or algorithm must not get another's behaviour by default.
+#![deny(
+    clippy::wildcard_enum_match_arm,
+    clippy::match_wildcard_for_single_variants
+)]
+
+mod check;
 mod circuit;
 mod engine;
 mod error;

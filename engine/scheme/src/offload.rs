@@ -3,6 +3,8 @@
 //! The accelerator sees the key. Its work is checked as the CPU's own is: the opened repetitions are
 //! built again, and nothing is released unless they agree.
 
+use signature::rand_core::TryCryptoRng;
+
 use crate::engine::{self, SigningJob};
 use crate::seeds::Derivation;
 use crate::{Engine, Error, Inline, ParameterSet, Signature, SigningKey, self_test};
@@ -37,8 +39,22 @@ pub fn sign(
     key: &SigningKey,
     message: &[u8],
 ) -> Result<Signature, Error> {
+    sign_with_rng(engine, accelerator, key, message, &mut getrandom::SysRng)
+}
+
+/// As [`sign`], with randomness from `rng`.
+///
+/// # Errors
+/// Fails as [`sign`] does.
+pub fn sign_with_rng<R: TryCryptoRng + ?Sized>(
+    engine: &Engine,
+    accelerator: &dyn Accelerator,
+    key: &SigningKey,
+    message: &[u8],
+    rng: &mut R,
+) -> Result<Signature, Error> {
     engine.self_test(key.parameter_set())?;
-    let derivation = Derivation::hedged(key.parameter_set(), &mut getrandom::SysRng)?;
+    let derivation = Derivation::hedged(key.parameter_set(), rng)?;
     let job = SigningJob {
         key: &key.0,
         message,

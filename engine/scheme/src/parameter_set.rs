@@ -50,7 +50,9 @@ pub enum ParameterSet {
 }
 
 /// How a set proves knowledge of the key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+///
+/// It has no `==`, so that each question about a family is a match that names them all.
+#[derive(Clone, Copy, Debug)]
 pub(crate) enum Family {
     Picnic3Ds,
     FiatShamir,
@@ -62,7 +64,44 @@ pub(crate) enum Family {
 
 impl Family {
     pub(crate) fn is_zkb(self) -> bool {
-        matches!(self, Self::FiatShamir | Self::Unruh | Self::Full)
+        match self {
+            Self::FiatShamir | Self::Unruh | Self::Full => true,
+            Self::Picnic3Ds | Self::Picnic3 | Self::Picnic2 => false,
+        }
+    }
+
+    /// Whether a party's commitment and its tape have different hash inputs.
+    pub(crate) fn is_domain_separated(self) -> bool {
+        match self {
+            Self::Picnic3Ds | Self::FiatShamir | Self::Unruh | Self::Full => true,
+            Self::Picnic3 | Self::Picnic2 => false,
+        }
+    }
+
+    /// Whether each party has a second commitment, `G`.
+    pub(crate) fn has_unruh_transform(self) -> bool {
+        match self {
+            Self::Unruh => true,
+            Self::Picnic3Ds | Self::FiatShamir | Self::Full | Self::Picnic3 | Self::Picnic2 => {
+                false
+            }
+        }
+    }
+
+    /// Whether a signature starts with the challenge's digest, and not with what it expands to.
+    pub(crate) fn publishes_digest(self) -> bool {
+        match self {
+            Self::Picnic3Ds | Self::Picnic3 => true,
+            Self::FiatShamir | Self::Unruh | Self::Full | Self::Picnic2 => false,
+        }
+    }
+
+    /// Whether the cipher has S-boxes on its whole state.
+    fn has_full_sbox_layer(self) -> bool {
+        match self {
+            Self::Picnic3Ds | Self::Full | Self::Picnic3 => true,
+            Self::FiatShamir | Self::Unruh | Self::Picnic2 => false,
+        }
     }
 }
 
@@ -124,7 +163,7 @@ impl ParameterSet {
     /// In Picnic2 and Picnic3 as specified, a party's commitment is the start of its random tape.
     /// No [`SigningKey`](crate::SigningKey) of these sets can exist.
     pub fn leaks_key(self) -> bool {
-        matches!(self.family(), Family::Picnic3 | Family::Picnic2)
+        !self.family().is_domain_separated()
     }
 
     /// The classical security that the designers claim, in bits; the quantum claim is half of it.
@@ -185,13 +224,9 @@ impl ParameterSet {
     }
 
     pub(crate) fn instance(self) -> Instance {
-        let full = matches!(
-            self.family(),
-            Family::Picnic3Ds | Family::Full | Family::Picnic3
-        );
         Instance {
             level: self.level(),
-            full,
+            full: self.family().has_full_sbox_layer(),
         }
     }
 }

@@ -69,7 +69,8 @@ impl<'a, L: Lanes, S: Sizes> kkw::Group<'a> for Group<'a, L, S> {
         let (masked_key, hidden) = self.load(key, proofs);
         let output = self.simulate(&masked_key, hidden, proofs.is_empty());
         self.parties
-            .commit(&byte_string(&self.aux, LAST_PARTY), proofs, out);
+            .commit_to_seeds(&byte_string(&self.aux, LAST_PARTY));
+        self.parties.hash_commitments(proofs, out);
         // Without a key or a proof, only the auxiliary bits mean anything.
         if !matches!(work, Work::Preprocess(_)) {
             self.check
@@ -196,13 +197,13 @@ impl<L: Lanes, S: Sizes> Group<'_, L, S> {
 
     #[inline(always)]
     fn reveal(&self, mut masked_key: Block<L>, openings: &mut [Opening]) {
-        self.parties.reveal(openings);
         swap_bytes(&mut masked_key);
         for (lane, Opening { hidden, proof, .. }) in openings.iter_mut().enumerate() {
             read_lane(&byte_string(&self.aux, LAST_PARTY), lane, proof.aux);
             read_lane(&masked_key, lane, proof.masked_key);
             read_lane(&byte_string(&self.messages, *hidden), lane, proof.messages);
         }
+        self.parties.reveal(openings);
     }
 }
 

@@ -5,22 +5,35 @@ use std::sync::Arc;
 
 use picnic_simd::{Cpu, Stream};
 
+use crate::check::Check;
 use crate::instance::Level;
 use crate::keys::KeyPair;
 use crate::offload::Accelerator;
+use crate::reader::padding;
 use crate::seeds::Seeds;
 use crate::{Error, Executor, VerifyingKey, kkw, zkb};
 
 /// A prover or a verifier that waits for its challenge digest.
-pub(crate) trait Pending<T> {
+pub(crate) trait Pending {
     /// The input of the challenge hash, up to the message.
     fn transcript(&self) -> Vec<&[u8]>;
-
-    fn finish(self: Box<Self>, digest: &[u8], executor: &dyn Executor) -> Result<T, Error>;
 }
 
-pub(crate) type Prover = Box<dyn Pending<Vec<u8>>>;
-pub(crate) type Verifier = Box<dyn Pending<()>>;
+pub(crate) trait Prover: Pending {
+    /// Answers the challenge, and checks the answer against `second`: the salt and the seeds that
+    /// the proof started from, derived again from the key and the fresh bits.
+    fn finish(
+        self: Box<Self>,
+        digest: &[u8],
+        second: Seeds,
+        executor: &dyn Executor,
+    ) -> Result<Vec<u8>, Error>;
+}
+
+pub(crate) trait Verifier: Pending {
+    /// Fails unless the signature answers this challenge.
+    fn finish(&self, digest: &[u8]) -> Result<(), Error>;
+}
 
 pub(crate) fn start_proving(
     cpu: Cpu,
@@ -28,8 +41,10 @@ pub(crate) fn start_proving(
     seeds: Seeds,
     executor: &dyn Executor,
     accelerator: Option<&dyn Accelerator>,
-) -> Result<Prover, Error> {
+) -> Result<Box<dyn Prover>, Error> {
     let set = key.public.parameter_set();
+    let stray_bits = padding(key.public.plaintext(), set.instance().block_bits());
+    Check::KeyPadding.require_zero(stray_bits.into())?;
     Ok(if set.family().is_zkb() {
         Box::new(zkb::prove(cpu, key, seeds, executor)?)
     } else if let Some(accelerator) = accelerator.filter(|_| set.instance().full) {
@@ -44,7 +59,7 @@ pub(crate) fn start_verifying(
     key: &VerifyingKey,
     signature: &[u8],
     executor: &dyn Executor,
-) -> Result<Verifier, Error> {
+) -> Result<Box<dyn Verifier>, Error> {
     Ok(if key.parameter_set().family().is_zkb() {
         Box::new(zkb::verify(cpu, key, signature, executor)?)
     } else {

@@ -1,5 +1,7 @@
 //! The one cursor over a signature's bytes.
 
+use picnic_simd::taint;
+
 use crate::Error;
 
 pub(crate) struct Reader<'a>(&'a [u8]);
@@ -9,6 +11,7 @@ impl<'a> Reader<'a> {
         Self(bytes)
     }
 
+    #[inline(always)]
     pub(crate) fn bytes(&mut self, len: usize) -> Result<&'a [u8], Error> {
         self.0.split_off(..len).ok_or(Error::InvalidSignature)
     }
@@ -22,10 +25,16 @@ impl<'a> Reader<'a> {
     /// Reads a string of `len` bits, whose padding must be zero.
     pub(crate) fn bits(&mut self, len: usize) -> Result<&'a [u8], Error> {
         let bytes = self.bytes(len.div_ceil(8))?;
-        let padding = (1 << (8 * bytes.len() - len)) - 1;
-        require(bytes.last().is_none_or(|last| last & padding == 0))?;
+        // The signer reads its own signature while that is still secret.
+        require(taint::reveal_is_zero(padding(bytes, len).into()))?;
         Ok(bytes)
     }
+}
+
+/// The padding bits of `bytes`, which are empty or hold a string of `len` bits.
+pub(crate) fn padding(bytes: &[u8], len: usize) -> u8 {
+    let mask = (1 << (len.next_multiple_of(8) - len)) - 1;
+    bytes.last().map_or(0, |last| last & mask)
 }
 
 /// Rejects the signature unless `condition` holds.

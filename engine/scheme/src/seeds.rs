@@ -1,9 +1,11 @@
 //! Where a signature's salt and seeds come from (specification, step 2 of signing, and 8.3).
 
-use picnic_simd::{Cpu, Stream, Wiped};
+use picnic_simd::bits::{read_lane, splat_bytes};
+use picnic_simd::{Cpu, Kernel, Lanes, Shake, Sponge, Stream, Wiped, fault};
 use signature::rand_core::TryCryptoRng;
+use zeroize::Zeroizing;
 
-use crate::instance::{SALT, Salt};
+use crate::instance::{MAX_SEED, SALT, Salt};
 use crate::keys::KeyPair;
 use crate::{Error, ParameterSet, zkb};
 
@@ -31,8 +33,23 @@ impl Derivation {
         Ok(Self::Hedged(random))
     }
 
+    /// Prepares one derivation. The signer makes two, which share no buffer but their inputs.
+    pub(crate) fn start<'a>(&'a self, key: &'a KeyPair, message: &'a [u8]) -> SeedHash<'a> {
+        let set = key.public.parameter_set();
+        let mut input = self.input(key, message);
+        input.retain(|_| !fault::skips("derivation input"));
+        // To the compiler the input may now be anything, so it cannot merge two derivations.
+        zeroize::optimization_barrier(&*input);
+        SeedHash {
+            derivation: self,
+            set,
+            input: std::hint::black_box(input),
+            output: self.output(set),
+        }
+    }
+
     /// The input of the key derivation function.
-    pub(crate) fn input<'a>(&'a self, key: &'a KeyPair, message: &'a [u8]) -> Vec<&'a [u8]> {
+    fn input<'a>(&'a self, key: &'a KeyPair, message: &'a [u8]) -> Vec<&'a [u8]> {
         let (identifier, public) = key.public.as_bytes().split_at(1);
         match self {
             Self::Hedged(random) => {
@@ -51,18 +68,20 @@ impl Derivation {
     }
 
     /// Allocates the function's output.
-    pub(crate) fn output(&self, set: ParameterSet) -> Wiped<u8> {
+    fn output(&self, set: ParameterSet) -> Wiped<u8> {
         match self {
             #[cfg(feature = "hazmat")]
             Self::Deterministic(_) if set.family().is_zkb() => {
                 Wiped::new(0, zkb::Params::of(set).all_seeds_bytes() + SALT)
             }
-            _ => Wiped::new(0, SALT + set.level().seed_bytes()),
+            #[cfg(feature = "hazmat")]
+            Self::Deterministic(_) => Wiped::new(0, SALT + set.level().seed_bytes()),
+            Self::Hedged(_) => Wiped::new(0, SALT + set.level().seed_bytes()),
         }
     }
 
     /// Interprets the function's output.
-    pub(crate) fn seeds(&self, cpu: Cpu, set: ParameterSet, output: &[u8]) -> Seeds {
+    fn seeds(&self, cpu: Cpu, set: ParameterSet, output: &[u8]) -> Seeds {
         const SIZED: &str = "the output has room for a salt";
         #[cfg(feature = "hazmat")]
         if set.family().is_zkb() && matches!(self, Self::Deterministic(_)) {
@@ -85,21 +104,68 @@ impl Derivation {
     }
 }
 
+/// One run of the key derivation function. The engine computes it, in the lanes beside others.
+pub(crate) struct SeedHash<'a> {
+    derivation: &'a Derivation,
+    set: ParameterSet,
+    input: Vec<&'a [u8]>,
+    output: Wiped<u8>,
+}
+
+impl SeedHash<'_> {
+    pub(crate) fn stream(&mut self) -> Stream<'_> {
+        Stream::of_parts(self.set.level().shake(), &self.input, &mut self.output)
+    }
+
+    /// The salt and the seeds, once the stream has been computed.
+    pub(crate) fn seeds(&mut self, cpu: Cpu) -> Seeds {
+        fault::bytes("derivation output", &mut self.output);
+        let mut seeds = self.derivation.seeds(cpu, self.set, &self.output);
+        fault::bytes("seeds", &mut seeds.secret);
+        fault::bytes("salt", &mut seeds.salt);
+        seeds
+    }
+}
+
 /// All the seeds of a ZKB++ signature. The specification squeezes them in one chain of up to 310
 /// permutations; numbered blocks fill the lanes instead. A verifier cannot tell.
 fn expand(cpu: Cpu, set: ParameterSet, root: &[u8], salt: &Salt) -> Wiped<u8> {
-    let shake = set.level().shake();
     let mut seeds = Wiped::new(0, zkb::Params::of(set).all_seeds_bytes());
-    let numbers: Vec<_> = (0..seeds.len().div_ceil(shake.rate()) as u16)
-        .map(u16::to_le_bytes)
-        .collect();
-    let inputs: Vec<_> = numbers
-        .iter()
-        .map(|number| [BLOCK_LABEL, root, salt, number])
-        .collect();
-    let blocks = inputs.iter().zip(seeds.chunks_mut(shake.rate()));
-    cpu.shake(blocks.map(|(input, block)| Stream::of_parts(shake, input, block)));
+    cpu.run(SeedBlocks {
+        shake: set.level().shake(),
+        prefix: &Zeroizing::new([BLOCK_LABEL, root, salt].concat()),
+        seeds: &mut seeds,
+    });
     seeds
+}
+
+/// Fills `seeds` with one block of `SHAKE(prefix ‖ number)` for each 16-bit number in turn.
+struct SeedBlocks<'a> {
+    shake: Shake,
+    prefix: &'a [u8],
+    seeds: &'a mut [u8],
+}
+
+impl Kernel for SeedBlocks<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self) {
+        const PREFIX_WORDS: usize = (BLOCK_LABEL.len() + MAX_SEED + SALT).div_ceil(8);
+        let prefix: [L; PREFIX_WORDS] = splat_bytes(self.prefix);
+        let rate = self.shake.rate();
+        let mut state = [L::ZERO; _];
+        let mut output = [L::ZERO; Shake::Bits128.rate() / 8];
+        for (group, blocks) in self.seeds.chunks_mut(L::WIDTH * rate).enumerate() {
+            let mut sponge = Sponge::new(self.shake, &mut state);
+            sponge.absorb(&prefix, self.prefix.len());
+            sponge.absorb_word(L::from_fn(|lane| (L::WIDTH * group + lane) as u64), 2);
+            sponge.squeeze(&mut output[..rate / 8]);
+            for (lane, block) in blocks.chunks_mut(rate).enumerate() {
+                read_lane(&output, lane, block);
+            }
+        }
+    }
 }
 
 pub(crate) struct Seeds {

@@ -4,6 +4,7 @@
 use picnic_simd::bits::{splat_bytes, swap_bytes};
 use picnic_simd::{Lanes, Shake};
 
+use crate::check::Check;
 use crate::instance::{Instance, Level};
 
 /// A seed, a key or a LowMC state in each lane.
@@ -89,6 +90,7 @@ impl<L: Lanes> OutputCheck<L> {
 
     #[inline(always)]
     pub(crate) fn passed(self) -> bool {
-        picnic_simd::taint::reveal_is_zero(self.0.words().iter().fold(0, |any, word| any | word))
+        let differences = self.0.words().iter().fold(0, |any, word| any | word);
+        Check::Output.require_zero(differences).is_ok()
     }
 }
