@@ -1,10 +1,9 @@
 //! From the challenge digest to the repetitions and parties that it picks (section 7.6).
 
-use picnic_simd::Cpu;
+use picnic_simd::{Cpu, fault};
 
 use super::{Opened, Params};
 use crate::Error;
-use crate::parameter_set::Family;
 use crate::proof::rehashed;
 use crate::reader::require;
 
@@ -19,13 +18,19 @@ impl Challenge {
     pub(super) fn expand(cpu: Cpu, params: Params, digest: &[u8]) -> Self {
         let mut digests = rehashed(cpu, params.instance.level, digest);
         let mut drawn = vec![false; params.repetitions];
-        let repetitions = draw(&mut digests, params.repetitions)
-            .filter(|&index| !std::mem::replace(&mut drawn[index], true))
-            .take(params.opened)
-            .collect();
-        let parties = draw(&mut digests, params.parties)
-            .take(params.opened)
-            .collect();
+        let mut repetitions = Vec::with_capacity(params.opened);
+        repetitions.extend(
+            draw(&mut digests, params.repetitions)
+                .filter(|&index| !std::mem::replace(&mut drawn[index], true))
+                .take(params.opened)
+                .map(|index| fault::index("challenge", index)),
+        );
+        let mut parties = Vec::with_capacity(params.opened);
+        parties.extend(
+            draw(&mut digests, params.parties)
+                .take(params.opened)
+                .map(|party| fault::index("challenge", party)),
+        );
         Self {
             repetitions,
             parties,
@@ -34,16 +39,16 @@ impl Challenge {
 
     /// The length of a signature's first field: the digest, or in Picnic2 the two lists.
     pub(super) fn field_bytes(params: Params) -> usize {
-        if params.family == Family::Picnic2 {
-            4 * params.opened
-        } else {
+        if params.family.publishes_digest() {
             params.digest_bytes()
+        } else {
+            4 * params.opened
         }
     }
 
     /// A signature's first field.
     pub(super) fn field(cpu: Cpu, params: Params, digest: &[u8]) -> Vec<u8> {
-        if params.family != Family::Picnic2 {
+        if params.family.publishes_digest() {
             return digest.to_vec();
         }
         let Self {
@@ -59,7 +64,7 @@ impl Challenge {
 
     /// Reads a signature's first field. Picnic2's lists are checked before they serve as indices.
     pub(super) fn from_field(cpu: Cpu, params: Params, field: &[u8]) -> Result<Self, Error> {
-        if params.family != Family::Picnic2 {
+        if params.family.publishes_digest() {
             return Ok(Self::expand(cpu, params, field));
         }
         let mut repetitions: Vec<usize> = field

@@ -1,12 +1,13 @@
 //! The bytes of a signature (section 7.7):
 //! `challenge ‖ salt ‖ initial seeds ‖ Merkle nodes ‖ proofs`.
 
-use picnic_simd::Cpu;
+use picnic_simd::{Cpu, fault};
 
 use super::challenge::Challenge;
 use super::tree::Tree;
 use super::{Opened, Params};
 use crate::Error;
+use crate::check::checksum;
 use crate::instance::{SALT, Salt};
 use crate::reader::{Reader, require};
 
@@ -63,11 +64,27 @@ impl<'a> Proof<&'a [u8]> {
         bytes: &'a [u8],
     ) -> Result<Vec<(Opened, Self)>, Error> {
         let mut reader = Reader::new(bytes);
-        let mut read = |hidden| Self::lay_out(params, hidden, |bits| reader.bits(bits));
-        opened
+        let mut proofs = Vec::with_capacity(opened.len());
+        for &opened in opened {
+            let proof = Self::lay_out(params, opened.hidden, |bits| reader.bits(bits))?;
+            proofs.push((opened, proof));
+        }
+        Ok(proofs)
+    }
+
+    /// A checksum of every field.
+    pub(super) fn checksum(&self) -> u64 {
+        let fields = [
+            self.seeds,
+            self.aux,
+            self.masked_key,
+            self.messages,
+            self.commitment,
+        ];
+        // The rotation tells the fields apart.
+        fields
             .iter()
-            .map(|&opened| Ok((opened, read(opened.hidden)?)))
-            .collect()
+            .fold(0, |sum: u64, field| sum.rotate_left(1) ^ checksum(field))
     }
 }
 
@@ -92,7 +109,10 @@ pub(super) struct Layout {
 impl Layout {
     pub(super) fn new(params: Params, challenge: &Challenge) -> Self {
         let tree = Tree::new(params.repetitions);
-        let seed_nodes = tree.seed_cover(&challenge.repetitions);
+        let mut seed_nodes = tree.seed_cover(&challenge.repetitions);
+        for node in &mut seed_nodes {
+            *node = fault::index("revealed node", *node);
+        }
         let proofs_bytes = challenge
             .parties
             .iter()

@@ -1,6 +1,6 @@
 //! The Merkle tree over the online commitments (section 7.3.2).
 
-use picnic_simd::Stream;
+use picnic_simd::{Stream, fault};
 
 use super::Context;
 use super::seed_tree::join;
@@ -31,6 +31,9 @@ impl MerkleTree {
         let input_bytes = 1 + 2 * digest_bytes + SALT + 2;
         let mut inputs = vec![0; tree.level(tree.depth - 1).len() * input_bytes];
         for depth in (0..tree.depth).rev() {
+            if fault::skips("Merkle tree") {
+                continue;
+            }
             let parents = tree.level(depth);
             let (above, below) = digests.split_at_mut((2 * parents.start + 1) * digest_bytes);
             let outputs = above[parents.start * digest_bytes..].chunks_exact_mut(digest_bytes);
@@ -53,6 +56,7 @@ impl MerkleTree {
                     })
                 },
             ));
+            fault::bytes("Merkle tree", above);
         }
         Self {
             digest_bytes,

@@ -8,6 +8,7 @@ mod encoding;
 mod merkle;
 mod parties;
 mod prover;
+mod read_back;
 mod repetitions;
 mod seed_tree;
 mod tree;
@@ -150,4 +151,25 @@ pub(crate) struct Opening<'a> {
     pub(crate) repetition: Repetition<'a>,
     pub(crate) hidden: usize,
     pub(crate) proof: Proof<&'a mut [u8]>,
+    /// That of the proof, once it is written.
+    checksum: u64,
+}
+
+impl Opening<'_> {
+    /// The written proof, as a verifier gets it.
+    #[inline(always)]
+    pub(crate) fn published(&self) -> (Opened, Proof<&[u8]>) {
+        let opened = Opened {
+            index: self.repetition.index,
+            hidden: self.hidden,
+        };
+        let proof = Proof {
+            seeds: &*self.proof.seeds,
+            aux: &*self.proof.aux,
+            masked_key: &*self.proof.masked_key,
+            messages: &*self.proof.messages,
+            commitment: &*self.proof.commitment,
+        };
+        (opened, proof)
+    }
 }

@@ -4,11 +4,10 @@
 use std::marker::PhantomData;
 
 use picnic_simd::bits::{read_lane, splat_bytes, swap_bytes, write_lane};
-use picnic_simd::{Lanes, Sponge, Wiped};
+use picnic_simd::{Lanes, Sponge, Wiped, fault};
 
 use super::{Commitment, Context, Opened, Opening, Proof, Repetition, party_count};
 use crate::instance::SALT;
-use crate::parameter_set::Family;
 use crate::sizes::{Block, LaneDigest, Sizes, in_lane};
 
 /// Used again for each group of repetitions.
@@ -35,7 +34,7 @@ impl<L: Lanes, S: Sizes> Parties<L, S> {
             commitments: Wiped::new([L::ZERO; _], Self::COUNT),
             repetition: L::ZERO,
             salt: splat_bytes(&context.salt),
-            domain_separated: context.params.family == Family::Picnic3Ds,
+            domain_separated: context.params.family.is_domain_separated(),
             sizes: PhantomData,
         }
     }
@@ -48,8 +47,11 @@ impl<L: Lanes, S: Sizes> Parties<L, S> {
             self.repetition.words_mut()[lane] = index as u64;
             write_lane(&mut self.seeds[0], lane, &seed[..S::SEED_BYTES]);
         }
+        fault::lanes("initial seeds", &mut self.seeds[0][..S::SEED_WORDS]);
         for depth in 0..Self::DEPTH {
-            self.expand(depth);
+            if !fault::skips("party seeds") {
+                self.expand(depth);
+            }
         }
     }
 
@@ -76,14 +78,18 @@ impl<L: Lanes, S: Sizes> Parties<L, S> {
         }
     }
 
-    /// Writes the seeds and the commitment of each proof.
+    /// Completes each proof with its seeds and its commitment, and records its checksum.
     #[inline(always)]
     pub(crate) fn reveal(&self, openings: &mut [Opening]) {
-        for (lane, Opening { hidden, proof, .. }) in openings.iter_mut().enumerate() {
+        for (lane, opening) in openings.iter_mut().enumerate() {
+            let Opening { hidden, proof, .. } = opening;
             for (height, seed) in proof.seeds.chunks_exact_mut(S::SEED_BYTES).enumerate() {
-                read_lane(&self.seeds[Self::sibling(*hidden, height)], lane, seed);
+                let node = fault::index("revealed party seed", Self::sibling(*hidden, height));
+                read_lane(&self.seeds[node], lane, seed);
             }
-            read_lane(&self.commitments[*hidden], lane, proof.commitment);
+            let party = fault::index("revealed commitment", *hidden);
+            read_lane(&self.commitments[party], lane, proof.commitment);
+            opening.checksum = opening.published().1.checksum();
         }
     }
 
@@ -94,25 +100,37 @@ impl<L: Lanes, S: Sizes> Parties<L, S> {
         sponge.absorb(&self.seeds[Self::FIRST_LEAF + party], S::SEED_BYTES);
         self.finish_hash(sponge, party, tape);
         swap_bytes(tape);
+        fault::lanes("tape", tape);
     }
 
-    /// Commits to each party's seed, and with the last to `aux`, a byte string. Records `Ch`, for
-    /// which `proofs`, if there are any, supply the hidden parties' commitments.
+    /// Commits to each party's seed, and with the last to `aux`, a byte string.
     #[inline(always)]
-    pub(crate) fn commit(
+    pub(crate) fn commit_to_seeds(&mut self, aux: &[L]) {
+        L::outlined(
+            #[inline(always)]
+            || {
+                if fault::skips("party commitment") {
+                    return;
+                }
+                if S::INSTANCE.full && self.domain_separated {
+                    self.commit_each::<true>(aux);
+                } else {
+                    self.commit_each::<false>(aux);
+                }
+            },
+        );
+    }
+
+    /// Records `Ch`, for which `proofs`, if there are any, supply the hidden parties' commitments.
+    #[inline(always)]
+    pub(crate) fn hash_commitments(
         &mut self,
-        aux: &[L],
         proofs: &[(Opened, Proof<&[u8]>)],
         out: &mut [Commitment],
     ) {
         L::outlined(
             #[inline(always)]
             || {
-                if S::INSTANCE.full && self.domain_separated {
-                    self.commit_each::<true>(aux);
-                } else {
-                    self.commit_each::<false>(aux);
-                }
                 for (lane, (opened, proof)) in proofs.iter().enumerate() {
                     write_lane(&mut self.commitments[opened.hidden], lane, proof.commitment);
                 }
@@ -123,6 +141,7 @@ impl<L: Lanes, S: Sizes> Parties<L, S> {
                     sponge.absorb(commitment, S::DIGEST_BYTES);
                 }
                 sponge.squeeze(&mut digest[..S::DIGEST_WORDS]);
+                fault::lanes("Ch", &mut digest[..S::DIGEST_WORDS]);
                 for (lane, out) in out.iter_mut().enumerate() {
                     read_lane(&digest, lane, &mut out.preprocessing[..S::DIGEST_BYTES]);
                 }
@@ -150,6 +169,7 @@ impl<L: Lanes, S: Sizes> Parties<L, S> {
             sponge.absorb(&buffer, len);
         }
         sponge.squeeze(&mut digest[..S::DIGEST_WORDS]);
+        fault::lanes("Cv", &mut digest[..S::DIGEST_WORDS]);
         for (lane, out) in out.iter_mut().enumerate() {
             read_lane(&digest, lane, &mut out.online[..S::DIGEST_BYTES]);
         }
@@ -168,6 +188,7 @@ impl<L: Lanes, S: Sizes> Parties<L, S> {
                     sponge.absorb_integer(1, 1);
                     sponge.absorb(&self.seeds[node], S::SEED_BYTES);
                     self.finish_hash(sponge, node, &mut children[..2 * S::SEED_WORDS]);
+                    fault::lanes("party seeds", &mut children[..2 * S::SEED_WORDS]);
                     for side in 0..2 {
                         self.seeds[2 * node + 1 + side][..S::SEED_WORDS]
                             .copy_from_slice(&children[side * S::SEED_WORDS..][..S::SEED_WORDS]);
@@ -197,6 +218,7 @@ impl<L: Lanes, S: Sizes> Parties<L, S> {
             } else {
                 self.finish_hash(sponge, party, digest);
             }
+            fault::lanes("party commitment", digest);
             self.commitments[party][..S::DIGEST_WORDS].copy_from_slice(digest);
         }
     }

@@ -1,25 +1,27 @@
 //! Signing (section 7.1), in three steps: begin, commit and finish.
 //!
 //! Commit returns only digests. Finish builds the opened repetitions a second time, and releases
-//! nothing unless both builds agree.
+//! nothing unless both builds agree. The second build starts from seeds that were derived again.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use picnic_simd::{Cpu, Wiped, taint};
-use subtle::ConstantTimeEq;
+use picnic_simd::{Cpu, Wiped, fault};
 use zeroize::Zeroizing;
 
 use super::challenge::Challenge;
 use super::encoding::{Layout, Proof, proof_bytes};
 use super::merkle::MerkleTree;
+use super::read_back::Expected;
 use super::seed_tree::SeedTree;
 use super::tree::Tree;
 use super::{Commitment, Context, Opened, Opening, TASKS_PER_THREAD, Work};
+use crate::check::{Check, difference, release};
 use crate::executor::split;
 use crate::keys::KeyPair;
 use crate::offload::{Accelerator, Job};
-use crate::proof::Pending;
+use crate::parameter_set::Family;
+use crate::proof::{Pending, Prover};
 use crate::seeds::Seeds;
 use crate::{Error, Executor};
 
@@ -61,9 +63,10 @@ pub(crate) fn prove_on(
             .map(|index| begun.seeds.repetition(index).seed)
             .collect(),
     });
-    let digests = digests
+    let mut digests = digests
         .filter(|bytes| bytes.len() == 2 * width * count)
         .ok_or(Error::Fault)?;
+    fault::bytes("card's digests", &mut digests);
     let commitments = digests.chunks_exact(2 * width).map(|pair| {
         let mut commitment = Commitment::BLANK;
         commitment.preprocessing[..width].copy_from_slice(&pair[..width]);
@@ -99,18 +102,19 @@ pub(crate) fn commit_for_comparison(
 struct Begun {
     context: Context,
     key: Arc<KeyPair>,
-    root: Wiped<u8>,
     seeds: SeedTree,
 }
 
 impl Begun {
     fn new(cpu: Cpu, key: &Arc<KeyPair>, Seeds { salt, secret: root }: Seeds) -> Self {
-        let context = Context::new(cpu, &key.public, salt);
+        let mut context = Context::new(cpu, &key.public, salt);
+        if fault::skips("domain separation") {
+            context.params.family = Family::Picnic3;
+        }
         let seeds = SeedTree::grow(&context, [(0, &*root)], |_| true);
         Self {
             context,
             key: Arc::clone(key),
-            root,
             seeds,
         }
     }
@@ -121,8 +125,8 @@ impl Begun {
         Work::Commit(&self.key, &repetitions).run(&self.context)
     }
 
-    /// The proofs of `opened` (step 9), with the commitments that the rebuilt repetitions give.
-    fn open(&self, seeds: &SeedTree, opened: &[Opened]) -> Option<(Wiped<u8>, Vec<Commitment>)> {
+    /// Builds the repetitions of `opened` again from `seeds`, and writes their proofs (step 9).
+    fn open(&self, seeds: &SeedTree, opened: &[Opened]) -> Option<Rebuilt> {
         let params = self.context.params;
         let mut proofs = Wiped::new(
             0,
@@ -134,14 +138,28 @@ impl Begun {
         let mut room = &mut *proofs;
         let mut openings: Vec<_> = (opened.iter())
             .map(|&Opened { index, hidden }| Opening {
-                repetition: seeds.repetition(index),
-                hidden,
+                repetition: seeds.repetition(fault::index("opened repetition", index)),
+                hidden: fault::index("hidden party", hidden),
                 proof: Proof::carve(params, hidden, &mut room),
+                checksum: 0,
             })
             .collect();
         let commitments = Work::Open(&self.key, &mut openings).run(&self.context)?;
-        Some((proofs, commitments))
+        let checksums = openings.iter().map(|opening| opening.checksum).collect();
+        fault::bytes("proofs", &mut proofs);
+        Some(Rebuilt {
+            proofs,
+            checksums,
+            commitments,
+        })
     }
+}
+
+/// Some opened repetitions, after their second build.
+struct Rebuilt {
+    proofs: Wiped<u8>,
+    checksums: Vec<u64>,
+    commitments: Vec<Commitment>,
 }
 
 /// A signature that waits for its challenge (step 5).
@@ -160,10 +178,11 @@ impl Committed {
             context,
             leaves.zip(commitments.iter().map(|one| &one.online[..])),
         );
-        let transcript = context.transcript(
+        let mut transcript = context.transcript(
             commitments.iter().map(|one| &one.preprocessing),
             merkle.node(0),
         );
+        fault::bytes("challenge input", &mut transcript);
         Self {
             begun,
             commitments,
@@ -171,61 +190,86 @@ impl Committed {
             transcript,
         }
     }
-}
 
-impl Pending<Vec<u8>> for Committed {
-    fn transcript(&self) -> Vec<&[u8]> {
-        vec![&self.transcript]
-    }
-
-    /// Steps 6 to 10.
-    fn finish(self: Box<Self>, digest: &[u8], executor: &dyn Executor) -> Result<Vec<u8>, Error> {
-        let context = &self.begun.context;
-        let params = context.params;
-        let layout = Layout::new(params, &Challenge::expand(context.cpu, params, digest));
-
-        // Derived from the root again: a fault in the first tree could have made a seed guessable.
-        let tree = Tree::new(params.repetitions);
-        let leaves = layout.opened.iter().map(|one| tree.leaf(one.index));
-        let needed = leaves.chain(layout.seed_nodes.iter().copied());
-        let parents = tree.paths(needed.map(|node| (node - 1) / 2));
-        let seeds = Arc::new(SeedTree::grow(context, [(0, &*self.begun.root)], |node| {
-            parents[node]
-        }));
-
+    /// Fails unless the opened repetitions, built from `seeds`, give the commitments made before.
+    fn rebuild(
+        &self,
+        seeds: &Arc<SeedTree>,
+        opened: &[Opened],
+        executor: &dyn Executor,
+    ) -> Result<Vec<Rebuilt>, Error> {
         let begun = Arc::clone(&self.begun);
-        let shared = Arc::clone(&seeds);
-        let opened = layout.opened.clone();
+        let seeds = Arc::clone(seeds);
+        let shared = opened.to_vec();
         let parts = split(executor, opened.len(), TASKS_PER_THREAD, move |range| {
-            begun.open(&shared, &opened[range])
+            begun.open(&seeds, &shared[range])
         });
         let parts: Vec<_> = parts
             .into_iter()
             .collect::<Option<_>>()
             .ok_or(Error::Fault)?;
 
-        let rebuilt = parts.iter().flat_map(|(_, commitments)| commitments);
-        let mut agree = subtle::Choice::from(1);
-        for (second, opened) in rebuilt.zip(&layout.opened) {
+        let mut differences = 0;
+        for (second, opened) in parts.iter().flat_map(|part| &part.commitments).zip(opened) {
             let first = &self.commitments[opened.index];
-            agree &= first.preprocessing.ct_eq(&second.preprocessing)
-                & first.online.ct_eq(&second.online);
+            differences |= difference(&first.preprocessing, &second.preprocessing)
+                | difference(&first.online, &second.online);
         }
-        if taint::reveal_is_zero(agree.unwrap_u8().into()) {
-            return Err(Error::Fault);
-        }
+        Check::RebuiltRepetitions.require_zero(differences)?;
+        Ok(parts)
+    }
+}
+
+impl Pending for Committed {
+    fn transcript(&self) -> Vec<&[u8]> {
+        vec![&self.transcript]
+    }
+}
+
+impl Prover for Committed {
+    /// Steps 6 to 10.
+    fn finish(
+        self: Box<Self>,
+        digest: &[u8],
+        second: Seeds,
+        executor: &dyn Executor,
+    ) -> Result<Vec<u8>, Error> {
+        let context = &self.begun.context;
+        let params = context.params;
+        let layout = Layout::new(params, &Challenge::expand(context.cpu, params, digest));
+
+        // A fault in the first root or the first tree could have made a seed guessable.
+        let tree = Tree::new(params.repetitions);
+        let leaves = layout.opened.iter().map(|one| tree.leaf(one.index));
+        let needed = leaves.chain(layout.seed_nodes.iter().copied());
+        let parents = tree.paths(needed.map(|node| (node - 1) / 2));
+        let seeds = Arc::new(SeedTree::grow(context, [(0, &*second.secret)], |node| {
+            parents[node]
+        }));
+        let parts = self.rebuild(&seeds, &layout.opened, executor)?;
 
         let challenge = Challenge::field(context.cpu, params, digest);
         let mut fields = vec![&challenge[..], &context.salt];
         fields.extend(layout.seed_nodes.iter().map(|&node| seeds.node(node)));
         fields.extend(
-            layout
-                .merkle_nodes
-                .iter()
-                .map(|&node| self.merkle.node(node)),
+            (layout.merkle_nodes.iter())
+                .map(|&node| self.merkle.node(fault::index("revealed Merkle node", node))),
         );
-        fields.extend(parts.iter().map(|(proofs, _)| &**proofs));
-        Ok(fields.concat())
+        fields.extend(parts.iter().map(|part| &*part.proofs));
+        fields.retain(|_| !fault::skips("encoding"));
+
+        let checksums: Vec<_> = (parts.iter().flat_map(|part| &part.checksums))
+            .copied()
+            .collect();
+        let expected = Expected {
+            context,
+            challenge: &challenge,
+            salt: &second.salt,
+            seeds: &self.begun.seeds,
+            merkle: &self.merkle,
+            checksums: &checksums,
+        };
+        release(fields.concat(), |signature| expected.check(signature))
     }
 }
 
@@ -247,19 +291,20 @@ mod tests {
         KeyPair::derive(set, &block(3), &block(4))
     }
 
+    fn seeds(set: ParameterSet, root: u8) -> Seeds {
+        Seeds {
+            salt: [7; 32],
+            secret: Wiped::new(root, set.level().seed_bytes()),
+        }
+    }
+
     fn begin(key: KeyPair, root: u8) -> Begun {
-        let secret = Wiped::new(root, key.public.parameter_set().level().seed_bytes());
-        Begun::new(
-            Cpu::best(),
-            &Arc::new(key),
-            Seeds {
-                salt: [7; 32],
-                secret,
-            },
-        )
+        let seeds = seeds(key.public.parameter_set(), root);
+        Begun::new(Cpu::best(), &Arc::new(key), seeds)
     }
 
     /// Signs for a fixed challenge, after `fault` has seen the commitments and the opened indices.
+    /// The second derivation gives the seeds of root 1.
     fn sign(begun: Begun, fault: impl Fn(&mut [Commitment], &[usize])) -> Result<Vec<u8>, Error> {
         let params = begun.context.params;
         let digest = vec![0x3c; params.digest_bytes()];
@@ -268,7 +313,8 @@ mod tests {
             &mut commitments,
             &Challenge::expand(Cpu::best(), params, &digest).repetitions,
         );
-        Box::new(Committed::new(Arc::new(begun), commitments)).finish(&digest, &Inline)
+        let second = seeds(begun.context.key.parameter_set(), 1);
+        Box::new(Committed::new(Arc::new(begun), commitments)).finish(&digest, second, &Inline)
     }
 
     #[test]
@@ -298,6 +344,30 @@ mod tests {
                 ..begin(key(set), 1)
             };
             assert_eq!(sign(faulty, |_, _| ()), Err(Error::Fault));
+        }
+    }
+
+    #[test]
+    fn a_root_or_a_salt_that_was_zeroed_from_the_start_releases_nothing() {
+        for set in SETS {
+            assert_eq!(sign(begin(key(set), 0), |_, _| ()), Err(Error::Fault));
+
+            let unsalted = Seeds {
+                salt: [0; 32],
+                ..seeds(set, 1)
+            };
+            let begun = Begun::new(Cpu::best(), &Arc::new(key(set)), unsalted);
+            assert_eq!(sign(begun, |_, _| ()), Err(Error::Fault));
+        }
+    }
+
+    /// Both builds agree here, and the signature would give away the key.
+    #[test]
+    fn commitments_that_have_lost_their_prefix_release_nothing() {
+        for set in SETS {
+            let mut begun = begin(key(set), 1);
+            begun.context.params.family = Family::Picnic3;
+            assert_eq!(sign(begun, |_, _| ()), Err(Error::Fault));
         }
     }
 

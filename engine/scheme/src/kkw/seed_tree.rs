@@ -1,6 +1,6 @@
 //! Trees of seeds, in which a node's seed gives all the seeds beneath it (section 7.3.1).
 
-use picnic_simd::{Stream, Wiped};
+use picnic_simd::{Stream, Wiped, fault};
 
 use super::tree::Tree;
 use super::{Context, Repetition};
@@ -35,7 +35,11 @@ impl SeedTree {
         let input_bytes = 1 + seed_bytes + SALT + 4;
         let mut inputs = Wiped::new(0, tree.level(tree.depth - 1).len() * input_bytes);
         for depth in 0..tree.depth {
+            if fault::skips("seed tree") {
+                continue;
+            }
             let parents = tree.level(depth);
+            let parents_count = parents.len();
             let (above, below) = seeds.split_at_mut((2 * parents.start + 1) * seed_bytes);
             let rows = inputs
                 .chunks_exact_mut(input_bytes)
@@ -54,6 +58,7 @@ impl SeedTree {
                         )
                     })
                 }));
+            fault::bytes("seed tree", &mut below[..2 * parents_count * seed_bytes]);
         }
         Self {
             tree,

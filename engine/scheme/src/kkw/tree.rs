@@ -56,7 +56,7 @@ impl Tree {
     /// upward, and a node gives way to its only child just when that child is the final leaf.
     pub(crate) fn seed_cover(self, hidden: &[usize]) -> Vec<usize> {
         let mut settled = self.paths(hidden.iter().map(|&index| self.leaf(index)));
-        let mut cover = Vec::new();
+        let mut cover = Vec::with_capacity(self.leaves);
         for height in 0..self.depth {
             for &index in hidden {
                 let sibling = (((self.leaf(index) + 1) >> height) ^ 1) - 1;
@@ -76,8 +76,9 @@ impl Tree {
     /// The largest subtrees without a `known` leaf, from left to right (section 7.3.2).
     pub(crate) fn merkle_cover(self, known: &[usize]) -> Vec<usize> {
         let on_path = self.paths(known.iter().map(|&index| self.leaf(index)));
-        let mut cover = Vec::new();
-        let mut stack = vec![0];
+        let mut cover = Vec::with_capacity(self.leaves);
+        let mut stack = Vec::with_capacity(self.depth as usize + 1);
+        stack.push(0);
         while let Some(node) = stack.pop() {
             if on_path[node] {
                 stack.extend(

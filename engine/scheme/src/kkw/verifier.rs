@@ -9,7 +9,7 @@ use super::seed_tree::SeedTree;
 use super::tree::Tree;
 use super::{Commitment, Context, Params, TASKS_PER_THREAD, Work};
 use crate::executor::split;
-use crate::proof::Pending;
+use crate::proof::{Pending, Verifier};
 use crate::reader::require;
 use crate::{Error, Executor, VerifyingKey};
 
@@ -114,13 +114,15 @@ fn preprocess(
     Ok(parts.into_iter().collect::<Result<Vec<_>, _>>()?.concat())
 }
 
-impl Pending<()> for Recomputed {
+impl Pending for Recomputed {
     fn transcript(&self) -> Vec<&[u8]> {
         vec![&self.transcript]
     }
+}
 
+impl Verifier for Recomputed {
     /// Step 5.
-    fn finish(self: Box<Self>, digest: &[u8], _: &dyn Executor) -> Result<(), Error> {
+    fn finish(&self, digest: &[u8]) -> Result<(), Error> {
         require(Challenge::field(self.context.cpu, self.context.params, digest) == self.claimed)
     }
 }

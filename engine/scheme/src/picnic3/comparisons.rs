@@ -93,7 +93,8 @@ impl Compared<'_> {
         {
             let mut aux = [L::ZERO; _];
             join::<L, S>(&rounds, number, AUX, &mut aux);
-            parties.commit(&aux, &[], out);
+            parties.commit_to_seeds(&aux);
+            parties.hash_commitments(&[], out);
             let masked_key = mask_key::<L, S>(
                 self.key,
                 &Tape::sum::<S>(&tapes[number]).masks,

@@ -1,7 +1,7 @@
 //! The four things that are done with a group of repetitions.
 
-use picnic_simd::bits::{read_lane, splat_words, swap_bytes, write_lane, xor_into};
-use picnic_simd::{Lanes, Wiped};
+use picnic_simd::bits::{read_lane, swap_bytes, write_lane};
+use picnic_simd::{Lanes, MAX_WIDTH, Wiped, fault};
 
 use super::constants::Constants;
 use super::merged::{self, Broadcast};
@@ -59,51 +59,63 @@ impl<L: Lanes, S: Sizes> Group<'_, L, S> {
             || {
                 let masks = self.set_up(&|lane| *in_lane(repetitions, lane), out);
                 let masked_key = merged::mask_key::<L, S>(key, &masks, self.constants);
-                let mut masked_inputs: Gates<L> = splat_words(key.sbox_inputs.words());
-                xor_into(&mut masked_inputs[..S::GATE_WORDS], &masks);
+                let masked_inputs = merged::mask_sbox_inputs::<L, S>(key, &masks);
                 self.commit_to_views(&masked_key, &Broadcast::new(&masked_inputs), out);
             },
         );
     }
 
     /// The two-phase prover, which does not use the key's cached S-box inputs.
+    #[cfg(feature = "hazmat")]
     #[inline(always)]
     pub(super) fn prove_in_two_phases<'s>(
         &mut self,
         key: &KeyPair,
         repetition: &dyn Fn(usize) -> Repetition<'s>,
         out: &mut [Commitment],
-    ) -> (Block<L>, Broadcast<L, S>) {
+    ) {
         let masks = self.set_up(repetition, out);
         let masked_key = merged::mask_key::<L, S>(key, &masks, self.constants);
-        (masked_key, self.run_online_phase(&masked_key, out))
+        self.run_online_phase(&masked_key, out);
     }
 
+    /// Writes the proofs, and then runs the real simulation on what it wrote, as a verifier will.
+    /// The commitments thus vouch for the published bytes, and not only for values in the lanes.
     #[inline(always)]
     fn open(&mut self, key: &KeyPair, openings: &mut [Opening], out: &mut [Commitment]) {
         L::outlined(
             #[inline(always)]
             || {
-                let (mut masked_key, broadcast) =
-                    self.prove_in_two_phases(key, &|lane| in_lane(openings, lane).repetition, out);
+                let masks = self.preprocess(&|lane| in_lane(openings, lane).repetition);
+                let mut masked_key = merged::mask_key::<L, S>(key, &masks, self.constants);
                 swap_bytes(&mut masked_key);
 
                 let mut hidden_tape = Tape::<L>::ZERO;
                 for (lane, opening) in openings.iter().enumerate() {
-                    let tape = &self.tapes[opening.hidden];
+                    let tape = &self.tapes[fault::index("hidden tape", opening.hidden)];
                     copy_lane(&mut hidden_tape.masks, &tape.masks, lane);
-                    copy_lane(&mut hidden_tape.helpers, &tape.helpers, lane);
+                    if !fault::skips("hidden tape") {
+                        copy_lane(&mut hidden_tape.helpers, &tape.helpers, lane);
+                    }
                 }
                 let aux = self.aux();
                 let mut messages = [L::ZERO; _];
-                broadcast.messages(&hidden_tape, &mut messages);
+                Broadcast::<L, S>::new(&merged::mask_sbox_inputs::<L, S>(key, &masks))
+                    .messages(&hidden_tape, &mut messages);
 
-                self.parties.reveal(openings);
                 for (lane, Opening { proof, .. }) in openings.iter_mut().enumerate() {
                     read_lane(&aux, lane, proof.aux);
                     read_lane(&masked_key, lane, proof.masked_key);
                     read_lane(&messages, lane, proof.messages);
+                    for field in [&mut proof.aux, &mut proof.masked_key, &mut proof.messages] {
+                        fault::bytes("proof field", field);
+                    }
                 }
+                self.parties.reveal(openings);
+
+                let proofs: [_; MAX_WIDTH] =
+                    std::array::from_fn(|lane| in_lane(openings, lane).published());
+                self.run_proofs(&proofs[..openings.len()], out);
             },
         );
     }
@@ -116,6 +128,24 @@ impl<L: Lanes, S: Sizes> Group<'_, L, S> {
             || {
                 self.parties.regrow(proofs);
                 Tape::expand_all(&mut self.tapes, &self.parties);
+                let mut aux: Gates<L> = [L::ZERO; _];
+                for lane in 0..L::WIDTH {
+                    write_lane(&mut aux, lane, in_lane(proofs, lane).1.aux);
+                }
+                self.parties.commit_to_seeds(&aux);
+                self.run_proofs(proofs, out);
+            },
+        );
+    }
+
+    /// Records `Ch` and `Cv`, with `proofs` in place of the hidden parties. The other parties must
+    /// have their tapes and commitments.
+    #[inline(always)]
+    fn run_proofs(&mut self, proofs: &[(Opened, Proof<&[u8]>)], out: &mut [Commitment]) {
+        L::outlined(
+            #[inline(always)]
+            || {
+                self.parties.hash_commitments(proofs, out);
 
                 let mut aux: Gates<L> = [L::ZERO; _];
                 let mut messages: Gates<L> = [L::ZERO; _];
@@ -126,8 +156,6 @@ impl<L: Lanes, S: Sizes> Group<'_, L, S> {
                     write_lane(&mut messages, lane, proof.messages);
                     write_lane(&mut masked_key, lane, proof.masked_key);
                 }
-                self.parties.commit(&aux, proofs, out);
-
                 swap_bytes(&mut aux);
                 swap_bytes(&mut messages);
                 swap_bytes(&mut masked_key);
@@ -143,31 +171,37 @@ impl<L: Lanes, S: Sizes> Group<'_, L, S> {
         );
     }
 
-    /// Everything that follows from the initial seeds alone. Returns the S-box input masks.
+    /// As [`Group::preprocess`], and records `Ch`.
     #[inline(always)]
     fn set_up<'s>(
         &mut self,
         repetition: &dyn Fn(usize) -> Repetition<'s>,
         out: &mut [Commitment],
     ) -> Gates<L> {
+        let masks = self.preprocess(repetition);
+        self.parties.hash_commitments(&[], out);
+        masks
+    }
+
+    /// Everything that follows from the initial seeds alone. Returns the S-box input masks.
+    #[inline(always)]
+    fn preprocess<'s>(&mut self, repetition: &dyn Fn(usize) -> Repetition<'s>) -> Gates<L> {
         L::outlined(
             #[inline(always)]
             || {
                 self.parties.grow(repetition);
-                Tape::expand_all(&mut self.tapes, &self.parties);
+                if !fault::skips("tape") {
+                    Tape::expand_all(&mut self.tapes, &self.parties);
+                }
                 let masks = merged::fix_last_party::<L, S>(&mut self.tapes, self.constants);
-                self.parties.commit(&self.aux(), &[], out);
+                self.parties.commit_to_seeds(&self.aux());
                 masks
             },
         )
     }
 
     #[inline(always)]
-    fn run_online_phase(
-        &mut self,
-        masked_key: &Block<L>,
-        out: &mut [Commitment],
-    ) -> Broadcast<L, S> {
+    fn run_online_phase(&mut self, masked_key: &Block<L>, out: &mut [Commitment]) {
         L::outlined(
             #[inline(always)]
             || {
@@ -181,11 +215,9 @@ impl<L: Lanes, S: Sizes> Group<'_, L, S> {
                 );
                 self.check
                     .expect_equal(&output, &splat_block(key.ciphertext()));
-                let broadcast = Broadcast::new(&masked_inputs);
-                self.commit_to_views(masked_key, &broadcast, out);
-                broadcast
+                self.commit_to_views(masked_key, &Broadcast::new(&masked_inputs), out);
             },
-        )
+        );
     }
 
     #[inline(always)]

@@ -6,8 +6,7 @@
 
 use std::marker::PhantomData;
 
-use picnic_simd::Lanes;
-use picnic_simd::bits;
+use picnic_simd::{Lanes, bits, fault};
 
 use super::constants::{Constants, Round};
 use super::tapes::Tape;
@@ -28,7 +27,8 @@ pub(super) fn fix_last_party<L: Lanes, S: Sizes>(
         || {
             let n = S::BLOCK_BITS;
             let words = S::GATE_WORDS;
-            let sum = Tape::sum::<S>(tapes);
+            let mut sum = Tape::sum::<S>(tapes);
+            fault::lanes("masks", &mut sum.masks[..words]);
             let masks = &sum.masks[..words];
 
             let mut outputs: Gates<L> = [L::ZERO; _];
@@ -51,6 +51,7 @@ pub(super) fn fix_last_party<L: Lanes, S: Sizes>(
                     )
                     .xor_and(left_inputs(masks, index), right_inputs(masks, index));
             }
+            fault::lanes("aux", helpers);
             sum.masks
         },
     )
@@ -83,9 +84,23 @@ pub(super) fn mask_key<L: Lanes, S: Sizes>(
     constants: &Constants,
 ) -> Block<L> {
     let mut masked = splat_block(&key.secret);
-    constants
-        .inverse_whitening
-        .multiply_add::<L, S>(&mut masked, &round_of::<L, S>(masks, 0));
+    if !fault::skips("masked key") {
+        constants
+            .inverse_whitening
+            .multiply_add::<L, S>(&mut masked, &round_of::<L, S>(masks, 0));
+    }
+    fault::lanes("masked key", &mut masked[..S::BLOCK_WORDS]);
+    masked
+}
+
+/// The S-box inputs of the key's own encryption, under `masks`.
+#[inline(always)]
+pub(super) fn mask_sbox_inputs<L: Lanes, S: Sizes>(key: &KeyPair, masks: &Gates<L>) -> Gates<L> {
+    let mut masked: Gates<L> = bits::splat_words(key.sbox_inputs.words());
+    if !fault::skips("masked S-box inputs") {
+        bits::xor_into(&mut masked[..S::GATE_WORDS], masks);
+    }
+    fault::lanes("masked S-box inputs", &mut masked[..S::GATE_WORDS]);
     masked
 }
 
@@ -131,5 +146,6 @@ impl<L: Lanes, S: Sizes> Broadcast<L, S> {
                 .xor_and(self.right[index], left_inputs(masks, index))
                 .swap_bytes();
         }
+        fault::lanes("messages", &mut messages[..S::GATE_WORDS]);
     }
 }

@@ -1,7 +1,7 @@
 //! The online phase, round after round (section 7.5). Only opened repetitions run it.
 
-use picnic_simd::Lanes;
 use picnic_simd::bits::{self, splat_words};
+use picnic_simd::{Lanes, fault};
 
 use super::Gates;
 use super::constants::Constants;
@@ -45,6 +45,7 @@ pub(super) fn simulate<L: Lanes, S: Sizes>(
         state = splat_words(&round.constant);
         round.linear.multiply_add::<L, S>(&mut state, &outputs);
         round.key.multiply_add::<L, S>(&mut state, masked_key);
+        fault::lanes("simulation", &mut state[..words]);
     }
     (state, sbox_inputs)
 }
