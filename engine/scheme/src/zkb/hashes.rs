@@ -4,7 +4,7 @@
 use std::marker::PhantomData;
 
 use picnic_simd::bits::{self, read_lane, splat_bytes, swap_bytes, write_lane};
-use picnic_simd::{Lanes, Sponge};
+use picnic_simd::{Lanes, Sponge, fault};
 
 use super::records::Committed;
 use super::{Context, Gates};
@@ -129,6 +129,7 @@ impl<'a, L: Lanes, S: Sizes> Party<'a, L, S> {
                 sponge.absorb(&view.transcript, S::GATE_BYTES);
                 sponge.absorb(&view.output, S::BLOCK_BYTES);
                 sponge.squeeze(&mut digest[..S::DIGEST_WORDS]);
+                fault::lanes("party commitment", &mut digest[..S::DIGEST_WORDS]);
                 for (lane, &index) in self.repetitions.iter().enumerate() {
                     read_lane(
                         &digest,
@@ -170,6 +171,7 @@ impl<'a, L: Lanes, S: Sizes> Party<'a, L, S> {
                 sponge.absorb(&view.transcript, S::GATE_BYTES);
                 sponge.absorb_integer(len as u64, 2);
                 sponge.squeeze(&mut output[..len.div_ceil(8)]);
+                fault::lanes("second commitment", &mut output[..len.div_ceil(8)]);
                 for (lane, &index) in self.repetitions.iter().enumerate() {
                     read_lane(
                         &output,
@@ -202,7 +204,11 @@ pub(super) fn splat_salt<L: Lanes>(context: &Context) -> Block<L> {
 /// (section 6.4.2).
 #[inline(always)]
 pub(super) fn product_share<L: Lanes>(a: [L; 2], b: [L; 2], random: [L; 2]) -> L {
-    (random[0] ^ random[1])
-        .xor_and(a[0], b[0] ^ b[1])
-        .xor_and(a[1], b[0])
+    unmasked_share(a, b).xor3(random[0], random[1])
+}
+
+/// A [`product_share`] before the two parties' random bits mask it.
+#[inline(always)]
+pub(super) fn unmasked_share<L: Lanes>(a: [L; 2], b: [L; 2]) -> L {
+    (a[0] & (b[0] ^ b[1])).xor_and(a[1], b[0])
 }

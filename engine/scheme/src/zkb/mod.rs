@@ -4,6 +4,8 @@
 //! to 38 rounds of linear layers would otherwise cost more than all the hashing.
 
 mod challenge;
+mod checks;
+mod checksums;
 mod encoding;
 mod hashes;
 mod prover;
@@ -15,7 +17,7 @@ pub(crate) use prover::prove;
 pub(crate) use verifier::verify;
 
 use crate::instance::{Instance, Salt};
-use crate::parameter_set::Family;
+use crate::sizes::Sizes;
 use crate::{ParameterSet, VerifyingKey};
 
 /// The circuit costs the same however few of its 64 groups are in use.
@@ -39,7 +41,7 @@ impl Params {
         Self {
             instance: set.instance(),
             repetitions,
-            unruh: set.family() == Family::Unruh,
+            unruh: set.family().has_unruh_transform(),
         }
     }
 
@@ -48,7 +50,24 @@ impl Params {
         3 * self.repetitions * self.instance.level.seed_bytes()
     }
 
+    /// The same parameters, with sizes that the compiler knows.
+    #[inline(always)]
+    fn fixed<S: Sizes>(self) -> Self {
+        Self {
+            instance: S::INSTANCE,
+            ..self
+        }
+    }
+
+    /// One of all parties' `seeds`.
+    #[inline(always)]
+    fn seed(self, seeds: &[u8], repetition: usize, party: usize) -> &[u8] {
+        let len = self.instance.level.seed_bytes();
+        &seeds[(3 * repetition + party) * len..][..len]
+    }
+
     /// The length of `party`'s second commitment. Only the last party's covers a key share.
+    #[inline(always)]
     fn unruh_bytes(self, party: usize) -> usize {
         let share = if party == 2 {
             self.instance.block_bytes()

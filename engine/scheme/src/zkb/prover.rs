@@ -4,19 +4,25 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use picnic_simd::bits::{read_lane, xor_into};
-use picnic_simd::{Cpu, Kernel, Lanes, Wiped};
+use picnic_simd::{Cpu, Kernel, Lanes, Wiped, fault};
 
+use super::checks::Expected;
+use super::checksums::SlicedChecksums;
 use super::encoding::{self, Proof, hidden_party};
-use super::hashes::{Party, View, product_share, splat_salt};
-use super::records::{Column, Committed};
+use super::hashes::{Party, View, splat_salt, unmasked_share};
+use super::records::Part;
 use super::{Context, Params, TASKS_PER_THREAD, challenge};
+use crate::check::release;
 use crate::circuit::{Circuit, Strings};
 use crate::executor::split;
 use crate::keys::KeyPair;
-use crate::proof::Pending;
+use crate::proof::{Pending, Prover};
 use crate::seeds::Seeds;
 use crate::sizes::{OutputCheck, Sizes, splat_block, with_sizes};
 use crate::{Error, Executor};
+
+/// The fault campaign's name for each party's tape.
+const TAPE_SITES: [&str; 3] = ["tape of party 0", "tape of party 1", "tape of party 2"];
 
 pub(crate) fn prove(
     cpu: Cpu,
@@ -61,19 +67,12 @@ struct Begun {
 
 impl Begun {
     #[inline(always)]
-    fn seed(&self, repetition: usize, party: usize) -> &[u8] {
-        let len = self.context.params.instance.level.seed_bytes();
-        &self.seeds[(3 * repetition + party) * len..][..len]
+    fn seed<S: Sizes>(&self, repetition: usize, party: usize) -> &[u8] {
+        self.context
+            .params
+            .fixed::<S>()
+            .seed(&self.seeds, repetition, party)
     }
-}
-
-/// A range of repetitions, with the secret parts of their views.
-struct Part {
-    repetitions: Range<usize>,
-    committed: Committed,
-    transcripts: Column,
-    /// Only the last party's.
-    key_shares: Column,
 }
 
 /// Step 3. Fails unless the output shares of every repetition add up to the ciphertext.
@@ -94,16 +93,12 @@ impl Kernel for Simulate<'_> {
 #[inline(always)]
 fn simulate<L: Lanes, S: Sizes>(begun: &Begun, repetitions: Range<usize>) -> Option<Part> {
     let context = &begun.context;
-    let mut part = Part {
-        committed: Committed::new(context.params, &repetitions),
-        transcripts: Column::new(&repetitions, [S::GATE_BYTES; 3]),
-        key_shares: Column::new(&repetitions, [0, 0, S::BLOCK_BYTES]),
-        repetitions,
-    };
+    let mut part = Part::new(context.params, repetitions);
     let mut circuit = Circuit::<L, 3>::new(S::INSTANCE);
     circuit.shares[0].takes_constants = L::splat(u64::MAX);
     // Each gate replaces the parties' random bits by their shares of the product.
     let mut gates = [(); 3].map(|()| Strings::<L>::new(S::GATES));
+    let mut checksums = [(); 3].map(|()| SlicedChecksums::<L>::new());
     let salt = splat_salt(context);
     let ciphertext = splat_block(context.key.ciphertext());
     let secret = splat_block(&begun.key.secret);
@@ -114,58 +109,90 @@ fn simulate<L: Lanes, S: Sizes>(begun: &Begun, repetitions: Range<usize>) -> Opt
         for (place, group) in slice.chunks(L::WIDTH).enumerate() {
             let mut last_share = secret;
             for (number, (share, gates)) in circuit.shares.iter_mut().zip(&mut gates).enumerate() {
-                let (key, random) =
-                    Party::<L, S>::new(number, group, |index| begun.seed(index, number))
+                let (mut key, mut random) =
+                    Party::<L, S>::new(number, group, |index| begun.seed::<S>(index, number))
                         .tape(&salt);
-                xor_into(&mut last_share, &key);
+                fault::lanes(TAPE_SITES[number], &mut key[..S::BLOCK_WORDS]);
+                fault::lanes(TAPE_SITES[number], &mut random[..S::GATE_WORDS]);
+                if !fault::skips("key share") {
+                    xor_into(&mut last_share, &key);
+                }
+                fault::lanes("key share", &mut last_share[..S::BLOCK_WORDS]);
                 share
                     .key
                     .set(place, if number == 2 { &last_share } else { &key });
-                gates.set(place, &random);
+                if !fault::skips(TAPE_SITES[number]) {
+                    gates.set(place, &random[..S::GATE_WORDS]);
+                }
             }
         }
 
-        for (share, gates) in circuit.shares.iter_mut().zip(&mut gates) {
-            share.key.transpose();
-            gates.transpose();
+        for (number, (share, gates)) in circuit.shares.iter_mut().zip(&mut gates).enumerate() {
+            if !fault::skips("slicing") {
+                share.key.transpose();
+            }
+            if !fault::skips("slicing") {
+                gates.transpose();
+            }
+            fault::lanes(TAPE_SITES[number], &mut gates.0);
+            checksums[number].start(&share.key.0[..S::BLOCK_BITS]);
         }
         circuit.run(
             context.key.plaintext(),
             #[inline(always)]
             |gate, a, b| {
                 let random = [gates[0].0[gate], gates[1].0[gate], gates[2].0[gate]];
-                let product = [
-                    product_share([a[0], a[1]], [b[0], b[1]], [random[0], random[1]]),
-                    product_share([a[1], a[2]], [b[1], b[2]], [random[1], random[2]]),
-                    product_share([a[2], a[0]], [b[2], b[0]], [random[2], random[0]]),
-                ];
+                let mut product = [L::ZERO; 3];
+                for number in 0..3 {
+                    let next = (number + 1) % 3;
+                    let mut share = unmasked_share([a[number], a[next]], [b[number], b[next]]);
+                    fault::lanes("gate", std::slice::from_mut(&mut share));
+                    checksums[number].add_gate(gate, random[number], share);
+                    product[number] = share.xor3(random[number], random[next]);
+                }
+                fault::lanes("masked gate", &mut product);
                 for (gates, share) in gates.iter_mut().zip(&product) {
                     gates.0[gate] = *share;
                 }
                 product
             },
         );
-        for (share, gates) in circuit.shares.iter_mut().zip(&mut gates) {
-            share.key.transpose();
-            share.state.transpose();
-            gates.transpose();
+        for (number, (share, gates)) in circuit.shares.iter_mut().zip(&mut gates).enumerate() {
+            for strings in [&mut share.key, &mut share.state, gates] {
+                if !fault::skips("views") {
+                    strings.transpose();
+                }
+                fault::lanes("views", &mut strings.0);
+            }
+            part.checksums.store(number, slice, &mut checksums[number]);
         }
 
         for (place, group) in slice.chunks(L::WIDTH).enumerate() {
             let mut sum = [L::ZERO; _];
             for (number, (share, gates)) in circuit.shares.iter().zip(&gates).enumerate() {
-                let output = share.state.get(place);
+                let output = share.state.get_words(place, S::BLOCK_WORDS);
                 xor_into(&mut sum, &output);
-                let view = View::from_bit_strings(share.key.get(place), gates.get(place), output);
-                let party = Party::<L, S>::new(number, group, |index| begun.seed(index, number));
-                party.commit(context, &view, &mut part.committed);
+                let view = View::from_bit_strings(
+                    share.key.get_words(place, S::BLOCK_WORDS),
+                    gates.get_words(place, S::GATE_WORDS),
+                    output,
+                );
+                let party =
+                    Party::<L, S>::new(number, group, |index| begun.seed::<S>(index, number));
+                if !fault::skips("party commitment") {
+                    party.commit(context, &view, &mut part.committed);
+                }
                 for (lane, &index) in group.iter().enumerate() {
                     read_lane(
                         &view.transcript,
                         lane,
                         &mut part.transcripts.field_mut(index, number)[..S::GATE_BYTES],
                     );
-                    read_lane(&view.key, lane, part.key_shares.field_mut(index, number));
+                    if number == 2 {
+                        let share = &mut part.key_shares.field_mut(index, 2)[..S::BLOCK_BYTES];
+                        read_lane(&view.key, lane, share);
+                        fault::bytes("proof field", share);
+                    }
                 }
             }
             check.expect_equal(&sum, &ciphertext);
@@ -181,37 +208,66 @@ pub(crate) struct Simulated {
     parts: Vec<Part>,
 }
 
-impl Pending<Vec<u8>> for Simulated {
-    fn transcript(&self) -> Vec<&[u8]> {
-        self.begun
-            .context
-            .transcript(self.parts.iter().map(|part| &part.committed))
-    }
-
-    /// Steps 5 and 6.
-    fn finish(self: Box<Self>, digest: &[u8], _: &dyn Executor) -> Result<Vec<u8>, Error> {
+impl Simulated {
+    /// Step 6.
+    fn encode<S: Sizes>(&self, trits: &[u8]) -> Vec<u8> {
         let Context { params, salt, .. } = &self.begun.context;
-        let trits = challenge::expand(self.cpu, *params, digest);
-        let mut signature = encoding::write_head(*params, &trits, salt);
+        let mut signature = encoding::write_head(*params, trits, salt);
         for part in &self.parts {
             for index in part.repetitions.clone() {
-                let hidden = hidden_party(trits[index]);
-                let opened = [(hidden + 1) % 3, (hidden + 2) % 3];
+                let hidden = fault::index("hidden party", hidden_party(trits[index]));
+                let opened = [1, 2].map(|step| fault::index("opened party", (hidden + step) % 3));
                 let proof = Proof {
-                    commitment: part.committed.commitments.field(index, hidden),
+                    commitment: &part.committed.commitments.field(index, hidden)[..S::DIGEST_BYTES],
                     unruh: part.committed.unruh.field(index, hidden),
-                    transcript: part.transcripts.field(index, opened[1]),
-                    seeds: opened.map(|party| self.begun.seed(index, party)),
+                    transcript: &part.transcripts.field(index, opened[1])[..S::GATE_BYTES],
+                    seeds: opened.map(|party| self.begun.seed::<S>(index, party)),
                     key_share: if hidden == 2 {
                         &[]
                     } else {
-                        part.key_shares.field(index, 2)
+                        let index = fault::index("opened repetition", index);
+                        &part.key_shares.field(index, 2)[..S::BLOCK_BYTES]
                     },
                 };
                 proof.write(&mut signature);
             }
         }
-        Ok(signature)
+        signature
+    }
+}
+
+impl Pending for Simulated {
+    fn transcript(&self) -> Vec<&[u8]> {
+        self.begun
+            .context
+            .transcript(self.parts.iter().map(|part| &part.committed))
+    }
+}
+
+impl Prover for Simulated {
+    /// Steps 5 and 6.
+    fn finish(
+        self: Box<Self>,
+        digest: &[u8],
+        second: Seeds,
+        executor: &dyn Executor,
+    ) -> Result<Vec<u8>, Error> {
+        let cpu = self.cpu;
+        let params = self.begun.context.params;
+        let trits = challenge::expand(cpu, params, digest);
+        let signature = with_sizes!(params.instance, S => self.encode::<S>(&trits));
+        let expected = Arc::new(Expected {
+            cpu,
+            params,
+            // Expanded again, so that the checks do not share the encoder's copy.
+            trits: challenge::expand(cpu, params, std::hint::black_box(digest)),
+            seeds: second,
+            parts: self.parts,
+        });
+        release(signature, |signature| {
+            with_sizes!(params.instance, S => expected.check_encoding::<S>(signature))?;
+            expected.check_hidden_tapes(executor)
+        })
     }
 }
 
@@ -222,23 +278,75 @@ mod tests {
     use super::*;
     use crate::{Inline, ParameterSet};
 
+    fn sets() -> impl Iterator<Item = ParameterSet> {
+        ParameterSet::all().filter(|set| set.family().is_zkb())
+    }
+
+    fn key(set: ParameterSet) -> KeyPair {
+        let block = Bits::zero(set.instance().block_bits());
+        KeyPair::derive(set, &block, &block)
+    }
+
+    fn seeds(set: ParameterSet) -> Seeds {
+        let mut secret = Wiped::new(0, Params::of(set).all_seeds_bytes());
+        for (index, byte) in secret.iter_mut().enumerate() {
+            *byte = (index % 251) as u8;
+        }
+        Seeds {
+            salt: [1; 32],
+            secret,
+        }
+    }
+
+    /// Signs from `first` for a challenge that starts by hiding parties 2, 0 and 1, after `fault`
+    /// has seen the repetitions.
+    fn sign(set: ParameterSet, first: Seeds, fault: impl Fn(&mut Part)) -> Result<Vec<u8>, Error> {
+        let mut simulated = prove(Cpu::best(), &Arc::new(key(set)), first, &Inline)?;
+        fault(&mut simulated.parts[0]);
+        let digest = vec![0b00_01_10_11; set.level().digest_bytes()];
+        Box::new(simulated).finish(&digest, seeds(set), &Inline)
+    }
+
     #[test]
     fn output_shares_that_miss_the_ciphertext_release_nothing() {
-        for set in ParameterSet::all().filter(|set| set.family().is_zkb()) {
-            let block = Bits::zero(set.instance().block_bits());
+        for set in sets() {
             for (damage, expected) in [(0, None), (1, Some(Error::Fault))] {
-                let mut key = KeyPair::derive(set, &block, &block);
+                let mut key = key(set);
                 key.secret[9] ^= damage;
-                let seeds = Seeds {
-                    salt: [1; 32],
-                    secret: Wiped::new(2, Params::of(set).all_seeds_bytes()),
-                };
-                assert_eq!(
-                    prove(Cpu::best(), &Arc::new(key), seeds, &Inline).err(),
-                    expected,
-                    "{set}"
-                );
+                let result = prove(Cpu::best(), &Arc::new(key), seeds(set), &Inline);
+                assert_eq!(result.err(), expected, "{set}");
             }
+        }
+    }
+
+    /// With a hidden party's seed zeroed, the signature would verify and reveal the key.
+    #[test]
+    fn a_zeroed_salt_or_seed_of_any_party_releases_nothing() {
+        for set in sets() {
+            assert!(sign(set, seeds(set), |_| ()).is_ok());
+            let len = set.level().seed_bytes();
+            for seed in 0..9 {
+                let mut first = seeds(set);
+                first.secret[seed * len..][..len].fill(0);
+                assert_eq!(sign(set, first, |_| ()), Err(Error::Fault), "{set}, {seed}");
+            }
+            let unsalted = Seeds {
+                salt: [0; 32],
+                ..seeds(set)
+            };
+            assert_eq!(sign(set, unsalted, |_| ()), Err(Error::Fault), "{set}");
+        }
+    }
+
+    /// The first repetition opens the other two shares of the key.
+    #[test]
+    fn the_key_share_of_another_repetition_releases_nothing() {
+        for set in sets() {
+            let result = sign(set, seeds(set), |part| {
+                let hidden = part.key_shares.field(0, 2).to_vec();
+                part.key_shares.field_mut(1, 2).copy_from_slice(&hidden);
+            });
+            assert_eq!(result, Err(Error::Fault), "{set}");
         }
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use picnic_simd::Wiped;
 
 use super::Params;
+use super::checksums::Checksums;
 
 /// One field for each party of each repetition.
 pub(super) struct Column {
@@ -43,6 +44,34 @@ impl Column {
     fn range(&self, repetition: usize, party: usize) -> Range<usize> {
         let start = (repetition - self.first) * self.offsets[3];
         start + self.offsets[party]..start + self.offsets[party + 1]
+    }
+}
+
+/// A range of the signer's repetitions, with the secret parts of their views.
+pub(super) struct Part {
+    pub(super) repetitions: Range<usize>,
+    pub(super) committed: Committed,
+    pub(super) transcripts: Column,
+    /// Only the last party's.
+    pub(super) key_shares: Column,
+    pub(super) checksums: Checksums,
+}
+
+impl Part {
+    pub(super) fn new(params: Params, repetitions: Range<usize>) -> Self {
+        Self {
+            committed: Committed::new(params, &repetitions),
+            transcripts: Column::new(&repetitions, [params.instance.gate_bytes(); 3]),
+            key_shares: Column::new(&repetitions, [0, 0, params.instance.block_bytes()]),
+            checksums: Checksums::new(&repetitions),
+            repetitions,
+        }
+    }
+
+    /// The one of `parts`, which are in order, that has `repetition`.
+    #[inline(always)]
+    pub(super) fn containing(parts: &[Self], repetition: usize) -> &Self {
+        &parts[parts.partition_point(|part| part.repetitions.end <= repetition)]
     }
 }
 

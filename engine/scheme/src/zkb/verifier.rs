@@ -11,7 +11,7 @@ use super::records::Committed;
 use super::{Context, Params, TASKS_PER_THREAD, challenge};
 use crate::circuit::{self, Circuit, Strings};
 use crate::executor::split;
-use crate::proof::Pending;
+use crate::proof::{Pending, Verifier};
 use crate::reader::require;
 use crate::sizes::{Block, Sizes, in_lane, with_sizes};
 use crate::{Error, Executor, VerifyingKey};
@@ -195,13 +195,15 @@ fn gather<'a, L: Lanes, const WORDS: usize>(
     string
 }
 
-impl Pending<()> for Recomputed {
+impl Pending for Recomputed {
     fn transcript(&self) -> Vec<&[u8]> {
         self.context.transcript(self.parts.iter())
     }
+}
 
+impl Verifier for Recomputed {
     /// Step 3e.
-    fn finish(self: Box<Self>, digest: &[u8], _: &dyn Executor) -> Result<(), Error> {
+    fn finish(&self, digest: &[u8]) -> Result<(), Error> {
         require(challenge::expand(self.cpu, self.context.params, digest) == self.trits)
     }
 }
