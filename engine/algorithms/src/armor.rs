@@ -110,9 +110,10 @@ fn unarmor(text: &str) -> Result<Vec<Block>, Problem> {
         }
     }
     let blocks = pem::parse_many(&*tidy).map_err(|error| {
-        Problem::Damaged(match error {
-            pem::PemError::InvalidData(_) => "its body is not base64",
-            _ => "its BEGIN and END lines do not match",
+        Problem::Damaged(if let pem::PemError::InvalidData(_) = error {
+            "its body is not base64"
+        } else {
+            "its BEGIN and END lines do not match"
         })
     })?;
     // The parser passes over a last block that was cut short.

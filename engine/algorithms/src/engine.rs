@@ -4,9 +4,9 @@ use picnic_scheme::offload::{self, Accelerator};
 
 use crate::algorithm::Family;
 use crate::keys::{Private, Public};
-use crate::{Algorithm, Error, Executor, ParameterSet, PrivateKey, PublicKey, Tier, TierError};
+use crate::{Algorithm, Error, Executor, PrivateKey, PublicKey, Tier, TierError};
 
-/// Signs and verifies on one CPU tier. No Picnic set signs until it has passed its self-test there.
+/// Signs and verifies on one CPU tier. No algorithm signs until it has passed its self-test.
 #[derive(Clone, Debug)]
 pub struct Engine(picnic_scheme::Engine);
 
@@ -29,13 +29,16 @@ impl Engine {
         self.0.tier()
     }
 
-    /// Runs the known-answer test of every Picnic set that signs, ahead of its first signature.
+    /// Runs the known-answer test of every algorithm that signs, ahead of its first signature.
     ///
     /// # Errors
-    /// Fails if a set does not give the known answer.
+    /// Fails if an algorithm does not give the known answer.
     pub fn self_test(&self) -> Result<(), Error> {
-        let mut signing = ParameterSet::all().filter(|set| !set.leaks_key());
-        Ok(signing.try_for_each(|set| self.0.self_test(set))?)
+        let mut signing = Algorithm::all().filter(|algorithm| !algorithm.is_insecure());
+        signing.try_for_each(|algorithm| match algorithm.family() {
+            Family::Picnic(set) => Ok(self.0.self_test(set)?),
+            Family::Standard(standard) => standard.self_test(),
+        })
     }
 
     /// Signs with fresh randomness, except under Ed25519, which uses none.
@@ -69,7 +72,10 @@ impl Engine {
     /// The known-answer test, for picnicd's FPGA driver. Not a stable interface.
     #[doc(hidden)]
     pub fn self_test_on(&self, accelerator: &dyn Accelerator, algorithm: Algorithm) -> bool {
-        matches!(algorithm, Algorithm::Picnic(set) if offload::passes_self_test(&self.0, accelerator, set))
+        match algorithm.family() {
+            Family::Picnic(set) => offload::passes_self_test(&self.0, accelerator, set),
+            Family::Standard(_) => false,
+        }
     }
 
     /// Signs each `(key, message)`. An item that fails, fails alone.

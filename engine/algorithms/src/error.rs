@@ -31,6 +31,8 @@ impl From<picnic_scheme::Error> for Error {
             Picnic::LeaksKey(set) => Self::LeaksKey(set),
             Picnic::Randomness(cause) => Self::Randomness(cause),
             Picnic::SelfTest { .. } => Self::SelfTest(error.to_string()),
+            Picnic::Fault | Picnic::InvalidSignature => Self::Fault,
+            // The error type is non-exhaustive, so the lint reports a variant that has no arm.
             _ => Self::Fault,
         }
     }

@@ -219,7 +219,10 @@ impl PublicKey {
     #[must_use]
     pub fn prehashed(mut self) -> Self {
         if let Public::Standard(key) = &mut self.0 {
-            key.is_prehashed = matches!(key.algorithm, Algorithm::EcdsaP256 | Algorithm::EcdsaP384);
+            key.is_prehashed = match key.algorithm.family() {
+                Family::Standard(standard) => standard.is_ecdsa(),
+                Family::Picnic(_) => false,
+            };
         }
         self
     }

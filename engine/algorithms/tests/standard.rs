@@ -1,5 +1,8 @@
 //! The standard algorithms. The service's tests check them against OpenSSL.
 
+use std::io::Write;
+use std::path::Path;
+
 use picnic_algorithms::{Algorithm, Engine, Error, Inline, Prehash, PrivateKey, PublicKey};
 use sha2::{Digest, Sha256};
 
@@ -104,6 +107,34 @@ fn raw_keys_keep_their_meaning() {
         hex::encode(all.finalize()),
         "00580f765e1ee48e4d91350a2a4a32c639b0fff9c016b74b152f4751348bbdff"
     );
+}
+
+#[test]
+fn importing_nists_ml_dsa_keys_gives_nists_public_keys() {
+    let Some(shared) = std::env::var_os("PICNIC_SHARED_DIR").filter(|path| !path.is_empty()) else {
+        // Past the test harness's capture.
+        let notice = b"NOT RUN: NIST's ML-DSA keys, because PICNIC_SHARED_DIR is not set\n";
+        return std::io::stderr().write_all(notice).unwrap();
+    };
+    let file = std::fs::read(Path::new(&shared).join("vectors/ml-dsa-keygen.json")).unwrap();
+    let file: serde_json::Value = serde_json::from_slice(&file).unwrap();
+    let engine = Engine::best();
+    for algorithm in [Algorithm::MlDsa44, Algorithm::MlDsa65, Algorithm::MlDsa87] {
+        let cases = file[algorithm.name()].as_array().unwrap();
+        assert_eq!(cases.len(), 3);
+        for case in cases {
+            let field = |name: &str| hex::decode(case[name].as_str().unwrap()).unwrap();
+            let public = PublicKey::from_raw(algorithm, &field("pk")).unwrap();
+            for form in ["seed", "sk"] {
+                let raw = PrivateKey::from_raw(algorithm, &field(form)).unwrap();
+                let from_file = PrivateKey::decode(raw.to_pem().as_bytes()).unwrap();
+                for key in [raw, from_file] {
+                    assert_eq!(key.public_key(), public, "{form} of case {}", case["tcId"]);
+                    assert!(engine.verify(&public, b"m", &engine.sign(&key, b"m").unwrap()));
+                }
+            }
+        }
+    }
 }
 
 #[test]

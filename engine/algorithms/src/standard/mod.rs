@@ -2,6 +2,7 @@
 
 mod private;
 mod public;
+mod self_test;
 
 use aws_lc_rs::digest;
 use aws_lc_rs::signature::{
@@ -31,6 +32,8 @@ pub(crate) struct Standard {
     /// For ECDSA, the curve's.
     oid: ObjectIdentifier,
     scheme: Scheme,
+    /// The public key of the self-test, and then its signature.
+    answer: &'static [u8],
 }
 
 #[derive(Clone, Copy)]
@@ -57,6 +60,7 @@ pub(crate) static STANDARDS: [Standard; 8] = [
         costs: (1_500, 400),
         oid: fips204::ID_ML_DSA_44,
         scheme: Scheme::MlDsa(&ML_DSA_44_SIGNING, &ML_DSA_44),
+        answer: include_bytes!("answers/ml-dsa-44.bin"),
     },
     Standard {
         algorithm: Algorithm::MlDsa65,
@@ -68,6 +72,7 @@ pub(crate) static STANDARDS: [Standard; 8] = [
         costs: (2_300, 600),
         oid: fips204::ID_ML_DSA_65,
         scheme: Scheme::MlDsa(&ML_DSA_65_SIGNING, &ML_DSA_65),
+        answer: include_bytes!("answers/ml-dsa-65.bin"),
     },
     Standard {
         algorithm: Algorithm::MlDsa87,
@@ -79,6 +84,7 @@ pub(crate) static STANDARDS: [Standard; 8] = [
         costs: (3_000, 900),
         oid: fips204::ID_ML_DSA_87,
         scheme: Scheme::MlDsa(&ML_DSA_87_SIGNING, &ML_DSA_87),
+        answer: include_bytes!("answers/ml-dsa-87.bin"),
     },
     Standard {
         algorithm: Algorithm::SlhDsaShake128s,
@@ -90,6 +96,7 @@ pub(crate) static STANDARDS: [Standard; 8] = [
         costs: (11_000_000, 11_000),
         oid: fips205::ID_SLH_DSA_SHAKE_128_S,
         scheme: Scheme::SlhDsaSmall,
+        answer: include_bytes!("answers/slh-dsa-shake-128s.bin"),
     },
     Standard {
         algorithm: Algorithm::SlhDsaShake128f,
@@ -101,6 +108,7 @@ pub(crate) static STANDARDS: [Standard; 8] = [
         costs: (560_000, 32_000),
         oid: fips205::ID_SLH_DSA_SHAKE_128_F,
         scheme: Scheme::SlhDsaFast,
+        answer: include_bytes!("answers/slh-dsa-shake-128f.bin"),
     },
     Standard {
         algorithm: Algorithm::EcdsaP256,
@@ -112,6 +120,7 @@ pub(crate) static STANDARDS: [Standard; 8] = [
         costs: (900, 600),
         oid: rfc5912::SECP_256_R_1,
         scheme: Scheme::Ecdsa(EcdsaCurve::P256, &digest::SHA256),
+        answer: include_bytes!("answers/ecdsa-p256.bin"),
     },
     Standard {
         algorithm: Algorithm::EcdsaP384,
@@ -123,6 +132,7 @@ pub(crate) static STANDARDS: [Standard; 8] = [
         costs: (3_500, 2_400),
         oid: rfc5912::SECP_384_R_1,
         scheme: Scheme::Ecdsa(EcdsaCurve::P384, &digest::SHA384),
+        answer: include_bytes!("answers/ecdsa-p384.bin"),
     },
     Standard {
         algorithm: Algorithm::Ed25519,
@@ -134,6 +144,7 @@ pub(crate) static STANDARDS: [Standard; 8] = [
         costs: (500, 350),
         oid: rfc8410::ID_ED_25519,
         scheme: Scheme::Ed25519,
+        answer: include_bytes!("answers/ed25519.bin"),
     },
 ];
 
@@ -161,7 +172,10 @@ impl Standard {
     }
 
     pub(crate) fn is_ecdsa(&self) -> bool {
-        matches!(self.scheme, Scheme::Ecdsa(..))
+        match self.scheme {
+            Scheme::Ecdsa(..) => true,
+            Scheme::MlDsa(..) | Scheme::SlhDsaSmall | Scheme::SlhDsaFast | Scheme::Ed25519 => false,
+        }
     }
 }
 

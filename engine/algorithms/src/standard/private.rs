@@ -19,7 +19,7 @@ type Secret = Zeroizing<Vec<u8>>;
 type SlhDsaSigner = fn(&[u8], &[u8]) -> Result<Option<Vec<u8>>, Error>;
 
 /// FIPS 205's `n`. A private key is `SK.seed ‖ SK.prf ‖ PK.seed ‖ PK.root`, each this long.
-const SLH_DSA_FIELD: usize = 16;
+pub(super) const SLH_DSA_FIELD: usize = 16;
 
 #[derive(Clone)]
 pub(crate) struct Private {
@@ -54,15 +54,15 @@ impl Private {
 
     /// An SLH-DSA key's root takes too long to check here; a wrong one fails every signature.
     pub(crate) fn from_raw(standard: &'static Standard, raw: &[u8]) -> Result<Self, Error> {
-        // Only ML-DSA has a second form of another length.
-        let is_expanded = raw.len() != standard.private_key_bytes;
-        if is_expanded && !matches!(standard.scheme, Scheme::MlDsa(..)) {
-            return Err(invalid(standard));
-        }
+        let has_other_length = raw.len() != standard.private_key_bytes;
         let read = || match standard.scheme {
-            Scheme::MlDsa(set, _) if is_expanded => PqdsaKeyPair::from_raw_private_key(set, raw)
-                .ok()
-                .map(Pair::MlDsa),
+            // Only ML-DSA has a second form: the expanded key.
+            Scheme::MlDsa(set, _) if has_other_length => {
+                PqdsaKeyPair::from_raw_private_key(set, raw)
+                    .ok()
+                    .map(Pair::MlDsa)
+            }
+            _ if has_other_length => None,
             Scheme::MlDsa(set, _) => PqdsaKeyPair::from_seed(set, raw).ok().map(Pair::MlDsa),
             Scheme::SlhDsaSmall => Some(Pair::SlhDsa(sign_slh_dsa::<Shake128s>)),
             Scheme::SlhDsaFast => Some(Pair::SlhDsa(sign_slh_dsa::<Shake128f>)),
@@ -146,9 +146,14 @@ impl Private {
         Some(AnyRef::new(tag, raw).ok()?.to_der().ok()?.into())
     }
 
-    /// Hedged, except for Ed25519, which has no such form. The signature is verified before it is
-    /// returned, since a faulty one can reveal the key.
+    /// Hedged, except for Ed25519, which has no such form.
     pub(crate) fn sign(&self, input: &[u8]) -> Result<Vec<u8>, Error> {
+        self.standard.self_test()?;
+        self.sign_and_verify(input)
+    }
+
+    /// The signature is verified before it is returned, since a faulty one can reveal the key.
+    pub(super) fn sign_and_verify(&self, input: &[u8]) -> Result<Vec<u8>, Error> {
         let signature = Cpu::scrubbed(|| self.sign_unchecked(input))?;
         let signature = signature.filter(|made| self.public.verifies(self.standard, input, made));
         signature.ok_or(Error::Fault)
@@ -199,7 +204,7 @@ fn bare_sec1(scalar: &[u8]) -> spki::der::Result<Secret> {
 }
 
 /// Computes the root from the seeds of a raw SLH-DSA key. Returns `None` for any other key.
-fn slh_dsa_root(standard: &Standard, raw: &[u8]) -> Option<Vec<u8>> {
+pub(super) fn slh_dsa_root(standard: &Standard, raw: &[u8]) -> Option<Vec<u8>> {
     let ([seed, prf, public_seed, _], []) = raw.as_chunks::<SLH_DSA_FIELD>() else {
         return None;
     };
