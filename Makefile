@@ -4,7 +4,7 @@ SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 export PATH := $(CURDIR)/target/tools/bin:$(PATH)
 
-# Flags for `picnicd dev`, the benchmark or the load test.
+# Flags for `picnicd dev`, the benchmark, the timing test or the load test.
 ARGS ?=
 FUZZ_SECONDS ?= 600
 
@@ -15,8 +15,9 @@ together = $(1) & status=0; $(2) || status=$$?; wait $$! && exit $$status
 with_peer := loadtest/bench/with-peer
 cargo_test := cargo test --locked --workspace
 clippy := cargo clippy --locked --workspace --all-targets -- -D warnings
+fault_campaign := -p picnic-scheme --features fault-injection --test faults
 test_tools := actionlint buf cargo-deny ruff mypy report-python client-python go bouncy-castle curl grpcurl postgres \
-  prometheus promtool softhsm2-util openssl-3.5 keytool pkcs11-tool verilator
+  faketime newer-psql pgbouncer prometheus promtool softhsm2-util openssl-3.5 keytool pkcs11-tool verilator
 # A test that needs another program is marked `ignore`. One named `slow_…` is left to `make slow-test`.
 all_tests := --include-ignored --skip ::slow_
 # The service's tests often wait for a process, so one more thread keeps every core busy.
@@ -26,7 +27,7 @@ on_postgres := PICNIC_TEST_STORE=postgres $(cargo_test) --all-targets --
 store_tests := audit:: backup:: ca::durability ca::issuing keys::destruction
 more_store_tests := access:: ca::hierarchy ca::publishing crashes:: keys:: seal:: transfer::
 
-.PHONY: run build check test test-tools test-full lint main-lint bench-lint doc shipped-test slow-test peer-test constant-time emulate-avx512 fuzz mutants bench loadtest overhead-bench custody-bench crl-bench
+.PHONY: run build check test test-tools test-full lint main-lint bench-lint doc shipped-test slow-test peer-test constant-time timing-test fault-campaign emulate-avx512 fuzz mutants bench loadtest overhead-bench custody-bench crl-bench
 
 run: build
 	exec target/release/picnicd dev $(ARGS)
@@ -53,7 +54,7 @@ test:
 test-tools:
 	$(call need,$(test_tools))
 
-test-full: test doc shipped-test install-test slow-test image-test peer-test rtl-test constant-time
+test-full: test doc shipped-test install-test slow-test image-test peer-test rtl-test constant-time timing-test fault-campaign
 	$(submake) card-test LEVELS='l3 l5 l1x2'
 	$(submake) fuzz FUZZ_SECONDS=60
 
@@ -63,6 +64,7 @@ main-lint:
 	$(call need,cargo cc g++ rustfmt cargo-clippy cargo-deny actionlint buf python3 ruff mypy report-python bouncy-castle)
 	for manifest in Cargo.toml loadtest/bench/Cargo.toml fuzz/Cargo.toml; do cargo fmt --manifest-path $$manifest --all --check; done
 	$(clippy)
+	cargo clippy --locked $(fault_campaign) -- -D warnings
 	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir target -- -D warnings
 	cargo deny --locked check licenses sources
 	buf lint proto
@@ -99,6 +101,14 @@ peer-test:
 constant-time:
 	$(call need,cargo cc valgrind)
 	scripts/check-constant-time
+
+timing-test:
+	$(call need,cargo cc)
+	cargo run --locked --release -p picnic-algorithms --example timing -- $(ARGS)
+
+fault-campaign:
+	$(call need,cargo cc)
+	cargo test --locked --release $(fault_campaign) -- --nocapture
 
 emulate-avx512:
 	$(call need,cargo cc bochs)
