@@ -116,8 +116,7 @@ impl Pool {
                     (served == algorithm && load.jobs < *depth)
                         .then_some((index, (load.jobs + 1) as f64 * each))
                 });
-                let backlog =
-                    state.queue.cost_until_done(algorithm, Operation::Sign) / self.workers as u64;
+                let backlog = state.queue.cost_until_signed(algorithm) / self.workers as u64;
                 let backlog = backlog.max(algorithm.cost());
                 let best = offers
                     .min_by(|a, b| a.1.total_cmp(&b.1))
@@ -167,6 +166,7 @@ impl Pool {
             self.dispatch(&mut state);
             if !state.reserved.contains(&device.algorithm()) && state.queue.depth().items > 0 {
                 self.wake.notify_all();
+                self.wake_spare_if_needed(&state);
             }
         }
     }

@@ -4,7 +4,7 @@
 //! workers were busy leaves as a batch, and idle workers help with another's repetitions.
 //! Devices take single signatures from the same queue.
 //!
-//! It knows nothing of stored keys or callers. Of the project's crates it depends only on
+//! It knows nothing of stored keys, and of callers only a name to be fair by. Of the project's crates it depends only on
 //! `picnic-algorithms`.
 
 mod backend;
@@ -19,4 +19,4 @@ pub use backend::{Backend, CpuBackend};
 pub use devices::{Device, Devices, Sharing};
 pub use queue::{Depth, Limits};
 pub use scheduler::{Batch, Error, Observer, Scheduler, Signed, Verified};
-pub use work::{Dropped, Operation, SignWork, VerifyWork};
+pub use work::{Admission, Dropped, JobOptions, Operation, SignWork, VerifyWork};

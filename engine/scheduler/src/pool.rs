@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use picnic_algorithms::{Algorithm, Executor, Task};
+use picnic_algorithms::{Algorithm, Executor, Inline, Task};
 
 use crate::devices::{Devices, Feeds, Load};
 use crate::queue::Queue;
@@ -24,6 +24,7 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 pub(crate) struct Pool {
     pub(crate) state: Mutex<State>,
     pub(crate) wake: Condvar,
+    pub(crate) wake_spare: Condvar,
     pub(crate) observer: Arc<dyn Observer>,
     pub(crate) feeds: Feeds,
     pub(crate) workers: usize,
@@ -36,6 +37,8 @@ pub(crate) struct State {
     splits: Vec<Arc<Split>>,
     /// Workers that have a batch of their own. The others are idle, or helping.
     busy: usize,
+    /// Busy workers whose batch is of a slow class.
+    slow: usize,
     pub(crate) seconds_per_cost: f64,
     /// One for each device.
     pub(crate) loads: Vec<Load>,
@@ -56,6 +59,7 @@ impl Pool {
             stopping: false,
             splits: Vec::new(),
             busy: 0,
+            slow: 0,
             seconds_per_cost: FIRST_SECONDS_PER_COST,
             loads: devices.list.iter().map(|_| Load::default()).collect(),
             reserved: Vec::new(),
@@ -64,6 +68,7 @@ impl Pool {
         Self {
             state: Mutex::new(state),
             wake: Condvar::new(),
+            wake_spare: Condvar::new(),
             observer,
             feeds,
             workers,
@@ -73,8 +78,13 @@ impl Pool {
 
     /// About as long as the queue takes to empty.
     pub(crate) fn retry_delay(&self, state: &State) -> Duration {
-        let seconds = state.queue.cost() as f64 * state.seconds_per_cost / self.workers as f64;
+        let seconds = self.seconds_for(state, state.queue.reserved_cost());
         Duration::from_secs_f64(seconds).clamp(RETRY_DELAYS.0, RETRY_DELAYS.1)
+    }
+
+    /// How long the workers together take for `cost`.
+    pub(crate) fn seconds_for(&self, state: &State, cost: u64) -> f64 {
+        cost as f64 * state.seconds_per_cost / self.workers as f64
     }
 
     /// A worker's life. Requests come before helping, since a split's owner can finish it alone.
@@ -86,13 +96,17 @@ impl Pool {
             let State {
                 queue, reserved, ..
             } = &mut *state;
-            let batch = queue.pop(free, reserved);
-            if !batch.is_empty() {
+            let batch = queue.pop(free, |class| class.is_for_workers(reserved));
+            if let Some(first) = batch.first() {
+                let slow = usize::from(first.class.is_slow());
                 state.busy += 1;
+                state.slow += slow;
+                self.wake_spare_if_needed(&state);
                 drop(state);
                 let timing = self.run_batch(batch, self);
                 state = lock(&self.state);
                 state.busy -= 1;
+                state.slow -= slow;
                 if let Some(seconds_per_cost) = timing {
                     state.seconds_per_cost += (seconds_per_cost - state.seconds_per_cost) / 16.0;
                 }
@@ -111,6 +125,34 @@ impl Pool {
                     .wait(state)
                     .unwrap_or_else(PoisonError::into_inner);
             }
+        }
+    }
+
+    /// The spare thread's life. It works only while every worker is in a slow batch, which cannot
+    /// be interrupted, and takes only quick work.
+    pub(crate) fn stand_in(&self) {
+        let mut state = lock(&self.state);
+        while !state.stopping {
+            let is_needed = state.slow == self.workers;
+            let State {
+                queue, reserved, ..
+            } = &mut *state;
+            let batch = queue.pop(1, |class| {
+                is_needed && !class.is_slow() && class.is_for_workers(reserved)
+            });
+            if batch.is_empty() {
+                state = (self.wake_spare.wait(state)).unwrap_or_else(PoisonError::into_inner);
+            } else {
+                drop(state);
+                self.run_batch(batch, &Inline);
+                state = lock(&self.state);
+            }
+        }
+    }
+
+    pub(crate) fn wake_spare_if_needed(&self, state: &State) {
+        if state.slow == self.workers {
+            self.wake_spare.notify_one();
         }
     }
 
@@ -209,7 +251,8 @@ fn answer<Work, T, Answer>(
 impl Executor for Pool {
     fn threads(&self) -> usize {
         let state = lock(&self.state);
-        1 + (self.workers - state.busy).saturating_sub(state.queue.items_but(&state.reserved))
+        let waiting = (state.queue).count(|class| class.is_for_workers(&state.reserved));
+        1 + (self.workers - state.busy).saturating_sub(waiting)
     }
 
     fn run(&self, tasks: Vec<Task>) {

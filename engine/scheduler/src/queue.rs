@@ -1,25 +1,24 @@
-//! The bounded queue, which shares the workers' time and its own room fairly between classes.
+//! The bounded queue, which shares the workers' time and its own room fairly between tenants, and
+//! each tenant's share between its classes of work.
 //!
-//! Each class has a line, and a clock that advances by the cost of what leaves it. The line whose
-//! clock is furthest behind goes next (start-time fair queueing), so a flood of costly work takes
-//! no more than its share from cheap work.
+//! Each class of each tenant has a line, and a clock that advances by the cost of what leaves it.
+//! The line whose clock is furthest behind goes next (start-time fair queueing). A tenant with
+//! three busy lines is charged three times the cost on each, so it gains nothing by having more.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use picnic_algorithms::Algorithm;
 
-use crate::work::{Class, Item, Operation};
+use crate::work::{Admission, Class, Item, MAX_BATCH_COST};
 
 /// The widest tier has eight lanes, so larger batches share no more hashing.
 const MAX_BATCH: u64 = 8;
-/// Bounds how long the proofs of one batch keep a worker from other classes: some 20 ms. Long
-/// messages come on top, since they are hashed side by side and gain the most from a full batch.
-const MAX_BATCH_COST: u64 = 160_000;
 
-/// How much may wait.
+/// How much may wait. The items of an admitted batch wait for room instead, and are never shed.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
-    /// Requests, counting each item of a batch call.
+    /// Requests.
     pub items: usize,
     /// Bytes of messages and signatures.
     pub bytes: usize,
@@ -35,21 +34,49 @@ pub struct Depth {
 }
 
 /// Names an admitted item.
-#[derive(Clone, Copy)]
-pub(crate) struct Ticket(Class, u64);
+#[derive(Clone)]
+pub(crate) struct Ticket(LineKey, u64);
+
+/// Sorted by tenant first, so that a tenant's lines are neighbours.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct LineKey {
+    tenant: Arc<str>,
+    class: Class,
+    can_be_shed: bool,
+}
+
+impl LineKey {
+    fn of(item: &Item) -> Self {
+        Self {
+            tenant: item.options.tenant.clone(),
+            class: item.class,
+            can_be_shed: item.options.admission == Admission::Single,
+        }
+    }
+}
 
 #[derive(Default)]
 struct Line {
     items: BTreeMap<u64, Item>,
     bytes: usize,
-    cost: u64,
+    /// Of its items, and of the work that will follow them.
+    reserved_cost: u64,
     clock: u64,
+}
+
+/// The limit that a new item would pass.
+#[derive(Clone, Copy)]
+enum Shortage {
+    Bytes,
+    Items,
 }
 
 pub(crate) struct Queue {
     limits: Limits,
-    lines: BTreeMap<Class, Line>,
-    depth: Depth,
+    /// An empty line stays while its clock is ahead, so that emptying it clears no debt.
+    lines: BTreeMap<LineKey, Line>,
+    total: Depth,
+    sheddable: Depth,
     /// The clock of the line that went last, at which an empty line starts again.
     clock: u64,
     admitted: u64,
@@ -60,63 +87,80 @@ impl Queue {
         Self {
             limits,
             lines: BTreeMap::new(),
-            depth: Depth::default(),
+            total: Depth::default(),
+            sheddable: Depth::default(),
             clock: 0,
             admitted: 0,
         }
     }
 
+    /// What is past the limits is waiting for room, and is not counted.
     pub(crate) fn depth(&self) -> Depth {
-        self.depth
+        Depth {
+            items: self.total.items.min(self.limits.items),
+            bytes: self.total.bytes.min(self.limits.bytes),
+        }
     }
 
-    pub(crate) fn cost(&self) -> u64 {
-        self.lines.values().map(|line| line.cost).sum()
+    /// The cost of all that waits, and of the work that will follow it.
+    pub(crate) fn reserved_cost(&self) -> u64 {
+        self.lines.values().map(|line| line.reserved_cost).sum()
     }
 
-    /// The work that the workers would do before the last item of this kind left. Every other
-    /// line gets as much of their time as its own.
-    pub(crate) fn cost_until_done(&self, algorithm: Algorithm, operation: Operation) -> u64 {
-        let own = self
-            .lines
-            .iter()
-            .filter(|(class, _)| (class.algorithm, class.operation) == (algorithm, operation));
-        let own = own.map(|(_, line)| line.cost).max().unwrap_or(0);
-        self.lines.values().map(|line| line.cost.min(own)).sum()
+    /// The work that the workers would do before `item` left the queue.
+    pub(crate) fn cost_before(&self, item: &Item) -> u64 {
+        let key = LineKey::of(item);
+        let own = self.lines.get(&key).map_or(0, |line| line.reserved_cost);
+        self.cost_during(own * self.busy_lines(&key.tenant))
     }
 
-    /// How many items wait, apart from signatures of `reserved` algorithms.
-    pub(crate) fn items_but(&self, reserved: &[Algorithm]) -> usize {
-        self.waiting(reserved)
-            .map(|(_, line)| line.items.len())
-            .sum()
+    /// The work that the workers would do before the last signature of `algorithm` left.
+    pub(crate) fn cost_until_signed(&self, algorithm: Algorithm) -> u64 {
+        let times = self
+            .waiting(|class| class.signs_with(algorithm))
+            .map(|(key, line)| line.reserved_cost * self.busy_lines(&key.tenant));
+        self.cost_during(times.max().unwrap_or(0))
     }
 
-    fn waiting(&self, reserved: &[Algorithm]) -> impl Iterator<Item = (&Class, &Line)> {
-        self.lines.iter().filter(|(class, line)| {
-            !line.items.is_empty() && !reserved.iter().any(|&other| class.signs_with(other))
-        })
+    /// The work that is done while the clocks advance by `time`.
+    fn cost_during(&self, time: u64) -> u64 {
+        if time == 0 {
+            return 0;
+        }
+        let lines: Vec<_> = self.waiting(|_| true).collect();
+        let tenants = lines.chunk_by(|a, b| a.0.tenant == b.0.tenant);
+        let costs = tenants.flat_map(|lines| {
+            let share = time / lines.len() as u64;
+            lines
+                .iter()
+                .map(move |(_, line)| line.reserved_cost.min(share))
+        });
+        costs.sum()
     }
 
-    /// Admits `item`, or adds it to `shed`. When the queue is full, the newest items of a line that
-    /// holds more than this one would are shed in its place.
+    /// How many items of the `wanted` classes wait.
+    pub(crate) fn count(&self, wanted: impl Fn(Class) -> bool) -> usize {
+        self.waiting(wanted).map(|(_, line)| line.items.len()).sum()
+    }
+
+    fn waiting(&self, wanted: impl Fn(Class) -> bool) -> impl Iterator<Item = (&LineKey, &Line)> {
+        (self.lines.iter()).filter(move |(key, line)| !line.items.is_empty() && wanted(key.class))
+    }
+
+    fn busy_lines(&self, tenant: &str) -> u64 {
+        let lines = self.waiting(|_| true);
+        lines.filter(|(key, _)| *key.tenant == *tenant).count() as u64
+    }
+
+    /// Admits `item`, or adds it to `shed`. When the queue is full, the newest items of those who
+    /// hold more of it are shed in its place.
     pub(crate) fn push(&mut self, item: Item, shed: &mut Vec<Item>) -> Option<Ticket> {
+        let key = LineKey::of(&item);
         let mut displaced = Vec::new();
-        loop {
-            let (weight, added): (fn(&Line) -> u64, _) =
-                if self.depth.bytes + item.bytes > self.limits.bytes {
-                    (|line| line.bytes as u64, item.bytes as u64)
-                } else if self.depth.items >= self.limits.items {
-                    (|line| line.cost, item.cost)
-                } else {
-                    break;
-                };
-            let own = self.lines.get(&item.class).map_or(0, weight) + added;
-            let heavier = self.lines.iter().filter(|(_, line)| weight(line) > own);
-            let newest = heavier
-                .max_by_key(|(_, line)| weight(line))
-                .and_then(|(&class, line)| Some(Ticket(class, *line.items.last_key_value()?.0)));
-            let Some(victim) = newest.and_then(|ticket| Some((ticket, self.remove(ticket)?)))
+        while let Some(shortage) = self.shortage(&item).filter(|_| key.can_be_shed) {
+            let Some(victim) = self
+                .victim(&key, &item, shortage)
+                .and_then(|ticket| Some((ticket.clone(), self.remove(&ticket)?)))
             else {
                 // There is no room even so, and nobody else need lose a place.
                 displaced
@@ -129,65 +173,131 @@ impl Queue {
         }
         shed.extend(displaced.into_iter().map(|(_, item)| item));
         self.admitted += 1;
-        let ticket = Ticket(item.class, self.admitted);
-        self.insert(ticket, item);
+        let ticket = Ticket(key, self.admitted);
+        self.insert(ticket.clone(), item);
         Some(ticket)
     }
 
-    fn insert(&mut self, Ticket(class, number): Ticket, item: Item) {
-        let line = self.lines.entry(class).or_default();
-        line.clock = line.clock.max(self.clock);
+    fn shortage(&self, item: &Item) -> Option<Shortage> {
+        if self.sheddable.bytes + item.bytes > self.limits.bytes {
+            Some(Shortage::Bytes)
+        } else {
+            (self.sheddable.items >= self.limits.items).then_some(Shortage::Items)
+        }
+    }
+
+    /// The newest item of the heaviest line of the tenant that has the most room, or else of a
+    /// heavier line of the item's own tenant. Tenants are compared by room, not by cost, or a flood
+    /// of cheap items would push out another tenant's one costly item.
+    fn victim(&self, key: &LineKey, item: &Item, shortage: Shortage) -> Option<Ticket> {
+        let room = |line: &Line| match shortage {
+            Shortage::Bytes => line.bytes,
+            Shortage::Items => line.items.len(),
+        };
+        let weight = |line: &Line| match shortage {
+            Shortage::Bytes => line.bytes as u64,
+            Shortage::Items => line.reserved_cost,
+        };
+        let (added_room, added_weight) = match shortage {
+            Shortage::Bytes => (item.bytes, item.bytes as u64),
+            Shortage::Items => (1, item.reserved_cost()),
+        };
+        let sheddable = || self.waiting(|_| true).filter(|(key, _)| key.can_be_shed);
+        let mut rooms = BTreeMap::from([(&key.tenant, added_room)]);
+        for (key, line) in sheddable() {
+            *rooms.entry(&key.tenant).or_default() += room(line);
+        }
+        let (tenant, _) = rooms
+            .into_iter()
+            .max_by_key(|&(tenant, room)| (room, *tenant == key.tenant))?;
+        let (heaviest, line) = sheddable()
+            .filter(|(key, _)| key.tenant == *tenant)
+            .max_by_key(|(_, line)| weight(line))?;
+        let own_weight = self.lines.get(key).map_or(0, weight) + added_weight;
+        let newest = *line.items.keys().next_back()?;
+        (*tenant != key.tenant || weight(line) > own_weight)
+            .then(|| Ticket(heaviest.clone(), newest))
+    }
+
+    fn insert(&mut self, Ticket(key, number): Ticket, item: Item) {
+        self.total.add(&item);
+        if key.can_be_shed {
+            self.sheddable.add(&item);
+        }
+        let line = self.lines.entry(key).or_default();
+        if line.items.is_empty() {
+            line.clock = line.clock.max(self.clock);
+        }
         line.bytes += item.bytes;
-        line.cost += item.cost;
-        self.depth.items += 1;
-        self.depth.bytes += item.bytes;
+        line.reserved_cost += item.reserved_cost();
         line.items.insert(number, item);
     }
 
     /// Takes an item out, if it still waits.
-    pub(crate) fn remove(&mut self, Ticket(class, number): Ticket) -> Option<Item> {
-        let line = self.lines.get_mut(&class)?;
-        let item = line.items.remove(&number)?;
+    pub(crate) fn remove(&mut self, Ticket(key, number): &Ticket) -> Option<Item> {
+        let line = self.lines.get_mut(key)?;
+        let item = line.items.remove(number)?;
         line.bytes -= item.bytes;
-        line.cost -= item.cost;
-        self.depth.items -= 1;
-        self.depth.bytes -= item.bytes;
+        line.reserved_cost -= item.reserved_cost();
+        self.total.subtract(&item);
+        if key.can_be_shed {
+            self.sheddable.subtract(&item);
+        }
         Some(item)
     }
 
-    /// The oldest message to sign with `algorithm`. It costs its line none of the workers' time.
+    /// The next message to sign with `algorithm`.
     pub(crate) fn pop_signature(&mut self, algorithm: Algorithm) -> Option<Item> {
-        let lines = self
-            .lines
-            .iter()
-            .filter(|(class, _)| class.signs_with(algorithm));
-        let heads =
-            lines.filter_map(|(&class, line)| Some(Ticket(class, *line.items.keys().next()?)));
-        self.remove(heads.min_by_key(|ticket| ticket.1)?)
+        self.pop(usize::MAX, |class| class.signs_with(algorithm))
+            .pop()
     }
 
-    /// The next batch, all of one class, leaving an equal share of its line for each of the
-    /// `workers` that are free. Empty if nothing waits but signatures of `reserved` algorithms.
-    pub(crate) fn pop(&mut self, workers: usize, reserved: &[Algorithm]) -> Vec<Item> {
-        let Some((&class, line)) = self.waiting(reserved).min_by_key(|(_, line)| line.clock) else {
+    /// The next batch of the `wanted` classes, or an empty one. It is all of one class, from any
+    /// tenants, and leaves an equal share of that class for each of the `workers` that are free.
+    pub(crate) fn pop(&mut self, workers: usize, wanted: impl Fn(Class) -> bool) -> Vec<Item> {
+        let Some((clock, Ticket(LineKey { class, .. }, _))) = self.next(wanted) else {
             return Vec::new();
         };
-        let clock = line.clock;
+        self.clock = self.clock.max(clock);
         let most = (MAX_BATCH_COST / class.cost()).clamp(1, MAX_BATCH) as usize;
-        let count = line.items.len().div_ceil(workers).min(most);
-        let tickets: Vec<_> = line
-            .items
-            .keys()
-            .take(count)
-            .map(|&number| Ticket(class, number))
+        let count = self.count(|other| other == class).div_ceil(workers);
+        let batch = (0..count.min(most))
+            .map_while(|_| self.pop_one(class))
             .collect();
-        self.clock = clock;
-        let batch: Vec<_> = tickets
-            .into_iter()
-            .filter_map(|ticket| self.remove(ticket))
-            .collect();
-        self.lines.entry(class).or_default().clock +=
-            batch.iter().map(|item| item.cost).sum::<u64>();
+        let (now, is_empty) = (self.clock, self.total.items == 0);
+        self.lines
+            .retain(|_, line| !is_empty && (!line.items.is_empty() || line.clock > now));
         batch
+    }
+
+    fn pop_one(&mut self, class: Class) -> Option<Item> {
+        let (_, ticket) = self.next(|other| other == class)?;
+        let busy_lines = self.busy_lines(&ticket.0.tenant);
+        let item = self.remove(&ticket)?;
+        let line = self.lines.get_mut(&ticket.0)?;
+        // A line that was passed over while a card or the spare thread worked gets no credit for it.
+        line.clock = line.clock.max(self.clock) + item.cost * busy_lines;
+        Some(item)
+    }
+
+    /// The lowest clock among the lines of the `wanted` classes, and that line's oldest item.
+    fn next(&self, wanted: impl Fn(Class) -> bool) -> Option<(u64, Ticket)> {
+        let heads = self
+            .waiting(wanted)
+            .filter_map(|(key, line)| Some((line.clock, *line.items.keys().next()?, key)));
+        let (clock, number, key) = heads.min_by_key(|&(clock, number, _)| (clock, number))?;
+        Some((clock, Ticket(key.clone(), number)))
+    }
+}
+
+impl Depth {
+    fn add(&mut self, item: &Item) {
+        self.items += 1;
+        self.bytes += item.bytes;
+    }
+
+    fn subtract(&mut self, item: &Item) {
+        self.items -= 1;
+        self.bytes -= item.bytes;
     }
 }

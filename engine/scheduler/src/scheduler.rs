@@ -8,10 +8,13 @@ use std::time::{Duration, Instant};
 use picnic_algorithms::Algorithm;
 use tokio::sync::oneshot;
 
-use crate::pool::{Pool, lock};
+use crate::pool::{Pool, State, lock};
 use crate::queue::Ticket;
 use crate::work::{Item, Reply, Request};
-use crate::{Backend, Depth, Devices, Dropped, Limits, Operation, SignWork, VerifyWork};
+use crate::{
+    Admission, Backend, Depth, Devices, Dropped, JobOptions, Limits, Operation, SignWork,
+    VerifyWork,
+};
 
 /// The rest is for the work itself, the log, and errors in the estimate.
 const MOST_OF_DEADLINE: f64 = 0.7;
@@ -19,7 +22,7 @@ const MOST_OF_DEADLINE: f64 = 0.7;
 /// Why work gave no result.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    /// The queue had no room.
+    /// The queue had no room, or was too long for the deadline.
     #[error("the queue is full")]
     Full {
         /// About as long as the queue takes to empty.
@@ -104,7 +107,7 @@ pub struct Scheduler {
 }
 
 impl Scheduler {
-    /// Starts the workers, and the threads that feed the devices.
+    /// Starts the workers, a spare one for when all are held up, and the threads that feed the devices.
     ///
     /// # Errors
     /// Fails if the system refuses a thread.
@@ -124,6 +127,7 @@ impl Scheduler {
         for number in 0..workers.get() {
             scheduler.spawn(format!("picnic-work-{number}"), Pool::work)?;
         }
+        scheduler.spawn("picnic-work-spare".to_owned(), Pool::stand_in)?;
         for device in (0..count).cycle().take(count * scheduler.pool.feeds.depth) {
             scheduler.spawn(format!("picnic-feed-{device}"), move |pool| {
                 pool.feed(device)
@@ -153,9 +157,9 @@ impl Scheduler {
     pub fn sign(
         &self,
         work: SignWork,
-        deadline: Option<Instant>,
+        options: JobOptions,
     ) -> impl Future<Output = Result<Signed, Error>> + '_ {
-        self.submit(|reply| Request::Sign(work, reply), deadline)
+        self.submit(|reply| Request::Sign(work, reply), options)
     }
 
     /// Queues a verification at once. Dropping the future takes it out of the queue.
@@ -165,35 +169,14 @@ impl Scheduler {
     pub fn verify(
         &self,
         work: VerifyWork,
-        deadline: Option<Instant>,
+        options: JobOptions,
     ) -> impl Future<Output = Result<Verified, Error>> + '_ {
-        self.submit(|reply| Request::Verify(work, reply), deadline)
+        self.submit(|reply| Request::Verify(work, reply), options)
     }
 
-    /// Checks that one more such item would start well before its deadline. Without this check,
-    /// nearly every item under overload would start just in time and finish too late.
-    ///
-    /// # Errors
-    /// Fails if the queue is too long for that.
-    pub fn check_room(
-        &self,
-        algorithm: Algorithm,
-        operation: Operation,
-        deadline: Instant,
-    ) -> Result<(), Error> {
-        let state = lock(&self.pool.state);
-        let cost = state.queue.cost_until_done(algorithm, operation);
-        let wait = cost as f64 * state.seconds_per_cost / self.pool.workers as f64;
-        let time_left = deadline
-            .saturating_duration_since(Instant::now())
-            .as_secs_f64();
-        let is_for_devices = operation == Operation::Sign && state.reserved.contains(&algorithm);
-        if wait > time_left * MOST_OF_DEADLINE && !is_for_devices {
-            return Err(Error::Full {
-                retry_after: self.pool.retry_delay(&state),
-            });
-        }
-        Ok(())
+    /// Returns the number of workers, without the spare one.
+    pub fn workers(&self) -> usize {
+        self.pool.workers
     }
 
     /// Returns how much work is waiting.
@@ -204,12 +187,12 @@ impl Scheduler {
     fn submit<T>(
         &self,
         request: impl FnOnce(Reply<T>) -> Request,
-        deadline: Option<Instant>,
+        options: JobOptions,
     ) -> impl Future<Output = Result<T, Error>> {
         let (reply, answer) = oneshot::channel();
         let mut place = Place {
             pool: &self.pool,
-            ticket: self.admit(Item::new(request(reply), deadline)),
+            ticket: self.admit(Item::new(request(reply), options)),
         };
         async move {
             let result = answer.await;
@@ -226,8 +209,14 @@ impl Scheduler {
         }
         let mut shed = Vec::new();
         let mut state = lock(&self.pool.state);
-        let ticket = state.queue.push(item, &mut shed);
+        let ticket = if self.would_start_late(&state, &item) {
+            shed.push(item);
+            None
+        } else {
+            state.queue.push(item, &mut shed)
+        };
         self.pool.dispatch(&mut state);
+        self.pool.wake_spare_if_needed(&state);
         let retry_after = self.pool.retry_delay(&state);
         drop(state);
         if ticket.is_some() {
@@ -237,12 +226,26 @@ impl Scheduler {
             .for_each(|item| item.fail(Error::Full { retry_after }));
         ticket
     }
+
+    /// Without this check, nearly every item under overload would start just in time and finish too
+    /// late.
+    fn would_start_late(&self, state: &State, item: &Item) -> bool {
+        let Some(deadline) = item.options.deadline else {
+            return false;
+        };
+        let time_left = deadline.saturating_duration_since(item.arrived);
+        item.options.admission != Admission::Admitted
+            && item.class.is_for_workers(&state.reserved)
+            && self.pool.seconds_for(state, state.queue.cost_before(item))
+                > time_left.as_secs_f64() * MOST_OF_DEADLINE
+    }
 }
 
 impl Drop for Scheduler {
     fn drop(&mut self) {
         lock(&self.pool.state).stopping = true;
         self.pool.wake.notify_all();
+        self.pool.wake_spare.notify_all();
         self.pool.feeds.stop();
         self.threads
             .drain(..)
@@ -266,6 +269,7 @@ impl Drop for Place<'_> {
     fn drop(&mut self) {
         let Some(item) = self
             .ticket
+            .as_ref()
             .and_then(|ticket| lock(&self.pool.state).queue.remove(ticket))
         else {
             return;

@@ -1,5 +1,6 @@
 //! What callers ask for.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::Bytes;
@@ -12,6 +13,9 @@ use crate::{Error, Signed, Verified};
 const BYTES_PER_COST: u64 = 48;
 /// From this size, hashing the message is a large share of the work.
 const LONG_MESSAGE: usize = 256 << 10;
+/// Bounds how long the proofs of one batch keep a worker from other classes: some 20 ms. Long
+/// messages come on top, since they are hashed side by side and gain the most from a full batch.
+pub(crate) const MAX_BATCH_COST: u64 = 160_000;
 
 /// A message to sign.
 pub struct SignWork {
@@ -29,6 +33,32 @@ pub struct VerifyWork {
     pub message: Bytes,
     /// The signature.
     pub signature: Bytes,
+}
+
+/// Whose work an item is, and on what terms it waits.
+#[derive(Clone, Default)]
+pub struct JobOptions {
+    /// Tenants get equal shares of the workers' time, and of the queue's room.
+    pub tenant: Arc<str>,
+    /// When its result stops being of use.
+    pub deadline: Option<Instant>,
+    /// When it may be refused.
+    pub admission: Admission,
+    /// The [`Algorithm::cost`] of what the caller will queue once this item is done. Later arrivals
+    /// count that as time which is already taken.
+    pub later_cost: u64,
+}
+
+/// When an item may be refused.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Admission {
+    /// When the queue is full, or too long for its deadline.
+    #[default]
+    Single,
+    /// When the queue is too long for its deadline. It stands for its whole batch.
+    FirstOfBatch,
+    /// Never, since it continues a request that was admitted.
+    Admitted,
 }
 
 /// The kind of work.
@@ -56,7 +86,7 @@ pub(crate) enum Request {
     Verify(VerifyWork, Reply<Verified>),
 }
 
-/// Work of one class costs about the same, waits in one line and shares batches.
+/// Work of one class costs about the same, and shares batches.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Class {
     pub(crate) algorithm: Algorithm,
@@ -73,6 +103,16 @@ impl Class {
         }
     }
 
+    /// Whether one batch can keep a worker for much longer than [`MAX_BATCH_COST`].
+    pub(crate) fn is_slow(self) -> bool {
+        self.long_message || self.cost() > MAX_BATCH_COST
+    }
+
+    /// Whether it is left to the workers, while signatures of `reserved` algorithms wait for devices.
+    pub(crate) fn is_for_workers(self, reserved: &[Algorithm]) -> bool {
+        !reserved.iter().any(|&algorithm| self.signs_with(algorithm))
+    }
+
     pub(crate) fn signs_with(self, algorithm: Algorithm) -> bool {
         (self.algorithm, self.operation) == (algorithm, Operation::Sign)
     }
@@ -84,12 +124,12 @@ pub(crate) struct Item {
     pub(crate) bytes: usize,
     pub(crate) cost: u64,
     pub(crate) arrived: Instant,
-    pub(crate) deadline: Option<Instant>,
+    pub(crate) options: JobOptions,
 }
 
 impl Item {
-    pub(crate) fn new(request: Request, deadline: Option<Instant>) -> Self {
-        // Signing hashes the message twice: for the seeds, and for the challenge.
+    pub(crate) fn new(request: Request, options: JobOptions) -> Self {
+        // Signing reads the message twice: for the seeds, and for the challenge beside their check.
         let (algorithm, operation, message, signature, passes) = match &request {
             Request::Sign(work, _) => (
                 work.key.algorithm(),
@@ -117,12 +157,18 @@ impl Item {
             bytes: message + signature,
             cost: class.cost() + passes * message as u64 / BYTES_PER_COST,
             arrived: Instant::now(),
-            deadline,
+            options,
         }
     }
 
+    pub(crate) fn reserved_cost(&self) -> u64 {
+        self.cost + self.options.later_cost
+    }
+
     pub(crate) fn is_expired(&self, now: Instant) -> bool {
-        self.deadline.is_some_and(|deadline| deadline <= now)
+        self.options
+            .deadline
+            .is_some_and(|deadline| deadline <= now)
     }
 
     /// A caller that has gone needs no answer.

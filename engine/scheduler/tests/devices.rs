@@ -98,7 +98,7 @@ fn work(algorithm: &str) -> SignWork {
 /// Queues the signatures at once, and later counts those that a device made.
 fn sign(scheduler: &Scheduler, algorithm: &str, count: usize) -> impl Future<Output = usize> {
     let results: Vec<_> = (0..count)
-        .map(|_| scheduler.sign(work(algorithm), None))
+        .map(|_| scheduler.sign(work(algorithm), Default::default()))
         .collect();
     async {
         let mut offloaded = 0;
@@ -127,7 +127,7 @@ async fn with_devices_first_their_signatures_wait_and_other_work_passes() {
                     message,
                     signature
                 },
-                None
+                Default::default()
             )
             .await
             .unwrap()

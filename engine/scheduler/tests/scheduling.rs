@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use picnic_algorithms::{Algorithm, Engine, Executor, PrivateKey, Task};
 use picnic_scheduler::{
-    Backend, CpuBackend, Depth, Devices, Dropped, Error, Limits, Observer, Operation, Scheduler,
-    SignWork, VerifyWork,
+    Admission, Backend, CpuBackend, Depth, Devices, Dropped, Error, JobOptions, Limits, Observer,
+    Operation, Scheduler, SignWork, VerifyWork,
 };
 
 const ROOMY: Limits = Limits {
@@ -17,6 +17,7 @@ const ROOMY: Limits = Limits {
 };
 const L1: &str = "picnic3-l1-ds";
 const L5: &str = "picnic3-l5-ds";
+const SLOW: &str = "slh-dsa-shake-128f";
 
 #[derive(Default)]
 struct Record {
@@ -122,13 +123,17 @@ impl Rig {
 
     /// Occupies a worker until the guard is dropped.
     fn hold(&self) -> impl Drop {
+        self.hold_with(L1)
+    }
+
+    fn hold_with(&self, algorithm: &str) -> impl Drop + use<'_> {
         struct Release<'a>(&'a Barrier);
         impl Drop for Release<'_> {
             fn drop(&mut self) {
                 self.0.wait();
             }
         }
-        let _running = self.sign(L1, "hold");
+        let _running = self.sign(algorithm, "hold");
         self.gate.wait();
         Release(&self.gate)
     }
@@ -138,8 +143,44 @@ impl Rig {
         algorithm: &str,
         message: &str,
     ) -> impl Future<Output = Result<Vec<u8>, Error>> + use<'_> {
-        let result = self.scheduler.sign(work(algorithm, message), None);
+        self.sign_as(JobOptions::default(), algorithm, message)
+    }
+
+    fn sign_as(
+        &self,
+        options: JobOptions,
+        algorithm: &str,
+        message: &str,
+    ) -> impl Future<Output = Result<Vec<u8>, Error>> + use<'_> {
+        let result = self.scheduler.sign(work(algorithm, message), options);
         async { Ok(result.await?.signature) }
+    }
+
+    /// How many of each of `messages` the backend saw before the last of the first one.
+    fn seen_until_last<const N: usize>(&self, messages: [&str; N]) -> [usize; N] {
+        let seen = self.seen.lock().unwrap();
+        let last = seen.iter().rposition(|seen| seen == messages[0]).unwrap();
+        messages.map(|message| seen[..=last].iter().filter(|seen| *seen == message).count())
+    }
+}
+
+fn tenant(name: &str) -> JobOptions {
+    JobOptions {
+        tenant: name.into(),
+        ..Default::default()
+    }
+}
+
+fn until(deadline: Instant) -> JobOptions {
+    JobOptions {
+        deadline: Some(deadline),
+        ..Default::default()
+    }
+}
+
+async fn assert_all_signed(results: Vec<impl Future<Output = Result<Vec<u8>, Error>>>) {
+    for result in results {
+        result.await.unwrap();
     }
 }
 
@@ -202,10 +243,10 @@ async fn cancelled_and_expired_work_never_reaches_the_backend() {
     let rig = Rig::new(1, Limits { items: 2, ..ROOMY });
     let hold = rig.hold();
     drop(rig.sign(L1, "cancelled"));
-    let late = rig.scheduler.sign(work(L1, "late"), Some(Instant::now()));
+    let late = rig.scheduler.sign(work(L1, "late"), until(Instant::now()));
     let expiring = work(L1, "expiring");
     let deadline = Instant::now() + Duration::from_millis(50);
-    let expiring = rig.scheduler.sign(expiring, Some(deadline));
+    let expiring = rig.scheduler.sign(expiring, until(deadline));
     let kept = rig.sign(L1, "kept");
     std::thread::sleep(deadline.saturating_duration_since(Instant::now()));
     drop(hold);
@@ -246,7 +287,10 @@ async fn a_backend_that_loses_a_result_fails_the_request() {
         signature: Bytes::new(),
     };
     assert_eq!(
-        rig.scheduler.verify(work, None).await.unwrap_err(),
+        rig.scheduler
+            .verify(work, JobOptions::default())
+            .await
+            .unwrap_err(),
         Error::Panicked
     );
 }
@@ -273,13 +317,108 @@ async fn a_flood_of_costly_work_neither_delays_nor_locks_out_cheap_work() {
     }
 
     // Until the cheap line is empty, each line gets about the same cost, not the same count.
-    let seen = rig.seen.lock().unwrap();
-    let last_cheap = seen.iter().rposition(|message| message == "cheap").unwrap();
-    let floods_before = seen[..last_cheap]
-        .iter()
-        .filter(|message| *message == "flood")
-        .count();
+    let [_, floods_before] = rig.seen_until_last(["cheap", "flood"]);
     assert!((4..=8).contains(&floods_before), "{floods_before}");
+}
+
+#[tokio::test]
+async fn a_flood_neither_delays_nor_locks_out_another_tenant_of_the_same_class() {
+    let rig = Rig::new(1, Limits { items: 50, ..ROOMY });
+    let hold = rig.hold();
+    let mut flood: Vec<_> = (0..50)
+        .map(|_| rig.sign_as(tenant("a"), L1, "flood"))
+        .collect();
+    let quiet = rig.sign_as(tenant("b"), L1, "quiet");
+    assert_full(flood.pop().unwrap().await);
+    assert_full(rig.sign_as(tenant("a"), L1, "flood").await);
+    drop(hold);
+    flood.push(quiet);
+    assert_all_signed(flood).await;
+    assert_eq!(rig.seen_until_last(["quiet", "flood"]), [1, 1]);
+    // Tenants still share a batch's lanes.
+    assert!(rig.record.batches.lock().unwrap()[1].1 > 2);
+}
+
+#[tokio::test]
+async fn a_flood_of_cheap_work_does_not_push_out_another_tenants_costly_item() {
+    let rig = Rig::new(1, Limits { items: 3, ..ROOMY });
+    let hold = rig.hold();
+    let mut admitted = vec![rig.sign_as(tenant("b"), L5, "costly")];
+    admitted.extend([(); 2].map(|()| rig.sign_as(tenant("a"), "ed25519", "flood")));
+    assert_full(rig.sign_as(tenant("a"), "ed25519", "flood").await);
+    drop(hold);
+    assert_all_signed(admitted).await;
+}
+
+#[tokio::test]
+async fn tenants_get_equal_cost_however_many_classes_each_uses() {
+    let rig = Rig::new(1, ROOMY);
+    let hold = rig.hold();
+    let classes = [L5, "picnic3-l3-ds", "picnic-l5-fs"];
+    let mut all = Vec::new();
+    for _ in 0..200 {
+        all.extend(classes.map(|class| rig.sign_as(tenant("many"), class, class)));
+        all.push(rig.sign_as(tenant("one"), L1, L1));
+    }
+    drop(hold);
+    assert_all_signed(all).await;
+    let names = [L1, classes[0], classes[1], classes[2]];
+    let costs: Vec<_> = (names.iter().zip(rig.seen_until_last(names)))
+        .map(|(name, count)| name.parse::<Algorithm>().unwrap().cost() * count as u64)
+        .collect();
+    let ratio = costs[1..].iter().sum::<u64>() as f64 / costs[0] as f64;
+    assert!((0.8..1.2).contains(&ratio), "{costs:?}");
+}
+
+#[tokio::test]
+async fn admitted_work_waits_for_room_and_leaves_the_room_to_single_calls() {
+    let rig = Rig::new(1, Limits { items: 2, bytes: 6 });
+    let hold = rig.hold();
+    let batch = JobOptions {
+        admission: Admission::Admitted,
+        ..Default::default()
+    };
+    let mut all: Vec<_> = (0..20)
+        .map(|_| rig.sign_as(batch.clone(), L1, "item"))
+        .collect();
+    all.extend(["a", "b"].map(|message| rig.sign_as(JobOptions::default(), L1, message)));
+    assert_full(rig.sign(L1, "c").await);
+    assert_eq!(rig.scheduler.depth(), Depth { items: 2, bytes: 6 });
+    drop(hold);
+    assert_all_signed(all).await;
+}
+
+#[tokio::test]
+async fn reserved_time_refuses_only_those_who_would_wait_for_it() {
+    let rig = Rig::new(1, ROOMY);
+    let hold = rig.hold();
+    let batch = |name, admission| JobOptions {
+        deadline: Some(Instant::now() + Duration::from_secs(60)),
+        admission,
+        later_cost: 1 << 40,
+        ..tenant(name)
+    };
+    let mut all = vec![rig.sign_as(batch("a", Admission::FirstOfBatch), L1, "")];
+    assert_full(
+        rig.sign_as(batch("a", Admission::FirstOfBatch), L1, "")
+            .await,
+    );
+    all.push(rig.sign_as(batch("a", Admission::Admitted), L1, ""));
+    all.push(rig.sign_as(batch("a", Admission::FirstOfBatch), L5, ""));
+    all.push(rig.sign_as(batch("b", Admission::FirstOfBatch), L1, ""));
+    drop(hold);
+    assert_all_signed(all).await;
+}
+
+#[tokio::test]
+async fn quick_work_does_not_wait_for_a_slow_signature_even_with_one_worker() {
+    let rig = Rig::new(1, ROOMY);
+    let hold = rig.hold_with(SLOW);
+    let slow = rig.sign(SLOW, "slow");
+    rig.sign("ed25519", "quick").await.unwrap();
+    assert_eq!(*rig.seen.lock().unwrap(), ["hold", "quick"]);
+    drop(hold);
+    slow.await.unwrap();
 }
 
 #[tokio::test]
@@ -305,7 +444,7 @@ async fn the_cpu_backend_signs_and_verifies() {
     .unwrap();
     let work = work(L5, "hello");
     let key = work.key.public_key();
-    let signed = scheduler.sign(work, None).await.unwrap();
+    let signed = scheduler.sign(work, JobOptions::default()).await.unwrap();
     assert_eq!(signed.batch.backend, "cpu");
     for (message, valid) in [("hello", true), ("hullo", false)] {
         let work = VerifyWork {
@@ -313,6 +452,13 @@ async fn the_cpu_backend_signs_and_verifies() {
             message: message.into(),
             signature: signed.signature.clone().into(),
         };
-        assert_eq!(scheduler.verify(work, None).await.unwrap().valid, valid);
+        assert_eq!(
+            scheduler
+                .verify(work, JobOptions::default())
+                .await
+                .unwrap()
+                .valid,
+            valid
+        );
     }
 }
