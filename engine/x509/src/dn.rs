@@ -231,7 +231,8 @@ impl FromStr for Dn {
         if text.len() > MAX_BYTES {
             return Err(invalid!("the name is over {MAX_BYTES} bytes; shorten it"));
         }
-        let parts = match text.trim_start().strip_prefix('/') {
+        let openssl_form = text.trim_start().strip_prefix('/');
+        let parts = match openssl_form {
             Some(rest) => split(
                 rest.trim_end()
                     .strip_suffix('/')
@@ -245,7 +246,7 @@ impl FromStr for Dn {
         for part in parts {
             let attributes = split(part, '+')
                 .into_iter()
-                .map(attribute)
+                .map(|part| attribute(part, openssl_form.is_none()))
                 .collect::<Result<Vec<_>>>();
             sequence.push(attributes?.try_into()?);
         }
@@ -274,7 +275,8 @@ fn split(text: &str, separator: char) -> Vec<&str> {
     parts
 }
 
-fn attribute(part: &str) -> Result<Attribute> {
+/// Only RFC 4514 has values in hex. In OpenSSL's form, `#` is a character like any other.
+fn attribute(part: &str, is_rfc_4514: bool) -> Result<Attribute> {
     let bad = |problem: &str| {
         invalid!(
             "{} in the name {problem}; write it as \"CN=Example CA, O=Example\", with \\ before a \
@@ -293,27 +295,55 @@ fn attribute(part: &str) -> Result<Attribute> {
     let (tag, most) = (ATTRIBUTES.iter().find(|row| row.1 == oid))
         .map_or((Tag::Utf8String, MAX_BYTES), |row| (row.2, row.3));
 
-    // For its unescaping, which would drop an escape that is cut short by the end.
-    let value = value.trim_start().replace("\\/", "/");
-    let marked = Attribute::from_str(&format!("2.5.4.3=[{value}]")).ok();
-    let value = marked
-        .as_ref()
-        .and_then(|marked| str::from_utf8(marked.value.value()).ok());
-    let value = value.map(|marked| &marked[1..marked.len() - 1]);
-    let value = value.ok_or_else(|| bad("has a bad escape"))?;
-    let fits = match tag {
-        Tag::PrintableString => PrintableStringRef::new(value).is_ok(),
-        Tag::Ia5String => value.is_ascii(),
-        _ => true,
+    let value = value.trim_start();
+    let value = match hex_value(value).filter(|_| is_rfc_4514) {
+        Some(der) => Any::from_der(&der).map_err(|_| {
+            bad("has # and hex digits, which are not DER (for the character #, write \\#)")
+        })?,
+        None => {
+            let text = unescape(value).ok_or_else(|| bad("has a bad escape"))?;
+            Any::new(tag, text)?
+        }
     };
+    // An attribute that is written as UTF-8 may have any type of string. The others have one.
+    if tag != Tag::Utf8String && value.tag() != tag {
+        return Err(bad(&format!("must have the type {tag}")));
+    }
+    let text = text(&value).ok_or_else(|| bad("is not text"))?;
     let least = if most == 2 { 2 } else { 1 };
-    if !fits || !(least..=most).contains(&value.chars().count()) {
+    if !type_allows(value.tag(), &text) || !(least..=most).contains(&text.chars().count()) {
         return Err(bad(&format!(
             "needs {least} to {most} characters that its type allows"
         )));
     }
-    Ok(Attribute {
-        oid,
-        value: Any::new(tag, value.as_bytes())?,
-    })
+    Ok(Attribute { oid, value })
+}
+
+/// Returns the bytes of a `hexstring` (RFC 4514, section 3). Any other value that starts with `#`,
+/// such as `#1 Supplier`, can only be meant as text.
+fn hex_value(value: &str) -> Option<Vec<u8>> {
+    let bytes = hex::decode(value.strip_prefix('#')?).ok()?;
+    (!bytes.is_empty()).then_some(bytes)
+}
+
+/// Undoes the escapes of RFC 4514, and OpenSSL's `\/`.
+fn unescape(value: &str) -> Option<Vec<u8>> {
+    // A slash that follows an escaped backslash is not itself escaped.
+    let pieces: Vec<_> = value
+        .split("\\\\")
+        .map(|piece| piece.replace("\\/", "/"))
+        .collect();
+    // Without the brackets, the parser would drop an escape that is cut short by the end.
+    let marked = Attribute::from_str(&format!("2.5.4.3=[{}]", pieces.join("\\\\"))).ok()?;
+    let marked = str::from_utf8(marked.value.value()).ok()?;
+    Some(marked.strip_prefix('[')?.strip_suffix(']')?.into())
+}
+
+fn type_allows(tag: Tag, text: &str) -> bool {
+    match tag {
+        Tag::PrintableString => PrintableStringRef::new(text).is_ok(),
+        Tag::Ia5String | Tag::VisibleString => text.is_ascii(),
+        Tag::NumericString => text.chars().all(|c| c.is_ascii_digit() || c == ' '),
+        _ => true,
+    }
 }

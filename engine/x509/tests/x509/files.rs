@@ -146,6 +146,35 @@ fn names_and_serials_as_people_type_them() {
     );
 }
 
+#[test]
+fn a_value_in_hex_is_der_and_escapes_are_those_of_rfc_4514() {
+    for (typed, shown) in [
+        ("CN=#0c0161", "CN=a"),
+        ("cn = #1E0200E9 , C=#13024445", "CN=é,C=DE"),
+        // As Java shows a mailbox.
+        ("1.2.840.113549.1.9.1=#1603614062", "emailAddress=a@b"),
+        (r"CN=\#0c0161", r"CN=\#0c0161"),
+        ("/CN=#0c0161", r"CN=\#0c0161"),
+        ("CN=#1 Supplier", r"CN=\#1 Supplier"),
+        (r"CN=a\\/b", r"CN=a\\/b"),
+        (r"CN=a\=b", "CN=a=b"),
+    ] {
+        assert_eq!(typed.parse::<Dn>().unwrap().to_string(), shown);
+    }
+    for (typed, cause) in [
+        ("CN=#0c0261", "not DER"),
+        ("CN=#0c016161", "not DER"),
+        ("CN=#04024869", "is not text"),
+        ("CN=#0c01ff", "is not text"),
+        ("CN=#0c0100", "control character"),
+        ("CN=#0c00", "1 to 64 characters"),
+        ("CN=#130140", "that its type allows"),
+        ("C=#0c024445", "must have the type PrintableString"),
+    ] {
+        assert_refused(typed.parse::<Dn>(), cause);
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
