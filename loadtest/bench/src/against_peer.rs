@@ -192,11 +192,14 @@ fn print_operation(
 /// The speed over the peer that the project aims for, alone and in batches. `ds_on_avx2` is that of
 /// a `-ds` set on the AVX2 tier.
 fn targets(tier: Tier, is_ds: bool, ds_on_avx2: f64) -> Option<[f64; 2]> {
-    match (tier, is_ds) {
-        (Tier::Avx2, true) => Some([ds_on_avx2; 2]),
-        (Tier::Avx2, false) => Some([1.5, 2.0]),
-        (Tier::Avx512, true) => Some([2.0 * ds_on_avx2; 2]),
-        (Tier::Avx512, false) => Some([2.0, 4.0]),
+    // `Tier` is non-exhaustive, so the lint must report a variant that has no arm.
+    #[deny(clippy::wildcard_enum_match_arm)]
+    match tier {
+        Tier::Avx2 if is_ds => Some([ds_on_avx2; 2]),
+        Tier::Avx2 => Some([1.5, 2.0]),
+        Tier::Avx512 if is_ds => Some([2.0 * ds_on_avx2; 2]),
+        Tier::Avx512 => Some([2.0, 4.0]),
+        Tier::Portable => None,
         _ => None,
     }
 }

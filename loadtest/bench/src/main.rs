@@ -1,9 +1,11 @@
 //! The benchmarks. They print Markdown, and `docs/performance.md` gives the method.
 
 mod against_peer;
+mod baseline;
 mod chart;
 mod floor;
 mod papers;
+mod signer;
 mod timing;
 mod workers;
 
@@ -11,13 +13,14 @@ use std::error::Error;
 
 use picnic_scheme::{Engine, ParameterSet, Tier};
 
-const USAGE: &str =
-    "usage: picnic-bench [--tier TIER] [--chart FILE] [--only TEXT] [peer] [workers] [papers]";
+const USAGE: &str = "usage: picnic-bench [--tier TIER] [--chart FILE] [--only TEXT] \
+    [peer] [workers] [papers] [baseline COMMIT]";
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut tier = Tier::best();
     let mut chart = None;
     let mut only = String::new();
+    let mut baseline = None;
     let mut parts = Vec::new();
     let mut arguments = std::env::args().skip(1);
     while let Some(argument) = arguments.next() {
@@ -26,6 +29,11 @@ fn main() -> Result<(), Box<dyn Error>> {
             "--chart" => chart = Some(arguments.next().ok_or(USAGE)?),
             "--only" => only = arguments.next().ok_or(USAGE)?,
             workers::CHILD => return workers::child(tier),
+            baseline::CHILD => return signer::main(),
+            "baseline" => {
+                baseline = Some(arguments.next().ok_or(USAGE)?);
+                parts.push(argument);
+            }
             "peer" | "workers" | "papers" => parts.push(argument),
             _ => return Err(USAGE.into()),
         }
@@ -41,9 +49,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         println!("NOT RUN: the {absent} tier, which this CPU lacks");
     }
 
+    let sets = || ParameterSet::all().filter(|set| !set.leaks_key() && set.name().contains(&only));
     if wanted("peer") {
-        let sets = ParameterSet::all().filter(|set| !set.leaks_key() && set.name().contains(&only));
-        let rows: Vec<_> = sets
+        let rows: Vec<_> = sets()
             .map(|set| against_peer::measure(&engine, set))
             .collect::<Result<_, _>>()?;
         against_peer::print(&rows, tier);
@@ -56,6 +64,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     if wanted("papers") {
         papers::run(&engine)?;
+    }
+    if let Some(commit) = baseline {
+        baseline::run(&commit, tier, sets())?;
     }
     Ok(())
 }

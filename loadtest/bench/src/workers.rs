@@ -9,7 +9,9 @@ use std::time::{Duration, Instant};
 use futures::executor::block_on;
 use futures::future::join_all;
 use picnic_algorithms::{Algorithm, Engine, ParameterSet, PrivateKey, Tier};
-use picnic_scheduler::{CpuBackend, Dropped, Limits, Observer, Operation, Scheduler, SignWork};
+use picnic_scheduler::{
+    CpuBackend, Dropped, JobOptions, Limits, Observer, Operation, Scheduler, SignWork,
+};
 
 use crate::timing::{heading, median, race};
 
@@ -48,11 +50,8 @@ fn sign(scheduler: &Scheduler, key: &PrivateKey, count: usize) -> f64 {
         key: key.clone(),
         message: vec![0; 32].into(),
     };
-    assert!(
-        block_on(join_all((0..count).map(|_| scheduler.sign(work(), None))))
-            .iter()
-            .all(Result::is_ok)
-    );
+    let jobs = (0..count).map(|_| scheduler.sign(work(), JobOptions::default()));
+    assert!(block_on(join_all(jobs)).iter().all(Result::is_ok));
     count as f64 / start.elapsed().as_secs_f64()
 }
 
