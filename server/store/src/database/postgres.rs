@@ -8,20 +8,26 @@ use futures_util::future::BoxFuture;
 use futures_util::{FutureExt, TryFutureExt};
 use sqlx::postgres::PgRow;
 use sqlx::{ConnectOptions, Connection, PgConnection};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::runtime::Handle;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use tokio::time::timeout;
 
 use super::address::Address;
+use super::connect::{connect, describe, no_answer};
 use super::statement::{Access, Value, query};
+use crate::blocking::blocking;
 use crate::error::StoreError;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 const CLOSE_TIMEOUT: Duration = Duration::from_secs(1);
+const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(2);
 
 /// A replica that is cut off must not keep its locks, nor may a commit return before it is durable.
+/// Every query has an index, which a plan that was cached for a small table would go on ignoring
+/// while the table grows.
 const SETTINGS: &str = "SELECT pg_is_in_recovery(),
     set_config('statement_timeout', $1, false), set_config('idle_in_transaction_session_timeout', $1, false),
-    set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)";
+    set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false),
+    set_config('enable_seqscan', 'off', false), set_config('enable_bitmapscan', 'off', false), set_config('jit', 'off', false)";
 
 pub struct Pool {
     address: Address,
@@ -45,6 +51,10 @@ impl Pool {
             idle: Mutex::default(),
             permits: Arc::new(Semaphore::new(connections)),
         }
+    }
+
+    pub fn address(&self) -> &Address {
+        &self.address
     }
 
     pub async fn session(self: &Arc<Self>, access: Access) -> Result<Session, StoreError> {
@@ -92,21 +102,21 @@ impl Pool {
     }
 
     async fn connect(&self) -> Result<PgConnection, StoreError> {
-        let connect = async {
-            let mut connection = self.address.options()?.connect().await.map_err(failure)?;
-            let settings = sqlx::query_scalar(SETTINGS)
-                .bind(self.address.answer_timeout.as_millis().to_string());
+        let milliseconds = self.address.answer_timeout.as_millis();
+        connect(&self.address, |options| async move {
+            let mut connection = options.connect().await.map_err(describe)?;
+            let settings = sqlx::query_scalar(SETTINGS).bind(milliseconds.to_string());
             // A standby would renew the lease of a replica that it tells nothing new.
-            if settings.fetch_one(&mut connection).await.map_err(failure)? {
-                return Err(StoreError::Unavailable(
-                    "PostgreSQL is a standby; name the primary".to_owned(),
-                ));
+            if settings
+                .fetch_one(&mut connection)
+                .await
+                .map_err(describe)?
+            {
+                return Err("PostgreSQL is a standby; name the primary".to_owned());
             }
             Ok(connection)
-        };
-        timeout(CONNECT_TIMEOUT, connect)
-            .await
-            .map_err(|_| timed_out(CONNECT_TIMEOUT))?
+        })
+        .await
     }
 
     fn idle(&self) -> MutexGuard<'_, Vec<PgConnection>> {
@@ -141,6 +151,50 @@ impl Session {
     pub async fn script(&mut self, script: &'static str) -> Result<(), StoreError> {
         self.run(|to| sqlx::Executor::execute(to, script).map_ok(drop).boxed())
             .await
+    }
+
+    pub async fn slow_script(
+        &mut self,
+        script: &'static str,
+        limit: Duration,
+    ) -> Result<(), StoreError> {
+        let usual = self.answer_timeout;
+        self.set_timeout(limit.max(usual)).await?;
+        self.script(script).await?;
+        self.set_timeout(usual).await
+    }
+
+    pub async fn keep_alive_during<T>(
+        &mut self,
+        work: impl FnOnce() -> T,
+    ) -> Result<T, StoreError> {
+        let answer_timeout = self.answer_timeout;
+        let mut connection = self.connection.take().ok_or(timed_out(answer_timeout))?;
+        let (working, mut finished) = oneshot::channel::<()>();
+        let pinging = tokio::spawn(async move {
+            while timeout(KEEP_ALIVE_INTERVAL, &mut finished).await.is_err() {
+                let ping = sqlx::Executor::execute(&mut connection, "SELECT");
+                let answer = timeout(answer_timeout, ping).await;
+                answer
+                    .map_err(|_| timed_out(answer_timeout))?
+                    .map_err(failure)?;
+            }
+            Ok::<_, StoreError>(connection)
+        });
+        let result = blocking(work);
+        drop(working);
+        let stopped = |_| StoreError::Unavailable("the server is stopping".to_owned());
+        self.connection = Some(pinging.await.map_err(stopped)??);
+        Ok(result)
+    }
+
+    async fn set_timeout(&mut self, limit: Duration) -> Result<(), StoreError> {
+        let statement = "SELECT set_config('statement_timeout', $1, false)";
+        let milliseconds = limit.as_millis().to_string();
+        self.execute(statement, &[Value::text(&milliseconds)])
+            .await?;
+        self.answer_timeout = limit;
+        Ok(())
     }
 
     pub async fn commit(mut self) -> Result<(), StoreError> {
@@ -204,15 +258,12 @@ impl Drop for Session {
             };
             drop(session.end("ROLLBACK").await);
         };
-        drop(tokio::runtime::Handle::try_current().map(|runtime| runtime.spawn(roll_back)));
+        drop(Handle::try_current().map(|runtime| runtime.spawn(roll_back)));
     }
 }
 
 fn timed_out(waited: Duration) -> StoreError {
-    StoreError::Unavailable(format!(
-        "PostgreSQL gave no answer in {} s",
-        waited.as_secs()
-    ))
+    StoreError::Unavailable(no_answer(waited))
 }
 
 fn failure(error: sqlx::Error) -> StoreError {
@@ -222,9 +273,6 @@ fn failure(error: sqlx::Error) -> StoreError {
         Some(reported) if reported.code().is_some_and(|code| DAMAGE.contains(&&*code)) => {
             StoreError::Damaged(reported.message().to_owned())
         }
-        Some(reported) => {
-            StoreError::Unavailable(format!("PostgreSQL says: {}", reported.message()))
-        }
-        None => StoreError::Unavailable(error.to_string()),
+        _ => StoreError::Unavailable(describe(error)),
     }
 }

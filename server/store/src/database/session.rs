@@ -38,6 +38,14 @@ impl Database {
         Self::Postgres(Arc::new(postgres::Pool::new(address.clone(), connections)))
     }
 
+    /// Returns the same database with a connection of its own, if it is PostgreSQL.
+    pub(crate) fn separate(&self) -> Option<Self> {
+        match self {
+            Self::Sqlite(_) => None,
+            Self::Postgres(pool) => Some(Self::postgres(pool.address(), 1)),
+        }
+    }
+
     /// Returns whether replicas on other hosts may use it.
     pub fn is_shared(&self) -> bool {
         matches!(self, Self::Postgres(_))
@@ -172,6 +180,29 @@ impl Session {
                 .await
                 .map(drop)?),
             Self::Postgres(session) => session.script(script).await,
+        }
+    }
+
+    /// Runs a script for which PostgreSQL may take as long as `limit`.
+    pub(crate) async fn slow_script(
+        &mut self,
+        script: &'static str,
+        limit: Duration,
+    ) -> Result<(), StoreError> {
+        match self {
+            Self::Sqlite(_) => self.script(script).await,
+            Self::Postgres(session) => session.slow_script(script, limit).await,
+        }
+    }
+
+    /// Runs `work`, which blocks, in a transaction that PostgreSQL would end if it stayed idle.
+    pub(crate) async fn keep_alive_during<T>(
+        &mut self,
+        work: impl FnOnce() -> T,
+    ) -> Result<T, StoreError> {
+        match self {
+            Self::Sqlite(_) => Ok(work()),
+            Self::Postgres(session) => session.keep_alive_during(work).await,
         }
     }
 
