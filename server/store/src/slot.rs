@@ -56,7 +56,7 @@ pub enum SlotKind {
     Token {
         /// The label of the token's key.
         key_label: String,
-        /// The nonce, and then the encrypted secret.
+        /// The nonce or the IV, and then the encrypted secret.
         #[serde(with = "hex")]
         sealed_secret: Vec<u8>,
     },
