@@ -126,6 +126,10 @@ impl<'a> Draft<'a> {
         Ok(())
     }
 
+    pub(crate) fn has_removal(&self) -> bool {
+        self.changes.values().any(Option::is_none)
+    }
+
     pub(crate) fn finish(self) -> Result<Update, StoreError> {
         let Self {
             records,

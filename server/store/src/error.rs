@@ -15,6 +15,13 @@ pub enum StoreError {
     /// Something stored is malformed or fails authentication.
     #[error("the key store is damaged ({0}); move it aside, and restore a backup")]
     Damaged(String),
+    /// The database lacks something that this process has written or read.
+    #[error(
+        "the database seems to have been replaced by an earlier copy ({0}), which may revive keys, \
+         identities and certificates; put the right one back, or see \"A database that went back \
+         in time\" in the runbooks"
+    )]
+    RolledBack(String),
     /// The database cannot be reached. A retry may work.
     #[error("the key store cannot be used: {0}")]
     Unavailable(String),

@@ -1,13 +1,16 @@
 //! The certificates that were issued. They only ever grow, and can be far more than memory holds,
 //! so they stay in the database.
 
+use std::collections::HashSet;
 use std::io;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
 use crate::database::{Access, Database, Session, Value};
 use crate::error::StoreError;
 use crate::group_commit::GroupCommit;
+use crate::history::RollbackAlarm;
 
 const FORMAT: i64 = 1;
 
@@ -64,6 +67,14 @@ impl From<Columns> for LedgerRow {
 pub struct Ledger {
     database: Database,
     additions: GroupCommit<LedgerRow, Result<bool, StoreError>>,
+    last_added: Arc<LastAdded>,
+}
+
+/// The last row that this process added. A rollback that loses any of its rows loses this one.
+#[derive(Default)]
+struct LastAdded {
+    row: Mutex<Option<Arc<LedgerRow>>>,
+    alarm: OnceLock<RollbackAlarm>,
 }
 
 impl Ledger {
@@ -77,14 +88,34 @@ impl Ledger {
     pub fn new(database: Database) -> io::Result<Self> {
         let runtime = tokio::runtime::Handle::current();
         let written = database.clone();
-        let commit = move |rows: &[LedgerRow]| match runtime.block_on(add_all(&written, rows)) {
+        let last_added = Arc::new(LastAdded::default());
+        let last = last_added.clone();
+        let commit = move |rows: &[LedgerRow]| match runtime.block_on(last.add(&written, rows)) {
             Ok(added) => added.into_iter().map(Ok).collect(),
             Err(error) => vec![Err(error); rows.len()],
         };
         Ok(Self {
             database,
             additions: GroupCommit::start("picnic-ledger", commit)?,
+            last_added,
         })
+    }
+
+    /// Raises `alarm` from now on if the database loses a row that [`Ledger::add`] stored.
+    pub fn report_rollbacks_to(&self, alarm: RollbackAlarm) {
+        self.last_added.alarm.get_or_init(|| alarm);
+    }
+
+    /// Checks that the database still has what [`Ledger::add`] stored, as each addition does too.
+    ///
+    /// # Errors
+    /// Fails if the database is unavailable, damaged or rolled back.
+    pub async fn check_own_rows(&self) -> Result<(), StoreError> {
+        if self.last_added.row().is_none() {
+            return Ok(());
+        }
+        let mut session = self.database.session(Access::Statements).await?;
+        self.last_added.check(&mut session).await
     }
 
     /// Creates the tables of an SQLite file, unless they exist.
@@ -113,10 +144,33 @@ impl Ledger {
     /// its serial number or its request.
     ///
     /// # Errors
-    /// Fails if the database is unavailable or damaged.
+    /// Fails if the database is unavailable, damaged or rolled back.
     pub async fn add(&self, row: LedgerRow) -> Result<bool, StoreError> {
         let stopped = || StoreError::Unavailable("the ledger's writer has stopped".to_owned());
         self.additions.submit(row).await.ok_or_else(stopped)?
+    }
+
+    /// Returns once a row that was read is as durable as one that [`Ledger::add`] stored. Its own
+    /// commit may have been cut short while it waited for a synchronous standby.
+    ///
+    /// # Errors
+    /// Fails if the database is unavailable or damaged.
+    pub async fn confirm(&self, ca: &str, serial: &str) -> Result<(), StoreError> {
+        if !self.database.is_shared() {
+            return Ok(());
+        }
+        // Only a statement that writes waits for the standby.
+        let query = "UPDATE certificates SET mac = mac WHERE ca = $1 AND serial = $2";
+        let mut session = self.database.session(Access::Statements).await?;
+        match session
+            .execute(query, &[Value::text(ca), Value::text(serial)])
+            .await?
+        {
+            0 => Err(StoreError::Unavailable(format!(
+                "the certificate {serial} has just gone"
+            ))),
+            _ => Ok(()),
+        }
     }
 
     /// Adds rows in one transaction, and returns whether each was new.
@@ -124,7 +178,9 @@ impl Ledger {
     /// # Errors
     /// Fails if the database is unavailable or damaged.
     pub async fn add_all(&self, rows: &[LedgerRow]) -> Result<Vec<bool>, StoreError> {
-        add_all(&self.database, rows).await
+        let mut session = self.database.session(Access::Write).await?;
+        let added = insert(&mut session, rows).await?;
+        session.commit().await.map(|()| added)
     }
 
     /// Copies every row to another database, and returns how many there were.
@@ -150,6 +206,32 @@ impl Ledger {
     pub async fn by_serial(&self, ca: &str, serial: &str) -> Result<Option<LedgerRow>, StoreError> {
         let query = "SELECT * FROM certificates WHERE ca = $1 AND serial = $2 LIMIT $3";
         Ok(self.rows(query, ca, serial, 1).await?.pop())
+    }
+
+    /// Returns those of `serials` for which a CA has a row.
+    ///
+    /// # Errors
+    /// Fails if the database is unavailable or damaged.
+    pub async fn recorded(
+        &self,
+        ca: &str,
+        serials: &[String],
+    ) -> Result<HashSet<String>, StoreError> {
+        const AT_ONCE: usize = 250;
+        let places: Vec<_> = (2..AT_ONCE + 2).map(|place| format!("${place}")).collect();
+        let query = format!(
+            "SELECT serial FROM certificates WHERE ca = $1 AND serial IN ({})",
+            places.join(", ")
+        );
+        let mut recorded = HashSet::new();
+        for serials in serials.chunks(AT_ONCE) {
+            let mut values = vec![Value::text(ca)];
+            values.extend(serials.iter().map(|serial| Value::text(serial)));
+            values.resize(AT_ONCE + 1, Value::Text(None));
+            let rows: Vec<(String,)> = self.database.fetch(&query, &values).await?;
+            recorded.extend(rows.into_iter().map(|(serial,)| serial));
+        }
+        Ok(recorded)
     }
 
     /// Finds a CA's certificate by the request that made it.
@@ -234,10 +316,38 @@ impl Ledger {
     }
 }
 
-async fn add_all(database: &Database, rows: &[LedgerRow]) -> Result<Vec<bool>, StoreError> {
-    let mut session = database.session(Access::Write).await?;
-    let added = insert(&mut session, rows).await?;
-    session.commit().await.map(|()| added)
+impl LastAdded {
+    async fn add(&self, database: &Database, rows: &[LedgerRow]) -> Result<Vec<bool>, StoreError> {
+        let mut session = database.session(Access::Write).await?;
+        self.check(&mut session).await?;
+        let added = insert(&mut session, rows).await?;
+        session.commit().await?;
+        if let Some(last) = added.iter().rposition(|&is_new| is_new) {
+            *self.row() = Some(Arc::new(rows[last].clone()));
+        }
+        Ok(added)
+    }
+
+    async fn check(&self, session: &mut Session) -> Result<(), StoreError> {
+        let Some(row) = self.row().clone() else {
+            return Ok(());
+        };
+        let query = "SELECT mac FROM certificates WHERE ca = $1 AND serial = $2";
+        let values = [Value::text(&row.ca), Value::text(&row.serial)];
+        let found: Vec<(String,)> = session.fetch(query, &values).await?;
+        if found.iter().any(|(mac,)| *mac == row.mac) {
+            return Ok(());
+        }
+        let alarm = self.alarm.get().cloned().unwrap_or_default();
+        Err(alarm.raise(format!(
+            "the ledger lacks the certificate {}, which this process issued",
+            row.serial
+        )))
+    }
+
+    fn row(&self) -> MutexGuard<'_, Option<Arc<LedgerRow>>> {
+        self.row.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 async fn insert(session: &mut Session, rows: &[LedgerRow]) -> Result<Vec<bool>, StoreError> {

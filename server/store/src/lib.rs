@@ -7,6 +7,7 @@
 #![forbid(unsafe_code)]
 
 pub mod backup;
+mod blocking;
 mod clock;
 pub mod database;
 pub mod directory;
@@ -14,25 +15,31 @@ mod draft;
 mod error;
 
 mod group_commit;
+mod history;
 mod lease;
 mod ledger;
 mod location;
 mod master_key;
+mod purge;
 mod record;
 mod records;
 pub mod seal;
 mod slot;
 mod store;
 mod tables;
+#[cfg(test)]
+mod tests;
 
 pub use clock::{Clock, SystemClock};
 pub use draft::Draft;
 pub use error::StoreError;
 
 pub use group_commit::GroupCommit;
+pub use history::{History, RollbackAlarm};
 pub use ledger::{Ledger, LedgerRow};
 pub use location::Location;
 pub use master_key::{MasterKey, Secret};
+pub use purge::Purge;
 pub use record::{Record, RecordKind};
 pub use records::{Records, Row};
 pub use slot::{Slot, SlotKind};

@@ -24,6 +24,8 @@ pub trait Record: Serialize + DeserializeOwned {
 pub enum RecordKind {
     /// The identifiers of the store.
     Installation,
+    /// The last change of each recent writer.
+    History,
     /// A copy of the master key.
     Slot,
     /// The CA of the API's TLS certificates.
@@ -75,6 +77,26 @@ pub enum RecordKind {
 impl RecordKind {
     /// Every kind.
     pub const ALL: &[Self] = Self::VARIANTS;
+
+    /// The kinds of which a change may remove a record. A removal leaves no row behind, so other
+    /// processes find it by listing the names of these kinds.
+    pub(crate) const REMOVABLE: &[Self] = &[
+        Self::Slot,
+        Self::Destruction,
+        Self::Ca,
+        Self::CaCredential,
+        Self::CaProfile,
+        Self::CrlState,
+    ];
+
+    pub(crate) fn is_removable(path: &str) -> bool {
+        Self::REMOVABLE.iter().any(|kind| kind.has(path))
+    }
+
+    /// Returns whether the record at `path` is of this kind.
+    pub(crate) fn has(self, path: &str) -> bool {
+        path.split('/').next() == Some(self.name())
+    }
 
     /// Returns the first part of the path of each record of this kind.
     pub fn name(self) -> &'static str {

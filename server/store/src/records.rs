@@ -2,7 +2,7 @@
 //! the database after it was checked cannot change an answer.
 
 use std::any::{Any, TypeId};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Bound;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -11,10 +11,14 @@ use subtle::ConstantTimeEq;
 use zeroize::Zeroizing;
 
 use super::master_key::Tag;
+use crate::blocking::blocking;
 use crate::error::StoreError;
 use crate::master_key::{MasterKey, Secret};
-use crate::record::Record;
+use crate::record::{Record, RecordKind};
 use crate::slot::Slot;
+
+/// Parsing a record of this size, such as a long CRL, would hold up other calls.
+const LARGE_BODY_BYTES: usize = 1 << 20;
 
 /// A record as it is stored.
 pub struct Row {
@@ -23,6 +27,8 @@ pub struct Row {
     /// Its secret, sealed under the master key.
     pub secret: Option<Vec<u8>>,
     pub(crate) mac: Vec<u8>,
+    /// When it was last written, if it was read from a database. No MAC covers this.
+    pub(crate) revision: i64,
 }
 
 impl Row {
@@ -32,6 +38,7 @@ impl Row {
             body,
             secret,
             mac: Vec::new(),
+            revision: 0,
         }
     }
 
@@ -140,24 +147,49 @@ impl Records {
         .checked()
     }
 
-    /// Checks the changes that another process made.
+    /// Checks each row that other processes wrote. [`Update::is_whole`] says whether those are all
+    /// the changes. After a rotation, `secret` opens the new master key.
     pub(crate) fn following(
         &self,
         header: Header,
         rows: Vec<(String, Row)>,
+        secret: &Secret,
     ) -> Result<Update, StoreError> {
+        let slots = rows
+            .iter()
+            .filter(|(path, _)| RecordKind::Slot.has(path))
+            .map(|(path, row)| row.parse(path))
+            .collect::<Result<Vec<Slot>, _>>()?;
+        let master = match (!slots.is_empty()).then(|| Slot::open(&slots, secret)) {
+            Some(Ok((_, master))) => Arc::new(master),
+            _ => self.master()?.clone(),
+        };
         let changes = rows
             .into_iter()
             .map(|(path, row)| (path, Some(Arc::new(row))))
             .collect();
-        let master = self.master()?.clone();
-        Update {
+        Ok(Update {
             sum: self.sum_after(&changes, &master)?,
             changes,
             header,
             master,
+        })
+    }
+
+    /// Adds to `update` the removal of each removable record that is not among `remaining`.
+    pub(crate) fn add_removals(
+        &self,
+        update: &mut Update,
+        remaining: &HashSet<String>,
+    ) -> Result<(), StoreError> {
+        let of_kind = |kind: &RecordKind| self.rows_under(format!("{}/", kind.name()));
+        for (path, row) in RecordKind::REMOVABLE.iter().flat_map(of_kind) {
+            if !remaining.contains(path) {
+                update.sum ^= Cpu::scrubbed(|| checked(path, row, self.master()?))?;
+                update.changes.insert(path.to_owned(), None);
+            }
         }
-        .checked()
+        Ok(())
     }
 
     /// `master` is that of the new rows. If it is a new one, the changes must cover every row.
@@ -238,6 +270,10 @@ impl Records {
         self.master.as_ref().ok_or(StoreError::Sealed)
     }
 
+    pub(crate) fn count(&self) -> usize {
+        self.entries.len()
+    }
+
     /// Returns every path and row, in order.
     pub fn rows(&self) -> impl Iterator<Item = (&str, &Arc<Row>)> {
         self.entries
@@ -269,7 +305,10 @@ impl Records {
         &self,
         prefix: &str,
     ) -> impl Iterator<Item = (&str, &Arc<Row>)> + use<'_, R> {
-        let prefix = R::path(prefix);
+        self.rows_under(R::path(prefix))
+    }
+
+    fn rows_under(&self, prefix: String) -> impl Iterator<Item = (&str, &Arc<Row>)> {
         let entries = self.entries.range(prefix.clone()..);
         entries
             .take_while(move |(path, _)| path.starts_with(&prefix))
@@ -348,11 +387,13 @@ impl Records {
         name: &str,
         read: impl FnOnce() -> Result<T, StoreError>,
     ) -> Result<Option<Arc<T>>, StoreError> {
-        let Some(Entry { cached, .. }) = self.entries.get(&R::path(name)) else {
+        let Some(Entry { row, cached }) = self.entries.get(&R::path(name)) else {
             return Ok(None);
         };
         if cached.get().is_none() {
-            drop(cached.set(Arc::new(read()?)));
+            let is_large = row.body.len() > LARGE_BODY_BYTES;
+            let value = if is_large { blocking(read) } else { read() }?;
+            drop(cached.set(Arc::new(value)));
         }
         Ok(cached.get().and_then(|value| value.clone().downcast().ok()))
     }
@@ -378,9 +419,14 @@ impl Records {
 }
 
 impl Update {
-    fn checked(self) -> Result<Self, StoreError> {
+    /// Returns whether the header vouches for the records that this update leaves.
+    pub fn is_whole(&self) -> bool {
         let expected = Cpu::scrubbed(|| Header::new(self.header.revision, self.sum, &self.master));
-        if expected.mac.ct_eq(&self.header.mac).into() {
+        expected.mac.ct_eq(&self.header.mac).into()
+    }
+
+    fn checked(self) -> Result<Self, StoreError> {
+        if self.is_whole() {
             return Ok(self);
         }
         Err(StoreError::Damaged(

@@ -1,16 +1,23 @@
 //! The store's SQL.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use super::records::{Changes, Header};
 use crate::database::{Access, Database, Session, Value};
 use crate::error::StoreError;
+use crate::history::History;
+use crate::record::RecordKind;
 use crate::records::Row;
 
 const FORMAT: i64 = 1;
-const ROWS_IN_ONE_STATEMENT: usize = 64;
-const PURGE_TRIES: usize = 10;
-const PURGE_PAUSE: Duration = Duration::from_millis(25);
+/// A change of more rows than this is large.
+pub const PAGE_ROWS: usize = 2048;
+/// A connection keeps each statement that it has prepared, so there must be few long ones.
+const ROWS_IN_A_LONG_STATEMENT: usize = 1024;
+const ROWS_IN_A_SHORT_STATEMENT: usize = 64;
+/// As long as SQLite waits for another process's change.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// On PostgreSQL, the ledger's and the log's too.
 pub async fn create(session: &mut Session) -> Result<(), StoreError> {
@@ -35,45 +42,10 @@ pub async fn lock(database: &Database) -> Result<Session, StoreError> {
     let mut session = database.session(Access::Write).await?;
     if session.is_shared() {
         session
-            .script("SELECT FROM store FOR UPDATE; NOTIFY picnicd")
+            .slow_script("SELECT FROM store FOR UPDATE; NOTIFY picnicd", LOCK_TIMEOUT)
             .await?;
     }
     Ok(session)
-}
-
-/// Rewrites the records' file, since both kinds of database leave old rows in theirs. Returns false
-/// if PostgreSQL still needs those, as during a dump.
-pub async fn purge(database: &Database) -> Result<bool, StoreError> {
-    let mut session = database.session(Access::Statements).await?;
-    if !session.is_shared() {
-        return session.script("VACUUM").await.map(|()| true);
-    }
-    let file = "pg_relation_filenode('records')::bigint";
-    let (now, old): (String, i64) = session
-        .fetch_one(
-            &format!("SELECT pg_current_xact_id()::xid::text, {file}"),
-            &[],
-        )
-        .await?;
-    let has_older = "SELECT EXISTS (SELECT FROM pg_stat_activity
-        WHERE age(backend_xid) >= age($1::xid)
-        OR age(backend_xmin) >= age($1::xid) AND coalesce(datname = current_database(), true))";
-    for _ in 0..PURGE_TRIES {
-        if let (false,) = session.fetch_one(has_older, &[Value::text(&now)]).await? {
-            // Waiting for the lock would hold up every replica behind it.
-            session.script("VACUUM (FULL, SKIP_LOCKED) records").await?;
-            if session
-                .fetch_one::<(i64,)>(&format!("SELECT {file}"), &[])
-                .await?
-                .0
-                != old
-            {
-                return Ok(true);
-            }
-        }
-        tokio::time::sleep(PURGE_PAUSE).await;
-    }
-    Ok(false)
 }
 
 pub async fn header(session: &mut Session) -> Result<Header, StoreError> {
@@ -90,42 +62,97 @@ pub async fn header(session: &mut Session) -> Result<Header, StoreError> {
     Ok(Header { revision, mac })
 }
 
+/// Returns the rows that were written after `revision`, oldest first, up to one more than a page.
+pub async fn first_rows_after(
+    session: &mut Session,
+    revision: i64,
+) -> Result<Vec<(String, Row)>, StoreError> {
+    let query = "SELECT name, body, secret, mac, revision FROM records WHERE revision > $1
+                 ORDER BY revision LIMIT $2";
+    let values = [revision, PAGE_ROWS as i64 + 1].map(Value::Number);
+    let rows = session.fetch(query, &values).await?;
+    let named = |(path, body, secret, mac, revision)| {
+        (
+            path,
+            Row {
+                body,
+                secret,
+                mac,
+                revision,
+            },
+        )
+    };
+    Ok(rows.into_iter().map(named).collect())
+}
+
+/// Returns the path of every record that is of a kind which can be removed.
+pub async fn removable_paths(session: &mut Session) -> Result<HashSet<String>, StoreError> {
+    let mut paths = HashSet::new();
+    for kind in RecordKind::REMOVABLE {
+        // "0" follows "/".
+        let [first, end] = ["/", "0"].map(|last| format!("{}{last}", kind.name()));
+        let query = "SELECT name FROM records WHERE name >= $1 AND name < $2";
+        let values = [Value::text(&first), Value::text(&end)];
+        let rows: Vec<(String,)> = session.fetch(query, &values).await?;
+        paths.extend(rows.into_iter().map(|(path,)| path));
+    }
+    Ok(paths)
+}
+
+/// Returns whether the store is at `revision`, or has had only checkpoints and CRLs since.
+pub async fn has_only_routine_changes_after(
+    database: &Database,
+    revision: i64,
+) -> Result<bool, StoreError> {
+    use RecordKind::{AuditAnchor, AuditEnded, Crl, CrlState};
+    let mut session = database.session(Access::Statements).await?;
+    let latest = header(&mut session).await?.revision;
+    if latest <= revision {
+        return Ok(latest == revision);
+    }
+    let query = "SELECT name FROM records WHERE revision > $1 ORDER BY revision LIMIT $2";
+    let values = [revision, PAGE_ROWS as i64].map(Value::Number);
+    let rows: Vec<(String,)> = session.fetch(query, &values).await?;
+    let routine = [AuditAnchor, AuditEnded, Crl, CrlState];
+    let is_routine = |(path,): &(String,)| {
+        History::is_in_every_change(path) || routine.iter().any(|kind| kind.has(path))
+    };
+    Ok(rows.len() < PAGE_ROWS && rows.iter().all(is_routine))
+}
+
+pub async fn all_rows(session: &mut Session) -> Result<Vec<(String, Row)>, StoreError> {
+    rows_after(session, i64::MIN).await
+}
+
+/// Thousands of rows come as one text, five lines each, since fetching them one by one is most of a
+/// large store's start-up. No authentic field has a line feed.
 pub async fn rows_after(
     session: &mut Session,
     revision: i64,
 ) -> Result<Vec<(String, Row)>, StoreError> {
-    let query = "SELECT name, body, secret, mac FROM records WHERE revision > $1";
-    let rows = session
-        .fetch(query, &[Value::Number(revision)])
-        .await?
-        .into_iter();
-    Ok(rows
-        .map(|(path, body, secret, mac)| (path, Row { body, secret, mac }))
-        .collect())
-}
-
-/// Thousands of rows come as one text, four lines each, since fetching them one by one is most of a
-/// large store's start-up. No authentic field has a line feed.
-pub async fn all_rows(session: &mut Session) -> Result<Vec<(String, Row)>, StoreError> {
     let lines = if session.is_shared() {
         "string_agg(concat_ws(chr(10), name, body, encode(coalesce(secret, ''), 'hex'), \
-         encode(mac, 'hex')), chr(10))"
+         encode(mac, 'hex'), revision), chr(10))"
     } else {
-        "group_concat(concat_ws(char(10), name, body, hex(secret), hex(mac)), char(10))"
+        "group_concat(concat_ws(char(10), name, body, hex(secret), hex(mac), revision), char(10))"
     };
+    // The sum keeps the planner from the index of revisions, with which each page would sort them all.
     let query = format!(
-        "SELECT max(name), {lines} FROM (SELECT * FROM records WHERE name > $1 ORDER BY name \
-         LIMIT 2048) AS page"
+        "SELECT max(name), {lines} FROM (SELECT * FROM records WHERE name > $1 AND revision + 0 > \
+         $2 ORDER BY name LIMIT {PAGE_ROWS}) AS page"
     );
     let mut rows = Vec::new();
     let mut after = String::new();
     while let (Some(last), Some(page)) = session
-        .fetch_one::<(Option<String>, Option<String>)>(&query, &[Value::text(&after)])
+        .fetch_one::<(Option<String>, Option<String>)>(
+            &query,
+            &[Value::text(&after), Value::Number(revision)],
+        )
         .await?
     {
-        for fields in page.split('\n').collect::<Vec<_>>().chunks(4) {
+        for fields in page.split('\n').collect::<Vec<_>>().chunks(5) {
             let read = || {
-                let [path, body, secret, mac] = *fields else {
+                let [path, body, secret, mac, revision] = *fields else {
                     return None;
                 };
                 let secret = Some(hex::decode(secret).ok()?).filter(|secret| !secret.is_empty());
@@ -135,6 +162,7 @@ pub async fn all_rows(session: &mut Session) -> Result<Vec<(String, Row)>, Store
                         body: body.to_owned(),
                         secret,
                         mac: hex::decode(mac).ok()?,
+                        revision: revision.parse().ok()?,
                     },
                 ))
             };
@@ -170,7 +198,9 @@ pub async fn write(
         }
     }
     let revision = Value::Number(header.revision);
-    for rows in rows.chunks(ROWS_IN_ONE_STATEMENT) {
+    let long = rows.chunks_exact(ROWS_IN_A_LONG_STATEMENT);
+    let short = long.remainder().chunks(ROWS_IN_A_SHORT_STATEMENT);
+    for rows in long.chain(short) {
         let values = [&[revision], rows.as_flattened()].concat();
         session.execute(&upsert(rows.len()), &values).await?;
     }
