@@ -33,7 +33,7 @@ pub use observer::AuditObserver;
 pub use part::{Part, SegmentInfo};
 pub use record::{Actor, Event, Head, Line, sha256};
 pub use recorder::{Audit, Unwritable};
-pub use search::{Filter, Search};
+pub use search::{Filter, Search, SearchPiece};
 pub use verify::Verifier;
 pub use writer::Checkpoint;
 

@@ -25,6 +25,7 @@ type Outcome = Result<Option<Checkpoint>, Unwritable>;
 enum Entry {
     Record(Box<Event>),
     Checkpoint,
+    Inspection,
 }
 
 #[derive(Default)]
@@ -59,7 +60,7 @@ impl Audit {
     ) -> anyhow::Result<Self> {
         let (log, sink, end): (_, Box<dyn Sink>, _) = match shared {
             Some(address) => {
-                let sink = TableSink::new(address, chain.clone());
+                let sink = TableSink::new(address, chain.clone(), store.rollback_alarm());
                 (
                     Log::Table(Database::postgres(address, 1)),
                     Box::new(sink),
@@ -120,6 +121,13 @@ impl Audit {
         self.submit(Entry::Checkpoint).await
     }
 
+    /// Seals the store if a shared database has lost records of this chain, as each write does too.
+    pub async fn check_own_rows(&self) {
+        if let Log::Table(_) = self.log {
+            drop(self.submit(Entry::Inspection).await);
+        }
+    }
+
     /// Records a call that failed, without waiting. In a flood it is only counted.
     pub fn record_failure(&self, event: Event) {
         if !self.failures.allows_record() {
@@ -155,10 +163,13 @@ fn commit(
     let start = Instant::now();
     let events = group.iter().filter_map(|entry| match entry {
         Entry::Record(event) => Some(&**event),
-        Entry::Checkpoint => None,
+        Entry::Checkpoint | Entry::Inspection => None,
     });
     let event_count = events.clone().count();
-    let kind = if event_count < group.len() {
+    if group.iter().all(|entry| matches!(entry, Entry::Inspection)) {
+        writer.inspect();
+    }
+    let kind = if group.iter().any(|entry| matches!(entry, Entry::Checkpoint)) {
         Kind::Checkpoint
     } else {
         Kind::Record
@@ -182,7 +193,7 @@ fn commit(
     }
     let outcome = |entry: &Entry| match (&committed, entry) {
         (Err(_), _) => Err(Unwritable),
-        (Ok(_), Entry::Record(_)) => Ok(None),
+        (Ok(_), Entry::Record(_) | Entry::Inspection) => Ok(None),
         (Ok(checkpoint), Entry::Checkpoint) => Ok(checkpoint.clone()),
     };
     group.iter().map(outcome).collect()

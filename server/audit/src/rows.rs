@@ -25,35 +25,72 @@ pub struct LineGroup {
     pub lines: Vec<u8>,
 }
 
+/// Where a row is in its chain. No row is at the default, since records count from 1.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct RowId {
+    segment: i64,
+    place: i64,
+}
+
 impl LineGroup {
-    /// Sending it again changes nothing. A later release's database is left as it is.
-    pub async fn insert(&self, session: &mut Session, chain: &str) -> Result<(), StoreError> {
+    pub fn id(&self) -> RowId {
+        RowId {
+            segment: self.segment as i64,
+            place: self.first as i64,
+        }
+    }
+
+    /// Stores the row, or returns false if the database lacks `previous`. Sending it again changes
+    /// nothing. A later release's database is left as it is.
+    pub async fn insert(
+        &self,
+        session: &mut Session,
+        chain: &str,
+        previous: RowId,
+    ) -> Result<bool, StoreError> {
+        // A first try may have been committed here, yet never have reached a synchronous standby.
+        // Only a statement that writes waits for that, so a second try writes the row again.
         let query = "INSERT INTO audit (chain, segment, place, last_record, last_hash, lines)
-                     SELECT $1, $2, $3, $4, $5, $6 FROM store WHERE format = 1
-                     ON CONFLICT DO NOTHING";
-        let [segment, place, last] = [self.segment, self.first, self.last.sequence]
-            .map(|number| Value::Number(number as i64));
+                     SELECT $1, $2, $3, $4, $5, $6 FROM store WHERE format = 1 AND ($8 = 0 OR
+                       EXISTS (SELECT FROM audit WHERE chain = $1 AND segment = $7 AND place = $8))
+                     ON CONFLICT (chain, segment, place) DO UPDATE SET last_record = $4
+                     WHERE audit.lines = $6";
+        let RowId { segment, place } = self.id();
         let values = [
             Value::text(chain),
-            segment,
-            place,
-            last,
+            Value::Number(segment),
+            Value::Number(place),
+            Value::Number(self.last.sequence as i64),
             Value::bytes(&self.last.hash),
             Value::bytes(&self.lines),
+            Value::Number(previous.segment),
+            Value::Number(previous.place),
         ];
         if session.execute(query, &values).await? == 1 {
-            return Ok(());
+            return Ok(true);
         }
-        let query = "SELECT lines = $4 FROM audit WHERE chain = $1 AND segment = $2 AND place = $3";
-        let is_ours = session
-            .fetch::<(bool,)>(query, &[values[0], segment, place, values[5]])
-            .await?
-            == [(true,)];
-        is_ours.then_some(()).ok_or_else(|| {
-            StoreError::Damaged(format!(
-                "it has another format now, or someone else wrote to the chain {chain:?}"
-            ))
-        })
+        if !previous.is_stored(session, chain).await? {
+            return Ok(false);
+        }
+        Err(StoreError::Damaged(format!(
+            "it has another format now, or someone else wrote to the chain {chain:?}"
+        )))
+    }
+}
+
+impl RowId {
+    /// Returns true for the default, which stands for the start of a chain.
+    pub async fn is_stored(self, session: &mut Session, chain: &str) -> Result<bool, StoreError> {
+        if self == Self::default() {
+            return Ok(true);
+        }
+        let query = "SELECT place FROM audit WHERE chain = $1 AND segment = $2 AND place = $3";
+        let values = [
+            Value::text(chain),
+            Value::Number(self.segment),
+            Value::Number(self.place),
+        ];
+        Ok(!session.fetch::<(i64,)>(query, &values).await?.is_empty())
     }
 }
 

@@ -11,7 +11,7 @@ use super::record::{Fields, Head, Line};
 use crate::lines::Lines;
 
 const CHUNK_BYTES: usize = 256 << 10;
-/// Bounds how long a search runs on for a caller that has gone.
+/// Bounds how long a caller hears nothing, and how long a search runs on for one that has gone.
 const LINES_PER_STEP: usize = 20_000;
 
 /// Which records a search wants. Each field that is set must match.
@@ -21,6 +21,9 @@ pub struct Filter {
     pub signature_sha256: Option<String>,
     /// The hash of a message, in hex.
     pub message_sha256: Option<String>,
+    /// More hashes, each of which will do in place of either of those.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub alternative_sha256: Vec<String>,
     /// The name of a key or CA.
     pub key: Option<String>,
     /// The name of a caller.
@@ -36,13 +39,25 @@ impl Filter {
         let agrees = |wanted: &Option<String>, found: Option<&String>| {
             wanted.is_none() || wanted.as_ref() == found
         };
-        agrees(&self.signature_sha256, fields.signature_sha256.as_ref())
-            && agrees(&self.message_sha256, fields.message_sha256.as_ref())
+        let digest_agrees = |wanted, found: Option<&String>| {
+            agrees(wanted, found)
+                || found.is_some_and(|found| self.alternative_sha256.contains(found))
+        };
+        digest_agrees(&self.signature_sha256, fields.signature_sha256.as_ref())
+            && digest_agrees(&self.message_sha256, fields.message_sha256.as_ref())
             && agrees(&self.key, fields.key.as_ref())
             && agrees(&self.identity, Some(&fields.identity))
             && self.start_time.is_none_or(|start| start <= fields.time)
             && self.end_time.is_none_or(|end| fields.time < end)
     }
+}
+
+/// What one step of a search found.
+pub struct SearchPiece {
+    /// The lines that match, which may be none.
+    pub lines: Vec<u8>,
+    /// How many records have been searched so far.
+    pub records_searched: u64,
 }
 
 /// A search in progress.
@@ -51,6 +66,7 @@ pub struct Search {
     filter: Filter,
     /// These chains are read no further than these records, for which checkpoints vouch.
     ends: BTreeMap<String, Head>,
+    records_searched: u64,
 }
 
 impl Search {
@@ -68,28 +84,36 @@ impl Search {
             lines: Lines::of(segments.into_iter().map(|segment_info| segment_info.part)),
             filter,
             ends,
+            records_searched: 0,
         })
     }
 
-    /// Returns the next lines that match, which may be none, or `None` at the end. It blocks.
+    /// Searches some more records, or returns `None` at the end. It blocks.
     ///
     /// # Errors
     /// Fails if the folder or the database cannot be read.
-    pub fn step(&mut self) -> io::Result<Option<Vec<u8>>> {
-        let mut chunk = Vec::new();
+    pub fn step(&mut self) -> io::Result<Option<SearchPiece>> {
+        let mut lines = Vec::new();
         for _ in 0..LINES_PER_STEP {
             if !self.lines.advance()? {
-                return Ok((!chunk.is_empty()).then_some(chunk));
+                if lines.is_empty() {
+                    return Ok(None);
+                }
+                break;
             }
+            self.records_searched += 1;
             if self.is_wanted() {
-                chunk.extend(self.lines.line());
-                chunk.extend(self.lines.is_unfinished().then_some(b'\n'));
+                lines.extend(self.lines.line());
+                lines.extend(self.lines.is_unfinished().then_some(b'\n'));
             }
-            if chunk.len() >= CHUNK_BYTES {
+            if lines.len() >= CHUNK_BYTES {
                 break;
             }
         }
-        Ok(Some(chunk))
+        Ok(Some(SearchPiece {
+            lines,
+            records_searched: self.records_searched,
+        }))
     }
 
     fn is_wanted(&self) -> bool {
@@ -100,9 +124,11 @@ impl Search {
             .as_ref()
             .or(self.filter.message_sha256.as_ref());
         // Far quicker than parsing every line.
-        if digest
-            .is_some_and(|digest| !str::from_utf8(line).is_ok_and(|line| line.contains(digest)))
-        {
+        let has_digest = |digest| {
+            let mut digests = self.filter.alternative_sha256.iter().chain([digest]);
+            str::from_utf8(line).is_ok_and(|line| digests.any(|digest| line.contains(digest)))
+        };
+        if !digest.is_none_or(has_digest) {
             return false;
         }
         match Line::parse(line) {

@@ -6,18 +6,21 @@ use std::path::PathBuf;
 
 use anyhow::{Context, bail};
 use picnic_store::database::{Access, Address, Database};
-use picnic_store::directory;
+use picnic_store::{RollbackAlarm, StoreError, directory};
 use tokio::runtime::Runtime;
 
 use super::files;
 use super::record::Head;
 use super::recovery::{self, ChainEnd};
 use super::segment::{Segment, Tampering};
-use crate::rows::LineGroup;
+use crate::rows::{LineGroup, RowId};
 
 pub trait Sink: Send {
     /// Mends what has happened since the last write. Returns any damage that it found.
     fn repair(&mut self) -> io::Result<Option<&'static str>>;
+
+    /// Looks for damage that only an append would find otherwise. The next repair returns it.
+    fn inspect(&mut self) {}
 
     fn has(&self, record: Head) -> io::Result<bool>;
 
@@ -116,17 +119,25 @@ pub struct TableSink {
     segment: Option<(u64, u64)>,
     /// A row whose insert failed may have been stored, or be yet. Only the same row can follow it.
     unconfirmed: Option<LineGroup>,
+    /// The last row that is known to be stored. A rollback that loses any row loses this one.
+    confirmed: RowId,
+    alarm: RollbackAlarm,
+    /// What the next repair reports.
+    damage: Option<&'static str>,
     /// Its own, so that a commit never waits for the network threads.
     runtime: Option<Runtime>,
 }
 
 impl TableSink {
-    pub fn new(address: &Address, chain: String) -> Self {
+    pub fn new(address: &Address, chain: String, alarm: RollbackAlarm) -> Self {
         Self {
             database: Database::postgres(address, 1),
             chain,
             segment: None,
             unconfirmed: None,
+            confirmed: RowId::default(),
+            alarm,
+            damage: None,
             runtime: None,
         }
     }
@@ -135,30 +146,41 @@ impl TableSink {
         let Some(row) = &self.unconfirmed else {
             return Ok(());
         };
-        let runtime = match &mut self.runtime {
-            Some(runtime) => runtime,
-            none => none.insert(
-                tokio::runtime::Builder::new_current_thread()
-                    .enable_all()
-                    .build()?,
-            ),
-        };
-        let insert = async {
-            row.insert(
-                &mut self.database.session(Access::Statements).await?,
-                &self.chain,
-            )
-            .await
-        };
-        runtime.block_on(insert).map_err(io::Error::other)?;
+        let follows_on = block_on(&mut self.runtime, async {
+            let mut session = self.database.session(Access::Statements).await?;
+            row.insert(&mut session, &self.chain, self.confirmed).await
+        })?;
+        if !follows_on {
+            return Err(io::Error::other(self.report_rollback()));
+        }
+        self.confirmed = row.id();
         self.unconfirmed = None;
         Ok(())
+    }
+
+    /// Seals the store. The chain goes on after the gap, so that the loss shows for good.
+    fn report_rollback(&mut self) -> StoreError {
+        const PROBLEM: &str = "the audit log lacks records that this process wrote";
+        self.confirmed = RowId::default();
+        self.damage = Some(PROBLEM);
+        self.alarm.raise(PROBLEM.to_owned())
     }
 }
 
 impl Sink for TableSink {
     fn repair(&mut self) -> io::Result<Option<&'static str>> {
-        self.confirm().map(|()| None)
+        self.confirm().map(|()| self.damage.take())
+    }
+
+    fn inspect(&mut self) {
+        let is_stored = block_on(&mut self.runtime, async {
+            let mut session = self.database.session(Access::Statements).await?;
+            self.confirmed.is_stored(&mut session, &self.chain).await
+        });
+        // The store's lease deals with a database that does not answer.
+        if let Ok(false) = is_stored {
+            self.report_rollback();
+        }
     }
 
     fn has(&self, record: Head) -> io::Result<bool> {
@@ -188,4 +210,19 @@ impl Sink for TableSink {
     fn keeps_failures(&self) -> bool {
         true
     }
+}
+
+fn block_on<T>(
+    runtime: &mut Option<Runtime>,
+    work: impl Future<Output = Result<T, StoreError>>,
+) -> io::Result<T> {
+    let runtime = match runtime {
+        Some(runtime) => runtime,
+        none => none.insert(
+            tokio::runtime::Builder::new_current_thread()
+                .enable_all()
+                .build()?,
+        ),
+    };
+    runtime.block_on(work).map_err(io::Error::other)
 }

@@ -8,7 +8,7 @@ use picnic_store::database::{Database, Session};
 use super::record::{Head, Line};
 use crate::lines::Lines;
 use crate::part::{Part, SegmentInfo};
-use crate::rows::{LineGroup, Rows, wait};
+use crate::rows::{LineGroup, RowId, Rows, wait};
 
 /// The size of the rows that a file's lines are copied into.
 const COPY_BYTES: usize = 256 << 10;
@@ -81,7 +81,7 @@ pub fn copy(
     let mut count = 0;
     while lines.advance()? {
         if row.lines.len() >= COPY_BYTES && !lines.is_unfinished() {
-            wait(row.insert(session, &chain))?;
+            wait(row.insert(session, &chain, RowId::default()))?;
             row.first = first + count;
             row.lines = Vec::new();
         }
@@ -90,7 +90,7 @@ pub fn copy(
         count += 1;
     }
     if !row.lines.is_empty() {
-        wait(row.insert(session, &chain))?;
+        wait(row.insert(session, &chain, RowId::default()))?;
     }
     Ok(count)
 }

@@ -131,6 +131,11 @@ impl Writer {
             .push(Event::own("LogDamaged").with("problem", problem));
     }
 
+    /// Looks for records that have gone missing. The next commit reports them.
+    pub fn inspect(&mut self) {
+        self.sink.inspect();
+    }
+
     /// Makes `events` durable with one flush, or none of them. Returns the checkpoint after them.
     pub fn commit<'a>(
         &mut self,
