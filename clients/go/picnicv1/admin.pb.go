@@ -454,7 +454,10 @@ type Identity struct {
 	// When it was created.
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	// When it was revoked; absent otherwise.
-	RevokeTime    *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=revoke_time,json=revokeTime,proto3" json:"revoke_time,omitempty"`
+	RevokeTime *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=revoke_time,json=revokeTime,proto3" json:"revoke_time,omitempty"`
+	// When the last of the certificates that this server gave it expires. Absent if the server has
+	// noted none: it knows nothing of other CAs' certificates, and the first release noted none.
+	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -520,6 +523,13 @@ func (x *Identity) GetCreateTime() *timestamppb.Timestamp {
 func (x *Identity) GetRevokeTime() *timestamppb.Timestamp {
 	if x != nil {
 		return x.RevokeTime
+	}
+	return nil
+}
+
+func (x *Identity) GetExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpireTime
 	}
 	return nil
 }
@@ -1860,9 +1870,12 @@ type ReadAuditLogRequest struct {
 	// The earliest time.
 	StartTime *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
 	// The time before which to stop.
-	EndTime       *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	EndTime *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	// Up to 8 more digests, each of which matches as signature_sha256 or message_sha256 would. They
+	// find a thing that has several forms in one search.
+	AlternativeSha256 []string `protobuf:"bytes,7,rep,name=alternative_sha256,json=alternativeSha256,proto3" json:"alternative_sha256,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *ReadAuditLogRequest) Reset() {
@@ -1937,13 +1950,23 @@ func (x *ReadAuditLogRequest) GetEndTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *ReadAuditLogRequest) GetAlternativeSha256() []string {
+	if x != nil {
+		return x.AlternativeSha256
+	}
+	return nil
+}
+
 // A piece of the log.
 type ReadAuditLogResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// The next bytes of JSON Lines, exactly as they are stored.
-	Data          []byte `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// The next bytes of JSON Lines, exactly as they are stored. While nothing matches, empty pieces
+	// show that the search goes on.
+	Data []byte `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
+	// How many records have been searched so far.
+	RecordsSearched uint64 `protobuf:"varint,2,opt,name=records_searched,json=recordsSearched,proto3" json:"records_searched,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *ReadAuditLogResponse) Reset() {
@@ -1983,6 +2006,13 @@ func (x *ReadAuditLogResponse) GetData() []byte {
 	return nil
 }
 
+func (x *ReadAuditLogResponse) GetRecordsSearched() uint64 {
+	if x != nil {
+		return x.RecordsSearched
+	}
+	return 0
+}
+
 var File_picnic_v1_admin_proto protoreflect.FileDescriptor
 
 const file_picnic_v1_admin_proto_rawDesc = "" +
@@ -2006,7 +2036,7 @@ const file_picnic_v1_admin_proto_rawDesc = "" +
 	"\rUnsealRequest\x12\x16\n" +
 	"\x06shares\x18\x01 \x03(\tR\x06shares\":\n" +
 	"\x0eUnsealResponse\x12(\n" +
-	"\x04seal\x18\x01 \x01(\v2\x14.picnic.v1.SealStateR\x04seal\"\xf7\x01\n" +
+	"\x04seal\x18\x01 \x01(\v2\x14.picnic.v1.SealStateR\x04seal\"\xb4\x02\n" +
 	"\bIdentity\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x06grants\x18\x02 \x03(\v2\x10.picnic.v1.GrantR\x06grants\x123\n" +
@@ -2015,7 +2045,9 @@ const file_picnic_v1_admin_proto_rawDesc = "" +
 	"\vcreate_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"createTime\x12;\n" +
 	"\vrevoke_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"revokeTime\"/\n" +
+	"revokeTime\x12;\n" +
+	"\vexpire_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"expireTime\"/\n" +
 	"\x05Grant\x12\x12\n" +
 	"\x04role\x18\x01 \x01(\tR\x04role\x12\x12\n" +
 	"\x04keys\x18\x02 \x01(\tR\x04keys\"@\n" +
@@ -2093,7 +2125,7 @@ const file_picnic_v1_admin_proto_rawDesc = "" +
 	"\x04data\x18\x01 \x01(\fR\x04data\"\x1e\n" +
 	"\x1cCreateAuditCheckpointRequest\"7\n" +
 	"\x1dCreateAuditCheckpointResponse\x12\x16\n" +
-	"\x06record\x18\x01 \x01(\tR\x06record\"\x87\x02\n" +
+	"\x06record\x18\x01 \x01(\tR\x06record\"\xb6\x02\n" +
 	"\x13ReadAuditLogRequest\x12)\n" +
 	"\x10signature_sha256\x18\x01 \x01(\tR\x0fsignatureSha256\x12%\n" +
 	"\x0emessage_sha256\x18\x02 \x01(\tR\rmessageSha256\x12\x10\n" +
@@ -2101,9 +2133,11 @@ const file_picnic_v1_admin_proto_rawDesc = "" +
 	"\bidentity\x18\x04 \x01(\tR\bidentity\x129\n" +
 	"\n" +
 	"start_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x125\n" +
-	"\bend_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\"*\n" +
+	"\bend_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x12-\n" +
+	"\x12alternative_sha256\x18\a \x03(\tR\x11alternativeSha256\"U\n" +
 	"\x14ReadAuditLogResponse\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data*a\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\x12)\n" +
+	"\x10records_searched\x18\x02 \x01(\x04R\x0frecordsSearched*a\n" +
 	"\vDeviceState\x12\x1c\n" +
 	"\x18DEVICE_STATE_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12DEVICE_STATE_READY\x10\x01\x12\x1c\n" +
@@ -2189,57 +2223,58 @@ var file_picnic_v1_admin_proto_depIdxs = []int32{
 	10, // 4: picnic.v1.Identity.rate_limit:type_name -> picnic.v1.RateLimit
 	36, // 5: picnic.v1.Identity.create_time:type_name -> google.protobuf.Timestamp
 	36, // 6: picnic.v1.Identity.revoke_time:type_name -> google.protobuf.Timestamp
-	9,  // 7: picnic.v1.CreateIdentityRequest.grants:type_name -> picnic.v1.Grant
-	8,  // 8: picnic.v1.CreateIdentityResponse.identity:type_name -> picnic.v1.Identity
-	8,  // 9: picnic.v1.GetIdentityResponse.identity:type_name -> picnic.v1.Identity
-	8,  // 10: picnic.v1.ListIdentitiesResponse.identities:type_name -> picnic.v1.Identity
-	8,  // 11: picnic.v1.RenewIdentityResponse.identity:type_name -> picnic.v1.Identity
-	8,  // 12: picnic.v1.RevokeIdentityResponse.identity:type_name -> picnic.v1.Identity
-	9,  // 13: picnic.v1.AddGrantRequest.grant:type_name -> picnic.v1.Grant
-	8,  // 14: picnic.v1.AddGrantResponse.identity:type_name -> picnic.v1.Identity
-	9,  // 15: picnic.v1.RemoveGrantRequest.grant:type_name -> picnic.v1.Grant
-	8,  // 16: picnic.v1.RemoveGrantResponse.identity:type_name -> picnic.v1.Identity
-	10, // 17: picnic.v1.SetRateLimitRequest.rate_limit:type_name -> picnic.v1.RateLimit
-	8,  // 18: picnic.v1.SetRateLimitResponse.identity:type_name -> picnic.v1.Identity
-	29, // 19: picnic.v1.ListDevicesResponse.devices:type_name -> picnic.v1.Device
-	0,  // 20: picnic.v1.Device.state:type_name -> picnic.v1.DeviceState
-	36, // 21: picnic.v1.ReadAuditLogRequest.start_time:type_name -> google.protobuf.Timestamp
-	36, // 22: picnic.v1.ReadAuditLogRequest.end_time:type_name -> google.protobuf.Timestamp
-	1,  // 23: picnic.v1.AdminService.GetStatus:input_type -> picnic.v1.GetStatusRequest
-	4,  // 24: picnic.v1.AdminService.Seal:input_type -> picnic.v1.SealRequest
-	6,  // 25: picnic.v1.AdminService.Unseal:input_type -> picnic.v1.UnsealRequest
-	11, // 26: picnic.v1.AdminService.CreateIdentity:input_type -> picnic.v1.CreateIdentityRequest
-	13, // 27: picnic.v1.AdminService.GetIdentity:input_type -> picnic.v1.GetIdentityRequest
-	15, // 28: picnic.v1.AdminService.ListIdentities:input_type -> picnic.v1.ListIdentitiesRequest
-	17, // 29: picnic.v1.AdminService.RenewIdentity:input_type -> picnic.v1.RenewIdentityRequest
-	19, // 30: picnic.v1.AdminService.RevokeIdentity:input_type -> picnic.v1.RevokeIdentityRequest
-	21, // 31: picnic.v1.AdminService.AddGrant:input_type -> picnic.v1.AddGrantRequest
-	23, // 32: picnic.v1.AdminService.RemoveGrant:input_type -> picnic.v1.RemoveGrantRequest
-	25, // 33: picnic.v1.AdminService.SetRateLimit:input_type -> picnic.v1.SetRateLimitRequest
-	27, // 34: picnic.v1.AdminService.ListDevices:input_type -> picnic.v1.ListDevicesRequest
-	30, // 35: picnic.v1.AdminService.CreateBackup:input_type -> picnic.v1.CreateBackupRequest
-	32, // 36: picnic.v1.AdminService.CreateAuditCheckpoint:input_type -> picnic.v1.CreateAuditCheckpointRequest
-	34, // 37: picnic.v1.AdminService.ReadAuditLog:input_type -> picnic.v1.ReadAuditLogRequest
-	2,  // 38: picnic.v1.AdminService.GetStatus:output_type -> picnic.v1.GetStatusResponse
-	5,  // 39: picnic.v1.AdminService.Seal:output_type -> picnic.v1.SealResponse
-	7,  // 40: picnic.v1.AdminService.Unseal:output_type -> picnic.v1.UnsealResponse
-	12, // 41: picnic.v1.AdminService.CreateIdentity:output_type -> picnic.v1.CreateIdentityResponse
-	14, // 42: picnic.v1.AdminService.GetIdentity:output_type -> picnic.v1.GetIdentityResponse
-	16, // 43: picnic.v1.AdminService.ListIdentities:output_type -> picnic.v1.ListIdentitiesResponse
-	18, // 44: picnic.v1.AdminService.RenewIdentity:output_type -> picnic.v1.RenewIdentityResponse
-	20, // 45: picnic.v1.AdminService.RevokeIdentity:output_type -> picnic.v1.RevokeIdentityResponse
-	22, // 46: picnic.v1.AdminService.AddGrant:output_type -> picnic.v1.AddGrantResponse
-	24, // 47: picnic.v1.AdminService.RemoveGrant:output_type -> picnic.v1.RemoveGrantResponse
-	26, // 48: picnic.v1.AdminService.SetRateLimit:output_type -> picnic.v1.SetRateLimitResponse
-	28, // 49: picnic.v1.AdminService.ListDevices:output_type -> picnic.v1.ListDevicesResponse
-	31, // 50: picnic.v1.AdminService.CreateBackup:output_type -> picnic.v1.CreateBackupResponse
-	33, // 51: picnic.v1.AdminService.CreateAuditCheckpoint:output_type -> picnic.v1.CreateAuditCheckpointResponse
-	35, // 52: picnic.v1.AdminService.ReadAuditLog:output_type -> picnic.v1.ReadAuditLogResponse
-	38, // [38:53] is the sub-list for method output_type
-	23, // [23:38] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	36, // 7: picnic.v1.Identity.expire_time:type_name -> google.protobuf.Timestamp
+	9,  // 8: picnic.v1.CreateIdentityRequest.grants:type_name -> picnic.v1.Grant
+	8,  // 9: picnic.v1.CreateIdentityResponse.identity:type_name -> picnic.v1.Identity
+	8,  // 10: picnic.v1.GetIdentityResponse.identity:type_name -> picnic.v1.Identity
+	8,  // 11: picnic.v1.ListIdentitiesResponse.identities:type_name -> picnic.v1.Identity
+	8,  // 12: picnic.v1.RenewIdentityResponse.identity:type_name -> picnic.v1.Identity
+	8,  // 13: picnic.v1.RevokeIdentityResponse.identity:type_name -> picnic.v1.Identity
+	9,  // 14: picnic.v1.AddGrantRequest.grant:type_name -> picnic.v1.Grant
+	8,  // 15: picnic.v1.AddGrantResponse.identity:type_name -> picnic.v1.Identity
+	9,  // 16: picnic.v1.RemoveGrantRequest.grant:type_name -> picnic.v1.Grant
+	8,  // 17: picnic.v1.RemoveGrantResponse.identity:type_name -> picnic.v1.Identity
+	10, // 18: picnic.v1.SetRateLimitRequest.rate_limit:type_name -> picnic.v1.RateLimit
+	8,  // 19: picnic.v1.SetRateLimitResponse.identity:type_name -> picnic.v1.Identity
+	29, // 20: picnic.v1.ListDevicesResponse.devices:type_name -> picnic.v1.Device
+	0,  // 21: picnic.v1.Device.state:type_name -> picnic.v1.DeviceState
+	36, // 22: picnic.v1.ReadAuditLogRequest.start_time:type_name -> google.protobuf.Timestamp
+	36, // 23: picnic.v1.ReadAuditLogRequest.end_time:type_name -> google.protobuf.Timestamp
+	1,  // 24: picnic.v1.AdminService.GetStatus:input_type -> picnic.v1.GetStatusRequest
+	4,  // 25: picnic.v1.AdminService.Seal:input_type -> picnic.v1.SealRequest
+	6,  // 26: picnic.v1.AdminService.Unseal:input_type -> picnic.v1.UnsealRequest
+	11, // 27: picnic.v1.AdminService.CreateIdentity:input_type -> picnic.v1.CreateIdentityRequest
+	13, // 28: picnic.v1.AdminService.GetIdentity:input_type -> picnic.v1.GetIdentityRequest
+	15, // 29: picnic.v1.AdminService.ListIdentities:input_type -> picnic.v1.ListIdentitiesRequest
+	17, // 30: picnic.v1.AdminService.RenewIdentity:input_type -> picnic.v1.RenewIdentityRequest
+	19, // 31: picnic.v1.AdminService.RevokeIdentity:input_type -> picnic.v1.RevokeIdentityRequest
+	21, // 32: picnic.v1.AdminService.AddGrant:input_type -> picnic.v1.AddGrantRequest
+	23, // 33: picnic.v1.AdminService.RemoveGrant:input_type -> picnic.v1.RemoveGrantRequest
+	25, // 34: picnic.v1.AdminService.SetRateLimit:input_type -> picnic.v1.SetRateLimitRequest
+	27, // 35: picnic.v1.AdminService.ListDevices:input_type -> picnic.v1.ListDevicesRequest
+	30, // 36: picnic.v1.AdminService.CreateBackup:input_type -> picnic.v1.CreateBackupRequest
+	32, // 37: picnic.v1.AdminService.CreateAuditCheckpoint:input_type -> picnic.v1.CreateAuditCheckpointRequest
+	34, // 38: picnic.v1.AdminService.ReadAuditLog:input_type -> picnic.v1.ReadAuditLogRequest
+	2,  // 39: picnic.v1.AdminService.GetStatus:output_type -> picnic.v1.GetStatusResponse
+	5,  // 40: picnic.v1.AdminService.Seal:output_type -> picnic.v1.SealResponse
+	7,  // 41: picnic.v1.AdminService.Unseal:output_type -> picnic.v1.UnsealResponse
+	12, // 42: picnic.v1.AdminService.CreateIdentity:output_type -> picnic.v1.CreateIdentityResponse
+	14, // 43: picnic.v1.AdminService.GetIdentity:output_type -> picnic.v1.GetIdentityResponse
+	16, // 44: picnic.v1.AdminService.ListIdentities:output_type -> picnic.v1.ListIdentitiesResponse
+	18, // 45: picnic.v1.AdminService.RenewIdentity:output_type -> picnic.v1.RenewIdentityResponse
+	20, // 46: picnic.v1.AdminService.RevokeIdentity:output_type -> picnic.v1.RevokeIdentityResponse
+	22, // 47: picnic.v1.AdminService.AddGrant:output_type -> picnic.v1.AddGrantResponse
+	24, // 48: picnic.v1.AdminService.RemoveGrant:output_type -> picnic.v1.RemoveGrantResponse
+	26, // 49: picnic.v1.AdminService.SetRateLimit:output_type -> picnic.v1.SetRateLimitResponse
+	28, // 50: picnic.v1.AdminService.ListDevices:output_type -> picnic.v1.ListDevicesResponse
+	31, // 51: picnic.v1.AdminService.CreateBackup:output_type -> picnic.v1.CreateBackupResponse
+	33, // 52: picnic.v1.AdminService.CreateAuditCheckpoint:output_type -> picnic.v1.CreateAuditCheckpointResponse
+	35, // 53: picnic.v1.AdminService.ReadAuditLog:output_type -> picnic.v1.ReadAuditLogResponse
+	39, // [39:54] is the sub-list for method output_type
+	24, // [24:39] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_picnic_v1_admin_proto_init() }

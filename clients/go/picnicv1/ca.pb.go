@@ -2682,6 +2682,117 @@ func (x *SignTbsResponse) GetCertificate() *Certificate {
 	return nil
 }
 
+// Asks for a key's certificate.
+type GetKeyCertificateRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The name of the key.
+	Key string `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	// The version of the key; zero means the primary.
+	KeyVersion uint32 `protobuf:"varint,2,opt,name=key_version,json=keyVersion,proto3" json:"key_version,omitempty"`
+	// The only CA to look in. If it is empty, a certificate of any CA counts, but only if the
+	// identity that asked for it is the caller, or may sign with the key or manage it.
+	Ca            string `protobuf:"bytes,3,opt,name=ca,proto3" json:"ca,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetKeyCertificateRequest) Reset() {
+	*x = GetKeyCertificateRequest{}
+	mi := &file_picnic_v1_ca_proto_msgTypes[38]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetKeyCertificateRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetKeyCertificateRequest) ProtoMessage() {}
+
+func (x *GetKeyCertificateRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_picnic_v1_ca_proto_msgTypes[38]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetKeyCertificateRequest.ProtoReflect.Descriptor instead.
+func (*GetKeyCertificateRequest) Descriptor() ([]byte, []int) {
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{38}
+}
+
+func (x *GetKeyCertificateRequest) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *GetKeyCertificateRequest) GetKeyVersion() uint32 {
+	if x != nil {
+		return x.KeyVersion
+	}
+	return 0
+}
+
+func (x *GetKeyCertificateRequest) GetCa() string {
+	if x != nil {
+		return x.Ca
+	}
+	return ""
+}
+
+// A key's certificate.
+type GetKeyCertificateResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The certificate and then its issuers'; empty if the key has none.
+	Chain         [][]byte `protobuf:"bytes,1,rep,name=chain,proto3" json:"chain,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *GetKeyCertificateResponse) Reset() {
+	*x = GetKeyCertificateResponse{}
+	mi := &file_picnic_v1_ca_proto_msgTypes[39]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *GetKeyCertificateResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*GetKeyCertificateResponse) ProtoMessage() {}
+
+func (x *GetKeyCertificateResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_picnic_v1_ca_proto_msgTypes[39]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use GetKeyCertificateResponse.ProtoReflect.Descriptor instead.
+func (*GetKeyCertificateResponse) Descriptor() ([]byte, []int) {
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{39}
+}
+
+func (x *GetKeyCertificateResponse) GetChain() [][]byte {
+	if x != nil {
+		return x.Chain
+	}
+	return nil
+}
+
 // Asks for a certificate on record.
 type GetCertificateRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2695,7 +2806,7 @@ type GetCertificateRequest struct {
 
 func (x *GetCertificateRequest) Reset() {
 	*x = GetCertificateRequest{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[38]
+	mi := &file_picnic_v1_ca_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2707,7 +2818,7 @@ func (x *GetCertificateRequest) String() string {
 func (*GetCertificateRequest) ProtoMessage() {}
 
 func (x *GetCertificateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[38]
+	mi := &file_picnic_v1_ca_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2720,7 +2831,7 @@ func (x *GetCertificateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCertificateRequest.ProtoReflect.Descriptor instead.
 func (*GetCertificateRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{38}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *GetCertificateRequest) GetCa() string {
@@ -2748,7 +2859,7 @@ type GetCertificateResponse struct {
 
 func (x *GetCertificateResponse) Reset() {
 	*x = GetCertificateResponse{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[39]
+	mi := &file_picnic_v1_ca_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2760,7 +2871,7 @@ func (x *GetCertificateResponse) String() string {
 func (*GetCertificateResponse) ProtoMessage() {}
 
 func (x *GetCertificateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[39]
+	mi := &file_picnic_v1_ca_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2773,7 +2884,7 @@ func (x *GetCertificateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCertificateResponse.ProtoReflect.Descriptor instead.
 func (*GetCertificateResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{39}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *GetCertificateResponse) GetCertificate() *Certificate {
@@ -2799,13 +2910,16 @@ type ListCertificatesRequest struct {
 	State CertificateState `protobuf:"varint,5,opt,name=state,proto3,enum=picnic.v1.CertificateState" json:"state,omitempty"`
 	// Only those that expire before this.
 	ExpiresBefore *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expires_before,json=expiresBefore,proto3" json:"expires_before,omitempty"`
+	// Asks, in place of certificates, for the revoked serial numbers that are not on record, as from
+	// before a takeover. Only search applies to those.
+	Unrecorded    bool `protobuf:"varint,7,opt,name=unrecorded,proto3" json:"unrecorded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListCertificatesRequest) Reset() {
 	*x = ListCertificatesRequest{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[40]
+	mi := &file_picnic_v1_ca_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2817,7 +2931,7 @@ func (x *ListCertificatesRequest) String() string {
 func (*ListCertificatesRequest) ProtoMessage() {}
 
 func (x *ListCertificatesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[40]
+	mi := &file_picnic_v1_ca_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2830,7 +2944,7 @@ func (x *ListCertificatesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCertificatesRequest.ProtoReflect.Descriptor instead.
 func (*ListCertificatesRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{40}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ListCertificatesRequest) GetCa() string {
@@ -2875,6 +2989,13 @@ func (x *ListCertificatesRequest) GetExpiresBefore() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *ListCertificatesRequest) GetUnrecorded() bool {
+	if x != nil {
+		return x.Unrecorded
+	}
+	return false
+}
+
 // A page of certificates.
 type ListCertificatesResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2882,13 +3003,15 @@ type ListCertificatesResponse struct {
 	Certificates []*Certificate `protobuf:"bytes,1,rep,name=certificates,proto3" json:"certificates,omitempty"`
 	// Asks for the next page; empty on the last.
 	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// The revocations, if the request had unrecorded.
+	Unrecorded    []*Revocation `protobuf:"bytes,3,rep,name=unrecorded,proto3" json:"unrecorded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListCertificatesResponse) Reset() {
 	*x = ListCertificatesResponse{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[41]
+	mi := &file_picnic_v1_ca_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2900,7 +3023,7 @@ func (x *ListCertificatesResponse) String() string {
 func (*ListCertificatesResponse) ProtoMessage() {}
 
 func (x *ListCertificatesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[41]
+	mi := &file_picnic_v1_ca_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2913,7 +3036,7 @@ func (x *ListCertificatesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListCertificatesResponse.ProtoReflect.Descriptor instead.
 func (*ListCertificatesResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{41}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ListCertificatesResponse) GetCertificates() []*Certificate {
@@ -2928,6 +3051,13 @@ func (x *ListCertificatesResponse) GetNextPageToken() string {
 		return x.NextPageToken
 	}
 	return ""
+}
+
+func (x *ListCertificatesResponse) GetUnrecorded() []*Revocation {
+	if x != nil {
+		return x.Unrecorded
+	}
+	return nil
 }
 
 // A certificate to revoke. A caller who may not manage the CA revokes only what it asked for.
@@ -2954,7 +3084,7 @@ type RevokeCertificateRequest struct {
 
 func (x *RevokeCertificateRequest) Reset() {
 	*x = RevokeCertificateRequest{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[42]
+	mi := &file_picnic_v1_ca_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2966,7 +3096,7 @@ func (x *RevokeCertificateRequest) String() string {
 func (*RevokeCertificateRequest) ProtoMessage() {}
 
 func (x *RevokeCertificateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[42]
+	mi := &file_picnic_v1_ca_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2979,7 +3109,7 @@ func (x *RevokeCertificateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeCertificateRequest.ProtoReflect.Descriptor instead.
 func (*RevokeCertificateRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{42}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *RevokeCertificateRequest) GetCa() string {
@@ -3057,7 +3187,7 @@ type RevokeCertificateResponse struct {
 
 func (x *RevokeCertificateResponse) Reset() {
 	*x = RevokeCertificateResponse{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[43]
+	mi := &file_picnic_v1_ca_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3069,7 +3199,7 @@ func (x *RevokeCertificateResponse) String() string {
 func (*RevokeCertificateResponse) ProtoMessage() {}
 
 func (x *RevokeCertificateResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[43]
+	mi := &file_picnic_v1_ca_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3082,7 +3212,7 @@ func (x *RevokeCertificateResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeCertificateResponse.ProtoReflect.Descriptor instead.
 func (*RevokeCertificateResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{43}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *RevokeCertificateResponse) GetRevocation() *Revocation {
@@ -3103,7 +3233,7 @@ type GetCrlRequest struct {
 
 func (x *GetCrlRequest) Reset() {
 	*x = GetCrlRequest{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[44]
+	mi := &file_picnic_v1_ca_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3115,7 +3245,7 @@ func (x *GetCrlRequest) String() string {
 func (*GetCrlRequest) ProtoMessage() {}
 
 func (x *GetCrlRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[44]
+	mi := &file_picnic_v1_ca_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3128,7 +3258,7 @@ func (x *GetCrlRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCrlRequest.ProtoReflect.Descriptor instead.
 func (*GetCrlRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{44}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *GetCrlRequest) GetCa() string {
@@ -3149,7 +3279,7 @@ type GetCrlResponse struct {
 
 func (x *GetCrlResponse) Reset() {
 	*x = GetCrlResponse{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[45]
+	mi := &file_picnic_v1_ca_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3161,7 +3291,7 @@ func (x *GetCrlResponse) String() string {
 func (*GetCrlResponse) ProtoMessage() {}
 
 func (x *GetCrlResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[45]
+	mi := &file_picnic_v1_ca_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3174,7 +3304,7 @@ func (x *GetCrlResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCrlResponse.ProtoReflect.Descriptor instead.
 func (*GetCrlResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{45}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *GetCrlResponse) GetData() []byte {
@@ -3195,7 +3325,7 @@ type RenewCrlRequest struct {
 
 func (x *RenewCrlRequest) Reset() {
 	*x = RenewCrlRequest{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[46]
+	mi := &file_picnic_v1_ca_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3207,7 +3337,7 @@ func (x *RenewCrlRequest) String() string {
 func (*RenewCrlRequest) ProtoMessage() {}
 
 func (x *RenewCrlRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[46]
+	mi := &file_picnic_v1_ca_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3220,7 +3350,7 @@ func (x *RenewCrlRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewCrlRequest.ProtoReflect.Descriptor instead.
 func (*RenewCrlRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{46}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *RenewCrlRequest) GetCa() string {
@@ -3241,7 +3371,7 @@ type RenewCrlResponse struct {
 
 func (x *RenewCrlResponse) Reset() {
 	*x = RenewCrlResponse{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[47]
+	mi := &file_picnic_v1_ca_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3253,7 +3383,7 @@ func (x *RenewCrlResponse) String() string {
 func (*RenewCrlResponse) ProtoMessage() {}
 
 func (x *RenewCrlResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[47]
+	mi := &file_picnic_v1_ca_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3266,7 +3396,7 @@ func (x *RenewCrlResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenewCrlResponse.ProtoReflect.Descriptor instead.
 func (*RenewCrlResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{47}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *RenewCrlResponse) GetCa() *Ca {
@@ -3289,7 +3419,7 @@ type PublishCrlRequest struct {
 
 func (x *PublishCrlRequest) Reset() {
 	*x = PublishCrlRequest{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[48]
+	mi := &file_picnic_v1_ca_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3301,7 +3431,7 @@ func (x *PublishCrlRequest) String() string {
 func (*PublishCrlRequest) ProtoMessage() {}
 
 func (x *PublishCrlRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[48]
+	mi := &file_picnic_v1_ca_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3314,7 +3444,7 @@ func (x *PublishCrlRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishCrlRequest.ProtoReflect.Descriptor instead.
 func (*PublishCrlRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{48}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *PublishCrlRequest) GetCa() string {
@@ -3342,7 +3472,7 @@ type PublishCrlResponse struct {
 
 func (x *PublishCrlResponse) Reset() {
 	*x = PublishCrlResponse{}
-	mi := &file_picnic_v1_ca_proto_msgTypes[49]
+	mi := &file_picnic_v1_ca_proto_msgTypes[51]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3354,7 +3484,7 @@ func (x *PublishCrlResponse) String() string {
 func (*PublishCrlResponse) ProtoMessage() {}
 
 func (x *PublishCrlResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_ca_proto_msgTypes[49]
+	mi := &file_picnic_v1_ca_proto_msgTypes[51]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3367,7 +3497,7 @@ func (x *PublishCrlResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PublishCrlResponse.ProtoReflect.Descriptor instead.
 func (*PublishCrlResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{49}
+	return file_picnic_v1_ca_proto_rawDescGZIP(), []int{51}
 }
 
 func (x *PublishCrlResponse) GetCa() *Ca {
@@ -3564,12 +3694,19 @@ const file_picnic_v1_ca_proto_rawDesc = "" +
 	"\x0ftbs_certificate\x18\x02 \x01(\fR\x0etbsCertificate\"i\n" +
 	"\x0fSignTbsResponse\x12\x1c\n" +
 	"\tsignature\x18\x01 \x01(\fR\tsignature\x128\n" +
-	"\vcertificate\x18\x02 \x01(\v2\x16.picnic.v1.CertificateR\vcertificate\"?\n" +
+	"\vcertificate\x18\x02 \x01(\v2\x16.picnic.v1.CertificateR\vcertificate\"]\n" +
+	"\x18GetKeyCertificateRequest\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x1f\n" +
+	"\vkey_version\x18\x02 \x01(\rR\n" +
+	"keyVersion\x12\x0e\n" +
+	"\x02ca\x18\x03 \x01(\tR\x02ca\"1\n" +
+	"\x19GetKeyCertificateResponse\x12\x14\n" +
+	"\x05chain\x18\x01 \x03(\fR\x05chain\"?\n" +
 	"\x15GetCertificateRequest\x12\x0e\n" +
 	"\x02ca\x18\x01 \x01(\tR\x02ca\x12\x16\n" +
 	"\x06serial\x18\x02 \x01(\tR\x06serial\"R\n" +
 	"\x16GetCertificateResponse\x128\n" +
-	"\vcertificate\x18\x01 \x01(\v2\x16.picnic.v1.CertificateR\vcertificate\"\xf3\x01\n" +
+	"\vcertificate\x18\x01 \x01(\v2\x16.picnic.v1.CertificateR\vcertificate\"\x93\x02\n" +
 	"\x17ListCertificatesRequest\x12\x0e\n" +
 	"\x02ca\x18\x01 \x01(\tR\x02ca\x12\x1b\n" +
 	"\tpage_size\x18\x02 \x01(\rR\bpageSize\x12\x1d\n" +
@@ -3577,10 +3714,16 @@ const file_picnic_v1_ca_proto_rawDesc = "" +
 	"page_token\x18\x03 \x01(\tR\tpageToken\x12\x16\n" +
 	"\x06search\x18\x04 \x01(\tR\x06search\x121\n" +
 	"\x05state\x18\x05 \x01(\x0e2\x1b.picnic.v1.CertificateStateR\x05state\x12A\n" +
-	"\x0eexpires_before\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\rexpiresBefore\"~\n" +
+	"\x0eexpires_before\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\rexpiresBefore\x12\x1e\n" +
+	"\n" +
+	"unrecorded\x18\a \x01(\bR\n" +
+	"unrecorded\"\xb5\x01\n" +
 	"\x18ListCertificatesResponse\x12:\n" +
 	"\fcertificates\x18\x01 \x03(\v2\x16.picnic.v1.CertificateR\fcertificates\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xab\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x125\n" +
+	"\n" +
+	"unrecorded\x18\x03 \x03(\v2\x15.picnic.v1.RevocationR\n" +
+	"unrecorded\"\xab\x01\n" +
 	"\x18RevokeCertificateRequest\x12\x0e\n" +
 	"\x02ca\x18\x01 \x01(\tR\x02ca\x12\x18\n" +
 	"\x06serial\x18\x02 \x01(\tH\x00R\x06serial\x12\"\n" +
@@ -3620,7 +3763,7 @@ const file_picnic_v1_ca_proto_rawDesc = "" +
 	"\x1dCERTIFICATE_STATE_UNSPECIFIED\x10\x00\x12\x1b\n" +
 	"\x17CERTIFICATE_STATE_VALID\x10\x01\x12\x1d\n" +
 	"\x19CERTIFICATE_STATE_EXPIRED\x10\x02\x12\x1d\n" +
-	"\x19CERTIFICATE_STATE_REVOKED\x10\x032\xc4\r\n" +
+	"\x19CERTIFICATE_STATE_REVOKED\x10\x032\xa9\x0e\n" +
 	"\tCaService\x12C\n" +
 	"\bCreateCa\x12\x1a.picnic.v1.CreateCaRequest\x1a\x1b.picnic.v1.CreateCaResponse\x12C\n" +
 	"\bImportCa\x12\x1a.picnic.v1.ImportCaRequest\x1a\x1b.picnic.v1.ImportCaResponse\x12?\n" +
@@ -3639,7 +3782,8 @@ const file_picnic_v1_ca_proto_rawDesc = "" +
 	"\fListProfiles\x12\x1e.picnic.v1.ListProfilesRequest\x1a\x1f.picnic.v1.ListProfilesResponse\"\x03\x90\x02\x01\x12[\n" +
 	"\x10IssueCertificate\x12\".picnic.v1.IssueCertificateRequest\x1a#.picnic.v1.IssueCertificateResponse\x12E\n" +
 	"\aSignTbs\x12\x19.picnic.v1.SignTbsRequest\x1a\x1a.picnic.v1.SignTbsResponse\"\x03\x90\x02\x02\x12Z\n" +
-	"\x0eGetCertificate\x12 .picnic.v1.GetCertificateRequest\x1a!.picnic.v1.GetCertificateResponse\"\x03\x90\x02\x01\x12`\n" +
+	"\x0eGetCertificate\x12 .picnic.v1.GetCertificateRequest\x1a!.picnic.v1.GetCertificateResponse\"\x03\x90\x02\x01\x12c\n" +
+	"\x11GetKeyCertificate\x12#.picnic.v1.GetKeyCertificateRequest\x1a$.picnic.v1.GetKeyCertificateResponse\"\x03\x90\x02\x01\x12`\n" +
 	"\x10ListCertificates\x12\".picnic.v1.ListCertificatesRequest\x1a#.picnic.v1.ListCertificatesResponse\"\x03\x90\x02\x01\x12c\n" +
 	"\x11RevokeCertificate\x12#.picnic.v1.RevokeCertificateRequest\x1a$.picnic.v1.RevokeCertificateResponse\"\x03\x90\x02\x02\x12D\n" +
 	"\x06GetCrl\x12\x18.picnic.v1.GetCrlRequest\x1a\x19.picnic.v1.GetCrlResponse\"\x03\x90\x02\x010\x01\x12H\n" +
@@ -3662,7 +3806,7 @@ func file_picnic_v1_ca_proto_rawDescGZIP() []byte {
 }
 
 var file_picnic_v1_ca_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_picnic_v1_ca_proto_msgTypes = make([]protoimpl.MessageInfo, 50)
+var file_picnic_v1_ca_proto_msgTypes = make([]protoimpl.MessageInfo, 52)
 var file_picnic_v1_ca_proto_goTypes = []any{
 	(CaState)(0),                      // 0: picnic.v1.CaState
 	(CertificateState)(0),             // 1: picnic.v1.CertificateState
@@ -3704,42 +3848,44 @@ var file_picnic_v1_ca_proto_goTypes = []any{
 	(*IssueCertificateResponse)(nil),  // 37: picnic.v1.IssueCertificateResponse
 	(*SignTbsRequest)(nil),            // 38: picnic.v1.SignTbsRequest
 	(*SignTbsResponse)(nil),           // 39: picnic.v1.SignTbsResponse
-	(*GetCertificateRequest)(nil),     // 40: picnic.v1.GetCertificateRequest
-	(*GetCertificateResponse)(nil),    // 41: picnic.v1.GetCertificateResponse
-	(*ListCertificatesRequest)(nil),   // 42: picnic.v1.ListCertificatesRequest
-	(*ListCertificatesResponse)(nil),  // 43: picnic.v1.ListCertificatesResponse
-	(*RevokeCertificateRequest)(nil),  // 44: picnic.v1.RevokeCertificateRequest
-	(*RevokeCertificateResponse)(nil), // 45: picnic.v1.RevokeCertificateResponse
-	(*GetCrlRequest)(nil),             // 46: picnic.v1.GetCrlRequest
-	(*GetCrlResponse)(nil),            // 47: picnic.v1.GetCrlResponse
-	(*RenewCrlRequest)(nil),           // 48: picnic.v1.RenewCrlRequest
-	(*RenewCrlResponse)(nil),          // 49: picnic.v1.RenewCrlResponse
-	(*PublishCrlRequest)(nil),         // 50: picnic.v1.PublishCrlRequest
-	(*PublishCrlResponse)(nil),        // 51: picnic.v1.PublishCrlResponse
-	(*timestamppb.Timestamp)(nil),     // 52: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),       // 53: google.protobuf.Duration
+	(*GetKeyCertificateRequest)(nil),  // 40: picnic.v1.GetKeyCertificateRequest
+	(*GetKeyCertificateResponse)(nil), // 41: picnic.v1.GetKeyCertificateResponse
+	(*GetCertificateRequest)(nil),     // 42: picnic.v1.GetCertificateRequest
+	(*GetCertificateResponse)(nil),    // 43: picnic.v1.GetCertificateResponse
+	(*ListCertificatesRequest)(nil),   // 44: picnic.v1.ListCertificatesRequest
+	(*ListCertificatesResponse)(nil),  // 45: picnic.v1.ListCertificatesResponse
+	(*RevokeCertificateRequest)(nil),  // 46: picnic.v1.RevokeCertificateRequest
+	(*RevokeCertificateResponse)(nil), // 47: picnic.v1.RevokeCertificateResponse
+	(*GetCrlRequest)(nil),             // 48: picnic.v1.GetCrlRequest
+	(*GetCrlResponse)(nil),            // 49: picnic.v1.GetCrlResponse
+	(*RenewCrlRequest)(nil),           // 50: picnic.v1.RenewCrlRequest
+	(*RenewCrlResponse)(nil),          // 51: picnic.v1.RenewCrlResponse
+	(*PublishCrlRequest)(nil),         // 52: picnic.v1.PublishCrlRequest
+	(*PublishCrlResponse)(nil),        // 53: picnic.v1.PublishCrlResponse
+	(*timestamppb.Timestamp)(nil),     // 54: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),       // 55: google.protobuf.Duration
 }
 var file_picnic_v1_ca_proto_depIdxs = []int32{
 	0,  // 0: picnic.v1.Ca.state:type_name -> picnic.v1.CaState
-	52, // 1: picnic.v1.Ca.not_after:type_name -> google.protobuf.Timestamp
-	53, // 2: picnic.v1.Ca.crl_life:type_name -> google.protobuf.Duration
+	54, // 1: picnic.v1.Ca.not_after:type_name -> google.protobuf.Timestamp
+	55, // 2: picnic.v1.Ca.crl_life:type_name -> google.protobuf.Duration
 	3,  // 3: picnic.v1.Ca.crl:type_name -> picnic.v1.CrlSummary
-	52, // 4: picnic.v1.Ca.create_time:type_name -> google.protobuf.Timestamp
-	52, // 5: picnic.v1.CrlSummary.this_update:type_name -> google.protobuf.Timestamp
-	52, // 6: picnic.v1.CrlSummary.next_update:type_name -> google.protobuf.Timestamp
-	52, // 7: picnic.v1.Certificate.not_before:type_name -> google.protobuf.Timestamp
-	52, // 8: picnic.v1.Certificate.not_after:type_name -> google.protobuf.Timestamp
+	54, // 4: picnic.v1.Ca.create_time:type_name -> google.protobuf.Timestamp
+	54, // 5: picnic.v1.CrlSummary.this_update:type_name -> google.protobuf.Timestamp
+	54, // 6: picnic.v1.CrlSummary.next_update:type_name -> google.protobuf.Timestamp
+	54, // 7: picnic.v1.Certificate.not_before:type_name -> google.protobuf.Timestamp
+	54, // 8: picnic.v1.Certificate.not_after:type_name -> google.protobuf.Timestamp
 	5,  // 9: picnic.v1.Certificate.revocation:type_name -> picnic.v1.Revocation
-	52, // 10: picnic.v1.Revocation.revoke_time:type_name -> google.protobuf.Timestamp
+	54, // 10: picnic.v1.Revocation.revoke_time:type_name -> google.protobuf.Timestamp
 	6,  // 11: picnic.v1.CreateCaRequest.existing_key:type_name -> picnic.v1.ExistingKey
-	53, // 12: picnic.v1.CreateCaRequest.crl_life:type_name -> google.protobuf.Duration
+	55, // 12: picnic.v1.CreateCaRequest.crl_life:type_name -> google.protobuf.Duration
 	2,  // 13: picnic.v1.CreateCaResponse.ca:type_name -> picnic.v1.Ca
 	6,  // 14: picnic.v1.ImportCaRequest.existing_key:type_name -> picnic.v1.ExistingKey
-	53, // 15: picnic.v1.ImportCaRequest.crl_life:type_name -> google.protobuf.Duration
+	55, // 15: picnic.v1.ImportCaRequest.crl_life:type_name -> google.protobuf.Duration
 	2,  // 16: picnic.v1.ImportCaResponse.ca:type_name -> picnic.v1.Ca
 	2,  // 17: picnic.v1.GetCaResponse.ca:type_name -> picnic.v1.Ca
 	2,  // 18: picnic.v1.ListCasResponse.cas:type_name -> picnic.v1.Ca
-	53, // 19: picnic.v1.UpdateCaRequest.crl_life:type_name -> google.protobuf.Duration
+	55, // 19: picnic.v1.UpdateCaRequest.crl_life:type_name -> google.protobuf.Duration
 	2,  // 20: picnic.v1.UpdateCaResponse.ca:type_name -> picnic.v1.Ca
 	2,  // 21: picnic.v1.InstallChainResponse.ca:type_name -> picnic.v1.Ca
 	2,  // 22: picnic.v1.RenewCaResponse.ca:type_name -> picnic.v1.Ca
@@ -3750,60 +3896,63 @@ var file_picnic_v1_ca_proto_depIdxs = []int32{
 	4,  // 27: picnic.v1.SignTbsResponse.certificate:type_name -> picnic.v1.Certificate
 	4,  // 28: picnic.v1.GetCertificateResponse.certificate:type_name -> picnic.v1.Certificate
 	1,  // 29: picnic.v1.ListCertificatesRequest.state:type_name -> picnic.v1.CertificateState
-	52, // 30: picnic.v1.ListCertificatesRequest.expires_before:type_name -> google.protobuf.Timestamp
+	54, // 30: picnic.v1.ListCertificatesRequest.expires_before:type_name -> google.protobuf.Timestamp
 	4,  // 31: picnic.v1.ListCertificatesResponse.certificates:type_name -> picnic.v1.Certificate
-	5,  // 32: picnic.v1.RevokeCertificateResponse.revocation:type_name -> picnic.v1.Revocation
-	2,  // 33: picnic.v1.RenewCrlResponse.ca:type_name -> picnic.v1.Ca
-	2,  // 34: picnic.v1.PublishCrlResponse.ca:type_name -> picnic.v1.Ca
-	7,  // 35: picnic.v1.CaService.CreateCa:input_type -> picnic.v1.CreateCaRequest
-	9,  // 36: picnic.v1.CaService.ImportCa:input_type -> picnic.v1.ImportCaRequest
-	11, // 37: picnic.v1.CaService.GetCa:input_type -> picnic.v1.GetCaRequest
-	13, // 38: picnic.v1.CaService.ListCas:input_type -> picnic.v1.ListCasRequest
-	15, // 39: picnic.v1.CaService.UpdateCa:input_type -> picnic.v1.UpdateCaRequest
-	17, // 40: picnic.v1.CaService.DeleteCa:input_type -> picnic.v1.DeleteCaRequest
-	19, // 41: picnic.v1.CaService.GetChain:input_type -> picnic.v1.GetChainRequest
-	21, // 42: picnic.v1.CaService.CreateCsr:input_type -> picnic.v1.CreateCsrRequest
-	23, // 43: picnic.v1.CaService.InstallChain:input_type -> picnic.v1.InstallChainRequest
-	25, // 44: picnic.v1.CaService.RenewCa:input_type -> picnic.v1.RenewCaRequest
-	27, // 45: picnic.v1.CaService.CrossSign:input_type -> picnic.v1.CrossSignRequest
-	30, // 46: picnic.v1.CaService.SetProfile:input_type -> picnic.v1.SetProfileRequest
-	32, // 47: picnic.v1.CaService.DeleteProfile:input_type -> picnic.v1.DeleteProfileRequest
-	34, // 48: picnic.v1.CaService.ListProfiles:input_type -> picnic.v1.ListProfilesRequest
-	36, // 49: picnic.v1.CaService.IssueCertificate:input_type -> picnic.v1.IssueCertificateRequest
-	38, // 50: picnic.v1.CaService.SignTbs:input_type -> picnic.v1.SignTbsRequest
-	40, // 51: picnic.v1.CaService.GetCertificate:input_type -> picnic.v1.GetCertificateRequest
-	42, // 52: picnic.v1.CaService.ListCertificates:input_type -> picnic.v1.ListCertificatesRequest
-	44, // 53: picnic.v1.CaService.RevokeCertificate:input_type -> picnic.v1.RevokeCertificateRequest
-	46, // 54: picnic.v1.CaService.GetCrl:input_type -> picnic.v1.GetCrlRequest
-	48, // 55: picnic.v1.CaService.RenewCrl:input_type -> picnic.v1.RenewCrlRequest
-	50, // 56: picnic.v1.CaService.PublishCrl:input_type -> picnic.v1.PublishCrlRequest
-	8,  // 57: picnic.v1.CaService.CreateCa:output_type -> picnic.v1.CreateCaResponse
-	10, // 58: picnic.v1.CaService.ImportCa:output_type -> picnic.v1.ImportCaResponse
-	12, // 59: picnic.v1.CaService.GetCa:output_type -> picnic.v1.GetCaResponse
-	14, // 60: picnic.v1.CaService.ListCas:output_type -> picnic.v1.ListCasResponse
-	16, // 61: picnic.v1.CaService.UpdateCa:output_type -> picnic.v1.UpdateCaResponse
-	18, // 62: picnic.v1.CaService.DeleteCa:output_type -> picnic.v1.DeleteCaResponse
-	20, // 63: picnic.v1.CaService.GetChain:output_type -> picnic.v1.GetChainResponse
-	22, // 64: picnic.v1.CaService.CreateCsr:output_type -> picnic.v1.CreateCsrResponse
-	24, // 65: picnic.v1.CaService.InstallChain:output_type -> picnic.v1.InstallChainResponse
-	26, // 66: picnic.v1.CaService.RenewCa:output_type -> picnic.v1.RenewCaResponse
-	28, // 67: picnic.v1.CaService.CrossSign:output_type -> picnic.v1.CrossSignResponse
-	31, // 68: picnic.v1.CaService.SetProfile:output_type -> picnic.v1.SetProfileResponse
-	33, // 69: picnic.v1.CaService.DeleteProfile:output_type -> picnic.v1.DeleteProfileResponse
-	35, // 70: picnic.v1.CaService.ListProfiles:output_type -> picnic.v1.ListProfilesResponse
-	37, // 71: picnic.v1.CaService.IssueCertificate:output_type -> picnic.v1.IssueCertificateResponse
-	39, // 72: picnic.v1.CaService.SignTbs:output_type -> picnic.v1.SignTbsResponse
-	41, // 73: picnic.v1.CaService.GetCertificate:output_type -> picnic.v1.GetCertificateResponse
-	43, // 74: picnic.v1.CaService.ListCertificates:output_type -> picnic.v1.ListCertificatesResponse
-	45, // 75: picnic.v1.CaService.RevokeCertificate:output_type -> picnic.v1.RevokeCertificateResponse
-	47, // 76: picnic.v1.CaService.GetCrl:output_type -> picnic.v1.GetCrlResponse
-	49, // 77: picnic.v1.CaService.RenewCrl:output_type -> picnic.v1.RenewCrlResponse
-	51, // 78: picnic.v1.CaService.PublishCrl:output_type -> picnic.v1.PublishCrlResponse
-	57, // [57:79] is the sub-list for method output_type
-	35, // [35:57] is the sub-list for method input_type
-	35, // [35:35] is the sub-list for extension type_name
-	35, // [35:35] is the sub-list for extension extendee
-	0,  // [0:35] is the sub-list for field type_name
+	5,  // 32: picnic.v1.ListCertificatesResponse.unrecorded:type_name -> picnic.v1.Revocation
+	5,  // 33: picnic.v1.RevokeCertificateResponse.revocation:type_name -> picnic.v1.Revocation
+	2,  // 34: picnic.v1.RenewCrlResponse.ca:type_name -> picnic.v1.Ca
+	2,  // 35: picnic.v1.PublishCrlResponse.ca:type_name -> picnic.v1.Ca
+	7,  // 36: picnic.v1.CaService.CreateCa:input_type -> picnic.v1.CreateCaRequest
+	9,  // 37: picnic.v1.CaService.ImportCa:input_type -> picnic.v1.ImportCaRequest
+	11, // 38: picnic.v1.CaService.GetCa:input_type -> picnic.v1.GetCaRequest
+	13, // 39: picnic.v1.CaService.ListCas:input_type -> picnic.v1.ListCasRequest
+	15, // 40: picnic.v1.CaService.UpdateCa:input_type -> picnic.v1.UpdateCaRequest
+	17, // 41: picnic.v1.CaService.DeleteCa:input_type -> picnic.v1.DeleteCaRequest
+	19, // 42: picnic.v1.CaService.GetChain:input_type -> picnic.v1.GetChainRequest
+	21, // 43: picnic.v1.CaService.CreateCsr:input_type -> picnic.v1.CreateCsrRequest
+	23, // 44: picnic.v1.CaService.InstallChain:input_type -> picnic.v1.InstallChainRequest
+	25, // 45: picnic.v1.CaService.RenewCa:input_type -> picnic.v1.RenewCaRequest
+	27, // 46: picnic.v1.CaService.CrossSign:input_type -> picnic.v1.CrossSignRequest
+	30, // 47: picnic.v1.CaService.SetProfile:input_type -> picnic.v1.SetProfileRequest
+	32, // 48: picnic.v1.CaService.DeleteProfile:input_type -> picnic.v1.DeleteProfileRequest
+	34, // 49: picnic.v1.CaService.ListProfiles:input_type -> picnic.v1.ListProfilesRequest
+	36, // 50: picnic.v1.CaService.IssueCertificate:input_type -> picnic.v1.IssueCertificateRequest
+	38, // 51: picnic.v1.CaService.SignTbs:input_type -> picnic.v1.SignTbsRequest
+	42, // 52: picnic.v1.CaService.GetCertificate:input_type -> picnic.v1.GetCertificateRequest
+	40, // 53: picnic.v1.CaService.GetKeyCertificate:input_type -> picnic.v1.GetKeyCertificateRequest
+	44, // 54: picnic.v1.CaService.ListCertificates:input_type -> picnic.v1.ListCertificatesRequest
+	46, // 55: picnic.v1.CaService.RevokeCertificate:input_type -> picnic.v1.RevokeCertificateRequest
+	48, // 56: picnic.v1.CaService.GetCrl:input_type -> picnic.v1.GetCrlRequest
+	50, // 57: picnic.v1.CaService.RenewCrl:input_type -> picnic.v1.RenewCrlRequest
+	52, // 58: picnic.v1.CaService.PublishCrl:input_type -> picnic.v1.PublishCrlRequest
+	8,  // 59: picnic.v1.CaService.CreateCa:output_type -> picnic.v1.CreateCaResponse
+	10, // 60: picnic.v1.CaService.ImportCa:output_type -> picnic.v1.ImportCaResponse
+	12, // 61: picnic.v1.CaService.GetCa:output_type -> picnic.v1.GetCaResponse
+	14, // 62: picnic.v1.CaService.ListCas:output_type -> picnic.v1.ListCasResponse
+	16, // 63: picnic.v1.CaService.UpdateCa:output_type -> picnic.v1.UpdateCaResponse
+	18, // 64: picnic.v1.CaService.DeleteCa:output_type -> picnic.v1.DeleteCaResponse
+	20, // 65: picnic.v1.CaService.GetChain:output_type -> picnic.v1.GetChainResponse
+	22, // 66: picnic.v1.CaService.CreateCsr:output_type -> picnic.v1.CreateCsrResponse
+	24, // 67: picnic.v1.CaService.InstallChain:output_type -> picnic.v1.InstallChainResponse
+	26, // 68: picnic.v1.CaService.RenewCa:output_type -> picnic.v1.RenewCaResponse
+	28, // 69: picnic.v1.CaService.CrossSign:output_type -> picnic.v1.CrossSignResponse
+	31, // 70: picnic.v1.CaService.SetProfile:output_type -> picnic.v1.SetProfileResponse
+	33, // 71: picnic.v1.CaService.DeleteProfile:output_type -> picnic.v1.DeleteProfileResponse
+	35, // 72: picnic.v1.CaService.ListProfiles:output_type -> picnic.v1.ListProfilesResponse
+	37, // 73: picnic.v1.CaService.IssueCertificate:output_type -> picnic.v1.IssueCertificateResponse
+	39, // 74: picnic.v1.CaService.SignTbs:output_type -> picnic.v1.SignTbsResponse
+	43, // 75: picnic.v1.CaService.GetCertificate:output_type -> picnic.v1.GetCertificateResponse
+	41, // 76: picnic.v1.CaService.GetKeyCertificate:output_type -> picnic.v1.GetKeyCertificateResponse
+	45, // 77: picnic.v1.CaService.ListCertificates:output_type -> picnic.v1.ListCertificatesResponse
+	47, // 78: picnic.v1.CaService.RevokeCertificate:output_type -> picnic.v1.RevokeCertificateResponse
+	49, // 79: picnic.v1.CaService.GetCrl:output_type -> picnic.v1.GetCrlResponse
+	51, // 80: picnic.v1.CaService.RenewCrl:output_type -> picnic.v1.RenewCrlResponse
+	53, // 81: picnic.v1.CaService.PublishCrl:output_type -> picnic.v1.PublishCrlResponse
+	59, // [59:82] is the sub-list for method output_type
+	36, // [36:59] is the sub-list for method input_type
+	36, // [36:36] is the sub-list for extension type_name
+	36, // [36:36] is the sub-list for extension extendee
+	0,  // [0:36] is the sub-list for field type_name
 }
 
 func init() { file_picnic_v1_ca_proto_init() }
@@ -3823,7 +3972,7 @@ func file_picnic_v1_ca_proto_init() {
 		(*ImportCaRequest_PublishOnly)(nil),
 	}
 	file_picnic_v1_ca_proto_msgTypes[13].OneofWrappers = []any{}
-	file_picnic_v1_ca_proto_msgTypes[42].OneofWrappers = []any{
+	file_picnic_v1_ca_proto_msgTypes[44].OneofWrappers = []any{
 		(*RevokeCertificateRequest_Serial)(nil),
 		(*RevokeCertificateRequest_Certificate)(nil),
 	}
@@ -3833,7 +3982,7 @@ func file_picnic_v1_ca_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_picnic_v1_ca_proto_rawDesc), len(file_picnic_v1_ca_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   50,
+			NumMessages:   52,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

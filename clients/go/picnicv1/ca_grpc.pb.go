@@ -36,6 +36,7 @@ const (
 	CaService_IssueCertificate_FullMethodName  = "/picnic.v1.CaService/IssueCertificate"
 	CaService_SignTbs_FullMethodName           = "/picnic.v1.CaService/SignTbs"
 	CaService_GetCertificate_FullMethodName    = "/picnic.v1.CaService/GetCertificate"
+	CaService_GetKeyCertificate_FullMethodName = "/picnic.v1.CaService/GetKeyCertificate"
 	CaService_ListCertificates_FullMethodName  = "/picnic.v1.CaService/ListCertificates"
 	CaService_RevokeCertificate_FullMethodName = "/picnic.v1.CaService/RevokeCertificate"
 	CaService_GetCrl_FullMethodName            = "/picnic.v1.CaService/GetCrl"
@@ -86,6 +87,9 @@ type CaServiceClient interface {
 	SignTbs(ctx context.Context, in *SignTbsRequest, opts ...grpc.CallOption) (*SignTbsResponse, error)
 	// Gives a certificate that is on record.
 	GetCertificate(ctx context.Context, in *GetCertificateRequest, opts ...grpc.CallOption) (*GetCertificateResponse, error)
+	// Gives the newest valid certificate that a CA here has issued for a key that is here too. The
+	// caller needs a grant on the key, and none on the CA.
+	GetKeyCertificate(ctx context.Context, in *GetKeyCertificateRequest, opts ...grpc.CallOption) (*GetKeyCertificateResponse, error)
 	// Describes the certificates on record that match, oldest first.
 	ListCertificates(ctx context.Context, in *ListCertificatesRequest, opts ...grpc.CallOption) (*ListCertificatesResponse, error)
 	// Revokes a certificate, for good.
@@ -276,6 +280,16 @@ func (c *caServiceClient) GetCertificate(ctx context.Context, in *GetCertificate
 	return out, nil
 }
 
+func (c *caServiceClient) GetKeyCertificate(ctx context.Context, in *GetKeyCertificateRequest, opts ...grpc.CallOption) (*GetKeyCertificateResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(GetKeyCertificateResponse)
+	err := c.cc.Invoke(ctx, CaService_GetKeyCertificate_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *caServiceClient) ListCertificates(ctx context.Context, in *ListCertificatesRequest, opts ...grpc.CallOption) (*ListCertificatesResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ListCertificatesResponse)
@@ -378,6 +392,9 @@ type CaServiceServer interface {
 	SignTbs(context.Context, *SignTbsRequest) (*SignTbsResponse, error)
 	// Gives a certificate that is on record.
 	GetCertificate(context.Context, *GetCertificateRequest) (*GetCertificateResponse, error)
+	// Gives the newest valid certificate that a CA here has issued for a key that is here too. The
+	// caller needs a grant on the key, and none on the CA.
+	GetKeyCertificate(context.Context, *GetKeyCertificateRequest) (*GetKeyCertificateResponse, error)
 	// Describes the certificates on record that match, oldest first.
 	ListCertificates(context.Context, *ListCertificatesRequest) (*ListCertificatesResponse, error)
 	// Revokes a certificate, for good.
@@ -448,6 +465,9 @@ func (UnimplementedCaServiceServer) SignTbs(context.Context, *SignTbsRequest) (*
 }
 func (UnimplementedCaServiceServer) GetCertificate(context.Context, *GetCertificateRequest) (*GetCertificateResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetCertificate not implemented")
+}
+func (UnimplementedCaServiceServer) GetKeyCertificate(context.Context, *GetKeyCertificateRequest) (*GetKeyCertificateResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method GetKeyCertificate not implemented")
 }
 func (UnimplementedCaServiceServer) ListCertificates(context.Context, *ListCertificatesRequest) (*ListCertificatesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListCertificates not implemented")
@@ -791,6 +811,24 @@ func _CaService_GetCertificate_Handler(srv interface{}, ctx context.Context, dec
 	return interceptor(ctx, in, info, handler)
 }
 
+func _CaService_GetKeyCertificate_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(GetKeyCertificateRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(CaServiceServer).GetKeyCertificate(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: CaService_GetKeyCertificate_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(CaServiceServer).GetKeyCertificate(ctx, req.(*GetKeyCertificateRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _CaService_ListCertificates_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ListCertificatesRequest)
 	if err := dec(in); err != nil {
@@ -948,6 +986,10 @@ var CaService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "GetCertificate",
 			Handler:    _CaService_GetCertificate_Handler,
+		},
+		{
+			MethodName: "GetKeyCertificate",
+			Handler:    _CaService_GetKeyCertificate_Handler,
 		},
 		{
 			MethodName: "ListCertificates",

@@ -51,7 +51,8 @@ type KeyServiceClient interface {
 	ListKeyVersions(ctx context.Context, in *ListKeyVersionsRequest, opts ...grpc.CallOption) (*ListKeyVersionsResponse, error)
 	// Sets and removes labels.
 	UpdateKeyLabels(ctx context.Context, in *UpdateKeyLabelsRequest, opts ...grpc.CallOption) (*UpdateKeyLabelsResponse, error)
-	// Generates another version of a key. The older ones still sign and verify.
+	// Generates another version of a key. The older ones still sign and verify. A CA keeps the
+	// version that it was created with, so a new version needs a new CA.
 	RotateKey(ctx context.Context, in *RotateKeyRequest, opts ...grpc.CallOption) (*RotateKeyResponse, error)
 	// Chooses the version that requests use when they name none.
 	SetPrimaryVersion(ctx context.Context, in *SetPrimaryVersionRequest, opts ...grpc.CallOption) (*SetPrimaryVersionResponse, error)
@@ -235,7 +236,8 @@ type KeyServiceServer interface {
 	ListKeyVersions(context.Context, *ListKeyVersionsRequest) (*ListKeyVersionsResponse, error)
 	// Sets and removes labels.
 	UpdateKeyLabels(context.Context, *UpdateKeyLabelsRequest) (*UpdateKeyLabelsResponse, error)
-	// Generates another version of a key. The older ones still sign and verify.
+	// Generates another version of a key. The older ones still sign and verify. A CA keeps the
+	// version that it was created with, so a new version needs a new CA.
 	RotateKey(context.Context, *RotateKeyRequest) (*RotateKeyResponse, error)
 	// Chooses the version that requests use when they name none.
 	SetPrimaryVersion(context.Context, *SetPrimaryVersionRequest) (*SetPrimaryVersionResponse, error)

@@ -180,7 +180,10 @@ type VerifyRequest struct {
 	// seen one signature of the key can make others.
 	AllowInsecure bool `protobuf:"varint,7,opt,name=allow_insecure,json=allowInsecure,proto3" json:"allow_insecure,omitempty"`
 	// In place of the message, for a key with a prehash: the message's digest.
-	Digest        []byte `protobuf:"bytes,8,opt,name=digest,proto3" json:"digest,omitempty"`
+	Digest []byte `protobuf:"bytes,8,opt,name=digest,proto3" json:"digest,omitempty"`
+	// With key, in place of key_version: try each enabled version, the primary first and then the
+	// others from the newest. The reply names the one that fits.
+	AnyVersion    bool `protobuf:"varint,9,opt,name=any_version,json=anyVersion,proto3" json:"any_version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -282,6 +285,13 @@ func (x *VerifyRequest) GetDigest() []byte {
 	return nil
 }
 
+func (x *VerifyRequest) GetAnyVersion() bool {
+	if x != nil {
+		return x.AnyVersion
+	}
+	return false
+}
+
 type isVerifyRequest_Signer interface {
 	isVerifyRequest_Signer()
 }
@@ -305,7 +315,8 @@ type VerifyResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Whether the key signed the message.
 	Valid bool `protobuf:"varint,1,opt,name=valid,proto3" json:"valid,omitempty"`
-	// The version of the key that was tried; zero for a public_key.
+	// The version of the key that was tried; zero for a public_key. With any_version, it is the one
+	// that fits, and zero if none does.
 	KeyVersion uint32 `protobuf:"varint,2,opt,name=key_version,json=keyVersion,proto3" json:"key_version,omitempty"`
 	// The key's algorithm.
 	Algorithm     string `protobuf:"bytes,3,opt,name=algorithm,proto3" json:"algorithm,omitempty"`
@@ -1120,7 +1131,7 @@ const file_picnic_v1_signer_proto_rawDesc = "" +
 	"\tsignature\x18\x01 \x01(\fR\tsignature\x12\x1f\n" +
 	"\vkey_version\x18\x02 \x01(\rR\n" +
 	"keyVersion\x12\x1c\n" +
-	"\talgorithm\x18\x03 \x01(\tR\talgorithm\"\x84\x02\n" +
+	"\talgorithm\x18\x03 \x01(\tR\talgorithm\"\xa5\x02\n" +
 	"\rVerifyRequest\x12\x12\n" +
 	"\x03key\x18\x01 \x01(\tH\x00R\x03key\x12\x1f\n" +
 	"\n" +
@@ -1131,7 +1142,9 @@ const file_picnic_v1_signer_proto_rawDesc = "" +
 	"keyVersion\x12\x1c\n" +
 	"\talgorithm\x18\x06 \x01(\tR\talgorithm\x12%\n" +
 	"\x0eallow_insecure\x18\a \x01(\bR\rallowInsecure\x12\x16\n" +
-	"\x06digest\x18\b \x01(\fR\x06digestB\b\n" +
+	"\x06digest\x18\b \x01(\fR\x06digest\x12\x1f\n" +
+	"\vany_version\x18\t \x01(\bR\n" +
+	"anyVersionB\b\n" +
 	"\x06signer\"e\n" +
 	"\x0eVerifyResponse\x12\x14\n" +
 	"\x05valid\x18\x01 \x01(\bR\x05valid\x12\x1f\n" +

@@ -39,6 +39,8 @@ type SignerServiceClient interface {
 	// Checks a signature. A wrong or malformed one gives valid = false, not an error.
 	Verify(ctx context.Context, in *VerifyRequest, opts ...grpc.CallOption) (*VerifyResponse, error)
 	// Signs many messages. Each item gets one reply, in the order of the request, and fails alone.
+	// An overloaded server refuses a batch whole, before any reply; the items of one that it has
+	// admitted wait for room.
 	BatchSign(ctx context.Context, in *BatchSignRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BatchSignResponse], error)
 	// Checks many signatures. Each item gets one reply, in the order of the request, and fails alone.
 	BatchVerify(ctx context.Context, in *BatchVerifyRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[BatchVerifyResponse], error)
@@ -146,6 +148,8 @@ type SignerServiceServer interface {
 	// Checks a signature. A wrong or malformed one gives valid = false, not an error.
 	Verify(context.Context, *VerifyRequest) (*VerifyResponse, error)
 	// Signs many messages. Each item gets one reply, in the order of the request, and fails alone.
+	// An overloaded server refuses a batch whole, before any reply; the items of one that it has
+	// admitted wait for room.
 	BatchSign(*BatchSignRequest, grpc.ServerStreamingServer[BatchSignResponse]) error
 	// Checks many signatures. Each item gets one reply, in the order of the request, and fails alone.
 	BatchVerify(*BatchVerifyRequest, grpc.ServerStreamingServer[BatchVerifyResponse]) error
