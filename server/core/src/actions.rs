@@ -25,18 +25,18 @@ actions! {
     /// Verifying with a public key that the caller sends.
     VerifyWithPublicKey on Server = Verify::RULE;
     /// Reading a key's description, versions and public keys.
-    ViewKey on KeyName = Rule::roles(&[Signer, Verifier, KeyManager, Exporter, Admin]);
+    ViewKey on KeyName = Rule::roles(&[Signer, Verifier, KeyManager, Exporter, Admin]).only_reading();
     /// Listing the keys that the caller may view.
     ListKeys on Server = ViewKey::RULE;
     /// Creating, importing, changing and destroying a key, or giving it to a CA.
     ManageKey on KeyName = Rule::roles(&[KeyManager, Admin]);
     /// Getting the public key to which imports are wrapped.
-    GetWrappingKey on Server = Rule::roles(&[KeyManager, CaManager, Admin]);
+    GetWrappingKey on Server = Rule::roles(&[KeyManager, CaManager, Admin]).only_reading();
     /// Exporting a key.
     ExportKey on KeyName = Rule::roles(&[Exporter]);
 
     /// Reading a CA's description, chain, profiles, certificates and CRL.
-    ViewCa on KeyName = Rule::roles(&[Issuer, TbsSigner, CaManager, Admin]);
+    ViewCa on KeyName = Rule::roles(&[Issuer, TbsSigner, CaManager, Admin]).only_reading();
     /// Listing the CAs that the caller may view.
     ListCas on Server = ViewCa::RULE;
     /// Issuing a certificate under a profile.
@@ -57,5 +57,5 @@ actions! {
     /// Reading the audit log, and having it signed.
     ReadAudit on Server = Rule::roles(&[Admin, Auditor]);
     /// Reading the server's status, health, limits and API description.
-    ReadStatus on Server = Rule::ANY_IDENTITY.even_while_sealed();
+    ReadStatus on Server = Rule::ANY_IDENTITY.even_while_sealed().only_reading();
 }

@@ -95,7 +95,8 @@ impl From<picnic_x509::Error> for ApiError {
 impl From<StoreError> for ApiError {
     fn from(error: StoreError) -> Self {
         match error {
-            StoreError::Sealed => {
+            // The store has sealed itself, and the server's log says why.
+            StoreError::Sealed | StoreError::RolledBack(_) => {
                 let message = "the server is sealed; have an operator run `picnic unseal`";
                 Self::new(ErrorReason::Sealed, message).retry_after(RETRY_DELAY)
             }

@@ -20,6 +20,9 @@ pub trait CoreObserver: Send + Sync {
 
     /// A revocation was acknowledged.
     fn revoked(&self) {}
+
+    /// A CRL is being replaced because it is dated in the future.
+    fn found_misdated_crl(&self) {}
 }
 
 impl CoreObserver for () {}

@@ -1,6 +1,7 @@
 //! Work that must not run on a network thread, or must not be cancelled.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::Semaphore;
@@ -12,27 +13,43 @@ const RETRY_DELAY: Duration = Duration::from_millis(250);
 
 /// Bounds the computing that is not signing: making keys, and parsing what callers send a CA.
 pub struct ComputePool {
+    threads: usize,
+    max_waiting: usize,
     running: Arc<Semaphore>,
+    /// Holds only identities that exist, so callers cannot grow it past the store.
+    shares: Mutex<HashMap<Arc<str>, Arc<Share>>>,
+}
+
+/// One identity's jobs. No more of them wait for a thread than there are threads, and the rest wait
+/// here, so identities take turns.
+struct Share {
     admitted: Semaphore,
+    in_line: Semaphore,
 }
 
 impl ComputePool {
-    /// Returns a pool that runs `threads` jobs at once, and lets `max_waiting` more wait.
+    /// Returns a pool that runs `threads` jobs at once, and lets `max_waiting` more of each
+    /// identity wait.
     pub fn new(threads: usize, max_waiting: usize) -> Self {
         Self {
+            threads,
+            max_waiting,
             running: Arc::new(Semaphore::new(threads)),
-            admitted: Semaphore::new(threads + max_waiting),
+            shares: Mutex::default(),
         }
     }
 
     pub(crate) async fn run<T: Send + 'static>(
         &self,
+        caller: &Arc<str>,
         work: impl FnOnce() -> Result<T, ApiError> + Send + 'static,
     ) -> Result<T, ApiError> {
         let full = picnic_scheduler::Error::Full {
             retry_after: RETRY_DELAY,
         };
-        let _admitted = self.admitted.try_acquire().map_err(|_| full)?;
+        let share = self.share_of(caller);
+        let _admitted = share.admitted.try_acquire().map_err(|_| full)?;
+        let _in_line = share.in_line.acquire().await.map_err(ApiError::internal)?;
         let permit = self
             .running
             .clone()
@@ -44,6 +61,17 @@ impl ComputePool {
             work()
         })
         .await?
+    }
+
+    fn share_of(&self, caller: &Arc<str>) -> Arc<Share> {
+        let mut shares = self.shares.lock().unwrap_or_else(PoisonError::into_inner);
+        let share = shares.entry(caller.clone()).or_insert_with(|| {
+            Arc::new(Share {
+                admitted: Semaphore::new(self.threads + self.max_waiting),
+                in_line: Semaphore::new(self.threads),
+            })
+        });
+        share.clone()
     }
 }
 
@@ -68,4 +96,33 @@ pub(crate) async fn detached<T: Send + 'static>(
     tokio::spawn(work.in_current_span())
         .await
         .map_err(ApiError::internal)?
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::future::join_all;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn identities_take_turns_and_each_has_its_own_line() {
+        let pool = ComputePool::new(1, 9);
+        let order = Arc::new(Mutex::new(Vec::new()));
+        let (resume, is_resumed) = std::sync::mpsc::channel::<()>();
+        let is_resumed = Arc::new(Mutex::new(is_resumed));
+        let job = async |caller: &'static str| {
+            let order = order.clone();
+            let is_resumed = is_resumed.clone();
+            let work = move || {
+                _ = is_resumed.lock().unwrap().recv();
+                order.lock().unwrap().push(caller);
+                Ok(())
+            };
+            pool.run(&caller.into(), work).await.is_ok()
+        };
+        let all = join_all(["flood"; 11].into_iter().chain(["quiet"]).map(job));
+        let (admitted, ()) = tokio::join!(biased; all, async move { drop(resume) });
+        assert_eq!(admitted[9..], [true, false, true]);
+        assert_eq!(order.lock().unwrap()[..3], ["flood", "quiet", "flood"]);
+    }
 }

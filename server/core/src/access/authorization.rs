@@ -11,6 +11,7 @@ use picnic_store::{Draft, Records};
 use super::call::Call;
 use super::identity::Identity;
 use super::rule::{Action, Resource, Rule, Server};
+use crate::clock_watch::WatchedTime;
 use crate::error::ApiError;
 use crate::names::KeyName;
 use crate::tasks::detached;
@@ -125,8 +126,17 @@ impl<R: Resource> Authorization<R> {
         &self.call
     }
 
+    pub(crate) fn caller(&self) -> &Arc<str> {
+        self.call.caller()
+    }
+
     pub(crate) fn now(&self) -> Timestamp {
         self.call.vault().store.now()
+    }
+
+    /// For a decision that a wrong clock would make for good.
+    pub(crate) fn watched_time(&self) -> WatchedTime {
+        self.call.vault().clock.read()
     }
 
     /// Checks that the proof still holds.
@@ -208,6 +218,11 @@ impl<R: Resource> Authorization<R> {
                 .await
                 .map_err(ApiError::from),
         )
+    }
+
+    /// Fails if the log or the ledger has been found to lack rows. It takes no lock.
+    pub(crate) fn check_rollback_alarm(&self) -> Result<(), ApiError> {
+        Ok(self.call.vault().store.check_alarm()?)
     }
 
     /// Fails early if a record would fail.

@@ -4,12 +4,14 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use picnic_audit::Event;
+use picnic_scheduler::{Admission, JobOptions};
 use picnic_store::Records;
 
 use super::control::AccessControl;
 use super::identity::Identity;
 use super::principal::Principal;
 use super::rule::Rule;
+use crate::admission::{Permit, UnreadReply};
 use crate::error::ApiError;
 use crate::names::KeyName;
 use crate::reason::ErrorReason;
@@ -26,9 +28,18 @@ struct CallState {
     method: Option<Arc<str>>,
     deadline: Option<Instant>,
     trace: Option<Arc<dyn CallTrace>>,
-    is_batch_item: bool,
+    permit: Arc<Permit>,
+    batch_place: Option<BatchPlace>,
     /// The first key or CA that it named, for its audit records.
     subject: OnceLock<KeyName>,
+}
+
+/// Where an item stands in its batch.
+#[derive(Clone, Copy)]
+pub(crate) struct BatchPlace {
+    pub is_first: bool,
+    /// How many later items will take its place in the queue, one after another.
+    pub followers: u64,
 }
 
 impl Call {
@@ -42,63 +53,88 @@ impl Call {
         trace: Option<Arc<dyn CallTrace>>,
     ) -> Self {
         Self(Arc::new(CallState {
+            permit: Permit::for_call(&control.admission, principal.holder()),
             control,
             principal,
             method,
             deadline,
             trace,
-            is_batch_item: false,
+            batch_place: None,
             subject: OnceLock::new(),
         }))
     }
 
     /// Starts work that the server does by itself, and is allowed anything for.
     pub(crate) fn of_server(control: &Arc<AccessControl>, method: &str) -> Self {
-        Self::new(
+        let call = Self::new(
             control.clone(),
             Principal::server(),
             Some(method.into()),
             None,
             None,
-        )
+        );
+        call.part(None, call.permit().uncounted())
     }
 
     /// Starts one item of this call's batch, which is authorized on its own.
-    pub fn batch_item(&self) -> Self {
-        let CallState {
-            control,
-            principal,
-            method,
-            deadline,
-            trace,
-            ..
-        } = &*self.0;
+    pub(crate) fn batch_item(&self, place: BatchPlace, permit: Arc<Permit>) -> Self {
+        self.part(Some(place), permit)
+    }
+
+    fn part(&self, batch_place: Option<BatchPlace>, permit: Arc<Permit>) -> Self {
         Self(Arc::new(CallState {
-            control: control.clone(),
-            principal: principal.clone(),
-            method: method.clone(),
-            deadline: *deadline,
-            trace: trace.clone(),
-            is_batch_item: true,
+            control: self.0.control.clone(),
+            principal: self.0.principal.clone(),
+            method: self.0.method.clone(),
+            deadline: self.0.deadline,
+            trace: self.0.trace.clone(),
+            permit,
+            batch_place,
             subject: OnceLock::new(),
         }))
     }
 
-    /// Checks that the caller passes `rule` on at least one name, and charges its rate limit. A
-    /// front end does this before it reads the request. It authorizes nothing.
+    /// Checks that the caller passes `rule` on at least one name, charges its rate limit, and takes
+    /// a place among the calls in progress. A front end does this before it reads the request. It
+    /// authorizes nothing.
     ///
     /// # Errors
-    /// Fails if the caller is unknown, has no such grant or is over its limit, or if the store is
-    /// sealed or out of touch with its database.
+    /// Fails if the caller is unknown, has no such grant or is over its limit, if the server is
+    /// busy, or if the store is sealed or out of touch with its database.
     pub fn admit(&self, rule: Rule) -> Result<(), ApiError> {
         let identity = self.check(&self.vault().store.read_unverified(), rule, None)?;
         if self.0.method.is_some() {
-            self.0
-                .control
-                .rate_limits
-                .take_token(self.caller(), identity.rate_limit)?;
+            let limits = &self.0.control.rate_limits;
+            limits.take_token(self.caller(), identity.rate_limit, rule.is_read)?;
+        }
+        if self.0.batch_place.is_none() {
+            self.0.permit.enter(rule.is_read)?;
         }
         Ok(())
+    }
+
+    /// Reserves room for `more` bytes of the request, before they are read or kept.
+    ///
+    /// # Errors
+    /// Fails if the server has no more room for this caller.
+    pub fn reserve_request(&self, more: usize) -> Result<(), ApiError> {
+        self.0.permit.reserve_request(more as u64)
+    }
+
+    /// Reserves room for as much of the reply as will be in memory at once, before it is made.
+    ///
+    /// # Errors
+    /// Fails if the server has no more room for this caller.
+    pub fn reserve_reply(&self, bytes: usize) -> Result<(), ApiError> {
+        self.0.permit.reserve_reply(bytes as u64)
+    }
+
+    /// Counts a piece of the reply until the caller has read it, against any reservation first.
+    ///
+    /// # Errors
+    /// Fails if the call only reads, and the server has no more room for this caller.
+    pub fn hold_reply(&self, bytes: usize) -> Result<UnreadReply, ApiError> {
+        self.0.permit.hold_reply(bytes as u64)
     }
 
     /// Counts and records an error that is on its way to the caller.
@@ -142,12 +178,32 @@ impl Call {
         self.0.principal.name()
     }
 
-    pub(crate) fn deadline(&self) -> Option<Instant> {
-        self.0.deadline
+    pub(crate) fn permit(&self) -> &Arc<Permit> {
+        &self.0.permit
     }
 
-    pub(crate) fn is_batch_item(&self) -> bool {
-        self.0.is_batch_item
+    /// The terms on which the call's first job waits for a worker. `cost` is that of all its jobs,
+    /// and `later_cost` that of those which follow the first.
+    pub(crate) fn job_options(&self, cost: u64, later_cost: u64) -> JobOptions {
+        let (admission, followers) = match self.0.batch_place {
+            None => (Admission::Single, 0),
+            Some(place) if place.is_first => (Admission::FirstOfBatch, place.followers),
+            Some(place) => (Admission::Admitted, place.followers),
+        };
+        JobOptions {
+            tenant: self.caller().clone(),
+            deadline: self.0.deadline,
+            admission,
+            later_cost: later_cost + followers * cost,
+        }
+    }
+
+    /// The terms of a job that continues what the call was admitted for.
+    pub(crate) fn later_job_options(&self) -> JobOptions {
+        JobOptions {
+            admission: Admission::Admitted,
+            ..self.job_options(0, 0)
+        }
     }
 
     pub(crate) fn trace(&self) -> Option<&dyn CallTrace> {
@@ -165,7 +221,7 @@ impl Call {
     /// Notes what the call is about, so that a refusal is recorded under that name too.
     pub(super) fn set_subject(&self, name: &KeyName) {
         self.0.subject.get_or_init(|| name.clone());
-        if let Some(trace) = self.trace().filter(|_| !self.0.is_batch_item) {
+        if let Some(trace) = self.trace().filter(|_| self.0.batch_place.is_none()) {
             trace.note("picnic.key", name.as_str());
         }
     }
@@ -200,6 +256,7 @@ impl Call {
         }
         if !rule.while_sealed {
             records.master()?;
+            store.check_alarm()?;
         }
         Ok(identity)
     }

@@ -4,13 +4,16 @@ use std::sync::Arc;
 
 use super::principal::Principal;
 use super::rate_limits::{RateLimit, RateLimits};
+use crate::admission::Admission;
 use crate::observer::CoreObserver;
 use crate::vault::Vault;
 
-/// The state that calls are checked against: the identities in the store, and their rate limits.
+/// The state that calls are checked against: the identities in the store, their rate limits, and
+/// what calls already hold.
 pub struct AccessControl {
     pub(super) vault: Arc<Vault>,
     pub(super) rate_limits: RateLimits,
+    pub(super) admission: Arc<Admission>,
     pub(super) observer: Arc<dyn CoreObserver>,
 }
 
@@ -19,11 +22,13 @@ impl AccessControl {
     pub fn new(
         vault: Arc<Vault>,
         default_rate_limit: Option<RateLimit>,
+        admission: Arc<Admission>,
         observer: Arc<dyn CoreObserver>,
     ) -> Self {
         Self {
             vault,
             rate_limits: RateLimits::new(default_rate_limit),
+            admission,
             observer,
         }
     }

@@ -22,6 +22,10 @@ pub struct Identity {
     pub created: Timestamp,
     /// When it was revoked, which is for good.
     pub revoked: Option<Timestamp>,
+    /// When the last of its certificates from the store's TLS authority expires. The first release
+    /// did not note that. It is only reported, and decides nothing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expires: Option<Timestamp>,
 }
 
 impl Record for Identity {
@@ -39,6 +43,7 @@ impl Identity {
             rate_limit: None,
             created: Timestamp::UNIX_EPOCH,
             revoked: None,
+            expires: None,
         }
     }
 

@@ -17,3 +17,5 @@ pub use principal::Principal;
 pub use rate_limits::RateLimit;
 pub use roles::{Grant, Role};
 pub use rule::{Action, Resource, Rule, Server};
+
+pub(crate) use call::BatchPlace;

@@ -1,6 +1,7 @@
 //! Who a front end has authenticated.
 
 use std::net::IpAddr;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use jiff::Timestamp;
@@ -8,6 +9,7 @@ use picnic_audit::Actor;
 use picnic_store::Records;
 
 use super::identity::Identity;
+use crate::admission::Holder;
 use crate::error::ApiError;
 use crate::names::check_identity;
 use crate::reason::ErrorReason;
@@ -17,6 +19,8 @@ use crate::reason::ErrorReason;
 pub struct Principal {
     pub(super) actor: Actor,
     authentication: Authentication,
+    /// Tells this connection from the identity's others. The server's own work has 0.
+    connection: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -69,10 +73,19 @@ impl Principal {
         Self {
             actor: Actor::own(),
             authentication: Authentication::Unneeded,
+            connection: 0,
+        }
+    }
+
+    pub(super) fn holder(&self) -> Holder {
+        Holder {
+            identity: self.name().clone(),
+            connection: self.connection,
         }
     }
 
     fn new(name: &str, address: IpAddr, authentication: Authentication) -> Self {
+        static CONNECTIONS: AtomicU64 = AtomicU64::new(1);
         let address = Some(address.to_canonical().to_string().into());
         Self {
             actor: Actor {
@@ -81,6 +94,7 @@ impl Principal {
                 address,
             },
             authentication,
+            connection: CONNECTIONS.fetch_add(1, Ordering::Relaxed),
         }
     }
 

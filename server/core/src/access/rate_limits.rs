@@ -1,4 +1,4 @@
-//! A token bucket for each identity.
+//! Two token buckets for each identity: one for reads, and one for its other calls.
 
 use std::collections::HashMap;
 use std::num::NonZeroU32;
@@ -11,6 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::ApiError;
 use crate::reason::ErrorReason;
+
+/// A client often reads a key before it signs, so reads get this many times the limit.
+const READS_PER_CALL: NonZeroU32 = NonZeroU32::new(10).unwrap();
 
 /// How many calls an identity may make.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,12 +42,22 @@ impl RateLimit {
             burst: NonZeroU32::new(burst).unwrap_or(per_second),
         })
     }
+
+    fn for_reads(self) -> Self {
+        Self {
+            per_second: self.per_second.saturating_mul(READS_PER_CALL),
+            burst: self.burst.saturating_mul(READS_PER_CALL),
+        }
+    }
 }
+
+/// An identity, and whether the bucket is for its reads.
+type BucketName = (Arc<str>, bool);
 
 pub struct RateLimits {
     default: Option<RateLimit>,
     /// Holds only identities that exist, so callers cannot grow it past the store.
-    buckets: Mutex<HashMap<Arc<str>, (RateLimit, DefaultDirectRateLimiter)>>,
+    buckets: Mutex<HashMap<BucketName, (RateLimit, DefaultDirectRateLimiter)>>,
 }
 
 impl RateLimits {
@@ -55,9 +68,19 @@ impl RateLimits {
         }
     }
 
-    pub fn take_token(&self, identity: &Arc<str>, own: Option<RateLimit>) -> Result<(), ApiError> {
+    pub fn take_token(
+        &self,
+        identity: &Arc<str>,
+        own: Option<RateLimit>,
+        is_read: bool,
+    ) -> Result<(), ApiError> {
         let Some(limit) = own.or(self.default) else {
             return Ok(());
+        };
+        let (limit, unit) = if is_read {
+            (limit.for_reads(), "reads")
+        } else {
+            (limit, "calls")
         };
         let full = || {
             (
@@ -66,14 +89,16 @@ impl RateLimits {
             )
         };
         let mut buckets = self.buckets.lock().unwrap_or_else(PoisonError::into_inner);
-        let bucket = buckets.entry(identity.clone()).or_insert_with(full);
+        let bucket = buckets
+            .entry((identity.clone(), is_read))
+            .or_insert_with(full);
         if bucket.0 != limit {
             *bucket = full();
         }
         bucket.1.check().map_err(|empty| {
             let delay = empty.wait_time_from(bucket.1.clock().now()) + Duration::from_millis(1);
             let message = format!(
-                "\"{identity}\" is over its limit of {} calls a second; retry in {} ms",
+                "\"{identity}\" is over its limit of {} {unit} a second; retry in {} ms",
                 limit.per_second,
                 delay.as_millis()
             );

@@ -41,18 +41,28 @@ pub struct Rule {
     pub(super) roles: Option<&'static [Role]>,
     /// Whether it works while the store is sealed, when identities are not authenticated.
     pub(super) while_sealed: bool,
+    /// Whether it only reads. Reads have a rate allowance of their own.
+    pub(super) is_read: bool,
 }
 
 impl Rule {
     pub(crate) const ANY_IDENTITY: Self = Self {
         roles: None,
         while_sealed: false,
+        is_read: false,
     };
 
     pub(crate) const fn roles(roles: &'static [Role]) -> Self {
         Self {
             roles: Some(roles),
-            while_sealed: false,
+            ..Self::ANY_IDENTITY
+        }
+    }
+
+    pub(crate) const fn only_reading(self) -> Self {
+        Self {
+            is_read: true,
+            ..self
         }
     }
 
