@@ -12,7 +12,7 @@ use crate::tasks::off_thread;
 const QUICK_BYTES: usize = 32 << 10;
 
 /// A message, or its digest. The other field is empty.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Input {
     /// The message, for a key that has no prehash.
     pub message: Bytes,

@@ -1,6 +1,6 @@
 //! A private key that is about to sign, and what it may sign for.
 
-use picnic_algorithms::PrivateKey;
+use picnic_algorithms::{PrivateKey, PublicKey};
 use picnic_store::Records;
 
 use crate::error::ApiError;
@@ -46,6 +46,29 @@ impl SigningKey {
             number: 1,
             stored_for: None,
         }
+    }
+
+    pub(super) fn is_for_ca(&self) -> bool {
+        self.stored_for != Some(KeyUse::Plain)
+    }
+
+    /// Reads the public key that callers are given, so that a check with it shares nothing with the
+    /// private key that signed.
+    pub(super) fn public_key(&self, records: &Records) -> Result<PublicKey, ApiError> {
+        if self.stored_for.is_none() {
+            return Ok(self.private.public_key());
+        }
+        let version = KeyVersion::load(records, &self.name, Some(self.number))?;
+        let key = version.public_key()?;
+        Ok(match version.key.prehash {
+            Some(_) => key.prehashed(),
+            None => key,
+        })
+    }
+
+    /// Returns the most bytes that `body` and its signature can have together.
+    pub fn signed_bytes(&self, body: &[u8]) -> usize {
+        body.len() + self.private.algorithm().max_signature_bytes()
     }
 
     /// Fails if the key has since been disabled, or been taken by a CA.

@@ -1,13 +1,15 @@
 //! The one path of every signature and verification, alone, in a batch or for a CA: authorize, load
-//! the key, check the input, queue, compute, record, reply.
+//! the key, check the input, reserve the reply, queue, compute, check, record, reply.
 
+mod batch;
 mod input;
 mod key;
 mod signer;
 mod verify;
 
+pub use batch::{BatchItem, BatchResults};
 pub use input::Input;
-pub use signer::{Signature, Signer};
+pub use signer::{Signature, SignaturesToVerify, Signer};
 pub use verify::{Verification, VerifyRequest};
 
 pub(crate) use key::{KeyUse, SigningKey};

@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use picnic_algorithms::Algorithm;
 use picnic_audit::{Event, sha256};
-use picnic_scheduler::{Operation, Scheduler, SignWork};
+use picnic_scheduler::{Scheduler, SignWork, VerifyWork};
 
 use super::input::{Input, scan};
 use super::key::{KeyUse, SigningKey};
-use crate::access::{Authorization, Authorized, Call};
+use crate::access::{Authorization, Authorized};
 use crate::actions::Sign;
 use crate::error::ApiError;
 use crate::keys::KeyVersion;
@@ -29,10 +29,20 @@ pub struct Signature {
     pub algorithm: Algorithm,
 }
 
+/// Which signatures are verified before they leave, beyond the checks that signing always makes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SignaturesToVerify {
+    /// Those of CAs.
+    Ca,
+    /// Every one.
+    All,
+}
+
 /// Signs and verifies, on the scheduler's workers and cards.
 pub struct Signer {
     pub(super) scheduler: Arc<Scheduler>,
     pub(super) max_message_bytes: usize,
+    to_verify: SignaturesToVerify,
     pub(super) observer: Arc<dyn CoreObserver>,
 }
 
@@ -41,11 +51,13 @@ impl Signer {
     pub fn new(
         scheduler: Arc<Scheduler>,
         max_message_bytes: usize,
+        to_verify: SignaturesToVerify,
         observer: Arc<dyn CoreObserver>,
     ) -> Self {
         Self {
             scheduler,
             max_message_bytes,
+            to_verify,
             observer,
         }
     }
@@ -54,7 +66,7 @@ impl Signer {
     ///
     /// # Errors
     /// Fails if the version is missing, not enabled or a CA's, if the input is too long or of the
-    /// wrong kind, or if the queue is full or the deadline passes.
+    /// wrong kind, or if the server is busy or the deadline passes.
     pub async fn sign(
         &self,
         proof: &Authorized<Sign>,
@@ -72,6 +84,8 @@ impl Signer {
             version.key.prehash,
             self.max_message_bytes,
         )?;
+        let longest = version.key.algorithm.max_signature_bytes();
+        proof.call().reserve_reply(longest)?;
         let bytes = self.sign_with(proof, &key, input, proof.event()).await?;
         Ok(Signature {
             bytes,
@@ -91,7 +105,9 @@ impl Signer {
         let call = proof.call();
         let algorithm = key.private.algorithm();
         proof.check_audit_writable()?;
-        self.shed_if_late(call, algorithm, Operation::Sign)?;
+        let must_verify = key.is_for_ca() || self.to_verify == SignaturesToVerify::All;
+        let later_cost = u64::from(must_verify) * algorithm.verification_cost();
+        let options = call.job_options(algorithm.cost() + later_cost, later_cost);
         let queued = Instant::now();
         let work = SignWork {
             key: key.private.clone(),
@@ -99,40 +115,55 @@ impl Signer {
         };
         // The scheduler keeps deadlines only in its queue, and a card or a disk can hang.
         let signed = call
-            .before_deadline(self.scheduler.sign(work, call.deadline()))
+            .before_deadline(self.scheduler.sign(work, options))
             .await??;
         if let Some(trace) = call.trace() {
             trace.ran(algorithm, queued, &signed.batch);
+        }
+        let signature = Bytes::from(signed.signature);
+        if must_verify {
+            self.verify_own(proof, key, &input, &signature).await?;
         }
 
         event.key = Some(key.name.to_string());
         event.key_version = Some(key.number);
         event.algorithm = Some(algorithm.name());
         event.message_sha256 = Some(scan(input, sha256).await?);
-        event.signature_sha256 = Some(sha256(&signed.signature));
+        event.signature_sha256 = Some(sha256(&signature));
 
         // A key that was disabled meanwhile, a revoked caller or a seal stops work that was
         // waiting.
         key.check_again(&*proof.records()?)?;
         let checked = Instant::now();
         call.before_deadline(proof.record(event)).await??;
+        proof.check_rollback_alarm()?;
         if checked.elapsed() > QUICK_RECORD {
             key.check_again(&*proof.records()?)?;
         }
         self.observer.signed(algorithm, signed.batch.backend);
-        Ok(signed.signature)
+        Ok(signature.into())
     }
 
-    /// Refuses a call that would only wait in the queue until its deadline. A batch paces itself.
-    pub(super) fn shed_if_late(
+    async fn verify_own(
         &self,
-        call: &Call,
-        algorithm: Algorithm,
-        operation: Operation,
+        proof: &Authorization,
+        key: &SigningKey,
+        message: &Bytes,
+        signature: &Bytes,
     ) -> Result<(), ApiError> {
-        if let Some(deadline) = call.deadline().filter(|_| !call.is_batch_item()) {
-            self.scheduler.check_room(algorithm, operation, deadline)?;
+        let call = proof.call();
+        let work = VerifyWork {
+            key: key.public_key(&*proof.records()?)?,
+            message: message.clone(),
+            signature: signature.clone(),
+        };
+        let verified = self.scheduler.verify(work, call.later_job_options());
+        if call.before_deadline(verified).await??.valid {
+            return Ok(());
         }
-        Ok(())
+        Err(ApiError::internal(format_args!(
+            "a new signature of key \"{}\" did not verify; suspect this host's hardware",
+            key.name
+        )))
     }
 }

@@ -4,19 +4,19 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use picnic_algorithms::{Algorithm, Prehash, PublicKey};
-use picnic_scheduler::{Operation, Verified, VerifyWork};
+use picnic_scheduler::{JobOptions, Verified, VerifyWork};
 
 use super::input::{Input, scan};
 use super::signer::Signer;
 use crate::access::{Authorized, Call};
 use crate::actions::{Verify, VerifyWithPublicKey};
 use crate::error::ApiError;
-use crate::keys::KeyVersion;
+use crate::keys::{Key, KeyState, KeyVersion};
 use crate::names::KeyName;
 use crate::reason::ErrorReason;
 
 /// A signature to check.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct VerifyRequest {
     /// What was signed.
     pub input: Input,
@@ -32,7 +32,7 @@ pub struct VerifyRequest {
 pub struct Verification {
     /// Whether the signature is valid.
     pub is_valid: bool,
-    /// The number of the stored key's version, if a stored key was used.
+    /// The number of the stored key's version, if one was named or found.
     pub number: Option<u32>,
     /// The key's algorithm.
     pub algorithm: Algorithm,
@@ -51,8 +51,73 @@ impl Signer {
         number: Option<u32>,
         request: VerifyRequest,
     ) -> Result<Verification, ApiError> {
+        let version = KeyVersion::load(&*proof.records()?, proof.name(), number)?.enabled()?;
+        let cost = version.key.algorithm.verification_cost();
+        let options = proof.call().job_options(cost, 0);
+        let verified = self.check_version(proof, &version, request, options);
+        Ok(self.counted(verified.await?))
+    }
+
+    /// Verifies with each enabled version of a stored key until one fits: the primary, and then the
+    /// others from the newest. A signature that none fits is no error, and names no version.
+    ///
+    /// # Errors
+    /// Fails as [`Signer::verify`] does for the primary, except that any enabled version will do.
+    pub async fn verify_any_version(
+        &self,
+        proof: &Authorized<Verify>,
+        request: VerifyRequest,
+    ) -> Result<Verification, ApiError> {
+        let primary = KeyVersion::load(&*proof.records()?, proof.name(), None)?;
+        let Key {
+            algorithm, latest, ..
+        } = primary.key;
+        let others = (1..=latest)
+            .rev()
+            .filter(|&number| number != primary.number);
+        let mut is_tried = false;
+        for number in [primary.number].into_iter().chain(others) {
+            let version = KeyVersion::load(&*proof.records()?, proof.name(), Some(number))?;
+            if version.state() != KeyState::Enabled {
+                // Thousands of destroyed versions must not hold up a network thread.
+                tokio::task::consume_budget().await;
+                continue;
+            }
+            let options = match std::mem::replace(&mut is_tried, true) {
+                false => proof.call().job_options(algorithm.verification_cost(), 0),
+                true => proof.call().later_job_options(),
+            };
+            let verified = self
+                .check_version(proof, &version, request.clone(), options)
+                .await?;
+            if verified.is_valid {
+                return Ok(self.counted(verified));
+            }
+        }
+        if !is_tried {
+            primary.enabled()?;
+        }
+        Ok(self.counted(Verification {
+            is_valid: false,
+            number: None,
+            algorithm,
+        }))
+    }
+
+    /// Counts one verdict for a request, however many versions it tried.
+    fn counted(&self, verdict: Verification) -> Verification {
+        self.observer.verified(verdict.algorithm, verdict.is_valid);
+        verdict
+    }
+
+    async fn check_version(
+        &self,
+        proof: &Authorized<Verify>,
+        version: &KeyVersion,
+        request: VerifyRequest,
+        options: JobOptions,
+    ) -> Result<Verification, ApiError> {
         let name = proof.name();
-        let version = KeyVersion::load(&*proof.records()?, name, number)?.enabled()?;
         let actual = version.key.algorithm;
         if let Some(expected) = request.algorithm.filter(|&expected| expected != actual) {
             return Err(ApiError::invalid(format!(
@@ -66,6 +131,7 @@ impl Signer {
                 version.public_key()?,
                 version.key.prehash,
                 request,
+                options,
             )
             .await?;
         Ok(Verification {
@@ -91,8 +157,11 @@ impl Signer {
             Ok((key, Prehash::of_key_file(bytes).map_err(unreadable)?))
         };
         let (key, prehash) = scan(key_file, read).await??;
-        self.check_signature(proof.call(), None, key, prehash, request)
-            .await
+        let options = proof
+            .call()
+            .job_options(key.algorithm().verification_cost(), 0);
+        let verified = self.check_signature(proof.call(), None, key, prehash, request, options);
+        Ok(self.counted(verified.await?))
     }
 
     async fn check_signature(
@@ -102,6 +171,7 @@ impl Signer {
         key: PublicKey,
         prehash: Option<Prehash>,
         request: VerifyRequest,
+        options: JobOptions,
     ) -> Result<Verification, ApiError> {
         let VerifyRequest {
             input,
@@ -123,20 +193,18 @@ impl Signer {
         }
         // An overlong signature would take room in the queue only to be rejected.
         let is_valid = signature.len() <= algorithm.max_signature_bytes() && {
-            self.shed_if_late(call, algorithm, Operation::Verify)?;
             let queued = Instant::now();
             let work = VerifyWork {
                 key,
                 message,
                 signature,
             };
-            let Verified { valid, batch } = self.scheduler.verify(work, call.deadline()).await?;
+            let Verified { valid, batch } = self.scheduler.verify(work, options).await?;
             if let Some(trace) = call.trace() {
                 trace.ran(algorithm, queued, &batch);
             }
             valid
         };
-        self.observer.verified(algorithm, is_valid);
         Ok(Verification {
             is_valid,
             number: None,
