@@ -1,10 +1,13 @@
 //! Destroying the versions whose time has come.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 use picnic_audit::Event;
 use picnic_store::{Draft, Records, StoreError};
 
 use crate::ca::{KeyBinding, keep_followers_chains};
+use crate::clock_watch::SETTLING_TIME;
 use crate::error::ApiError;
 use crate::keys::{Destruction, KeyVersion, Version};
 use crate::names::KeyName;
@@ -13,10 +16,15 @@ use crate::vault::Vault;
 /// Destroys the secrets whose time has come. A crash at any point leaves the rest for the next
 /// call.
 ///
+/// A wrong clock would destroy them early. So after a start or a jump, this waits until the clock
+/// has run steadily for an hour, or for `min_delay` if that is shorter.
+///
 /// # Errors
 /// Fails if the store is sealed or unavailable, or the audit log cannot be written.
-pub async fn destroy_due(vault: &Vault) -> Result<(), ApiError> {
-    let due = due(&*vault.store.read()?, vault.store.now())?;
+pub async fn destroy_due(vault: &Vault, min_delay: Duration) -> Result<(), ApiError> {
+    let time = vault.clock.read();
+    let now = (time.steady_for >= SETTLING_TIME.min(min_delay)).then_some(time.now);
+    let due = due(&*vault.store.read()?, now)?;
     if due.is_empty() {
         return Ok(());
     }
@@ -29,7 +37,7 @@ pub async fn destroy_due(vault: &Vault) -> Result<(), ApiError> {
             target.version.destroyed = target
                 .version
                 .destroy_time
-                .is_some_and(|time| time <= draft.now());
+                .is_some_and(|time| Some(time) <= now);
             if target.version.destroyed {
                 let binding = KeyBinding {
                     name: key.to_owned(),
@@ -47,7 +55,7 @@ pub async fn destroy_due(vault: &Vault) -> Result<(), ApiError> {
                 .await?;
         }
     }
-    if !vault.store.purge().await? {
+    if vault.store.purge().await? != picnic_store::Purge::Done {
         return Ok(());
     }
     let forget = |draft: &mut Draft| -> Result<(), StoreError> {
@@ -61,10 +69,13 @@ pub async fn destroy_due(vault: &Vault) -> Result<(), ApiError> {
     Ok(vault.change_unlogged(forget).await?)
 }
 
-fn due(records: &Records, now: Timestamp) -> Result<Vec<String>, StoreError> {
+/// A version that is already destroyed is due whatever the time, to have its traces removed.
+fn due(records: &Records, now: Option<Timestamp>) -> Result<Vec<String>, StoreError> {
     let mut names = Vec::new();
     for name in records.names::<Destruction>("", "") {
-        if records.require::<Destruction>(name)?.due <= now {
+        if Some(records.require::<Destruction>(name)?.due) <= now
+            || records.require::<Version>(name)?.destroyed
+        {
             names.push(name.to_owned());
         }
     }

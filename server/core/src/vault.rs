@@ -5,6 +5,7 @@ use std::sync::Arc;
 use picnic_audit::{Anchor, Audit, AuditObserver, Checkpoint, Ended, Event, Log, Unwritable};
 use picnic_store::{Draft, Location, Records, Store, StoreError};
 
+use crate::clock_watch::ClockWatch;
 use crate::error::ApiError;
 use crate::installation::Installation;
 
@@ -15,6 +16,8 @@ pub struct Vault {
 
     /// This process's chain of the log.
     pub audit: Audit,
+    /// Whether the store's clock can be trusted.
+    pub clock: ClockWatch,
 }
 
 impl Vault {
@@ -44,7 +47,12 @@ impl Vault {
             store.clone(),
             observer,
         )?;
-        Ok(Arc::new(Self { store, audit }))
+        let clock = ClockWatch::new(store.clock());
+        Ok(Arc::new(Self {
+            store,
+            audit,
+            clock,
+        }))
     }
 
     /// Stores bookkeeping that follows from other records, and so needs no audit record.

@@ -3,6 +3,7 @@
 //! A revocation marks the key and then reads the ledger. An issuance writes the ledger and then
 //! reads the mark. However the two overlap, one of them sees the other.
 
+use jiff::Timestamp;
 use picnic_store::Records;
 use picnic_x509::Reason;
 
@@ -13,6 +14,12 @@ use crate::access::{Authorization, Call};
 use crate::actions::ManageCa;
 use crate::error::ApiError;
 use crate::names::KeyName;
+
+/// What dating a certificate's revocation needs.
+pub(super) struct Issued {
+    pub serial: String,
+    pub not_before: Timestamp,
+}
 
 /// `key` is a fingerprint.
 pub(super) fn is_compromised(records: &Records, ca: &KeyName, key: &str) -> bool {
@@ -37,37 +44,41 @@ impl Cas {
         let call = Call::of_server(&self.access, "RevokeCompromisedKey");
         let proof = call.authorize::<ManageCa>(ca.as_str())?;
         let settings = Ca::of(&proof)?.settings;
-        let mut serials = self.unexpired_serials(&proof, &settings, key).await?;
+        let mut left = self.unexpired_certificates(&proof, &settings, key).await?;
         {
             let records = proof.records()?;
-            serials.retain(|serial| !records.has::<Revocation>(&scoped(ca, serial)));
+            left.retain(|issued| !records.has::<Revocation>(&scoped(ca, &issued.serial)));
         }
-        if !serials.is_empty() {
-            revoke_all(&proof, key.to_owned(), serials).await?;
+        if !left.is_empty() {
+            revoke_all(&proof, key.to_owned(), left).await?;
         }
         Ok(true)
     }
 
-    /// Returns the serial numbers of a key's certificates that have not expired.
-    pub(super) async fn unexpired_serials(
+    /// Returns a key's certificates that have not expired.
+    pub(super) async fn unexpired_certificates(
         &self,
         proof: &Authorization,
         ca: &Settings,
         key: &str,
-    ) -> Result<Vec<String>, ApiError> {
-        let now = proof.now();
-        let mut serials = Vec::new();
+    ) -> Result<Vec<Issued>, ApiError> {
+        // A clock that has jumped ahead must not spare a certificate.
+        let now = proof.watched_time().earliest();
+        let mut certificates = Vec::new();
         let mut cursor = String::new();
         loop {
             let page = self.ledger.summaries(proof, ca, Some(key), &cursor).await?;
             let Some(last) = page.last() else {
-                return Ok(serials);
+                return Ok(certificates);
             };
             cursor = last.cursor.clone();
             let unexpired = page
                 .into_iter()
                 .filter(|entry| now <= entry.summary.not_after);
-            serials.extend(unexpired.map(|entry| entry.serial));
+            certificates.extend(unexpired.map(|entry| Issued {
+                serial: entry.serial,
+                not_before: entry.summary.not_before,
+            }));
         }
     }
 }
@@ -75,24 +86,24 @@ impl Cas {
 async fn revoke_all(
     proof: &Authorization,
     key: String,
-    serials: Vec<String>,
+    certificates: Vec<Issued>,
 ) -> Result<(), ApiError> {
     proof
         .change(move |draft, event, proof| {
             let ca = proof.name();
             let mut state = draft.require(ca.as_str())?;
-            let revocation = Revocation {
-                time: draft.now(),
-                reason: Reason::KEY_COMPROMISE,
-                invalid_since: None,
-            };
-            for serial in &serials {
-                (_, state) =
-                    apply_revocation(draft, &scoped(ca, serial), revocation.clone(), state)?;
+            let time = proof.watched_time();
+            for Issued { serial, not_before } in &certificates {
+                let revocation = Revocation {
+                    time: time.earliest_after(*not_before),
+                    reason: Reason::KEY_COMPROMISE,
+                    invalid_since: None,
+                };
+                (_, state) = apply_revocation(draft, &scoped(ca, serial), revocation, state)?;
             }
             draft.put(ca.as_str(), &state);
             event.note("compromised_key", key);
-            event.note("certificates_of_key", serials.len());
+            event.note("certificates_of_key", certificates.len());
             Ok(())
         })
         .await

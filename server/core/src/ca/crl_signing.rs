@@ -7,7 +7,7 @@ use picnic_store::{Draft, Record, Row, StoreError};
 use picnic_x509::{CrlEntry, CrlTemplate, Unsigned};
 
 use super::cas::Cas;
-use super::crl::{LatestCrl, RENEWAL_SHARE};
+use super::crl::{LatestCrl, RENEWAL_SHARE, allowed_skew};
 use super::describe::CaInfo;
 use super::records::{CrlState, Published, Revocation, Settings, scoped};
 use super::state::Ca;
@@ -16,9 +16,6 @@ use crate::actions::{ManageCa, ViewCa};
 use crate::error::ApiError;
 use crate::names::KeyName;
 use crate::tasks::{detached, off_thread};
-
-/// For clocks that run behind. A CRL is never dated before a revocation that it lists.
-const BACKDATING: SignedDuration = SignedDuration::from_mins(5);
 
 /// The path and the row of each revocation.
 type RevocationRows = Vec<(String, Arc<Row>)>;
@@ -113,6 +110,10 @@ impl Cas {
         let ca = Ca::of(proof)?;
         let key = ca.signing_key(&*proof.records()?)?;
         proof.check_audit_writable()?;
+        if latest.is_misdated(proof.now()) {
+            tracing::warn!(ca = %name, "a CRL is dated in the future; check each replica's clock");
+            self.observer.found_misdated_crl();
+        }
 
         let (state, template, rows) = self
             .vault
@@ -177,9 +178,14 @@ fn take_snapshot(
         .crl
         .map(|crl| crl.this_update)
         .unwrap_or_default();
-    let start = (draft.now() - BACKDATING.min(life / 10))
-        .max(previous)
-        .max(state.last_revocation);
+    // It is backdated for clocks that run behind, but not to before the last CRL or revocation,
+    // unless a wrong clock dated that.
+    let now = draft.now();
+    let skew = allowed_skew(life);
+    let start = [previous, state.last_revocation]
+        .into_iter()
+        .filter(|&time| time <= now + skew)
+        .fold(now - skew, Timestamp::max);
     let this_update = Timestamp::from_second(start.as_second()).unwrap_or(start);
     let template = CrlTemplate {
         number: state.number,
@@ -200,9 +206,11 @@ fn build(ca: &Ca, template: &CrlTemplate, rows: &RevocationRows) -> Result<Unsig
             reason,
             invalid_since,
         } = row.parse(path)?;
+        // Some clients take an entry that is dated in the future as not yet revoked. The record
+        // keeps its date, since it may be the present clock that is wrong.
         Ok(CrlEntry {
             serial: path[start..].parse()?,
-            time,
+            time: time.min(template.this_update),
             reason,
             invalid_since,
         })

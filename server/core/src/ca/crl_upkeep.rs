@@ -133,7 +133,7 @@ impl CrlUpkeep {
 }
 
 fn is_due(latest: &LatestCrl, now: Timestamp) -> bool {
-    if latest.is_complete {
+    if latest.is_complete || latest.is_misdated(now) {
         return latest.younger_than(RENEWAL_SHARE, now).is_none();
     }
     latest

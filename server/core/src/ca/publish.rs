@@ -40,7 +40,7 @@ impl Cas {
         let now = proof.now();
         let new = self
             .compute
-            .run(move || {
+            .run(proof.caller(), move || {
                 let crls = Crl::read(&file).map_err(x509_error("cannot read the CRL"))?;
                 let [crl] = &crls[..] else {
                     return Err(ApiError::invalid(

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use jiff::Timestamp;
 use picnic_x509::{Certificate, Reason, Serial};
 
 use super::cas::Cas;
@@ -71,7 +72,7 @@ impl Cas {
                 "has had its key destroyed, so it can sign no CRL; have its parent revoke it",
             ));
         }
-        let (serial, given_key) = self.read_target(request.target, own.clone()).await?;
+        let (serial, given_key) = self.read_target(proof, request.target, own.clone()).await?;
         if own.is_root() && own.serial == serial {
             let message =
                 "a root cannot revoke itself; disable its key, and have clients stop trusting it";
@@ -89,6 +90,7 @@ impl Cas {
             Err(_) if is_callers => None,
             Err(denial) => return Err(denial),
         };
+        let issued = (entry.as_ref()).map_or(ca.settings.created, |entry| entry.summary.not_before);
         let key = given_key.or(entry.map(|entry| entry.subject_key));
         if key.is_none()
             && !request.unrecorded
@@ -111,7 +113,14 @@ impl Cas {
         let cas = self.clone();
         detached(async move {
             let revocation = cas
-                .store_revocation(&proof, ca, serial.clone(), reason, compromised_key.clone())
+                .store_revocation(
+                    &proof,
+                    ca,
+                    serial.clone(),
+                    issued,
+                    reason,
+                    compromised_key.clone(),
+                )
                 .await?;
             cas.observer.revoked();
             if let Some(key) = compromised_key {
@@ -125,6 +134,7 @@ impl Cas {
     /// Returns the serial number, and the key's fingerprint if the request shows it.
     async fn read_target(
         &self,
+        proof: &Authorized<Revoke>,
         target: RevokeTarget,
         issuer: Arc<Certificate>,
     ) -> Result<(Serial, Option<String>), ApiError> {
@@ -135,7 +145,7 @@ impl Cas {
             RevokeTarget::Certificate(file) => file,
         };
         self.compute
-            .run(move || {
+            .run(proof.caller(), move || {
                 let certificate = Certificate::read(&file)
                     .map_err(x509_error("cannot read the certificate"))?
                     .remove(0);
@@ -155,15 +165,19 @@ impl Cas {
         proof: &Authorization,
         ca: Ca,
         serial: String,
+        issued: Timestamp,
         reason: Reason,
         compromised_key: Option<String>,
     ) -> Result<Revocation, ApiError> {
         let siblings = match &compromised_key {
-            Some(key) => self.unexpired_serials(proof, &ca.settings, key).await?,
+            Some(key) => {
+                self.unexpired_certificates(proof, &ca.settings, key)
+                    .await?
+            }
             None => Vec::new(),
         };
         proof
-            .change(move |draft, event, _| {
+            .change(move |draft, event, proof| {
                 let record_name = scoped(&ca.name, &serial);
                 let state: CrlState = draft.require(ca.name.as_str())?;
                 if !fits_in_crl(state.revocations + 1) && !draft.has::<Revocation>(&record_name) {
@@ -171,16 +185,18 @@ impl Cas {
                         "has as many revocations as a CRL can take; have its parent revoke it",
                     ));
                 }
-                let new = Revocation {
-                    time: draft.now(),
+                let time = proof.watched_time();
+                let new = |not_before| Revocation {
+                    time: time.earliest_after(not_before),
                     reason,
                     invalid_since: None,
                 };
                 let (revocation, mut state) =
-                    apply_revocation(draft, &record_name, new.clone(), state)?;
-                for sibling in siblings.iter().filter(|&sibling| *sibling != serial) {
+                    apply_revocation(draft, &record_name, new(issued), state)?;
+                for sibling in siblings.iter().filter(|sibling| sibling.serial != serial) {
+                    let record_name = scoped(&ca.name, &sibling.serial);
                     (_, state) =
-                        apply_revocation(draft, &scoped(&ca.name, sibling), new.clone(), state)?;
+                        apply_revocation(draft, &record_name, new(sibling.not_before), state)?;
                 }
                 draft.put(ca.name.as_str(), &state);
                 if let Some(key) = compromised_key {
@@ -198,7 +214,7 @@ impl Cas {
 
 /// Returns whether the caller asked for this certificate, and revoking it can touch no other.
 fn is_callers_own(proof: &Authorization, ca: &Ca, summary: &Summary) -> Result<bool, ApiError> {
-    if summary.is_ca || *summary.requester != **proof.call().caller() {
+    if summary.is_ca || *summary.requester != **proof.caller() {
         return Ok(false);
     }
     // Under a profile the CA draws the serial number. Otherwise the caller chose it, and may have

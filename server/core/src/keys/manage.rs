@@ -70,7 +70,9 @@ impl Keys {
         } = spec;
         let material = self
             .compute
-            .run(move || KeyMaterial::generate(algorithm, prehash))
+            .run(proof.caller(), move || {
+                KeyMaterial::generate(algorithm, prehash)
+            })
             .await?;
         check_labels(&labels)?;
         change_key(proof, move |draft, event, name| {
@@ -94,7 +96,9 @@ impl Keys {
         } = KeyVersion::load(&*proof.records()?, proof.name(), None)?.key;
         let material = self
             .compute
-            .run(move || KeyMaterial::generate(algorithm, prehash))
+            .run(proof.caller(), move || {
+                KeyMaterial::generate(algorithm, prehash)
+            })
             .await?;
         change_key(proof, move |draft, event, name| {
             let key = KeyVersion::load(draft, name, None)?.key;
@@ -124,10 +128,11 @@ impl Keys {
                 least.as_secs()
             )));
         }
+        // A clock that has jumped back must not shorten the delay.
         change_state(
             proof,
             number,
-            Transition::ScheduleDestruction(proof.now() + delay),
+            Transition::ScheduleDestruction(proof.watched_time().latest() + delay),
         )
         .await
     }

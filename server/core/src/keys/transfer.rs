@@ -59,7 +59,9 @@ impl Keys {
         let unwrapping = unwrapping_key(&*proof.records()?)?;
         let material = self
             .compute
-            .run(move || KeyMaterial::unwrap(&unwrapping, &wrapped))
+            .run(proof.caller(), move || {
+                KeyMaterial::unwrap(&unwrapping, &wrapped)
+            })
             .await?;
         change_key(proof, move |draft, event, name| match target {
             ImportTarget::NewKey { exportable, labels } => {
