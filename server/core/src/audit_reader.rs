@@ -5,8 +5,8 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
-use picnic_audit::{AuditKey, Checkpoint, Filter, Head, Log, Search, table, witness};
+use futures_util::stream::{self, BoxStream, StreamExt};
+use picnic_audit::{AuditKey, Checkpoint, Filter, Head, Log, Search, SearchPiece, table, witness};
 use picnic_store::StoreError;
 use tokio::sync::Semaphore;
 
@@ -18,6 +18,7 @@ use crate::tasks::{detached, off_thread};
 use crate::vault::Vault;
 
 const MAX_FILTER_BYTES: usize = 128;
+const MAX_ALTERNATIVES: usize = 8;
 /// Each search holds a page of the log in memory.
 const MAX_SEARCHES: usize = 16;
 
@@ -57,8 +58,8 @@ impl AuditReader {
         Ok(checkpoint.line + &String::from_utf8_lossy(&witness))
     }
 
-    /// Returns the lines that match `filter`, in chunks. With an empty filter, they can be
-    /// verified.
+    /// Returns the lines that match `filter`, in pieces. With an empty filter, they can be
+    /// verified. Empty pieces keep a caller from timing out while nothing matches.
     ///
     /// # Errors
     /// Fails if the filter is malformed, the log has too many readers, or it cannot be read.
@@ -66,7 +67,7 @@ impl AuditReader {
         &self,
         proof: &Authorized<ReadAudit>,
         filter: Filter,
-    ) -> Result<BoxStream<'static, Result<Vec<u8>, ApiError>>, ApiError> {
+    ) -> Result<BoxStream<'static, Result<SearchPiece, ApiError>>, ApiError> {
         let filter = checked(filter)?;
         let permit = self.searches.clone().try_acquire_owned().map_err(|_| {
             let message = format!("the log has {MAX_SEARCHES} readers already; retry");
@@ -74,7 +75,11 @@ impl AuditReader {
         })?;
         proof.record(proof.event().with("filter", &filter)).await?;
         let SignedLog { ends, witness, .. } = self.sign_log().await?;
-        let witness = (filter == Filter::default()).then_some(Ok(witness));
+        let witness =
+            (filter == Filter::default() && !witness.is_empty()).then_some(Ok(SearchPiece {
+                lines: witness,
+                records_searched: 0,
+            }));
         let log = self.vault.audit.log.clone();
         let search = off_thread(move || Search::new(&log, filter, ends))
             .await?
@@ -90,10 +95,7 @@ impl AuditReader {
                     .map(|chunk| (chunk, (search, proof, permit))))
             },
         );
-        Ok(stream::iter(witness)
-            .chain(chunks)
-            .try_filter(|chunk| std::future::ready(!chunk.is_empty()))
-            .boxed())
+        Ok(stream::iter(witness).chain(chunks).boxed())
     }
 
     async fn sign_log(&self) -> Result<SignedLog, ApiError> {
@@ -144,6 +146,13 @@ fn checked(filter: Filter) -> Result<Filter, ApiError> {
             "no name or digest has over {MAX_FILTER_BYTES} bytes; check the filter"
         )));
     }
+    let has_digest = filter.signature_sha256.is_some() || filter.message_sha256.is_some();
+    if filter.alternative_sha256.len() > if has_digest { MAX_ALTERNATIVES } else { 0 } {
+        return Err(ApiError::invalid(format!(
+            "give at most {MAX_ALTERNATIVES} alternative digests, and only with the digest of a \
+             signature or a message"
+        )));
+    }
     let digest = |digits: String| {
         let bytes = <[u8; 32] as hex::FromHex>::from_hex(digits.trim());
         bytes
@@ -153,6 +162,11 @@ fn checked(filter: Filter) -> Result<Filter, ApiError> {
     Ok(Filter {
         signature_sha256: filter.signature_sha256.map(digest).transpose()?,
         message_sha256: filter.message_sha256.map(digest).transpose()?,
+        alternative_sha256: filter
+            .alternative_sha256
+            .into_iter()
+            .map(digest)
+            .collect::<Result<_, _>>()?,
         ..filter
     })
 }

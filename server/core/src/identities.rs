@@ -1,8 +1,11 @@
 //! Managing identities and their grants.
 
 use bytes::Bytes;
+use jiff::Timestamp;
+use picnic_algorithms::PublicKey;
 use picnic_audit::Event;
 use picnic_store::{Draft, Records};
+use picnic_x509::Certificate;
 
 use crate::access::{Authorized, Grant, Identity, RateLimit};
 use crate::actions::ManageIdentities;
@@ -11,6 +14,7 @@ use crate::names::check_identity;
 use crate::pages::{Listed, Page, PageRequest};
 use crate::reason::ErrorReason;
 use crate::tls_authority::{DEFAULT_TLS_DAYS, MAX_TLS_DAYS, TlsAuthority, read_tls_key};
+use crate::vault::Vault;
 
 /// An identity, with its name.
 pub struct NamedIdentity {
@@ -51,9 +55,9 @@ pub async fn create(
 ) -> Result<(NamedIdentity, Option<String>), ApiError> {
     proof
         .change(move |draft, event, _| {
-            let identity = insert_identity(draft, event, &name, grants)?;
+            let mut identity = insert_identity(draft, event, &name, grants)?;
             let pem = certificate
-                .map(|request| certify(draft, event, &name, &request))
+                .map(|request| certify_request(draft, event, &name, &mut identity, &request))
                 .transpose()?;
             Ok((NamedIdentity { name, identity }, pem))
         })
@@ -99,8 +103,8 @@ pub async fn renew(
 ) -> Result<(NamedIdentity, String), ApiError> {
     proof
         .change(move |draft, event, _| {
-            let identity = find_unrevoked(draft, &name)?;
-            let pem = certify(draft, event, &name, &request)?;
+            let mut identity = find_unrevoked(draft, &name)?;
+            let pem = certify_request(draft, event, &name, &mut identity, &request)?;
             Ok((save(draft, event, name, identity), pem))
         })
         .await
@@ -206,6 +210,7 @@ pub(crate) fn insert_identity(
         rate_limit: None,
         created: draft.now(),
         revoked: None,
+        expires: None,
     };
     grants
         .into_iter()
@@ -242,10 +247,11 @@ fn save(draft: &mut Draft, event: &mut Event, name: String, identity: Identity) 
     NamedIdentity { name, identity }
 }
 
-fn certify(
-    draft: &Draft,
+fn certify_request(
+    draft: &mut Draft,
     event: &mut Event,
     name: &str,
+    identity: &mut Identity,
     request: &ClientCertificateRequest,
 ) -> Result<String, ApiError> {
     let key = read_tls_key(&request.public_key)?;
@@ -255,8 +261,38 @@ fn certify(
             "a certificate lasts at most {MAX_TLS_DAYS} days"
         )));
     }
-    let authority = TlsAuthority::load(draft).map_err(ApiError::internal)?;
-    authority
-        .certify_client(event, name, &key, days)
-        .map_err(ApiError::internal)
+    certify(draft, event, name, identity, &key, days).map_err(ApiError::internal)
+}
+
+/// Returns a new client certificate in PEM, and notes its expiry in the identity's record.
+pub(crate) fn certify(
+    draft: &mut Draft,
+    event: &mut Event,
+    name: &str,
+    identity: &mut Identity,
+    key: &PublicKey,
+    days: u32,
+) -> anyhow::Result<String> {
+    let pem = TlsAuthority::load(draft)?.certify_client(event, name, key, days)?;
+    let expires = Certificate::read(pem.as_bytes())?[0].not_after;
+    identity.expires = identity.expires.max(Some(expires));
+    draft.put(name, &*identity);
+    Ok(pem)
+}
+
+/// Returns when the next identity that is not revoked loses its last certificate, for monitoring.
+///
+/// # Errors
+/// Fails if the store is sealed.
+pub fn next_expiry(vault: &Vault) -> Result<Option<Timestamp>, ApiError> {
+    let now = vault.store.now();
+    let records = vault.store.read()?;
+    let mut expiries = Vec::new();
+    for name in records.names::<Identity>("", "") {
+        let Identity {
+            revoked, expires, ..
+        } = records.require(name)?;
+        expiries.extend(expires.filter(|&time| revoked.is_none() && now <= time));
+    }
+    Ok(expiries.into_iter().min())
 }

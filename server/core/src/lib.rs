@@ -15,9 +15,11 @@
 
 mod access;
 pub mod actions;
+mod admission;
 mod audit_reader;
 mod backups;
 pub mod ca;
+mod clock_watch;
 mod destruction;
 mod devices;
 mod error;
@@ -43,8 +45,10 @@ pub use access::{
     AccessControl, Action, Authorization, Authorized, Call, Grant, Identity, Principal, RateLimit,
     Resource, Role, Rule, Server,
 };
+pub use admission::{Admission, AdmissionLimits, FREE_BYTES, UnreadReply};
 pub use audit_reader::AuditReader;
 pub use backups::Backups;
+pub use clock_watch::{ClockJump, ClockWatch};
 pub use destruction::destroy_due;
 pub use devices::{DeviceInfo, Devices};
 pub use error::ApiError;

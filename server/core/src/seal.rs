@@ -135,7 +135,7 @@ impl Seal {
     /// # Errors
     /// Fails, with a line for the log, if the store cannot be read or has sealed itself.
     pub async fn follow_store(&self) -> Result<(), String> {
-        let Vault { store, audit } = &*self.vault;
+        let Vault { store, audit, .. } = &*self.vault;
         let refreshed = store.refresh().await;
         let Some(SelfSeal {
             cause,

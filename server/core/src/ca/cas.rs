@@ -38,6 +38,7 @@ impl Cas {
         compute: Arc<ComputePool>,
         observer: Arc<dyn CoreObserver>,
     ) -> Self {
+        ledger.report_rollbacks_to(vault.store.rollback_alarm());
         let ledger = CertificateLedger {
             table: ledger,
             compute: compute.clone(),

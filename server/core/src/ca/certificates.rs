@@ -91,6 +91,12 @@ impl Listed for CertificateInfo {
     }
 }
 
+impl Listed for (String, Revocation) {
+    fn text_bytes(&self) -> usize {
+        self.0.len()
+    }
+}
+
 impl Cas {
     /// Finds a certificate by its serial number, in hex.
     ///
@@ -128,16 +134,7 @@ impl Cas {
         page: &PageRequest,
     ) -> Result<Page<CertificateInfo>, ApiError> {
         let ca = Ca::of(proof)?;
-        if filter.search.len() > MAX_SEARCH_BYTES {
-            return Err(ApiError::invalid(format!(
-                "a search has at most {MAX_SEARCH_BYTES} bytes"
-            )));
-        }
-        let search = filter.search.trim().to_lowercase();
-        let serial = search
-            .parse::<Serial>()
-            .ok()
-            .map(|serial| serial.to_string());
+        let search = Search::new(&filter.search)?;
         let entries = self
             .ledger
             .summaries(proof, &ca.settings, None, &page.cursor()?)
@@ -151,10 +148,7 @@ impl Cas {
         let now = proof.now();
         let mut found = page.fill(entries, |entry| {
             let info = CertificateInfo::load(&records, &ca.name, entry)?;
-            let has_text = info
-                .texts()
-                .any(|text| text.to_lowercase().contains(&search));
-            let is_wanted = (has_text || serial.as_ref() == Some(&info.entry.serial))
+            let is_wanted = search.matches(&info.entry.serial, info.texts())
                 && filter
                     .expires_before
                     .is_none_or(|limit| info.entry.summary.not_after < limit)
@@ -165,5 +159,69 @@ impl Cas {
             found.next_token = more.unwrap_or_default();
         }
         Ok(found)
+    }
+
+    /// Lists the revoked serial numbers of a CA that its ledger lacks, such as those from before a
+    /// takeover.
+    ///
+    /// # Errors
+    /// Fails if there is no such CA, the search is too long, or the page token is malformed.
+    pub async fn list_unrecorded(
+        &self,
+        proof: &Authorized<ViewCa>,
+        search: &str,
+        page: &PageRequest,
+    ) -> Result<Page<(String, Revocation)>, ApiError> {
+        let ca = Ca::of(proof)?;
+        let search = Search::new(search)?;
+        let mut found = {
+            let records = proof.records()?;
+            let prefix = scoped(&ca.name, "");
+            let names = records.names::<Revocation>(&prefix, &scoped(&ca.name, page.cursor()?));
+            page.fill(names.map(|name| &name[prefix.len()..]), |serial| {
+                if !search.matches(serial, [serial]) {
+                    return Ok(None);
+                }
+                let revocation: Revocation = records.require(&scoped(&ca.name, serial))?;
+                Ok(Some((serial.to_owned(), revocation)))
+            })?
+        };
+        let serials: Vec<_> = found
+            .items
+            .iter()
+            .map(|(serial, _)| serial.clone())
+            .collect();
+        let recorded = self
+            .ledger
+            .table
+            .recorded(&ca.settings.id, &serials)
+            .await?;
+        found.items.retain(|(serial, _)| !recorded.contains(serial));
+        Ok(found)
+    }
+}
+
+struct Search {
+    text: String,
+    /// The text as the ledger would write it, if it is a serial number.
+    serial: Option<String>,
+}
+
+impl Search {
+    fn new(text: &str) -> Result<Self, ApiError> {
+        if text.len() > MAX_SEARCH_BYTES {
+            return Err(ApiError::invalid(format!(
+                "a search has at most {MAX_SEARCH_BYTES} bytes"
+            )));
+        }
+        let text = text.trim().to_lowercase();
+        let serial = text.parse::<Serial>().ok().map(|serial| serial.to_string());
+        Ok(Self { text, serial })
+    }
+
+    fn matches<'a>(&self, serial: &str, texts: impl IntoIterator<Item = &'a str>) -> bool {
+        let mut texts = texts.into_iter();
+        self.serial.as_deref() == Some(serial)
+            || texts.any(|text| text.to_lowercase().contains(&self.text))
     }
 }

@@ -1,8 +1,12 @@
 //! The one path of every certificate: it is checked against its issuer, signed, logged and added to
 //! the ledger, in that order, before anyone sees it.
 
+use std::sync::Arc;
+
 use picnic_audit::Event;
-use picnic_x509::{Extensions, Fields, Request, Serial, SignatureAlgorithm, Template, Unsigned};
+use picnic_x509::{
+    Certificate, Extensions, Fields, Request, Serial, SignatureAlgorithm, Template, Unsigned,
+};
 
 use super::cas::Cas;
 use super::compromise::is_compromised;
@@ -30,15 +34,17 @@ impl Cas {
     ) -> Result<LedgerEntry, ApiError> {
         let ca = Ca::of(issuer)?;
         let key = ca.issuing_key(&*issuer.records()?)?;
-        let settings = ca.settings.clone();
         let now = issuer.now();
+        let builder = ca.clone();
         let build = move || {
-            ca.issuer()
+            builder
+                .issuer()
                 .issue(&template, new_serial()?, now)
                 .map_err(x509_error("the certificate is refused"))
         };
-        let body = self.compute.run(build).await?;
-        self.sign_certificate(issuer, &settings, key, body, origin)
+        let body = self.compute.run(issuer.caller(), build).await?;
+        reserve_reply(issuer, &ca.chain, key.signed_bytes(&body.0.body))?;
+        self.sign_certificate(issuer, &ca.settings, key, body, origin)
             .await
     }
 
@@ -52,6 +58,7 @@ impl Cas {
     ) -> Result<Vec<u8>, ApiError> {
         let body = template.self_signed(&key.private.public_key(), new_serial()?, proof.now());
         let body = body.map_err(x509_error("the certificate is refused"))?;
+        reserve_reply(proof, &[], key.signed_bytes(&body.0.body))?;
         Ok(self
             .sign_certificate(proof, settings, key, body, Origin::default())
             .await?
@@ -85,6 +92,7 @@ impl Cas {
         let algorithm = SignatureAlgorithm::of(&key.private.public_key(), None).map_err(&failed)?;
         let unsigned = Request::build(&template.subject, &template.key, &extensions, algorithm)
             .map_err(&failed)?;
+        reserve_reply(proof, &[], key.signed_bytes(&unsigned.body))?;
         let event = proof
             .event()
             .with("ca", proof.name().as_str())
@@ -170,6 +178,19 @@ impl Cas {
             .await?;
         twin.ok_or_else(serial_taken)
     }
+}
+
+/// Reserves room for a reply with a certificate, a description that repeats its parts, and the
+/// issuer's chain.
+pub(super) fn reserve_reply(
+    proof: &Authorization,
+    chain: &[Arc<Certificate>],
+    certificate_bytes: usize,
+) -> Result<(), ApiError> {
+    let chain_bytes: usize = chain.iter().map(|issuer| issuer.der().len()).sum();
+    proof
+        .call()
+        .reserve_reply(chain_bytes + 2 * certificate_bytes)
 }
 
 fn compromised() -> ApiError {

@@ -88,7 +88,9 @@ impl Cas {
             } => {
                 let material = self
                     .compute
-                    .run(move || KeyMaterial::generate(algorithm, None))
+                    .run(proof.caller(), move || {
+                        KeyMaterial::generate(algorithm, None)
+                    })
                     .await?;
                 KeySource::New {
                     material,

@@ -76,7 +76,9 @@ impl Cas {
                 let unwrapping = unwrapping_key(&*proof.records()?)?;
                 let material = self
                     .compute
-                    .run(move || KeyMaterial::unwrap(&unwrapping, &key))
+                    .run(proof.caller(), move || {
+                        KeyMaterial::unwrap(&unwrapping, &key)
+                    })
                     .await?;
                 Some(KeySource::New {
                     material,
@@ -96,7 +98,7 @@ impl Cas {
         };
         let (chain, crls) = self
             .compute
-            .run(move || {
+            .run(proof.caller(), move || {
                 let chain = checked_chain(&import.chain, public_key.as_ref(), now)?;
                 let crls = read_crls(&import.crls, &chain[0])?;
                 Ok((chain, crls))
@@ -175,7 +177,9 @@ impl Cas {
         let now = proof.now();
         let chain = self
             .compute
-            .run(move || checked_chain(&files, public_key.as_ref(), now))
+            .run(proof.caller(), move || {
+                checked_chain(&files, public_key.as_ref(), now)
+            })
             .await?;
         proof
             .change(move |draft, event, proof| {

@@ -8,6 +8,7 @@ use picnic_x509::{Certificate, IssuanceRequest, Kind, Name, Request, Template};
 
 use super::cas::Cas;
 use super::certificates::CertificateInfo;
+use super::certify::reserve_reply;
 use super::ledger::{IdempotencyKey, LedgerEntry, Origin, serial_taken};
 use super::profiles::{find_profile, normal_profile_name};
 use super::records::{Revocation, scoped};
@@ -95,7 +96,7 @@ impl Cas {
                 .apply(requested_fields(csr, &request)?)
                 .map_err(x509_error("the request is refused"))
         };
-        let template = self.compute.run(apply_profile).await?;
+        let template = self.compute.run(proof.caller(), apply_profile).await?;
         let entry = self
             .certify(as_manager.as_deref().unwrap_or(proof), template, origin)
             .await?;
@@ -138,7 +139,8 @@ impl Cas {
                 .adopt(body.into())
                 .map_err(x509_error("the body is refused"))
         };
-        let (unsigned, fields) = self.compute.run(check_body).await?;
+        let (unsigned, fields) = self.compute.run(proof.caller(), check_body).await?;
+        reserve_reply(proof, &ca.chain, key.signed_bytes(&unsigned.body))?;
         let own = ca.certificate()?;
         let serial = fields.serial.to_string();
         let recorded = self.ledger.by_serial(proof, &ca.settings, &serial).await?;
@@ -181,7 +183,7 @@ impl Cas {
             Template::cross_signing(&other[0], days, &issuer.issuer(), now)
                 .map_err(x509_error("cannot cross-sign"))
         };
-        let template = self.compute.run(read).await?;
+        let template = self.compute.run(proof.caller(), read).await?;
         let entry = self.certify(proof, template, Origin::default()).await?;
         self.release(proof, ca, entry).await
     }
@@ -200,9 +202,9 @@ impl Cas {
                 "a request ID has at most {MAX_REQUEST_ID_BYTES} bytes"
             )));
         }
-        let caller = proof.call().caller().clone();
+        let caller = proof.caller().clone();
         self.compute
-            .run(move || {
+            .run(proof.caller(), move || {
                 let csr = Request::read(&file).map_err(x509_error("cannot read the request"))?;
                 let key = idempotency.map(|Idempotency { request_id, encode }| {
                     IdempotencyKey::new(
@@ -222,6 +224,7 @@ impl Cas {
         ca: Ca,
         entry: LedgerEntry,
     ) -> Result<IssuedCertificate, ApiError> {
+        reserve_reply(proof, &ca.chain, entry.der.len())?;
         self.revoke_if_compromised(&ca.name, &entry.subject_key)
             .await?;
         self.release(proof, ca, entry).await

@@ -109,7 +109,7 @@ impl CertificateLedger {
             not_before: fields.not_before,
             not_after: fields.not_after,
             profile: origin.profile.clone(),
-            requester: proof.call().caller().to_string(),
+            requester: proof.caller().to_string(),
             request_sha256: idempotency_key.map(|key| key.request_sha256.clone()),
             der_sha256: sha256(&der),
         };
@@ -164,6 +164,7 @@ impl CertificateLedger {
                 message,
             ));
         }
+        self.table.confirm(&ca.id, &entry.serial).await?;
         Ok(Some(entry))
     }
 
@@ -179,7 +180,7 @@ impl CertificateLedger {
         let key = mac_key(proof)?;
         let rows = self.table.summaries(&ca.id, subject_key, after).await?;
         self.compute
-            .run(move || {
+            .run(proof.caller(), move || {
                 rows.into_iter()
                     .map(|row| Ok(authenticate(&key, row)?))
                     .collect()

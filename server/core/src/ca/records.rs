@@ -73,7 +73,7 @@ impl Record for ProfileText {
 /// The revocation of the serial number that it is named for.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Revocation {
-    /// When the certificate was revoked.
+    /// When the certificate was revoked. After a jump of the clock, the earliest that this may be.
     pub time: Timestamp,
     /// Why.
     #[serde(with = "serde_with::As::<serde_with::DisplayFromStr>")]

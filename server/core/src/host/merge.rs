@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::{Result, bail};
 use picnic_audit::{Anchor, Archived, Ended};
 use picnic_store::backup::DecryptedBackup;
-use picnic_store::{Draft, Record, RecordKind};
+use picnic_store::{Draft, History, Record, RecordKind};
 use serde::Serialize;
 
 use crate::access::Identity;
@@ -36,16 +36,22 @@ pub struct Merged {
     pub shut_out: usize,
 }
 
-/// Fills a new store, whose master key must be the backup's. Its audit chains start afresh.
+/// Fills a new store, whose master key must be the backup's. Its history and its audit chains
+/// start afresh.
 ///
 /// # Errors
 /// Fails if a record of the backup is malformed.
 pub fn fill_from_backup(draft: &mut Draft, backup: &DecryptedBackup) -> Result<()> {
-    let of_chains = [Anchor::path(""), Archived::path(""), Ended::path("")];
+    let left_behind = [
+        History::path(""),
+        Anchor::path(""),
+        Archived::path(""),
+        Ended::path(""),
+    ];
     for (path, row) in backup
         .records
         .rows()
-        .filter(|(path, _)| !of_chains.iter().any(|kind| path.starts_with(kind)))
+        .filter(|(path, _)| !left_behind.iter().any(|kind| path.starts_with(kind)))
     {
         draft.adopt(path, row, &backup.master)?;
     }
@@ -124,6 +130,7 @@ impl Merge<'_, '_> {
             // The store keeps its own: a removed slot must not come back, and the rest describe
             // this host.
             RecordKind::Slot
+            | RecordKind::History
             | RecordKind::ServerNames
             | RecordKind::AuditAnchor
             | RecordKind::AuditArchived
@@ -143,13 +150,22 @@ impl Merge<'_, '_> {
     fn identities(&mut self) -> Result<()> {
         let old = &self.backup.records;
         for name in old.names::<Identity>("", "") {
-            let revoked = old.require::<Identity>(name)?.revoked;
-            if let Some(live) = self.draft.get::<Identity>(name)?
-                && live.revoked.is_none()
-                && revoked.is_some()
-            {
-                self.draft.put(name, &Identity { revoked, ..live });
-                self.merged.shut_out += 1;
+            let backed_up: Identity = old.require(name)?;
+            let Some(live) = self.draft.get::<Identity>(name)? else {
+                continue;
+            };
+            let revoked = live.revoked.or(backed_up.revoked);
+            let expires = live.expires.max(backed_up.expires);
+            self.merged.shut_out += usize::from(revoked != live.revoked);
+            if revoked != live.revoked || expires != live.expires {
+                self.draft.put(
+                    name,
+                    &Identity {
+                        revoked,
+                        expires,
+                        ..live
+                    },
+                );
             }
         }
         self.merged.identities = self.adopt_missing::<Identity>()?;

@@ -9,7 +9,7 @@ use zeroize::Zeroizing;
 
 use crate::access::{Grant, Identity};
 use crate::ca::create_ledger_key;
-use crate::identities::insert_identity;
+use crate::identities::{certify, insert_identity};
 use crate::installation::Installation;
 use crate::keys::{Key, KeyMaterial, Labels, create_fingerprint_key, insert_key};
 use crate::names::KeyName;
@@ -114,11 +114,17 @@ pub fn create_administrator(
     let name = name
         .or_else(|| candidates.find(|name| !draft.has::<Identity>(name)))
         .context("no name is free")?;
-    insert_identity(draft, event, &name, vec![Grant::new("admin", "")?])?;
+    let mut identity = insert_identity(draft, event, &name, vec![Grant::new("admin", "")?])?;
     let authority = TlsAuthority::load(draft)?;
     let key = generate_tls_key()?;
-    let certificate_pem =
-        authority.certify_client(event, &name, &key.public_key(), DEFAULT_TLS_DAYS)?;
+    let certificate_pem = certify(
+        draft,
+        event,
+        &name,
+        &mut identity,
+        &key.public_key(),
+        DEFAULT_TLS_DAYS,
+    )?;
     Ok(NewAdministrator {
         name,
         certificate_pem,
