@@ -212,20 +212,22 @@ async fn a_sealed_store_allows_only_status_and_unsealing() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_rate_limit_holds_for_its_identity_alone() {
     let admin = Caller::on_new_server().await;
-    let limited = admin.add_identity("a", &[]).await;
-    let free = admin.add_identity("b", &[]).await;
+    let limited = admin.add_identity("a", &["signer *"]).await;
+    let free = admin.add_identity("b", &["signer *"]).await;
     let manage = admin.call().authorize_server().unwrap();
     let limit = RateLimit::new(1, 2).unwrap();
     identities::set_rate_limit(&manage, "a".into(), Some(limit))
         .await
         .unwrap();
-    let admitted = |caller: &Caller| {
+    let admitted = |caller: &Caller, rule| {
         (0..100)
-            .filter(|_| caller.call().admit(ReadStatus::RULE).is_ok())
+            .filter(|_| caller.call().admit(rule).is_ok())
             .count()
     };
-    assert!((2..50).contains(&admitted(&limited)));
-    assert_eq!(admitted(&free), 100);
+    // Reads have ten times the allowance, and take nothing from the other calls.
+    assert!((20..70).contains(&admitted(&limited, ReadStatus::RULE)));
+    assert!((2..20).contains(&admitted(&limited, Sign::RULE)));
+    assert_eq!(admitted(&free, Sign::RULE), 100);
 }
 
 #[tokio::test(flavor = "multi_thread")]

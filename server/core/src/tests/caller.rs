@@ -106,7 +106,7 @@ impl Caller {
             .await
             .unwrap();
         self.server.advance_clock(super::server::DAY * 30);
-        crate::destroy_due(&self.server.vault).await.unwrap();
+        self.server.destroy_due().await;
     }
 
     pub fn wrap(&self, key: &PrivateKey, terms: KeyTerms) -> Bytes {

@@ -79,13 +79,13 @@ async fn no_single_call_destroys_a_key_and_cancelling_leaves_it_disabled() {
         // Asking again brings it no nearer.
         schedule(number, Some(DAY)).await.unwrap();
         admin.server.advance_clock(DAY * 30 - SECOND);
-        crate::destroy_due(&admin.server.vault).await.unwrap();
+        admin.server.destroy_due().await;
         assert_fails(admin.sign("k").await, KeyDestructionScheduled);
         assert_fails(keys::enable(&manage, number).await, KeyDestructionScheduled);
 
         keys::cancel_destruction(&manage, number).await.unwrap();
         admin.server.advance_clock(DAY);
-        crate::destroy_due(&admin.server.vault).await.unwrap();
+        admin.server.destroy_due().await;
         assert_fails(admin.sign("k").await, KeyDisabled);
         assert_eq!(
             keys::enable(&manage, number).await.unwrap().state,

@@ -5,9 +5,10 @@ use picnic_algorithms::KeyTerms;
 use super::assert_fails;
 use super::caller::Caller;
 use super::external_ca::{ExternalCa, ca_template, csr, new_key};
-use super::server::TestServer;
+use super::server::{DAY, START, TestServer};
 use crate::ca::CaState;
 use crate::reason::ErrorReason::*;
+use crate::tls_authority::generate_tls_key;
 use crate::{ca, identities, keys};
 
 /// Returns a caller of a second server, which starts as a copy of the first.
@@ -49,6 +50,39 @@ async fn what_either_side_has_ended_stays_ended() {
     live.sign("neither").await.unwrap();
     let signers = ["here", "there", "neither"].map(|name| may_sign(&live, name));
     assert_eq!(signers, [false, false, true]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_identity_keeps_the_later_expiry_of_the_two_sides() {
+    let live = Caller::on_new_server().await;
+    live.add_identity("here", &[]).await;
+    live.add_identity("there", &[]).await;
+    let other = fork(&live).await;
+    let key = generate_tls_key().unwrap().public_key();
+    for (side, name, days) in [
+        (&live, "here", 20),
+        (&other, "here", 10),
+        (&live, "there", 10),
+        (&other, "there", 20),
+    ] {
+        let request = identities::ClientCertificateRequest {
+            public_key: key.to_der().into(),
+            days: Some(days),
+        };
+        let proof = side.call().authorize_server().unwrap();
+        identities::renew(&proof, name.to_owned(), request)
+            .await
+            .unwrap();
+    }
+
+    live.server
+        .merge(&other.server.backup().await)
+        .await
+        .unwrap();
+    for name in ["here", "there"] {
+        let found = identities::get(&live.call().authorize_server().unwrap(), name.to_owned());
+        assert_eq!(found.unwrap().identity.expires, Some(START + DAY * 20));
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -1,20 +1,25 @@
 //! Tests of the rules, on a store in memory and with a clock that they set.
 
 mod access;
+mod admission;
 mod arrivals;
 mod caller;
+mod clock;
 mod deletion;
 mod external_ca;
 mod hierarchy;
 mod issuer_power;
 mod issuing;
+mod key_certificates;
 mod keys;
 mod merging;
 mod recording;
 mod revocation;
 mod server;
+mod simulation;
 mod takeover;
 mod transfer;
+mod verifying;
 
 use crate::error::ApiError;
 use crate::reason::ErrorReason;

@@ -76,3 +76,14 @@ async fn a_signature_is_withheld_if_the_right_to_it_ends_while_the_disk_is_slow(
     admin.server.advance_clock_during_next_record(DAY * 2);
     assert_fails(team.sign("k").await, Unauthenticated);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_signature_is_withheld_if_a_rollback_is_noticed_while_it_is_recorded() {
+    let admin = Caller::on_new_server().await;
+    admin.create_key("k").await;
+    let alarm = admin.server.vault.store.rollback_alarm();
+    admin
+        .server
+        .during_next_record(move || drop(alarm.raise("a row is gone".to_owned())));
+    assert_fails(admin.sign("k").await, Sealed);
+}
