@@ -1,52 +1,73 @@
-//! Requests and replies whose bytes are counted.
+//! Requests and replies whose bytes count against their call's permit.
 
 use std::pin::Pin;
-use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use bytes::{Buf, Bytes};
 use http_body::{Body, Frame};
 use hyper::body::Incoming;
-use picnic_core::{ApiError, Call, ErrorReason};
+use picnic_core::{ApiError, Call, ErrorReason, UnreadReply};
 use tokio::time::{Sleep, sleep};
 use tonic::Status;
+use tonic::codegen::http::HeaderMap;
 
-use crate::admission::{Permit, STEP_BYTES};
+use crate::activity::{CallGuard, PieceGuard, STEP_BYTES};
+use crate::limits::Limits;
 use crate::status::refuse;
+
+/// A gRPC message starts with a flag, and its length in four bytes.
+const PREFIX_BYTES: usize = 5;
 
 pub struct RequestBody {
     body: Incoming,
     call: Call,
-    permit: Arc<Permit>,
+    limits: Limits,
+    /// How many times each byte of the request can be in memory.
+    copies: usize,
+    prefix: [u8; PREFIX_BYTES],
     received: usize,
-    stall_seconds: u32,
+    reserved: usize,
     /// Started when the server first has to wait in each step.
     timer: Option<Pin<Box<Sleep>>>,
 }
 
 impl RequestBody {
-    pub fn new(body: Incoming, call: Call, permit: Arc<Permit>, stall_seconds: u32) -> Self {
+    pub fn new(body: Incoming, call: Call, limits: Limits, copies: usize) -> Self {
         Self {
             body,
             call,
-            permit,
+            limits,
+            copies,
+            prefix: [0; PREFIX_BYTES],
             received: 0,
-            stall_seconds,
+            reserved: 0,
             timer: None,
         }
     }
 
-    fn count(&mut self, bytes: usize) -> Result<(), ApiError> {
+    /// Reserves the whole message at its first bytes. Otherwise many large requests could each get
+    /// half of what they need, and all fail.
+    fn count(&mut self, data: &[u8]) -> Result<(), ApiError> {
         let before = self.received;
-        self.received += bytes;
+        self.received += data.len();
         if before / STEP_BYTES != self.received / STEP_BYTES {
             self.timer = None;
         }
-        match self.received.saturating_sub(before.max(STEP_BYTES)) {
-            0 => Ok(()),
-            more => self.permit.take(more),
+        if self.received > PREFIX_BYTES + self.limits.max_request_bytes as usize {
+            return Err(self.limits.request_too_large());
         }
+        for (slot, &byte) in self.prefix.iter_mut().skip(before).zip(data) {
+            *slot = byte;
+        }
+        let [_, length @ ..] = self.prefix;
+        // The decoder refuses a longer one, with the right reason.
+        let declared = Some(u32::from_be_bytes(length))
+            .filter(|&length| length <= self.limits.max_request_bytes)
+            .map_or(0, |length| PREFIX_BYTES + length as usize);
+        let more = declared.max(self.received).saturating_sub(self.reserved);
+        self.reserved += more;
+        self.call.reserve_request(self.copies * more)
     }
 }
 
@@ -59,7 +80,7 @@ impl Body for RequestBody {
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Status>>> {
         let Poll::Ready(frame) = Pin::new(&mut self.body).poll_frame(context) else {
-            let seconds = self.stall_seconds;
+            let seconds = self.limits.stall_seconds;
             let timer = self
                 .timer
                 .get_or_insert_with(|| Box::pin(sleep(Duration::from_secs(seconds.into()))));
@@ -74,7 +95,7 @@ impl Body for RequestBody {
         };
         Poll::Ready(frame.map(|frame| {
             let frame = frame.map_err(|error| Status::from_error(error.into()))?;
-            let counted = self.count(frame.data_ref().map_or(0, Bytes::len));
+            let counted = self.count(frame.data_ref().map_or(&[][..], |data| data));
             counted
                 .map(|()| frame)
                 .map_err(|error| refuse(&self.call, error))
@@ -88,11 +109,34 @@ impl Body for RequestBody {
 
 pub struct ReplyBody {
     pub body: tonic::body::Body,
-    pub permit: Arc<Permit>,
+    pub call: Call,
+    pub activity: CallGuard,
 }
 
 /// HTTP/2 drops it once its last byte has gone to the socket.
-pub struct Piece(Bytes, Permit);
+pub struct Piece {
+    bytes: Bytes,
+    activity: PieceGuard,
+    _unread: UnreadReply,
+}
+
+impl ReplyBody {
+    /// A piece that is refused ends the reply.
+    fn hold(&self, bytes: Bytes) -> Result<Frame<Piece>, Status> {
+        match self.call.hold_reply(bytes.len()) {
+            Ok(unread) => Ok(Frame::data(Piece {
+                bytes,
+                activity: self.activity.start_piece(),
+                _unread: unread,
+            })),
+            Err(error) => {
+                let mut trailers = HeaderMap::new();
+                refuse(&self.call, error).add_header(&mut trailers)?;
+                Ok(Frame::trailers(trailers))
+            }
+        }
+    }
+}
 
 impl Body for ReplyBody {
     type Data = Piece;
@@ -102,14 +146,11 @@ impl Body for ReplyBody {
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Piece>, Status>>> {
-        Pin::new(&mut self.body)
-            .poll_frame(context)
-            .map_ok(|frame| {
-                frame.map_data(|bytes| {
-                    let permit = self.permit.piece(bytes.len());
-                    Piece(bytes, permit)
-                })
-            })
+        let frame = ready!(Pin::new(&mut self.body).poll_frame(context));
+        Poll::Ready(frame.map(|frame| match frame?.into_data() {
+            Ok(bytes) => self.hold(bytes),
+            Err(end) => Ok(Frame::trailers(end.into_trailers().unwrap_or_default())),
+        }))
     }
 
     fn is_end_stream(&self) -> bool {
@@ -119,15 +160,15 @@ impl Body for ReplyBody {
 
 impl Buf for Piece {
     fn remaining(&self) -> usize {
-        self.0.len()
+        self.bytes.len()
     }
 
     fn chunk(&self) -> &[u8] {
-        &self.0
+        &self.bytes
     }
 
     fn advance(&mut self, count: usize) {
-        self.0.advance(count);
-        self.1.sent(count);
+        self.bytes.advance(count);
+        self.activity.sent(count);
     }
 }

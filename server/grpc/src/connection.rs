@@ -15,10 +15,9 @@ use picnic_core::Principal;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep};
 
 use super::handshake::Stream;
-use crate::admission::Activity;
+use crate::activity::Activity;
 use crate::layer::CallLayer;
 
-const MAX_STREAMS: u32 = 1024;
 const MAX_HEADER_BYTES: u32 = 16 << 10;
 /// For calls that are in progress when their connection is asked to close, such as a long export.
 const CLOSE_GRACE: Duration = Duration::from_secs(3600);
@@ -43,7 +42,7 @@ pub async fn serve(stream: Stream, principal: Principal, layer: &Arc<CallLayer>)
     let mut connection = pin!(
         http2::Builder::new(TokioExecutor::new())
             .timer(TokioTimer::new())
-            .max_concurrent_streams(MAX_STREAMS)
+            .max_concurrent_streams(transport.limits.max_streams())
             .max_header_list_size(MAX_HEADER_BYTES)
             .keep_alive_interval(stall)
             .keep_alive_timeout(stall)

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Instant;
 
-use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http_body::Frame;
 use hyper::body::Incoming;
@@ -19,8 +18,8 @@ use tonic::service::Routes;
 use tonic::{Code, Status};
 use tracing::Instrument;
 
-use crate::admission::{Activity, AdmissionLimits};
-use crate::bodies::{ReplyBody, RequestBody};
+use crate::activity::Activity;
+use crate::bodies::{Piece, ReplyBody, RequestBody};
 use crate::deadline;
 use crate::limits::Limits;
 use crate::observer::TransportObserver;
@@ -36,10 +35,11 @@ const STANDARD_SERVICES: [&str; 3] = [
     "/grpc.reflection.v1alpha.ServerReflection/",
 ];
 
+const SIGNER_SERVICE: &str = "/picnic.v1.SignerService/";
+
 pub struct CallLayer {
     pub transport: Transport,
     routes: Routes,
-    admission: Arc<AdmissionLimits>,
     /// The name and the rule of each method of the API, by its path. No other path may become a
     /// metric label.
     methods: HashMap<String, (Arc<str>, Rule)>,
@@ -47,11 +47,9 @@ pub struct CallLayer {
 
 impl CallLayer {
     pub fn new(transport: Transport, routes: Routes) -> Self {
-        let admission = AdmissionLimits::new(transport.limits, transport.usage.clone());
         Self {
             transport,
             routes: routes.prepare(),
-            admission,
             methods: HashMap::new(),
         }
     }
@@ -72,7 +70,7 @@ impl CallLayer {
         request: Request<Incoming>,
         principal: &Principal,
         activity: &Arc<Activity>,
-    ) -> BoxFuture<'static, Response<ReplyBody>> {
+    ) -> BoxFuture<'static, Response<Observed>> {
         let start = Instant::now();
         let Transport {
             access,
@@ -82,13 +80,16 @@ impl CallLayer {
             ..
         } = &self.transport;
         let limits = *limits;
-        let permit = Arc::new(self.admission.enter(activity));
+        let activity = activity.start_call();
         let path = request.uri().path();
-        let Some((method, rule)) = self.method(path) else {
-            let response = Status::unimplemented("no such method")
-                .into_http()
-                .map(|body| ReplyBody { body, permit });
-            return Box::pin(std::future::ready(response));
+        let (method, rule) = self.method(path).unzip();
+        let method = method.flatten();
+        // Decoding copies text, and keeps the original too if the request has any field of bytes.
+        // Messages to sign are large and are not copied, so that service counts its own text.
+        let copies = if path.starts_with(SIGNER_SERVICE) {
+            1
+        } else {
+            2
         };
         let timeout = request.headers().get("grpc-timeout");
         let deadline = timeout.and_then(|value| deadline::from_header(value.as_bytes(), start));
@@ -109,6 +110,18 @@ impl CallLayer {
             start,
             code: None,
         };
+        let Some(rule) = rule else {
+            let response = Status::unimplemented("no such method").into_http();
+            let response = response.map(|body| Observed {
+                body: ReplyBody {
+                    body,
+                    call,
+                    activity,
+                },
+                ending,
+            });
+            return Box::pin(std::future::ready(response));
+        };
         let logs = ending.logs();
 
         // A caller who is turned away has none of its request read.
@@ -116,14 +129,10 @@ impl CallLayer {
             .trace
             .as_ref()
             .and_then(|trace| trace.start_span("admission"));
-        let admitted = end_span(
-            span,
-            logs.in_scope(|| call.admit(rule).and_then(|()| permit.check())),
-        );
+        let admitted = end_span(span, logs.in_scope(|| call.admit(rule)));
         let routed = admitted.map(|()| {
-            let mut request = request.map(|body| {
-                RequestBody::new(body, call.clone(), permit.clone(), limits.stall_seconds)
-            });
+            let mut request =
+                request.map(|body| RequestBody::new(body, call.clone(), limits, copies));
             request.extensions_mut().insert(call.clone());
             tower::Service::call(&mut self.routes.clone(), request)
         });
@@ -137,11 +146,15 @@ impl CallLayer {
                 .unwrap_or_else(|error| refuse(&call, error).into_http());
             ending.code = status_code(response.headers());
             if ending.code == Some(Code::ResourceExhausted) {
-                permit.note_shed();
+                activity.note_shed();
             }
-            response.map(|body| ReplyBody {
-                body: Body::new(Observed { body, ending }),
-                permit,
+            response.map(|body| Observed {
+                body: ReplyBody {
+                    body,
+                    call,
+                    activity,
+                },
+                ending,
             })
         };
         Box::pin(respond.instrument(logs))
@@ -214,19 +227,19 @@ impl Drop for Ending {
 }
 
 /// A response body that notes the status in its trailers.
-struct Observed {
-    body: Body,
+pub struct Observed {
+    body: ReplyBody,
     ending: Ending,
 }
 
 impl http_body::Body for Observed {
-    type Data = Bytes;
+    type Data = Piece;
     type Error = Status;
 
     fn poll_frame(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
-    ) -> Poll<Option<Result<Frame<Bytes>, Status>>> {
+    ) -> Poll<Option<Result<Frame<Piece>, Status>>> {
         let logs = self.ending.logs();
         let frame = ready!(logs.in_scope(|| Pin::new(&mut self.body).poll_frame(context)));
         if let Some(trailers) = frame

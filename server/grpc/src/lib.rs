@@ -1,17 +1,18 @@
 //! picnicd's gRPC front end: it turns connections into principals and protobuf into the core's
-//! requests, and bounds what a client can hold.
+//! requests, and bounds what a connection can hold.
 //!
 //! It decides nothing about access, keys or CAs. Of the server's crates it depends only on
 //! `picnic-core`, so it reaches the store only through an authorized operation.
 
 #![forbid(unsafe_code)]
 
-mod admission;
+mod activity;
 mod bodies;
 mod connection;
 mod convert;
 mod deadline;
 mod handshake;
+mod health;
 mod layer;
 mod limits;
 mod listener;

@@ -22,7 +22,7 @@ pub struct Limits {
     pub max_connections: u32,
     /// The most calls in progress.
     pub max_calls: u32,
-    /// The most bytes of large requests in progress, and of replies that are not yet read.
+    /// The most bytes of requests in progress, and of their replies until those are read.
     pub max_held_bytes: u64,
     /// How long a client may take to send or read the next 16 KiB.
     pub stall_seconds: u32,
@@ -31,6 +31,13 @@ pub struct Limits {
 }
 
 impl Limits {
+    /// A client holds back the calls that its connection has no stream for, while their deadlines
+    /// run. With more streams than the queue takes, those calls are shed at once instead.
+    pub(crate) fn max_streams(self) -> u32 {
+        const SPARE_STREAMS: u32 = 1024;
+        self.max_queue_items.min(self.max_calls) + SPARE_STREAMS
+    }
+
     pub(crate) fn batch_too_large(self) -> ApiError {
         let message = format!(
             "the batch is over the limit of {} items; split it",

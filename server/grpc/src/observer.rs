@@ -16,27 +16,15 @@ pub trait TransportObserver: Send + Sync {
     fn handshake_failed(&self);
 }
 
-/// What clients hold at this moment. Admission counts here, and metrics only read it.
+/// What clients hold at this moment. The listener counts here, and metrics only read it.
 #[derive(Default)]
 pub struct Usage {
     pub(crate) connections: AtomicI64,
-    pub(crate) calls: AtomicI64,
-    pub(crate) held_bytes: AtomicI64,
 }
 
 impl Usage {
     /// Returns the number of open connections.
     pub fn connections(&self) -> i64 {
         self.connections.load(Ordering::Relaxed)
-    }
-
-    /// Returns the number of calls that have begun and not ended.
-    pub fn calls(&self) -> i64 {
-        self.calls.load(Ordering::Relaxed)
-    }
-
-    /// Returns the bytes of large requests in progress and of unread replies.
-    pub fn held_bytes(&self) -> i64 {
-        self.held_bytes.load(Ordering::Relaxed)
     }
 }

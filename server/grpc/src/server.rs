@@ -9,9 +9,9 @@ use picnic_proto::v1::signer_service_server::SignerServiceServer;
 use tokio::net::TcpListener;
 use tonic::service::Routes;
 use tonic_health::pb::health_server::HealthServer;
-use tonic_health::server::HealthService;
 use tonic_reflection::server::Builder;
 
+use crate::health::HealthApi;
 use crate::layer::CallLayer;
 use crate::listener::accept_connections;
 use crate::services::{AdminApi, CaApi, KeysApi, Services, SignerApi};
@@ -42,9 +42,7 @@ pub fn serve(
             AdminServiceServer::new(services.admin)
                 .max_decoding_message_size(MAX_MANAGEMENT_REQUEST_BYTES),
         )
-        .add_service(HealthServer::new(HealthService::from_health_reporter(
-            transport.readiness.health(),
-        )))
+        .add_service(HealthServer::new(HealthApi(transport.readiness.phases())))
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?);
     let mut layer = CallLayer::new(transport, routes);

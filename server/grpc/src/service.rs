@@ -1,12 +1,17 @@
 //! The glue between tonic's generated traits and our handlers.
 
-use bytes::Bytes;
-use futures_util::stream::BoxStream;
+use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use picnic_core::{ApiError, Call, Rule};
 use tonic::{Request, Response, Status};
 
 use crate::status::{refuse, status};
+
+/// The most of a file that is in memory for one call: HTTP/2's send buffer of 400 KB, a chunk that
+/// is being encoded and one that is being read.
+pub const STREAM_BYTES: usize = 1 << 20;
+/// What an entry of a list can take once it is decoded, however short it was in the request.
+const ENTRY_BYTES: usize = 128;
 
 /// The replies of a streaming method.
 pub type Replies<Reply> = BoxStream<'static, Result<Reply, Status>>;
@@ -72,14 +77,23 @@ where
         .map_err(|error| refuse(&call, error))
 }
 
+/// Reserves room for the entries of a request's lists, which wait for the call's turn with it.
+pub fn reserve_entries(call: &Call, entries: usize) -> Result<(), ApiError> {
+    call.reserve_request(entries * ENTRY_BYTES)
+}
+
 /// Sends each chunk of a file as a reply. An error ends the stream, and is recorded.
-pub fn stream_chunks<Reply: 'static>(
+pub fn stream_chunks<Chunk: Send + 'static, Reply: 'static>(
     call: Call,
-    chunks: impl Stream<Item = Result<Vec<u8>, ApiError>> + Send + 'static,
-    reply: fn(Bytes) -> Reply,
+    chunks: impl Stream<Item = Result<Chunk, ApiError>> + Send + 'static,
+    reply: fn(Chunk) -> Reply,
 ) -> Replies<Reply> {
+    let chunks = match call.reserve_reply(STREAM_BYTES) {
+        Ok(()) => chunks.left_stream(),
+        Err(error) => stream::iter([Err(error)]).right_stream(),
+    };
     chunks
-        .map_ok(move |chunk| reply(chunk.into()))
+        .map_ok(reply)
         .map_err(move |error| refuse(&call, error))
         .boxed()
 }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use picnic_core::{ApiError, Call, ErrorReason};
 use picnic_proto::ERROR_DOMAIN;
 use picnic_proto::v1::ItemError;
+use tonic::metadata::MetadataMap;
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
 
@@ -35,9 +36,8 @@ pub fn refuse(call: &Call, error: ApiError) -> Status {
     status(error)
 }
 
-/// Records that one item of a batch is refused, and returns what its reply says.
-pub fn refuse_item(item: &Call, error: ApiError) -> ItemError {
-    item.record_refusal(&error);
+/// Returns what the reply says of one item of a batch that is refused.
+pub fn item_error(error: ApiError) -> ItemError {
     ItemError {
         code: code(error.reason).into(),
         reason: error.reason.name().to_owned(),
@@ -49,10 +49,14 @@ pub fn refuse_item(item: &Call, error: ApiError) -> ItemError {
 pub fn status(error: ApiError) -> Status {
     let mut details =
         ErrorDetails::with_error_info(error.reason.name(), ERROR_DOMAIN, HashMap::new());
-    if error.retry_delay.is_some() {
-        details.set_retry_info(error.retry_delay);
+    let mut trailers = MetadataMap::new();
+    if let Some(delay) = error.retry_delay {
+        details.set_retry_info(Some(delay));
+        // The retry policies that are built into gRPC's clients read only this (gRFC A6).
+        let milliseconds = delay.as_micros().div_ceil(1000) as u64;
+        trailers.insert("grpc-retry-pushback-ms", milliseconds.into());
     }
-    Status::with_error_details(code(error.reason), error.message, details)
+    Status::with_error_details_and_metadata(code(error.reason), error.message, details, trailers)
 }
 
 pub fn code_name(code: Code) -> &'static str {

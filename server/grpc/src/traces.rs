@@ -19,6 +19,8 @@ use picnic_scheduler::Batch;
 use tonic::Code;
 use tonic::codegen::http::HeaderMap;
 
+use crate::status::code_name;
+
 /// One large batch must not crowd every other call out of the exporter's queue.
 const MAX_STEPS: usize = 256;
 
@@ -71,6 +73,9 @@ impl Traces {
             let span = SpanBuilder::from_name(name.to_owned())
                 .with_kind(SpanKind::Server)
                 .with_attributes([
+                    KeyValue::new("rpc.system.name", "grpc"),
+                    // These three follow the conventions of version 1.37, which queries rely on.
+                    // Later ones put the service into `rpc.method`, as the span's name has it.
                     KeyValue::new("rpc.system", "grpc"),
                     KeyValue::new("rpc.service", service.to_owned()),
                     KeyValue::new("rpc.method", method.to_owned()),
@@ -176,11 +181,13 @@ impl Trace {
         };
         let span = context.span();
         span.set_attribute(KeyValue::new("rpc.grpc.status_code", code as i64));
+        span.set_attribute(KeyValue::new("rpc.response.status_code", code_name(code)));
         // The codes that OpenTelemetry's conventions count as a server's errors.
         if matches!(
             code,
             Unknown | DeadlineExceeded | Unimplemented | Internal | Unavailable | DataLoss
         ) {
+            span.set_attribute(KeyValue::new("error.type", code_name(code)));
             span.set_status(Status::error(""));
         }
         span.end();

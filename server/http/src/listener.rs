@@ -10,15 +10,14 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
-const MAX_CONNECTIONS: usize = 512;
 const MAX_HEADER_BYTES: usize = 16 << 10;
 const HEADER_TIMEOUT: Duration = Duration::from_secs(5);
 /// Time for a large CRL on a slow link.
 const CONNECTION_LIFE: Duration = Duration::from_secs(300);
 
 /// Answers one request on each connection, until it is dropped.
-pub async fn serve(mut listener: TcpListener, routes: Router) {
-    let permits = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+pub async fn serve(mut listener: TcpListener, max_connections: usize, routes: Router) {
+    let permits = Arc::new(Semaphore::new(max_connections));
     let mut server = http1::Builder::new();
     server
         .timer(TokioTimer::new())

@@ -26,7 +26,7 @@ pub trait Probes: Send + Sync {
 }
 
 /// Serves `/metrics`, `/healthz` and `/readyz` until it is dropped.
-pub async fn serve_probes(socket: TcpListener, probes: Arc<dyn Probes>) {
+pub async fn serve_probes(socket: TcpListener, max_connections: usize, probes: Arc<dyn Probes>) {
     let scraped = probes.clone();
     let scrape = async move || match scraped.metrics() {
         Ok(text) => Ok(([(CONTENT_TYPE, OPEN_METRICS)], text)),
@@ -40,5 +40,5 @@ pub async fn serve_probes(socket: TcpListener, probes: Arc<dyn Probes>) {
         .route("/metrics", get(scrape))
         .route("/healthz", get(async || "alive\n"))
         .route("/readyz", get(ready));
-    listener::serve(socket, routes).await;
+    listener::serve(socket, max_connections, routes).await;
 }

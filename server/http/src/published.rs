@@ -23,8 +23,13 @@ struct PublishedFile {
 }
 
 /// Serves each CA's CRL and certificate until it is dropped.
-pub async fn serve_published(socket: TcpListener, cas: Cas) {
-    listener::serve(socket, Router::new().fallback(get(answer)).with_state(cas)).await;
+pub async fn serve_published(socket: TcpListener, max_connections: usize, cas: Cas) {
+    listener::serve(
+        socket,
+        max_connections,
+        Router::new().fallback(get(answer)).with_state(cas),
+    )
+    .await;
 }
 
 async fn answer(State(cas): State<Cas>, uri: Uri, headers: HeaderMap) -> Response {

@@ -79,7 +79,7 @@ impl AdminApi {
 
     async fn seal(&self, call: Call, _: v1::SealRequest) -> Result<v1::SealResponse, ApiError> {
         let status = self.seal.seal(&call.authorize_server()?).await?;
-        self.readiness.report().await;
+        self.readiness.report();
         Ok(v1::SealResponse {
             seal: Some(seal_message(status)),
         })
@@ -92,7 +92,7 @@ impl AdminApi {
     ) -> Result<v1::UnsealResponse, ApiError> {
         let shares = Zeroizing::new(request.shares);
         let status = self.seal.unseal(&call.authorize_server()?, shares).await?;
-        self.readiness.report().await;
+        self.readiness.report();
         Ok(v1::UnsealResponse {
             seal: Some(seal_message(status)),
         })
@@ -235,7 +235,7 @@ impl AdminApi {
     ) -> Result<Replies<v1::CreateBackupResponse>, ApiError> {
         let pieces = self.backups.create(&call.authorize_server()?).await?;
         Ok(stream_chunks(call, pieces, |data| {
-            v1::CreateBackupResponse { data }
+            v1::CreateBackupResponse { data: data.into() }
         }))
     }
 
@@ -260,14 +260,18 @@ impl AdminApi {
         let filter = AuditFilter {
             signature_sha256: present(request.signature_sha256),
             message_sha256: present(request.message_sha256),
+            alternative_sha256: request.alternative_sha256,
             key: present(request.key),
             identity: present(request.identity),
             start_time: request.start_time.map(read_timestamp).transpose()?,
             end_time: request.end_time.map(read_timestamp).transpose()?,
         };
-        let chunks = self.audit_reader.read(&proof, filter).await?;
-        Ok(stream_chunks(call, chunks, |data| {
-            v1::ReadAuditLogResponse { data }
+        let pieces = self.audit_reader.read(&proof, filter).await?;
+        Ok(stream_chunks(call, pieces, |piece| {
+            v1::ReadAuditLogResponse {
+                data: piece.lines.into(),
+                records_searched: piece.records_searched,
+            }
         }))
     }
 }

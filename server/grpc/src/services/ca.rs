@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use futures_util::stream::{self, StreamExt};
-use picnic_core::actions::{Issue, ListCas, ManageCa, Revoke, SignTbs, ViewCa};
+use picnic_core::actions::{Issue, ListCas, ManageCa, Revoke, SignTbs, ViewCa, ViewKey};
 use picnic_core::ca::{self, Cas, ProfileInfo, Publishing};
 use picnic_core::{ApiError, Call, PageRequest};
 use picnic_proto::v1;
@@ -13,7 +13,7 @@ use super::ca_messages::{
     read_certificate_filter, read_issue_request, read_revoke_request, revocation_message,
 };
 use crate::convert::{present, read_duration};
-use crate::service::{Replies, service};
+use crate::service::{Replies, STREAM_BYTES, reserve_entries, service};
 
 const CRL_CHUNK_BYTES: usize = 256 << 10;
 
@@ -43,6 +43,8 @@ service! {
         fn list_profiles(ListProfilesRequest) -> v1::ListProfilesResponse where ViewCa;
         fn issue_certificate(IssueCertificateRequest) -> v1::IssueCertificateResponse where Issue;
         fn sign_tbs(SignTbsRequest) -> v1::SignTbsResponse where SignTbs;
+        fn get_key_certificate(GetKeyCertificateRequest) -> v1::GetKeyCertificateResponse
+            where ViewKey;
         fn get_certificate(GetCertificateRequest) -> v1::GetCertificateResponse where ViewCa;
         fn list_certificates(ListCertificatesRequest) -> v1::ListCertificatesResponse where ViewCa;
         fn revoke_certificate(RevokeCertificateRequest) -> v1::RevokeCertificateResponse
@@ -59,6 +61,10 @@ impl CaApi {
         call: Call,
         request: v1::CreateCaRequest,
     ) -> Result<v1::CreateCaResponse, ApiError> {
+        reserve_entries(
+            &call,
+            request.permitted_names.len() + request.excluded_names.len(),
+        )?;
         let proof = call.authorize(&request.name)?;
         let info = self
             .cas
@@ -80,6 +86,7 @@ impl CaApi {
         call: Call,
         request: v1::ImportCaRequest,
     ) -> Result<v1::ImportCaResponse, ApiError> {
+        reserve_entries(&call, request.chain.len() + request.crls.len())?;
         let proof = call.authorize(&request.name)?;
         let info = self
             .cas
@@ -170,6 +177,7 @@ impl CaApi {
         call: Call,
         request: v1::InstallChainRequest,
     ) -> Result<v1::InstallChainResponse, ApiError> {
+        reserve_entries(&call, request.chain.len())?;
         let info = self
             .cas
             .install(&call.authorize(&request.name)?, request.chain)
@@ -252,6 +260,7 @@ impl CaApi {
         call: Call,
         request: v1::IssueCertificateRequest,
     ) -> Result<v1::IssueCertificateResponse, ApiError> {
+        reserve_entries(&call, request.names.len())?;
         let proof = call.authorize(&request.ca)?;
         let include_chain = request.include_chain;
         let issued = self.cas.issue(&proof, read_issue_request(request)).await?;
@@ -281,6 +290,22 @@ impl CaApi {
         })
     }
 
+    async fn get_key_certificate(
+        &self,
+        call: Call,
+        request: v1::GetKeyCertificateRequest,
+    ) -> Result<v1::GetKeyCertificateResponse, ApiError> {
+        let proof = call.authorize(&request.key)?;
+        let issuer = present(request.ca);
+        let chain = self
+            .cas
+            .key_certificate(&proof, present(request.key_version), issuer.as_deref())
+            .await?;
+        Ok(v1::GetKeyCertificateResponse {
+            chain: chain.into_iter().map(Bytes::from).collect(),
+        })
+    }
+
     async fn get_certificate(
         &self,
         call: Call,
@@ -306,10 +331,23 @@ impl CaApi {
             size: request.page_size,
             token: request.page_token,
         };
+        if request.unrecorded {
+            let page = self
+                .cas
+                .list_unrecorded(&proof, &filter.search, &wanted)
+                .await?;
+            let message = |(serial, revocation)| revocation_message(serial, &revocation);
+            return Ok(v1::ListCertificatesResponse {
+                certificates: Vec::new(),
+                next_page_token: page.next_token,
+                unrecorded: page.items.into_iter().map(message).collect(),
+            });
+        }
         let page = self.cas.list_certificates(&proof, &filter, &wanted).await?;
         Ok(v1::ListCertificatesResponse {
             certificates: page.items.into_iter().map(certificate_message).collect(),
             next_page_token: page.next_token,
+            unrecorded: Vec::new(),
         })
     }
 
@@ -339,6 +377,7 @@ impl CaApi {
             .await?
             .der
             .clone();
+        call.reserve_reply(der.len().min(STREAM_BYTES))?;
         let chunks = (0..der.len()).step_by(CRL_CHUNK_BYTES).map(move |start| {
             let end = der.len().min(start + CRL_CHUNK_BYTES);
             Ok(v1::GetCrlResponse {

@@ -24,5 +24,6 @@ pub fn identity_message(NamedIdentity { name, identity }: NamedIdentity) -> v1::
         }),
         create_time: Some(timestamp(identity.created)),
         revoke_time: identity.revoked.map(timestamp),
+        expire_time: identity.expires.map(timestamp),
     }
 }

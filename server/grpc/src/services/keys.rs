@@ -8,7 +8,7 @@ use picnic_core::{ApiError, Call, PageRequest};
 use picnic_proto::v1;
 
 use crate::convert::{present, read_duration, text_or_empty, timestamp};
-use crate::service::service;
+use crate::service::{reserve_entries, service};
 
 /// The handlers of `KeyService`.
 pub struct KeysApi {
@@ -46,6 +46,7 @@ impl KeysApi {
         call: Call,
         request: v1::CreateKeyRequest,
     ) -> Result<v1::CreateKeyResponse, ApiError> {
+        reserve_entries(&call, request.labels.len())?;
         let proof = call.authorize(&request.name)?;
         let prehash = present(request.prehash).map(|name| name.parse());
         let spec = KeySpec {
@@ -112,6 +113,7 @@ impl KeysApi {
         call: Call,
         request: v1::UpdateKeyLabelsRequest,
     ) -> Result<v1::UpdateKeyLabelsResponse, ApiError> {
+        reserve_entries(&call, request.labels.len() + request.remove.len())?;
         let proof = call.authorize(&request.name)?;
         let info =
             keys::update_labels(&proof, request.labels.into_iter().collect(), request.remove)
@@ -214,6 +216,7 @@ impl KeysApi {
         call: Call,
         request: v1::ImportKeyRequest,
     ) -> Result<v1::ImportKeyResponse, ApiError> {
+        reserve_entries(&call, request.labels.len())?;
         let proof = call.authorize(&request.name)?;
         let target = if !request.add_version {
             ImportTarget::NewKey {

@@ -2,7 +2,6 @@
 //! operation of the core, and converts the reply.
 
 mod admin;
-mod batch;
 mod ca;
 mod ca_messages;
 mod identity_messages;

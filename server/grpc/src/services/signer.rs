@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
+use futures_util::StreamExt;
 use picnic_algorithms::Algorithm;
 use picnic_core::actions::{ReadStatus, Sign, Verify, ViewKey};
 use picnic_core::keys::{self, PublicKeyInfo};
-use picnic_core::signing::{Input, Signer, VerifyRequest};
+use picnic_core::signing::{BatchItem, Input, Signer, VerifyRequest};
 use picnic_core::{Action, ApiError, Call, Rule};
 use picnic_proto::v1::{self, ItemError};
 
-use super::batch::{BatchItem, run_batch};
 use crate::convert::{present, text_or_empty};
 use crate::limits::Limits;
 use crate::service::{Replies, service};
+use crate::status::{item_error, refuse};
 
 /// The handlers of `SignerService`.
 pub struct SignerApi {
@@ -20,8 +21,6 @@ pub struct SignerApi {
     pub signer: Arc<Signer>,
     /// The limits that batches keep to, and that `ListAlgorithms` reports.
     pub limits: Limits,
-    /// The number of threads that sign, which paces a batch.
-    pub workers: usize,
 }
 
 service! {
@@ -44,7 +43,7 @@ impl SignerApi {
         call: Call,
         request: v1::SignRequest,
     ) -> Result<v1::SignResponse, ApiError> {
-        request.run(&self.signer, &call).await
+        SignItem(request).run(&self.signer, &call).await
     }
 
     async fn verify(
@@ -52,7 +51,7 @@ impl SignerApi {
         call: Call,
         request: v1::VerifyRequest,
     ) -> Result<v1::VerifyResponse, ApiError> {
-        request.run(&self.signer, &call).await
+        VerifyItem(request).run(&self.signer, &call).await
     }
 
     async fn batch_sign(
@@ -60,13 +59,13 @@ impl SignerApi {
         call: Call,
         request: v1::BatchSignRequest,
     ) -> Result<Replies<v1::BatchSignResponse>, ApiError> {
-        run_batch(
-            self.signer.clone(),
-            call,
-            request.requests,
-            self.limits,
-            self.workers,
-        )
+        use v1::batch_sign_response::Result::{Error, Response};
+        call.reserve_request(request.requests.iter().map(|item| item.key.len()).sum())?;
+        let items = request.requests.into_iter().map(SignItem).collect();
+        self.run_batch(call, items, |index, result| v1::BatchSignResponse {
+            index,
+            result: Some(result.map_or_else(Error, Response)),
+        })
     }
 
     async fn batch_verify(
@@ -74,13 +73,30 @@ impl SignerApi {
         call: Call,
         request: v1::BatchVerifyRequest,
     ) -> Result<Replies<v1::BatchVerifyResponse>, ApiError> {
-        run_batch(
-            self.signer.clone(),
-            call,
-            request.requests,
-            self.limits,
-            self.workers,
-        )
+        use v1::batch_verify_response::Result::{Error, Response};
+        call.reserve_request(request.requests.iter().map(text_bytes).sum())?;
+        let items = request.requests.into_iter().map(VerifyItem).collect();
+        self.run_batch(call, items, |index, result| v1::BatchVerifyResponse {
+            index,
+            result: Some(result.map_or_else(Error, Response)),
+        })
+    }
+
+    fn run_batch<Item: BatchItem, Reply>(
+        &self,
+        call: Call,
+        items: Vec<Item>,
+        reply: impl Fn(u32, Result<Item::Output, ItemError>) -> Reply + Send + 'static,
+    ) -> Result<Replies<Reply>, ApiError> {
+        if items.len() > self.limits.max_batch_items as usize {
+            return Err(self.limits.batch_too_large());
+        }
+        let results = self.signer.run_batch(&call, items)?;
+        let replies = results.enumerate().map(move |(index, result)| {
+            let result = result.map_err(|error| refuse(&call, error))?;
+            Ok(reply(index as u32, result.map_err(item_error)))
+        });
+        Ok(replies.boxed())
     }
 
     async fn get_public_key(
@@ -130,24 +146,30 @@ impl SignerApi {
     }
 }
 
-impl BatchItem for v1::SignRequest {
+struct SignItem(v1::SignRequest);
+
+impl BatchItem for SignItem {
     type Output = v1::SignResponse;
-    type Reply = v1::BatchSignResponse;
 
     const RULE: Rule = <Sign as Action>::RULE;
 
-    fn queue_bytes(&self) -> usize {
-        self.message.len()
+    fn max_reply_bytes() -> usize {
+        let signing = Algorithm::all().filter(|algorithm| !algorithm.is_insecure());
+        signing
+            .map(Algorithm::max_signature_bytes)
+            .max()
+            .unwrap_or(0)
     }
 
     async fn run(self, signer: &Signer, call: &Call) -> Result<Self::Output, ApiError> {
-        let proof = call.authorize(&self.key)?;
+        let Self(request) = self;
+        let proof = call.authorize(&request.key)?;
         let input = Input {
-            message: self.message,
-            digest: self.digest,
+            message: request.message,
+            digest: request.digest,
         };
         let signature = signer
-            .sign(&proof, present(self.key_version), input)
+            .sign(&proof, present(request.key_version), input)
             .await?;
         Ok(v1::SignResponse {
             signature: signature.bytes.into(),
@@ -155,58 +177,64 @@ impl BatchItem for v1::SignRequest {
             algorithm: signature.algorithm.to_string(),
         })
     }
-
-    fn reply(index: u32, result: Result<Self::Output, ItemError>) -> Self::Reply {
-        use v1::batch_sign_response::Result::{Error, Response};
-        v1::BatchSignResponse {
-            index,
-            result: Some(result.map_or_else(Error, Response)),
-        }
-    }
 }
 
-impl BatchItem for v1::VerifyRequest {
+struct VerifyItem(v1::VerifyRequest);
+
+impl BatchItem for VerifyItem {
     type Output = v1::VerifyResponse;
-    type Reply = v1::BatchVerifyResponse;
 
     const RULE: Rule = <Verify as Action>::RULE;
 
-    fn queue_bytes(&self) -> usize {
-        self.message.len() + self.signature.len()
+    fn max_reply_bytes() -> usize {
+        size_of::<Self::Output>()
     }
 
     async fn run(self, signer: &Signer, call: &Call) -> Result<Self::Output, ApiError> {
-        let request = VerifyRequest {
+        let Self(request) = self;
+        let check = VerifyRequest {
             input: Input {
-                message: self.message,
-                digest: self.digest,
+                message: request.message,
+                digest: request.digest,
             },
-            signature: self.signature,
-            algorithm: present(self.algorithm)
+            signature: request.signature,
+            algorithm: present(request.algorithm)
                 .map(|name| name.parse())
                 .transpose()?,
-            allow_insecure: self.allow_insecure,
+            allow_insecure: request.allow_insecure,
         };
-        let number = present(self.key_version);
-        let verification = match self.signer {
+        let number = present(request.key_version);
+        let verification = match request.signer {
             None => {
                 return Err(ApiError::invalid(
                     "the request names no key; set key or public_key",
                 ));
             }
-            Some(v1::verify_request::Signer::Key(name)) => {
+            Some(_) if request.any_version && number.is_some() => {
+                return Err(ApiError::invalid(
+                    "set key_version or any_version, not both",
+                ));
+            }
+            Some(v1::verify_request::Signer::Key(name)) if request.any_version => {
                 signer
-                    .verify(&call.authorize(&name)?, number, request)
+                    .verify_any_version(&call.authorize(&name)?, check)
                     .await?
             }
-            Some(v1::verify_request::Signer::PublicKey(_)) if number.is_some() => {
+            Some(v1::verify_request::Signer::Key(name)) => {
+                signer
+                    .verify(&call.authorize(&name)?, number, check)
+                    .await?
+            }
+            Some(v1::verify_request::Signer::PublicKey(_))
+                if number.is_some() || request.any_version =>
+            {
                 return Err(ApiError::invalid(
-                    "a public_key has no versions; leave key_version out",
+                    "a public_key has no versions; leave key_version and any_version out",
                 ));
             }
             Some(v1::verify_request::Signer::PublicKey(file)) => {
                 signer
-                    .verify_with_public_key(&call.authorize_server()?, file, request)
+                    .verify_with_public_key(&call.authorize_server()?, file, check)
                     .await?
             }
         };
@@ -216,14 +244,14 @@ impl BatchItem for v1::VerifyRequest {
             algorithm: verification.algorithm.to_string(),
         })
     }
+}
 
-    fn reply(index: u32, result: Result<Self::Output, ItemError>) -> Self::Reply {
-        use v1::batch_verify_response::Result::{Error, Response};
-        v1::BatchVerifyResponse {
-            index,
-            result: Some(result.map_or_else(Error, Response)),
-        }
-    }
+fn text_bytes(request: &v1::VerifyRequest) -> usize {
+    let name = match &request.signer {
+        Some(v1::verify_request::Signer::Key(name)) => name.len(),
+        Some(v1::verify_request::Signer::PublicKey(_)) | None => 0,
+    };
+    name + request.algorithm.len()
 }
 
 fn describe(algorithm: Algorithm) -> v1::Algorithm {
