@@ -18,7 +18,7 @@ pub fn parse_all(bytes: &[u8]) {
         return;
     };
     drop(key_file::parse(text));
-    drop(address::parse(text));
+    drop(address::check(text));
     let shares = picnic_formats::find_shares(text);
     assert_eq!(
         ShareSet::default().add(&[], &shares).is_ok(),

@@ -1,4 +1,4 @@
-//! The process's own limits, most of which keep secrets out of core dumps and swap.
+//! The process's own limits, which keep secrets out of core dumps and swap.
 
 use anyhow::{Context, Result};
 use rustix::mm::{MlockAllFlags, mlockall};
@@ -37,23 +37,4 @@ pub fn lock_memory() -> bool {
         _ = setrlimit(Resource::Memlock, limit);
     }
     is_locked
-}
-
-/// How many of `wanted` connections leave descriptors for the log, the store and the HTTP
-/// listeners.
-pub fn room_for_connections(wanted: u32) -> u32 {
-    const OTHERS: u64 = 1280;
-    let limit = getrlimit(Resource::Nofile);
-    _ = setrlimit(
-        Resource::Nofile,
-        Rlimit {
-            current: limit.maximum,
-            ..limit
-        },
-    );
-    let files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
-    files
-        .saturating_sub(OTHERS)
-        .max(files / 4)
-        .min(wanted.into()) as u32
 }

@@ -8,6 +8,7 @@
 
 mod cards;
 mod config;
+mod descriptors;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
 mod hardening;

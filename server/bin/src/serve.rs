@@ -23,6 +23,7 @@ use tracing::field::display;
 
 use crate::cards::open_cards;
 use crate::config::{Options, TlsOptions};
+use crate::descriptors::Connections;
 use crate::telemetry::{Metrics, ServerProbes, otlp};
 use crate::tls::Tls;
 use crate::upkeep::Upkeep;
@@ -99,6 +100,7 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
         );
     }
 
+    let connections = Connections::within_file_limit(options.limits.max_connections)?;
     let resources = Resources {
         vault: vault.clone(),
         ledger: ledger.clone(),
@@ -109,15 +111,25 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
         traces: Traces::new(tracer.as_ref()),
         tls: tls.clone(),
         is_memory_locked,
+        max_connections: connections.grpc,
     };
     let wired = wire(&options, resources)?;
     let readiness = wired.transport.readiness.clone();
-    readiness.report().await;
-    let upkeep = start_upkeep(&options, &wired, &vault, location.shared, tls);
+    readiness.report();
+    let mut upkeep = start_upkeep(&options, &wired, &vault, location.shared, tls);
+    upkeep.check_own_rows(vault.clone(), ledger.clone());
     let mut plain_http = JoinSet::new();
-    plain_http.spawn(serve_probes(probes_socket, Arc::new(wired.probes)));
+    plain_http.spawn(serve_probes(
+        probes_socket,
+        connections.http,
+        Arc::new(wired.probes),
+    ));
     if let Some(socket) = crl_socket {
-        plain_http.spawn(serve_published(socket, wired.services.ca.cas.clone()));
+        plain_http.spawn(serve_published(
+            socket,
+            connections.http,
+            wired.services.ca.cas.clone(),
+        ));
     }
     let api = tokio::spawn(picnic_grpc::serve(
         api_socket,
@@ -184,8 +196,15 @@ fn start_upkeep(
     upkeep.tend_log_and_keys(
         vault,
         Duration::from_secs(options.audit_checkpoint_seconds.into()),
+        Duration::from_secs(options.min_destruction_delay_seconds.into()),
     );
+    upkeep.watch_clock(vault.clone(), metrics.clone());
     upkeep.renew_crls(wired.services.ca.cas.clone(), metrics.clone());
+    upkeep.watch_expiries(
+        vault.clone(),
+        wired.services.ca.cas.clone(),
+        metrics.clone(),
+    );
     if let Some(tls) = tls {
         upkeep.reload_tls(tls, vault.clone(), metrics.clone());
     }
@@ -207,7 +226,7 @@ async fn drain_when(
         }
     };
     tracing::info!(signal, drain_seconds, "draining");
-    readiness.drain().await;
+    readiness.drain();
     match tokio::time::timeout(Duration::from_secs(drain_seconds.into()), api).await {
         Ok(ended) => ended?,
         Err(_) => tracing::warn!("the drain limit passed; closing the connections that remain"),

@@ -7,13 +7,13 @@ use jiff::{SignedDuration, Timestamp};
 use picnic_audit::Event;
 use picnic_core::ca::{Cas, CrlUpkeep};
 use picnic_core::destroy_due;
-use picnic_core::{Health, Seal, Vault, off_thread};
+use picnic_core::{ClockJump, ErrorReason, Health, Seal, Vault, identities, off_thread};
 use picnic_grpc::Readiness;
-use picnic_store::StoreError;
 use picnic_store::database::{self, Address};
+use picnic_store::{Ledger, StoreError};
 use tokio::sync::{Mutex, Notify, watch};
 use tokio::task::JoinSet;
-use tokio::time::{Instant, MissedTickBehavior, interval_at};
+use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep};
 
 use crate::telemetry::Metrics;
 use crate::tls::Tls;
@@ -68,15 +68,29 @@ impl Upkeep {
         });
     }
 
+    /// Lets an idle server notice that the database has lost its rows. The store then seals itself,
+    /// and `follow_store` logs why.
+    pub fn check_own_rows(&mut self, vault: Arc<Vault>, ledger: Arc<Ledger>) {
+        self.every(SECOND, (vault, ledger), async |(vault, ledger)| {
+            vault.audit.check_own_rows().await;
+            ledger.check_own_rows().await.or(Ok(()))
+        });
+    }
+
     pub fn report_health(&mut self, readiness: Arc<Readiness>) {
         self.every(OFTEN, readiness, async |readiness| {
-            readiness.report().await;
+            readiness.report();
             Ok(())
         });
     }
 
     /// These log the cause of any failure themselves, except for a seal, which is no news.
-    pub fn tend_log_and_keys(&mut self, vault: &Arc<Vault>, checkpoint_interval: Duration) {
+    pub fn tend_log_and_keys(
+        &mut self,
+        vault: &Arc<Vault>,
+        checkpoint_interval: Duration,
+        min_destruction_delay: Duration,
+    ) {
         self.every(OFTEN, vault.clone(), async |vault| {
             if !vault.audit.is_writable() {
                 drop(vault.audit.record(Event::own("LogResumed")).await);
@@ -89,8 +103,22 @@ impl Upkeep {
         self.every(MINUTE, vault.clone(), async |vault| {
             vault.audit.summarise_failures().await.or(Ok(()))
         });
-        self.every(SECOND, vault.clone(), async |vault| {
-            destroy_due(&vault).await.or(Ok(()))
+        self.every(
+            SECOND,
+            (vault.clone(), min_destruction_delay),
+            async |(vault, min_delay)| destroy_due(&vault, min_delay).await.or(Ok(())),
+        );
+    }
+
+    pub fn watch_clock(&mut self, vault: Arc<Vault>, metrics: Arc<Metrics>) {
+        self.every(OFTEN, (vault, metrics), async |(vault, metrics)| {
+            for ClockJump { from, to } in vault.clock.take_jumps() {
+                metrics.clock_jumps.inc();
+                tracing::error!(%from, %to, "the clock jumped; no key is destroyed until it is steady");
+                let event = Event::own("ClockJump").with("from", from).with("to", to);
+                drop(vault.audit.record(event).await);
+            }
+            Ok(())
         });
     }
 
@@ -116,6 +144,39 @@ impl Upkeep {
         self.tasks.spawn(async move {
             stopping.await;
             crls.lock().await.finish().await;
+        });
+    }
+
+    /// Reading a large ledger is slow, so this rests a hundred times as long as a pass takes. The
+    /// quicker of the last two counts, so that one stall does not leave the metrics stale.
+    pub fn watch_expiries(&mut self, vault: Arc<Vault>, cas: Cas, metrics: Arc<Metrics>) {
+        let seconds = |time: Option<Timestamp>| time.map_or(0, Timestamp::as_second);
+        let watch = async move {
+            let mut last_pass = Duration::ZERO;
+            loop {
+                let start = Instant::now();
+                if let Ok(time) = identities::next_expiry(&vault) {
+                    metrics.identity_expiry.set(seconds(time));
+                }
+                let rest = match cas.next_certificate_expiry().await {
+                    Ok(time) => {
+                        metrics.issued_expiry.set(seconds(time));
+                        let pass_before = std::mem::replace(&mut last_pass, start.elapsed());
+                        (100 * last_pass.min(pass_before)).clamp(5 * SECOND, 60 * MINUTE)
+                    }
+                    Err(error) if error.reason == ErrorReason::Sealed => SECOND,
+                    // Its cause has been logged.
+                    Err(_) => MINUTE,
+                };
+                sleep(rest).await;
+            }
+        };
+        let stopping = self.stopping();
+        self.tasks.spawn(async move {
+            tokio::select! {
+                () = stopping => (),
+                () = watch => (),
+            }
         });
     }
 

@@ -8,7 +8,8 @@ use picnic_core::ca::Cas;
 use picnic_core::keys::Keys;
 use picnic_core::signing::Signer;
 use picnic_core::{
-    AccessControl, AuditReader, Backups, ComputePool, Devices, Health, RateLimit, Seal, Vault,
+    AccessControl, Admission, AdmissionLimits, AuditReader, Backups, ComputePool, Devices, Health,
+    RateLimit, Seal, Vault,
 };
 use picnic_fpga::Card;
 use picnic_grpc::{
@@ -19,7 +20,6 @@ use picnic_store::Ledger;
 use picnic_store::seal::HostSeal;
 
 use crate::config::Options;
-use crate::hardening;
 use crate::telemetry::{Metrics, ServerProbes};
 use crate::tls::Tls;
 
@@ -34,6 +34,8 @@ pub struct Resources {
     pub traces: Traces,
     pub tls: Option<Arc<Tls>>,
     pub is_memory_locked: bool,
+    /// As many gRPC connections as the settings and the limit on open files allow.
+    pub max_connections: u32,
 }
 
 /// A server that is ready to be started.
@@ -54,9 +56,13 @@ pub fn wire(options: &Options, resources: Resources) -> Result<Wired> {
         traces,
         tls,
         is_memory_locked,
+        max_connections,
     } = resources;
     let workers = options.workers();
-    let limits = within_file_limit(options.limits.into());
+    let limits = Limits {
+        max_connections,
+        ..options.limits.into()
+    };
     let queue = picnic_scheduler::Limits {
         items: limits.max_queue_items.try_into()?,
         bytes: limits.max_queue_bytes.try_into()?,
@@ -72,15 +78,21 @@ pub fn wire(options: &Options, resources: Resources) -> Result<Wired> {
         .default_rate_limit
         .map(|rate| RateLimit::new(rate, 0))
         .transpose()?;
+    let admission = Admission::new(AdmissionLimits {
+        max_calls: limits.max_calls,
+        max_held_bytes: limits.max_held_bytes,
+    });
     let access = Arc::new(AccessControl::new(
         vault.clone(),
         rate_limit,
+        admission.clone(),
         metrics.clone(),
     ));
     let compute = Arc::new(ComputePool::new(workers.get(), queue.items));
     let signer = Arc::new(Signer::new(
         scheduler.clone(),
         limits.max_message_bytes.try_into()?,
+        options.signatures_to_verify(),
         metrics.clone(),
     ));
     let min_destruction_delay =
@@ -93,7 +105,6 @@ pub fn wire(options: &Options, resources: Resources) -> Result<Wired> {
         signer: SignerApi {
             signer: signer.clone(),
             limits,
-            workers: workers.get(),
         },
         keys: KeysApi {
             keys: Keys::new(compute.clone(), min_destruction_delay),
@@ -134,22 +145,8 @@ pub fn wire(options: &Options, resources: Resources) -> Result<Wired> {
             health,
             readiness,
             scheduler,
+            admission,
             usage,
         },
     })
-}
-
-fn within_file_limit(limits: Limits) -> Limits {
-    let max_connections = hardening::room_for_connections(limits.max_connections);
-    if max_connections < limits.max_connections {
-        tracing::warn!(
-            max_connections,
-            "the limit on open files allows only so many connections; raise it, or lower \
-             --max-connections"
-        );
-    }
-    Limits {
-        max_connections,
-        ..limits
-    }
 }

@@ -8,6 +8,7 @@ use clap::{Args, ValueEnum, value_parser};
 use picnic_algorithms::{Algorithm, Tier};
 use picnic_core::RateLimit;
 use picnic_core::keys::MAX_DESTRUCTION_DELAY_SECONDS;
+use picnic_core::signing::SignaturesToVerify;
 use picnic_grpc::{Limits, MAX_BATCH_ITEMS};
 
 use super::cards::CardOptions;
@@ -38,6 +39,17 @@ pub struct Options {
     /// Force avx512, avx2 or portable [default: the best that the CPU has]
     #[arg(long, env = "PICNICD_CPU_TIER", value_name = "TIER")]
     pub cpu_tier: Option<Tier>,
+
+    /// Which signatures are verified before they leave, beyond the checks that signing always makes
+    #[arg(
+        long,
+        env = "PICNICD_VERIFY_SIGNATURES",
+        value_name = "WHICH",
+        value_enum,
+        ignore_case = true,
+        default_value = "ca"
+    )]
+    verify_signatures: VerifySignatures,
 
     /// How long calls in progress may take after SIGTERM
     #[arg(
@@ -124,7 +136,7 @@ pub struct LimitOptions {
     #[arg(long, env = "PICNICD_MAX_CALLS", value_name = "N", default_value_t = 8192, value_parser = value_parser!(u32).range(1..=1 << 24))]
     pub max_calls: u32,
 
-    /// The most bytes of large requests in progress, and of replies that are not yet read
+    /// The most bytes of requests in progress, and of their replies until those are read
     #[arg(long, env = "PICNICD_MAX_HELD_BYTES", value_name = "BYTES", default_value_t = u64::from(256 * MIB))]
     pub max_held_bytes: u64,
 
@@ -168,6 +180,14 @@ pub enum LogFormat {
     Json,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+enum VerifySignatures {
+    /// Certificates, requests and CRLs
+    Ca,
+    /// Every signature, which about halves the rate for Picnic
+    All,
+}
+
 impl Options {
     pub(super) fn conflicts(&self) -> Vec<String> {
         [
@@ -197,6 +217,13 @@ impl Options {
             )
         })
         .collect()
+    }
+
+    pub fn signatures_to_verify(&self) -> SignaturesToVerify {
+        match self.verify_signatures {
+            VerifySignatures::Ca => SignaturesToVerify::Ca,
+            VerifySignatures::All => SignaturesToVerify::All,
+        }
     }
 
     pub fn workers(&self) -> NonZeroUsize {

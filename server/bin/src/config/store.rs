@@ -101,7 +101,7 @@ impl StoreOptions {
                  --database-password-file, or PICNICD_DATABASE_URL"
                     .to_owned(),
             ),
-            (Some(url), _) => address::parse(url).err(),
+            (Some(url), _) => address::check(url).err(),
             (None, Some(_)) => Some("--database-password-file needs --database-url".to_owned()),
             (None, None) => None,
         };

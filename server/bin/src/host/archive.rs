@@ -6,13 +6,14 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use picnic_audit::{
     Anchor, Archived, AuditKey, AuditPublicKey, Ended, Head, Line, Lines, Log, Part, SegmentInfo,
-    Verifier, files, table,
+    Unwritable, Verifier, files, table,
 };
-use picnic_store::directory;
+use picnic_store::{StoreError, directory};
 
 use super::context::{Host, event, say};
 
-/// Each segment is durable in the archive, and noted in the store, before it is removed.
+/// Each segment is durable in the archive before it is removed. Unless the disk is full, the store
+/// has noted that first, too.
 pub async fn run(host: &Host, archive: &Path, allow_damage: bool) -> Result<()> {
     let log = &host.vault.audit.log;
     directory::create_folders(archive)
@@ -27,6 +28,7 @@ pub async fn run(host: &Host, archive: &Path, allow_damage: bool) -> Result<()> 
     let mut moved = 0;
     for segments in log.segments()?.chunk_by(|a, b| a.chain == b.chain) {
         let chain = &segments[0].chain;
+        let unnoted = unnoted_segments(host, archive, &segments[0])?;
         let (Anchor(anchor), ended) = {
             let records = host.vault.store.read()?;
             (
@@ -34,8 +36,9 @@ pub async fn run(host: &Host, archive: &Path, allow_damage: bool) -> Result<()> 
                 records.get(chain)?.map(|Ended(head)| head),
             )
         };
-        let mut moving: Vec<_> = segments
+        let mut moving: Vec<_> = unnoted
             .iter()
+            .chain(segments)
             .filter(|segment_info| {
                 segment_info
                     .first
@@ -56,7 +59,8 @@ pub async fn run(host: &Host, archive: &Path, allow_damage: bool) -> Result<()> 
                 problems.join("\n")
             );
         }
-        for SegmentInfo { first, part, .. } in &moving {
+        let in_log = moving.get(unnoted.len()..).unwrap_or_default();
+        for SegmentInfo { first, part, .. } in in_log {
             copy(
                 part,
                 &files::segment_path(&archive.join(chain), first.unwrap_or_default()),
@@ -66,18 +70,47 @@ pub async fn run(host: &Host, archive: &Path, allow_damage: bool) -> Result<()> 
             .with("chain", chain)
             .with("through", head.sequence)
             .with("problems", problems);
-        let noted = host.vault.change(archived, |draft, _| {
-            draft.put(chain, &Archived(head));
-            anyhow::Ok(())
-        });
-        noted.await?;
-        for SegmentInfo { part, .. } in &moving {
-            part.remove()
-                .with_context(|| format!("cannot remove {part}"))?;
+        let note = || {
+            host.vault.change(archived.clone(), |draft, _| {
+                draft.put(chain, &Archived(head));
+                anyhow::Ok(())
+            })
+        };
+        match note().await {
+            Ok(()) => remove(in_log)?,
+            // Removing rows gives PostgreSQL's disk nothing back.
+            Err(error) if is_unwritable(&error) && matches!(log, Log::Folder(_)) => {
+                remove(in_log)?;
+                note().await.context(
+                    "the segments are in the archive, but the log does not verify until the store \
+                     notes that; free some space, and run this again with the same --to",
+                )?;
+            }
+            Err(error) => return Err(error),
         }
         moved += moving.len();
     }
     say(format!("Moved {moved} segments to {}.", archive.display()))
+}
+
+/// Returns the segments before `oldest` that an earlier run moved to the archive without a note.
+fn unnoted_segments(host: &Host, archive: &Path, oldest: &SegmentInfo) -> Result<Vec<SegmentInfo>> {
+    let noted = host.vault.store.read()?.get(&oldest.chain)?;
+    let noted = noted.map_or(0, |Archived(head)| head.sequence);
+    let mut segments = Log::Folder(archive.join(&oldest.chain)).segments()?;
+    segments.retain(|segment| segment.first > Some(noted) && segment.first < oldest.first);
+    Ok(segments)
+}
+
+fn is_unwritable(error: &anyhow::Error) -> bool {
+    error.is::<Unwritable>() || matches!(error.downcast_ref(), Some(StoreError::Unavailable(_)))
+}
+
+fn remove(segments: &[&SegmentInfo]) -> Result<()> {
+    segments.iter().try_for_each(|SegmentInfo { part, .. }| {
+        part.remove()
+            .with_context(|| format!("cannot remove {part}"))
+    })
 }
 
 /// The last record that moves, and what is wrong between the archive and `anchor`.

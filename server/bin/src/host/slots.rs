@@ -1,13 +1,18 @@
 //! `picnicd seal`
 
+use std::time::{Duration, Instant};
+
 use anyhow::{Context, Result, bail};
 use picnic_store::seal::{HostSeal, key_file, shares};
-use picnic_store::{Secret, Slot, SlotKind};
+use picnic_store::{Purge, Secret, Slot, SlotKind};
 
 use super::context::{Host, event, locate, say};
 use crate::config::{HostOptions, SealCommand, StoreOptions};
 
 const MAX_SLOTS: usize = 32;
+/// A standby reports its progress every 10 seconds by default, and a replica may be reading a large
+/// store.
+const PURGE_TIMEOUT: Duration = Duration::from_secs(120);
 
 pub async fn run(command: SealCommand) -> Result<()> {
     match command {
@@ -152,17 +157,29 @@ async fn rotate(host: &Host, removed: Option<&str>) -> Result<()> {
         Ok(draft.rotate_master_key()?)
     });
     rotated.await?;
-    let left = "the master key was replaced, but the file may hold traces of the old one; run \
-                `picnicd seal rotate`";
-    if !host.vault.store.purge().await.context(left)? {
-        bail!("{left} once the database's long transactions, such as a dump, have ended");
-    }
+    purge(host).await?;
     say(
         "The store has a new master key. Earlier backups still open with the slots that they were \
          made with.",
     )?;
     if removed.is_some() {
         say(REMOVAL_NOTICE)?;
+    }
+    Ok(())
+}
+
+async fn purge(host: &Host) -> Result<()> {
+    let left = "the master key was replaced, but the file may hold traces of the old one; run \
+                `picnicd seal rotate`";
+    let start = Instant::now();
+    let mut has_told = false;
+    while let Purge::HeldBackBy(holder) = host.vault.store.purge().await.context(left)? {
+        if start.elapsed() > PURGE_TIMEOUT {
+            bail!("{left} once PostgreSQL no longer keeps old rows for {holder}");
+        }
+        if !std::mem::replace(&mut has_told, true) {
+            eprintln!("Waiting up to two minutes, since PostgreSQL keeps old rows for {holder}.");
+        }
     }
     Ok(())
 }

@@ -52,8 +52,12 @@ pub struct Metrics {
     pub(super) failed_handshakes: Counter,
     pub(super) certificates_issued: Counter,
     pub(super) revocations: Counter,
+    pub(super) misdated_crls: Counter,
     pub overdue_crls: Gauge,
     pub ca_expiry: Gauge,
+    pub identity_expiry: Gauge,
+    pub issued_expiry: Gauge,
+    pub clock_jumps: Counter,
 }
 
 impl Metrics {
@@ -138,7 +142,7 @@ impl Metrics {
             held_bytes: add(
                 r,
                 "held_bytes",
-                "Bytes of large requests in progress and of unread replies",
+                "Bytes reserved for requests in progress and for their replies",
                 Gauge::default(),
             ),
             certificate_expiry: add(
@@ -165,6 +169,12 @@ impl Metrics {
                 "Revocations acknowledged",
                 Counter::default(),
             ),
+            misdated_crls: add(
+                r,
+                "crls_misdated",
+                "CRLs that were replaced because they were dated in the future",
+                Counter::default(),
+            ),
             overdue_crls: add(
                 r,
                 "crls_overdue",
@@ -176,6 +186,24 @@ impl Metrics {
                 "ca_expiry_timestamp_seconds",
                 "When the first CA in use expires; 0 without one",
                 Gauge::default(),
+            ),
+            identity_expiry: add(
+                r,
+                "identity_expiry_timestamp_seconds",
+                "When the next identity's last client certificate expires; 0 without one",
+                Gauge::default(),
+            ),
+            issued_expiry: add(
+                r,
+                "issued_certificate_expiry_timestamp_seconds",
+                "When the next valid certificate of the CAs expires; 0 without one",
+                Gauge::default(),
+            ),
+            clock_jumps: add(
+                r,
+                "clock_jumps",
+                "Times that the time of day jumped by over two seconds",
+                Counter::default(),
             ),
             request_duration: add(
                 r,

@@ -38,6 +38,10 @@ impl CoreObserver for Metrics {
     fn revoked(&self) {
         self.revocations.inc();
     }
+
+    fn found_misdated_crl(&self) {
+        self.misdated_crls.inc();
+    }
 }
 
 impl TransportObserver for Metrics {

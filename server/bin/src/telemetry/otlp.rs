@@ -9,27 +9,32 @@ use picnic_store::directory;
 use tonic::transport::{Certificate, ClientTlsConfig, Identity};
 
 /// Returns `None` unless a collector is asked for. Spans wait in a bounded queue for a thread of
-/// their
-/// own, and are dropped when it is full.
+/// their own, and are dropped when it is full.
+///
+/// As OpenTelemetry's specification requires, a value that is not supported gets a warning and is
+/// ignored. These variables are often set for every service of a cluster at once.
 pub fn provider() -> Result<Option<SdkTracerProvider>> {
     let endpoint = setting("ENDPOINT");
-    let exporter = variable("OTEL_TRACES_EXPORTER");
-    match exporter.map(|name| name.to_ascii_lowercase()).as_deref() {
-        _ if is_true(variable("OTEL_SDK_DISABLED")) => return Ok(None),
-        Some("none") => return Ok(None),
-        None if endpoint.is_none() => return Ok(None),
-        None | Some("otlp") => (),
-        Some(other) => bail!("OTEL_TRACES_EXPORTER is {other:?}; use otlp or none"),
+    let is_disabled = is_true("OTEL_SDK_DISABLED", variable("OTEL_SDK_DISABLED"));
+    if is_disabled || !is_otlp_chosen().unwrap_or(endpoint.is_some()) {
+        return Ok(None);
     }
     if let Some(other) = setting("PROTOCOL").filter(|name| !name.eq_ignore_ascii_case("grpc")) {
-        bail!(
-            "OTEL_EXPORTER_OTLP_PROTOCOL is {other:?}; use grpc, which collectors take on port \
-             4317"
+        tracing::warn!(
+            "OTEL_EXPORTER_OTLP_PROTOCOL is {other:?}, which is ignored; traces use grpc, which \
+             collectors take on port 4317"
+        );
+    }
+    // The exporter ignores such a value too, but says nothing.
+    let is_supported = |name: &String| ["gzip", "none"].contains(&&*name.to_ascii_lowercase());
+    if let Some(other) = setting("COMPRESSION").filter(|name| !is_supported(name)) {
+        tracing::warn!(
+            "OTEL_EXPORTER_OTLP_COMPRESSION is {other:?}, which is ignored; use gzip or none"
         );
     }
     let is_secure = endpoint.is_some_and(|url| match url.split_once("://") {
         Some((scheme, _)) => scheme.eq_ignore_ascii_case("https"),
-        None => !is_true(setting("INSECURE")),
+        None => !is_true("OTEL_EXPORTER_OTLP_INSECURE", setting("INSECURE")),
     });
     let builder = SpanExporter::builder().with_tonic();
     let builder = if is_secure {
@@ -46,6 +51,23 @@ pub fn provider() -> Result<Option<SdkTracerProvider>> {
             .with_batch_exporter(exporter)
             .build(),
     ))
+}
+
+/// Reads the list of exporters. Returns `None` if it names neither `otlp` nor `none`.
+fn is_otlp_chosen() -> Option<bool> {
+    let list = variable("OTEL_TRACES_EXPORTER")?.to_ascii_lowercase();
+    let mut is_chosen = None;
+    for name in list.split(',').map(str::trim) {
+        match name {
+            "none" => is_chosen = Some(false),
+            "otlp" => is_chosen = is_chosen.or(Some(true)),
+            "" => (),
+            other => tracing::warn!(
+                "OTEL_TRACES_EXPORTER has {other:?}, which is ignored; use otlp or none"
+            ),
+        }
+    }
+    is_chosen
 }
 
 fn tls() -> Result<ClientTlsConfig> {
@@ -92,6 +114,13 @@ fn variable(name: &str) -> Option<String> {
         .filter(|value| !value.is_empty())
 }
 
-fn is_true(value: Option<String>) -> bool {
-    value.is_some_and(|value| value.eq_ignore_ascii_case("true"))
+fn is_true(name: &str, value: Option<String>) -> bool {
+    match value.map(|value| value.to_ascii_lowercase()).as_deref() {
+        Some("true") => true,
+        Some("false") | None => false,
+        Some(other) => {
+            tracing::warn!("{name} is {other:?}, which counts as false; use true or false");
+            false
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use picnic_core::Health;
+use picnic_core::{Admission, Health};
 use picnic_grpc::{Readiness, Usage};
 use picnic_http::Probes;
 use picnic_scheduler::Scheduler;
@@ -16,6 +16,7 @@ pub struct ServerProbes {
     pub health: Health,
     pub readiness: Arc<Readiness>,
     pub scheduler: Arc<Scheduler>,
+    pub admission: Arc<Admission>,
     pub usage: Arc<Usage>,
 }
 
@@ -25,6 +26,7 @@ impl Probes for ServerProbes {
             metrics,
             health,
             scheduler,
+            admission,
             usage,
             ..
         } = self;
@@ -34,8 +36,8 @@ impl Probes for ServerProbes {
         metrics.queue_depth.set(queue.items as i64);
         metrics.queue_bytes.set(queue.bytes as i64);
         metrics.connections.set(usage.connections());
-        metrics.calls.set(usage.calls());
-        metrics.held_bytes.set(usage.held_bytes());
+        metrics.calls.set(admission.calls() as i64);
+        metrics.held_bytes.set(admission.held_bytes() as i64);
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &metrics.registry)?;
         Ok(text)
