@@ -20,7 +20,7 @@ client-lint:
 	go vet -C clients/go ./...
 
 client-test:
-	$(call need,cargo cc client-python go keytool pkcs11-tool)
+	$(call need,cargo cc client-python go keytool jarsigner pkcs11-tool ssh ssh-keygen)
 	cargo build --locked --workspace --all-targets
 	go build -C clients/go -o $(CURDIR)/target/go/ ./internal/conformance
 	$(pytest) -m 'not slow'

@@ -38,6 +38,21 @@ func check(t *testing.T, err error) {
 	}
 }
 
+func TestAnyVersionFindsTheOneThatSigned(t *testing.T) {
+	client, _, old := newSigner(t, "ed25519", "")
+	signed, err := client.Sign(t.Context(), old, []byte("text"))
+	check(t, err)
+	version, err := client.VerifyAnyVersion(t.Context(), picnic.Key(old.Name), []byte("text"), signed.Signature)
+	check(t, err)
+	if version != old.Version {
+		t.Fatalf("version %d fits", version)
+	}
+	_, err = client.VerifyAnyVersion(t.Context(), picnic.Key(old.Name), []byte("other"), signed.Signature)
+	if !errors.Is(err, picnic.ErrInvalidSignature) {
+		t.Fatalf("another message gave %v", err)
+	}
+}
+
 func TestTheStandardLibraryMakesACertificateWithARemoteKey(t *testing.T) {
 	for _, kind := range [][2]string{{"ecdsa-p256", ""}, {"ecdsa-p256", "sha256"}, {"ecdsa-p384", "sha384"}, {"ed25519", ""}} {
 		_, signer, _ := newSigner(t, kind[0], kind[1])

@@ -50,6 +50,17 @@ func (c *Client) Verify(ctx context.Context, key KeyRef, message, signature []by
 	return c.verify(ctx, Item{key, message, signature}.verifyRequest())
 }
 
+// VerifyAnyVersion is as Verify, under whichever enabled version of the key fits, and returns it.
+func (c *Client) VerifyAnyVersion(ctx context.Context, key KeyRef, message, signature []byte) (uint32, error) {
+	request := Item{key, message, signature}.verifyRequest()
+	request.AnyVersion = true
+	reply, err := call(ctx, c, repeatable, c.signer.Verify, request)
+	if err != nil {
+		return 0, err
+	}
+	return reply.KeyVersion, verdict(reply)
+}
+
 // VerifyWith is as Verify, with a key that the caller supplies.
 func (c *Client) VerifyWith(ctx context.Context, key SuppliedKey, message, signature []byte) error {
 	request := Item{KeyRef{Prehashed: key.Prehashed}, message, signature}.verifyRequest()

@@ -5,7 +5,7 @@ import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from picnic_client import AsyncClient, Client, InvalidInputError
+from picnic_client import AsyncClient, Client, InvalidInputError, InvalidSignatureError
 
 from servers import Server
 
@@ -34,6 +34,22 @@ def test_tasks_share_a_client_that_was_made_outside_the_loop(server):
             return await asyncio.gather(*(client.sign("k", bytes([index])) for index in range(64)))
 
     assert len({signed.signature for signed in asyncio.run(sign())}) == 64
+
+
+def test_any_version_finds_the_one_that_signed(server):
+    server.picnic("key create rotated --algorithm ed25519")
+
+    async def verify(signature):
+        async with AsyncClient.from_profile(server.profile) as client:
+            return await client.verify_any_version("rotated", b"text", signature)
+
+    with Client.from_profile(server.profile) as client:
+        signature = client.sign("rotated", b"text").signature
+        server.picnic("key rotate rotated")
+        assert client.verify_any_version("rotated", b"text", signature).key_version == 1
+        assert asyncio.run(verify(signature)).key_version == 1
+        with pytest.raises(InvalidSignatureError):
+            client.verify_any_version("rotated", b"other", signature)
 
 
 def test_a_message_is_bytes_and_nothing_else(server):

@@ -48,6 +48,12 @@ class AsyncClient:
         """Raises InvalidSignatureError for a wrong signature, so that it cannot be overlooked."""
         return await self._run(_calls.verify(key, message, signature))
 
+    async def verify_any_version(
+        self, key: str | KeyRef, message: bytes, signature: bytes
+    ) -> Verified:
+        """As verify, under whichever enabled version of the key fits. The result names it."""
+        return await self._run(_calls.verify_any_version(key, message, signature))
+
     async def verify_with(
         self,
         public_key: bytes,
@@ -88,7 +94,12 @@ class AsyncClient:
         exportable: bool = False,
         labels: Mapping[str, str] | None = None,
     ) -> Key:
-        """Generates a key."""
+        """Generates a key.
+
+        Except with ECDSA, a key with a `prehash` signs the digest as a plain message. That is not
+        HashML-DSA, HashSLH-DSA or Ed25519ph. To verify it elsewhere, pass the output of
+        `openssl dgst -binary` to `openssl pkeyutl -verify -rawin`.
+        """
         return await self._run(_calls.create_key(name, algorithm, prehash, exportable, labels))
 
     async def get_key(self, name: str) -> Key:

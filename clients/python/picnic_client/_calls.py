@@ -51,6 +51,11 @@ def verify(key: str | KeyRef, message: bytes, signature: bytes) -> Call[Verified
     )
 
 
+def verify_any_version(key: str | KeyRef, message: bytes, signature: bytes) -> Call[Verified]:
+    fields = _input(key, message) | {"signature": _bytes(signature), "any_version": True}
+    return _unary("SignerService.Verify", fields, _verified)
+
+
 def verify_with(
     public_key: bytes,
     message: bytes,

@@ -63,6 +63,8 @@ pub struct AuditFilter {
     pub signature_sha256: Option<String>,
     /// The SHA-256 of a message, in hex.
     pub message_sha256: Option<String>,
+    /// Up to 8 more digests, each of which will do in place of either of those.
+    pub alternative_sha256: Vec<String>,
     /// A key's name.
     pub key: Option<String>,
     /// A caller's name.
@@ -76,29 +78,47 @@ pub struct AuditFilter {
 /// Bytes that come from the server a piece at a time.
 pub struct Download {
     client: Client,
-    pieces: BoxStream<'static, tonic::Result<Vec<u8>>>,
+    pieces: BoxStream<'static, tonic::Result<Piece>>,
 }
+
+/// Some bytes, and how many records of the audit log have been searched for them.
+type Piece = (bytes::Bytes, u64);
 
 impl Download {
     pub(crate) fn new<Reply: Send + 'static>(
         client: &Client,
         replies: tonic::Streaming<Reply>,
-        data: fn(Reply) -> bytes::Bytes,
+        piece: fn(Reply) -> Piece,
     ) -> Self {
         Self {
             client: client.clone(),
-            pieces: replies.map_ok(move |reply| data(reply).into()).boxed(),
+            pieces: replies.map_ok(piece).boxed(),
         }
     }
 
-    /// Returns the next piece, or `None` at the end. The client's timeout applies to each piece.
+    /// Has `report` told, again and again, how many records of the audit log have been searched.
+    #[must_use]
+    pub fn with_progress(self, mut report: impl FnMut(u64) + Send + 'static) -> Self {
+        let pieces = self.pieces.inspect_ok(move |&(_, records)| report(records));
+        Self {
+            pieces: pieces.boxed(),
+            ..self
+        }
+    }
+
+    /// Returns the next piece, or `None` at the end. The client's timeout applies to each piece, and
+    /// starts again whenever a search reports progress.
     ///
     /// # Errors
     /// Fails if the stream breaks off or times out.
     pub async fn next(&mut self) -> Result<Option<Vec<u8>>, Error> {
-        self.client
-            .call(async { self.pieces.try_next().await.map(Response::new) })
-            .await
+        loop {
+            let next = async { self.pieces.try_next().await.map(Response::new) };
+            match self.client.call(next).await? {
+                Some((data, _)) if data.is_empty() => (),
+                piece => return Ok(piece.map(|(data, _)| data.into())),
+            }
+        }
     }
 }
 
@@ -174,7 +194,7 @@ impl Client {
         let replies = self
             .call(self.admin().create_backup(v1::CreateBackupRequest {}))
             .await?;
-        Ok(Download::new(self, replies, |reply| reply.data))
+        Ok(Download::new(self, replies, |reply| (reply.data, 0)))
     }
 
     /// Has the server sign its audit log. The result is one line, to keep elsewhere.
@@ -198,13 +218,16 @@ impl Client {
         let request = v1::ReadAuditLogRequest {
             signature_sha256: filter.signature_sha256.unwrap_or_default(),
             message_sha256: filter.message_sha256.unwrap_or_default(),
+            alternative_sha256: filter.alternative_sha256,
             key: filter.key.unwrap_or_default(),
             identity: filter.identity.unwrap_or_default(),
             start_time: filter.start_time.map(Into::into),
             end_time: filter.end_time.map(Into::into),
         };
         let replies = self.call(self.admin().read_audit_log(request)).await?;
-        Ok(Download::new(self, replies, |reply| reply.data))
+        Ok(Download::new(self, replies, |reply| {
+            (reply.data, reply.records_searched)
+        }))
     }
 }
 

@@ -14,6 +14,7 @@ pub struct Error {
     message: String,
     reason: Option<String>,
     retry_delay: Option<Duration>,
+    is_unimplemented: bool,
     pub(crate) unsent: Option<Unsent>,
 }
 
@@ -71,6 +72,7 @@ impl Error {
             message: message.into(),
             reason: None,
             retry_delay: None,
+            is_unimplemented: false,
             unsent: None,
         }
     }
@@ -118,6 +120,7 @@ impl Error {
             message,
             reason,
             retry_delay,
+            is_unimplemented: status.code() == Code::Unimplemented,
             unsent: None,
         }
     }
@@ -159,6 +162,7 @@ impl Error {
             message: error.message,
             reason: Some(error.reason),
             retry_delay: error.retry_delay.and_then(|delay| delay.try_into().ok()),
+            is_unimplemented: false,
             unsent: None,
         }
     }
@@ -171,6 +175,11 @@ impl Error {
     /// The server's stable reason, such as `KEY_NOT_FOUND`, if the error came from the server.
     pub fn reason(&self) -> Option<&str> {
         self.reason.as_deref()
+    }
+
+    /// Whether the server lacks the call, as one of an earlier release may.
+    pub fn is_unimplemented(&self) -> bool {
+        self.is_unimplemented
     }
 
     /// How long to wait before trying again, where the server says that it helps.

@@ -24,6 +24,8 @@ pub struct Identity {
     pub create_time: SystemTime,
     /// When it was revoked, if it was.
     pub revoke_time: Option<SystemTime>,
+    /// When the last of the certificates that the server gave it expires, if the server knows.
+    pub expire_time: Option<SystemTime>,
 }
 
 impl Identity {
@@ -34,6 +36,7 @@ impl Identity {
             rate_limit,
             create_time,
             revoke_time,
+            expire_time,
         } = reply.ok_or_else(Error::malformed_reply)?;
         Ok(Self {
             name,
@@ -44,6 +47,7 @@ impl Identity {
             rate_limit: rate_limit.map(|limit| RateLimit::new(limit.per_second, limit.burst)),
             create_time: time(create_time)?,
             revoke_time: time(revoke_time).ok(),
+            expire_time: time(expire_time).ok(),
         })
     }
 }

@@ -177,6 +177,10 @@ impl Client {
 
     /// Has the server generate a key. With a `prehash` such as `sha512`, it signs digests.
     ///
+    /// Except with ECDSA, a digest is signed as a plain message. That is not HashML-DSA,
+    /// HashSLH-DSA or Ed25519ph. To verify it elsewhere, pass the output of `openssl dgst -binary`
+    /// to `openssl pkeyutl -verify -rawin`.
+    ///
     /// # Errors
     /// Fails as [`Client::create_key`] does, or if the prehash or a label is not allowed.
     pub async fn create_key_with(

@@ -77,6 +77,18 @@ impl Signatory {
         }
     }
 
+    /// For a key's name: accepts a signature of any enabled version. The answer names the version.
+    #[must_use]
+    pub fn any_version(self) -> Self {
+        Self {
+            request: VerifyRequest {
+                any_version: true,
+                ..self.request
+            },
+            ..self
+        }
+    }
+
     /// Requires the key to be of this algorithm.
     #[must_use]
     pub fn algorithm(self, algorithm: impl Into<String>) -> Self {

@@ -15,7 +15,7 @@ pub use replies::{Ca, CaState, Certificate, CrlSummary, DeletedCa, Issued, Revoc
 pub use requests::{CaImport, CertificateFilter, CertificateState, Issue, NewCa, Revoke};
 
 use crate::retry::{Safety, rpc};
-use crate::{Client, Error};
+use crate::{Client, Error, KeyRef};
 
 fn chain(all: Vec<Bytes>) -> Vec<Vec<u8>> {
     all.into_iter().map(Vec::from).collect()
@@ -284,6 +284,30 @@ impl Client {
         ))
     }
 
+    /// Returns the newest valid certificate that the server's CAs have issued for a key, and then
+    /// its issuers'. The list is empty if there is none.
+    ///
+    /// Unless `ca` names the issuer, a certificate counts only if the identity that asked for it is
+    /// the caller, or may sign with the key or manage it.
+    ///
+    /// # Errors
+    /// Fails if there is no such key or version, or the server [lacks](Error::is_unimplemented)
+    /// this call.
+    pub async fn key_certificate(
+        &self,
+        key: impl Into<KeyRef>,
+        ca: Option<&str>,
+    ) -> Result<Vec<Vec<u8>>, Error> {
+        let KeyRef { name, version, .. } = key.into();
+        let request = v1::GetKeyCertificateRequest {
+            key: name,
+            key_version: version,
+            ca: ca.unwrap_or_default().into(),
+        };
+        let reply = rpc!(self.ca.get_key_certificate, Repeatable, request).await?;
+        Ok(chain(reply.chain))
+    }
+
     /// Finds a certificate in the ledger by its serial number, in hex.
     ///
     /// # Errors
@@ -320,6 +344,30 @@ impl Client {
                 .map(|page| (page.certificates, page.next_page_token))
         });
         pages.await?.into_iter().map(Certificate::new).collect()
+    }
+
+    /// Lists the serial numbers that a CA has revoked but has no certificate on record for, such as
+    /// those from before a takeover. Each must have `search` in it.
+    ///
+    /// # Errors
+    /// Fails if there is no such CA.
+    pub async fn list_unrecorded_revocations(
+        &self,
+        ca: &str,
+        search: Option<&str>,
+    ) -> Result<Vec<Revocation>, Error> {
+        let pages = self.all_pages(|page_token| async move {
+            let request = v1::ListCertificatesRequest {
+                ca: ca.into(),
+                page_token,
+                search: search.unwrap_or_default().into(),
+                unrecorded: true,
+                ..Default::default()
+            };
+            let page = rpc!(self.ca.list_certificates, Repeatable, request).await?;
+            Ok((page.unrecorded, page.next_page_token))
+        });
+        pages.await?.into_iter().map(Revocation::new).collect()
     }
 
     /// Revokes a certificate for good, with a reason such as `key-compromise`.

@@ -275,6 +275,7 @@ impl CertificateFilter {
             search: self.search.clone().unwrap_or_default(),
             state: state.into(),
             expires_before: self.expires_before.map(Into::into),
+            unrecorded: false,
         }
     }
 }
