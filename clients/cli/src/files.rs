@@ -95,6 +95,14 @@ impl Input {
 
     /// The hash of the whole contents, in constant memory. A terminal shows its progress.
     pub fn into_digest(self, prehash: Prehash) -> Result<Vec<u8>, Failure> {
+        self.into_digests([prehash]).map(|[digest]| digest)
+    }
+
+    /// Several hashes, from one reading.
+    pub fn into_digests<const N: usize>(
+        self,
+        prehashes: [Prehash; N],
+    ) -> Result<[Vec<u8>; N], Failure> {
         let (bar, template) = match self.len {
             _ if !self.shows_progress => (ProgressBar::hidden(), ""),
             Some(len) => (
@@ -107,12 +115,14 @@ impl Input {
         let mut source = bar
             .with_finish(ProgressFinish::AndClear)
             .wrap_read(self.source);
-        let mut hasher = prehash.hasher();
+        let mut hashers = prehashes.map(Prehash::hasher);
         let mut block = vec![0; 256 << 10];
         loop {
             match source.read(&mut block) {
-                Ok(0) => return Ok(hasher.finish()),
-                Ok(len) => hasher.update(&block[..len]),
+                Ok(0) => return Ok(hashers.map(|hasher| hasher.finish())),
+                Ok(len) => hashers
+                    .iter_mut()
+                    .for_each(|hasher| hasher.update(&block[..len])),
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => (),
                 Err(error) => return Err(unreadable(&self.name, &error)),
             }

@@ -75,7 +75,7 @@ fn save(mut file: NewFile, (identity, profile): (Identity, Profile)) -> Result<I
 }
 
 fn rows(identities: &[Identity]) -> String {
-    let heading = ["NAME", "STATE", "LIMIT", "GRANTS"].map(str::to_owned);
+    let heading = ["NAME", "STATE", "LIMIT", "GRANTS", "EXPIRES"].map(str::to_owned);
     let rows = identities.iter().map(|identity| {
         let grants = identity.grants.iter().map(|Grant { role, keys, .. }| {
             if keys.is_empty() {
@@ -93,6 +93,7 @@ fn rows(identities: &[Identity]) -> String {
                 format!("{}/s, burst {}", limit.per_second, limit.burst)
             }),
             grants.collect::<Vec<_>>().join(", "),
+            identity.expire_time.map_or("unknown".to_owned(), time),
         ]
     });
     table(std::iter::once(heading).chain(rows))
@@ -105,5 +106,6 @@ fn describe(identity: &Identity) -> Value {
         "rate_limit": identity.rate_limit.map(|limit| json!({ "per_second": limit.per_second, "burst": limit.burst })),
         "create_time": time(identity.create_time),
         "revoke_time": identity.revoke_time.map(time),
+        "expire_time": identity.expire_time.map(time),
     })
 }

@@ -1,19 +1,29 @@
 //! `picnic key`
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use picnic_algorithms::Prehash;
 use picnic_client::{Client, Key, KeyOptions, KeyRef, KeyVersion};
+use picnic_x509::Kind;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::arguments::{KeyCommand, KeyFormat, KeySettings, Target};
+use crate::arguments::{Destination, Format, KeyCommand, KeyFormat, KeySettings, Target};
 use crate::failure::Failure;
 use crate::output::{base64, fields, table, time};
 use crate::{Context, cert, transfer};
 
 pub async fn run(context: &Context, command: KeyCommand) -> Result<(), Failure> {
     let client = context.client()?;
+    let changes_version = matches!(
+        command,
+        KeyCommand::Rotate { .. }
+            | KeyCommand::SetPrimary { .. }
+            | KeyCommand::Import {
+                add_version: true,
+                ..
+            }
+    );
     let key = match command {
         KeyCommand::List { prefix, labels } => {
             return list(
@@ -30,6 +40,12 @@ pub async fn run(context: &Context, command: KeyCommand) -> Result<(), Failure> 
             return public(context, &client, &name, key_version, format, out.as_deref()).await;
         }
         KeyCommand::Csr(arguments) => return cert::request(context, &client, arguments).await,
+        KeyCommand::Cert {
+            name,
+            key_version,
+            ca,
+            out,
+        } => return certificate(context, &client, &name, key_version, ca.as_deref(), out).await,
         KeyCommand::WrappingKey { out } => {
             let pem = client.wrapping_key().await?;
             return context
@@ -106,7 +122,48 @@ pub async fn run(context: &Context, command: KeyCommand) -> Result<(), Failure> 
         }
         KeyCommand::CancelDestroy(target) => client.cancel_key_destruction(target).await?,
     };
+    if changes_version && key.ca_only {
+        context.output.warn(&rollover_advice(&key.name));
+    }
     show(context, &client, &key).await
+}
+
+async fn certificate(
+    context: &Context,
+    client: &Client,
+    name: &str,
+    version: Option<u32>,
+    ca: Option<&str>,
+    out: Option<PathBuf>,
+) -> Result<(), Failure> {
+    let key = KeyRef::version(name, version.unwrap_or(0));
+    let chain = client.key_certificate(key, ca).await?;
+    if chain.is_empty() {
+        let advice = match ca {
+            Some(_) => "check the name after --ca",
+            None => "name its CA with --ca if someone with no power over the key asked for it",
+        };
+        let message = format!(
+            "no valid certificate was found for this version of {name:?}; have a CA certify the \
+             output of `picnic key csr`, or {advice}"
+        );
+        return Err(Failure::bad_input(message).because("CERTIFICATE_NOT_FOUND"));
+    }
+    let destination = Destination {
+        out,
+        format: Format::Pem,
+    };
+    destination.write(context, Kind::Certificate, &chain, json!({ "key": name }))
+}
+
+/// It names no CA, since whoever manages a key may have no grant to list them.
+fn rollover_advice(key: &str) -> String {
+    format!(
+        "{key:?} is a CA's key, and a CA goes on signing with the version that it was created \
+         with, so keep that version enabled. To roll the CA over, create a new one on the primary \
+         version with `picnic ca init NEW --key {key} --subject DN`, under the same --parent or \
+         cross-signed with `picnic ca cross-sign`"
+    )
 }
 
 impl KeySettings {

@@ -14,6 +14,7 @@ mod files;
 mod identity;
 mod key;
 mod output;
+mod secrets;
 mod server;
 mod sign;
 mod sign_many;

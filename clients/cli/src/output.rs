@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use crate::failure::{Failure, Status};
 use crate::files::{is_standard_stream, unwritable};
+use crate::secrets::check_replaceable;
 
 /// One long cell must not pad every other row to its length.
 const MAX_COLUMN: usize = 130;
@@ -39,10 +40,11 @@ impl Output {
     }
 
     /// Writes `bytes` to `out`, or else to standard output. With `--json`, standard output gets
-    /// `json` in either case.
+    /// `json` in either case. It never replaces a file that holds a secret.
     pub fn artifact(&self, bytes: &[u8], out: Option<&Path>, json: &Value) -> Result<(), Failure> {
         let file = out.filter(|path| !is_standard_stream(path));
         if let Some(path) = file {
+            check_replaceable(path)?;
             std::fs::write(path, bytes).map_err(|error| unwritable(path, &error))?;
         }
         match (self.json, file) {

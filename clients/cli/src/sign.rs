@@ -7,6 +7,7 @@ use crate::arguments::SignArguments;
 use crate::failure::Failure;
 use crate::files::{Input, would_overwrite};
 use crate::output::base64;
+use crate::secrets::check_replaceable;
 use crate::{Context, sign_many};
 
 pub async fn run(context: &Context, arguments: SignArguments) -> Result<(), Failure> {
@@ -27,6 +28,7 @@ pub async fn run(context: &Context, arguments: SignArguments) -> Result<(), Fail
             "--out is the file being signed, which would be lost; choose another name",
         ));
     }
+    out.as_deref().map_or(Ok(()), check_replaceable)?;
     let input = Input::open(file)?;
     let signed = Signer::new(context, &arguments).await?.sign(input).await?;
     let json = json!({

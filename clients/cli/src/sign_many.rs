@@ -12,6 +12,7 @@ use crate::Context;
 use crate::arguments::SignArguments;
 use crate::failure::{Failure, Status};
 use crate::files::{Input, is_standard_stream, replace, unwritable};
+use crate::secrets::check_replaceable;
 use crate::sign::Signer;
 
 /// One batch of the server's. At its largest, that just fits in its queue.
@@ -117,6 +118,7 @@ fn destinations(
                 out.display()
             )));
         }
+        check_replaceable(&out)?;
         pairs.push((&**file, out));
     }
     Ok(pairs)

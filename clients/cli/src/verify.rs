@@ -4,7 +4,8 @@ use std::path::Path;
 
 use bytes::Bytes;
 use picnic_algorithms::{Algorithm, Engine, MAX_KEY_FILE_BYTES, PublicKey};
-use picnic_client::{ErrorKind, KeyRef, KeyState, Signatory};
+use picnic_client::{KeyRef, Signatory};
+use picnic_x509::{Certificate, Kind, Request, SubjectKey, ecdsa_from_der, ecdsa_to_der};
 use serde_json::json;
 
 use crate::Context;
@@ -41,7 +42,7 @@ pub async fn run(context: &Context, arguments: VerifyArguments) -> Result<(), Fa
     let hint = text_hint(&signature);
 
     let verified = match &arguments.public_key {
-        Some(path) => offline(&arguments, path, message, &signature)
+        Some(path) => offline(&arguments, path, message, signature)
             .map(|algorithm| (algorithm.to_string(), None)),
         None => remote(context, &arguments, message, signature).await,
     };
@@ -61,10 +62,10 @@ fn offline(
     arguments: &VerifyArguments,
     path: &Path,
     message: Input,
-    signature: &[u8],
+    signature: Vec<u8>,
 ) -> Result<Algorithm, Failure> {
     let mut file = Input::open(path)?;
-    let key = PublicKey::decode(file.read_past(MAX_KEY_FILE_BYTES)?, arguments.algorithm).map_err(
+    let key = read_public_key(file.read_past(MAX_KEY_FILE_BYTES)?, arguments.algorithm).map_err(
         |error| {
             Failure::bad_input(format!(
                 "cannot read the public key in {}: {error}",
@@ -100,7 +101,7 @@ fn offline(
     } else {
         key
     };
-    if Engine::best().verify(&key, &message, signature) {
+    if Engine::best().verify(&key, &message, &in_usual_form(algorithm, signature)) {
         Ok(algorithm)
     } else {
         let guessed = algorithm.is_insecure() && arguments.algorithm.is_none();
@@ -127,50 +128,76 @@ async fn remote(
     let client = context.client()?;
     let name = arguments.key.as_deref().unwrap_or_default();
     let key = client.get_key(name).await?;
-    let mut versions = vec![arguments.key_version.unwrap_or(key.primary_version)];
-    if arguments.key_version.is_none() && key.latest_version > 1 {
-        // A bare signature does not say which version made it.
-        let enabled = client
-            .list_key_versions(name)
-            .await?
-            .into_iter()
-            .filter(|version| version.state == KeyState::Enabled);
-        let others: Vec<_> = enabled
-            .map(|version| version.key_version)
-            .rev()
-            .filter(|&number| number != key.primary_version)
-            .collect();
-        versions.retain(|_| key.state == KeyState::Enabled || others.is_empty());
-        versions.extend(others);
-    }
-
     let input = Bytes::from(
         message
             .into_input_for(&client, key.prehash.as_deref())
             .await?,
     );
-    let signature = Bytes::from(signature);
-    let mut versions = versions.into_iter().peekable();
-    loop {
-        let version = KeyRef::version(name, versions.next().unwrap_or_default());
-        let signer = Signatory::from(if key.prehash.is_some() {
-            version.prehashed()
-        } else {
-            version
-        })
-        .algorithm(arguments.algorithm.map_or("", Algorithm::name))
-        .allow_insecure(arguments.allow_insecure);
-        match client
-            .verify(signer, input.clone(), signature.clone())
-            .await
-        {
-            Err(error)
-                if error.kind() == ErrorKind::InvalidSignature && versions.peek().is_some() => {}
-            verdict => {
-                return Ok(verdict.map(|verified| (verified.algorithm, verified.key_version))?);
-            }
-        }
+    let signature = Bytes::from(match key.algorithm.parse() {
+        Ok(algorithm) => in_usual_form(algorithm, signature),
+        Err(_) => signature,
+    });
+    let version = KeyRef::version(name, arguments.key_version.unwrap_or(0));
+    let signer = Signatory::from(match key.prehash {
+        Some(_) => version.prehashed(),
+        None => version,
+    })
+    .algorithm(arguments.algorithm.map_or("", Algorithm::name))
+    .allow_insecure(arguments.allow_insecure);
+    // A bare signature does not say which version made it.
+    let signer = match arguments.key_version {
+        Some(_) => signer,
+        None => signer.any_version(),
+    };
+    let verified = client.verify(signer, input, signature).await?;
+    Ok((verified.algorithm, verified.key_version))
+}
+
+/// Reads a public key, or else takes it from a certificate or a request, whose own signature and
+/// dates are not checked.
+fn read_public_key(
+    file: &[u8],
+    algorithm: Option<Algorithm>,
+) -> Result<PublicKey, Box<dyn std::error::Error>> {
+    let not_a_key = match PublicKey::decode(file, algorithm) {
+        Ok(key) => return Ok(key),
+        Err(error) => error,
+    };
+    let objects = Kind::read_any(file).unwrap_or_default();
+    let has = |wanted| objects.iter().any(|(kind, _)| *kind == wanted);
+    let key = if has(Kind::Certificate) {
+        leaf_key(&Certificate::read(file)?)
+            .ok_or("it holds certificates for several keys; keep only the signer's")?
+    } else if has(Kind::Request) {
+        Request::read(file)?.key.clone()
+    } else {
+        return Err(not_a_key.into());
+    };
+    Ok(PublicKey::decode(&key.der(), algorithm)?)
+}
+
+/// Returns the one key that has certified no other among these, so a chain can be in any order.
+fn leaf_key(certificates: &[Certificate]) -> Option<SubjectKey> {
+    let is_issuer = |issuer: &Certificate| {
+        certificates
+            .iter()
+            .any(|other| other.key != issuer.key && other.names_as_issuer(issuer))
+    };
+    let mut leaves = certificates.iter().filter(|one| !is_issuer(one));
+    let key = &leaves.next()?.key;
+    leaves.all(|leaf| leaf.key == *key).then(|| key.clone())
+}
+
+/// Turns an ECDSA signature of the form `r ‖ s` into DER, and leaves any other as it is.
+fn in_usual_form(algorithm: Algorithm, signature: Vec<u8>) -> Vec<u8> {
+    let scalar_bytes = algorithm.private_key_bytes();
+    let is_two_scalars = matches!(algorithm, Algorithm::EcdsaP256 | Algorithm::EcdsaP384)
+        && signature.len() == 2 * scalar_bytes
+        && ecdsa_from_der(&signature, scalar_bytes).is_none();
+    if is_two_scalars && let Some(der) = ecdsa_to_der(&signature) {
+        return der;
     }
+    signature
 }
 
 fn text_hint(signature: &[u8]) -> &'static str {

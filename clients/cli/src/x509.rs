@@ -9,6 +9,7 @@ use crate::Context;
 use crate::arguments::{Destination, Format};
 use crate::failure::{Failure, Status};
 use crate::files::{Input, is_standard_stream, would_overwrite};
+use crate::secrets::check_replaceable;
 
 /// Parses a file here, so that an error names it, and a private key beside the rest stays here.
 pub fn read<T>(
@@ -64,7 +65,7 @@ impl Destination {
         } else if folder.is_some_and(|folder| !folder.is_dir()) {
             "its folder does not exist"
         } else {
-            return Ok(());
+            return check_replaceable(out);
         };
         Err(Failure::bad_input(format!(
             "cannot write {}: {problem}; choose another --out",

@@ -98,7 +98,7 @@ pub enum AuditCommand {
     /// Show who made a signature, or who signed a file
     #[command(group = ArgGroup::new("subject").required(true))]
     Find {
-        /// The bare signature, or - for standard input
+        /// The signature, bare or in base64 or hex, or - for standard input
         #[arg(long, value_name = "FILE", group = "subject")]
         signature: Option<PathBuf>,
         /// The signature's SHA-256

@@ -53,6 +53,20 @@ pub enum KeyCommand {
     },
     /// Write a certificate request that a key has signed
     Csr(super::CsrArguments),
+    /// Write the newest valid certificate that the server's CAs have issued for a key, with its chain
+    Cert {
+        /// The key's name
+        name: String,
+        /// The version of the key [default: the primary]
+        #[arg(long, value_name = "N")]
+        key_version: Option<u32>,
+        /// The CA that issued it [default: any, if it was asked for by you, or by a signer or manager of the key]
+        #[arg(long, value_name = "NAME")]
+        ca: Option<String>,
+        /// Where to write [default: standard output]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
     /// Set and remove labels
     #[command(group = ArgGroup::new("change").required(true).multiple(true))]
     Label {
@@ -65,7 +79,7 @@ pub enum KeyCommand {
         #[arg(long, value_name = "NAME", group = "change")]
         remove: Vec<String>,
     },
-    /// Generate a new primary version; the older ones still verify
+    /// Generate a new primary version; the older ones still verify, and a CA keeps its own
     Rotate {
         /// The key's name
         name: String,
@@ -138,7 +152,9 @@ pub enum KeyCommand {
 
 #[derive(Args)]
 pub struct KeySettings {
-    /// Sign digests, so files of any size: --prehash for the algorithm's usual hash, or =sha256, =sha384 or =sha512
+    /// Sign digests, so files of any size: --prehash for the algorithm's usual hash, or =sha256, =sha384 or =sha512.
+    /// Except with ECDSA, the digest is signed as a plain message, which is not HashML-DSA, HashSLH-DSA or Ed25519ph.
+    /// To verify it elsewhere, pass the output of `openssl dgst -binary` to `openssl pkeyutl -verify -rawin`
     #[arg(long, value_name = "HASH", num_args = 0..=1, require_equals = true)]
     pub prehash: Option<Option<Prehash>>,
     /// Allow `picnic key export`; this never changes

@@ -17,18 +17,22 @@ pub use ca::{CaCommand, ImportArguments, InitArguments, IssueArguments, ProfileC
 pub use cert::{CertCommand, CertVerifyArguments, CsrArguments, Destination, Format};
 pub use key::{KeyCommand, KeyFormat, KeySettings, Target};
 
+/// The heading that keeps these flags apart from each command's own.
+const GLOBAL_OPTIONS: &str = "Global options";
+
 /// Sign and verify with a picnicd server.
 #[derive(Parser)]
 #[command(name = "picnic", version)]
 pub struct Arguments {
     /// The server's address [default: the profile's, or http://127.0.0.1:50051]
-    #[arg(long, global = true, env = "PICNIC_SERVER", value_name = "URL")]
+    #[arg(long, global = true, help_heading = GLOBAL_OPTIONS, env = "PICNIC_SERVER", value_name = "URL")]
     pub server: Option<String>,
 
     /// The file with your certificate and key, such as admin.toml; `picnicd dev` needs none
     #[arg(
         long,
         global = true,
+        help_heading = GLOBAL_OPTIONS,
         env = "PICNIC_PROFILE",
         hide_env_values = true,
         value_name = "FILE"
@@ -36,13 +40,14 @@ pub struct Arguments {
     pub profile: Option<PathBuf>,
 
     /// How long to wait for each call
-    #[arg(long, global = true, value_name = "SECONDS", default_value_t = 30, value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, global = true, help_heading = GLOBAL_OPTIONS, value_name = "SECONDS", default_value_t = 30, value_parser = value_parser!(u32).range(1..))]
     pub timeout: u32,
 
     /// How long to go on retrying a call that the server is too busy for, or that is safe to repeat
     #[arg(
         long,
         global = true,
+        help_heading = GLOBAL_OPTIONS,
         env = "PICNIC_RETRY",
         value_name = "SECONDS",
         default_value_t = 0
@@ -50,7 +55,7 @@ pub struct Arguments {
     pub retry: u32,
 
     /// Print results and errors as JSON
-    #[arg(long, global = true)]
+    #[arg(long, global = true, help_heading = GLOBAL_OPTIONS)]
     pub json: bool,
 
     #[command(subcommand)]
@@ -153,7 +158,7 @@ pub struct SignArguments {
 pub struct VerifyArguments {
     /// The file that was signed, or - for standard input
     pub file: PathBuf,
-    /// The bare signature, or - for standard input
+    /// The bare signature, or - for standard input. For ECDSA, it is DER or the two numbers r and s
     #[arg(long, value_name = "FILE")]
     pub signature: PathBuf,
     /// Verify on the server, with this key
@@ -162,7 +167,7 @@ pub struct VerifyArguments {
     /// The version of the key [default: the primary, then the other enabled ones]
     #[arg(long, value_name = "N", conflicts_with = "public_key")]
     pub key_version: Option<u32>,
-    /// Verify offline, with this public key in PEM, DER or raw form
+    /// Verify offline, with this public key in PEM, DER or raw form, or with the key of this certificate or request
     #[arg(long, value_name = "FILE", group = "signer")]
     pub public_key: Option<PathBuf>,
     /// Offline: the hash whose digests the key signs [default: as its PEM file says]

@@ -79,6 +79,25 @@ pub fn to_revoke(
     })
 }
 
+pub async fn list(
+    context: &Context,
+    client: &Client,
+    ca: &str,
+    filter: &CertificateFilter,
+) -> Result<(), Failure> {
+    let recorded = client.list_certificates(ca, filter).await?;
+    // Nobody knows when an unrecorded certificate expires.
+    let unrecorded = match (filter.state, filter.expires_before) {
+        (Some(CertificateState::Revoked), None) => {
+            client
+                .list_unrecorded_revocations(ca, filter.search.as_deref())
+                .await?
+        }
+        _ => Vec::new(),
+    };
+    describe::certificates(context, &recorded, &unrecorded)
+}
+
 pub fn filter(
     search: Option<String>,
     state: Option<State>,

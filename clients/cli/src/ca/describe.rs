@@ -82,10 +82,18 @@ pub fn ca_json(ca: &Ca) -> Value {
     })
 }
 
-pub fn certificates(context: &Context, all: &[Certificate]) -> Result<(), Failure> {
+pub fn certificates(
+    context: &Context,
+    all: &[Certificate],
+    unrecorded: &[Revocation],
+) -> Result<(), Failure> {
     if context.output.json {
         let all: Vec<_> = all.iter().map(certificate_json).collect();
-        return context.output.result("", &json!({ "certificates": all }));
+        let unrecorded: Vec<_> = unrecorded.iter().map(revocation_json).collect();
+        return context.output.result(
+            "",
+            &json!({ "certificates": all, "unrecorded": unrecorded }),
+        );
     }
     let heading = ["SERIAL", "STATE", "EXPIRES", "PROFILE", "SUBJECT AND NAMES"].map(str::to_owned);
     let rows = all.iter().map(|one| {
@@ -100,6 +108,11 @@ pub fn certificates(context: &Context, all: &[Certificate]) -> Result<(), Failur
             who.map(String::as_str).collect::<Vec<_>>().join("  "),
         ]
     });
+    let rows = rows.chain(
+        unrecorded
+            .iter()
+            .map(|one| [&one.serial, "revoked", "unknown", "", "(unrecorded)"].map(str::to_owned)),
+    );
     context
         .output
         .result(&table(once(heading).chain(rows)), &Value::Null)

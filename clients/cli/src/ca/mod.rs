@@ -66,10 +66,7 @@ pub async fn run(context: &Context, command: CaCommand) -> Result<(), Failure> {
             expires_before,
         } => {
             let filter = certificates::filter(search, state, expires_before);
-            return describe::certificates(
-                context,
-                &client.list_certificates(&name, &filter).await?,
-            );
+            return certificates::list(context, client, &name, &filter).await;
         }
         CaCommand::Cert {
             name,
