@@ -55,6 +55,7 @@ CODES = {
     0x200: "FUNCTION_REJECTED",
 }
 CLASS, LABEL, VALUE, PUBLIC_KEY, PRIVATE_KEY, SERIAL_SESSION = 0, 3, 0x11, 2, 3, 4
+UNIQUE_ID, CERTIFICATE = 4, 1
 EDDSA, SLH_DSA, PICNIC = 0x1057, 0x2E, 0x80000000
 EDWARDS_SLOT, SLH_DSA_SLOT, PICNIC_SLOT = 1, 3, 4
 
@@ -215,6 +216,23 @@ def test_handles_from_before_a_new_start_name_nothing(module):
     module.find(session, b"picnic")
     assert module.CloseSession(old_session) == "SESSION_HANDLE_INVALID"
     assert module.SignInit(session, mechanism(PICNIC), old_key) == "KEY_HANDLE_INVALID"
+
+
+def test_each_object_has_a_unique_id_that_lasts(module, hsm):
+    def unique_ids():
+        session, ids = module.open(), set()
+        for kind in (PRIVATE_KEY, PUBLIC_KEY, CERTIFICATE):
+            handle, value = module.find(session, b"unique", kind), buffer(bytes(256))
+            assert module.GetAttributeValue(session, handle, triples((UNIQUE_ID, value)), 1) == "OK"
+            ids.add(value.value.decode())
+        return ids
+
+    hsm.picnic("key create unique --algorithm ed25519")
+    first = unique_ids()
+    assert module.Finalize(None) == module.Initialize(None) == "OK"
+    assert unique_ids() == first
+    hsm.picnic("key rotate unique")
+    assert len(first | unique_ids()) == 6
 
 
 def test_a_length_query_and_a_short_buffer_sign_nothing(module, hsm):

@@ -1,18 +1,22 @@
 """Other people's software, unchanged, on the PKCS#11 module."""
 
 import json
+import re
 import subprocess
 import time
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
+import grpc
 import pkcs11
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric import ec, utils
+from cryptography.hazmat.primitives.serialization import pkcs7
 from pkcs11 import Attribute, Mechanism, ObjectClass
 
-from servers import MODULE, PATIENCE, reserve_address, run, tool
+from servers import MODULE, PATIENCE, Server, reserve_address, run, tool
 
 pytestmark = pytest.mark.usefixtures("module_env")
 PICNIC = Mechanism._VENDOR_DEFINED
@@ -88,6 +92,146 @@ def test_pkcs11_tool_signs(hsm, tmp_path, token, name, mechanism, hashing, size)
     public_key(hsm, name).verify(
         (tmp_path / "out").read_bytes(), message, *([ec.ECDSA(hashing)] if hashing else [])
     )
+
+
+@pytest.mark.parametrize("key", ["ecdsa-p256 --prehash=sha512", "ecdsa-p384 --prehash"])
+def test_ecdsa_takes_a_digest_of_any_length(library, hsm, capfd, key):
+    name = f"any-{key.split()[0]}"
+    hsm.picnic(f"key create {name} --algorithm {key}")
+    hsm.picnic(f"key public {name} --out {name}.pem")
+    with library.get_token(token_label="ecdsa").open() as session:
+        private = session.get_key(ObjectClass.PRIVATE_KEY, label=name)
+        public = session.get_key(ObjectClass.PUBLIC_KEY, label=name)
+        for mechanism, hashing in [
+            (Mechanism.ECDSA, hashes.SHA224()),
+            (Mechanism.ECDSA, hashes.SHA256()),
+            (Mechanism.ECDSA, hashes.SHA384()),
+            (Mechanism.ECDSA, hashes.SHA512()),
+            (Mechanism.ECDSA_SHA256, hashes.SHA256()),
+            (Mechanism.ECDSA_SHA384, hashes.SHA384()),
+            (Mechanism.ECDSA_SHA512, hashes.SHA512()),
+        ]:
+            data = hashes.Hash.hash(hashing, b"m") if mechanism == Mechanism.ECDSA else b"m"
+            signature = private.sign(data, mechanism=mechanism)
+            assert public.verify(data, signature, mechanism=mechanism)
+            assert not public.verify(
+                bytes([data[0] ^ 1]) + data[1:], signature, mechanism=mechanism
+            )
+            half = len(signature) // 2
+            r, s = (int.from_bytes(part, "big") for part in (signature[:half], signature[half:]))
+            public_key(hsm, name).verify(utils.encode_dss_signature(r, s), b"m", ec.ECDSA(hashing))
+        with pytest.raises(pkcs11.DataLenRange):
+            private.sign(bytes(129), mechanism=Mechanism.ECDSA)
+    errors = capfd.readouterr().err
+    assert "hash the message first" in errors and "warning" not in errors
+
+
+def test_ssh_keygen_lists_the_keys_and_nothing_else(hsm, tmp_path, monkeypatch):
+    def download(status=0):
+        command = [tool("ssh-keygen"), "-D", MODULE]
+        # With no terminal, a question about a PIN cannot wait for an answer.
+        return run(*command, status=status, stdin=subprocess.DEVNULL, start_new_session=True)
+
+    algorithms = ["ecdsa-p256", "ed25519", "ml-dsa-44", "slh-dsa-shake-128f", "picnic3-l1-ds"]
+    for algorithm in algorithms:
+        prehash = "--prehash" if algorithm.startswith("ecdsa") else ""
+        hsm.picnic(f"key create ssh-{algorithm} --algorithm {algorithm} {prehash}")
+    hsm.picnic("ca init for-ssh --algorithm ecdsa-p384 --subject CN=Root --out root.pem")
+    hsm.picnic("key csr ssh-ecdsa-p256 --subject CN=Me --out ssh.csr")
+    leaf = hsm.picnic("ca issue for-ssh --csr ssh.csr --profile-name client")
+    (tmp_path / "chain.pem").write_text(leaf + (hsm.folder / "root.pem").read_text())
+    monkeypatch.setenv("PICNIC_PKCS11_CERTIFICATES", str(tmp_path))
+    monkeypatch.setenv("PICNIC_PKCS11_PREFIX", "ssh-")
+
+    def line(name):
+        key = serialization.load_pem_public_key(hsm.picnic(f"key public {name}").encode())
+        text = key.public_bytes(serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH)
+        return f"{text.decode()} {name}\n"
+
+    version = re.search(r"OpenSSH_(\d+)\.(\d+)", run(tool("ssh"), "-V")).groups()
+    reads_ed25519 = tuple(map(int, version)) >= (10, 1)
+    expected = [line("ssh-ecdsa-p256")] + ([line("ssh-ed25519")] if reads_ed25519 else [])
+    assert download() == "".join(expected)
+    for key in expected:
+        (tmp_path / "key.pub").write_text(key)
+        run(tool("ssh-keygen"), "-D", MODULE, "-s", "key.pub", "-I", "me", "key.pub", cwd=tmp_path)
+        signed = serialization.load_ssh_public_identity((tmp_path / "key-cert.pub").read_bytes())
+        signed.verify_cert_signature()
+
+    monkeypatch.setenv("PICNIC_PKCS11_PREFIX", "ssh-ml-dsa")
+    assert download(status=255).strip() == "cannot read public key from pkcs11"
+
+
+def sign_jar(folder, key):
+    """Gives what jarsigner printed, and the certificates that it put into the archive."""
+    (folder / "p11.cfg").write_text(f"name = picnic\nlibrary = {MODULE}\nslot = 0\n")
+    with zipfile.ZipFile(folder / "app.jar", "w") as jar:
+        jar.writestr("hello.txt", "hello")
+    flags = "-keystore NONE -storetype PKCS11 -addprovider SunPKCS11 -providerArg p11.cfg"
+    flags += f" -storepass unused -sigfile SIGNER app.jar {key}"
+    output = run(tool("jarsigner"), *flags.split(), cwd=folder)
+    with zipfile.ZipFile(folder / "app.jar") as jar:
+        return output, pkcs7.load_der_pkcs7_certificates(jar.read("META-INF/SIGNER.EC"))
+
+
+def test_jarsigner_follows_a_rotation_or_is_warned(hsm, tmp_path, monkeypatch):
+    def certify(profile):
+        hsm.picnic("key csr jar --subject CN=Jar --out jar.csr")
+        line = f"--profile {profile} ca issue for-jars --csr jar.csr --profile-name code-signing"
+        return hsm.picnic(line)
+
+    def assert_signs_under(*chain):
+        output, certificates = sign_jar(tmp_path, "jar")
+        assert "picnic-pkcs11" not in output
+        assert set(certificates) == set(x509.load_pem_x509_certificates("".join(chain).encode()))
+
+    hsm.picnic("key create jar --algorithm ecdsa-p256 --prehash")
+    root = hsm.picnic("ca init for-jars --algorithm ecdsa-p384 --subject CN=Root")
+    hsm.picnic("identity create builder --role signer --keys jar --out builder.toml")
+    hsm.picnic("identity create clerk --role issuer --keys for-jars --out clerk.toml")
+    monkeypatch.setenv("PICNIC_PROFILE", str(hsm.folder / "builder.toml"))
+    assert_signs_under(certify(hsm.profile), root)
+
+    # The clerk has no power over the key, so its certificates count only once their CA is named.
+    hsm.picnic("key rotate jar")
+    older, newer = certify("clerk.toml"), certify("clerk.toml")
+    output, _ = sign_jar(tmp_path, "jar")
+    assert output.count('warning: version 2 of key "jar" has no certificate') == 1
+    monkeypatch.setenv("PICNIC_PKCS11_CA", "for-jars")
+    assert_signs_under(newer, root)
+
+    (tmp_path / "chosen.pem").write_text(older)
+    monkeypatch.setenv("PICNIC_PKCS11_CERTIFICATES", str(tmp_path))
+    assert_signs_under(older)
+
+
+class WithoutKeyCertificates(grpc.GenericRpcHandler):
+    """Passes calls on to a server, but for the one that the first release lacks."""
+
+    def __init__(self, channel):
+        self.channel = channel
+
+    def service(self, call):
+        if call.method.endswith("/GetKeyCertificate"):
+            return None
+        forward = self.channel.unary_unary(call.method)
+        return grpc.unary_unary_rpc_method_handler(lambda request, _: forward(request))
+
+
+def test_a_server_that_finds_no_certificates_leaves_a_placeholder(tmp_path, monkeypatch):
+    options = [("grpc.enable_http_proxy", 0)]
+    with Server(tmp_path, "dev") as dev, grpc.insecure_channel(dev.address, options) as channel:
+        dev.picnic("key create old --algorithm ecdsa-p256")
+        earlier = grpc.server(ThreadPoolExecutor(1), [WithoutKeyCertificates(channel)])
+        port = earlier.add_insecure_port("127.0.0.1:0")
+        earlier.start()
+        monkeypatch.delenv("PICNIC_PROFILE")
+        monkeypatch.setenv("PICNIC_SERVER", f"http://127.0.0.1:{port}")
+        try:
+            listing = run(tool("pkcs11-tool"), "--module", MODULE, "-O", "--type", "cert")
+        finally:
+            earlier.stop(None).wait()
+    assert "CN=old" in listing and "picnic-pkcs11" not in listing
 
 
 def test_keytool_makes_a_request_and_sees_the_certificate_that_it_gets(hsm, tmp_path, monkeypatch):

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::io::Read;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use cryptoki_sys::CKR_FUNCTION_FAILED;
 use picnic_x509::{Certificate, Kind};
@@ -11,7 +12,7 @@ use x509_cert::der::{self, DateTime, Decode, Encode, Tag};
 use x509_cert::name::Name;
 use x509_cert::time::Time;
 
-use crate::error::{Result, report};
+use crate::error::{Result, report, warn};
 
 /// `id-alg-unsigned` of RFC 9925.
 const UNSIGNED: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.6.1.5.5.7.6.36");
@@ -54,11 +55,33 @@ impl Certificates {
         Ok(Self(chains.into_iter().map(entry).collect()))
     }
 
-    pub fn chain_of(&self, name: &str, key_info: &[u8]) -> der::Result<Vec<Vec<u8>>> {
-        self.0
-            .get(key_info)
-            .cloned()
-            .map_or_else(|| Ok(vec![unsigned(name, key_info)?]), Ok)
+    pub fn chain_of(&self, key_info: &[u8]) -> Option<&[Vec<u8>]> {
+        self.0.get(key_info).map(Vec::as_slice)
+    }
+}
+
+/// Warns once when a key signs for a program that has read its placeholder certificate. Such a
+/// program, like jarsigner, may put the placeholder into what it signs.
+#[derive(Default)]
+pub struct PlaceholderWarning {
+    is_armed: AtomicBool,
+    was_given: AtomicBool,
+}
+
+impl PlaceholderWarning {
+    pub fn arm(&self) {
+        self.is_armed.store(true, Ordering::Relaxed);
+    }
+
+    pub fn give(&self, name: &str, version: u32) {
+        if self.is_armed.load(Ordering::Relaxed) && !self.was_given.swap(true, Ordering::Relaxed) {
+            warn(format_args!(
+                "version {version} of key {name:?} has no certificate, so this program was given \
+                 a placeholder that no verifier trusts; have a CA on the server certify the \
+                 output of `picnic key csr {name}` and name it in PICNIC_PKCS11_CA, or put a \
+                 certificate from elsewhere into PICNIC_PKCS11_CERTIFICATES"
+            ));
+        }
     }
 }
 
@@ -70,8 +93,9 @@ fn read_chain(path: &Path) -> std::result::Result<Vec<Certificate>, Box<dyn std:
     Ok(Certificate::read(&bytes)?)
 }
 
-/// It only carries the key. Signing one would need a grant, and put a record in the log.
-fn unsigned(name: &str, key_info: &[u8]) -> der::Result<Vec<u8>> {
+/// Returns an unsigned certificate, which only carries the key. Signing one would need a grant, and
+/// put a record in the log.
+pub fn placeholder(name: &str, key_info: &[u8]) -> der::Result<Vec<u8>> {
     let sequence = |parts: &[&[u8]]| Any::new(Tag::Sequence, parts.concat())?.to_der();
     let algorithm = sequence(&[&UNSIGNED.to_der()?])?;
     let name = format!("CN={name}").parse::<Name>()?.to_der()?;

@@ -9,11 +9,19 @@ use picnic_client::ErrorKind;
 pub type Result<T = ()> = std::result::Result<T, CK_RV>;
 
 pub fn report(code: CK_RV, cause: impl Display) -> CK_RV {
+    print(cause);
+    code
+}
+
+pub fn warn(message: impl Display) {
+    print(format_args!("warning: {message}"));
+}
+
+fn print(line: impl Display) {
     // A file of its own takes no lock that a fork could have copied.
     if let Ok(stderr) = std::os::fd::AsFd::as_fd(&std::io::stderr()).try_clone_to_owned() {
-        drop(std::fs::File::from(stderr).write_all(format!("picnic-pkcs11: {cause}\n").as_bytes()));
+        drop(std::fs::File::from(stderr).write_all(format!("picnic-pkcs11: {line}\n").as_bytes()));
     }
-    code
 }
 
 pub fn from_server(error: picnic_client::Error) -> CK_RV {

@@ -9,6 +9,7 @@ mod ffi;
 mod module;
 mod objects;
 mod operation;
+mod program;
 mod remote;
 mod search;
 mod tokens;

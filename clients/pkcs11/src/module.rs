@@ -8,7 +8,7 @@ use cryptoki_sys::*;
 
 use crate::certificates::Certificates;
 use crate::error::{Result, require};
-use crate::objects::Object;
+use crate::objects::{Key, Object};
 use crate::operation::{Operation, Purpose};
 use crate::remote::{Remote, Settings};
 use crate::tokens::{TOKENS, Token};
@@ -23,8 +23,17 @@ pub struct Module {
     sessions: HashMap<CK_SESSION_HANDLE, Session>,
     is_logged_in: [bool; TOKENS.len()],
     objects: HashMap<CK_OBJECT_HANDLE, Arc<Object>>,
-    /// By a key's name and version.
-    handles: HashMap<(String, u32), Vec<CK_OBJECT_HANDLE>>,
+    handles: HashMap<(KeyVersion, Group), Vec<CK_OBJECT_HANDLE>>,
+}
+
+/// A key's name, and the number of a version.
+pub type KeyVersion = (String, u32);
+
+/// Those objects of a key that are fetched together.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Group {
+    Keys,
+    Certificates,
 }
 
 pub struct Session {
@@ -171,13 +180,20 @@ impl Module {
             .ok_or(CKR_OBJECT_HANDLE_INVALID)
     }
 
-    pub fn handles_of(&self, key: &(String, u32)) -> Option<&[CK_OBJECT_HANDLE]> {
-        self.handles.get(key).map(Vec::as_slice)
+    pub fn handles_of(&self, key: &KeyVersion, group: Group) -> Option<&[CK_OBJECT_HANDLE]> {
+        self.handles.get(&(key.clone(), group)).map(Vec::as_slice)
+    }
+
+    /// Returns a key that has been fetched.
+    pub fn key(&self, key: &KeyVersion) -> Option<Arc<Key>> {
+        let handle = self.handles_of(key, Group::Keys)?.first()?;
+        Some(self.objects.get(handle)?.key.clone())
     }
 
     /// Unless another thread was quicker.
-    pub fn add_objects(&mut self, key: (String, u32), objects: Vec<Object>) {
-        self.handles.entry(key).or_insert_with(|| {
+    pub fn add_objects(&mut self, key: &Key, group: Group, objects: Vec<Object>) {
+        let version = (key.name.clone(), key.public.key_version);
+        self.handles.entry((version, group)).or_insert_with(|| {
             let handles: Vec<_> = objects.iter().map(|_| new_handle()).collect();
             self.objects.extend(
                 handles

@@ -11,6 +11,7 @@ use x509_cert::der::asn1::OctetStringRef;
 use x509_cert::der::{self, Decode, Encode};
 use x509_cert::spki::SubjectPublicKeyInfoRef;
 
+use crate::certificates::{PlaceholderWarning, placeholder};
 use crate::tokens::Token;
 
 /// One version of a key. Its handles go on using that version after a rotation.
@@ -21,11 +22,13 @@ pub struct Key {
     pub prehash: Option<Prehash>,
     pub max_message_bytes: usize,
     pub token: &'static Token,
+    pub placeholder_warning: PlaceholderWarning,
 }
 
 pub struct Object {
     pub class: CK_OBJECT_CLASS,
     pub key: Arc<Key>,
+    is_placeholder: bool,
     attributes: BTreeMap<CK_ATTRIBUTE_TYPE, Vec<u8>>,
 }
 
@@ -38,32 +41,47 @@ impl Key {
             .then(|| self.prehash.unwrap_or(Prehash::usual_for(self.algorithm)))
     }
 
+    /// The server hashes for an ECDSA key without a prehash, so that has only one mechanism.
     pub fn mechanisms(&self) -> Vec<CK_MECHANISM_TYPE> {
-        let hashing = match self.ecdsa_hash() {
-            Some(Prehash::Sha256) => CKM_ECDSA_SHA256,
-            Some(Prehash::Sha384) => CKM_ECDSA_SHA384,
-            Some(_) => CKM_ECDSA_SHA512,
-            None => return self.token.mechanisms.to_vec(),
-        };
-        self.prehash
-            .map(|_| CKM_ECDSA)
-            .into_iter()
-            .chain([hashing])
-            .collect()
+        match self.ecdsa_hash().filter(|_| self.prehash.is_none()) {
+            Some(Prehash::Sha256) => vec![CKM_ECDSA_SHA256],
+            Some(Prehash::Sha384) => vec![CKM_ECDSA_SHA384],
+            Some(_) => vec![CKM_ECDSA_SHA512],
+            None => self.token.mechanisms.to_vec(),
+        }
     }
 }
 
 impl Object {
-    /// `chain` is in DER, and starts with the key's own certificate.
-    pub fn all_of(key: &Arc<Key>, chain: &[Vec<u8>]) -> der::Result<Vec<Self>> {
-        let mut objects = vec![Self::private_key(key)?, Self::public_key(key)?];
-        for der in chain {
-            objects.push(Self::certificate(key, der)?);
-        }
-        Ok(objects)
+    pub fn keys(key: &Arc<Key>) -> der::Result<Vec<Self>> {
+        Ok(vec![Self::private_key(key)?, Self::public_key(key)?])
     }
 
-    pub fn attribute(&self, kind: CK_ATTRIBUTE_TYPE) -> Result<&[u8], CK_RV> {
+    /// `chain` is in DER, and starts with the key's own certificate. An empty one gives a
+    /// placeholder.
+    pub fn certificates(key: &Arc<Key>, chain: &[Vec<u8>]) -> der::Result<Vec<Self>> {
+        if chain.is_empty() {
+            let der = placeholder(&key.name, &key.public.der)?;
+            return Ok(vec![Self {
+                is_placeholder: true,
+                ..Self::certificate(key, &der)?
+            }]);
+        }
+        chain
+            .iter()
+            .map(|der| Self::certificate(key, der))
+            .collect()
+    }
+
+    /// Returns an attribute for the program, and notes whether that is a placeholder certificate.
+    pub fn read(&self, kind: CK_ATTRIBUTE_TYPE) -> Result<&[u8], CK_RV> {
+        if self.is_placeholder && kind == CKA_VALUE {
+            self.key.placeholder_warning.arm();
+        }
+        self.attribute(kind)
+    }
+
+    fn attribute(&self, kind: CK_ATTRIBUTE_TYPE) -> Result<&[u8], CK_RV> {
         match self.attributes.get(&kind) {
             Some(value) => Ok(value),
             None if self.class == CKO_PRIVATE_KEY && matches!(kind, CKA_VALUE | CKA_SEED) => {
@@ -81,6 +99,7 @@ impl Object {
 
     fn private_key(key: &Arc<Key>) -> der::Result<Self> {
         let object = Self::either_key(CKO_PRIVATE_KEY, key)?
+            .unique_id("private-key")
             .flags(true, &[CKA_PRIVATE, CKA_SIGN, CKA_SENSITIVE]);
         let never = [
             CKA_DECRYPT,
@@ -108,6 +127,7 @@ impl Object {
             CKA_TRUSTED,
         ];
         let object = Self::either_key(CKO_PUBLIC_KEY, key)?
+            .unique_id("public-key")
             .flags(true, &[CKA_VERIFY])
             .flags(false, &never);
         Ok(match key.token.key_type {
@@ -160,7 +180,12 @@ impl Object {
         let certificate = Certificate::from_der(der)?;
         let fields = certificate.tbs_certificate();
         let public = fields.subject_public_key_info();
+        let digest: String = Sha256::digest(der)[..16]
+            .iter()
+            .map(|byte| format!("{byte:02x}"))
+            .collect();
         let object = (Self::new(CKO_CERTIFICATE, key, public.subject_public_key.raw_bytes()))
+            .unique_id(&format!("certificate/{digest}"))
             .number(CKA_CERTIFICATE_TYPE, CKC_X_509)
             .number(
                 CKA_CERTIFICATE_CATEGORY,
@@ -185,6 +210,7 @@ impl Object {
         (Self {
             class,
             key: key.clone(),
+            is_placeholder: false,
             attributes: BTreeMap::new(),
         }
         .number(CKA_CLASS, class))
@@ -197,6 +223,12 @@ impl Object {
             false,
             &[CKA_PRIVATE, CKA_MODIFIABLE, CKA_COPYABLE, CKA_DESTROYABLE],
         )
+    }
+
+    /// A key's name is never given to another, so the ID means the same object in every process.
+    fn unique_id(self, part: &str) -> Self {
+        let id = format!("{}/{}/{part}", self.key.name, self.key.public.key_version);
+        self.with(CKA_UNIQUE_ID, id)
     }
 
     fn with(mut self, kind: CK_ATTRIBUTE_TYPE, value: impl AsRef<[u8]>) -> Self {

@@ -3,14 +3,17 @@
 use std::sync::Arc;
 
 use cryptoki_sys::*;
-use picnic_algorithms::Hasher;
+use picnic_algorithms::{Hasher, Prehash};
 use picnic_client::KeyRef;
-use x509_cert::der::asn1::UintRef;
-use x509_cert::der::{Decode, Encode};
+use picnic_x509::{ecdsa_from_der, ecdsa_to_der};
 
 use crate::error::{Result, report, require};
 use crate::objects::{Key, Object};
 use crate::remote::Remote;
+
+/// The standard's limit for `CKM_ECDSA`. Anything longer is surely a message, of which only the
+/// start would be signed.
+const MAX_ECDSA_DIGEST_BYTES: usize = 128;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -55,11 +58,14 @@ impl Operation {
                 format!("key {:?} {advice}", key.name),
             ));
         }
-        let input = match key
-            .prehash
-            .filter(|_| key.token.key_type == CKK_EC && mechanism != CKM_ECDSA)
-        {
-            Some(prehash) => Input::Hashed(prehash.hasher().into()),
+        let hash = match mechanism {
+            CKM_ECDSA_SHA256 => Some(Prehash::Sha256),
+            CKM_ECDSA_SHA384 => Some(Prehash::Sha384),
+            CKM_ECDSA_SHA512 => Some(Prehash::Sha512),
+            _ => None,
+        };
+        let input = match hash.filter(|_| key.prehash.is_some()) {
+            Some(hash) => Input::Hashed(hash.hasher().into()),
             None => Input::Whole(Vec::new()),
         };
         Ok(Self {
@@ -97,13 +103,16 @@ impl Operation {
     }
 
     pub fn sign(self, remote: &Remote) -> Result<Vec<u8>> {
+        self.key
+            .placeholder_warning
+            .give(&self.key.name, self.key.public.key_version);
         let scalar_bytes = self.scalar_bytes();
-        let (key, input) = self.finish();
+        let (key, input) = self.finish()?;
         let signature = remote
             .call(async |client| client.sign(key, input).await)?
             .signature;
         match scalar_bytes {
-            Some(bytes) => from_der(&signature, bytes).ok_or(CKR_DEVICE_ERROR),
+            Some(bytes) => ecdsa_from_der(&signature, bytes).ok_or(CKR_DEVICE_ERROR),
             None => Ok(signature),
         }
     }
@@ -114,11 +123,11 @@ impl Operation {
             CKR_SIGNATURE_LEN_RANGE,
         )?;
         let signature = match self.scalar_bytes() {
-            Some(bytes) if signature.len() != 2 * bytes => return Err(CKR_SIGNATURE_LEN_RANGE),
-            Some(bytes) => to_der(signature.split_at(bytes)).ok_or(CKR_SIGNATURE_INVALID)?,
+            // The standard lets both halves leave out the same number of leading zeros.
+            Some(_) => ecdsa_to_der(signature).ok_or(CKR_SIGNATURE_LEN_RANGE)?,
             None => signature.to_vec(),
         };
-        let (key, input) = self.finish();
+        let (key, input) = self.finish()?;
         remote
             .call(async |client| client.verify(key, input, signature).await)
             .map(drop)
@@ -129,37 +138,36 @@ impl Operation {
         (self.key.token.key_type == CKK_EC).then(|| self.key.algorithm.private_key_bytes())
     }
 
-    fn finish(self) -> (KeyRef, Vec<u8>) {
+    fn finish(self) -> Result<(KeyRef, Vec<u8>)> {
         let key = KeyRef::version(&self.key.name, self.key.public.key_version);
+        let scalar_bytes = self.scalar_bytes();
         let input = match self.input {
             Input::Whole(whole) => whole,
             Input::Hashed(hasher) => hasher.finish(),
         };
-        (
-            if self.key.prehash.is_some() {
-                key.prehashed()
-            } else {
-                key
-            },
-            input,
-        )
+        Ok(match (self.key.prehash, scalar_bytes) {
+            (None, _) => (key, input),
+            (Some(_), None) => (key.prehashed(), input),
+            (Some(prehash), Some(bytes)) => (key.prehashed(), fit_digest(input, prehash, bytes)?),
+        })
     }
 }
 
-fn from_der(signature: &[u8], bytes: usize) -> Option<Vec<u8>> {
-    let padded = |number: UintRef| {
-        Some(
-            [
-                &vec![0; bytes.checked_sub(number.as_bytes().len())?],
-                number.as_bytes(),
-            ]
-            .concat(),
-        )
-    };
-    let [r, s] = Vec::<UintRef>::from_der(signature).ok()?.try_into().ok()?;
-    Some([padded(r)?, padded(s)?].concat())
-}
-
-fn to_der((r, s): (&[u8], &[u8])) -> Option<Vec<u8>> {
-    [UintRef::new(r).ok()?, UintRef::new(s).ok()?].to_der().ok()
+/// Gives a digest of any length the one length that the server takes for an ECDSA key.
+///
+/// ECDSA reads the first `scalar_bytes` of a digest as a number, or all of a shorter digest. A key's
+/// prehash is never shorter than that, so the result stands for the same number.
+fn fit_digest(digest: Vec<u8>, prehash: Prehash, scalar_bytes: usize) -> Result<Vec<u8>> {
+    if !(1..=MAX_ECDSA_DIGEST_BYTES).contains(&digest.len()) {
+        let cause = format!(
+            "CKM_ECDSA takes a digest of 1 to {MAX_ECDSA_DIGEST_BYTES} bytes, not {}; hash the \
+             message first, or use a mechanism such as CKM_ECDSA_SHA256",
+            digest.len()
+        );
+        return Err(report(CKR_DATA_LEN_RANGE, cause));
+    }
+    let mut fitted = vec![0; scalar_bytes.saturating_sub(digest.len())];
+    fitted.extend(digest);
+    fitted.resize(prehash.digest_bytes(), 0);
+    Ok(fitted)
 }

@@ -11,6 +11,7 @@ use picnic_client::{Client, Error, ErrorKind, Profile};
 use tokio::runtime::{Builder, Runtime};
 
 use crate::error::{self, Result, report};
+use crate::program::Program;
 
 /// Nothing answers the server's pings between calls, so it would soon close the connection.
 const MAX_IDLE: Duration = Duration::from_secs(25);
@@ -22,6 +23,9 @@ pub struct Settings {
     has_been_answered: Arc<AtomicBool>,
     pub key_prefix: String,
     pub certificates: Option<PathBuf>,
+    /// The only CA on the server whose certificates count.
+    pub ca: Option<String>,
+    pub program: Program,
 }
 
 impl Settings {
@@ -39,6 +43,8 @@ impl Settings {
             has_been_answered: Arc::default(),
             key_prefix: text("PICNIC_PKCS11_PREFIX").unwrap_or_default(),
             certificates: path("PICNIC_PKCS11_CERTIFICATES"),
+            ca: text("PICNIC_PKCS11_CA"),
+            program: Program::current(),
         })
     }
 

@@ -103,14 +103,14 @@ impl Token {
         }
     }
 
-    pub fn info(&self) -> CK_TOKEN_INFO {
+    pub fn info(&self, extra_flags: CK_FLAGS) -> CK_TOKEN_INFO {
         const UNKNOWN: CK_ULONG = CK_UNAVAILABLE_INFORMATION;
         CK_TOKEN_INFO {
             label: padded(self.label),
             manufacturerID: padded("picnicd"),
             model: padded("picnicd"),
             serialNumber: padded(self.label),
-            flags: CKF_TOKEN_INITIALIZED | CKF_USER_PIN_INITIALIZED,
+            flags: CKF_TOKEN_INITIALIZED | CKF_USER_PIN_INITIALIZED | extra_flags,
             ulMaxSessionCount: CK_EFFECTIVELY_INFINITE,
             ulSessionCount: UNKNOWN,
             ulMaxRwSessionCount: CK_EFFECTIVELY_INFINITE,

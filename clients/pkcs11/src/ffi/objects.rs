@@ -24,7 +24,7 @@ entry_points! {
             } = read(place)?;
             let len = &raw mut (*place).ulValueLen;
             if let Err(code) = object
-                .attribute(kind)
+                .read(kind)
                 .and_then(|value| write_all(value, buffer.cast(), len))
             {
                 write(len, CK_UNAVAILABLE_INFORMATION)?;

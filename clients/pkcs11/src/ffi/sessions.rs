@@ -68,7 +68,8 @@ entry_points! {
     }
 
     fn get_token_info(slot: CK_SLOT_ID, out: CK_TOKEN_INFO_PTR) {
-        write(out, token(slot)?.info())
+        let program = module::with(|module| Ok(module.remote.settings.program))?;
+        write(out, token(slot)?.info(program.token_flags()))
     }
 
     fn get_mechanism_list(
