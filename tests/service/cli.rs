@@ -1,15 +1,20 @@
 //! The `picnic` command.
 
+mod overwriting;
+mod verifying;
+
 use std::fs;
 use std::io::Write;
 use std::process::Stdio;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use picnic_x509::Certificate;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::harness::{Server, binary, insecure_signature};
+use crate::node::Node;
 
 /// A folder that holds `message`, and a server to call.
 struct Shell {
@@ -329,4 +334,117 @@ fn help_has_examples_and_bash_completes_commands() {
         .output()
         .unwrap();
     assert_eq!(completed.stdout, b"rotate\n");
+}
+
+#[test]
+fn global_flags_have_their_own_heading() {
+    for line in ["ca issue --help", "sign -h", "--help"] {
+        let output = binary("picnic").args(line.split(' ')).output().unwrap();
+        let help = String::from_utf8(output.stdout).unwrap();
+        let (own, rest) = help.split_once("Global options:\n").expect(line);
+        let global = rest.split("Examples:").next().unwrap();
+        for flag in [
+            "--server <",
+            "--profile <",
+            "--timeout <",
+            "--retry <",
+            "--json",
+        ] {
+            assert!(global.contains(flag) && !own.contains(flag), "{help}");
+        }
+        assert_eq!(global.matches("  --").count(), 5, "{help}");
+    }
+}
+
+#[test]
+fn a_new_version_of_a_cas_key_comes_with_advice_that_works() {
+    let shell = Shell::new();
+    let warning = |line: &str| {
+        let mut command = binary("picnic");
+        command.args(line.split(' ')).current_dir(&shell.folder);
+        let output = command
+            .env("PICNIC_SERVER", &shell.address)
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{output:?}");
+        String::from_utf8(output.stderr).unwrap()
+    };
+    shell.run(
+        "ca init root --algorithm ed25519 --subject CN=Root --out root.pem",
+        0,
+    );
+    let key = picnic_algorithms::PrivateKey::generate("ed25519".parse().unwrap()).unwrap();
+    shell.write("key.pem", &*key.to_pem());
+    assert_eq!(warning("key rotate demo"), "");
+    assert_eq!(warning("key show root"), "");
+    for line in [
+        "key rotate root",
+        "key rotate root --keep-primary",
+        "key import root key.pem --add-version",
+        "key set-primary root --key-version 3",
+    ] {
+        let advice = warning(line);
+        assert!(
+            advice.contains("the version that it was created with"),
+            "{line}"
+        );
+        assert!(
+            advice.contains("picnic ca init NEW --key root --subject DN"),
+            "{line}"
+        );
+    }
+    shell.run(
+        "ca init next --key root --subject CN=Next --out next.pem",
+        0,
+    );
+    shell.run("ca cross-sign root --cert next.pem --out cross.pem", 0);
+    shell.run("cert verify cross.pem --ca root.pem", 0);
+    let versions =
+        ["root", "next"].map(|ca| shell.json(&format!("ca show {ca}"), 0)["key_version"].clone());
+    assert_eq!(versions, [1, 3]);
+}
+
+#[tokio::test]
+async fn an_identity_expires_with_the_last_of_its_certificates() {
+    let node = Node::serving("").await;
+    node.picnic("identity create alice --days 10 --out first.toml", 0);
+    node.picnic("identity renew alice --days 30 --out longest.toml", 0);
+    node.picnic("identity renew alice --days 20 --out newest.toml", 0);
+    node.picnic("identity grant alice --role auditor", 0);
+    node.picnic("identity create outsider --external", 0);
+    let expiry = |profile| {
+        let certificates = Certificate::read(&node.read(profile)).unwrap();
+        let own = certificates.iter().find(|one| !one.is_root()).unwrap();
+        own.not_after.to_string()
+    };
+    let expected = [expiry("data/admin.toml"), expiry("longest.toml")];
+
+    let text = node.picnic("identity list", 0);
+    let last_column: Vec<_> = text
+        .lines()
+        .flat_map(|row| row.rsplit(' ').next())
+        .collect();
+    assert_eq!(
+        last_column,
+        ["EXPIRES", &expected[0], &expected[1], "unknown"]
+    );
+    let listed: Value = serde_json::from_str(&node.picnic("--json identity list", 0)).unwrap();
+    let times = [0, 1, 2].map(|index| listed["identities"][index]["expire_time"].as_str());
+    assert_eq!(times, [Some(&*expected[0]), Some(&*expected[1]), None]);
+}
+
+#[test]
+fn a_keys_certificate_is_found_by_the_keys_name() {
+    let shell = Shell::new();
+    let root = shell.run("ca init root --algorithm ed25519 --subject CN=Root", 0);
+    shell.run("key csr demo --subject CN=Demo --out demo.csr", 0);
+    let leaf = shell.run("ca issue root --csr demo.csr --profile-name client", 0);
+    assert_eq!(shell.run("key cert demo", 0), leaf.clone() + &root);
+    assert!(shell.run("key cert demo --ca other", 2).contains("--ca"));
+
+    shell.run("key rotate demo", 0);
+    let error = shell.json("key cert demo", 2);
+    assert_eq!(error["error"]["reason"], "CERTIFICATE_NOT_FOUND");
+    let found = shell.json("key cert demo --key-version 1 --ca root", 0);
+    assert_eq!(found["pem"], leaf + &root);
 }
