@@ -1,7 +1,7 @@
 //! A PostgreSQL server of one test's own, on loopback.
 
 use std::fs;
-use std::os::unix::fs::chown;
+use std::os::unix::fs::{PermissionsExt, chown};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -68,6 +68,32 @@ impl Postgres {
         postgres
     }
 
+    /// Starts a streaming standby of this server. `flags` are for `pg_basebackup`.
+    pub fn standby(&self, flags: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        fs::set_permissions(folder.path(), PermissionsExt::from_mode(0o700)).unwrap();
+        hand_over(folder.path());
+        let copied = program("pg_basebackup")
+            .args(["--write-recovery-conf", "--checkpoint=fast", "--no-sync"])
+            .args(["--dbname", &self.url()])
+            .args(flags.split_whitespace())
+            .arg("--pgdata")
+            .arg(folder.path())
+            .output()
+            .unwrap();
+        assert!(copied.status.success(), "{copied:?}");
+        let mut standby = Self {
+            process: None,
+            folder,
+            address: reserve_address(),
+        };
+        standby.resume("hot_standby_feedback=on wal_receiver_status_interval=2s");
+        eventually("the standby streams", || {
+            (standby.sql("SELECT status FROM pg_stat_wal_receiver") == "streaming").then_some(())
+        });
+        standby
+    }
+
     pub fn resume(&mut self, settings: &str) {
         let port = self.address.port();
         let settings = format!(
@@ -79,6 +105,8 @@ impl Postgres {
             .arg(self.folder.path())
             .arg("-k")
             .arg(self.folder.path())
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
             .stderr(Stdio::null());
         self.process = Some(
             server
@@ -105,11 +133,12 @@ impl Postgres {
         url(&self.address)
     }
 
-    pub fn write(&self, name: &str, contents: &str) {
+    pub fn write(&self, name: &str, contents: &str) -> PathBuf {
         let path = self.folder.path().join(name);
         fs::write(&path, contents).unwrap();
-        fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o600)).unwrap();
+        fs::set_permissions(&path, PermissionsExt::from_mode(0o600)).unwrap();
         hand_over(&path);
+        path
     }
 
     pub fn psql(&self) -> Command {

@@ -20,6 +20,9 @@ struct State {
     is_over: AtomicBool,
     /// A request with these bytes is passed on, and then its client is hung up on.
     lost_reply: Mutex<Option<&'static [u8]>>,
+    /// Traffic with these bytes waits, while all other passes.
+    held: Mutex<Option<&'static [u8]>>,
+    hang_ups: AtomicUsize,
 }
 
 type Reader = fn(&mut TcpStream) -> io::Result<Vec<u8>>;
@@ -52,6 +55,16 @@ impl Proxy {
     /// Until it is told otherwise.
     pub fn lose_replies_to(&self, request: Option<&'static [u8]>) {
         *self.state.lost_reply.lock().unwrap() = request;
+    }
+
+    /// Until it is told otherwise.
+    pub fn hold(&self, marker: Option<&'static [u8]>) {
+        *self.state.held.lock().unwrap() = marker;
+    }
+
+    /// Closes the connections whose traffic is waiting now.
+    pub fn hang_up_on_held(&self) {
+        self.state.hang_ups.fetch_add(1, SeqCst);
     }
 
     fn start(targets: &[&str], read_reply: Reader) -> Self {
@@ -94,7 +107,17 @@ impl State {
     fn pump(&self, mut from: TcpStream, mut to: TcpStream, read: Reader) {
         drop(to.set_nodelay(true));
         while let Ok(bytes) = read(&mut from) {
-            while self.is_cut.load(SeqCst) && !self.is_over.load(SeqCst) {
+            let is_held = || {
+                let held = self.held.lock().unwrap();
+                held.is_some_and(|marker| crate::node::holds(&bytes, marker))
+            };
+            let hang_ups = self.hang_ups.load(SeqCst);
+            while (self.is_cut.load(SeqCst) || is_held()) && !self.is_over.load(SeqCst) {
+                if self.hang_ups.load(SeqCst) > hang_ups {
+                    drop(from.shutdown(Shutdown::Both));
+                    drop(to.shutdown(Shutdown::Both));
+                    return;
+                }
                 thread::sleep(Duration::from_millis(10));
             }
             if self
