@@ -1,9 +1,13 @@
 //! Several servers on one PostgreSQL database.
 
 mod agreement;
+mod connecting;
 mod faults;
+mod large_changes;
 mod logs;
+mod rollbacks;
 mod set_up;
+mod standbys;
 
 use std::collections::HashSet;
 
