@@ -34,7 +34,7 @@ const POLICY: [(&str, &str); 14] = [
     ("Sign BatchSign", "signer"),
     ("Verify BatchVerify", "signer verifier key-manager admin"),
     (
-        "GetPublicKey GetKey ListKeys ListKeyVersions",
+        "GetPublicKey GetKey ListKeys ListKeyVersions GetKeyCertificate",
         "signer verifier key-manager exporter admin",
     ),
     (

@@ -1,7 +1,7 @@
 //! `BatchSign` and `BatchVerify`.
 
 use picnic_algorithms::Algorithm;
-use picnic_client::ErrorKind;
+use picnic_client::{ErrorKind, KeyRef, Signatory};
 
 use picnic_proto::v1::signer_service_client::SignerServiceClient;
 use picnic_proto::v1::{BatchSignRequest, SignRequest};
@@ -89,6 +89,30 @@ async fn a_batch_may_reach_the_limit_but_not_pass_it() {
     );
     assert!(server.metric("picnic_batch_size_count") < 1000.0);
     assert_eq!(server.metric("picnic_batch_size_sum"), 1000.0);
+}
+
+#[tokio::test]
+async fn any_version_works_in_a_batch_but_not_with_a_version_or_a_public_key() {
+    let server = Server::start(&["--verify-signatures", "all"]);
+    let client = server.client();
+    let signature = client.sign("demo", "").await.unwrap().signature;
+    let public_key = client.public_key("demo").await.unwrap().der;
+    client.rotate_key("demo").await.unwrap();
+    let signers = [
+        Signatory::from("demo"),
+        Signatory::from(KeyRef::version("demo", 1)),
+        Signatory::public_key(public_key),
+    ];
+    let items = signers.map(|signer| (signer.any_version(), "", signature.clone()));
+    let mut results = client.verify_each(items).await.unwrap();
+    assert_eq!(results.remove(0).unwrap().key_version, Some(1));
+    for result in results {
+        assert_fails(result, ErrorKind::InvalidInput, "INVALID_REQUEST");
+    }
+    // The signature was verified too, but not for a caller.
+    assert_eq!(server.metric("picnic_verifications_total"), 1.0);
+    let checks = "picnic_batch_size_sum{algorithm=\"picnic3-l1-ds\",operation=\"verify\"";
+    assert_eq!(server.metric(checks), 3.0);
 }
 
 #[tokio::test]

@@ -159,7 +159,7 @@ async fn a_client_that_reads_nothing_or_never_starts_is_cut_off_and_an_idle_one_
 
 #[tokio::test(flavor = "multi_thread")]
 async fn calls_and_their_bytes_are_bounded_and_small_calls_pass_large_ones() {
-    let limits = "--max-calls 3 --max-held-bytes 2000000 --max-request-bytes 2000000 \
+    let limits = "--max-calls 3 --max-held-bytes 2200000 --max-request-bytes 2000000 \
                   --max-message-bytes 1000000";
     let server = Server::start(&limits.split(' ').collect::<Vec<_>>());
     let mut sender = connect(&server).await;
@@ -174,7 +174,7 @@ async fn calls_and_their_bytes_are_bounded_and_small_calls_pass_large_ones() {
         ErrorKind::Overloaded,
         "SERVER_BUSY",
     );
-    assert!(refusal.retry_delay().is_some() && refusal.to_string().contains("2000000 bytes"));
+    assert!(refusal.retry_delay().is_some() && refusal.to_string().contains("2200000 bytes"));
     until(&server, "picnic_calls_in_progress", |calls| calls == 2.0);
     client.sign("demo", "small").await.unwrap();
 
@@ -206,7 +206,7 @@ async fn streams_and_headers_are_bounded() {
             .is_ok_and(|response| response.status() == 200)
     };
     assert!(list(15 << 10).await && !list(16 << 10).await);
-    assert_eq!(sender.current_max_send_streams(), 1024);
+    assert_eq!(sender.current_max_send_streams(), 2048);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -80,6 +80,24 @@ async fn sigterm_answers_the_calls_in_progress_and_then_exits() {
     );
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_watcher_of_an_unknown_service_is_told_so_and_stays_until_the_drain() {
+    let mut server = Server::start(&["--drain-seconds", "600"]);
+    let mut health = HealthClient::new(server.channel());
+    let request = HealthCheckRequest {
+        service: "absent".into(),
+    };
+    let checked = health.check(request.clone()).await;
+    assert_eq!(checked.unwrap_err().code(), tonic::Code::NotFound);
+    let mut watch = health.watch(request).await.unwrap().into_inner();
+    let first = watch.message().await.unwrap().unwrap();
+    assert_eq!(first.status(), ServingStatus::ServiceUnknown);
+    server.signal(Signal::TERM);
+    let end = watch.message().await.unwrap_err();
+    assert_eq!(end.message(), "the server is stopping");
+    assert!(server.wait().success());
+}
+
 #[test]
 fn a_stalled_client_cannot_outlast_the_drain_limit() {
     let mut server = Server::start(&["--drain-seconds", "1"]);

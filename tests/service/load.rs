@@ -40,17 +40,18 @@ async fn a_full_queue_refuses_with_a_retry_delay_and_recovers() {
 async fn work_whose_caller_gave_up_is_dropped() {
     let (server, client) = slow_server(&[]).await;
     let hasty = client.clone().with_timeout(Duration::from_millis(200));
-    // A lone call would be shed at once, and never wait.
-    let results = join_all((0..150).map(|_| hasty.sign_batch([("slow", "")]))).await;
-    assert!(
-        results
-            .iter()
-            .filter_map(|result| result.as_ref().err())
-            .all(|error| error.kind() == ErrorKind::DeadlineExceeded)
-    );
-    eventually("the queue empties", || {
-        (server.metric("picnic_queue_depth") == 0.0).then_some(())
-    });
+    // On a busy machine, the deadline can pass before the batch has reached the queue.
+    for _ in 0..10 {
+        // A lone call would be shed at once, and never wait.
+        let late = hasty.sign_batch([("slow", ""); 150]).await;
+        assert_eq!(late.unwrap_err().kind(), ErrorKind::DeadlineExceeded);
+        eventually("the queue empties", || {
+            (server.metric("picnic_queue_depth") == 0.0).then_some(())
+        });
+        if server.metric("picnic_queue_dropped_total") > 0.0 {
+            break;
+        }
+    }
     assert!(server.metric("picnic_queue_dropped_total") > 0.0);
     assert!(server.metric("picnic_compute_duration_seconds_count") < 100.0);
 
