@@ -1,13 +1,16 @@
 //! What the log holds, and what verifying it detects.
 
 use std::fs;
+use std::sync::mpsc;
 
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use futures_util::future::join_all;
+use picnic_client::AuditFilter;
 use rustix::process::Signal;
 use serde_json::json;
 
 use crate::harness::Server;
-use crate::node::{Node, contents, sha256};
+use crate::node::{FAST, Node, contents, holds, sha256};
 
 /// A line with its hash made right again, as a careful forger would leave it.
 fn rehashed(line: &str) -> String {
@@ -294,5 +297,107 @@ async fn the_server_never_vouches_for_a_log_that_was_made_anew() {
         node.start("");
         node.stop(Signal::TERM);
         node.refuses("audit verify", "rewritten");
+    }
+}
+
+/// A server whose log has 10,000 more lines, so many times over, before its own.
+async fn with_long_log(times: usize) -> Node {
+    let node = Node::with_files().initialized("").await;
+    node.admin().sign("k", "").await.unwrap();
+    let log = fs::read_to_string(&node.segments()[0]).unwrap();
+    let record = log.split_inclusive('\n').next_back().unwrap();
+    node.write("lines", record.repeat(10_000));
+    fs::create_dir(node.path("data/audit/earlier")).unwrap();
+    for number in 0..times {
+        let segment = node.path(&format!("data/audit/earlier/{number}.jsonl"));
+        fs::hard_link(node.path("lines"), segment).unwrap();
+    }
+    node.admin().create_key("wanted", FAST).await.unwrap();
+    node
+}
+
+#[tokio::test]
+async fn a_search_reports_progress_while_nothing_matches() {
+    let node = with_long_log(4).await;
+    let mut filter = AuditFilter::default();
+    filter.key = Some("wanted".to_owned());
+    let (report, reports) = mpsc::channel();
+    let download = node.admin().read_audit_log(filter).await.unwrap();
+    let mut download = download.with_progress(move |records| report.send(records).unwrap());
+    assert!(holds(
+        &download.next().await.unwrap().unwrap(),
+        b"CreateKey"
+    ));
+    assert!(download.next().await.unwrap().is_none());
+    let reports: Vec<_> = reports.try_iter().collect();
+    assert!(
+        matches!(reports[..], [20_000, 40_000, last] if last > 40_000),
+        "{reports:?}"
+    );
+}
+
+#[tokio::test]
+#[ignore = "slow; `make test-full` runs it"]
+async fn slow_a_search_of_3_million_records_outlasts_the_timeout() {
+    let node = with_long_log(300).await;
+    let found = node.picnic("--timeout 10 audit export --key wanted", 0);
+    assert_eq!(found.lines().count(), 1);
+}
+
+#[tokio::test]
+async fn a_signature_is_found_in_each_form_and_a_file_under_each_prehash() {
+    let node = Node::serving("").await;
+    node.write("release", "version 1");
+    node.picnic("sign --key k release --out k.sig", 0);
+    for (key, algorithm, prehash, scalar_bytes) in [
+        ("small", "ecdsa-p256", "sha256", 32),
+        ("medium", "ecdsa-p384", "sha384", 48),
+        ("large", "ecdsa-p384", "sha512", 48),
+    ] {
+        node.picnic(
+            &format!("key create {key} --algorithm {algorithm} --prehash={prehash}"),
+            0,
+        );
+        let json = node.picnic(&format!("--json sign --key {key} release"), 0);
+        let signed: serde_json::Value = serde_json::from_str(&json).unwrap();
+        let der = BASE64_STANDARD
+            .decode(signed["signature"].as_str().unwrap())
+            .unwrap();
+        let bare = picnic_x509::ecdsa_from_der(&der, scalar_bytes).unwrap();
+        let base64 = BASE64_STANDARD.encode(&der);
+        for form in [
+            json.into_bytes(),
+            format!("\u{feff}{}\r\n{}\r\n", &base64[..64], &base64[64..]).into(),
+            hex::encode_upper(&der).into(),
+            BASE64_URL_SAFE_NO_PAD.encode(&bare).into(),
+            format!("{}\n", hex::encode(&bare)).into(),
+            bare,
+        ] {
+            node.write("form", form);
+            let found = node.picnic("audit find --signature form", 0);
+            assert!(found.lines().count() == 2 && found.contains(key), "{found}");
+        }
+    }
+    let count = |flags: &str| {
+        node.picnic(&format!("audit find {flags}"), 0)
+            .lines()
+            .count()
+            - 1
+    };
+    assert_eq!(count("--message release"), 4);
+    assert_eq!(count("--message release --key medium"), 1);
+    node.write("k.hex", hex::encode(node.read("k.sig")));
+    assert_eq!(count("--signature k.hex"), 1);
+    assert!(
+        node.picnic("audit find --signature release", 2)
+            .contains("base64 or hex")
+    );
+
+    for (digest, alternatives) in [(Some(sha256("")), 9), (None, 1)] {
+        let mut filter = AuditFilter::default();
+        filter.message_sha256 = digest;
+        filter.alternative_sha256 = vec![sha256(""); alternatives];
+        let refusal = node.admin().read_audit_log(filter).await.unwrap_err();
+        assert!(refusal.to_string().contains("at most 8"), "{refusal}");
     }
 }

@@ -2,11 +2,13 @@
 
 use std::fs::{self, OpenOptions};
 use std::io::Write;
+use std::path::Path;
+use std::process::Command;
 
 use picnic_client::{AuditFilter, ErrorKind, KeyOptions};
 use rustix::process::{Resource, Rlimit, Signal, prlimit};
 
-use crate::harness::{Server, assert_fails, eventually};
+use crate::harness::{Server, assert_fails, binary, eventually};
 use crate::node::{FAST, Node, contents, sha256};
 
 #[tokio::test(flavor = "multi_thread")]
@@ -212,4 +214,110 @@ async fn an_exporter_that_never_reads_does_not_stall_signing() {
         200
     );
     client.rotate_key("k").await.unwrap();
+}
+
+/// Runs the calling test again where it may mount a file system. Returns true in that second run.
+fn is_in_mount_namespace() -> bool {
+    const MARKER: &str = "PICNIC_TEST_IN_NAMESPACE";
+    if std::env::var_os(MARKER).is_some() {
+        return true;
+    }
+    let unshare = || {
+        let mut command = Command::new("unshare");
+        command.args(["--user", "--map-root-user", "--mount"]);
+        command
+    };
+    let trial = unshare()
+        .args(["mount", "-t", "tmpfs", "none", "/tmp"])
+        .output();
+    if !trial.is_ok_and(|trial| trial.status.success()) {
+        let notice =
+            b"NOT RUN: archiving on a full disk, because this system forbids user namespaces\n";
+        std::io::stderr().write_all(notice).unwrap();
+        return false;
+    }
+    let picnicd = binary("picnicd");
+    let second = unshare()
+        .arg(std::env::current_exe().unwrap())
+        .args(["--exact", std::thread::current().name().unwrap()])
+        .env(MARKER, "1")
+        .env(
+            "PICNIC_TEST_BINARIES",
+            Path::new(picnicd.get_program()).parent().unwrap(),
+        )
+        .output()
+        .unwrap();
+    let report = String::from_utf8_lossy(&second.stdout);
+    assert!(report.contains("1 passed"), "{report}");
+    false
+}
+
+async fn with_closed_segments(node: Node) -> Node {
+    let node = node.initialized("--audit-segment-bytes 65536").await;
+    for _ in 0..4 {
+        node.admin().sign_batch([("k", ""); 120]).await.unwrap();
+    }
+    node.admin().audit_checkpoint().await.unwrap();
+    node
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn archiving_frees_a_full_disk_and_the_server_signs_again() {
+    if !is_in_mount_namespace() {
+        return;
+    }
+    let node = Node::with_files();
+    let on_data = |line: &str| {
+        let mut words = line.split(' ');
+        let status = Command::new(words.next().unwrap())
+            .args(words)
+            .arg(node.path("data"))
+            .status();
+        assert!(status.unwrap().success());
+    };
+    on_data("mkdir");
+    on_data("mount -t tmpfs -o size=2m,mode=700 none");
+    let node = with_closed_segments(node).await;
+    let full = fs::write(node.path("data/other"), vec![0; 2 << 20]).unwrap_err();
+    assert_eq!(full.kind(), std::io::ErrorKind::StorageFull);
+    let refused = node.admin().sign_batch([("k", ""); 20]).await;
+    assert!(!refused.is_ok_and(|items| items.iter().all(Result::is_ok)));
+
+    assert!(
+        !node
+            .picnicd("audit archive --to archive", 0)
+            .contains("Moved 0")
+    );
+    eventually("the log resumes", || {
+        (node.server().get("/readyz").0 == 200).then_some(())
+    });
+    node.admin().sign("k", "").await.unwrap();
+    node.picnicd("audit verify", 0);
+    assert!(node.log().contains("ArchiveAuditLog"));
+    let unmounted = Command::new("umount")
+        .arg("--lazy")
+        .arg(node.path("data"))
+        .status();
+    assert!(unmounted.unwrap().success());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_archive_that_was_interrupted_before_its_note_is_completed() {
+    let node = with_closed_segments(Node::with_files()).await;
+    let first = node.segments().remove(0);
+    let moved = node
+        .path("archive")
+        .join(first.strip_prefix(node.path("data/audit")).unwrap());
+    let lines = fs::read_to_string(&first).unwrap();
+    fs::create_dir_all(moved.parent().unwrap()).unwrap();
+    fs::remove_file(first).unwrap();
+    node.refuses("audit verify", "missing");
+    node.refuses("audit archive --to elsewhere", "would hide damage");
+    fs::write(&moved, lines.replace("admin", "alice")).unwrap();
+    node.refuses("audit archive --to archive", "would hide damage");
+
+    fs::write(&moved, &lines).unwrap();
+    node.picnicd("audit archive --to archive", 0);
+    node.picnicd("audit verify", 0);
+    assert_eq!(fs::read_to_string(moved).unwrap(), lines);
 }

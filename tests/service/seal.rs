@@ -8,6 +8,30 @@ use rustix::process::Signal;
 use crate::harness::{assert_fails, eventually, tool};
 use crate::node::{Node, holds};
 
+const SOFTHSM: &str = "/usr/lib/softhsm/libsofthsm2.so";
+const TOKEN: &str = "--seal-token-module /usr/lib/softhsm/libsofthsm2.so --seal-token-label vault \
+                     --seal-token-pin-file pin";
+
+fn make_token(node: &Node) {
+    fs::create_dir(node.path("tokens")).unwrap();
+    offer_mechanisms(node, "ALL");
+    let made = tool("softhsm2-util")
+        .args("--init-token --free --label vault --pin 1234 --so-pin 5678".split(' '))
+        .env("SOFTHSM2_CONF", node.path("softhsm.conf"))
+        .output();
+    assert!(made.unwrap().status.success());
+    node.write("pin", "1234\r\n");
+}
+
+fn offer_mechanisms(node: &Node, mechanisms: &str) {
+    let folder = node.path("tokens");
+    let settings = format!(
+        "directories.tokendir = {}\nslots.mechanisms = {mechanisms}\n",
+        folder.display()
+    );
+    node.write("softhsm.conf", settings);
+}
+
 fn slot(node: &Node, kind: &str) -> String {
     node.picnicd("seal list", 0)
         .lines()
@@ -130,20 +154,9 @@ async fn rotation_keeps_every_slot_and_removal_shuts_one_out() {
 #[ignore = "needs SoftHSM; `make test` runs it"]
 async fn a_pkcs11_token_opens_the_store() {
     let mut node = Node::serving("").await;
-    fs::create_dir(node.path("tokens")).unwrap();
-    node.write(
-        "softhsm.conf",
-        format!("directories.tokendir = {}\n", node.path("tokens").display()),
-    );
-    let made = tool("softhsm2-util")
-        .args("--init-token --free --label vault --pin 1234 --so-pin 5678".split(' '))
-        .env("SOFTHSM2_CONF", node.path("softhsm.conf"))
-        .output();
-    assert!(made.unwrap().status.success());
-    node.write("pin", "1234\r\n");
+    make_token(&node);
     node.write("wrong", "4321");
-    let flags = "--seal-token-module /usr/lib/softhsm/libsofthsm2.so --seal-token-label vault \
-                 --seal-token-pin-file pin";
+    let flags = TOKEN;
 
     assert!(
         node.try_start(flags)
@@ -178,6 +191,71 @@ async fn a_pkcs11_token_opens_the_store() {
     node.picnicd(&format!("init --data-dir second {flags}"), 0);
     assert!(!node.path("second/seal.key").exists());
     node.start(&format!("--data-dir second {flags}"));
+}
+
+#[test]
+#[ignore = "needs SoftHSM; `make test` runs it"]
+fn a_token_without_gcm_keeps_the_secret_with_cbc_and_a_changed_one_is_noticed() {
+    let node = Node::with_files();
+    node.picnicd("init", 0);
+    make_token(&node);
+    offer_mechanisms(&node, "CKM_AES_KEY_GEN,CKM_AES_ECB");
+    node.refuses(
+        &format!("seal add-token {TOKEN}"),
+        "neither AES-GCM nor AES-CBC",
+    );
+    offer_mechanisms(&node, "CKM_AES_KEY_GEN,CKM_AES_CBC");
+    node.picnicd(&format!("seal add-token {TOKEN}"), 0);
+    fs::remove_file(node.path("data/seal.key")).unwrap();
+    for _ in 0..2 {
+        node.picnicd(&format!("seal rotate {TOKEN}"), 0);
+    }
+
+    let mut store = node.read("data/keys.db");
+    let field = b"\"sealed_secret\":\"";
+    let digit = store
+        .windows(field.len())
+        .position(|bytes| bytes == field)
+        .unwrap()
+        + field.len();
+    store[digit] = if store[digit] == b'0' { b'1' } else { b'0' };
+    node.write("data/keys.db", store);
+    node.refuses(&format!("seal rotate {TOKEN}"), "is damaged");
+}
+
+#[test]
+#[ignore = "needs SoftHSM and python-pkcs11; `make test` runs it"]
+fn a_ready_made_key_counts_only_if_it_decrypts_what_it_encrypted() {
+    let node = Node::with_files();
+    node.picnicd("init", 0);
+    make_token(&node);
+    let make_key = |may_decrypt: &str| {
+        let script = format!(
+            "import pkcs11 as p\n\
+             s = p.lib('{SOFTHSM}').get_token(token_label='vault').open(user_pin='1234', rw=True)\n\
+             for key in list(s.get_objects()): key.destroy()\n\
+             s.generate_key(p.KeyType.AES, 256, label='picnicd-seal', store=True, \
+             template={{p.Attribute.DECRYPT: {may_decrypt}}})"
+        );
+        offer_mechanisms(&node, "ALL");
+        let mut python = tool("client-python");
+        let made = python
+            .args(["-c", &script])
+            .env("SOFTHSM2_CONF", node.path("softhsm.conf"));
+        assert!(made.status().unwrap().success());
+        offer_mechanisms(&node, "CKM_AES_GCM,CKM_AES_CBC");
+    };
+    let add = format!("seal add-token {TOKEN}");
+    offer_mechanisms(&node, "CKM_AES_GCM,CKM_AES_CBC");
+    node.refuses(&add, "label it picnicd-seal");
+    make_key("False");
+    node.refuses(&add, "does not both encrypt and decrypt");
+    make_key("True");
+    node.picnicd(&add, 0);
+    node.picnicd(
+        &format!("seal remove {} {TOKEN}", slot(&node, "key file")),
+        0,
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]

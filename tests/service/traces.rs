@@ -11,6 +11,7 @@ use opentelemetry_proto::tonic::collector::trace::v1::trace_service_server::{
 use opentelemetry_proto::tonic::collector::trace::v1::{
     ExportTraceServiceRequest, ExportTraceServiceResponse,
 };
+use opentelemetry_proto::tonic::common::v1::any_value::Value;
 use opentelemetry_proto::tonic::trace::v1::Span;
 use picnic_proto::v1::SignRequest;
 use picnic_proto::v1::signer_service_client::SignerServiceClient;
@@ -219,14 +220,64 @@ async fn the_standard_variables_are_obeyed() {
         assert_eq!(collector.spans().is_empty(), !is_exported, "{variable:?}");
         assert_eq!(holds(&collector.bytes(), b"signer-7"), is_exported);
     }
-    let refusal = traced(
-        &node,
-        "http://127.0.0.1:1",
-        &[("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json")],
-    )
-    .err()
-    .unwrap();
-    assert!(refusal.contains("use grpc"), "{refusal}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn exporters_are_a_list_and_an_unsupported_value_is_only_warned_of() {
+    let node = Node::with_files();
+    for (name, value, is_exported) in [
+        ("OTEL_TRACES_EXPORTER", "otlp,console", true),
+        ("OTEL_TRACES_EXPORTER", "zipkin", true),
+        ("OTEL_TRACES_EXPORTER", "console, None,", false),
+        ("OTEL_EXPORTER_OTLP_PROTOCOL", "http/json", true),
+        ("OTEL_EXPORTER_OTLP_COMPRESSION", "snappy", true),
+        ("OTEL_TRACES_SAMPLER", "xray", true),
+        ("OTEL_SDK_DISABLED", "1", true),
+    ] {
+        let (collector, url) = Collector::start(None);
+        let server = traced(&node, &url, &[(name, value)]).unwrap();
+        sign(&server, &format!("00-{TRACE}-{CALLER}-01")).await;
+        let logs = stop(server);
+        let is_warning = |line: &&str| line.contains("WARN") && line.contains(name);
+        assert_eq!(logs.lines().filter(is_warning).count(), 1, "{logs}");
+        assert_eq!(collector.spans().is_empty(), !is_exported, "{value}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_call_has_the_current_rpc_attributes_beside_the_older_ones() {
+    let node = Node::with_files();
+    let (collector, url) = Collector::start(None);
+    let server = traced(&node, &url, &[]).unwrap();
+    let client = server.client();
+    client.sign("demo", "").await.unwrap();
+    client.get_key("absent").await.unwrap_err();
+    client.seal().await.unwrap();
+    client.list_keys().await.unwrap_err();
+    stop(server);
+
+    let spans = collector.spans();
+    let text = |text: &str| Value::StringValue(text.to_owned());
+    for (method, number, status, error) in [
+        ("Sign", 0, "OK", None),
+        ("GetKey", 5, "NOT_FOUND", None),
+        ("ListKeys", 14, "UNAVAILABLE", Some("UNAVAILABLE")),
+    ] {
+        let span = spans.iter().find(|span| span.name.ends_with(method));
+        let attribute = |key: &str| {
+            let found = span?.attributes.iter().find(|one| one.key == key)?;
+            found.value.clone()?.value
+        };
+        assert_eq!(attribute("rpc.system.name"), Some(text("grpc")));
+        assert_eq!(attribute("rpc.response.status_code"), Some(text(status)));
+        assert_eq!(attribute("error.type"), error.map(text));
+        assert_eq!(attribute("rpc.system"), Some(text("grpc")));
+        assert_eq!(attribute("rpc.method"), Some(text(method)));
+        assert_eq!(
+            attribute("rpc.grpc.status_code"),
+            Some(Value::IntValue(number))
+        );
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -402,3 +402,48 @@ async fn a_body_is_signed_under_its_own_grant_and_its_issuers_limits() {
     }
     assert_eq!(node.issued_count("root"), 2);
 }
+
+#[tokio::test]
+async fn revoked_serial_numbers_are_listed_once_each_whether_or_not_they_are_on_record() {
+    let node = Node::serving("").await;
+    node.write("leaf.csr", request("CN=Leaf", &["www.example.com"]));
+    write_old_ca(&node, 1100);
+    node.picnic(
+        "ca import old --private-key old.key --cert old.pem --crl old.crl",
+        0,
+    );
+    node.picnic(
+        "ca issue old --csr leaf.csr --profile-name server --days 1 --out leaf.pem",
+        0,
+    );
+    node.picnic("ca revoke old --cert leaf.pem", 0);
+    node.picnic("ca revoke old --serial 0123456789abcdef --unrecorded", 0);
+
+    let listed = node.picnic("ca certs old --state revoked", 0);
+    let mut listed: Vec<_> = listed
+        .lines()
+        .skip(1)
+        .map(|line| line.split(' ').next().unwrap())
+        .collect();
+    let mut on_crl: Vec<_> = node
+        .crl("old")
+        .entries
+        .iter()
+        .map(|entry| entry.serial.to_string())
+        .collect();
+    listed.sort();
+    on_crl.sort();
+    assert!(listed.len() == 1102 && listed == on_crl);
+    assert_eq!(
+        node.issued_count("old --state revoked --search 01:23:45:67:89:AB:CD:EF"),
+        1
+    );
+    assert_eq!(
+        node.issued_count("old --state revoked --expires-before 2200-01-01"),
+        1
+    );
+    assert_eq!(node.issued_count("old --state valid"), 0);
+    let json = node.picnic("--json ca certs old --state revoked --search 456789abcd", 0);
+    let json: serde_json::Value = serde_json::from_str(&json).unwrap();
+    assert_eq!(json["unrecorded"][0]["serial"], "0123456789abcdef");
+}

@@ -7,8 +7,12 @@ mod issuing;
 mod openssl;
 mod publishing;
 
+use jiff::Timestamp;
 use picnic_algorithms::{Engine, PrivateKey};
-use picnic_x509::{Certificate, Crl, Extensions, Request, SignatureAlgorithm, Unsigned};
+use picnic_x509::{
+    Certificate, Constraints, Crl, CrlEntry, CrlTemplate, Extensions, Fields, Request, Serial,
+    SignatureAlgorithm, Template, Unsigned,
+};
 
 use crate::node::Node;
 
@@ -24,6 +28,51 @@ pub fn add_root(node: Node) -> Node {
     );
     node.write("leaf.csr", request("CN=Leaf", &["www.example.com"]));
     node
+}
+
+/// Writes `old.key`, `old.pem` and `old.crl`, of a CA elsewhere with so many revocations.
+pub fn write_old_ca(node: &Node, revocations: usize) -> Fields {
+    let key = new_key();
+    let now = Timestamp::now();
+    let public = key.public_key();
+    let template = Template::of_ca(
+        "CN=Old".parse().unwrap(),
+        (&public).into(),
+        None,
+        Constraints::default(),
+        10,
+    );
+    let (unsigned, fields) = template
+        .self_signed(&public, Serial::generate().unwrap(), now)
+        .unwrap();
+    let entries = (0..revocations).map(|_| {
+        Ok::<_, picnic_x509::Error>(CrlEntry {
+            serial: Serial::generate().unwrap(),
+            time: now,
+            reason: "superseded".parse()?,
+            invalid_since: None,
+        })
+    });
+    let crl = CrlTemplate {
+        number: 1 << 100,
+        this_update: now,
+        next_update: now,
+    };
+    node.write(
+        "old.crl",
+        sign(
+            &key,
+            &crl.build(
+                &fields,
+                SignatureAlgorithm::of(&public, None).unwrap(),
+                entries,
+            )
+            .unwrap(),
+        ),
+    );
+    node.write("old.pem", sign(&key, &unsigned));
+    node.write("old.key", &*key.to_pem());
+    fields
 }
 
 fn new_key() -> PrivateKey {

@@ -3,9 +3,6 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use jiff::Timestamp;
-use picnic_x509::{Constraints, CrlEntry, CrlTemplate, Serial, Template};
-
 use super::*;
 use crate::harness::{eventually, http_bytes};
 
@@ -112,46 +109,7 @@ async fn a_root_stays_offline_behind_a_long_lived_crl() {
 #[ignore = "slow; `make test-full` runs it"]
 async fn slow_a_crl_of_100_000_entries_is_signed_and_delivered() {
     let node = Node::serving(LISTEN).await;
-    let key = new_key();
-    let now = Timestamp::now();
-    let public = key.public_key();
-    let template = Template::of_ca(
-        "CN=Old".parse().unwrap(),
-        (&public).into(),
-        None,
-        Constraints::default(),
-        10,
-    );
-    let (unsigned, fields) = template
-        .self_signed(&public, Serial::generate().unwrap(), now)
-        .unwrap();
-    let entries = (0..100_000).map(|_| {
-        Ok::<_, picnic_x509::Error>(CrlEntry {
-            serial: Serial::generate().unwrap(),
-            time: now,
-            reason: "superseded".parse()?,
-            invalid_since: None,
-        })
-    });
-    let crl = CrlTemplate {
-        number: 1 << 100,
-        this_update: now,
-        next_update: now,
-    };
-    node.write(
-        "old.crl",
-        sign(
-            &key,
-            &crl.build(
-                &fields,
-                SignatureAlgorithm::of(&public, None).unwrap(),
-                entries,
-            )
-            .unwrap(),
-        ),
-    );
-    node.write("old.pem", sign(&key, &unsigned));
-    node.write("old.key", &*key.to_pem());
+    let fields = write_old_ca(&node, 100_000);
     node.picnic(
         "--timeout 300 ca import old --private-key old.key --cert old.pem --crl old.crl",
         0,
@@ -166,4 +124,27 @@ async fn slow_a_crl_of_100_000_entries_is_signed_and_delivered() {
         (served.entries.len(), served.number),
         (100_001, Some((1 << 100) + 2))
     );
+}
+
+#[tokio::test]
+async fn metrics_say_when_the_next_identity_and_the_next_certificate_expire() {
+    let node = with_root("").await;
+    for days in [10, 20, 30] {
+        let issue = "ca issue root --csr leaf.csr --profile-name server";
+        node.picnic(&format!("{issue} --days {days} --out {days}.pem"), 0);
+        node.picnic(
+            &format!("identity create for-{days} --days {days} --out {days}.toml"),
+            0,
+        );
+    }
+    node.picnic("ca revoke root --cert 10.pem", 0);
+    node.picnic("identity revoke for-10", 0);
+    let now = Timestamp::now().as_second() as f64;
+    for kind in ["identity", "issued_certificate"] {
+        let metric = format!("picnic_{kind}_expiry_timestamp_seconds");
+        eventually(&metric, || {
+            let days = (node.server().metric(&metric) - now) / 86_400.0;
+            (days.round() == 20.0).then_some(())
+        });
+    }
 }

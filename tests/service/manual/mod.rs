@@ -57,6 +57,7 @@ pages! {
     runbooks: "docs/runbooks.md",
     seal: "docs/seal.md",
     server: "docs/server.md",
+    #[ignore = "needs OpenSSL; `make test` runs it"]
     signing: "docs/signing.md",
     tls: "docs/tls.md",
     upgrading: "docs/upgrading.md",
