@@ -16,6 +16,46 @@ tests:
               summary: The server cannot be scraped.
               runbook: docs/alerts.md#picnicdown
 
+  # A pod of the Helm chart that never starts, a server under another job's name, and a stranger.
+  - interval: 1m
+    input_series:
+      - series: 'up{job="kubernetes-pods",instance="a",app_kubernetes_io_name="picnicd"}'
+        values: _x10 0x30
+      - series: 'up{job="signers",instance="b"}'
+        values: 1x9 0x30
+      - series: 'picnic_workers{job="signers",instance="b"}'
+        values: 2x9 stale
+      - series: 'up{job="kubernetes-pods",instance="c",app_kubernetes_io_name="other"}'
+        values: 0x40
+    alert_rule_test:
+      - { alertname: PicnicDown, eval_time: 10m, exp_alerts: [] }
+      - { alertname: PicnicMissing, eval_time: 30m, exp_alerts: [] }
+      - alertname: PicnicDown
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: { instance: "a", severity: "critical", job: "kubernetes-pods", app_kubernetes_io_name: "picnicd" }
+            exp_annotations:
+              summary: The server cannot be scraped.
+              runbook: docs/alerts.md#picnicdown
+          - exp_labels: { instance: "b", severity: "critical", job: "signers" }
+            exp_annotations:
+              summary: The server cannot be scraped.
+              runbook: docs/alerts.md#picnicdown
+
+  - interval: 1m
+    input_series:
+      - series: 'up{job="kubernetes-pods",instance="a",app_kubernetes_io_name="picnicd"}'
+        values: 1x9 stale
+    alert_rule_test:
+      - { alertname: PicnicMissing, eval_time: 10m, exp_alerts: [] }
+      - alertname: PicnicMissing
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: { severity: "critical" }
+            exp_annotations:
+              summary: Prometheus finds no server to scrape.
+              runbook: docs/alerts.md#picnicmissing
+
   - interval: 1m
     input_series:
       - series: 'picnic_request_duration_seconds_bucket{instance="a",method="Sign",code="OK",le="0.5"}'
@@ -172,6 +212,21 @@ tests:
 
   - interval: 1m
     input_series:
+      - series: 'picnic_clock_jumps_total{instance="a"}'
+        values: 0x9 2x80
+    alert_rule_test:
+      - { alertname: PicnicClockJumped, eval_time: 9m, exp_alerts: [] }
+      - alertname: PicnicClockJumped
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { instance: "a", severity: "warning" }
+            exp_annotations:
+              summary: The server's clock has jumped.
+              runbook: docs/alerts.md#picnicclockjumped
+      - { alertname: PicnicClockJumped, eval_time: 75m, exp_alerts: [] }
+
+  - interval: 1m
+    input_series:
       - series: 'picnic_tls_certificate_expiry_timestamp_seconds{instance="a"}'
         values: 1815000x20
       - series: 'picnic_tls_certificate_expiry_timestamp_seconds{instance="dev"}'
@@ -201,3 +256,34 @@ tests:
             exp_annotations:
               summary: A CA's certificate expires within 90 days.
               runbook: docs/alerts.md#picniccaexpiring
+
+  - interval: 1m
+    input_series:
+      - series: 'picnic_identity_expiry_timestamp_seconds{instance="a"}'
+        values: 1210200x20
+      - series: 'picnic_identity_expiry_timestamp_seconds{instance="dev"}'
+        values: 0x20
+    alert_rule_test:
+      - { alertname: PicnicIdentityExpiring, eval_time: 9m, exp_alerts: [] }
+      - alertname: PicnicIdentityExpiring
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { instance: "a", severity: "warning" }
+            exp_annotations:
+              summary: An identity's client certificate expires within 14 days.
+              runbook: docs/alerts.md#picnicidentityexpiring
+
+  - interval: 15s
+    input_series:
+      - series: 'picnic_crls_misdated_total{instance="a"}'
+        values: 0+15x40
+      - series: 'picnic_crls_misdated_total{instance="once"}'
+        values: 0x4 1x36
+    alert_rule_test:
+      - alertname: PicnicClocksDisagree
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { instance: "a", severity: "critical" }
+            exp_annotations:
+              summary: The replica keeps finding CRLs that are dated in its future.
+              runbook: docs/alerts.md#picnicclocksdisagree

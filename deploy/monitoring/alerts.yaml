@@ -1,13 +1,26 @@
 groups:
   - name: picnicd
     rules:
+      # A server is known by its job's name, by the Helm chart's pod label, or by its earlier metrics.
       - alert: PicnicDown
-        expr: up{job="picnicd"} == 0
+        expr: >-
+          up{job="picnicd"} == 0
+          or up{app_kubernetes_io_name="picnicd"} == 0
+          or (up == 0 and on (job, instance) last_over_time(picnic_workers[1d]))
         for: 2m
         labels: { severity: critical }
         annotations:
           summary: The server cannot be scraped.
           runbook: docs/alerts.md#picnicdown
+
+      # A pod that is deleted or cannot be scheduled is no target, so it has no `up` to be 0.
+      - alert: PicnicMissing
+        expr: absent(up{job="picnicd"} or up{app_kubernetes_io_name="picnicd"} or picnic_workers)
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: Prometheus finds no server to scrape.
+          runbook: docs/alerts.md#picnicmissing
 
       - alert: PicnicSlow
         expr: >-
@@ -75,6 +88,21 @@ groups:
           summary: The audit log was found damaged.
           runbook: docs/alerts.md#picnicauditdamaged
 
+      - alert: PicnicClockJumped
+        expr: increase(picnic_clock_jumps_total[1h]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: The server's clock has jumped.
+          runbook: docs/alerts.md#picnicclockjumped
+
+      - alert: PicnicClocksDisagree
+        expr: increase(picnic_crls_misdated_total[1m]) > 0
+        for: 3m
+        labels: { severity: critical }
+        annotations:
+          summary: The replica keeps finding CRLs that are dated in its future.
+          runbook: docs/alerts.md#picnicclocksdisagree
+
       - alert: PicnicCardQuarantined
         expr: picnic_device_quarantined == 1
         for: 2m
@@ -104,3 +132,10 @@ groups:
         annotations:
           summary: A CA's certificate expires within 90 days.
           runbook: docs/alerts.md#picniccaexpiring
+
+      - alert: PicnicIdentityExpiring
+        expr: (picnic_identity_expiry_timestamp_seconds > 0) - time() < 14 * 86400
+        labels: { severity: warning }
+        annotations:
+          summary: An identity's client certificate expires within 14 days.
+          runbook: docs/alerts.md#picnicidentityexpiring
