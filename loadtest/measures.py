@@ -4,9 +4,11 @@ import base64
 import os
 import statistics
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import ghz
@@ -16,6 +18,7 @@ from servers import Server, running_server, stolen_seconds
 ALGORITHM = "picnic3-l1-ds"
 RAMP_STEPS, OVERLOAD_ROUNDS = 14, 3
 MIN_GOODPUT, MAX_MEMORY_MIB, MAX_WAIT_SIGNATURES, MAX_GROWTH = 0.9, 256, 3, 1.1
+MIN_QUIET_SUCCESS, MAX_QUIET_MEDIAN_MS = 0.95, 100
 
 # So that ghz takes no time from the server.
 CPUS = sorted(os.sched_getaffinity(0))
@@ -83,11 +86,11 @@ class Bench:
 
 
 @contextmanager
-def bench(results: Results) -> Iterator[Bench]:
+def bench(results: Results, flags: Sequence[str] = ()) -> Iterator[Bench]:
     """A new production server, with TLS and its log, and a key for each scenario."""
     with (
         tempfile.TemporaryDirectory() as folder,
-        running_server(f"{folder}/data", "serve", cpus=SERVER_CPUS) as server,
+        running_server(f"{folder}/data", "serve", cpus=SERVER_CPUS, flags=flags) as server,
     ):
         results.tier = server.tier
         for role in ("signer", "issuer"):
@@ -166,7 +169,9 @@ def overload(on: Bench) -> None:
 
 
 def crowd(on: Bench) -> None:
-    statuses, memory = on.named("crowd").statuses, on.server.peak_memory_mib()
+    shared = {"name": "2,000 callers on one connection", "connections": 1}
+    statuses = on.named("crowd").statuses + on.named("crowd", shared).statuses
+    memory = on.server.peak_memory_mib()
     others = statuses.total() - statuses["OK"] - statuses["ResourceExhausted"]
     on.judge(
         "Calls of 2,000 picnic3-l5-ds callers neither answered nor shed",
@@ -179,6 +184,49 @@ def crowd(on: Bench) -> None:
         f"{memory:.0f} MiB",
         f"{MAX_MEMORY_MIB} MiB",
         memory < MAX_MEMORY_MIB,
+    )
+
+
+def neighbours(on: Bench) -> None:
+    """A quiet identity beside another's batches."""
+    profile = on.folder / "quiet.toml"
+    grant = ("--role", "signer", "--keys", "*")
+    on.server.picnic("identity", "create", "quiet", *grant, "--out", str(profile))
+    for algorithm in ("ed25519", "slh-dsa-shake-128s"):
+        on.server.picnic("key", "create", algorithm, "--algorithm", algorithm)
+    quiet = replace(on, server=replace(on.server, profile=profile))
+
+    def beside(flooded_key: str, batches: int, key: str) -> Load:
+        request = scenario("quiet")["data"]
+        flood = scenario("batches") | {
+            "concurrency": batches,
+            "timeout": "1h",
+            "duration": "12s",
+            "duration-stop": "close",
+            "data": {"requests": [request | {"key": flooded_key}] * 1000},
+        }
+        with ThreadPoolExecutor() as threads:
+            flooding = threads.submit(on.run, flood)
+            time.sleep(2)
+            name = f"{key} every 50 ms, beside batches of {flooded_key}"
+            load = quiet.named("quiet", {"name": name, "data": request | {"key": key}})
+            flooding.result()
+        return load
+
+    load = beside("demo", 64, "demo")
+    success = load.statuses["OK"] / len(load.calls)
+    on.judge(
+        "Success of a quiet caller beside a flood on the same key",
+        f"{success:.0%} of {len(load.calls)}, with a median of {load.latency_ms(0.5):.0f} ms",
+        f"{MIN_QUIET_SUCCESS:.0%}",
+        success >= MIN_QUIET_SUCCESS,
+    )
+    median_ms = beside("slh-dsa-shake-128s", 1, "ed25519").without_failures().latency_ms(0.5)
+    on.judge(
+        "Median of Ed25519 beside an SLH-DSA batch on two workers",
+        f"{median_ms:.1f} ms",
+        f"{MAX_QUIET_MEDIAN_MS} ms",
+        median_ms < MAX_QUIET_MEDIAN_MS,
     )
 
 
@@ -246,5 +294,6 @@ def soak(on: Bench, minutes: int) -> None:
 
 PARTS = {
     part.__name__: part
-    for part in (steady, ramp, overload, crowd, mixed, batches, verify, issue, costs)
+    for part in (steady, ramp, overload, crowd, neighbours, mixed, batches, verify, issue, costs)
 }
+SERVER_FLAGS = {"neighbours": ("--workers", "2")}

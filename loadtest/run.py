@@ -29,7 +29,7 @@ def main() -> None:
 
     results = measures.Results()
     for name in arguments.only:
-        with measures.bench(results) as bench:
+        with measures.bench(results, measures.SERVER_FLAGS.get(name, ())) as bench:
             measures.PARTS[name](bench)
     if arguments.soak_minutes:
         with measures.bench(results) as bench:

@@ -49,14 +49,18 @@ class Server:
 
 @contextmanager
 def running_server(
-    data: str, mode: str, program: Path = RELEASE / "picnicd", cpus: Sequence[int] = ()
+    data: str,
+    mode: str,
+    program: Path = RELEASE / "picnicd",
+    cpus: Sequence[int] = (),
+    flags: Sequence[str] = (),
 ) -> Iterator[Server]:
     """`mode` is dev or serve."""
     profile = Path(data, "admin.toml") if mode == "serve" else None
     if profile and not profile.exists():
         subprocess.run([program, "init", "--data-dir", data], check=True, stdout=subprocess.DEVNULL)
     listeners = ["--listen", "127.0.0.1:0", "--metrics-listen", "127.0.0.1:0"]
-    command = [*pinned(cpus), str(program), mode, "--data-dir", data, *listeners]
+    command = [*pinned(cpus), str(program), mode, "--data-dir", data, *listeners, *flags]
     start = time.monotonic()
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env={}) as process:
         try:
