@@ -97,11 +97,34 @@ impl Matrix {
             let count = (self.rows - 64 * index).min(64);
             let rows =
                 self.words[64 * index * stride..][..count * stride].chunks_exact(stride.max(1));
-            let bits = rows.fold(0, |bits, row| {
-                let sum = row.iter().zip(vector).fold(0, |sum, (a, b)| sum ^ (a & b));
-                bits << 1 | u64::from(sum.count_ones() & 1)
-            });
-            *word = *word & !first_bits(count) | bits << (64 - count);
+            let mut sums = [0; 64];
+            for (sum, row) in sums.iter_mut().zip(rows) {
+                *sum = row.iter().zip(vector).fold(0, |sum, (a, b)| sum ^ (a & b));
+            }
+            *word = *word & !first_bits(count) | parities(&mut sums);
+        }
+    }
+
+    /// Adds to `sum` each row for which `vector` has a one at that row's entry of `places`.
+    pub(crate) fn add_rows(&self, sum: &mut Bits, vector: &Bits, places: &[usize]) {
+        let sum = sum.words_mut();
+        match sum.len() {
+            2 => self.add_masked_rows(&mut sum[..2], vector.words(), places),
+            3 => self.add_masked_rows(&mut sum[..3], vector.words(), places),
+            4 => self.add_masked_rows(&mut sum[..4], vector.words(), places),
+            _ => self.add_masked_rows(sum, vector.words(), places),
+        }
+    }
+
+    #[inline(always)]
+    fn add_masked_rows(&self, sum: &mut [u64], vector: &[u64], places: &[usize]) {
+        // The optimiser could turn a mask into a branch, if it knew it to be all or nothing.
+        let one = std::hint::black_box(1);
+        for (row, &place) in self.words.chunks_exact(sum.len()).zip(places) {
+            let mask = (vector[place / 64] >> (63 - place % 64) & one).wrapping_neg();
+            for (sum, word) in sum.iter_mut().zip(row) {
+                *sum ^= word & mask;
+            }
         }
     }
 
@@ -207,9 +230,31 @@ impl Matrix {
     }
 }
 
+/// The parity of each word, the first in the top bit. Each step folds every word to half its bits,
+/// and so fits two into one, which takes a third of the work of counting bits word by word.
+#[inline(always)]
+fn parities(words: &mut [u64; 64]) -> u64 {
+    #[inline(always)]
+    fn fold<const HALF: usize>(words: &mut [u64; 64]) {
+        let low = const { u64::MAX / ((1 << HALF) + 1) };
+        for index in 0..HALF {
+            let (a, b) = (words[index], words[index + HALF]);
+            words[index] = (a ^ a << HALF) & !low | (b ^ b >> HALF) & low;
+        }
+    }
+
+    fold::<32>(words);
+    fold::<16>(words);
+    fold::<8>(words);
+    fold::<4>(words);
+    fold::<2>(words);
+    fold::<1>(words);
+    words[0]
+}
+
 /// Adds `row` to `sum` if `condition` holds, without branching on it.
 #[inline]
-pub(crate) fn add_if(sum: &mut [u64], row: &[u64], condition: bool) {
+fn add_if(sum: &mut [u64], row: &[u64], condition: bool) {
     let mask = std::hint::black_box(u64::from(condition).wrapping_neg());
     for (sum, word) in sum.iter_mut().zip(row) {
         *sum ^= word & mask;

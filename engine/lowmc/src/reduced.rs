@@ -164,9 +164,7 @@ impl Layer {
                 updates,
             } => {
                 next.words_mut().copy_from_slice(state.words());
-                for (row, &source) in sources.iter().enumerate() {
-                    crate::matrix::add_if(next.words_mut(), updates.row(row), state.get(source));
-                }
+                updates.add_rows(next, state, sources);
                 head.apply_to_start(state, next);
             }
         }
