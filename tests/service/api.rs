@@ -12,7 +12,7 @@ use crate::harness::{Server, assert_fails, insecure_signature};
 
 #[tokio::test]
 async fn every_algorithm_signs_and_verifies_on_every_tier() {
-    for tier in [Tier::Portable, Tier::Avx2, Tier::Avx512] {
+    for tier in [Tier::Portable, Tier::Avx2, Tier::Avx512, Tier::Avx512Gfni] {
         if !tier.is_available() {
             let data = tempfile::tempdir().unwrap();
             let logs = Server::start_in(data.path(), &["--cpu-tier", tier.name()])

@@ -39,7 +39,7 @@ impl TryCryptoRng for Marked {}
 fn main() -> Result<(), Box<dyn Error>> {
     let plant_leaks = std::env::args().any(|argument| argument == "--plant-leaks");
     let mut rng = Marked(ChaCha8Rng::seed_from_u64(1));
-    for tier in [Tier::Portable, Tier::Avx2, Tier::Avx512] {
+    for &tier in Tier::ALL {
         let Ok(engine) = Engine::new(tier) else {
             println!("NOT RUN: the {tier} tier, which this CPU or Valgrind lacks");
             continue;

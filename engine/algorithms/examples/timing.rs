@@ -54,8 +54,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         .ok()
         .filter(|&pairs| pairs >= PAIRS_PER_TURN)
         .ok_or(USAGE)?;
-    if !Tier::Avx512.is_available() {
-        println!("NOT RUN: the avx512 tier, which this CPU lacks");
+    for absent in Tier::ALL.iter().filter(|tier| !tier.is_available()) {
+        println!("NOT RUN: the {absent} tier, which this CPU lacks");
     }
     let engine = Engine::new(tier)?;
 

@@ -92,4 +92,9 @@ impl Lanes for Avx2 {
     fn not_and(self, other: Self) -> Self {
         Self(unsafe { _mm256_andnot_si256(self.0, other.0) })
     }
+
+    #[inline(always)]
+    fn add_halves(self, other: Self) -> Self {
+        Self(unsafe { _mm256_add_epi32(self.0, other.0) })
+    }
 }

@@ -26,6 +26,10 @@ pub(crate) fn detected() -> bool {
         && is_x86_feature_detected!("avx512vl")
 }
 
+pub(crate) fn gfni_detected() -> bool {
+    detected() && is_x86_feature_detected!("gfni")
+}
+
 #[target_feature(enable = "avx512f,avx512bw,avx512vl,bmi1,bmi2")]
 #[inline(never)]
 fn with_features<R>(body: impl FnOnce() -> R) -> R {
@@ -115,6 +119,11 @@ impl Lanes for Avx512 {
     #[inline(always)]
     fn not_and(self, other: Self) -> Self {
         Self(unsafe { _mm512_andnot_si512(self.0, other.0) })
+    }
+
+    #[inline(always)]
+    fn add_halves(self, other: Self) -> Self {
+        Self(unsafe { _mm512_add_epi32(self.0, other.0) })
     }
 
     #[inline(always)]

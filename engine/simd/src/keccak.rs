@@ -65,19 +65,27 @@ fn round<L: Lanes>(from: &State<L>, to: &mut State<L>, constant: u64, needed: us
 /// The rest of θ, then ρ, π and χ, for the five output words of plane `Y`.
 #[inline(always)]
 fn plane<L: Lanes, const Y: usize>(from: &State<L>, theta: &[L; 5], to: &mut State<L>) {
-    let mut moved = [L::ZERO; 5];
-    for (x, slot) in moved.iter_mut().enumerate() {
-        let column = (x + 3 * Y) % 5;
-        let source = column + 5 * x;
-        let word = from[source] ^ theta[column];
-        *slot = if source == 0 {
-            word
-        } else {
-            word.rotate_left(ROTATIONS[source])
-        };
-    }
+    let moved = [
+        moved::<L, 0, Y>(from, theta),
+        moved::<L, 1, Y>(from, theta),
+        moved::<L, 2, Y>(from, theta),
+        moved::<L, 3, Y>(from, theta),
+        moved::<L, 4, Y>(from, theta),
+    ];
     for x in 0..5 {
         to[5 * Y + x] = moved[x].xor_not_and(moved[(x + 1) % 5], moved[(x + 2) % 5]);
+    }
+}
+
+/// The word that π moves to `(X, Y)`. With both constant, so is its rotation.
+#[inline(always)]
+fn moved<L: Lanes, const X: usize, const Y: usize>(from: &State<L>, theta: &[L; 5]) -> L {
+    let column = (X + 3 * Y) % 5;
+    let source = column + 5 * X;
+    if source == 0 {
+        from[source] ^ theta[column]
+    } else {
+        from[source].xor_then_rotate(theta[column], ROTATIONS[source])
     }
 }
 

@@ -39,6 +39,8 @@ pub trait Lanes:
     fn spread_top_bit(self) -> Self;
     /// `!self & other`.
     fn not_and(self, other: Self) -> Self;
+    /// Adds each half of a word, modulo 2³².
+    fn add_halves(self, other: Self) -> Self;
 
     /// `self ^ b ^ c`.
     #[inline(always)]
@@ -56,6 +58,12 @@ pub trait Lanes:
     #[inline(always)]
     fn xor_not_and(self, b: Self, c: Self) -> Self {
         self ^ b.not_and(c)
+    }
+
+    /// `self ^ b`, rotated as by [`Lanes::rotate_left`].
+    #[inline(always)]
+    fn xor_then_rotate(self, b: Self, bits: u32) -> Self {
+        (self ^ b).rotate_left(bits)
     }
 
     /// The bits of `set` where `self` is one, and of `clear` elsewhere.
@@ -86,7 +94,7 @@ pub trait Lanes:
 }
 
 /// Implements `^`, `&` and `|` for a wrapper around a vector register.
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 macro_rules! bit_operators {
     ($lanes:ident: $($operator:ident $method:ident $intrinsic:ident),+) => {$(
         impl std::ops::$operator for $lanes {
@@ -100,5 +108,5 @@ macro_rules! bit_operators {
         }
     )+};
 }
-#[cfg(target_arch = "x86_64")]
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 pub(crate) use bit_operators;

@@ -24,6 +24,8 @@ pub mod fault;
 pub mod gf2;
 mod keccak;
 mod lanes;
+#[cfg(target_arch = "aarch64")]
+mod neon;
 mod portable;
 pub mod sliced;
 mod sponge;

@@ -104,4 +104,13 @@ impl<const WIDTH: usize> Lanes for Portable<WIDTH> {
     fn not_and(self, other: Self) -> Self {
         self.zip(other, |a, b| !a & b)
     }
+
+    #[inline(always)]
+    fn add_halves(self, other: Self) -> Self {
+        const TOP_BITS: u64 = 0x8000_0000_8000_0000;
+        // Without their top bits, the halves carry nothing into each other.
+        self.zip(other, |a, b| {
+            ((a & !TOP_BITS) + (b & !TOP_BITS)) ^ ((a ^ b) & TOP_BITS)
+        })
+    }
 }

@@ -25,16 +25,13 @@ pub fn reveal_is_zero(word: u64) -> bool {
     is_set == [0]
 }
 
-#[cfg(target_arch = "x86_64")]
 fn request(code: usize, bytes: &mut [u8]) {
-    let arguments = [
-        code,
-        bytes.as_mut_ptr().expose_provenance(),
-        bytes.len(),
-        0,
-        0,
-        0,
-    ];
+    let start = bytes.as_mut_ptr().expose_provenance();
+    send(&[code, start, bytes.len(), 0, 0, 0]);
+}
+
+#[cfg(target_arch = "x86_64")]
+fn send(arguments: &[usize; 6]) {
     // SAFETY: the rotations add up to 128 bits and the exchange is of a register with itself, so
     // nothing changes but the flags. Valgrind spots the sequence, reads `arguments` and sets rdx.
     unsafe {
@@ -47,5 +44,20 @@ fn request(code: usize, bytes: &mut [u8]) {
     }
 }
 
-#[cfg(not(target_arch = "x86_64"))]
-fn request(_: usize, _: &mut [u8]) {}
+#[cfg(target_arch = "aarch64")]
+fn send(arguments: &[usize; 6]) {
+    // SAFETY: the rotations add up to 128 bits and the OR is of a register with itself, so nothing
+    // changes. Valgrind spots the sequence, reads `arguments` and sets x3.
+    unsafe {
+        std::arch::asm!(
+            "ror x12, x12, #3", "ror x12, x12, #13", "ror x12, x12, #51", "ror x12, x12, #61",
+            "orr x10, x10, x10",
+            in("x4") arguments.as_ptr(),
+            inout("x3") 0usize => _,
+            options(nostack),
+        );
+    }
+}
+
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+fn send(_: &[usize; 6]) {}

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+#[cfg(target_arch = "aarch64")]
+use crate::neon;
 use crate::portable::Scalar;
 use crate::{Lanes, wipe};
 #[cfg(target_arch = "x86_64")]
@@ -24,7 +26,20 @@ pub enum Tier {
     #[cfg(feature = "wide-portable")]
     #[doc(hidden)]
     Portable8,
+    /// The lanes of [`Tier::Avx512`], with GFNI for the matrices of ZKB++.
+    Avx512Gfni,
+    /// Two lanes, on AArch64.
+    Neon,
+    /// The lanes of [`Tier::Neon`], with the SHA3 instructions.
+    NeonSha3,
 }
+
+/// The tiers to choose from on this architecture, for an error.
+const CHOICES: &str = if cfg!(target_arch = "aarch64") {
+    "neon-sha3, neon or portable"
+} else {
+    "avx512-gfni, avx512, avx2 or portable"
+};
 
 impl Tier {
     /// Every tier of this build, whether or not this CPU has it.
@@ -32,6 +47,11 @@ impl Tier {
         Self::Portable,
         Self::Avx2,
         Self::Avx512,
+        Self::Avx512Gfni,
+        #[cfg(target_arch = "aarch64")]
+        Self::Neon,
+        #[cfg(target_arch = "aarch64")]
+        Self::NeonSha3,
         #[cfg(feature = "wide-portable")]
         Self::Portable4,
         #[cfg(feature = "wide-portable")]
@@ -40,10 +60,16 @@ impl Tier {
 
     /// The fastest tier that this CPU has.
     pub fn best() -> Self {
-        [Self::Avx512, Self::Avx2]
-            .into_iter()
-            .find(|tier| tier.is_available())
-            .unwrap_or(Self::Portable)
+        [
+            Self::Avx512Gfni,
+            Self::Avx512,
+            Self::Avx2,
+            Self::NeonSha3,
+            Self::Neon,
+        ]
+        .into_iter()
+        .find(|tier| tier.is_available())
+        .unwrap_or(Self::Portable)
     }
 
     /// Whether this CPU can run the tier.
@@ -53,8 +79,16 @@ impl Tier {
             Self::Avx2 => avx2::detected(),
             #[cfg(target_arch = "x86_64")]
             Self::Avx512 => avx512::detected(),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512Gfni => avx512::gfni_detected(),
             #[cfg(not(target_arch = "x86_64"))]
-            Self::Avx2 | Self::Avx512 => false,
+            Self::Avx2 | Self::Avx512 | Self::Avx512Gfni => false,
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon => neon::detected(),
+            #[cfg(target_arch = "aarch64")]
+            Self::NeonSha3 => neon::sha3_detected(),
+            #[cfg(not(target_arch = "aarch64"))]
+            Self::Neon | Self::NeonSha3 => false,
             Self::Portable => true,
             #[cfg(feature = "wide-portable")]
             Self::Portable4 | Self::Portable8 => true,
@@ -67,6 +101,9 @@ impl Tier {
             Self::Portable => "portable",
             Self::Avx2 => "avx2",
             Self::Avx512 => "avx512",
+            Self::Avx512Gfni => "avx512-gfni",
+            Self::Neon => "neon",
+            Self::NeonSha3 => "neon-sha3",
             #[cfg(feature = "wide-portable")]
             Self::Portable4 => "portable4",
             #[cfg(feature = "wide-portable")]
@@ -85,8 +122,10 @@ impl FromStr for Tier {
     type Err = TierError;
 
     fn from_str(text: &str) -> Result<Self, TierError> {
-        let name = text.trim().to_ascii_lowercase().replace(['-', '_'], "");
-        let tier = Self::ALL.iter().find(|tier| tier.name() == name);
+        let bare = |name: &str| name.trim().to_ascii_lowercase().replace(['-', '_'], "");
+        let tier = Self::ALL
+            .iter()
+            .find(|tier| bare(tier.name()) == bare(text));
         tier.copied().ok_or(TierError::Unknown)
     }
 }
@@ -96,7 +135,7 @@ impl FromStr for Tier {
 #[non_exhaustive]
 pub enum TierError {
     /// The name is not that of a tier.
-    #[error("unknown CPU tier; use avx512, avx2 or portable")]
+    #[error("unknown CPU tier; use {CHOICES}")]
     Unknown,
     /// This CPU lacks the instructions.
     #[error("this CPU cannot run the {0} tier; the best that it has is {best}", best = Tier::best())]
@@ -145,14 +184,20 @@ impl Cpu {
             #[cfg(target_arch = "x86_64")]
             Tier::Avx2 => enter::<avx2::Avx2, K>(kernel),
             #[cfg(target_arch = "x86_64")]
-            Tier::Avx512 => enter::<avx512::Avx512, K>(kernel),
+            Tier::Avx512 | Tier::Avx512Gfni => enter::<avx512::Avx512, K>(kernel),
+            #[cfg(target_arch = "aarch64")]
+            Tier::Neon => enter::<neon::Neon, K>(kernel),
+            #[cfg(target_arch = "aarch64")]
+            Tier::NeonSha3 => enter::<neon::NeonSha3, K>(kernel),
             #[cfg(feature = "wide-portable")]
             Tier::Portable4 => enter::<crate::portable::Portable<4>, K>(kernel),
             #[cfg(feature = "wide-portable")]
             Tier::Portable8 => enter::<crate::portable::Portable<8>, K>(kernel),
             Tier::Portable => enter::<Scalar, K>(kernel),
             #[cfg(not(target_arch = "x86_64"))]
-            Tier::Avx2 | Tier::Avx512 => unreachable!("a `Cpu` has only a tier that is available"),
+            Tier::Avx2 | Tier::Avx512 | Tier::Avx512Gfni => unavailable(),
+            #[cfg(not(target_arch = "aarch64"))]
+            Tier::Neon | Tier::NeonSha3 => unavailable(),
         }
     }
 
@@ -173,6 +218,11 @@ impl Cpu {
                         avx2::clear_registers();
                     }
                 }
+                #[cfg(target_arch = "aarch64")]
+                if neon::detected() {
+                    // SAFETY: it follows the detection of the instructions that it uses.
+                    unsafe { neon::clear_registers() };
+                }
                 wipe::stack();
             }
         }
@@ -180,6 +230,10 @@ impl Cpu {
         let _scrub = Scrub;
         Scalar::outlined(body)
     }
+}
+
+fn unavailable() -> ! {
+    unreachable!("a `Cpu` has only a tier that is available")
 }
 
 fn enter<L: Lanes, K: Kernel>(kernel: K) -> K::Output {

@@ -197,9 +197,9 @@ fn targets(tier: Tier, is_ds: bool, ds_on_avx2: f64) -> Option<[f64; 2]> {
     match tier {
         Tier::Avx2 if is_ds => Some([ds_on_avx2; 2]),
         Tier::Avx2 => Some([1.5, 2.0]),
-        Tier::Avx512 if is_ds => Some([2.0 * ds_on_avx2; 2]),
-        Tier::Avx512 => Some([2.0, 4.0]),
-        Tier::Portable => None,
+        Tier::Avx512 | Tier::Avx512Gfni if is_ds => Some([2.0 * ds_on_avx2; 2]),
+        Tier::Avx512 | Tier::Avx512Gfni => Some([2.0, 4.0]),
+        Tier::Portable | Tier::Neon | Tier::NeonSha3 => None,
         _ => None,
     }
 }

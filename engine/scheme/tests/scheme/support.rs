@@ -37,8 +37,13 @@ fn every_tier_runs_or_is_named() {
     for tier in Tier::ALL.iter().filter(|tier| !ran.contains(&tier.name())) {
         notice(&format!("the {tier} tier, which this CPU lacks"));
     }
-    for name in ["portable", "portable4", "portable8", Tier::best().name()] {
-        assert!(ran.contains(&name), "{name}");
+    let wanted = match std::env::var("PICNIC_TEST_TIER") {
+        // An emulator's CPU is chosen for its tier, which must so be the one that users get.
+        Ok(_) => &[Tier::best().name()][..],
+        Err(_) => &["portable", "portable4", "portable8", Tier::best().name()],
+    };
+    for name in wanted {
+        assert!(ran.contains(name), "{name}");
     }
 }
 

@@ -36,7 +36,7 @@ pub struct Options {
     #[arg(long, env = "PICNICD_WORKERS", value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     workers: Option<u16>,
 
-    /// Force avx512, avx2 or portable [default: the best that the CPU has]
+    /// Force avx512-gfni, avx512, avx2, neon-sha3, neon or portable [default: the best that the CPU has]
     #[arg(long, env = "PICNICD_CPU_TIER", value_name = "TIER")]
     pub cpu_tier: Option<Tier>,
 
