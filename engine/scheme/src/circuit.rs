@@ -7,8 +7,8 @@
 use std::sync::OnceLock;
 
 use picnic_lowmc::{Affine, Bits};
-use picnic_simd::sliced::{self, Tables};
-use picnic_simd::{Lanes, Wiped, fault};
+use picnic_simd::sliced::{self, Multiplier};
+use picnic_simd::{Cpu, Lanes, Wiped, fault};
 
 use crate::instance::Instance;
 
@@ -70,39 +70,60 @@ pub(crate) struct Share<L: Lanes> {
     /// The places at which this share takes the plaintext and the round constants.
     pub(crate) takes_constants: L,
     round_keys: Wiped<L>,
+    /// The input of a product whose sum is `state`.
+    spare: Wiped<L>,
 }
 
 /// Shares, and the room to run the circuit on them.
 pub(crate) struct Circuit<L: Lanes, const SHARES: usize> {
     pub(crate) shares: [Share<L>; SHARES],
     instance: Instance,
-    spare: Wiped<L>,
-    tables: Wiped<L>,
+    multiplier: Multiplier<L, SHARES>,
 }
 
 impl<L: Lanes, const SHARES: usize> Circuit<L, SHARES> {
+    /// The places that each share gets when all are packed into one plane.
+    const PACKED_PLACES: usize = 64 / SHARES;
+
     #[inline(always)]
-    pub(crate) fn new(instance: Instance) -> Self {
+    pub(crate) fn new(cpu: Cpu, instance: Instance) -> Self {
         let n = instance.block_bits();
         let share = |_| Share {
             key: Strings::new(n),
             state: Strings::new(n),
             takes_constants: L::ZERO,
             round_keys: Wiped::new(L::ZERO, instance.gates()),
+            spare: Wiped::new(L::ZERO, n),
         };
-        let spare = Wiped::new(L::ZERO, n);
-        let tables = Wiped::new(L::ZERO, 256);
         Self {
             shares: std::array::from_fn(share),
             instance,
-            spare,
-            tables,
+            multiplier: Multiplier::new(cpu),
         }
     }
 
-    /// Encrypts `plaintext` under the shared key. `and` takes a gate's number and its two inputs.
+    /// Encrypts `plaintext` under the shared key, in the first `places` of each lane. What the other
+    /// places hold is undefined, and secret. `and` takes a gate's number and its two inputs.
     #[inline(always)]
     pub(crate) fn run(
+        &mut self,
+        plaintext: &[u8],
+        places: usize,
+        and: impl FnMut(usize, [L; SHARES], [L; SHARES]) -> [L; SHARES],
+    ) {
+        if places <= Self::PACKED_PLACES {
+            self.multiplier.places = 64;
+            self.encrypt::<1>(plaintext, and);
+        } else {
+            self.multiplier.places = places;
+            self.encrypt::<SHARES>(plaintext, and);
+        }
+    }
+
+    /// Works in the planes of the first `N` shares: all, or one that has them all packed into it.
+    /// A linear step then takes one product in place of one for each share.
+    #[inline(always)]
+    fn encrypt<const N: usize>(
         &mut self,
         plaintext: &[u8],
         mut and: impl FnMut(usize, [L; SHARES], [L; SHARES]) -> [L; SHARES],
@@ -110,46 +131,22 @@ impl<L: Lanes, const SHARES: usize> Circuit<L, SHARES> {
         let n = self.instance.block_bits();
         let head = 3 * self.instance.sboxes();
         let constants = Constants::of(self.instance);
-        let tables = self
-            .tables
-            .first_chunk_mut()
-            .expect("made with this length");
-        let plaintext = Bits::from_bytes(n, plaintext).expect("checked when the key was read");
-        let first_constant = plaintext ^ &constants.whitening.1;
-        for Share {
-            key,
-            state,
-            takes_constants,
-            round_keys,
-        } in &mut self.shares
-        {
-            spread(&mut state.0, &first_constant, *takes_constants);
-            constants
-                .whitening
-                .0
-                .multiply_add(&mut state.0, &key.0[..n], tables);
-            spread(round_keys, &constants.round_keys.1, *takes_constants);
-            constants
-                .round_keys
-                .0
-                .multiply_add(round_keys, &key.0[..n], tables);
-        }
+        self.schedule_keys::<N>(constants, plaintext);
 
         for (layer, first_gate) in constants.layers.iter().zip((0..).step_by(head)) {
             // Sections 6.4.1 and 7.5.4.
             for bit in (0..head).step_by(3) {
-                let [mut c, mut b, mut a] = [[L::ZERO; SHARES]; 3];
-                for (index, share) in self.shares.iter().enumerate() {
-                    let triple = &share.state.0[bit..bit + 3];
-                    c[index] = triple[0];
-                    b[index] = triple[1];
-                    a[index] = triple[2];
-                }
+                let (c, b, a) = (
+                    self.read::<N>(bit),
+                    self.read::<N>(bit + 1),
+                    self.read::<N>(bit + 2),
+                );
                 let gate = first_gate + bit;
-                let ab = and(gate, a, b);
-                let bc = and(gate + 1, b, c);
-                let ca = and(gate + 2, c, a);
-                for (index, share) in self.shares.iter_mut().enumerate() {
+                let ab = Self::pack::<N>(and(gate, a, b));
+                let bc = Self::pack::<N>(and(gate + 1, b, c));
+                let ca = Self::pack::<N>(and(gate + 2, c, a));
+                let (c, b, a) = (Self::pack::<N>(c), Self::pack::<N>(b), Self::pack::<N>(a));
+                for (index, share) in self.shares[..N].iter_mut().enumerate() {
                     let triple = &mut share.state.0[bit..bit + 3];
                     let keys = &share.round_keys[gate..gate + 3];
                     let sum = a[index] ^ b[index];
@@ -158,14 +155,102 @@ impl<L: Lanes, const SHARES: usize> Circuit<L, SHARES> {
                     triple[2] = a[index].xor3(bc[index], keys[2]);
                 }
             }
-            for share in &mut self.shares {
-                if !fault::skips("linear layer") {
-                    layer.apply(&mut share.state.0[..n], head, &mut self.spare, tables);
-                }
+            if !fault::skips("linear layer") {
+                layer.apply(
+                    first::<L, N>(&mut self.shares),
+                    n,
+                    head,
+                    &mut self.multiplier,
+                );
+            }
+            for share in &mut self.shares[..N] {
                 fault::lanes("simulation", &mut share.state.0[..n]);
             }
         }
+
+        if N < SHARES {
+            for bit in 0..n {
+                let planes = self.read::<N>(bit);
+                for (share, plane) in self.shares.iter_mut().zip(planes) {
+                    share.state.0[bit] = plane;
+                }
+            }
+        }
     }
+
+    /// Computes the state before the first round, and every round key.
+    #[inline(always)]
+    fn schedule_keys<const N: usize>(&mut self, constants: &Constants, plaintext: &[u8]) {
+        let n = self.instance.block_bits();
+        let mut planes = [L::ZERO; SHARES];
+        for bit in 0..n {
+            for (plane, share) in planes.iter_mut().zip(&self.shares) {
+                *plane = share.key.0[bit];
+            }
+            for (share, plane) in self.shares.iter_mut().zip(Self::pack::<N>(planes)) {
+                share.spare[bit] = plane;
+            }
+        }
+        let plaintext = Bits::from_bytes(n, plaintext).expect("checked when the key was read");
+        let first_constant = plaintext ^ &constants.whitening.1;
+        let takes_constants =
+            Self::pack::<N>(self.shares.each_ref().map(|share| share.takes_constants));
+        let shares = first::<L, N>(&mut self.shares);
+        for (share, ones) in shares.iter_mut().zip(takes_constants) {
+            spread(&mut share.state.0, &first_constant, ones);
+            spread(&mut share.round_keys, &constants.round_keys.1, ones);
+        }
+        let (states, keys) = unzip(shares, |share| (&mut share.state.0, &share.spare));
+        (self.multiplier).multiply_add(states, &constants.whitening.0, keys);
+        let (round_keys, keys) = unzip(shares, |share| (&mut share.round_keys, &share.spare));
+        (self.multiplier).multiply_add(round_keys, &constants.round_keys.0, keys);
+    }
+
+    /// Each share of one bit of the state.
+    #[inline(always)]
+    fn read<const N: usize>(&self, bit: usize) -> [L; SHARES] {
+        let mut planes = [L::ZERO; SHARES];
+        for (index, plane) in planes.iter_mut().enumerate() {
+            *plane = if N == SHARES {
+                self.shares[index].state.0[bit]
+            } else {
+                self.shares[0].state.0[bit].shift_left((index * Self::PACKED_PLACES) as u32)
+            };
+        }
+        planes
+    }
+
+    /// Puts a plane of each share into `N` planes.
+    #[inline(always)]
+    fn pack<const N: usize>(planes: [L; SHARES]) -> [L; N] {
+        let in_use = L::splat(!(u64::MAX >> Self::PACKED_PLACES));
+        let mut packed = [L::ZERO; N];
+        for (index, plane) in planes.into_iter().enumerate() {
+            if N == SHARES {
+                packed[index] = plane;
+            } else {
+                let moved = (plane & in_use).shift_right((index * Self::PACKED_PLACES) as u32);
+                packed[0] = packed[0] | moved;
+            }
+        }
+        packed
+    }
+}
+
+#[inline(always)]
+fn first<L: Lanes, const N: usize>(shares: &mut [Share<L>]) -> &mut [Share<L>; N] {
+    shares.first_chunk_mut().expect("no more than there are")
+}
+
+/// The sum and the input of a product, from each share.
+#[inline(always)]
+fn unzip<L: Lanes, const N: usize>(
+    shares: &mut [Share<L>; N],
+    parts: impl Fn(&mut Share<L>) -> (&mut [L], &[L]),
+) -> ([&mut [L]; N], [&[L]; N]) {
+    let pairs = shares.each_mut().map(parts);
+    let inputs = pairs.each_ref().map(|pair| pair.1);
+    (pairs.map(|pair| pair.0), inputs)
 }
 
 /// Sets each plane to `ones` where `bits` has a one, and to zero elsewhere.
@@ -230,34 +315,46 @@ impl Layer {
         }
     }
 
+    /// Acts on the first `n` planes of each share's state.
     #[inline(always)]
-    fn apply<L: Lanes>(
+    fn apply<L: Lanes, const N: usize, const SHARES: usize>(
         &self,
-        state: &mut [L],
+        shares: &mut [Share<L>; N],
+        n: usize,
         head_bits: usize,
-        spare: &mut [L],
-        tables: &mut Tables<L>,
+        multiplier: &mut Multiplier<L, SHARES>,
     ) {
         match self {
             Self::Dense(matrix) => {
-                spare.copy_from_slice(state);
-                state.fill(L::ZERO);
-                matrix.multiply_add(state, spare, tables);
+                for Share { state, spare, .. } in &mut *shares {
+                    spare.copy_from_slice(&state.0[..n]);
+                    state.0[..n].fill(L::ZERO);
+                }
+                let (states, inputs) = unzip(shares, |share| (&mut share.state.0, &share.spare));
+                multiplier.multiply_add(states, matrix, inputs);
             }
+            // The spare planes hold the next head, and then the sources.
             Self::Narrow {
                 head,
                 sources,
                 tail,
             } => {
-                let (next_head, inputs) =
-                    spare[..head_bits + sources.len()].split_at_mut(head_bits);
-                next_head.fill(L::ZERO);
-                head.multiply_add(next_head, state, tables);
-                for (input, &source) in inputs.iter_mut().zip(sources) {
-                    *input = state[source];
+                for Share { state, spare, .. } in &mut *shares {
+                    let (next_head, inputs) = spare.split_at_mut(head_bits);
+                    next_head.fill(L::ZERO);
+                    for (input, &source) in inputs.iter_mut().zip(sources) {
+                        *input = state.0[source];
+                    }
                 }
-                tail.multiply_add(&mut state[head_bits..], inputs, tables);
-                state[..head_bits].copy_from_slice(next_head);
+                let (heads, states) = unzip(shares, |share| (&mut share.spare, &share.state.0));
+                multiplier.multiply_add(heads, head, states);
+                let (tails, inputs) = unzip(shares, |share| {
+                    (&mut share.state.0[head_bits..], &share.spare[head_bits..])
+                });
+                multiplier.multiply_add(tails, tail, inputs);
+                for Share { state, spare, .. } in shares {
+                    state.0[..head_bits].copy_from_slice(&spare[..head_bits]);
+                }
             }
         }
     }

@@ -36,7 +36,7 @@ pub(crate) struct Group<'a, L: Lanes, S> {
 impl<'a, L: Lanes, S: Sizes> kkw::Group<'a> for Group<'a, L, S> {
     #[inline(always)]
     fn new(context: &'a Context) -> Self {
-        let mut circuit = Circuit::new(S::INSTANCE);
+        let mut circuit = Circuit::new(context.cpu, S::INSTANCE);
         circuit.shares[VALUES].takes_constants = L::splat(u64::MAX);
         Self {
             context,
@@ -168,6 +168,7 @@ impl<L: Lanes, S: Sizes> Group<'_, L, S> {
 
         self.circuit.run(
             self.context.key.plaintext(),
+            64,
             #[inline(always)]
             |gate, [mask_a, a], [mask_b, b]| {
                 let mask = tapes[n + 2 * gate];

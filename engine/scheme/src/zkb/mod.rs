@@ -16,6 +16,8 @@ pub(crate) use encoding::max_signature_bytes;
 pub(crate) use prover::prove;
 pub(crate) use verifier::verify;
 
+use picnic_simd::Cpu;
+
 use crate::instance::{Instance, Salt};
 use crate::sizes::Sizes;
 use crate::{ParameterSet, VerifyingKey};
@@ -85,6 +87,7 @@ impl Params {
 /// What is public and common to all repetitions of one signature.
 #[derive(Clone)]
 struct Context {
+    cpu: Cpu,
     params: Params,
     key: VerifyingKey,
     salt: Salt,

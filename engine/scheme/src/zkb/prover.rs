@@ -32,6 +32,7 @@ pub(crate) fn prove(
 ) -> Result<Simulated, Error> {
     let params = Params::of(key.public.parameter_set());
     let context = Context {
+        cpu,
         params,
         key: key.public.clone(),
         salt: seeds.salt,
@@ -49,7 +50,6 @@ pub(crate) fn prove(
         move |range| cpu.run(Simulate(&shared, range)),
     );
     Ok(Simulated {
-        cpu,
         begun,
         parts: parts
             .into_iter()
@@ -94,7 +94,7 @@ impl Kernel for Simulate<'_> {
 fn simulate<L: Lanes, S: Sizes>(begun: &Begun, repetitions: Range<usize>) -> Option<Part> {
     let context = &begun.context;
     let mut part = Part::new(context.params, repetitions);
-    let mut circuit = Circuit::<L, 3>::new(S::INSTANCE);
+    let mut circuit = Circuit::<L, 3>::new(context.cpu, S::INSTANCE);
     circuit.shares[0].takes_constants = L::splat(u64::MAX);
     // Each gate replaces the parties' random bits by their shares of the product.
     let mut gates = [(); 3].map(|()| Strings::<L>::new(S::GATES));
@@ -139,6 +139,7 @@ fn simulate<L: Lanes, S: Sizes>(begun: &Begun, repetitions: Range<usize>) -> Opt
         }
         circuit.run(
             context.key.plaintext(),
+            slice.len().div_ceil(L::WIDTH),
             #[inline(always)]
             |gate, a, b| {
                 let random = [gates[0].0[gate], gates[1].0[gate], gates[2].0[gate]];
@@ -203,7 +204,6 @@ fn simulate<L: Lanes, S: Sizes>(begun: &Begun, repetitions: Range<usize>) -> Opt
 
 /// A signature that waits for its challenge.
 pub(crate) struct Simulated {
-    cpu: Cpu,
     begun: Arc<Begun>,
     parts: Vec<Part>,
 }
@@ -252,8 +252,7 @@ impl Prover for Simulated {
         second: Seeds,
         executor: &dyn Executor,
     ) -> Result<Vec<u8>, Error> {
-        let cpu = self.cpu;
-        let params = self.begun.context.params;
+        let Context { cpu, params, .. } = self.begun.context;
         let trits = challenge::expand(cpu, params, digest);
         let signature = with_sizes!(params.instance, S => self.encode::<S>(&trits));
         let expected = Arc::new(Expected {

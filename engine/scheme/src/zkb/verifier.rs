@@ -18,7 +18,6 @@ use crate::{Error, Executor, VerifyingKey};
 
 /// A signature whose commitments have been recomputed.
 pub(crate) struct Recomputed {
-    cpu: Cpu,
     context: Context,
     trits: Vec<u8>,
     parts: Vec<Committed>,
@@ -33,6 +32,7 @@ pub(crate) fn verify(
     let params = Params::of(key.parameter_set());
     let parsed = Parsed::read(params, signature)?;
     let context = Context {
+        cpu,
         params,
         key: key.clone(),
         salt: parsed.salt,
@@ -52,7 +52,6 @@ pub(crate) fn verify(
         parts.into_iter().collect::<Result<_, Error>>()?
     };
     Ok(Recomputed {
-        cpu,
         context,
         trits: parsed.trits,
         parts,
@@ -81,7 +80,7 @@ fn replay<L: Lanes, S: Sizes>(
     repetitions: Range<usize>,
 ) -> Committed {
     let mut committed = Committed::new(context.params, &repetitions);
-    let mut circuit = Circuit::<L, 2>::new(S::INSTANCE);
+    let mut circuit = Circuit::<L, 2>::new(context.cpu, S::INSTANCE);
     let mut gates = [(); 2].map(|()| Strings::<L>::new(S::GATES));
     let mut given = Strings::<L>::new(S::GATES);
     let salt = splat_salt(context);
@@ -124,6 +123,7 @@ fn replay<L: Lanes, S: Sizes>(
         given.transpose();
         circuit.run(
             context.key.plaintext(),
+            slice.len(),
             #[inline(always)]
             |gate, a, b| {
                 gates[0].0[gate] = product_share(a, b, [gates[0].0[gate], gates[1].0[gate]]);
@@ -204,6 +204,6 @@ impl Pending for Recomputed {
 impl Verifier for Recomputed {
     /// Step 3e.
     fn finish(&self, digest: &[u8]) -> Result<(), Error> {
-        require(challenge::expand(self.cpu, self.context.params, digest) == self.trits)
+        require(challenge::expand(self.context.cpu, self.context.params, digest) == self.trits)
     }
 }
