@@ -1,6 +1,8 @@
 //! Signing and verifying with any algorithm.
 
+use aws_lc_rs::digest::{SHA256, digest};
 use picnic_scheme::offload::{self, Accelerator};
+use picnic_simd::Cpu;
 
 use crate::algorithm::Family;
 use crate::keys::{Private, Public};
@@ -99,6 +101,22 @@ impl Engine {
             Private::Standard(key) => key.sign(message),
         };
         items.iter().map(result).collect()
+    }
+
+    /// The SHA-256 of each of a batch's signatures, for picnicd's audit log. Not a stable interface.
+    #[doc(hidden)]
+    pub fn sha256(&self, signatures: &[&[u8]]) -> Vec<[u8; 32]> {
+        match Cpu::new(self.tier()) {
+            Ok(cpu) if cpu.sha256_pays(signatures.len()) => cpu.sha256(signatures),
+            _ => (signatures.iter())
+                .map(|bytes| {
+                    digest(&SHA256, bytes)
+                        .as_ref()
+                        .try_into()
+                        .expect("32 bytes")
+                })
+                .collect(),
+        }
     }
 
     /// Whether the signature is valid, even under an [insecure](Algorithm::is_insecure) algorithm.

@@ -27,6 +27,7 @@ mod lanes;
 #[cfg(target_arch = "aarch64")]
 mod neon;
 mod portable;
+mod sha256;
 pub mod sliced;
 mod sponge;
 mod streams;
