@@ -15,6 +15,11 @@ pub trait Backend: Send + Sync {
 
     /// Verifies a batch.
     fn verify(&self, batch: &[&VerifyWork], idle: &dyn Executor) -> Vec<bool>;
+
+    /// Hashes a batch's signatures.
+    fn sha256(&self, signatures: &[&[u8]]) -> Vec<[u8; 32]> {
+        Engine::best().sha256(signatures)
+    }
 }
 
 /// The vector engine, on the workers' own threads.
@@ -50,5 +55,9 @@ impl Backend for CpuBackend {
             .map(|work| (&work.key, &*work.message, &*work.signature))
             .collect();
         self.0.verify_batch(&items, idle)
+    }
+
+    fn sha256(&self, signatures: &[&[u8]]) -> Vec<[u8; 32]> {
+        self.0.sha256(signatures)
     }
 }

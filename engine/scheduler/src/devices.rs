@@ -195,6 +195,7 @@ impl Pool {
                 self.observer
                     .batch(class.algorithm, Operation::Sign, BACKEND, &waits, elapsed);
                 drop(reply.send(Ok(Signed {
+                    sha256: self.backend.sha256(&[&signature])[0],
                     signature,
                     batch: Batch::ending_now(BACKEND, 1, start),
                 })));

@@ -9,6 +9,7 @@ use picnic_algorithms::{Algorithm, Executor, Inline, Task};
 use crate::devices::{Devices, Feeds, Load};
 use crate::queue::Queue;
 use crate::split::Split;
+use crate::split_timings::SplitTimings;
 use crate::work::{Item, Reply, Request};
 use crate::{Backend, Batch, Dropped, Error, Limits, Observer, Signed, Verified};
 
@@ -28,13 +29,16 @@ pub(crate) struct Pool {
     pub(crate) observer: Arc<dyn Observer>,
     pub(crate) feeds: Feeds,
     pub(crate) workers: usize,
-    backend: Box<dyn Backend>,
+    pub(crate) backend: Box<dyn Backend>,
 }
 
 pub(crate) struct State {
     pub(crate) queue: Queue,
     pub(crate) stopping: bool,
     splits: Vec<Arc<Split>>,
+    split_timings: SplitTimings,
+    /// Workers that wait for [`Pool::wake`].
+    pub(crate) sleeping: usize,
     /// Workers that have a batch of their own. The others are idle, or helping.
     busy: usize,
     /// Busy workers whose batch is of a slow class.
@@ -58,6 +62,8 @@ impl Pool {
             queue: Queue::new(limits),
             stopping: false,
             splits: Vec::new(),
+            split_timings: SplitTimings::default(),
+            sleeping: 0,
             busy: 0,
             slow: 0,
             seconds_per_cost: FIRST_SECONDS_PER_COST,
@@ -98,17 +104,24 @@ impl Pool {
             } = &mut *state;
             let batch = queue.pop(free, |class| class.is_for_workers(reserved));
             if let Some(first) = batch.first() {
-                let slow = usize::from(first.class.is_slow());
+                let class = first.class;
+                let slow = usize::from(class.is_slow());
                 state.busy += 1;
                 state.slow += slow;
                 self.wake_spare_if_needed(&state);
+                // A batch is a sign of load, under which the idle workers soon have their own.
+                let is_lone = batch.len() == 1 && self.helpers(&state) > 0;
+                let is_helped = is_lone && state.split_timings.wants_help(class);
                 drop(state);
-                let timing = self.run_batch(batch, self);
+                let timing = self.run_batch(batch, if is_helped { self } else { &Inline });
                 state = lock(&self.state);
                 state.busy -= 1;
                 state.slow -= slow;
                 if let Some(seconds_per_cost) = timing {
                     state.seconds_per_cost += (seconds_per_cost - state.seconds_per_cost) / 16.0;
+                    if is_lone {
+                        (state.split_timings).record(class, is_helped, seconds_per_cost);
+                    }
                 }
             } else if let Some(split) = state
                 .splits
@@ -120,12 +133,20 @@ impl Pool {
                 split.run_one();
                 state = lock(&self.state);
             } else {
+                state.sleeping += 1;
                 state = self
                     .wake
                     .wait(state)
                     .unwrap_or_else(PoisonError::into_inner);
+                state.sleeping -= 1;
             }
         }
+    }
+
+    /// The workers that have no batch, and none to take.
+    fn helpers(&self, state: &State) -> usize {
+        let waiting = (state.queue).count(|class| class.is_for_workers(&state.reserved));
+        (self.workers - state.busy).saturating_sub(waiting)
     }
 
     /// The spare thread's life. It works only while every worker is in a slow batch, which cannot
@@ -183,10 +204,11 @@ impl Pool {
 
         let backend = self.backend.name();
         let signed = isolate(&to_sign, &|batch| {
-            self.backend
-                .sign(batch, idle)
-                .into_iter()
-                .map(|result| Ok(result?))
+            let results = self.backend.sign(batch, idle);
+            let signatures: Vec<_> = results.iter().flatten().map(Vec::as_slice).collect();
+            let mut digests = self.backend.sha256(&signatures).into_iter();
+            (results.into_iter())
+                .map(|result| Ok((result?, digests.next().ok_or(Error::Panicked)?)))
                 .collect()
         });
         let verified = isolate(&to_verify, &|batch| {
@@ -202,8 +224,9 @@ impl Pool {
         let compute = batch.end - start;
         self.observer
             .batch(class.algorithm, class.operation, backend, &waits, compute);
-        answer(to_sign, signed, |signature| Signed {
+        answer(to_sign, signed, |(signature, sha256)| Signed {
             signature,
+            sha256,
             batch: batch.clone(),
         });
         answer(to_verify, verified, |valid| Verified {
@@ -250,9 +273,7 @@ fn answer<Work, T, Answer>(
 
 impl Executor for Pool {
     fn threads(&self) -> usize {
-        let state = lock(&self.state);
-        let waiting = (state.queue).count(|class| class.is_for_workers(&state.reserved));
-        1 + (self.workers - state.busy).saturating_sub(waiting)
+        1 + self.helpers(&lock(&self.state))
     }
 
     fn run(&self, tasks: Vec<Task>) {

@@ -44,6 +44,8 @@ pub enum Error {
 pub struct Signed {
     /// The bare signature.
     pub signature: Vec<u8>,
+    /// Its SHA-256, taken while it was in the signer's cache.
+    pub sha256: [u8; 32],
     /// The batch that it was made in.
     pub batch: Arc<Batch>,
 }
@@ -218,8 +220,10 @@ impl Scheduler {
         self.pool.dispatch(&mut state);
         self.pool.wake_spare_if_needed(&state);
         let retry_after = self.pool.retry_delay(&state);
+        // A notification is a system call, even if nobody waits for it.
+        let must_wake = ticket.is_some() && state.sleeping > 0;
         drop(state);
-        if ticket.is_some() {
+        if must_wake {
             self.pool.wake.notify_one();
         }
         shed.into_iter()
