@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use picnic_store::database::{Address, Database};
 use picnic_store::{GroupCommit, Store};
@@ -110,7 +110,18 @@ impl Audit {
     /// # Errors
     /// Fails if the log cannot be written.
     pub async fn record(&self, event: Event) -> Result<(), Unwritable> {
-        self.submit(Entry::Record(event.into())).await.map(drop)
+        self.record_for_call(event, Duration::ZERO).await
+    }
+
+    /// As [`Audit::record`], for a call that has taken `age` so far. Under load, an older call waits
+    /// longer to share a flush.
+    ///
+    /// # Errors
+    /// Fails if the log cannot be written.
+    pub async fn record_for_call(&self, event: Event, age: Duration) -> Result<(), Unwritable> {
+        self.submit(Entry::Record(event.into()), age)
+            .await
+            .map(drop)
     }
 
     /// Signs the chain as far as it goes. Returns `None` if the store is sealed.
@@ -118,13 +129,13 @@ impl Audit {
     /// # Errors
     /// Fails if the log cannot be written.
     pub async fn checkpoint(&self) -> Outcome {
-        self.submit(Entry::Checkpoint).await
+        self.submit(Entry::Checkpoint, Duration::ZERO).await
     }
 
     /// Seals the store if a shared database has lost records of this chain, as each write does too.
     pub async fn check_own_rows(&self) {
         if let Log::Table(_) = self.log {
-            drop(self.submit(Entry::Inspection).await);
+            drop(self.submit(Entry::Inspection, Duration::ZERO).await);
         }
     }
 
@@ -149,8 +160,11 @@ impl Audit {
         }
     }
 
-    async fn submit(&self, entry: Entry) -> Outcome {
-        self.queue.submit(entry).await.unwrap_or(Err(Unwritable))
+    async fn submit(&self, entry: Entry, age: Duration) -> Outcome {
+        self.queue
+            .submit(entry, age)
+            .await
+            .unwrap_or(Err(Unwritable))
     }
 }
 

@@ -4,6 +4,7 @@
 use std::collections::HashSet;
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +14,8 @@ use crate::group_commit::GroupCommit;
 use crate::history::RollbackAlarm;
 
 const FORMAT: i64 = 1;
+/// Each count of rows up to this is another prepared statement.
+const ROWS_PER_INSERT: usize = 32;
 
 /// One certificate in the ledger. The store does not check its MAC; the CA's code does.
 #[derive(Clone, Serialize, Deserialize)]
@@ -146,8 +149,17 @@ impl Ledger {
     /// # Errors
     /// Fails if the database is unavailable, damaged or rolled back.
     pub async fn add(&self, row: LedgerRow) -> Result<bool, StoreError> {
+        self.add_for_call(row, Duration::ZERO).await
+    }
+
+    /// As [`Ledger::add`], for a call that has taken `age` so far. Under load, an older call waits
+    /// longer to share a commit.
+    ///
+    /// # Errors
+    /// Fails as [`Ledger::add`] does.
+    pub async fn add_for_call(&self, row: LedgerRow, age: Duration) -> Result<bool, StoreError> {
         let stopped = || StoreError::Unavailable("the ledger's writer has stopped".to_owned());
-        self.additions.submit(row).await.ok_or_else(stopped)?
+        self.additions.submit(row, age).await.ok_or_else(stopped)?
     }
 
     /// Returns once a row that was read is as durable as one that [`Ledger::add`] stored. Its own
@@ -350,29 +362,42 @@ impl LastAdded {
     }
 }
 
+/// Returns whether each row was new. A statement is a round trip, so each one takes many rows.
 async fn insert(session: &mut Session, rows: &[LedgerRow]) -> Result<Vec<bool>, StoreError> {
-    let query = "INSERT INTO certificates (ca, serial, place, subject_key, body, mac, request, \
-                 der)
-                 VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT DO NOTHING";
     let mut added = Vec::new();
-    for LedgerRow {
-        ca,
-        serial,
-        cursor,
-        request,
-        subject_key,
-        body,
-        mac,
-        der,
-    } in rows
-    {
-        let texts = [ca, serial, cursor, subject_key, body, mac].map(|text| Value::text(text));
-        let values = [
-            &texts[..],
-            &[Value::Text(request.as_deref()), Value::bytes(der)],
-        ]
-        .concat();
-        added.push(session.execute(query, &values).await? == 1);
+    for rows in rows.chunks(ROWS_PER_INSERT) {
+        let mut values = Vec::new();
+        let mut tuples = Vec::new();
+        for row in rows {
+            let first = values.len() + 1;
+            let LedgerRow {
+                ca,
+                serial,
+                cursor,
+                request,
+                subject_key,
+                body,
+                mac,
+                der,
+            } = row;
+            values
+                .extend([ca, serial, cursor, subject_key, body, mac].map(|text| Value::text(text)));
+            values.extend([Value::Text(request.as_deref()), Value::bytes(der)]);
+            let places: Vec<_> = (first..=values.len())
+                .map(|place| format!("${place}"))
+                .collect();
+            tuples.push(format!("({})", places.join(", ")));
+        }
+        let query = format!(
+            "INSERT INTO certificates (ca, serial, place, subject_key, body, mac, request, der)
+             VALUES {} ON CONFLICT DO NOTHING RETURNING ca, serial, mac",
+            tuples.join(", ")
+        );
+        let new = session.fetch(&query, &values).await?;
+        let mut new: HashSet<(String, String, String)> = new.into_iter().collect();
+        // The MAC tells a row from a rival with its serial number. Of two equal rows, one is new.
+        let identity = |row: &LedgerRow| (row.ca.clone(), row.serial.clone(), row.mac.clone());
+        added.extend(rows.iter().map(|row| new.remove(&identity(row))));
     }
     Ok(added)
 }

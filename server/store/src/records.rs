@@ -88,12 +88,24 @@ pub(crate) struct Update {
     pub master: Arc<MasterKey>,
 }
 
-/// A row, with the parsed form that [`Records::cached`] keeps for it.
+/// A row, with what has been made of it.
 #[derive(Clone)]
 struct Entry {
     row: Arc<Row>,
-    /// Goes with its row, so it can never be stale.
+    /// What [`Records::cached`] keeps. It goes with its row, so it can never be stale.
     cached: OnceLock<Arc<dyn Any + Send + Sync>>,
+    /// Its record, once [`Records::get_kept`] has read it.
+    parsed: OnceLock<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Entry {
+    fn new(row: Arc<Row>) -> Self {
+        Self {
+            row,
+            cached: OnceLock::new(),
+            parsed: OnceLock::new(),
+        }
+    }
 }
 
 /// All the records of a store at one revision. They are unauthenticated while it is sealed.
@@ -109,15 +121,9 @@ pub struct Records {
 
 impl Records {
     pub(crate) fn new(header: Header, rows: Vec<(String, Row)>) -> Self {
-        let entries = rows.into_iter().map(|(path, row)| {
-            (
-                path,
-                Entry {
-                    row: Arc::new(row),
-                    cached: OnceLock::new(),
-                },
-            )
-        });
+        let entries = rows
+            .into_iter()
+            .map(|(path, row)| (path, Entry::new(Arc::new(row))));
         Self {
             entries: entries.collect(),
             header,
@@ -236,13 +242,7 @@ impl Records {
     fn change_rows(&mut self, changes: Changes) {
         for (path, row) in changes {
             match row {
-                Some(row) => self.entries.insert(
-                    path,
-                    Entry {
-                        row,
-                        cached: OnceLock::new(),
-                    },
-                ),
+                Some(row) => self.entries.insert(path, Entry::new(row)),
                 None => self.entries.remove(&path),
             };
         }
@@ -293,6 +293,26 @@ impl Records {
     pub fn get<R: Record>(&self, name: &str) -> Result<Option<R>, StoreError> {
         let path = R::path(name);
         self.row(&path).map(|row| row.parse(&path)).transpose()
+    }
+
+    /// As [`Records::get`], but parses a row only once. It is for small records that each call reads.
+    ///
+    /// # Errors
+    /// Fails if the record is malformed.
+    pub fn get_kept<R: Record + Clone + Send + Sync + 'static>(
+        &self,
+        name: &str,
+    ) -> Result<Option<R>, StoreError> {
+        let path = R::path(name);
+        let Some(Entry { row, parsed, .. }) = self.entries.get(&path) else {
+            return Ok(None);
+        };
+        if let Some(record) = parsed.get().and_then(|kept| kept.downcast_ref::<R>()) {
+            return Ok(Some(record.clone()));
+        }
+        let record: R = row.parse(&path)?;
+        drop(parsed.set(Arc::new(record.clone())));
+        Ok(Some(record))
     }
 
     /// Returns whether the record `name` exists.
@@ -387,7 +407,7 @@ impl Records {
         name: &str,
         read: impl FnOnce() -> Result<T, StoreError>,
     ) -> Result<Option<Arc<T>>, StoreError> {
-        let Some(Entry { row, cached }) = self.entries.get(&R::path(name)) else {
+        let Some(Entry { row, cached, .. }) = self.entries.get(&R::path(name)) else {
             return Ok(None);
         };
         if cached.get().is_none() {

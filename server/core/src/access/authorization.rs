@@ -214,7 +214,7 @@ impl<R: Resource> Authorization<R> {
             self.call
                 .vault()
                 .audit
-                .record(event)
+                .record_for_call(event, self.call.age())
                 .await
                 .map_err(ApiError::from),
         )

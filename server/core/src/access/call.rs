@@ -1,7 +1,7 @@
 //! One call, or one item of a batch, before it is authorized.
 
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use picnic_audit::Event;
 use picnic_scheduler::{Admission, JobOptions};
@@ -26,6 +26,7 @@ struct CallState {
     control: Arc<AccessControl>,
     principal: Principal,
     method: Option<Arc<str>>,
+    started: Instant,
     deadline: Option<Instant>,
     trace: Option<Arc<dyn CallTrace>>,
     permit: Arc<Permit>,
@@ -57,6 +58,7 @@ impl Call {
             control,
             principal,
             method,
+            started: Instant::now(),
             deadline,
             trace,
             batch_place: None,
@@ -86,6 +88,7 @@ impl Call {
             control: self.0.control.clone(),
             principal: self.0.principal.clone(),
             method: self.0.method.clone(),
+            started: Instant::now(),
             deadline: self.0.deadline,
             trace: self.0.trace.clone(),
             permit,
@@ -176,6 +179,10 @@ impl Call {
 
     pub(crate) fn caller(&self) -> &Arc<str> {
         self.0.principal.name()
+    }
+
+    pub(crate) fn age(&self) -> Duration {
+        self.0.started.elapsed()
     }
 
     pub(crate) fn permit(&self) -> &Arc<Permit> {

@@ -124,7 +124,10 @@ impl CertificateLedger {
             der,
         };
         row.mac = mac(&mac_key(proof)?, &row);
-        let is_new = self.table.add(row.clone()).await?;
+        let is_new = self
+            .table
+            .add_for_call(row.clone(), proof.call().age())
+            .await?;
         Ok(is_new.then(|| LedgerEntry::new(row, summary)))
     }
 

@@ -53,7 +53,7 @@ impl Ca {
     }
 
     pub fn load(records: &Records, name: &KeyName, now: Timestamp) -> Result<Self, ApiError> {
-        let settings: Settings = records.get(name.as_str())?.ok_or_else(|| {
+        let settings: Settings = records.get_kept(name.as_str())?.ok_or_else(|| {
             let message = format!("no CA is named \"{name}\"; list the CAs, or create it");
             ApiError::new(ErrorReason::CaNotFound, message)
         })?;

@@ -20,13 +20,13 @@ pub(crate) struct KeyVersion {
 impl KeyVersion {
     /// Loads the version `number`, or else the primary.
     pub fn load(records: &Records, name: &KeyName, number: Option<u32>) -> Result<Self, ApiError> {
-        let key: Key = records.get(name.as_str())?.ok_or_else(|| {
+        let key: Key = records.get_kept(name.as_str())?.ok_or_else(|| {
             let message = format!("no key is named \"{name}\"; list the keys, or create it");
             ApiError::new(ErrorReason::KeyNotFound, message)
         })?;
         let number = number.unwrap_or(key.primary);
         let version = records
-            .get(&Version::name(name.as_str(), number))?
+            .get_kept(&Version::name(name.as_str(), number))?
             .ok_or_else(|| {
                 let message = format!(
                     "key \"{name}\" has no version {number}; leave the version out to use the \
