@@ -86,6 +86,17 @@ impl PrivateKey {
         self
     }
 
+    /// The same key, for a caller that itself verifies each signature before anyone sees it. A
+    /// standard algorithm then does not verify it first. For picnicd; not a stable interface.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn verified_by_caller(mut self) -> Self {
+        if let Private::Standard(key) = &mut self.0 {
+            key.is_verified_by_caller = true;
+        }
+        self
+    }
+
     /// Bytes, which may be secret, that are equal when two keys have one secret.
     ///
     /// Signing with one secret under two Picnic sets can reveal it, so a store compares a keyed

@@ -68,17 +68,22 @@ impl SubjectKey {
 
     /// Refuses the Picnic sets that leak, in either encoding.
     pub(crate) fn require_secure(&self) -> Result<()> {
+        self.ours_if_secure().map(drop)
+    }
+
+    /// Returns `None` for a key of an algorithm that is not ours.
+    fn ours_if_secure(&self) -> Result<Option<PublicKey>> {
         match PublicKey::from_der(&self.der()) {
             Ok(key) if key.algorithm().is_insecure() => Err(Error::Insecure(key.algorithm())),
-            Ok(_) | Err(DecodeError::UnknownOid(_)) => Ok(()),
+            Ok(key) => Ok(Some(key)),
+            Err(DecodeError::UnknownOid(_)) => Ok(None),
             Err(error) => Err(invalid!("its key cannot be read: {error}")),
         }
     }
 
     pub(crate) fn usable(&self) -> Result<Usable> {
-        self.require_secure()?;
-        match (self.rsa_bits(), PublicKey::from_der(&self.der())) {
-            (_, Ok(key)) => Ok(Usable::Ours(key)),
+        match (self.rsa_bits(), self.ours_if_secure()?) {
+            (_, Some(key)) => Ok(Usable::Ours(key)),
             (Some(bits), _) if RSA_BITS.contains(&bits) => {
                 let raw = self.0.subject_public_key.raw_bytes();
                 RsaParameters::public_modulus_len(raw)
@@ -86,7 +91,7 @@ impl SubjectKey {
                 Ok(Usable::Rsa)
             }
             (Some(bits), _) => Err(invalid!("its RSA key has {bits} bits; use 2048 to 4096")),
-            (None, Err(_)) => Err(invalid!(
+            (None, None) => Err(invalid!(
                 "its key, {self}, is not supported; use RSA or one that `picnic algorithms` lists"
             )),
         }

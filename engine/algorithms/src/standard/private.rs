@@ -25,6 +25,7 @@ pub(super) const SLH_DSA_FIELD: usize = 16;
 pub(crate) struct Private {
     pub(crate) standard: &'static Standard,
     pub(crate) public: Public,
+    pub(crate) is_verified_by_caller: bool,
     secret: Arc<(Secret, Pair)>,
 }
 
@@ -86,6 +87,7 @@ impl Private {
         Ok(Self {
             standard,
             public,
+            is_verified_by_caller: false,
             secret: Arc::new((raw.to_vec().into(), pair)),
         })
     }
@@ -149,6 +151,9 @@ impl Private {
     /// Hedged, except for Ed25519, which has no such form.
     pub(crate) fn sign(&self, input: &[u8]) -> Result<Vec<u8>, Error> {
         self.standard.self_test()?;
+        if self.is_verified_by_caller {
+            return Cpu::scrubbed(|| self.sign_unchecked(input))?.ok_or(Error::Fault);
+        }
         self.sign_and_verify(input)
     }
 

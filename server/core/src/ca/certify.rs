@@ -32,6 +32,16 @@ impl Cas {
         template: Template,
         origin: Origin,
     ) -> Result<LedgerEntry, ApiError> {
+        self.certify_with(issuer, || Ok(template), origin).await
+    }
+
+    /// As [`Cas::certify`]. The template is made in the same job as the body, to save a hand-over.
+    pub(super) async fn certify_with(
+        &self,
+        issuer: &Authorization,
+        template: impl FnOnce() -> Result<Template, ApiError> + Send + 'static,
+        origin: Origin,
+    ) -> Result<LedgerEntry, ApiError> {
         let ca = Ca::of(issuer)?;
         let key = ca.issuing_key(&*issuer.records()?)?;
         let now = issuer.now();
@@ -39,7 +49,7 @@ impl Cas {
         let build = move || {
             builder
                 .issuer()
-                .issue(&template, new_serial()?, now)
+                .issue(&template()?, new_serial()?, now)
                 .map_err(x509_error("the certificate is refused"))
         };
         let body = self.compute.run(issuer.caller(), build).await?;

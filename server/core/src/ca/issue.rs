@@ -19,6 +19,8 @@ use crate::actions::{Issue, ManageCa, SignTbs};
 use crate::error::ApiError;
 
 const MAX_REQUEST_ID_BYTES: usize = 128;
+/// A request this short, as those for RSA and ECDSA keys are, is read sooner than a thread wakes.
+const QUICK_REQUEST_BYTES: usize = 2 << 10;
 
 /// A request for a certificate under a profile.
 #[derive(Default)]
@@ -96,9 +98,12 @@ impl Cas {
                 .apply(requested_fields(csr, &request)?)
                 .map_err(x509_error("the request is refused"))
         };
-        let template = self.compute.run(proof.caller(), apply_profile).await?;
         let entry = self
-            .certify(as_manager.as_deref().unwrap_or(proof), template, origin)
+            .certify_with(
+                as_manager.as_deref().unwrap_or(proof),
+                apply_profile,
+                origin,
+            )
             .await?;
         self.release(proof, ca, entry).await
     }
@@ -203,18 +208,23 @@ impl Cas {
             )));
         }
         let caller = proof.caller().clone();
-        self.compute
-            .run(proof.caller(), move || {
-                let csr = Request::read(&file).map_err(x509_error("cannot read the request"))?;
-                let key = idempotency.map(|Idempotency { request_id, encode }| {
-                    IdempotencyKey::new(
-                        &format!("{caller}/{request_id}"),
-                        &encode(csr.der().to_vec()),
-                    )
-                });
-                Ok((csr, key))
-            })
-            .await
+        // An idempotency key covers the rest of the request too, however long that is.
+        let is_quick = file.len() <= QUICK_REQUEST_BYTES && idempotency.is_none();
+        let read = move || {
+            let csr = Request::read(&file).map_err(x509_error("cannot read the request"))?;
+            let key = idempotency.map(|Idempotency { request_id, encode }| {
+                IdempotencyKey::new(
+                    &format!("{caller}/{request_id}"),
+                    &encode(csr.der().to_vec()),
+                )
+            });
+            Ok((csr, key))
+        };
+        if is_quick {
+            read()
+        } else {
+            self.compute.run(proof.caller(), read).await
+        }
     }
 
     /// The first try may have been cut off before it could notice a compromise.

@@ -109,8 +109,14 @@ impl Signer {
         let later_cost = u64::from(must_verify) * algorithm.verification_cost();
         let options = call.job_options(algorithm.cost() + later_cost, later_cost);
         let queued = Instant::now();
+        let private = key.private.clone();
         let work = SignWork {
-            key: key.private.clone(),
+            // The check below has the stored public key, and so is the stronger of the two.
+            key: if must_verify {
+                private.verified_by_caller()
+            } else {
+                private
+            },
             message: input.clone(),
         };
         // The scheduler keeps deadlines only in its queue, and a card or a disk can hang.
@@ -129,7 +135,7 @@ impl Signer {
         event.key_version = Some(key.number);
         event.algorithm = Some(algorithm.name());
         event.message_sha256 = Some(scan(input, sha256).await?);
-        event.signature_sha256 = Some(sha256(&signature));
+        event.signature_sha256 = Some(hex::encode(signed.sha256));
 
         // A key that was disabled meanwhile, a revoked caller or a seal stops work that was
         // waiting.
