@@ -43,7 +43,11 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> anyhow::Result<()> {
     hardening::forbid_core_dumps()?;
-    tokio::runtime::Runtime::new()?.block_on(async {
+    // Signing has threads of its own. More network threads would mostly wake each other.
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let mut runtime = tokio::runtime::Builder::new_multi_thread();
+    runtime.worker_threads(cores.div_ceil(2)).enable_all();
+    runtime.build()?.block_on(async {
         match command {
             Command::Dev(options) => serve::run(options, None).await,
             Command::Serve { options, tls } => serve::run(options, Some(tls)).await,
