@@ -1,32 +1,17 @@
-"""Loads a fresh server with ghz on loopback, and compares its cost with the library's own."""
+"""Loads a fresh server with ghz on loopback, and compares its cost with another build's."""
 
 import argparse
 import os
-import resource
 import statistics
-import subprocess
 import tempfile
 from pathlib import Path
 
 import ghz
 from servers import RELEASE, running_server, verdict
 
-CPU_CALLERS, MAX_CPU_RATIO = 32, 1.3
+CPU_CALLERS = 32
 MEMORY_CALLERS, MAX_MEMORY_MIB = 64, 100
-ROUNDS = 5
 BASELINE_PAIRS = 21
-
-
-def library_cpu_ms(algorithm: str, count: int) -> float:
-    """The difference of two runs, so that start-up and the self-test do not count."""
-
-    def cpu_seconds(signatures: int) -> float:
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        subprocess.run([RELEASE / "examples" / "sign_loop", algorithm, str(signatures)], check=True)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-    return 1e3 * (cpu_seconds(1 + count) - cpu_seconds(1)) / count
 
 
 def server_cpu_ms(program: Path, algorithm: str, count: int) -> float:
@@ -74,14 +59,8 @@ def main() -> None:
                 f"| {load.latency_ms(0.99):.1f} | {load.server_cpu_ms:.2f} |"
             )
         memory = server.peak_memory_mib()
-        ratio = statistics.median(
-            ghz.repeat(server, CPU_CALLERS, count).server_cpu_ms / library_cpu_ms(algorithm, count)
-            for _ in range(ROUNDS)
-        )
 
     print(
-        f"\nServer CPU over the library's, {CPU_CALLERS} callers: {ratio:.2f} "
-        f"(target {MAX_CPU_RATIO}: {verdict(ratio <= MAX_CPU_RATIO)})"
         f"\nPeak memory, up to {MEMORY_CALLERS} callers: {memory:.0f} MiB "
         f"(target {MAX_MEMORY_MIB}: {verdict(memory < MAX_MEMORY_MIB)})"
     )

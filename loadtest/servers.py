@@ -25,8 +25,7 @@ class Server:
     profile: Path | None
 
     def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        return cpu_seconds(self.pid)
 
     def peak_memory_mib(self) -> float:
         return self.memory_mib("VmHWM")
@@ -83,6 +82,12 @@ def running_server(
             )
         finally:
             process.terminate()
+
+
+def cpu_seconds(pid: int) -> float:
+    """What a process has used, in all its threads and in the kernel."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def pinned(cpus: Sequence[int]) -> list[str]:

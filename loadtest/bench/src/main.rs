@@ -1,6 +1,7 @@
 //! The benchmarks. They print Markdown, and `docs/performance.md` gives the method.
 
 mod against_peer;
+mod bare_calls;
 mod baseline;
 mod chart;
 mod floor;
@@ -30,6 +31,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             "--only" => only = arguments.next().ok_or(USAGE)?,
             workers::CHILD => return workers::child(tier),
             baseline::CHILD => return signer::main(),
+            bare_calls::CHILD => return bare_calls::run(&arguments.collect::<Vec<_>>()),
             "baseline" => {
                 baseline = Some(arguments.next().ok_or(USAGE)?);
                 parts.push(argument);
