@@ -42,10 +42,18 @@ class Cost:
 
 
 @dataclass
+class RampStep:
+    """`offered` counts the calls that began in the step, and `load` has those that ended in it."""
+
+    offered: float
+    load: Load
+
+
+@dataclass
 class Results:
     tier: str = ""
     scenarios: dict[str, Load] = field(default_factory=dict)
-    ramp: list[Load] = field(default_factory=list)
+    ramp: list[RampStep] = field(default_factory=list)
     costs: list[Cost] = field(default_factory=list)
     memory_by_minute: list[float] = field(default_factory=list)
     targets: list[Target] = field(default_factory=list)
@@ -139,10 +147,9 @@ def ramp(on: Bench) -> None:
     rates = {"load-start": step, "load-step": step, "load-end": RAMP_STEPS * step}
     load = on.named("ramp", rates | {"duration": f"{RAMP_STEPS * seconds}s"})
     # The first second of each step still has calls of the one before.
-    on.results.ramp = [
-        load.ending_between(index * seconds + 1, (index + 1) * seconds)
-        for index in range(RAMP_STEPS)
-    ]
+    for start, end in ((index * seconds + 1, (index + 1) * seconds) for index in range(RAMP_STEPS)):
+        began = sum(start <= call.start < end for call in load.calls)
+        on.results.ramp.append(RampStep(began / (end - start), load.ending_between(start, end)))
 
 
 def overload(on: Bench) -> None:

@@ -10,8 +10,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from ghz import Load
-from measures import ALGORITHM, GHZ_CPUS, SERVER_CPUS, Cost, Results
-from servers import verdict
+from measures import ALGORITHM, GHZ_CPUS, SERVER_CPUS, Cost, RampStep, Results
 
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; max-width: 66rem; margin: 2rem auto; padding: 1rem }
@@ -31,10 +30,6 @@ def page(results: Results) -> str:
         f"and sign 32 bytes with {ALGORITHM} unless they say otherwise."
     )
     sections = {
-        "Targets": table(
-            ["Measure", "Result", "Target", ""],
-            [[one.measure, one.result, one.target, verdict(one.is_met)] for one in results.targets],
-        ),
         "Throughput and latency against load": ramp_plots(results.ramp),
         "Scenarios": table(
             [
@@ -47,6 +42,9 @@ def page(results: Results) -> str:
                 "Server CPU, ms each",
             ],
             [[name, *scenario_cells(load)] for name, load in results.scenarios.items()],
+        ),
+        "Under strain": table(
+            ["Measure", "Result"], [[one.measure, one.result] for one in results.targets]
         ),
         "What 1,000 signatures a second take": table(
             ["Algorithm", "Measured a second", "Cores", "Mbit/s out", "Audit log, GB a day"],
@@ -89,16 +87,18 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     )
 
 
-def ramp_plots(steps: list[Load]) -> str:
+def ramp_plots(steps: list[RampStep]) -> str:
     if not steps:
         return ""
+    # Where ghz cannot keep up with its schedule, a later step can offer less.
+    steps = sorted(steps, key=lambda step: step.offered)
     offered, load = [step.offered for step in steps], "Calls offered a second"
     rates = {
-        "Answered": [step.per_second for step in steps],
-        "Shed": [step.statuses["ResourceExhausted"] / step.seconds for step in steps],
+        "Answered": [step.load.per_second for step in steps],
+        "Shed": [step.load.statuses["ResourceExhausted"] / step.load.seconds for step in steps],
     }
     latencies = {
-        name: [step.latency_ms(quantile) for step in steps]
+        name: [step.load.latency_ms(quantile) for step in steps]
         for name, quantile in (("Median", 0.5), ("99th percentile", 0.99))
     }
     return plot(load, offered, "Calls a second", rates) + plot(
