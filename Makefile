@@ -27,7 +27,7 @@ on_postgres := PICNIC_TEST_STORE=postgres $(cargo_test) --all-targets --
 store_tests := audit:: backup:: ca::durability ca::issuing keys::destruction
 more_store_tests := access:: ca::hierarchy ca::publishing crashes:: keys:: seal:: transfer::
 
-.PHONY: run build check test test-tools test-full lint main-lint bench-lint doc shipped-test slow-test peer-test constant-time timing-test fault-campaign emulate-avx512 fuzz mutants bench loadtest overhead-bench custody-bench crl-bench
+.PHONY: run build check test test-tools test-full lint main-lint bench-lint doc shipped-test slow-test peer-test constant-time timing-test fault-campaign emulate-avx512 aarch64-test fuzz mutants bench service-bench loadtest overhead-bench custody-bench crl-bench
 
 run: build
 	exec target/release/picnicd dev $(ARGS)
@@ -54,7 +54,7 @@ test:
 test-tools:
 	$(call need,$(test_tools))
 
-test-full: test doc shipped-test install-test slow-test image-test peer-test rtl-test constant-time timing-test fault-campaign
+test-full: test doc shipped-test install-test slow-test image-test peer-test rtl-test constant-time timing-test fault-campaign aarch64-test
 	$(submake) card-test LEVELS='l3 l5 l1x2'
 	$(submake) fuzz FUZZ_SECONDS=60
 
@@ -112,7 +112,13 @@ fault-campaign:
 
 emulate-avx512:
 	$(call need,cargo cc bochs)
-	scripts/emulate-avx512
+	scripts/emulate-avx512 avx512 scheme known_answers batches
+	scripts/emulate-avx512 avx512-gfni matrices
+	scripts/emulate-avx512 avx512-gfni scheme known_answers batches
+
+aarch64-test:
+	$(call need,cargo cc)
+	scripts/test-aarch64 $(ARGS)
 
 fuzz:
 	$(call need,cargo cc g++ cargo-fuzz)
@@ -129,6 +135,12 @@ mutants:
 bench:
 	$(call need,cargo cc)
 	$(with_peer) cargo run --locked --release -- --chart $(CURDIR)/docs/speed.svg $(ARGS)
+	$(if $(ARGS),,$(submake) service-bench)
+
+service-bench: build
+	$(call need,ghz python3 vault wrk)
+	$(with_peer) cargo build --locked --release
+	$(with_peer) python3 ../service.py $(ARGS)
 
 loadtest: build
 	$(call need,ghz python3 report-python)
@@ -136,7 +148,6 @@ loadtest: build
 
 overhead-bench: build
 	$(call need,ghz python3)
-	cargo build --release --locked -p picnic-algorithms --example sign_loop
 	python3 loadtest/overhead.py $(ARGS)
 
 custody-bench: build

@@ -25,8 +25,9 @@ client-test:
 	go build -C clients/go -o $(CURDIR)/target/go/ ./internal/conformance
 	$(pytest) -m 'not slow'
 
-dist: build
-	scripts/dist
+# `ARCH=aarch64` or `ARCH=x86_64` builds for that architecture.
+dist: $(if $(filter-out $(shell uname -m),$(ARCH)),,build)
+	scripts/dist $(ARCH)
 
 install-test: dist
 	$(call need,client-python pkcs11-tool step step-ca)
