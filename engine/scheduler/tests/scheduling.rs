@@ -279,6 +279,19 @@ async fn a_panic_or_a_fault_fails_one_request_of_a_batch() {
 }
 
 #[tokio::test]
+async fn each_signature_of_a_batch_has_its_own_digest_after_a_fault() {
+    let rig = Rig::new(1, ROOMY);
+    let hold = rig.hold();
+    let [first, fault, last] = ["", "fault", "abc"]
+        .map(|message| rig.scheduler.sign(work(L1, message), JobOptions::default()));
+    drop(hold);
+    // The starts of SHA-256's best-known digests.
+    assert_eq!(first.await.unwrap().sha256[..4], [0xe3, 0xb0, 0xc4, 0x42]);
+    assert!(fault.await.is_err());
+    assert_eq!(last.await.unwrap().sha256[..4], [0xba, 0x78, 0x16, 0xbf]);
+}
+
+#[tokio::test]
 async fn a_backend_that_loses_a_result_fails_the_request() {
     let rig = Rig::new(1, ROOMY);
     let work = VerifyWork {

@@ -295,9 +295,8 @@ async fn following_a_change_reads_no_row_that_it_left_alone() {
     }
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn a_ledger_that_lost_a_row_of_this_process_seals_the_store() {
-    let row = |serial: &str| LedgerRow {
+fn row(serial: &str) -> LedgerRow {
+    LedgerRow {
         ca: "ca".to_owned(),
         serial: serial.to_owned(),
         cursor: serial.to_owned(),
@@ -306,7 +305,46 @@ async fn a_ledger_that_lost_a_row_of_this_process_seals_the_store() {
         body: String::new(),
         mac: serial.to_owned(),
         der: Vec::new(),
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn of_rival_rows_in_one_group_only_the_first_is_new() {
+    let shared = Shared::new().await;
+    let ledger = Ledger::new(shared.0.clone()).unwrap();
+    ledger.prepare().await.unwrap();
+    assert!(ledger.add(row("old")).await.unwrap());
+    let rival = |serial: &str| LedgerRow {
+        mac: "rival".to_owned(),
+        ..row(serial)
     };
+    let retry = |serial: &str| LedgerRow {
+        request: Some("same".to_owned()),
+        ..row(serial)
+    };
+    let mut cases = vec![
+        (row("old"), false),
+        (row("a"), true),
+        (row("a"), false),
+        (rival("a"), false),
+        (retry("b"), true),
+        (retry("c"), false),
+        (rival("c"), true),
+    ];
+    // More than one statement takes.
+    cases.extend((0..70).map(|number| (row(&(number % 60).to_string()), number < 60)));
+    let (rows, expected): (Vec<_>, Vec<_>) = cases.into_iter().unzip();
+    assert_eq!(ledger.add_all(&rows).await.unwrap(), expected);
+    for (serial, mac) in [("a", "a"), ("c", "rival"), ("59", "59")] {
+        assert_eq!(
+            ledger.by_serial("ca", serial).await.unwrap().unwrap().mac,
+            mac
+        );
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_ledger_that_lost_a_row_of_this_process_seals_the_store() {
     for is_idle in [true, false] {
         let shared = Shared::new().await;
         let store = shared.process().await;
