@@ -40,8 +40,9 @@ module picnic_card #(
   localparam int JobAddressBits = $clog2(2 * picnic_pkg::JobBeats);
   localparam int ReplyAddressBits = $clog2(picnic_pkg::ReplyBeats);
 
-  logic         clk_i, reset, jobs_wiping, replies_wiping, busy;
-  logic         job_valid, job_ready, reply_valid, reply_ready, reply_last, reply_queued;
+  logic         clk_i, reset_asked, reset, clearing, jobs_wiping, replies_wiping, busy;
+  logic         job_valid, job_ready, reader_ready;
+  logic         reply_valid, reply_ready, reply_last, reply_queued;
   logic [127:0] job_data, reply_data;
   logic         active, refused, judged, replied;
   logic [2:0]   status;
@@ -53,6 +54,19 @@ module picnic_card #(
   assign m_axis_tvalid = reply_queued && aresetn;
   assign busy = active || job_valid;
 
+  // An engine's clear passes a root, a branch and a leaf. Until then it may still hand over a result,
+  // so a reset of the other blocks lasts that long, and the next job stays in its queue.
+  localparam int ClearDelay = 3;
+  logic [ClearDelay-1:0] resets_q, replies_q;
+
+  always_ff @(posedge clk_i) begin
+    resets_q <= {resets_q[ClearDelay-2:0], reset_asked};
+    replies_q <= {replies_q[ClearDelay-2:0], replied};
+  end
+  assign reset = reset_asked || resets_q != '0;
+  assign clearing = replies_q != '0;
+  assign job_ready = reader_ready && !clearing;
+
   picnic_registers #(Engines, (1 << JobAddressBits) / picnic_pkg::JobBeats) u_registers (
     .clk_i, .reset_i(!aresetn),
     .awaddr_i(s_axil_awaddr), .awvalid_i(s_axil_awvalid), .awready_o(s_axil_awready),
@@ -60,8 +74,8 @@ module picnic_card #(
     .wready_o(s_axil_wready), .bvalid_o(s_axil_bvalid), .bready_i(s_axil_bready),
     .araddr_i(s_axil_araddr), .arvalid_i(s_axil_arvalid), .arready_o(s_axil_arready),
     .rdata_o(s_axil_rdata), .rvalid_o(s_axil_rvalid), .rready_i(s_axil_rready),
-    .clear_o(reset), .wiping_i(jobs_wiping || replies_wiping), .busy_i(busy), .replied_i(replied),
-    .status_i(status)
+    .clear_o(reset_asked), .wiping_i(jobs_wiping || replies_wiping), .busy_i(busy),
+    .replied_i(replied), .status_i(status)
   );
 
   picnic_fifo #(128, JobAddressBits) u_jobs (
@@ -82,7 +96,7 @@ module picnic_card #(
 
   picnic_job_reader u_reader (
     .clk_i, .reset_i(reset), .replied_i(replied),
-    .valid_i(job_valid), .data_i(job_data), .ready_o(job_ready),
+    .valid_i(job_valid && !clearing), .data_i(job_data), .ready_o(reader_ready),
     .active_o(active), .refused_o(refused), .judged_o(judged), .status_o(status), .id_o(id),
     .prefix_o(prefix), .salt_o(salt), .key_o(key), .sbox_inputs_o(sbox_inputs),
     .offer_o(offer), .repetition_o(repetition), .seed_o(seed), .taken_i(|taken)
@@ -90,7 +104,7 @@ module picnic_card #(
 
   for (genvar engine = 0; engine < Engines; engine++) begin : g_engine
     picnic_engine u_engine (
-      .clk_i, .clear_i(reset || replied),
+      .clk_i, .clear_i(reset_asked || replied),
       .prefix_i(prefix), .salt_i(salt), .key_i(key), .sbox_inputs_i(sbox_inputs),
       .offer_i(offer && next_to_take_q[engine]), .repetition_i(repetition), .seed_i(seed),
       .taken_o(taken[engine]), .room_i(room && next_to_give_q[engine]), .done_o(done[engine]),

@@ -5,7 +5,7 @@
 //   cycle 2            the eight matrices, the auxiliary bits and every party's messages
 //
 // The inputs must hold for both cycles. done_o is high for one cycle after them, and the outputs
-// stay until the next result. clear_i zeroes every register, and so serves as the reset.
+// stay until the next result. clear_i zeroes every register a cycle late, and serves as the reset.
 //
 // Bit i of a string is bit i of its vector. A string of gates has the rounds in order, and a vector
 // of parties has party 0 lowest. S-box m has the inputs c, b, a and the gates ab, bc, ca at bits
@@ -72,16 +72,29 @@ module picnic_compute #(
         ^ (left(masked_inputs) & right(shares)) ^ (right(masked_inputs) & left(shares));
   end
 
+  logic clear_sums, clear_results;
+  picnic_repeater u_clear_sums (.clk_i, .signal_i(clear_i), .signal_o(clear_sums));
+  picnic_repeater u_clear_results (.clk_i, .signal_i(clear_i), .signal_o(clear_results));
+
   always_ff @(posedge clk_i) begin
-    if (clear_i) begin
+    if (clear_sums) begin
       {summed_q, done_o} <= '0;
       {masks_q, helper_sum_q} <= '0;
-      {masked_key_o, aux_o} <= '0;
-      for (int party = 0; party < Parties; party++) messages_o[party*Gates+:Gates] <= '0;
     end else begin
       {summed_q, done_o} <= {start_i, summed_q};
       if (start_i) {masks_q, helper_sum_q} <= {masks_d, helper_sum_d};
-      if (summed_q) {masked_key_o, aux_o, messages_o} <= {key_i ^ key_mask, aux_d, messages_d};
+    end
+
+    if (clear_results) {masked_key_o, aux_o} <= '0;
+    else if (summed_q) {masked_key_o, aux_o} <= {key_i ^ key_mask, aux_d};
+  end
+
+  for (genvar party = 0; party < Parties; party++) begin : g_messages
+    logic clear;
+    picnic_repeater u_clear (.clk_i, .signal_i(clear_i), .signal_o(clear));
+    always_ff @(posedge clk_i) begin
+      if (clear) messages_o[party*Gates+:Gates] <= '0;
+      else if (summed_q) messages_o[party*Gates+:Gates] <= messages_d[party*Gates+:Gates];
     end
   end
 endmodule

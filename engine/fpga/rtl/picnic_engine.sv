@@ -1,7 +1,10 @@
 // Whole repetitions (specification, section 7.1, step 4): from an initial seed to Ch and Cv.
 //
 // A pipeline that takes one repetition a period. Four stages grow the party seeds, one makes the
-// tapes, the Compute phase and the commitments, and the rest hash. clear_i zeroes every register.
+// tapes, the Compute phase and the commitments, and the rest hash.
+//
+// clear_i zeroes every register, three cycles late, through a tree whose leaves are in the
+// blocks. All its paths are equally long, or a cleared block could take a secret from its neighbour.
 module picnic_engine #(
   localparam int SeedBits   = picnic_pkg::SeedBits,
   localparam int DigestBits = picnic_pkg::DigestBits,
@@ -36,11 +39,21 @@ module picnic_engine #(
   localparam int ViewBits = 8 * (BlockBytes + Parties * GateBytes);
   localparam int HashPeriods = (ViewBits / picnic_pkg::RateBits + Steps) / Steps;
 
+  logic clear_root, clear_seeds, clear_parties, clear_compute, clear_hashes, clear_sequencer;
+
+  picnic_repeater u_clear_root (.clk_i, .signal_i(clear_i), .signal_o(clear_root));
+  picnic_repeater u_clear_seeds (.clk_i, .signal_i(clear_root), .signal_o(clear_seeds));
+  picnic_repeater u_clear_parties (.clk_i, .signal_i(clear_root), .signal_o(clear_parties));
+  picnic_repeater u_clear_compute (.clk_i, .signal_i(clear_root), .signal_o(clear_compute));
+  picnic_repeater u_clear_hashes (.clk_i, .signal_i(clear_root), .signal_o(clear_hashes));
+  picnic_repeater u_clear_sequencer (.clk_i, .signal_i(clear_seeds), .signal_o(clear_sequencer));
+
   logic [Steps-1:0] step;
   logic             compute;
 
   picnic_sequencer #(TreeDepth + 1 + HashPeriods) u_sequencer (
-    .clk_i, .clear_i, .offer_i, .taken_o, .room_i, .done_o, .step_o(step), .compute_o(compute)
+    .clk_i, .clear_i(clear_sequencer), .offer_i, .taken_o, .room_i, .done_o, .step_o(step),
+    .compute_o(compute)
   );
 
   for (genvar depth = 0; depth <= TreeDepth; depth++) begin : g_tree
@@ -50,7 +63,7 @@ module picnic_engine #(
       assign {repetition, seeds} = {repetition_i, seed_i};
     end else begin : g_level
       picnic_seed_level #(depth - 1) u_level (
-        .clk_i, .clear_i, .step_i(step), .salt_i,
+        .clk_i, .clear_i(clear_seeds), .step_i(step), .salt_i,
         .repetition_i(g_tree[depth-1].repetition), .parents_i(g_tree[depth-1].seeds),
         .repetition_o(repetition), .children_o(seeds)
       );
@@ -68,7 +81,7 @@ module picnic_engine #(
 
   for (genvar party = 0; party < Parties; party++) begin : g_party
     picnic_party #(party) u_party (
-      .clk_i, .clear_i, .step_i(step), .prefix_i, .salt_i, .aux_i(aux_bytes),
+      .clk_i, .clear_i(clear_parties), .step_i(step), .prefix_i, .salt_i, .aux_i(aux_bytes),
       .repetition_i(g_tree[TreeDepth].repetition),
       .seed_i(g_tree[TreeDepth].seeds[party*SeedBits+:SeedBits]),
       .mask_shares_o(mask_shares[party*Gates+:Gates]), .helpers_o(helpers[party*Gates+:Gates]),
@@ -83,7 +96,8 @@ module picnic_engine #(
   picnic_bit_order #(BlockBytes) u_key_bits (.string_i(key_i), .string_o(key));
   picnic_bit_order #(GateBytes) u_sbox_bits (.string_i(sbox_inputs_i), .string_o(sbox_inputs));
   picnic_compute u_compute (
-    .clk_i, .clear_i, .start_i(compute), .key_i(key[N-1:0]), .sbox_inputs_i(sbox_inputs[Gates-1:0]),
+    .clk_i, .clear_i(clear_compute), .start_i(compute),
+    .key_i(key[N-1:0]), .sbox_inputs_i(sbox_inputs[Gates-1:0]),
     .mask_shares_i(mask_shares), .helpers_i(helpers[(Parties-1)*Gates-1:0]), .done_o(computed),
     .masked_key_o(masked_key), .aux_o(aux), .messages_o(messages)
   );
@@ -93,10 +107,12 @@ module picnic_engine #(
   );
 
   picnic_hash #(Parties * DigestBits, HashPeriods) u_ch (
-    .clk_i, .clear_i, .step_i(step), .message_i(commitments), .digest_o(result_o[0+:DigestBits])
+    .clk_i, .clear_i(clear_hashes), .step_i(step), .message_i(commitments),
+    .digest_o(result_o[0+:DigestBits])
   );
   picnic_hash #(ViewBits, HashPeriods) u_cv (
-    .clk_i, .clear_i, .step_i(step), .message_i(views), .digest_o(result_o[DigestBits+:DigestBits])
+    .clk_i, .clear_i(clear_hashes), .step_i(step), .message_i(views),
+    .digest_o(result_o[DigestBits+:DigestBits])
   );
 
   // Padding bits, and the helper bits that the auxiliary bits replace.

@@ -2,6 +2,7 @@
 // blocks and hand the state on.
 //
 // message_i is read at step 0. Its digest is there at step 0, Periods periods later.
+// clear_i acts a cycle late.
 module picnic_hash #(
   parameter  int Bits       = 8,
   // At least the number of cores.
@@ -36,9 +37,13 @@ module picnic_hash #(
       assign arriving = g_core[core-1].blocks_q[Steps*Rate+:Left*Rate];
     end
 
-    always_ff @(posedge clk_i) begin
-      if (clear_i) blocks_q <= (Left * Rate)'(0);
-      else if (step_i[0]) blocks_q <= arriving;
+    for (genvar block = 0; block < Left; block++) begin : g_block
+      logic clear;
+      picnic_repeater u_clear (.clk_i, .signal_i(clear_i), .signal_o(clear));
+      always_ff @(posedge clk_i) begin
+        if (clear) blocks_q[block*Rate+:Rate] <= '0;
+        else if (step_i[0]) blocks_q[block*Rate+:Rate] <= arriving[block*Rate+:Rate];
+      end
     end
 
     always_comb begin
@@ -62,8 +67,10 @@ module picnic_hash #(
     if (period == Cores) begin : g_fresh
       assign digest = g_core[Cores-1].state[DigestBits-1:0];
     end else begin : g_held
+      logic clear;
+      picnic_repeater u_clear (.clk_i, .signal_i(clear_i), .signal_o(clear));
       always_ff @(posedge clk_i) begin
-        if (clear_i) digest <= '0;
+        if (clear) digest <= '0;
         else if (step_i[0]) digest <= g_wait[period-1].digest;
       end
     end

@@ -1,6 +1,7 @@
 // Keccak-f[1600] (FIPS 202, section 3), one round a cycle.
 //
 // start_i loads state_i. The result is there 25 cycles after start_i, and stays until the next.
+// clear_i acts a cycle late.
 (* keep_hierarchy *)
 module picnic_keccak (
   input  logic          clk_i,
@@ -66,8 +67,11 @@ module picnic_keccak (
         ^ (~moved[(X+1)%5+5*Y] & moved[(X+2)%5+5*Y]);
   end
 
+  logic clear;
+  picnic_repeater u_clear (.clk_i, .signal_i(clear_i), .signal_o(clear));
+
   always_ff @(posedge clk_i) begin
-    if (clear_i) begin
+    if (clear) begin
       rounds_left_q <= '0;
       lfsr_q <= '0;
       state_o <= '0;

@@ -2,6 +2,7 @@
 //
 // seed_i and repetition_i are read at step 0. The tape is there from the end of the tape's last
 // permutation to the next step, which reads aux_i. The commitment is there at the next step 0.
+// clear_i acts a cycle late.
 module picnic_party #(
   parameter  int Index    = 0,
   localparam int Steps    = picnic_pkg::Steps,
@@ -39,9 +40,12 @@ module picnic_party #(
   logic [Rate-1:0]             tape_block;
   logic [CommitSteps*Rate-1:0] prefixed, bare, commit_blocks;
   logic [1599:0]               absorbed, state;
+  logic                        clear;
+
+  picnic_repeater u_clear (.clk_i, .signal_i(clear_i), .signal_o(clear));
 
   always_ff @(posedge clk_i) begin
-    if (clear_i) {repetition_q, seed_q} <= '0;
+    if (clear) {repetition_q, seed_q} <= '0;
     else if (step_i[0]) {repetition_q, seed_q} <= {repetition_i, seed_i};
   end
 
@@ -80,7 +84,7 @@ module picnic_party #(
   for (genvar step = 1; step < TapeSteps; step++) begin : g_saved
     logic [Rate-1:0] block_q;
     always_ff @(posedge clk_i) begin
-      if (clear_i) block_q <= '0;
+      if (clear) block_q <= '0;
       else if (step_i[step]) block_q <= state[Rate-1:0];
     end
     assign squeezed[(step-1)*Rate+:Rate] = block_q;

@@ -1,6 +1,7 @@
 // One level of the tree of party seeds (specification, section 7.3.1), in one period.
 //
 // parents_i and repetition_i are read at step 0. The outputs are there at the next step 0.
+// clear_i acts a cycle late.
 module picnic_seed_level #(
   parameter  int Depth    = 0,
   localparam int Nodes    = 1 << Depth,
@@ -20,9 +21,12 @@ module picnic_seed_level #(
   localparam int PairBits = 2 * SeedBits;
 
   logic [Nodes*SeedBits-1:0] parents_q;
+  logic                      clear;
+
+  picnic_repeater u_clear (.clk_i, .signal_i(clear_i), .signal_o(clear));
 
   always_ff @(posedge clk_i) begin
-    if (clear_i) {repetition_o, parents_q} <= '0;
+    if (clear) {repetition_o, parents_q} <= '0;
     else if (step_i[0]) {repetition_o, parents_q} <= {repetition_i, parents_i};
   end
 
@@ -56,7 +60,7 @@ module picnic_seed_level #(
     for (genvar step = 1; step < Own; step++) begin : g_saved
       logic [PairBits-1:0] pair_q;
       always_ff @(posedge clk_i) begin
-        if (clear_i) pair_q <= '0;
+        if (clear) pair_q <= '0;
         else if (step_i[step]) pair_q <= state[PairBits-1:0];
       end
       assign children_o[(first+step-1)*PairBits+:PairBits] = pair_q;

@@ -91,6 +91,7 @@ module compute_tb (output logic passed_o);
     clk = 1;
     noise = 1;
     cycle(0, 1, 0);
+    cycle(0, 0, 0);
 
     for (int trial = 0; trial < Trials; trial++) begin
       for (int i = 0; i < N; i++) key[i] = draw(trial);
@@ -106,9 +107,9 @@ module compute_tb (output logic passed_o);
       if (encrypt(1, masked_key) != ciphertext) $fatal(1, "trial %0d missed the ciphertext", trial);
     end
 
-    // Clearing wins over work in progress, and leaves nothing behind.
-    cycle(1, 0, 0);
+    // Clearing, which acts a cycle late, wins over work in progress and leaves nothing behind.
     cycle(1, 1, 0);
+    cycle(1, 0, 0);
     cycle(0, 0, 0);
     if (|masked_key || |aux || |messages || |u_core.masks_q || |u_core.helper_sum_q) $fatal(1, "not cleared");
     $display("picnic_compute, %0d-bit block: %0d repetitions match", N, Trials);

@@ -9,7 +9,7 @@ module keccak_tb (input logic clk_i, output logic passed_o);
 
   picnic_keccak u_core (
     .clk_i, .clear_i(cycle == 0 || cycle == Trials * Interval + 9),
-    .start_i(cycle % Interval == 1), .state_i(given), .state_o(state)
+    .start_i(cycle % Interval == 2), .state_i(given), .state_o(state)
   );
   assign passed_o = cycle > (Trials + 1) * Interval;
 
@@ -18,8 +18,8 @@ module keccak_tb (input logic clk_i, output logic passed_o);
     if (cycle == 0 && 64'(reference_pkg::shake(reference_pkg::message_t'(0), 0))
         != (picnic_pkg::Level == 1 ? 64'h7d82_8fe8_a42b_9c7f : 64'h138d_a80b_2bdd_b946))
       $fatal(1, "the model misses the SHAKE of the empty string");
-    if (cycle == 26 && state[63:0] != 64'hf125_8f79_40e1_dde7) $fatal(1, "the zero state");
-    if (cycle % Interval >= 26 && state != (cycle < Trials * Interval ? reference_pkg::permuted(given) : '0))
+    if (cycle == 27 && state[63:0] != 64'hf125_8f79_40e1_dde7) $fatal(1, "the zero state");
+    if (cycle % Interval >= 27 && state != (cycle < Trials * Interval ? reference_pkg::permuted(given) : '0))
       $fatal(1, "trial %0d", cycle / Interval);
     if (cycle % Interval == Interval - 1) given <= 1600'(reference_pkg::noise(cycle));
   end
