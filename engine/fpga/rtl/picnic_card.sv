@@ -1,6 +1,7 @@
 // The signing card. Jobs come in on one AXI4-Stream and replies leave on another, in order.
 //
-// The engines take a job's repetitions in turn. They are cleared between jobs.
+// The engines take a job's repetitions in turn, and are cleared between jobs. A rotated job starts
+// at the second engine, so that each of its repetitions meets another engine than it otherwise would.
 module picnic_card #(
   parameter int Engines = 1
 ) (
@@ -44,7 +45,8 @@ module picnic_card #(
   logic         job_valid, job_ready, reader_ready;
   logic         reply_valid, reply_ready, reply_last, reply_queued;
   logic [127:0] job_data, reply_data;
-  logic         active, refused, judged, replied;
+  logic         active, refused, judged, rotate;
+  logic         replied  /* verilator public_flat_rd */;
   logic [2:0]   status;
   logic [31:0]  id;
 
@@ -90,7 +92,9 @@ module picnic_card #(
   logic [8*picnic_pkg::GateBytes-1:0]  sbox_inputs;
   logic [15:0]                         repetition;
   logic [picnic_pkg::SeedBits-1:0]     seed;
-  logic [Engines-1:0]                  taken, done, next_to_take_q, next_to_give_q;
+  logic [Engines-1:0]                  taken, next_to_take_q, next_to_give_q;
+  // The simulator watches this and `replied`, for a fault that follows one engine.
+  logic [Engines-1:0]                  done  /* verilator public_flat_rd */;
   logic [Engines*ResultBits-1:0]       results;
   logic [ResultBits-1:0]               result;
 
@@ -98,7 +102,7 @@ module picnic_card #(
     .clk_i, .reset_i(reset), .replied_i(replied),
     .valid_i(job_valid && !clearing), .data_i(job_data), .ready_o(reader_ready),
     .active_o(active), .refused_o(refused), .judged_o(judged), .status_o(status), .id_o(id),
-    .prefix_o(prefix), .salt_o(salt), .key_o(key), .sbox_inputs_o(sbox_inputs),
+    .rotate_o(rotate), .prefix_o(prefix), .salt_o(salt), .key_o(key), .sbox_inputs_o(sbox_inputs),
     .offer_o(offer), .repetition_o(repetition), .seed_o(seed), .taken_i(|taken)
   );
 
@@ -119,19 +123,23 @@ module picnic_card #(
     end
   end
 
+  function automatic logic [Engines-1:0] following(input logic [Engines-1:0] one_hot);
+    following = (one_hot << 1) | (one_hot >> (Engines - 1));
+  endfunction
+
   always_ff @(posedge clk_i) begin
     if (reset || replied) begin
       {next_to_take_q, next_to_give_q} <= {2{Engines'(1)}};
     end else begin
-      if (|taken) next_to_take_q <= (next_to_take_q << 1) | (next_to_take_q >> (Engines - 1));
-      if (|done) next_to_give_q <= (next_to_give_q << 1) | (next_to_give_q >> (Engines - 1));
+      if (|taken || rotate) next_to_take_q <= following(next_to_take_q);
+      if (|done || rotate) next_to_give_q <= following(next_to_give_q);
     end
   end
 
   picnic_reply_writer u_writer (
     .clk_i, .reset_i(reset), .busy_i(busy), .active_i(active), .refused_i(refused),
     .judged_i(judged), .status_i(status), .id_i(id), .replied_o(replied),
-    .room_o(room), .done_i(|done), .result_i(result),
+    .room_o(room), .done_i(|done), .result_i(result), .rotated_i(!done[0]),
     .valid_o(reply_valid), .data_o(reply_data), .last_o(reply_last), .ready_i(reply_ready)
   );
 

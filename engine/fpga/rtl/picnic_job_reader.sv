@@ -19,6 +19,8 @@ module picnic_job_reader #(
   output logic        judged_o,
   output logic [2:0]  status_o,
   output logic [31:0] id_o,
+  // High for one cycle after a header that asks to start at the second engine.
+  output logic        rotate_o,
 
   output logic                                prefix_o,
   output logic [picnic_pkg::SaltBits-1:0]     salt_o,
@@ -70,6 +72,7 @@ module picnic_job_reader #(
   end
 
   always_ff @(posedge clk_i) begin
+    rotate_o <= !forget && take && is_header && header_status == picnic_pkg::Done && data_i[89];
     if (forget) begin
       {active_o, refused_o, judged_o, status_o, id_o, prefix_o} <= '0;
       {beat_q, offer_o, repetition_o} <= '0;

@@ -52,6 +52,7 @@ module picnic_registers #(
       12'h020: value = 32'(statuses_q);
       12'h024: value = jobs_q;
       12'h028: value = failed_q;
+      12'h02c: value = {31'b0, Engines > 1};
       default: value = '0;
     endcase
   end

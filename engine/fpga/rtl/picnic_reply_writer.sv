@@ -21,6 +21,8 @@ module picnic_reply_writer #(
   output logic                  room_o,
   input  logic                  done_i,
   input  logic [ResultBits-1:0] result_i,
+  // The result is not the first engine's. The reply says so of its first repetition.
+  input  logic                  rotated_i,
 
   output logic         valid_o,
   output logic [127:0] data_o,
@@ -34,7 +36,7 @@ module picnic_reply_writer #(
   logic [3:0]            held_q;
   logic [ResultBits-1:0] result_q;
   logic [31:0]           cycles_q, crc;
-  logic                  is_digest, is_status, give;
+  logic                  is_digest, is_status, give, rotated_q;
 
   assign is_digest = beat_q < 13'(DigestBeats) && !refused_i;
   assign is_status = beat_q == 13'(ReplyBeats - 2);
@@ -45,7 +47,8 @@ module picnic_reply_writer #(
 
   // Shifting leaves result_q zero, which is the padding.
   assign data_o = last_o ? 128'(crc)
-      : is_status ? {cycles_q, 32'(status_i), id_i, picnic_pkg::ReplyMagic} : result_q[127:0];
+      : is_status ? {cycles_q, 24'(rotated_q), 8'(status_i), id_i, picnic_pkg::ReplyMagic}
+      : result_q[127:0];
 
   picnic_crc u_crc (
     .clk_i, .clear_i(reset_i || replied_o), .valid_i(give), .data_i(data_o), .crc_o(crc)
@@ -53,7 +56,7 @@ module picnic_reply_writer #(
 
   always_ff @(posedge clk_i) begin
     if (reset_i) begin
-      {beat_q, held_q, cycles_q, replied_o} <= '0;
+      {beat_q, held_q, cycles_q, replied_o, rotated_q} <= '0;
       result_q <= '0;
     end else begin
       replied_o <= give && last_o;
@@ -62,6 +65,9 @@ module picnic_reply_writer #(
       // The count holds still while it is on offer, as AXI4-Stream requires.
       if (give && is_status) cycles_q <= 32'd1;
       else if (busy_i && !(valid_o && is_status)) cycles_q <= cycles_q + 32'd1;
+
+      if (replied_o) rotated_q <= 1'b0;
+      else if (done_i && beat_q == '0) rotated_q <= rotated_i;
 
       if (done_i) begin
         held_q <= 4'(picnic_pkg::ResultBeats);

@@ -1,14 +1,17 @@
-// The Verilated card, driven only through its AXI ports.
+// The Verilated card, driven only through its AXI ports. Its engines are watched, but not touched.
 #pragma once
 
 #include <cstdint>
 #include <cstdio>
 #include <cstring>
+#include <deque>
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "Vpicnic_card.h"
 #include "Vpicnic_card__Syms.h"
+#include "Vpicnic_card___024root.h"
 
 // One DMA transfer in progress.
 struct Transfer {
@@ -85,6 +88,14 @@ class Card {
     }
   }
 
+  // For the oldest reply that has not been asked about, the engine that gave each repetition.
+  std::vector<size_t> take_engines() {
+    if (finished_.empty()) return {};
+    const std::vector<size_t> engines = finished_.front();
+    finished_.pop_front();
+    return engines;
+  }
+
   // Every register, wire and memory of the design, for the test that none keeps a secret.
   void dump(FILE* file) const {
     std::fwrite(top_.rootp->vlSymsp, sizeof(Vpicnic_card__Syms), 1, file);
@@ -97,6 +108,9 @@ class Card {
   }
 
   void rise() {
+    const uint64_t done = top_.rootp->picnic_card__DOT__done;
+    if (done) engines_.push_back(__builtin_ctzll(done));
+    if (top_.rootp->picnic_card__DOT__replied) finished_.push_back(std::exchange(engines_, {}));
     top_.aclk = 1;
     top_.eval();
   }
@@ -125,4 +139,6 @@ class Card {
   uint32_t stall_percent_;
   uint32_t stall_left_ = 0;
   bool offered_ = false;
+  std::vector<size_t> engines_;
+  std::deque<std::vector<size_t>> finished_;
 };

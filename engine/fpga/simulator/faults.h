@@ -1,4 +1,5 @@
-// Faults for the driver's tests, each written KIND:JOB:POSITION. Jobs count from 1.
+// Faults for the driver's tests, each written KIND:JOB:POSITION[:ENGINE]. Jobs count from 1, and
+// engines from 0.
 #pragma once
 
 #include <algorithm>
@@ -15,6 +16,7 @@ class Faults {
       "flip-job",       // Flips bit POSITION on the way to the card.
       "flip-reply",     // Flips bit POSITION on the way back.
       "upset",          // The same under a correct CRC, as a fault inside the card would.
+      "lasting",        // An upset in JOB and all later ones, whenever ENGINE computes that bit.
       "short-job",      // Moves only POSITION bytes to the card.
       "short-reply",    // Moves only POSITION bytes back.
       "hang",           // Stops the clock.
@@ -24,7 +26,8 @@ class Faults {
   bool add(const char* text) {
     char kind[16];
     Fault fault;
-    if (std::sscanf(text, "%15[a-z-]:%zu:%zu", kind, &fault.job, &fault.position) < 2) return false;
+    const char* form = "%15[a-z-]:%zu:%zu:%zu";
+    if (std::sscanf(text, form, kind, &fault.job, &fault.position, &fault.engine) < 2) return false;
     fault.kind = kind;
     faults_.push_back(fault);
     return std::find(std::begin(kKinds), std::end(kKinds), fault.kind) != std::end(kKinds);
@@ -42,9 +45,18 @@ class Faults {
     if (const auto count = at("short-job", job)) bytes.resize(std::min(bytes.size(), *count / 64 * 64));
   }
 
-  void damage_reply(size_t job, std::vector<uint8_t>& bytes) const {
+  // `engines` has the one that gave each repetition.
+  void damage_reply(size_t job, const std::vector<size_t>& engines, std::vector<uint8_t>& bytes) const {
+    const auto is_from_its_engine = [&](const Fault& fault) {
+      if (engines.empty()) return false;
+      // What follows the digests is shorter than a byte for each repetition.
+      const size_t repetition = fault.position / 8 / (bytes.size() / engines.size());
+      return repetition < engines.size() && engines[repetition] == fault.engine;
+    };
     for (const Fault& fault : faults_) {
-      if (fault.kind != "upset" || fault.job != job) continue;
+      const bool passing = fault.kind == "upset" && fault.job == job;
+      const bool lasting = fault.kind == "lasting" && fault.job <= job && is_from_its_engine(fault);
+      if (!passing && !lasting) continue;
       flip(bytes, fault.position);
       const uint32_t crc = crc32(bytes.data(), bytes.size() - 16);
       std::memcpy(&bytes[bytes.size() - 16], &crc, sizeof crc);
@@ -58,6 +70,7 @@ class Faults {
     std::string kind;
     size_t job = 0;
     size_t position = 0;
+    size_t engine = 0;
   };
 
   static void flip(std::vector<uint8_t>& bytes, size_t bit) {

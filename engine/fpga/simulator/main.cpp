@@ -30,7 +30,8 @@ constexpr int kCyclesBetweenPolls = 128;
 // XDMA's default.
 constexpr int kTimeoutMilliseconds = 10000;
 constexpr const char* kUsage =
-    "usage: picnic-card [--seed N] [--stalls PERCENT] [--fault KIND:JOB:POSITION]... [--dump FILE]\n"
+    "usage: picnic-card [--seed N] [--stalls PERCENT] [--dump FILE]\n"
+    "                   [--fault KIND:JOB:POSITION[:ENGINE]]...\n"
     "picnicd starts this program; see docs/fpga.md.\n";
 
 struct Closed {};
@@ -101,7 +102,7 @@ class Bridge {
       answer(kToCard, in_.moved);
     }
     if (out_.is_complete()) {
-      faults_.damage_reply(++replies_, out_.bytes);
+      faults_.damage_reply(++replies_, card_.take_engines(), out_.bytes);
       out_.pending = false;
       // In one piece, so that the driver wakes once, as it would for XDMA.
       const int32_t count = out_.bytes.size();

@@ -17,6 +17,10 @@ module framing_tb (input logic clk_i, output logic passed_o);
     endcase
   endfunction
 
+  function automatic logic rotates(input int job);
+    return job % 3 != 1;
+  endfunction
+
   // The job with a bad length really is that long.
   function automatic int beats_of(input int job);
     return JobBeats + (status_of(job) == picnic_pkg::BadLength ? 8 : 0);
@@ -34,7 +38,7 @@ module framing_tb (input logic clk_i, output logic passed_o);
   int           cycle = 0, job = 0, beat = 0, reply = 0, reply_beat = 0, seeds = 0;
   logic [31:0]  job_crc = 0, reply_crc = 0, id;
   logic         job_valid = 0, reply_ready = 0, job_ready, reply_valid, last, stepping = 0;
-  logic         active, refused, judged, replied, prefix, offer, room, moves;
+  logic         active, refused, judged, replied, prefix, offer, room, moves, rotate, rotated = 0;
   logic [2:0]   status;
   logic [15:0]  repetition;
   logic [127:0] job_data, reply_data;
@@ -43,7 +47,7 @@ module framing_tb (input logic clk_i, output logic passed_o);
   logic [8*picnic_pkg::BlockBytes-1:0] key;
   logic [8*picnic_pkg::GateBytes-1:0] sbox_inputs;
 
-  assign job_data = beat == 0 ? {32'(job + 100), 7'b0, job[0],
+  assign job_data = beat == 0 ? {32'(job + 100), 6'b0, rotates(job), job[0],
         status_of(job) == picnic_pkg::BadLevel ? 8'd7 : 8'(picnic_pkg::Level), 16'(16 * beats_of(job)),
         picnic_pkg::JobMagic ^ 64'(status_of(job) == picnic_pkg::BadMagic)}
       : beat == beats_of(job) - 1 ? 128'(job_crc) ^ 128'(status_of(job) == picnic_pkg::BadCrc)
@@ -54,15 +58,15 @@ module framing_tb (input logic clk_i, output logic passed_o);
   picnic_job_reader u_reader (
     .clk_i, .reset_i(cycle == 0), .replied_i(replied), .valid_i(job_valid), .data_i(job_data),
     .ready_o(job_ready), .active_o(active), .refused_o(refused), .judged_o(judged),
-    .status_o(status), .id_o(id), .prefix_o(prefix), .salt_o(salt), .key_o(key),
+    .status_o(status), .id_o(id), .rotate_o(rotate), .prefix_o(prefix), .salt_o(salt), .key_o(key),
     .sbox_inputs_o(sbox_inputs), .offer_o(offer), .repetition_o(repetition), .seed_o(seed),
     .taken_i(moves)
   );
   picnic_reply_writer u_writer (
     .clk_i, .reset_i(cycle == 0), .busy_i(active), .active_i(active), .refused_i(refused),
     .judged_i(judged), .status_i(status), .id_i(id), .replied_o(replied), .room_o(room),
-    .done_i(moves), .result_i({4{seed}}), .valid_o(reply_valid), .data_o(reply_data),
-    .last_o(last), .ready_i(reply_ready)
+    .done_i(moves), .result_i({4{seed}}), .rotated_i(rotated), .valid_o(reply_valid),
+    .data_o(reply_data), .last_o(last), .ready_i(reply_ready)
   );
 
   always @(posedge clk_i) if (!passed_o) begin
@@ -76,6 +80,8 @@ module framing_tb (input logic clk_i, output logic passed_o);
       job_crc <= job_ends ? 0 : reference_pkg::crc32(job_crc, job_data);
     end
 
+    // The stand-in has two engines.
+    rotated <= !replied && (rotated ^ (rotate || moves));
     if (moves) begin
       automatic logic [1535:0] fields;
       for (int i = 0; i < 12; i++) fields[128*i+:128] = filler(reply, 1 + i);
@@ -92,7 +98,7 @@ module framing_tb (input logic clk_i, output logic passed_o);
       automatic logic ran = expected == picnic_pkg::Done || expected == picnic_pkg::BadCrc;
       automatic logic [31:0] echoed = expected == picnic_pkg::BadMagic ? 0 : reply + 100;
       if (last != (reply_beat == ReplyBeats - 1) || (last ? reply_data != 128'(reply_crc)
-          : reply_beat == ReplyBeats - 2 ? reply_data[95:0] != {32'(expected), echoed, picnic_pkg::ReplyMagic}
+          : reply_beat == ReplyBeats - 2 ? reply_data[95:0] != {24'(ran && rotates(reply)), 8'(expected), echoed, picnic_pkg::ReplyMagic}
           : !ran || number >= picnic_pkg::Repetitions ? reply_data != '0
           : reply_data != 128'(result_of(reply, number) >> 128 * (reply_beat % picnic_pkg::ResultBeats))))
         $fatal(1, "reply %0d, beat %0d", reply, reply_beat);

@@ -51,6 +51,7 @@ module registers_tb (input logic clk_i, output logic passed_o);
           8: expected <= statuses;
           9: expected <= jobs;
           10: expected <= failed;
+          11: expected <= 1;
           default: expected <= 0;
         endcase
       end
