@@ -1,17 +1,16 @@
-//! Whether to trust a card: its self-test, the checks on its work, and its quarantine.
+//! Whether to trust a card: the checks on its work, and its quarantine.
 
-use std::cell::Cell;
 use std::sync::{Arc, Mutex, Weak};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use picnic_algorithms::{Algorithm, Engine, Error};
 use picnic_scheduler::{Device, SignWork};
-use picnic_scheme::offload::{Accelerator, Job};
 
+use crate::attempt::{Attempt, mismatch};
 use crate::link::lock;
+use crate::self_test::{Tested, connect_and_test};
 use crate::{CardSpec, Fault, FaultKind, Link, OpenError};
 
-const SELF_TEST_TIMEOUT: Duration = Duration::from_secs(120);
 const MIN_TIMEOUT: Duration = Duration::from_secs(2);
 const TIMEOUT_IN_SELF_TESTS: u32 = 20;
 const SAMPLE_INTERVAL: u64 = 32;
@@ -67,12 +66,6 @@ struct State {
     tested: Option<Tested>,
     report: Report,
     stopped: bool,
-}
-
-#[derive(Clone)]
-struct Tested {
-    link: Arc<Link>,
-    elapsed: Duration,
 }
 
 impl Card {
@@ -242,63 +235,5 @@ impl Device for Card {
                 .link
                 .end(FaultKind::Link.because("the server is stopping"))
         });
-    }
-}
-
-fn connect_and_test(spec: &CardSpec, engine: &Engine) -> Result<Tested, OpenError> {
-    let link = Link::open(spec.connect()?, spec.level)?;
-    let attempt = Attempt::new(&link, SELF_TEST_TIMEOUT);
-    let passed = engine.self_test_on(&attempt, spec.level.algorithm());
-    attempt
-        .outcome
-        .take()
-        .transpose()
-        .map_err(OpenError::SelfTest)?;
-    if !passed {
-        return Err(OpenError::SelfTest(mismatch("its answer was wrong")));
-    }
-    let elapsed = attempt.elapsed.get();
-    Ok(Tested {
-        link: Arc::new(link),
-        elapsed,
-    })
-}
-
-fn mismatch(detail: &str) -> Fault {
-    FaultKind::Mismatch.because(detail)
-}
-
-/// One signature's job, and what became of it.
-struct Attempt<'a> {
-    link: &'a Link,
-    timeout: Duration,
-    /// The card's cycles, or the link's fault.
-    outcome: Cell<Option<Result<u32, Fault>>>,
-    elapsed: Cell<Duration>,
-}
-
-impl<'a> Attempt<'a> {
-    fn new(link: &'a Link, timeout: Duration) -> Self {
-        Self {
-            link,
-            timeout,
-            outcome: Cell::default(),
-            elapsed: Cell::default(),
-        }
-    }
-}
-
-impl Accelerator for Attempt<'_> {
-    fn commit(&self, job: &Job) -> Option<Vec<u8>> {
-        let start = Instant::now();
-        let reply = self.link.run(job, self.timeout);
-        self.elapsed.set(start.elapsed());
-        self.outcome.set(Some(
-            reply
-                .as_ref()
-                .map(|reply| reply.cycles)
-                .map_err(Fault::clone),
-        ));
-        reply.ok().map(|reply| reply.digests)
     }
 }

@@ -4,6 +4,7 @@
 //!
 //! It depends on the scheduler and the crates below that, and on nothing of the server.
 
+mod attempt;
 mod card;
 mod fault;
 pub mod frame;
@@ -11,6 +12,7 @@ mod level;
 mod link;
 mod location;
 pub mod registers;
+mod self_test;
 mod simulator;
 mod transport;
 mod xdma;
