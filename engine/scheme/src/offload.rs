@@ -3,11 +3,16 @@
 //! The accelerator sees the key. Its work is checked as the CPU's own is: the opened repetitions are
 //! built again, and nothing is released unless they agree.
 
+use picnic_lowmc::Bits;
+use picnic_simd::{Cpu, Kernel, Lanes};
 use signature::rand_core::TryCryptoRng;
 
 use crate::engine::{self, SigningJob};
+use crate::keys::KeyPair;
+use crate::kkw::{Commitment, Context, Group as _, Params, Repetition, Work};
 use crate::seeds::Derivation;
-use crate::{Engine, Error, Inline, ParameterSet, Signature, SigningKey, self_test};
+use crate::sizes::{Sizes, with_sizes};
+use crate::{Engine, Error, Inline, ParameterSet, Signature, SigningKey, picnic3, self_test};
 
 /// The inputs of step 4 of signing (section 7.1), as byte strings. All but the salt are secret.
 pub struct Job<'a> {
@@ -68,4 +73,61 @@ pub fn sign_with_rng<R: TryCryptoRng + ?Sized>(
 /// repetition, opened or not.
 pub fn passes_self_test(engine: &Engine, accelerator: &dyn Accelerator, set: ParameterSet) -> bool {
     self_test::passes(engine.cpu, set, Some(accelerator))
+}
+
+/// The CPU gives the answer that a card should, from the job alone. That tells which of two cards is
+/// wrong.
+impl Accelerator for Engine {
+    fn commit(&self, job: &Job) -> Option<Vec<u8>> {
+        let instance = job.set.instance();
+        let has_its_length = |seed: &&[u8]| seed.len() == instance.level.seed_bytes();
+        if !instance.full || job.set.family().is_zkb() || !job.seeds.iter().all(has_its_length) {
+            return None;
+        }
+        let commitments = Cpu::scrubbed(|| {
+            // Step 4 reads no part of the public key but its set, so any plaintext will do.
+            let secret = Bits::from_bytes(instance.block_bits(), job.key).ok()?;
+            let key = KeyPair {
+                sbox_inputs: Bits::from_bytes(instance.gates(), job.sbox_inputs).ok()?,
+                ..KeyPair::derive(job.set, &secret, &Bits::zero(instance.block_bits()))
+            };
+            let context = Context {
+                cpu: self.cpu,
+                params: Params::of(job.set),
+                key: key.public.clone(),
+                salt: job.salt.try_into().ok()?,
+            };
+            let repetitions: Vec<_> = (job.seeds.iter().enumerate())
+                .map(|(index, &seed)| Repetition { index, seed })
+                .collect();
+            Some(self.cpu.run(Commit(&context, &key, &repetitions)))
+        })?;
+        let width = instance.level.digest_bytes();
+        let digests = commitments
+            .iter()
+            .flat_map(|one| [&one.preprocessing[..width], &one.online[..width]]);
+        Some(digests.collect::<Vec<_>>().concat())
+    }
+}
+
+struct Commit<'a>(&'a Context, &'a KeyPair, &'a [Repetition<'a>]);
+
+impl Kernel for Commit<'_> {
+    type Output = Vec<Commitment>;
+
+    #[inline(always)]
+    fn run<L: Lanes>(self) -> Self::Output {
+        let Self(context, key, repetitions) = self;
+        let mut commitments = vec![Commitment::BLANK; repetitions.len()];
+        with_sizes!(context.params.instance, S =>
+            full: {
+                let mut group = picnic3::Group::<L, S>::new(context);
+                let shares = repetitions.chunks(L::WIDTH);
+                for (share, out) in shares.zip(commitments.chunks_mut(L::WIDTH)) {
+                    group.run(Work::Commit(key, share), out);
+                }
+            },
+            partial: unreachable!("{} S-boxes are not a Picnic3 instance", S::INSTANCE.sboxes()));
+        commitments
+    }
 }
