@@ -1,4 +1,5 @@
-//! Signing through simulated cards. Each card's job 1 is its self-test.
+//! Signing through simulated cards. Each card's job 1 is its self-test, and by default a signature
+//! takes two jobs.
 
 use std::path::Path;
 use std::process::Command;
@@ -68,10 +69,10 @@ async fn a_card_signs_its_level_and_the_cpu_signs_the_rest() {
     let device = &serde_json::from_str::<Value>(&list(&["--json"])).unwrap()["devices"][0];
     assert_eq!(
         (&device["state"], &device["jobs"]),
-        (&"ready".into(), &1.into())
+        (&"ready".into(), &2.into())
     );
     let cycles = server.metric(r#"picnic_device_cycles_total{device="card0"}"#);
-    assert!(device["cycles"].as_f64() == Some(cycles) && (13_000.0..=14_000.0).contains(&cycles));
+    assert!(device["cycles"].as_f64() == Some(cycles) && (26_000.0..=28_000.0).contains(&cycles));
     assert!(
         list(&[])
             .lines()
@@ -84,7 +85,12 @@ async fn a_card_signs_its_level_and_the_cpu_signs_the_rest() {
 #[tokio::test]
 #[ignore = "needs the card's simulator; `make test` runs it"]
 async fn two_cards_share_a_load() {
-    let server = Server::start(&["--backend=fpga-sim", "--card=l1:sim,L1:SIM", "--workers=1"]);
+    let server = Server::start(&[
+        "--backend=fpga-sim",
+        "--card=l1:sim,L1:SIM",
+        "--card-verification=always",
+        "--workers=1",
+    ]);
     sign_and_verify(&server.client(), 6).await;
     let devices = server.client().list_devices().await.unwrap();
     assert!(
@@ -95,6 +101,22 @@ async fn two_cards_share_a_load() {
         [ON_CARDS, "picnic_device_jobs_total"].map(|name| server.metric(name)),
         [6.0; 2]
     );
+}
+
+/// The fault is in a `Cv`, which verifying would not find.
+#[tokio::test]
+#[ignore = "needs the card's simulator; `make test` runs it"]
+async fn by_default_two_cards_check_each_other() {
+    let folder = tempfile::tempdir().unwrap();
+    let faulty = card(folder.path(), "card", "--fault lasting:3:4900:0");
+    let server = Server::start(&["--backend=fpga-sim", "--card=l1:sim", &faulty]);
+    for expected in [[(1, 0), (1, 0)], [(2, 0), (2, 1)]] {
+        sign_and_verify(&server.client(), 1).await;
+        let devices = server.client().list_devices().await.unwrap();
+        let counts: Vec<_> = devices.iter().map(|one| (one.jobs, one.faults)).collect();
+        assert_eq!(counts, expected);
+    }
+    assert_eq!([ON_CARDS, ON_CPU].map(|name| server.metric(name)), [1.0; 2]);
 }
 
 #[tokio::test]
@@ -188,7 +210,7 @@ async fn a_hung_card_holds_neither_a_call_past_its_deadline_nor_the_server_s_exi
 #[ignore = "needs the card's simulator; `make test` runs it"]
 async fn a_card_whose_simulator_was_killed_returns_to_service() {
     let folder = tempfile::tempdir().unwrap();
-    let card = card(folder.path(), "card", "--fault die:3");
+    let card = card(folder.path(), "card", "--fault die:4");
     let server = Server::start(&["--backend=fpga-sim", &card, "--card-retry-seconds=1"]);
     for _ in 0..2 {
         sign_and_verify(&server.client(), 1).await;

@@ -1,29 +1,33 @@
 //! Whether to trust a card: the checks on its work, and its quarantine.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use picnic_algorithms::{Algorithm, Engine, Error};
 use picnic_scheduler::{Device, SignWork};
 
-use crate::attempt::{Attempt, mismatch};
+use crate::attempt::{Attempt, Outcome, Share};
+use crate::fault::mismatch;
+use crate::frame::Start;
 use crate::link::lock;
-use crate::self_test::{Tested, connect_and_test};
-use crate::{CardSpec, Fault, FaultKind, Link, OpenError};
+use crate::self_test::{self, Tested};
+use crate::{CardSpec, Fault, FaultKind, Link, OpenError, Transport};
 
-const MIN_TIMEOUT: Duration = Duration::from_secs(2);
-const TIMEOUT_IN_SELF_TESTS: u32 = 20;
 const SAMPLE_INTERVAL: u64 = 32;
 const MAX_RETRY_DOUBLINGS: u32 = 5;
 
-/// Which of a card's signatures are verified in full before release.
+/// How a card's work is checked before release.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Verification {
-    /// Every one.
+    /// Two engines compute each repetition and must agree, beside [`Verification::Sampled`]. With
+    /// only one engine ready, it computes each twice, beside [`Verification::Always`].
+    Twice,
+    /// Every signature is verified in full.
     Always,
-    /// The first, and then one in 32.
+    /// The first is, and then one in 32.
     Sampled,
-    /// None.
+    /// None is.
     Never,
 }
 
@@ -45,7 +49,7 @@ pub struct Report {
     pub quarantine: Option<Fault>,
     /// Its number of engines.
     pub engines: u32,
-    /// Jobs that it has answered, self-tests aside.
+    /// Jobs that it has answered, self-tests aside. A job that runs twice counts twice.
     pub jobs: u64,
     /// The cycles that it spent on them.
     pub cycles: u64,
@@ -53,11 +57,16 @@ pub struct Report {
     pub faults: [u64; 4],
 }
 
+type Connect = dyn Fn() -> Result<Transport, OpenError> + Send + Sync;
+
 /// A card in service.
 pub struct Card {
     spec: CardSpec,
+    connect: Box<Connect>,
     engine: Engine,
     settings: Settings,
+    /// Those that could have been sampled.
+    signatures: AtomicU64,
     state: Mutex<State>,
     this: Weak<Self>,
 }
@@ -66,6 +75,8 @@ struct State {
     tested: Option<Tested>,
     report: Report,
     stopped: bool,
+    /// The other cards of its level.
+    partners: Vec<Weak<Card>>,
 }
 
 impl Card {
@@ -78,7 +89,21 @@ impl Card {
         engine: Engine,
         settings: Settings,
     ) -> Result<Arc<Self>, OpenError> {
-        let tested = connect_and_test(&spec, &engine)?;
+        let location = spec.clone();
+        Self::open_through(move || location.connect(), spec, engine, settings)
+    }
+
+    /// As [`Card::open`], with a transport that the configuration cannot name.
+    ///
+    /// # Errors
+    /// Fails as [`Card::open`] does.
+    pub fn open_through(
+        connect: impl Fn() -> Result<Transport, OpenError> + Send + Sync + 'static,
+        spec: CardSpec,
+        engine: Engine,
+        settings: Settings,
+    ) -> Result<Arc<Self>, OpenError> {
+        let tested = self_test::open(connect()?, spec.level, &engine)?;
         let report = Report {
             engines: tested.link.engines,
             ..Report::default()
@@ -87,14 +112,26 @@ impl Card {
             tested: Some(tested),
             report,
             stopped: false,
+            partners: Vec::new(),
         });
         Ok(Arc::new_cyclic(|this| Self {
             spec,
+            connect: Box::new(connect),
             engine,
             settings,
+            signatures: AtomicU64::new(0),
             state,
             this: this.clone(),
         }))
+    }
+
+    /// Lets the cards of each level compute each other's jobs a second time.
+    pub fn pair(cards: &[Arc<Self>]) {
+        for card in cards {
+            let others = cards.iter().filter(|other| !Arc::ptr_eq(card, other));
+            let partners = others.filter(|other| other.spec.level == card.spec.level);
+            lock(&card.state).partners = partners.map(Arc::downgrade).collect();
+        }
     }
 
     /// How the configuration names it.
@@ -107,35 +144,89 @@ impl Card {
         lock(&self.state).report.clone()
     }
 
-    /// Returns `None` for a failure that is not the card's.
-    fn sign_checked(&self, tested: &Tested, work: &SignWork) -> Result<Option<Vec<u8>>, Fault> {
-        let by_default = (TIMEOUT_IN_SELF_TESTS * tested.elapsed).max(MIN_TIMEOUT);
-        let attempt = Attempt::new(&tested.link, self.settings.timeout.unwrap_or(by_default));
-        let signed = self.engine.sign_on(&attempt, &work.key, &work.message);
-        let Some(cycles) = attempt.outcome.take().transpose()? else {
-            return Ok(None);
-        };
+    fn tested(&self) -> Option<Tested> {
+        lock(&self.state).tested.clone()
+    }
 
-        let number = lock(&self.state).report.count_job(cycles);
-        let verify = match self.settings.verification {
-            Verification::Always => true,
-            Verification::Sampled => number % SAMPLE_INTERVAL == 1,
-            Verification::Never => false,
+    /// The ready partner that has the fewest jobs before ours.
+    fn partner(&self) -> Option<(Arc<Self>, Tested)> {
+        let partners = lock(&self.state).partners.clone();
+        let ready = partners.iter().filter_map(|partner| {
+            let partner = partner.upgrade()?;
+            let tested = partner.tested()?;
+            Some((tested.link.backlog()?, (partner, tested)))
+        });
+        let least_busy = ready.min_by_key(|&(backlog, _)| backlog);
+        least_busy.map(|(_, partner)| partner)
+    }
+
+    fn share<'a>(&self, tested: &'a Tested, starts: &'a [Start]) -> Share<'a> {
+        let by_default = self_test::default_timeout(tested.elapsed);
+        Share {
+            link: &tested.link,
+            starts,
+            timeout: self.settings.timeout.unwrap_or(by_default),
+        }
+    }
+
+    /// Signs with each of `cards` running the job from each of `starts`, and quarantines those that
+    /// are at fault.
+    fn sign_on(
+        &self,
+        cards: &[(&Self, &Tested)],
+        starts: &[Start],
+        verifies: &dyn Fn() -> bool,
+        work: &SignWork,
+    ) -> Option<Vec<u8>> {
+        let shares: Vec<_> = (cards.iter())
+            .map(|(card, tested)| card.share(tested, starts))
+            .collect();
+        let attempt = Attempt::new(&shares, self.engine.tier());
+        let signed = self.engine.sign_on(&attempt, &work.key, &work.message);
+        let outcomes = attempt.into_outcomes();
+
+        // Without outcomes, the host failed before it made the job.
+        let mut agreed = !outcomes.is_empty();
+        for ((card, tested), outcome) in cards.iter().zip(outcomes) {
+            lock(&card.state).report.count(&outcome);
+            if let Some(fault) = outcome.fault {
+                card.quarantine(Some(&tested.link), fault);
+                agreed = false;
+            }
+        }
+        if !agreed {
+            return None;
+        }
+
+        // Every card gave the same answer, so what is wrong with it is wrong with them all.
+        let condemn = |detail| {
+            for (card, tested) in cards {
+                card.quarantine(Some(&tested.link), mismatch(detail));
+            }
+            None
         };
         let signature = match signed {
-            Err(Error::Fault) => return Err(mismatch("an opened repetition was wrong")),
-            Err(_) => return Ok(None),
+            Err(Error::Fault) => return condemn("an opened repetition was wrong"),
+            Err(_) => return None,
             Ok(signature) => signature,
         };
-        if verify
-            && !self
-                .engine
-                .verify(&work.key.public_key(), &work.message, &signature)
-        {
-            return Err(mismatch("a signature did not verify"));
+        if verifies() && !(self.engine).verify(&work.key.public_key(), &work.message, &signature) {
+            return condemn("a signature did not verify");
         }
-        // Another job may have shown the card to be faulty meanwhile.
-        tested.link.check().map(|()| Some(signature))
+        // Another job may have shown a card to be faulty meanwhile.
+        for (card, tested) in cards {
+            if let Err(fault) = tested.link.check() {
+                card.quarantine(Some(&tested.link), fault);
+                return None;
+            }
+        }
+        Some(signature)
+    }
+
+    /// True for the first call, and then for one in 32.
+    fn takes_sample(&self) -> bool {
+        let earlier = self.signatures.fetch_add(1, Ordering::Relaxed);
+        earlier.is_multiple_of(SAMPLE_INTERVAL)
     }
 
     /// A card that computed a wrong result can pass its self-test, so it is not tried again.
@@ -169,7 +260,8 @@ impl Card {
             let Some(card) = this.upgrade().filter(|card| !lock(&card.state).is_final()) else {
                 return;
             };
-            match connect_and_test(&card.spec, &card.engine) {
+            let test = |transport| self_test::open(transport, card.spec.level, &card.engine);
+            match (card.connect)().and_then(test) {
                 Ok(tested) => {
                     let mut state = lock(&card.state);
                     if !state.is_final() {
@@ -190,11 +282,9 @@ impl Card {
 }
 
 impl Report {
-    /// Returns the job's number, from 1.
-    fn count_job(&mut self, cycles: u32) -> u64 {
-        self.cycles += u64::from(cycles);
-        self.jobs += 1;
-        self.jobs
+    fn count(&mut self, outcome: &Outcome) {
+        self.jobs += outcome.jobs;
+        self.cycles += outcome.cycles;
     }
 }
 
@@ -210,19 +300,37 @@ impl Device for Card {
     }
 
     fn ready(&self) -> Option<Duration> {
-        lock(&self.state)
-            .tested
-            .as_ref()
-            .map(|tested| tested.elapsed)
+        // Two partners under load each run the other's jobs too, so it is the same for them.
+        let runs = match self.settings.verification {
+            Verification::Twice => 2,
+            Verification::Always | Verification::Sampled | Verification::Never => 1,
+        };
+        let state = lock(&self.state);
+        state.tested.as_ref().map(|tested| runs * tested.elapsed)
     }
 
     fn sign(&self, work: &SignWork) -> Option<Vec<u8>> {
-        let tested = lock(&self.state).tested.clone();
-        let tested = tested.filter(|_| work.key.algorithm() == self.algorithm())?;
-        self.sign_checked(&tested, work).unwrap_or_else(|fault| {
-            self.quarantine(Some(&tested.link), fault);
-            None
-        })
+        use Start::{First, Second};
+
+        let tested = (self.tested()).filter(|_| work.key.algorithm() == self.algorithm())?;
+        let alone = [(self, &tested)];
+        let sampled = &|| self.takes_sample();
+        match self.settings.verification {
+            Verification::Always => self.sign_on(&alone, &[First], &|| true, work),
+            Verification::Sampled => self.sign_on(&alone, &[First], sampled, work),
+            Verification::Never => self.sign_on(&alone, &[First], &|| false, work),
+            Verification::Twice if tested.link.can_rotate => {
+                self.sign_on(&alone, &[First, Second], sampled, work)
+            }
+            Verification::Twice => match self.partner() {
+                Some((partner, theirs)) => {
+                    let both = [(self, &tested), (&*partner, &theirs)];
+                    self.sign_on(&both, &[First], sampled, work)
+                }
+                // A lasting fault would give the same wrong answer twice.
+                None => self.sign_on(&alone, &[First, First], &|| true, work),
+            },
+        }
     }
 
     fn stop(&self) {

@@ -45,6 +45,10 @@ impl FaultKind {
     }
 }
 
+pub(crate) fn mismatch(detail: &str) -> Fault {
+    FaultKind::Mismatch.because(detail)
+}
+
 /// Why a card cannot be put to work.
 #[derive(Debug, thiserror::Error)]
 #[expect(missing_docs, reason = "each explains itself")]
@@ -78,6 +82,8 @@ pub enum OpenError {
          bitstream"
     )]
     WrongLevel { found: u32, expected: Level },
+    #[error("its scratch register gave {read:#010x} for {written:#010x}")]
+    Scratch { written: u32, read: u32 },
     #[error("it did not come out of reset; load the bitstream again")]
     StuckInReset,
     #[error("cannot start its threads: {0}")]

@@ -11,6 +11,18 @@ const REPLY_MAGIC: u32 = u32::from_le_bytes(*b"rply");
 /// Where the salt, the key, the S-box inputs and the seeds start.
 const FIELDS: [usize; 4] = [16, 48, 80, 208];
 const WITHOUT_PREFIX: u8 = 1;
+const ROTATED_JOB: u8 = 2;
+/// In the word of a reply's status.
+const ROTATED_REPLY: u32 = 1 << 8;
+
+/// Which engine takes a job's first repetition. The others follow in turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Start {
+    /// The first, as on every card.
+    First,
+    /// The second, on a card that [can rotate](crate::Link::can_rotate).
+    Second,
+}
 
 /// What a card gave for a job.
 #[derive(Debug, PartialEq, Eq)]
@@ -19,6 +31,8 @@ pub struct Reply {
     pub digests: Vec<u8>,
     /// The cycles that the card has worked since its last reply.
     pub cycles: u32,
+    /// The engine that gave the first repetition.
+    pub start: Start,
 }
 
 /// The length of every job of a level.
@@ -35,14 +49,21 @@ fn digest_bytes(level: Level) -> usize {
     level.repetitions() * 4 * level.seed_bytes()
 }
 
-/// Encodes a job of `level`.
+/// Encodes a job of `level` that starts at the first engine.
 pub fn encode(level: Level, id: u32, job: &Job) -> Wiped<u8> {
+    encode_from(Start::First, level, id, job)
+}
+
+/// Encodes a job of `level`.
+pub fn encode_from(start: Start, level: Level, id: u32, job: &Job) -> Wiped<u8> {
     let mut bytes = Wiped::new(0, job_bytes(level));
-    let flags = if job.set.leaks_key() {
-        WITHOUT_PREFIX
-    } else {
-        0
-    };
+    let mut flags = 0;
+    if job.set.leaks_key() {
+        flags |= WITHOUT_PREFIX;
+    }
+    if start == Start::Second {
+        flags |= ROTATED_JOB;
+    }
     let length = (bytes.len() as u16).to_le_bytes();
     let header = [
         &JOB_MAGIC[..],
@@ -76,11 +97,16 @@ pub fn decode(level: Level, id: u32, bytes: &[u8]) -> Result<Reply, Fault> {
     let (body, last) = bytes.split_at(bytes.len() - BEAT);
     let (words, _) = body[body.len() - BEAT..].as_chunks();
     let [magic, echoed, status, cycles] = std::array::from_fn(|i| u32::from_le_bytes(words[i]));
-    match status {
+    let start = match status & ROTATED_REPLY {
+        0 => Start::First,
+        _ => Start::Second,
+    };
+    match status & !ROTATED_REPLY {
         _ if last != crc(body) || magic != REPLY_MAGIC => corrupt("a reply failed its CRC"),
         0 if echoed == id => Ok(Reply {
             digests: body[..digest_bytes(level)].to_vec(),
             cycles,
+            start,
         }),
         0 => corrupt("a reply was for another job"),
         1 => corrupt("the card found a bad magic number in a job"),
@@ -117,7 +143,7 @@ mod tests {
             let mut bytes = vec![fill; 16032];
             bytes.extend([REPLY_MAGIC, id, 0, 7].map(u32::to_le_bytes).as_flattened());
             bytes.extend(crc(&bytes));
-            let reply = Reply { digests: vec![fill; 16000], cycles: 7 };
+            let reply = Reply { digests: vec![fill; 16000], cycles: 7, start: Start::First };
             prop_assert_eq!(decode(Level::L1, id, &bytes), Ok(reply));
             prop_assert!(decode(Level::L1, id ^ 1, &bytes).is_err());
             prop_assert!(decode(Level::L1, id, &bytes[..bit / 8]).is_err());

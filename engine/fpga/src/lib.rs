@@ -20,6 +20,6 @@ mod xdma;
 pub use card::{Card, Report, Settings, Verification};
 pub use fault::{Fault, FaultKind, OpenError};
 pub use level::Level;
-pub use link::Link;
+pub use link::{Link, Submitted};
 pub use location::{CardSpec, Location};
 pub use transport::{Control, Pipe, Transport};

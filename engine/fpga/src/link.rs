@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -13,7 +13,7 @@ use nix::sys::signal::SigSet;
 use picnic_scheme::offload::Job;
 use picnic_simd::Wiped;
 
-use crate::frame::{self, Reply};
+use crate::frame::{self, Reply, Start};
 use crate::{Control, Fault, FaultKind, Level, OpenError, Pipe, Transport, registers};
 
 /// A card that has been identified and cleared. Dropping it clears the card again.
@@ -21,6 +21,14 @@ pub struct Link {
     shared: Arc<Shared>,
     /// The card's number of engines.
     pub engines: u32,
+    /// Whether a job can start at a second engine. The first release's bitstreams ignore that flag.
+    pub can_rotate: bool,
+}
+
+/// The runs of one job, on their way through a card.
+pub struct Submitted<'a> {
+    link: &'a Link,
+    replies: Receiver<Vec<Reply>>,
 }
 
 struct Shared {
@@ -30,11 +38,18 @@ struct Shared {
 }
 
 struct Open {
-    to_writer: Sender<Wiped<u8>>,
+    to_writer: Sender<Vec<Wiped<u8>>>,
     next_id: u32,
-    waiting: VecDeque<(u32, Sender<Reply>)>,
+    waiting: VecDeque<Waiting>,
     /// When the card could start on the oldest job.
     since: Instant,
+}
+
+struct Waiting {
+    id: u32,
+    start: Start,
+    /// Only a job's last run has one, so that the caller wakes once.
+    caller: Option<SyncSender<Vec<Reply>>>,
 }
 
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -53,6 +68,8 @@ impl Link {
             replies,
         } = transport;
         let engines = registers::bring_up(&mut *control, level)?;
+        let can_rotate =
+            engines > 1 && control.read(registers::CAPABILITIES)? & registers::ROTATES != 0;
         let (to_writer, to_write) = mpsc::channel();
         let (to_reader, to_read) = mpsc::channel();
         let open = Open {
@@ -69,6 +86,7 @@ impl Link {
         let link = Self {
             shared: Arc::new(shared),
             engines,
+            can_rotate,
         };
         link.spawn("picnic-h2c", move |shared| {
             shared.write(jobs, &to_write, &to_reader)
@@ -100,34 +118,48 @@ impl Link {
     /// Runs one job, and returns its reply.
     ///
     /// # Errors
-    /// Fails if the link has ended, a reply is corrupt, or the card has spent `timeout` on this job
-    /// or an earlier one.
+    /// Fails as [`Link::submit`] and [`Submitted::wait`] do.
     pub fn run(&self, job: &Job, timeout: Duration) -> Result<Reply, Fault> {
-        let (sender, reply) = mpsc::channel();
+        Ok(self.submit(job, &[Start::First])?.wait(timeout)?.remove(0))
+    }
+
+    /// Queues `job` once for each of `starts`, back to back. It never waits for the card, so a caller
+    /// can submit to several cards in any order.
+    ///
+    /// # Errors
+    /// Fails if the link has ended.
+    ///
+    /// # Panics
+    /// If `starts` is empty.
+    pub fn submit(&self, job: &Job, starts: &[Start]) -> Result<Submitted<'_>, Fault> {
+        assert!(!starts.is_empty(), "a job runs at least once");
+        let (sender, replies) = mpsc::sync_channel(1);
         self.shared.with_open(|open| {
             if open.waiting.is_empty() {
                 open.since = Instant::now();
             }
-            open.next_id = open.next_id.wrapping_add(1);
-            open.waiting.push_back((open.next_id, sender));
+            let frames = starts.iter().enumerate().map(|(index, &start)| {
+                open.next_id = open.next_id.wrapping_add(1);
+                open.waiting.push_back(Waiting {
+                    id: open.next_id,
+                    start,
+                    caller: (index + 1 == starts.len()).then(|| sender.clone()),
+                });
+                frame::encode_from(start, self.shared.level, open.next_id, job)
+            });
+            let frames = frames.collect();
             // Without a writer, the link is about to end.
-            drop(
-                open.to_writer
-                    .send(frame::encode(self.shared.level, open.next_id, job)),
-            );
+            drop(open.to_writer.send(frames));
         })?;
-        loop {
-            let left = self
-                .shared
-                .with_open(|open| timeout.saturating_sub(open.since.elapsed()))?;
-            match reply.recv_timeout(left) {
-                Ok(reply) => return Ok(reply),
-                Err(RecvTimeoutError::Timeout) if left.is_zero() => {
-                    self.end(FaultKind::Timeout.because(format!("no reply came in {timeout:.1?}")));
-                }
-                Err(_) => (),
-            }
-        }
+        Ok(Submitted {
+            link: self,
+            replies,
+        })
+    }
+
+    /// How many jobs await their replies, or `None` if the link has ended.
+    pub(crate) fn backlog(&self) -> Option<usize> {
+        self.shared.with_open(|open| open.waiting.len()).ok()
     }
 
     /// Fails the jobs in flight and all later ones, and clears the card.
@@ -141,6 +173,29 @@ impl Link {
     /// Fails with the fault that ended it.
     pub fn check(&self) -> Result<(), Fault> {
         self.shared.with_open(|_| ())
+    }
+}
+
+impl Submitted<'_> {
+    /// Returns a reply for each run.
+    ///
+    /// # Errors
+    /// Fails if the link has ended, a reply is corrupt or comes from another engine than was asked
+    /// for, or the card has spent `timeout` on one run of this job or of an earlier one.
+    pub fn wait(self, timeout: Duration) -> Result<Vec<Reply>, Fault> {
+        let Self { link, replies } = self;
+        loop {
+            let left = link
+                .shared
+                .with_open(|open| timeout.saturating_sub(open.since.elapsed()))?;
+            match replies.recv_timeout(left) {
+                Ok(replies) => return Ok(replies),
+                Err(RecvTimeoutError::Timeout) if left.is_zero() => {
+                    link.end(FaultKind::Timeout.because(format!("no reply came in {timeout:.1?}")));
+                }
+                Err(_) => (),
+            }
+        }
     }
 }
 
@@ -170,11 +225,11 @@ impl Shared {
     fn write(
         &self,
         mut pipe: Box<dyn Pipe>,
-        jobs: &Receiver<Wiped<u8>>,
+        jobs: &Receiver<Vec<Wiped<u8>>>,
         sent: &Sender<()>,
     ) -> Result<(), Fault> {
         let mut buffer = DmaBuffer::new(frame::job_bytes(self.level));
-        for job in jobs {
+        for job in jobs.iter().flatten() {
             self.with_open(|_| ())?;
             buffer.bytes().copy_from_slice(&job);
             drop(job);
@@ -193,16 +248,27 @@ impl Shared {
 
     fn read(&self, mut pipe: Box<dyn Pipe>, sent: &Receiver<()>) -> Result<(), Fault> {
         let mut buffer = DmaBuffer::new(frame::reply_bytes(self.level));
+        let mut replies = Vec::new();
         for () in sent {
-            let oldest = self.with_open(|open| open.waiting.front().map(|&(id, _)| id))?;
+            self.with_open(|_| ())?;
             whole(pipe.transfer(buffer.bytes()), buffer.bytes().len(), "reply")?;
-            let reply = frame::decode(self.level, oldest.unwrap_or(0), buffer.bytes())?;
-            self.with_open(|open| {
+            // The job stays in the queue until its reply has passed, for a fault must wake its caller
+            // only once the link has ended.
+            let oldest =
+                self.with_open(|open| open.waiting.front().map(|one| (one.id, one.start)))?;
+            let (id, start) = oldest.unwrap_or((0, Start::First));
+            let reply = frame::decode(self.level, id, buffer.bytes())?;
+            if reply.start != start {
+                return Err(FaultKind::Mismatch.because("a job started at the wrong engine"));
+            }
+            replies.push(reply);
+            let caller = self.with_open(|open| {
                 open.since = Instant::now();
-                open.waiting
-                    .pop_front()
-                    .map(|(_, caller)| caller.send(reply));
+                open.waiting.pop_front()?.caller
             })?;
+            if let Some(caller) = caller {
+                drop(caller.send(std::mem::take(&mut replies)));
+            }
         }
         Ok(())
     }

@@ -26,7 +26,8 @@ pub trait Device: Send + Sync {
     /// What it signs with.
     fn algorithm(&self) -> Algorithm;
 
-    /// How long its self-test took, or `None` while it takes no work. Must not block.
+    /// Its time for a signature, judged by its self-test, or `None` while it takes no work. Must not
+    /// block.
     fn ready(&self) -> Option<Duration>;
 
     /// Signs with fresh randomness, in bounded time. If it gives nothing, the backend signs instead.

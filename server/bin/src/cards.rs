@@ -17,7 +17,7 @@ pub fn open_cards(options: &CardOptions, engine: &Engine) -> Result<Vec<Arc<Card
     {
         tracing::warn!("a simulated card is hundreds of times slower than the CPU");
     }
-    std::thread::scope(|scope| {
+    let cards: Vec<_> = std::thread::scope(|scope| {
         let opening: Vec<_> = (specs.iter())
             .map(|spec| {
                 scope.spawn(|| Card::open(spec.clone(), engine.clone(), options.settings()))
@@ -29,6 +29,8 @@ pub fn open_cards(options: &CardOptions, engine: &Engine) -> Result<Vec<Arc<Card
                 .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
             opened.with_context(|| format!("cannot use the card {spec}"))
         });
-        cards.collect()
-    })
+        cards.collect::<Result<_>>()
+    })?;
+    Card::pair(&cards);
+    Ok(cards)
 }

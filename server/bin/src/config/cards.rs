@@ -19,14 +19,14 @@ pub struct CardOptions {
     #[arg(long, env = "PICNICD_CARD", value_name = "CARD", value_delimiter = ',')]
     card: Vec<CardSpec>,
 
-    /// Which of a card's signatures are verified in full before release
+    /// How a card's work is checked before release
     #[arg(
         long,
         env = "PICNICD_CARD_VERIFICATION",
         value_name = "WHICH",
         value_enum,
         ignore_case = true,
-        default_value = "always"
+        default_value = "twice"
     )]
     card_verification: Which,
 
@@ -53,11 +53,13 @@ enum Backend {
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Which {
-    /// Every one
+    /// Compare two engines and verify one signature in 32; with one engine, run twice and verify all
+    Twice,
+    /// Verify every signature
     Always,
-    /// One in 32
+    /// Verify one in 32
     Sampled,
-    /// None; the opened repetitions are still checked
+    /// Verify none; the opened repetitions are still checked
     Never,
 }
 
@@ -103,6 +105,7 @@ impl CardOptions {
     pub fn settings(&self) -> Settings {
         Settings {
             verification: match self.card_verification {
+                Which::Twice => Verification::Twice,
                 Which::Always => Verification::Always,
                 Which::Sampled => Verification::Sampled,
                 Which::Never => Verification::Never,
