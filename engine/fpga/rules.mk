@@ -28,10 +28,9 @@ rtl-test: $(LEVELS:%=target/fpga/%/testbench)
 card-test: simulator target/fpga/l1/picnic-card
 	PICNIC_TEST_CARDS='$(LEVELS)' cargo test --locked --workspace --test card -- --include-ignored
 
-card-bench: simulator
-	for level in $(LEVELS); do \
-	  cargo run --locked --release -p picnic-fpga --example host_cost -- $$level:sim:target/fpga/$$level/picnic-card $(ARGS); \
-	done
+card-bench:
+	$(call need,cargo cc)
+	for level in $(LEVELS); do cargo run --locked --release -p picnic-fpga --example host_cost -- $$level $(ARGS); done
 
 synth: $(LEVELS:%=target/fpga/%/picnic_linear.sv)
 	$(call need,yosys)
