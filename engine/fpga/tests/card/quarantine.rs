@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use picnic_algorithms::{Engine, PrivateKey};
+use picnic_algorithms::Engine;
 use picnic_fpga::{Card, FaultKind, Level, OpenError, Settings, Verification};
-use picnic_scheduler::{Device, SignWork};
+use picnic_scheduler::Device;
 
-use crate::support::{Simulator, TIMEOUT};
+use crate::support::{Simulator, TIMEOUT, sign};
 
 const SETTINGS: Settings = Settings {
     verification: Verification::Always,
@@ -17,16 +17,6 @@ const SETTINGS: Settings = Settings {
 
 fn open(simulator: &Simulator, settings: Settings) -> Result<Arc<Card>, OpenError> {
     Card::open(simulator.spec.clone(), Engine::best(), settings)
-}
-
-/// Whether the signature is valid, if the card gave one.
-fn sign(card: &Card) -> Option<bool> {
-    let work = SignWork {
-        key: PrivateKey::generate(card.algorithm()).unwrap(),
-        message: "m".into(),
-    };
-    let signature = card.sign(&work)?;
-    Some(Engine::best().verify(&work.key.public_key(), b"m", &signature))
 }
 
 /// Flags that flip a bit of Ch (0) or Cv (1) in each of `repetitions` of `job`, under a good CRC.

@@ -72,3 +72,22 @@ fn slow_no_register_depends_on_the_job_in_progress() {
     });
     assert_eq!((first[7], &first), (0b11, &second));
 }
+
+/// The clear reaches the engine late, and a result that it handed over meanwhile would end up in the
+/// next reply. Each register read moves the reset to another cycle of the engine's period.
+#[test]
+#[ignore = "needs the card's simulator; `make test-full` runs it"]
+fn slow_a_reset_at_any_moment_leaves_nothing_for_the_next_reply() {
+    let simulator = Simulator::new("l1", "");
+    let mut transport = simulator.transport();
+    let good = job(Level::L1, 0x5a);
+    // A refused job gets zeros for digests, and takes few cycles.
+    let refused = [&[0; 8], &good[8..]].concat();
+    for reads in 0..52 {
+        send(&mut transport, &good);
+        (0..reads).for_each(|_| _ = transport.control.read(registers::STATUS).unwrap());
+        registers::bring_up(&mut *transport.control, Level::L1).unwrap();
+        let reply = exchange(&mut transport, Level::L1, &refused);
+        assert!(reply[..16_032] == [0; 16_032], "after {reads} reads");
+    }
+}

@@ -5,13 +5,42 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::Duration;
 
-use picnic_fpga::{CardSpec, Level, Link, Location, Transport, frame, registers};
+use picnic_algorithms::{Engine, PrivateKey};
+use picnic_fpga::{Card, CardSpec, Level, Link, Location, Settings, Transport, Verification};
+use picnic_fpga::{frame, registers};
+use picnic_scheduler::{Device, SignWork};
 use picnic_scheme::ParameterSet;
 use picnic_scheme::offload::{Accelerator, Job};
 use tempfile::TempDir;
 
 /// Only bounds how long a broken build can hang.
 pub const TIMEOUT: Duration = Duration::from_secs(120);
+
+/// The server's default checks. No card returns from quarantine during a test.
+pub const TWICE: Settings = Settings {
+    verification: Verification::Twice,
+    timeout: Some(TIMEOUT),
+    retry: TIMEOUT,
+};
+
+/// Whether the signature is valid, if the card gave one.
+pub fn sign(card: &Card) -> Option<bool> {
+    let work = SignWork {
+        key: PrivateKey::generate(card.algorithm()).unwrap(),
+        message: "m".into(),
+    };
+    let signature = card.sign(&work)?;
+    Some(Engine::best().verify(&work.key.public_key(), b"m", &signature))
+}
+
+/// Why the card is quarantined, as `KIND: DETAIL`, or nothing.
+pub fn cause(card: &Card) -> String {
+    let fault = card.report().quarantine;
+    fault.map_or(String::new(), |one| format!("{}: {one}", one.kind.name()))
+}
+
+pub const RUNS_DIFFER: &str = "mismatch: two runs of a job gave different answers";
+pub const UNCONFIRMED: &str = "mismatch: its partner and the CPU did not confirm its answer";
 
 /// The builds that `PICNIC_TEST_CARDS` names, such as `l1 l5 l1x2`.
 pub fn builds() -> Vec<String> {
