@@ -254,3 +254,43 @@ fn start_up_names_what_is_wrong_with_a_card() {
         assert!(logs.contains(advice), "{logs}");
     }
 }
+
+/// The manual's page has a card that passes.
+#[test]
+#[ignore = "needs the card's simulator; `make test` runs it"]
+fn card_check_names_the_step_that_fails_and_what_to_look_at() {
+    let folder = tempfile::tempdir().unwrap();
+    let faulty = |fault| card(folder.path(), fault, &format!("--fault {fault}"));
+    let absent = format!("--card=l1:{}", folder.path().join("absent").display());
+    let wrong_level = card(folder.path(), "card", "").replace("=l1", "=l3");
+    let steps = ["link", "registers", "known answer", "soak"];
+    for (card, failing, cause, advice) in [
+        (absent, 0, "absent_c2h_0 is missing", "lspci"),
+        (wrong_level, 1, "level l1, not l3", "which bitstream"),
+        (faulty("short-job:1:640"), 2, "only 640 of", "dmesg"),
+        (faulty("upset:1:4900"), 2, "answer was wrong", "met timing"),
+        (faulty("flip-reply:2:9"), 3, "failed its CRC", "128 bits"),
+        (
+            faulty("upset:3:4900"),
+            3,
+            "Cv for repetition 9",
+            "temperature",
+        ),
+    ] {
+        let mut command = binary("picnicd");
+        command.current_dir(folder.path());
+        let output = command.args(["card", "check", &card]).output().unwrap();
+        let [said, error] = [output.stdout, output.stderr].map(|s| String::from_utf8(s).unwrap());
+        assert_eq!(output.status.code(), Some(1), "{said}{error}");
+        assert_eq!(said.lines().count(), failing + 1, "{said}");
+        for (index, line) in said.lines().enumerate() {
+            let verdict = line.strip_prefix(steps[index]).unwrap().trim_start();
+            assert!(verdict.starts_with(if index < failing { "ok" } else { "FAILED" }));
+        }
+        assert!(
+            said.contains(cause) && error.contains(advice),
+            "{said}{error}"
+        );
+    }
+    assert!(!folder.path().join("picnicd-data").exists());
+}

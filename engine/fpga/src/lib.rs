@@ -6,6 +6,7 @@
 
 mod attempt;
 mod card;
+pub mod check;
 mod fault;
 pub mod frame;
 mod level;

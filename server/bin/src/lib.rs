@@ -6,6 +6,7 @@
 
 #![forbid(unsafe_code)]
 
+mod card_check;
 mod cards;
 mod config;
 mod descriptors;
@@ -26,12 +27,12 @@ use config::Command;
 /// Does what the command line says.
 pub fn main() -> ExitCode {
     let command = Command::from_arguments();
-    let is_server = !matches!(command, Command::Host(_));
+    let is_server = !matches!(command, Command::Card(_) | Command::Host(_));
     match &command {
         Command::Dev(options) | Command::Serve { options, .. } => {
             telemetry::logs::start(&options.logs)
         }
-        Command::Host(_) => telemetry::logs::start_plain(),
+        Command::Card(_) | Command::Host(_) => telemetry::logs::start_plain(),
     }
     match run(command) {
         Ok(()) => return ExitCode::SUCCESS,
@@ -51,6 +52,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         match command {
             Command::Dev(options) => serve::run(options, None).await,
             Command::Serve { options, tls } => serve::run(options, Some(tls)).await,
+            Command::Card(command) => card_check::run(command),
             Command::Host(command) => host::run(command).await,
         }
     })

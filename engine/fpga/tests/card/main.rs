@@ -2,6 +2,7 @@
 //! Those of `pairing`, and some of `check`, use a software stand-in instead.
 
 mod bad_jobs;
+mod check;
 mod known_answers;
 mod pairing;
 mod quarantine;

@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use clap::{Args, ValueEnum, value_parser};
+use clap::{Args, Subcommand, ValueEnum, value_parser};
 use picnic_fpga::{CardSpec, Level, Location, Settings, Verification};
 use picnic_scheduler::Sharing;
 
 const MAX_CARDS: usize = 32;
+const MAX_SOAK_SECONDS: i64 = 7 * 24 * 3600;
 
 #[derive(Args, Clone)]
 #[command(next_help_heading = "FPGA cards")]
@@ -37,6 +38,19 @@ pub struct CardOptions {
     /// How long until a card whose link failed is tested again
     #[arg(long, env = "PICNICD_CARD_RETRY_SECONDS", value_name = "SECONDS", default_value_t = 30, value_parser = value_parser!(u32).range(1..))]
     card_retry_seconds: u32,
+}
+
+#[derive(Subcommand)]
+pub enum CardCommand {
+    /// Test a card's link, registers and answers, with no store and no real key
+    Check {
+        /// LEVEL:/dev/xdma0, LEVEL:sim or LEVEL:sim:PROGRAM; repeat it for each card
+        #[arg(long, value_name = "CARD", value_delimiter = ',', required = true)]
+        card: Vec<CardSpec>,
+        /// How long to keep each card under load, up to a week
+        #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = value_parser!(u32).range(1..=MAX_SOAK_SECONDS))]
+        soak_seconds: u32,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

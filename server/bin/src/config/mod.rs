@@ -8,7 +8,7 @@ mod store;
 
 use clap::{CommandFactory, Parser};
 
-pub use cards::CardOptions;
+pub use cards::{CardCommand, CardOptions};
 pub use host::{AuditCommand, HostCommand, SealCommand, VerifyOptions};
 pub use server::{LogFormat, Logs, Options, SEGMENT_BYTES, TlsOptions};
 pub use store::{HostOptions, StoreOptions};
@@ -26,6 +26,9 @@ pub enum Command {
         #[command(flatten)]
         tls: TlsOptions,
     },
+    /// Bring up an FPGA card
+    #[command(subcommand)]
+    Card(CardCommand),
     #[command(flatten)]
     Host(HostCommand),
 }
@@ -45,7 +48,7 @@ impl Command {
             Some(Self::Dev(options)) => [options.conflicts(), options.exposed_listeners()].concat(),
             Some(Self::Serve { options, .. }) => options.conflicts(),
             Some(Self::Host(command)) => command.conflicts(),
-            None => Vec::new(),
+            Some(Self::Card(_)) | None => Vec::new(),
         });
         command.filter(|_| problems.is_empty()).unwrap_or_else(|| {
             problems
