@@ -24,10 +24,11 @@ fn bytes_that_keep_a_secret(build: &str, scenario: Scenario) -> usize {
     // The words that already differed at power-on are the model's own pointers.
     let [(start, end), (other_start, other_end)] =
         [&first, &second].map(|dump| dump.split_at(dump.len() / 2));
-    let differ = |a: &[u8], b: &[u8], word: usize| a[word..][..8] != b[word..][..8];
-    let words = (0..end.len()).step_by(8);
-    8 * words
-        .filter(|&at| differ(end, other_end, at) && !differ(start, other_start, at))
+    let is_pointer = |at: usize| start[at / 8 * 8..][..8] != other_start[at / 8 * 8..][..8];
+    // Verilator aligns a wide signal to four bytes.
+    let words = (0..end.len()).step_by(4);
+    4 * words
+        .filter(|&at| end[at..][..4] != other_end[at..][..4] && !is_pointer(at))
         .count()
 }
 
@@ -54,7 +55,7 @@ fn nothing_depends_on_a_secret_after_a_job_a_refusal_or_a_reset() {
         ];
         // Verilator has a scratch copy, which is no register, of the last beat written to the job
         // queue: a CRC, a CRC and a seed. The queue's testbench shows that the design keeps none.
-        for (scenario, last_beat) in scenarios.into_iter().zip([8, 8, 16]) {
+        for (scenario, last_beat) in scenarios.into_iter().zip([4, 4, 16]) {
             assert!(bytes_that_keep_a_secret(&build, scenario) <= last_beat);
         }
     }
