@@ -169,7 +169,8 @@ impl<L: Lanes, const SHARES: usize> Circuit<L, SHARES> {
         }
 
         if N < SHARES {
-            for bit in 0..n {
+            // With the padding, where the other shares still have an earlier slice's output.
+            for bit in 0..n.next_multiple_of(64) {
                 let planes = self.read::<N>(bit);
                 for (share, plane) in self.shares.iter_mut().zip(planes) {
                     share.state.0[bit] = plane;

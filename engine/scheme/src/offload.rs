@@ -4,15 +4,14 @@
 //! built again, and nothing is released unless they agree.
 
 use picnic_lowmc::Bits;
-use picnic_simd::{Cpu, Kernel, Lanes};
+use picnic_simd::Cpu;
 use signature::rand_core::TryCryptoRng;
 
 use crate::engine::{self, SigningJob};
 use crate::keys::KeyPair;
-use crate::kkw::{Commitment, Context, Group as _, Params, Repetition, Work};
+use crate::kkw::{Context, Params, Repetition, Work};
 use crate::seeds::Derivation;
-use crate::sizes::{Sizes, with_sizes};
-use crate::{Engine, Error, Inline, ParameterSet, Signature, SigningKey, picnic3, self_test};
+use crate::{Engine, Error, Inline, ParameterSet, Signature, SigningKey, self_test};
 
 /// The inputs of step 4 of signing (section 7.1), as byte strings. All but the salt are secret.
 pub struct Job<'a> {
@@ -100,34 +99,12 @@ impl Accelerator for Engine {
             let repetitions: Vec<_> = (job.seeds.iter().enumerate())
                 .map(|(index, &seed)| Repetition { index, seed })
                 .collect();
-            Some(self.cpu.run(Commit(&context, &key, &repetitions)))
+            Work::Commit(&key, &repetitions).run(&context)
         })?;
         let width = instance.level.digest_bytes();
         let digests = commitments
             .iter()
             .flat_map(|one| [&one.preprocessing[..width], &one.online[..width]]);
         Some(digests.collect::<Vec<_>>().concat())
-    }
-}
-
-struct Commit<'a>(&'a Context, &'a KeyPair, &'a [Repetition<'a>]);
-
-impl Kernel for Commit<'_> {
-    type Output = Vec<Commitment>;
-
-    #[inline(always)]
-    fn run<L: Lanes>(self) -> Self::Output {
-        let Self(context, key, repetitions) = self;
-        let mut commitments = vec![Commitment::BLANK; repetitions.len()];
-        with_sizes!(context.params.instance, S =>
-            full: {
-                let mut group = picnic3::Group::<L, S>::new(context);
-                let shares = repetitions.chunks(L::WIDTH);
-                for (share, out) in shares.zip(commitments.chunks_mut(L::WIDTH)) {
-                    group.run(Work::Commit(key, share), out);
-                }
-            },
-            partial: unreachable!("{} S-boxes are not a Picnic3 instance", S::INSTANCE.sboxes()));
-        commitments
     }
 }

@@ -40,6 +40,13 @@ fn with_sha3<R>(body: impl FnOnce() -> R) -> R {
     body()
 }
 
+/// The intrinsic can be inlined only into a function that names its features.
+#[target_feature(enable = "neon,sha3")]
+#[inline]
+fn xar<const RIGHT: i32>(a: uint64x2_t, b: uint64x2_t) -> uint64x2_t {
+    vxarq_u64::<RIGHT>(a, b)
+}
+
 /// Clears every vector register. The low halves of v8 to v15 then get the caller's values back.
 pub(crate) unsafe fn clear_registers() {
     unsafe {
@@ -111,7 +118,7 @@ where
         macro_rules! by_keccak_rotation {
             ($($left:literal)+) => {
                 match bits {
-                    $($left if SHA3 => Self(unsafe { vxarq_u64::<{ 64 - $left }>(self.0, b.0) }),)+
+                    $($left if SHA3 => Self(unsafe { xar::<{ 64 - $left }>(self.0, b.0) }),)+
                     _ => (self ^ b).rotate_left(bits),
                 }
             };

@@ -32,7 +32,7 @@ pub(crate) trait Group<'a> {
 impl Work<'_, '_> {
     /// Returns the commitments in the order of the repetitions, or `None` if a simulation missed
     /// the ciphertext.
-    pub(super) fn run(self, context: &Context) -> Option<Vec<Commitment>> {
+    pub(crate) fn run(self, context: &Context) -> Option<Vec<Commitment>> {
         context.cpu.run(Job(context, self))
     }
 
