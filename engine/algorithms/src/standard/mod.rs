@@ -141,7 +141,7 @@ pub(crate) static STANDARDS: [Standard; 8] = [
         private_key_bytes: 32,
         max_signature_bytes: 64,
         security_bits: (128, 0),
-        costs: (500, 350),
+        costs: (250, 350),
         oid: rfc8410::ID_ED_25519,
         scheme: Scheme::Ed25519,
         answer: include_bytes!("answers/ed25519.bin"),

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use aws_lc_rs::constant_time::verify_slices_are_equal;
 use aws_lc_rs::digest;
 use aws_lc_rs::encoding::{AsBigEndian, AsDer, AsRawBytes};
 use aws_lc_rs::signature::{EcdsaCurve, EcdsaKeyPair, Ed25519KeyPair, KeyPair, PqdsaKeyPair};
@@ -34,7 +35,8 @@ enum Pair {
     /// The signing function of its parameter set, which takes the raw key.
     SlhDsa(SlhDsaSigner),
     Ecdsa(EcdsaKeyPair, EcdsaCurve, &'static digest::Algorithm),
-    Ed25519(Ed25519KeyPair),
+    /// Two copies, each derived from the seed by itself, so that one can check the other.
+    Ed25519([Ed25519KeyPair; 2]),
 }
 
 impl Private {
@@ -72,16 +74,17 @@ impl Private {
                     .ok()
                     .map(|pair| Pair::Ecdsa(pair, curve, hash))
             }
-            Scheme::Ed25519 => Ed25519KeyPair::from_seed_unchecked(raw)
-                .ok()
-                .map(Pair::Ed25519),
+            Scheme::Ed25519 => {
+                let derive = || Ed25519KeyPair::from_seed_unchecked(raw).ok();
+                Some(Pair::Ed25519([derive()?, derive()?]))
+            }
         };
         let pair = Cpu::scrubbed(read).ok_or_else(|| invalid(standard))?;
         let public = match &pair {
             Pair::MlDsa(pair) => pair.public_key().as_ref(),
             Pair::SlhDsa(_) => &raw[2 * SLH_DSA_FIELD..],
             Pair::Ecdsa(pair, ..) => pair.public_key().as_ref(),
-            Pair::Ed25519(pair) => pair.public_key().as_ref(),
+            Pair::Ed25519([pair, _]) => pair.public_key().as_ref(),
         };
         let public = Public::new(standard, public).map_err(Error::Key)?;
         Ok(Self {
@@ -154,14 +157,24 @@ impl Private {
         if self.is_verified_by_caller {
             return Cpu::scrubbed(|| self.sign_unchecked(input))?.ok_or(Error::Fault);
         }
-        self.sign_and_verify(input)
+        self.sign_and_check(input)
     }
 
-    /// The signature is verified before it is returned, since a faulty one can reveal the key.
-    pub(super) fn sign_and_verify(&self, input: &[u8]) -> Result<Vec<u8>, Error> {
-        let signature = Cpu::scrubbed(|| self.sign_unchecked(input))?;
-        let signature = signature.filter(|made| self.public.verifies(self.standard, input, made));
-        signature.ok_or(Error::Fault)
+    /// The signature is checked before it is returned, since a faulty one can reveal the key.
+    /// Ed25519 is deterministic, so signing again checks it, in a third of the time of verifying.
+    pub(super) fn sign_and_check(&self, input: &[u8]) -> Result<Vec<u8>, Error> {
+        let is_right = |made: &Vec<u8>| match &self.secret.1 {
+            Pair::Ed25519([_, second]) => (second.try_sign(input))
+                .is_ok_and(|again| verify_slices_are_equal(again.as_ref(), made).is_ok()),
+            Pair::MlDsa(_) | Pair::SlhDsa(_) | Pair::Ecdsa(..) => {
+                self.public.verifies(self.standard, input, made)
+            }
+        };
+        Cpu::scrubbed(|| {
+            self.sign_unchecked(input)?
+                .filter(is_right)
+                .ok_or(Error::Fault)
+        })
     }
 
     fn sign_unchecked(&self, input: &[u8]) -> Result<Option<Vec<u8>>, Error> {
@@ -180,7 +193,7 @@ impl Private {
                 pair.and_then(|pair| pair.sign_digest(&digest).ok())
                     .map(|made| made.as_ref().into())
             }
-            Pair::Ed25519(pair) => pair.try_sign(input).ok().map(|made| made.as_ref().into()),
+            Pair::Ed25519([pair, _]) => pair.try_sign(input).ok().map(|made| made.as_ref().into()),
             Pair::SlhDsa(sign) => sign(raw, input)?,
         })
     }
@@ -233,4 +246,48 @@ fn sign_slh_dsa<P: slh_dsa::ParameterSet>(
     let signature = slh_dsa::SigningKey::<P>::try_from(raw)
         .and_then(|key| key.try_sign_with_context(message, &[], Some(&hedge)));
     Ok(signature.ok().map(|signature| signature.to_vec()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Algorithm;
+    use crate::standard::STANDARDS;
+
+    fn key(algorithm: Algorithm, fill: u8) -> Private {
+        let standard = STANDARDS
+            .iter()
+            .find(|row| row.algorithm == algorithm)
+            .unwrap();
+        Private::from_raw(standard, &vec![fill; standard.private_key_bytes]).unwrap()
+    }
+
+    #[test]
+    fn ed25519_signs_nothing_if_either_copy_of_its_key_is_damaged() {
+        for (fills, is_whole) in [([1, 1], true), ([2, 1], false), ([1, 2], false)] {
+            let pairs = fills.map(|fill| Ed25519KeyPair::from_seed_unchecked(&[fill; 32]).unwrap());
+            let key = Private {
+                secret: Arc::new((vec![1; 32].into(), Pair::Ed25519(pairs))),
+                ..key(Algorithm::Ed25519, 1)
+            };
+            let verifies = |made: Vec<u8>| key.public.verifies(key.standard, b"m", &made);
+            let expected = if is_whole {
+                Ok(true)
+            } else {
+                Err(Error::Fault)
+            };
+            assert_eq!(key.sign(b"m").map(verifies), expected);
+        }
+    }
+
+    #[test]
+    fn a_signature_that_does_not_verify_goes_only_to_a_caller_that_verifies() {
+        let mut damaged = Private {
+            secret: key(Algorithm::EcdsaP256, 2).secret,
+            ..key(Algorithm::EcdsaP256, 1)
+        };
+        assert_eq!(damaged.sign(b"m"), Err(Error::Fault));
+        damaged.is_verified_by_caller = true;
+        assert!(damaged.sign(b"m").is_ok());
+    }
 }

@@ -58,7 +58,7 @@ fn passes(standard: &'static Standard, answer: &[u8]) -> Result<bool, Error> {
     let Ok(key) = Private::from_raw(standard, &secret) else {
         return Ok(false);
     };
-    let sign = || match key.sign_and_verify(MESSAGE) {
+    let sign = || match key.sign_and_check(MESSAGE) {
         Err(error @ Error::Randomness(_)) => Err(error),
         result => Ok(result.ok()),
     };
