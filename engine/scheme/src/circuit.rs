@@ -17,6 +17,12 @@ type Short = sliced::Matrix<4, 8>;
 /// For hundreds of rows. One pass covers all the sources of a narrow layer.
 type Tall = sliced::Matrix<5, 7>;
 
+/// With no more places in use than this, the last two shares are packed into one plane.
+///
+/// A signer's three are never packed together. A fault in that plane would hit the true value, and
+/// whether the output check then failed would tell a secret bit.
+const PACKED_PLACES: u32 = 32;
+
 /// Strings of some length, 64 in each lane, either word by word or as planes.
 pub(crate) struct Strings<L: Lanes>(pub(crate) Wiped<L>);
 
@@ -82,9 +88,6 @@ pub(crate) struct Circuit<L: Lanes, const SHARES: usize> {
 }
 
 impl<L: Lanes, const SHARES: usize> Circuit<L, SHARES> {
-    /// The places that each share gets when all are packed into one plane.
-    const PACKED_PLACES: usize = 64 / SHARES;
-
     #[inline(always)]
     pub(crate) fn new(cpu: Cpu, instance: Instance) -> Self {
         let n = instance.block_bits();
@@ -111,17 +114,19 @@ impl<L: Lanes, const SHARES: usize> Circuit<L, SHARES> {
         places: usize,
         and: impl FnMut(usize, [L; SHARES], [L; SHARES]) -> [L; SHARES],
     ) {
-        if places <= Self::PACKED_PLACES {
-            self.multiplier.places = 64;
-            self.encrypt::<1>(plaintext, and);
-        } else {
-            self.multiplier.places = places;
+        let is_packed = places <= PACKED_PLACES as usize;
+        self.multiplier.places = if is_packed { 64 } else { places };
+        if !is_packed {
             self.encrypt::<SHARES>(plaintext, and);
+        } else if const { SHARES == 3 } {
+            self.encrypt::<2>(plaintext, and);
+        } else {
+            self.encrypt::<1>(plaintext, and);
         }
     }
 
-    /// Works in the planes of the first `N` shares: all, or one that has them all packed into it.
-    /// A linear step then takes one product in place of one for each share.
+    /// Works in the planes of the first `N` shares: all of them, or all but the last, which is then
+    /// packed beside the one before it. That saves a product in each linear step.
     #[inline(always)]
     fn encrypt<const N: usize>(
         &mut self,
@@ -169,7 +174,7 @@ impl<L: Lanes, const SHARES: usize> Circuit<L, SHARES> {
         }
 
         if N < SHARES {
-            // With the padding, where the other shares still have an earlier slice's output.
+            // With the padding, where the last share still has an earlier slice's output.
             for bit in 0..n.next_multiple_of(64) {
                 let planes = self.read::<N>(bit);
                 for (share, plane) in self.shares.iter_mut().zip(planes) {
@@ -212,10 +217,10 @@ impl<L: Lanes, const SHARES: usize> Circuit<L, SHARES> {
     fn read<const N: usize>(&self, bit: usize) -> [L; SHARES] {
         let mut planes = [L::ZERO; SHARES];
         for (index, plane) in planes.iter_mut().enumerate() {
-            *plane = if N == SHARES {
+            *plane = if index < N {
                 self.shares[index].state.0[bit]
             } else {
-                self.shares[0].state.0[bit].shift_left((index * Self::PACKED_PLACES) as u32)
+                self.shares[N - 1].state.0[bit].shift_left(PACKED_PLACES)
             };
         }
         planes
@@ -224,14 +229,13 @@ impl<L: Lanes, const SHARES: usize> Circuit<L, SHARES> {
     /// Puts a plane of each share into `N` planes.
     #[inline(always)]
     fn pack<const N: usize>(planes: [L; SHARES]) -> [L; N] {
-        let in_use = L::splat(!(u64::MAX >> Self::PACKED_PLACES));
+        let in_use = L::splat(!(u64::MAX >> PACKED_PLACES));
         let mut packed = [L::ZERO; N];
         for (index, plane) in planes.into_iter().enumerate() {
-            if N == SHARES {
+            if index < N {
                 packed[index] = plane;
             } else {
-                let moved = (plane & in_use).shift_right((index * Self::PACKED_PLACES) as u32);
-                packed[0] = packed[0] | moved;
+                packed[N - 1] = (packed[N - 1] & in_use) | plane.shift_right(PACKED_PLACES);
             }
         }
         packed
