@@ -47,8 +47,10 @@ fn run(command: Command) -> anyhow::Result<()> {
     // Signing has threads of its own. More network threads would mostly wake each other.
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let mut runtime = tokio::runtime::Builder::new_multi_thread();
-    runtime.worker_threads(cores.div_ceil(2)).enable_all();
-    runtime.build()?.block_on(async {
+    if std::env::var_os("TOKIO_WORKER_THREADS").is_none() {
+        runtime.worker_threads(cores.div_ceil(2));
+    }
+    runtime.enable_all().build()?.block_on(async {
         match command {
             Command::Dev(options) => serve::run(options, None).await,
             Command::Serve { options, tls } => serve::run(options, Some(tls)).await,
