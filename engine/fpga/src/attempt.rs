@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use picnic_algorithms::Tier;
 use picnic_scheme::offload::{Accelerator, Job};
+use zeroize::Zeroize;
 
 use crate::fault::mismatch;
 use crate::frame::{Reply, Start};
@@ -100,6 +101,10 @@ impl Accelerator for Attempt<'_> {
         let first = replies.next()?;
         if answers.iter().any(Result::is_err) || !all_are(&first.digests, replies) {
             self.settle(job, &answers, &mut outcomes);
+            // A faulty digest can hold secret bits.
+            for reply in answers.iter_mut().flatten().flatten() {
+                reply.digests.zeroize();
+            }
             return None;
         }
         Some(answers.swap_remove(0).ok()?.swap_remove(0).digests)

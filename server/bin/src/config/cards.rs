@@ -69,7 +69,7 @@ enum Backend {
 enum Which {
     /// Compare two engines and verify one signature in 32; with one engine, run twice and verify all
     Twice,
-    /// Verify every signature
+    /// Run once and verify every signature, which misses a wrong Cv that `twice` finds
     Always,
     /// Verify one in 32
     Sampled,
