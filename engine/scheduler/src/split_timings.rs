@@ -34,7 +34,7 @@ impl SplitTimings {
                 let is_trial = timings.requests.is_multiple_of(TRIAL_INTERVAL);
                 (helped < MOST_TIME_WITH_HELP * alone) != is_trial
             }
-            _ => timings.requests % 2 == 1,
+            _ => timings.requests <= FIRST_TRIALS,
         }
     }
 
