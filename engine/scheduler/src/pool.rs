@@ -110,8 +110,9 @@ impl Pool {
                 state.slow += slow;
                 self.wake_spare_if_needed(&state);
                 // A batch is a sign of load, under which the idle workers soon have their own.
-                let is_lone = batch.len() == 1 && self.helpers(&state) > 0;
+                let is_lone = batch.len() == 1;
                 let is_helped = is_lone && state.split_timings.wants_help(class);
+                let had_the_choice = is_lone && self.helpers(&state) > 0;
                 drop(state);
                 let timing = self.run_batch(batch, if is_helped { self } else { &Inline });
                 state = lock(&self.state);
@@ -119,7 +120,7 @@ impl Pool {
                 state.slow -= slow;
                 if let Some(seconds_per_cost) = timing {
                     state.seconds_per_cost += (seconds_per_cost - state.seconds_per_cost) / 16.0;
-                    if is_lone {
+                    if had_the_choice {
                         (state.split_timings).record(class, is_helped, seconds_per_cost);
                     }
                 }

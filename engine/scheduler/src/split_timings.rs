@@ -8,9 +8,9 @@ use std::collections::BTreeMap;
 use crate::work::Class;
 
 /// One request in so many goes the slower way, to see whether it still is.
-const TRIAL_INTERVAL: u32 = 64;
+const TRIAL_INTERVAL: u64 = 64;
 /// Each way is tried this often before either is preferred. The first try finds the caches cold.
-const FIRST_TRIALS: u32 = 3;
+const FIRST_TRIALS: u64 = 3;
 /// Help takes another core, so it must save more than the timings' noise.
 const MOST_TIME_WITH_HELP: f64 = 0.95;
 
@@ -19,31 +19,43 @@ pub(crate) struct SplitTimings(BTreeMap<Class, Timings>);
 
 #[derive(Default)]
 struct Timings {
-    requests: u32,
-    /// Seconds for a unit of cost: without help, and with it.
-    speeds: [Option<f64>; 2],
+    requests: u64,
+    alone: Timing,
+    helped: Timing,
+}
+
+#[derive(Default)]
+struct Timing {
+    samples: u64,
+    seconds_per_cost: f64,
 }
 
 impl SplitTimings {
     /// Decides for the next lone request of `class`.
     pub(crate) fn wants_help(&mut self, class: Class) -> bool {
-        let timings = self.0.entry(class).or_default();
-        timings.requests = timings.requests.wrapping_add(1);
-        match timings.speeds {
-            [Some(alone), Some(helped)] if timings.requests > 2 * FIRST_TRIALS => {
-                let is_trial = timings.requests.is_multiple_of(TRIAL_INTERVAL);
-                (helped < MOST_TIME_WITH_HELP * alone) != is_trial
-            }
-            _ => timings.requests <= FIRST_TRIALS,
+        let Timings {
+            requests,
+            alone,
+            helped,
+        } = self.0.entry(class).or_default();
+        *requests += 1;
+        if helped.samples < FIRST_TRIALS || alone.samples < FIRST_TRIALS {
+            return helped.samples < FIRST_TRIALS;
         }
+        let is_faster = helped.seconds_per_cost < MOST_TIME_WITH_HELP * alone.seconds_per_cost;
+        is_faster != requests.is_multiple_of(TRIAL_INTERVAL)
     }
 
     /// A disturbance only ever adds time, so a faster request counts for more than a slower one.
     pub(crate) fn record(&mut self, class: Class, was_helped: bool, seconds_per_cost: f64) {
-        let speed = &mut self.0.entry(class).or_default().speeds[usize::from(was_helped)];
-        let average = speed.unwrap_or(seconds_per_cost);
-        let change = seconds_per_cost.min(2.0 * average) - average;
-        *speed = Some(average + change * if change < 0.0 { 0.5 } else { 0.25 });
+        let Timings { alone, helped, .. } = self.0.entry(class).or_default();
+        let timing = if was_helped { helped } else { alone };
+        timing.samples += 1;
+        if timing.samples == 1 {
+            timing.seconds_per_cost = seconds_per_cost;
+        }
+        let change = seconds_per_cost.min(2.0 * timing.seconds_per_cost) - timing.seconds_per_cost;
+        timing.seconds_per_cost += change * if change < 0.0 { 0.5 } else { 0.25 };
     }
 }
 
