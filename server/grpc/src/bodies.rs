@@ -113,7 +113,7 @@ pub struct ReplyBody {
     pub activity: CallGuard,
 }
 
-/// HTTP/2 drops it once its last byte has gone to the socket.
+/// HTTP/2 drops it once its last byte has gone to TLS or the socket.
 pub struct Piece {
     bytes: Bytes,
     activity: PieceGuard,

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
-use std::task::ready;
+use std::task::{Poll, ready};
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -14,8 +14,8 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use picnic_core::Principal;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep};
 
-use super::handshake::Stream;
 use crate::activity::Activity;
+use crate::cork::Corked;
 use crate::layer::CallLayer;
 
 const MAX_HEADER_BYTES: u32 = 16 << 10;
@@ -25,7 +25,7 @@ const CLOSE_GRACE: Duration = Duration::from_secs(3600);
 /// refused together. One at a time, each finds the caches cold and leaves them so for a worker.
 const SHED_PAUSE: Duration = Duration::from_millis(20);
 
-pub async fn serve(stream: Stream, principal: Principal, layer: &Arc<CallLayer>) {
+pub async fn serve(stream: Corked, principal: Principal, layer: &Arc<CallLayer>) {
     let transport = &layer.transport;
     let activity = Arc::new(Activity::default());
     let stall = Duration::from_secs(transport.limits.stall_seconds.into());
@@ -47,7 +47,7 @@ pub async fn serve(stream: Stream, principal: Principal, layer: &Arc<CallLayer>)
             .keep_alive_interval(stall)
             .keep_alive_timeout(stall)
             .auto_date_header(false)
-            .serve_connection(TokioIo::new(stream), answer)
+            .serve_connection(TokioIo::new(stream.clone()), answer)
     );
     let mut time_to_go = pin!(async {
         tokio::select! {
@@ -72,7 +72,14 @@ pub async fn serve(stream: Stream, principal: Principal, layer: &Arc<CallLayer>)
                 ready!(rest.as_mut().poll(context));
                 is_resting = false;
             }
-            connection.as_mut().poll(context)
+            match connection.as_mut().poll(context) {
+                // The client has gone if that fails.
+                Poll::Pending => match stream.poll_send(context) {
+                    Poll::Ready(Err(_)) => Poll::Ready(Ok(())),
+                    Poll::Ready(Ok(())) | Poll::Pending => Poll::Pending,
+                },
+                ended => ended,
+            }
         });
         tokio::select! {
             ended = paced => match ended {

@@ -2,31 +2,26 @@
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
-use std::pin::Pin;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use picnic_core::Principal;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 use x509_cert::der::Decode;
 
-pub trait Io: AsyncRead + AsyncWrite + Send {}
-
-impl<T: AsyncRead + AsyncWrite + Send> Io for T {}
-
-pub type Stream = Pin<Box<dyn Io>>;
+use crate::cork::Corked;
 
 pub async fn open(
     socket: TcpStream,
     address: SocketAddr,
     acceptor: Option<TlsAcceptor>,
-) -> io::Result<(Stream, Principal)> {
+) -> io::Result<(Corked, Principal)> {
     socket.set_nodelay(true)?;
     let Some(acceptor) = acceptor else {
-        return Ok((Box::pin(socket), Principal::development(address.ip())));
+        return Ok((Corked::new(socket), Principal::development(address.ip())));
     };
     match acceptor.accept(socket).into_fallible().await {
         Ok(stream) => {
@@ -39,7 +34,7 @@ pub async fn open(
                 certificate.ok_or(io::ErrorKind::PermissionDenied)?,
                 address.ip(),
             );
-            Ok((Box::pin(stream), principal))
+            Ok((Corked::new(stream), principal))
         }
         Err((error, mut socket)) => {
             // Closing over unread bytes sends a reset, which can overtake the alert that says why.

@@ -10,6 +10,7 @@ mod activity;
 mod bodies;
 mod connection;
 mod convert;
+mod cork;
 mod deadline;
 mod handshake;
 mod health;
