@@ -71,7 +71,7 @@ async fn keys_survive_kill_9_and_the_client_carries_on() {
             .keys()
             .map(|path| mode(path))
             .collect::<Vec<_>>(),
-        [0o600; 6]
+        [0o600; 7]
     );
 }
 

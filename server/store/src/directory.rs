@@ -68,6 +68,11 @@ impl Directory {
         self.0.join("certificates.db")
     }
 
+    /// Returns the path of the journal that SQLite keeps beside a ledger that it has written to.
+    pub fn ledger_journal(&self) -> PathBuf {
+        self.0.join("certificates.db-journal")
+    }
+
     /// Returns the path of the store while it is being set up.
     pub fn database_draft(&self) -> PathBuf {
         self.0.join(".picnicd-first-start-database")

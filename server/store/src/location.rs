@@ -100,7 +100,7 @@ impl Location {
     pub fn ledger(&self) -> io::Result<Ledger> {
         Ledger::new(match &self.shared {
             Some(address) => Database::postgres(address, 3),
-            None => Database::sqlite(&self.directory.ledger()),
+            None => Database::sqlite_ledger(&self.directory.ledger()),
         })
     }
 

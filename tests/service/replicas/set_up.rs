@@ -82,7 +82,12 @@ async fn migrate_moves_an_installation_whole_or_not_at_all() {
         .map(|entry| entry.unwrap().path())
         .find(is_aside)
         .unwrap();
-    for name in ["keys.db", "certificates.db", "audit"] {
+    for name in [
+        "keys.db",
+        "certificates.db",
+        "certificates.db-journal",
+        "audit",
+    ] {
         std::fs::rename(aside.join(name), node.path("data").join(name)).unwrap();
     }
     node.picnicd(&migrate, 0);

@@ -153,7 +153,10 @@ fn move_aside(directory: &Directory) -> Result<PathBuf> {
         "before-postgres-{}",
         jiff::Timestamp::now().as_second()
     ));
-    for path in [directory.database(), directory.ledger(), directory.audit()] {
+    let journal = directory.ledger_journal();
+    let journal = directory::exists(&journal)?.then_some(journal);
+    let paths = [directory.database(), directory.ledger(), directory.audit()];
+    for path in paths.into_iter().chain(journal) {
         let moved = directory::create_folders(&aside)
             .and_then(|()| {
                 directory::rename(&path, &aside.join(path.file_name().unwrap_or_default()))

@@ -32,6 +32,11 @@ impl Database {
         Self::Sqlite(Arc::new(sqlite::File::new(path)))
     }
 
+    /// As [`Database::sqlite`], for a file that has many commits and no secrets.
+    pub(crate) fn sqlite_ledger(path: &Path) -> Self {
+        Self::Sqlite(Arc::new(sqlite::File::keeping_journal(path)))
+    }
+
     /// Returns a pool that connects when it is used. Each part of the server has its own, so that
     /// none waits for another.
     pub fn postgres(address: &Address, connections: usize) -> Self {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use sqlx::pool::PoolConnection;
-use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 use sqlx::{ConnectOptions, Sqlite, SqliteConnection, SqlitePool, Transaction};
 
 use super::statement::Access;
@@ -12,6 +12,7 @@ use crate::error::StoreError;
 
 /// Covers another process's rotation of a large store.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_KEPT_JOURNAL_BYTES: u32 = 1 << 20;
 const COARSEST_FILE_TIME: Duration = Duration::from_secs(2);
 
 pub struct File {
@@ -28,7 +29,20 @@ impl File {
     /// With SQLite's default rollback journal, reading writes nothing and a database is one file.
     /// Removing the journal is the commit, which only EXTRA makes durable.
     pub fn new(path: &Path) -> Self {
+        Self::with(path, SqliteConnectOptions::new())
+    }
+
+    /// Commits by clearing the journal's header, which is cheaper than making a new file each time.
+    /// Old pages stay in the journal, so this is not for a database with secrets.
+    pub fn keeping_journal(path: &Path) -> Self {
         let options = SqliteConnectOptions::new()
+            .journal_mode(SqliteJournalMode::Persist)
+            .pragma("journal_size_limit", MAX_KEPT_JOURNAL_BYTES.to_string());
+        Self::with(path, options)
+    }
+
+    fn with(path: &Path, options: SqliteConnectOptions) -> Self {
+        let options = options
             .filename(path)
             .synchronous(SqliteSynchronous::Extra)
             .busy_timeout(BUSY_TIMEOUT)
@@ -80,5 +94,36 @@ impl Session {
             Self::Statements(_) => Ok(()),
             Self::Transaction(transaction) => Ok(transaction.commit().await?),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    async fn write(file: &File, statement: &'static str) {
+        let mut session = file.session(Access::Write).await.unwrap();
+        let query = sqlx::query(statement);
+        query.execute(session.connection()).await.unwrap();
+        session.commit().await.unwrap();
+    }
+
+    /// Earlier releases open the ledger with [`File::new`].
+    #[tokio::test]
+    async fn a_kept_journal_undoes_no_commit_for_a_process_that_keeps_none() {
+        let folder = tempfile::tempdir().unwrap();
+        let [path, journal] = ["a.db", "a.db-journal"].map(|name| folder.path().join(name));
+        std::fs::write(&path, b"").unwrap();
+        let (keeping, plain) = (File::keeping_journal(&path), File::new(&path));
+
+        write(&keeping, "CREATE TABLE numbers (number)").await;
+        write(&keeping, "INSERT INTO numbers VALUES (1)").await;
+        assert!(journal.exists());
+        write(&plain, "INSERT INTO numbers VALUES (2)").await;
+        assert!(!journal.exists());
+        write(&keeping, "INSERT INTO numbers VALUES (4)").await;
+
+        let sum = sqlx::query_scalar::<_, i64>("SELECT sum(number) FROM numbers");
+        assert_eq!(sum.fetch_one(&plain.pool).await.unwrap(), 7);
     }
 }
