@@ -49,7 +49,7 @@ impl Fields {
             not_before: time::read(body.validity().not_before),
             not_after: time::read(body.validity().not_after),
             subject: Dn::new(body.subject().clone()),
-            key: SubjectKey(body.subject_public_key_info().clone()),
+            key: SubjectKey::new(body.subject_public_key_info().clone()),
             extensions: Extensions::read(body.extensions().cloned().unwrap_or_default())?,
             version: body.version(),
         })

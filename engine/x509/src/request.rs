@@ -64,7 +64,7 @@ impl Request {
         }
         Ok(Self {
             subject: Dn::new(body.subject),
-            key: SubjectKey(body.key),
+            key: SubjectKey::new(body.key),
             extensions: Extensions::read(extensions)?,
             signature_algorithm: SignatureAlgorithm(envelope.algorithm),
             der,
@@ -105,7 +105,7 @@ impl Request {
             attributes.insert(Attribute::try_from(ExtensionReq(list))?)?;
         }
         let subject = subject.0.clone();
-        let key = key.0.clone();
+        let key = key.info().clone();
         let body = Body {
             version: Version::V1,
             subject,

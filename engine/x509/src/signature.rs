@@ -99,7 +99,7 @@ impl SignatureAlgorithm {
             | Algorithm::SlhDsaShake128f
             | Algorithm::Ed25519 => prehash
                 .is_none()
-                .then(|| SubjectKey::from(key).0.algorithm.oid),
+                .then(|| SubjectKey::from(key).info().algorithm.oid),
             _ => None,
         };
         let oid = oid.ok_or_else(|| {

@@ -185,7 +185,7 @@ impl Template {
             issuer: issuer.0.clone(),
             validity: Validity::new(time::write(not_before)?, time::write(not_after)?),
             subject: self.subject.0.clone(),
-            key: self.key.0.clone(),
+            key: self.key.info().clone(),
             extensions: extensions.write(self.subject.is_empty())?,
         };
         Ok(Unsigned {
@@ -258,8 +258,8 @@ impl Issuer<'_> {
     /// # Errors
     /// Fails if its key is not of an algorithm that signs here.
     pub fn algorithm(&self) -> Result<SignatureAlgorithm> {
-        let key = PublicKey::from_der(&self.chain[0].key.der());
-        SignatureAlgorithm::of(&key.map_err(|error| invalid!("{error}"))?, None)
+        let key = self.chain[0].key.decoded();
+        SignatureAlgorithm::of(key.map_err(|error| invalid!("{error}"))?, None)
     }
 
     /// The period in which its whole chain is valid.

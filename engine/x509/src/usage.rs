@@ -86,7 +86,7 @@ impl Usage {
         if !key.is_plain_rsa() {
             usage -= KeyEncipherment | DataEncipherment;
         }
-        if key.0.algorithm.oid != const_oid::db::rfc5912::ID_EC_PUBLIC_KEY {
+        if key.info().algorithm.oid != const_oid::db::rfc5912::ID_EC_PUBLIC_KEY {
             usage -= KeyAgreement | EncipherOnly | DecipherOnly;
         }
         Self(usage)
