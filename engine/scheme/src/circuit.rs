@@ -220,10 +220,26 @@ impl<L: Lanes, const SHARES: usize> Circuit<L, SHARES> {
             *plane = if index < N {
                 self.shares[index].state.0[bit]
             } else {
-                self.shares[N - 1].state.0[bit].shift_left(PACKED_PLACES)
+                Self::unpack(self.shares[N - 1].state.0[bit])
             };
+            fault::lanes("S-box input", std::slice::from_mut(plane));
         }
         planes
+    }
+
+    /// The last share of a packed plane.
+    ///
+    /// A signer hides it from the compiler, which would otherwise take an S-box's linear terms from
+    /// the packed plane. A fault in this shift would then reach the gates alone, and pass the output
+    /// check exactly when the S-box's other two inputs were zero.
+    #[inline(always)]
+    fn unpack(packed: L) -> L {
+        let last = packed.shift_left(PACKED_PLACES);
+        if const { SHARES == 3 } {
+            std::hint::black_box(last)
+        } else {
+            last
+        }
     }
 
     /// Puts a plane of each share into `N` planes.

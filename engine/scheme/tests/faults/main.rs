@@ -35,7 +35,7 @@ const DS_SITES: &str = "domain separation, seed tree, initial seeds, party seeds
     masked S-box inputs, messages, Cv, card's digests, Merkle tree, challenge input, revealed node, \
     hidden tape, revealed party seed, revealed commitment, proofs, revealed Merkle node, \
     end of the checks";
-const ZKB_SITES: &str = "tape of party 0, tape of party 1, tape of party 2, key share, slicing, \
+const ZKB_SITES: &str = "tape of party 0, tape of party 1, tape of party 2, key share, slicing, S-box input, \
     gate, masked gate, linear layer, views, checksums, opened party, second tape";
 
 #[test]
