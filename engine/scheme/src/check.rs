@@ -69,8 +69,8 @@ pub(crate) fn release(
     check: impl FnOnce(&[u8]) -> Result<(), Error>,
 ) -> Result<Vec<u8>, Error> {
     fault::bytes("signature", &mut signature);
-    // The compiler must read the bytes, and not reuse the values that it has just stored in them.
     zeroize::optimization_barrier(&*signature);
+    // `black_box` makes the compiler read the bytes, and not reuse what it has just stored in them.
     if check(std::hint::black_box(&signature)).is_err() {
         signature.zeroize();
         return Err(Error::Fault);

@@ -38,11 +38,11 @@ impl Derivation {
         let set = key.public.parameter_set();
         let mut input = self.input(key, message);
         input.retain(|_| !fault::skips("derivation input"));
-        // To the compiler the input may now be anything, so it cannot merge two derivations.
         zeroize::optimization_barrier(&*input);
         SeedHash {
             derivation: self,
             set,
+            // To the compiler the input may now be anything, so it cannot merge two derivations.
             input: std::hint::black_box(input),
             output: self.output(set),
         }
