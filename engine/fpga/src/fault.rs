@@ -54,13 +54,16 @@ pub(crate) fn mismatch(detail: &str) -> Fault {
 #[expect(missing_docs, reason = "each explains itself")]
 pub enum OpenError {
     #[error(
-        "the simulator {path} is not built; run `make simulator LEVELS={level}`, or `make \
-         run-fpga`"
+        "the simulator {path} is not built; run `make simulator LEVELS={level}`, or name one that \
+         is elsewhere with `--card {level}:sim:PROGRAM`"
     )]
     NoSimulator { path: PathBuf, level: Level },
     #[error("cannot start the simulator {0}: {1}")]
     Simulator(PathBuf, io::Error),
-    #[error("the device node {0} is missing; load the XDMA driver, or correct the card's path")]
+    #[error(
+        "the device node {0} is missing; load the XDMA driver, or correct the card's path, which \
+         is the start of its nodes' names, such as /dev/xdma0"
+    )]
     NoNode(PathBuf),
     #[error("cannot open {0}: {1}; check that we may use it, and that nothing else does")]
     Node(PathBuf, io::Error),
