@@ -134,7 +134,7 @@ mutants:
 
 bench:
 	$(call need,cargo cc)
-	$(with_peer) cargo run --locked --release -- --chart $(CURDIR)/docs/speed.svg $(ARGS)
+	$(with_peer) cargo run --locked --release -- $(or $(ARGS),--chart $(CURDIR)/docs/speed.svg)
 	$(if $(ARGS),,$(submake) service-bench)
 
 service-bench: build
