@@ -1,6 +1,6 @@
 //! A PKCS#11 module whose keys are on a picnicd server. `docs/pkcs11.md` says what it offers.
 //!
-//! It reaches the server only through `picnic-client`, and may use the engine's crates.
+//! It reaches the server only through `picnic-plugin` and `picnic-client`, and may use the engine's crates.
 
 mod certificates;
 mod error;

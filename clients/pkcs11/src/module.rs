@@ -5,18 +5,19 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use cryptoki_sys::*;
+use picnic_plugin::{Inherited, hold_across_fork};
 
 use crate::certificates::Certificates;
 use crate::error::{Result, require};
 use crate::objects::{Key, Object};
 use crate::operation::{Operation, Purpose};
-use crate::remote::{Remote, Settings};
+use crate::remote::Remote;
 use crate::tokens::{TOKENS, Token};
 
 static MODULE: Mutex<Option<Module>> = Mutex::new(None);
 
 pub struct Module {
-    pub remote: Arc<Remote>,
+    pub remote: Remote,
     pub certificates: Arc<Certificates>,
     /// From a parent process. The child may go on with it, or initialize anew.
     is_inherited: bool,
@@ -44,7 +45,7 @@ pub struct Session {
     verifying: Option<Operation>,
 }
 
-pub fn lock() -> MutexGuard<'static, Option<Module>> {
+fn lock() -> MutexGuard<'static, Option<Module>> {
     MODULE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -53,18 +54,19 @@ pub fn with<T>(work: impl FnOnce(&mut Module) -> Result<T>) -> Result<T> {
 }
 
 pub fn initialize() -> Result {
+    hold_across_fork(&MODULE);
     let mut module = lock();
     require(
         module.as_ref().is_none_or(|module| module.is_inherited),
         CKR_CRYPTOKI_ALREADY_INITIALIZED,
     )?;
-    let settings = Settings::from_environment()?;
-    let certificates = settings
+    let remote = Remote::from_environment()?;
+    let certificates = remote
+        .settings
         .certificates
         .as_deref()
         .map(Certificates::read)
         .transpose()?;
-    let remote = Arc::new(Remote::new(settings.into()));
     remote.check()?;
     *module = Some(Module {
         remote,
@@ -89,14 +91,14 @@ fn new_handle() -> CK_ULONG {
     NEXT.fetch_add(1, Ordering::Relaxed) as CK_ULONG
 }
 
-impl Module {
-    /// Using or closing the parent's connections would break them for the parent.
-    pub fn enter_child(&mut self) {
-        let own = Arc::new(Remote::new(self.remote.settings.clone()));
-        std::mem::forget(std::mem::replace(&mut self.remote, own));
+impl Inherited for Module {
+    fn enter_child(&mut self) {
+        self.remote.connections.enter_child();
         self.is_inherited = true;
     }
+}
 
+impl Module {
     pub fn open_session(&mut self, slot: CK_SLOT_ID, flags: CK_FLAGS) -> Result<CK_SESSION_HANDLE> {
         Token::in_slot(slot)?;
         require(

@@ -133,7 +133,7 @@ impl Client {
         }
     }
 
-    /// Shares with `other` whether the server has ever answered. For the PKCS#11 module only.
+    /// Shares with `other` whether the server has ever answered. For `picnic-plugin` only.
     #[doc(hidden)]
     #[must_use]
     pub fn sharing_answers(self, has_been_answered: Arc<AtomicBool>) -> Self {

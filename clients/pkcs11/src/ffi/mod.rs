@@ -7,7 +7,7 @@ macro_rules! entry_points {
         $(#[$meta])*
         #[allow(unused_unsafe)]
         pub unsafe extern "C" fn $name($($argument: $kind),*) -> CK_RV {
-            let _muted = crate::ffi::sigpipe::Muted::new();
+            let _muted = picnic_plugin::MutedSigpipe::start();
             // SAFETY: the caller keeps the rules of PKCS#11 for each pointer.
             let run = || -> crate::error::Result { unsafe { $body } };
             let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(run));
@@ -16,10 +16,8 @@ macro_rules! entry_points {
     )*};
 }
 
-mod fork;
 mod interfaces;
 mod objects;
 mod pointers;
 mod sessions;
 mod signing;
-mod sigpipe;

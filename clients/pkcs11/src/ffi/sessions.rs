@@ -34,7 +34,6 @@ entry_points! {
                 CKR_CANT_LOCK,
             )?;
         }
-        super::fork::watch();
         module::initialize()
     }
 

@@ -1,7 +1,5 @@
 //! Signing and verifying. An operation leaves its session for each call, so that any failure ends it.
 
-use std::sync::Arc;
-
 use cryptoki_sys::*;
 
 use super::pointers::{read, slice, write, write_all};
@@ -153,7 +151,7 @@ fn take(
     session: CK_SESSION_HANDLE,
     purpose: Purpose,
     is_single_part: bool,
-) -> Result<(Operation, Arc<Remote>)> {
+) -> Result<(Operation, Remote)> {
     module::with(|module| {
         let operation = module
             .session(session)?

@@ -3,13 +3,14 @@
 use std::ptr::null_mut;
 
 /// While it lives, this thread's SIGPIPE is dropped. The program's own handling stays as it is.
-pub struct Muted {
+pub struct MutedSigpipe {
     sigpipe: libc::sigset_t,
     was_blocked: bool,
 }
 
-impl Muted {
-    pub fn new() -> Self {
+impl MutedSigpipe {
+    /// Mutes the signal on this thread.
+    pub fn start() -> Self {
         // SAFETY: zeros are a valid set, and each pointer is to a local one.
         unsafe {
             let (mut sigpipe, mut before) = std::mem::zeroed();
@@ -24,7 +25,7 @@ impl Muted {
     }
 }
 
-impl Drop for Muted {
+impl Drop for MutedSigpipe {
     fn drop(&mut self) {
         if !self.was_blocked {
             let no_wait = libc::timespec {
