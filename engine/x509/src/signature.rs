@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use aws_lc_rs::digest::{self, SHA3_512, SHA256, SHA384, SHA512};
+use aws_lc_rs::digest::{self, SHA256, SHA384, SHA512};
 use aws_lc_rs::rsa::KeySize;
 use aws_lc_rs::signature::{
     RsaParameters, RsaPssSaltLength, RsaSignaturePadding, VerificationAlgorithm,
@@ -12,24 +12,11 @@ use const_oid::db::rfc5912::*;
 use der::asn1::{AnyRef, BitStringRef};
 use der::{Decode, Encode, Sequence};
 use picnic_algorithms::{Algorithm, Engine, Prehash, PublicKey};
-use shake::digest::{ExtendableOutput, Update};
 use x509_cert::AlgorithmIdentifier;
 
 use crate::error::invalid;
 use crate::key::Usable;
-use crate::{Result, SubjectKey};
-
-/// Bouncy Castle's, for every ZKB++ set. Its three children sign a hash of the body.
-const PICNIC: Oid = Oid::new_unwrap("1.3.6.1.4.1.22554.2.6.2");
-const PICNIC_SHA512: Oid = Oid::new_unwrap("1.3.6.1.4.1.22554.2.6.2.1");
-const PICNIC_SHAKE256: Oid = Oid::new_unwrap("1.3.6.1.4.1.22554.2.6.2.2");
-const PICNIC_SHA3_512: Oid = Oid::new_unwrap("1.3.6.1.4.1.22554.2.6.2.3");
-/// Ours, for the `-ds` sets, beside the arc of their keys.
-const PICNIC_DS: Oid =
-    Oid::new_unwrap("1.2.840.113556.1.8000.2554.35231.26522.63307.17355.38058.15390597.5002740.2");
-const PICNIC_DS_SHA512: Oid = Oid::new_unwrap(
-    "1.2.840.113556.1.8000.2554.35231.26522.63307.17355.38058.15390597.5002740.2.1",
-);
+use crate::{Digest, PicnicFamily, Result, SubjectKey};
 
 /// A hash, and its OIDs alone, with ECDSA and with PKCS#1 v1.5.
 const HASHES: [(Prehash, &digest::Algorithm, [Oid; 3]); 3] = [
@@ -74,7 +61,6 @@ impl SignatureAlgorithm {
     /// Fails if X.509 has no identifier for that pair.
     pub fn of(key: &PublicKey, prehash: Option<Prehash>) -> Result<Self> {
         let algorithm = key.algorithm();
-        let is_repaired = algorithm.name().ends_with("-ds");
         // `Algorithm` is non-exhaustive, so the lint must report a variant that has no arm.
         #[deny(clippy::wildcard_enum_match_arm)]
         let oid = match algorithm {
@@ -85,13 +71,9 @@ impl SignatureAlgorithm {
                     .find(|row| row.0 == wanted)
                     .map(|row| row.2[1])
             }
-            Algorithm::Picnic(_) => match (prehash, is_repaired) {
-                (None, true) => Some(PICNIC_DS),
-                (None, false) => Some(PICNIC),
-                (Some(Prehash::Sha512), true) => Some(PICNIC_DS_SHA512),
-                (Some(Prehash::Sha512), false) => Some(PICNIC_SHA512),
-                (Some(_), _) => None,
-            },
+            Algorithm::Picnic(_) => {
+                PicnicFamily::of(algorithm).and_then(|family| family.oid(prehash.map(Digest::from)))
+            }
             Algorithm::MlDsa44
             | Algorithm::MlDsa65
             | Algorithm::MlDsa87
@@ -140,20 +122,17 @@ impl SignatureAlgorithm {
             return Ok(Engine::best().verify(&ours, body, signature));
         }
         let is_named = |prehash| Self::of(&ours, Some(prehash)).is_ok_and(|named| named == *self);
-        let is_bouncy = self.0.parameters.is_none()
-            && Self::of(&ours, None).is_ok_and(|plain| plain.0.oid == PICNIC);
-        let digest = match (HASHES.iter().find(|row| is_named(row.0)), self.0.oid) {
-            (Some((_, hash, _)), _) => digest::digest(hash, body).as_ref().to_vec(),
-            (_, PICNIC_SHA3_512) if is_bouncy => digest::digest(&SHA3_512, body).as_ref().to_vec(),
-            (_, PICNIC_SHAKE256) if is_bouncy => {
-                let mut digest = vec![0; 64];
-                shake::Shake256::default()
-                    .chain(body)
-                    .finalize_xof_into(&mut digest);
-                digest
-            }
-            _ => return Err(unsuited()),
+        let is_own = |family| {
+            self.0.parameters.is_none() && PicnicFamily::of(ours.algorithm()) == Some(family)
         };
+        let prehash = match PicnicFamily::identified_by(self.0.oid) {
+            Some((family, prehash)) => prehash.filter(|_| is_own(family)),
+            None => HASHES
+                .iter()
+                .find(|row| is_named(row.0))
+                .map(|row| row.0.into()),
+        };
+        let digest = prehash.ok_or_else(unsuited)?.of(body);
         Ok(Engine::best().verify(&ours.prehashed(), &digest, signature))
     }
 
@@ -187,20 +166,13 @@ impl SignatureAlgorithm {
 
 impl fmt::Display for SignatureAlgorithm {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = match self.0.oid {
-            PICNIC => Some("picnic"),
-            PICNIC_SHA512 => Some("picnic-with-sha512"),
-            PICNIC_SHAKE256 => Some("picnic-with-shake256"),
-            PICNIC_SHA3_512 => Some("picnic-with-sha3-512"),
-            PICNIC_DS => Some("picnic3-ds"),
-            PICNIC_DS_SHA512 => Some("picnic3-ds-with-sha512"),
-            ref oid => const_oid::db::DB
-                .by_oid(oid)
-                .map(|name| name.trim_start_matches("id-")),
-        };
-        match name {
-            Some(name) => f.write_str(name),
-            None => write!(f, "OID {}", self.0.oid),
+        let oid = self.0.oid;
+        if let Some((family, prehash)) = PicnicFamily::identified_by(oid) {
+            return f.write_str(&family.name(prehash));
+        }
+        match const_oid::db::DB.by_oid(&oid) {
+            Some(name) => f.write_str(name.trim_start_matches("id-")),
+            None => write!(f, "OID {oid}"),
         }
     }
 }
