@@ -116,6 +116,12 @@ impl Algorithm {
         self.fact(ParameterSet::cost, |standard| standard.costs.1)
     }
 
+    /// The OID in its key files. Not a stable interface.
+    #[doc(hidden)]
+    pub fn key_oid(self) -> const_oid::ObjectIdentifier {
+        crate::key_info::algorithm_identifier(self).oid
+    }
+
     pub(crate) fn family(self) -> Family {
         if let Self::Picnic(set) = self {
             return Family::Picnic(set);

@@ -72,8 +72,8 @@ pub fn blocks(file: &[u8]) -> Result<Option<Vec<Block>>, Problem> {
     }
 }
 
-/// Reads UTF-8, or the UTF-16 that Windows PowerShell's `>` writes.
-pub(crate) fn text(bytes: &[u8]) -> Zeroizing<String> {
+/// Reads UTF-8, or the UTF-16 that Windows PowerShell's `>` writes. Not a stable interface.
+pub fn text(bytes: &[u8]) -> Zeroizing<String> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(
             &bytes

@@ -34,7 +34,9 @@ mod wrapping;
 
 pub use algorithm::{Algorithm, InsecureAlgorithm, UnknownAlgorithm};
 #[doc(hidden)]
-pub use armor::{blocks as pem_blocks, decode as pem_contents, encode as pem_encode};
+pub use armor::{
+    blocks as pem_blocks, decode as pem_contents, encode as pem_encode, text as decode_text,
+};
 pub use engine::Engine;
 pub use error::Error;
 pub use key_file::{DecodeError, MAX_KEY_FILE_BYTES};

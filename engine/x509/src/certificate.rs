@@ -4,6 +4,7 @@ use std::ops::Deref;
 
 use der::{Decode, Encode};
 use jiff::Timestamp;
+use x509_cert::serial_number::SerialNumber;
 use x509_cert::{TbsCertificate, Version};
 
 use crate::error::invalid;
@@ -60,6 +61,11 @@ impl Fields {
         self.subject == self.issuer
     }
 
+    /// Returns its issuer and its serial number, by which CMS names it.
+    pub fn issuer_and_serial(&self) -> (&x509_cert::name::Name, &SerialNumber) {
+        (&self.issuer.0, &self.serial.0)
+    }
+
     /// Returns whether it names itself as its issuer. The signature is not checked.
     pub fn is_root(&self) -> bool {
         self.names_as_issuer(self)
@@ -88,8 +94,8 @@ impl Fields {
             .unwrap_or_else(|| self.key.identifier())
     }
 
-    /// For an error.
-    pub(crate) fn label(&self) -> String {
+    /// Returns its subject, or else its first name, in quotes, for an error.
+    pub fn label(&self) -> String {
         match self
             .extensions
             .names

@@ -47,6 +47,11 @@ impl SubjectKey {
         self.0.decoded.get_or_init(decode).as_ref()
     }
 
+    /// Returns it as a key of one of our algorithms, which may be an insecure one.
+    pub fn public_key(&self) -> Option<&PublicKey> {
+        self.decoded().ok()
+    }
+
     /// Its DER.
     pub fn der(&self) -> Vec<u8> {
         self.info().to_der().expect("it was read from DER")

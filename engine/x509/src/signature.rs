@@ -93,8 +93,49 @@ impl SignatureAlgorithm {
         }))
     }
 
-    /// Whether `signature` is that of `key` on `body`. An error, if this cannot be known.
-    fn verifies(&self, key: &SubjectKey, body: &[u8], signature: &[u8]) -> Result<bool> {
+    /// Reads the two identifiers of a CMS signer. For RSA and ECDSA, the first may name only the
+    /// kind of key (RFC 3370, section 3.2), and must not name another hash than `digest`.
+    ///
+    /// # Errors
+    /// Fails if the two do not go together.
+    pub fn of_signer(identifier: &AlgorithmIdentifier, digest: Digest) -> Result<Self> {
+        let named = Self(identifier.clone());
+        let with_digest = |column: usize| {
+            let row = HASHES.iter().find(|row| row.2[0] == digest.oid())?;
+            Some(Self(AlgorithmIdentifier {
+                oid: row.2[column],
+                parameters: identifier.parameters.clone(),
+            }))
+        };
+        let found = match identifier.oid {
+            ID_EC_PUBLIC_KEY => with_digest(1),
+            RSA_ENCRYPTION => with_digest(2),
+            _ => Some(named.clone()).filter(|named| named.hash().is_none_or(|own| own == digest)),
+        };
+        found.ok_or_else(|| invalid!("its signature algorithm, {named}, does not go with {digest}"))
+    }
+
+    /// The hash that is part of an ECDSA or RSA algorithm.
+    fn hash(&self) -> Option<Digest> {
+        let oid = match &self.0.parameters {
+            Some(pss) if self.0.oid == ID_RSASSA_PSS => {
+                pss.decode_as::<PssParameters>().ok()?.hash.oid
+            }
+            _ => HASHES.iter().find(|row| row.2.contains(&self.0.oid))?.2[0],
+        };
+        Digest::identified_by(oid)
+    }
+
+    /// Its identifier.
+    pub fn identifier(&self) -> &AlgorithmIdentifier {
+        &self.0
+    }
+
+    /// Returns whether `signature` is that of `key` on `body`.
+    ///
+    /// # Errors
+    /// Fails if the key is not accepted, or this algorithm is not one of that key.
+    pub fn verifies(&self, key: &SubjectKey, body: &[u8], signature: &[u8]) -> Result<bool> {
         let unsuited = || {
             invalid!(
                 "its signature algorithm, {self}, is not accepted with a {key} key; sign it \

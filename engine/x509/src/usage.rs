@@ -23,6 +23,9 @@ const USAGES: [(&str, KeyUsages); 9] = [
     ("decipher-only", DecipherOnly),
 ];
 
+/// RFC 9336.
+const ID_KP_DOCUMENT_SIGNING: Oid = Oid::new_unwrap("1.3.6.1.5.5.7.3.36");
+
 const PURPOSES: [(&str, Oid); 7] = [
     ("server-auth", ID_KP_SERVER_AUTH),
     ("client-auth", ID_KP_CLIENT_AUTH),
@@ -76,6 +79,11 @@ impl Usage {
             .collect()
     }
 
+    /// Whether the key may sign what is not a certificate or a CRL.
+    pub fn allows_signing(self) -> bool {
+        !self.0.is_disjoint(DigitalSignature | NonRepudiation)
+    }
+
     pub(crate) fn has_ca_bits(self) -> bool {
         !self.0.is_disjoint(KeyCertSign | CRLSign)
     }
@@ -102,10 +110,16 @@ impl Purpose {
     pub const SERVER: Self = Self(ID_KP_SERVER_AUTH);
     /// A TLS client.
     pub const CLIENT: Self = Self(ID_KP_CLIENT_AUTH);
+    /// Those for which a file can be signed.
+    pub const FILE_SIGNING: [Self; 3] = [
+        Self(ID_KP_CODE_SIGNING),
+        Self(ID_KP_EMAIL_PROTECTION),
+        Self(ID_KP_DOCUMENT_SIGNING),
+    ];
     pub(crate) const TIME_STAMPING: Self = Self(ID_KP_TIME_STAMPING);
 
     /// Whether a certificate with these purposes, or with no such extension, allows it.
-    pub(crate) fn is_within(self, allowed: Option<&[Self]>) -> bool {
+    pub fn is_within(self, allowed: Option<&[Self]>) -> bool {
         allowed.is_none_or(|all| all.contains(&self) || all.contains(&Self(ANY_EXTENDED_KEY_USAGE)))
     }
 }
