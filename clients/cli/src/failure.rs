@@ -34,6 +34,11 @@ impl Failure {
         Self::new(Status::BadInput, message)
     }
 
+    /// For a signature or a certificate that does not verify.
+    pub fn invalid_signature(cause: impl ToString) -> Self {
+        Self::new(Status::InvalidSignature, cause.to_string())
+    }
+
     pub fn adding(self, advice: &str) -> Self {
         Self {
             message: self.message + advice,
@@ -66,5 +71,11 @@ impl From<picnic_client::Error> for Failure {
             message: error.to_string(),
             retry_delay: error.retry_delay(),
         }
+    }
+}
+
+impl From<picnic_formats::signed::Error> for Failure {
+    fn from(error: picnic_formats::signed::Error) -> Self {
+        Self::bad_input(error.to_string())
     }
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use picnic_algorithms::Prehash;
 use picnic_client::Client;
+use picnic_x509::Digest;
 use tempfile::NamedTempFile;
 use zeroize::Zeroizing;
 
@@ -18,6 +19,18 @@ const SMALL_MESSAGE: usize = 1 << 20;
 
 pub fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
+}
+
+pub fn require_one_standard_input<'a>(
+    inputs: impl IntoIterator<Item = &'a PathBuf>,
+) -> Result<(), Failure> {
+    let standard = inputs.into_iter().filter(|path| is_standard_stream(path));
+    match standard.count() {
+        0 | 1 => Ok(()),
+        _ => Err(Failure::bad_input(
+            "only one input can be standard input; name files for the others",
+        )),
+    }
 }
 
 pub struct Input {
@@ -89,7 +102,7 @@ impl Input {
         let limit = client.capabilities().await?.max_message_bytes;
         self.into_message(
             limit,
-            "use a key created with --prehash, or raise the server's --max-message-bytes",
+            "use --format cms or a key created with --prehash, or raise the server's --max-message-bytes",
         )
     }
 
@@ -103,6 +116,36 @@ impl Input {
         self,
         prehashes: [Prehash; N],
     ) -> Result<[Vec<u8>; N], Failure> {
+        let mut hashers = prehashes.map(Prehash::hasher);
+        self.for_each_block(|block| {
+            hashers.iter_mut().for_each(|hasher| hasher.update(block));
+            Ok(())
+        })?;
+        Ok(hashers.map(|hasher| hasher.finish()))
+    }
+
+    /// As [`Input::into_digest`], on a thread of its own.
+    pub async fn into_digest_aside(self, digest: Digest) -> Result<Vec<u8>, Failure> {
+        let hash = move || {
+            let mut hasher = digest.hasher();
+            self.for_each_block(|block| {
+                hasher.update(block);
+                Ok(())
+            })?;
+            Ok(hasher.finish())
+        };
+        // Hashing here would hold up other files' calls. Unlike the runtime's threads, this one does
+        // not delay the exit.
+        let (sender, result) = tokio::sync::oneshot::channel();
+        std::thread::spawn(move || drop(sender.send(hash())));
+        result.await.expect("hashing does not panic")
+    }
+
+    /// Passes on the whole contents, in constant memory. A terminal shows the progress.
+    pub fn for_each_block(
+        self,
+        mut take: impl FnMut(&[u8]) -> Result<(), Failure>,
+    ) -> Result<(), Failure> {
         let (bar, template) = match self.len {
             _ if !self.shows_progress => (ProgressBar::hidden(), ""),
             Some(len) => (
@@ -115,14 +158,11 @@ impl Input {
         let mut source = bar
             .with_finish(ProgressFinish::AndClear)
             .wrap_read(self.source);
-        let mut hashers = prehashes.map(Prehash::hasher);
         let mut block = vec![0; 256 << 10];
         loop {
             match source.read(&mut block) {
-                Ok(0) => return Ok(hashers.map(|hasher| hasher.finish())),
-                Ok(len) => hashers
-                    .iter_mut()
-                    .for_each(|hasher| hasher.update(&block[..len])),
+                Ok(0) => return Ok(()),
+                Ok(len) => take(&block[..len])?,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => (),
                 Err(error) => return Err(unreadable(&self.name, &error)),
             }
@@ -138,14 +178,7 @@ impl Input {
         let Some(prehash) = prehash else {
             return self.into_message_for(client).await;
         };
-        let prehash = prehash
-            .parse()
-            .map_err(|error| Failure::bad_input(format!("{error}, or upgrade picnic")))?;
-        // Hashing here would hold up other files' calls. Unlike the runtime's threads, this one does
-        // not delay the exit.
-        let (sender, digest) = tokio::sync::oneshot::channel();
-        std::thread::spawn(move || sender.send(self.into_digest(prehash)));
-        digest.await.expect("hashing does not panic")
+        self.into_digest_aside(parse_prehash(prehash)?.into()).await
     }
 }
 
@@ -209,6 +242,12 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
     write()
         .map(drop)
         .map_err(|error| unwritable(path, &error.kind().into()))
+}
+
+/// Reads the server's name for a key's prehash.
+pub fn parse_prehash(name: &str) -> Result<Prehash, Failure> {
+    name.parse()
+        .map_err(|error| Failure::bad_input(format!("{error}, or upgrade picnic")))
 }
 
 /// The prehash that was `given`, or that the key file `name` notes.

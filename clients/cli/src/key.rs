@@ -1,6 +1,6 @@
 //! `picnic key`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use picnic_algorithms::Prehash;
 use picnic_client::{Client, Key, KeyOptions, KeyRef, KeyVersion};
@@ -8,10 +8,10 @@ use picnic_x509::Kind;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::arguments::{Destination, Format, KeyCommand, KeyFormat, KeySettings, Target};
+use crate::arguments::{Destination, Format, KeyCommand, KeySettings, Target};
 use crate::failure::Failure;
-use crate::output::{base64, fields, table, time};
-use crate::{Context, cert, transfer};
+use crate::output::{fields, table, time};
+use crate::{Context, cert, public_key, transfer};
 
 pub async fn run(context: &Context, command: KeyCommand) -> Result<(), Failure> {
     let client = context.client()?;
@@ -37,7 +37,8 @@ pub async fn run(context: &Context, command: KeyCommand) -> Result<(), Failure> 
             format,
             out,
         } => {
-            return public(context, &client, &name, key_version, format, out.as_deref()).await;
+            return public_key::run(context, &client, &name, key_version, format, out.as_deref())
+                .await;
         }
         KeyCommand::Csr(arguments) => return cert::request(context, &client, arguments).await,
         KeyCommand::Cert {
@@ -197,37 +198,6 @@ fn list(context: &Context, keys: &[Key]) -> Result<(), Failure> {
     context
         .output
         .result(&table(std::iter::once(heading).chain(rows)), &json)
-}
-
-async fn public(
-    context: &Context,
-    client: &Client,
-    name: &str,
-    version: Option<u32>,
-    format: KeyFormat,
-    out: Option<&Path>,
-) -> Result<(), Failure> {
-    if !matches!(format, KeyFormat::Pem) {
-        context.output.check_binary_destination(out)?;
-    }
-    let key = client
-        .public_key(KeyRef::version(name, version.unwrap_or(0)))
-        .await?;
-    let bytes = match format {
-        KeyFormat::Pem => key.pem.as_bytes(),
-        KeyFormat::Der => &key.der,
-        KeyFormat::Raw => &key.raw,
-    };
-    let json = json!({
-        "key": name,
-        "key_version": key.key_version,
-        "algorithm": key.algorithm,
-        "prehash": key.prehash,
-        "pem": key.pem,
-        "der": base64(&key.der),
-        "raw": base64(&key.raw),
-    });
-    context.output.artifact(bytes, out, &json)
 }
 
 async fn show(context: &Context, client: &Client, key: &Key) -> Result<(), Failure> {

@@ -14,11 +14,14 @@ mod files;
 mod identity;
 mod key;
 mod output;
+mod public_key;
+mod remote_key;
 mod secrets;
 mod server;
 mod sign;
 mod sign_many;
 mod transfer;
+mod trust;
 mod verify;
 mod x509;
 

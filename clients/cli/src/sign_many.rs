@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::json;
 
 use crate::Context;
-use crate::arguments::SignArguments;
+use crate::arguments::{SignArguments, SignatureFormat};
 use crate::failure::{Failure, Status};
 use crate::files::{Input, is_standard_stream, replace, unwritable};
 use crate::secrets::check_replaceable;
@@ -83,6 +83,8 @@ fn destinations(
         out,
         suffix,
         out_dir,
+        format,
+        cert,
         ..
     }: &SignArguments,
 ) -> Result<Vec<(&Path, PathBuf)>, Failure> {
@@ -92,7 +94,14 @@ fn destinations(
         ));
     }
     let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-    let inputs: HashSet<_> = files.iter().filter_map(|file| identity(file)).collect();
+    let inputs: HashSet<_> = (files.iter().chain(cert))
+        .filter_map(|file| identity(file))
+        .collect();
+    let usual_suffix = match format {
+        SignatureFormat::Raw => ".sig",
+        SignatureFormat::Cms => ".p7s",
+        SignatureFormat::Jws => ".jws",
+    };
     let mut taken = HashSet::new();
     let mut pairs = Vec::new();
     for file in files {
@@ -101,7 +110,7 @@ fn destinations(
         let mut name = name
             .ok_or_else(|| refused("has no name to give its signature; sign it alone".into()))?
             .to_owned();
-        name.push(suffix.as_deref().unwrap_or(".sig"));
+        name.push(suffix.as_deref().unwrap_or(usual_suffix));
         let out = out_dir
             .as_deref()
             .or(file.parent())

@@ -26,6 +26,12 @@ pub struct CertVerifyArguments {
     /// The certificates to trust; repeat it for more files
     #[arg(long, value_name = "FILE", required = true)]
     pub ca: Vec<PathBuf>,
+    #[command(flatten)]
+    pub checks: PathChecks,
+}
+
+#[derive(Args)]
+pub struct PathChecks {
     /// Intermediates, in any order; repeat it for more files
     #[arg(long, value_name = "FILE")]
     pub chain: Vec<PathBuf>,

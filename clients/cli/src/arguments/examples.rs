@@ -20,6 +20,7 @@ const EXAMPLES: &[(&str, &[&str])] = &[
         &[
             "sign --key release app.tar --out app.tar.sig",
             "sign --key release dist/*.tar --out-dir signatures",
+            "sign --key release app.tar --format cms --cert release.crt --out app.tar.p7s",
         ],
     ),
     (
@@ -27,6 +28,7 @@ const EXAMPLES: &[(&str, &[&str])] = &[
         &[
             "verify --key release app.tar --signature app.tar.sig",
             "verify --public-key release.pem app.tar --signature app.tar.sig",
+            "verify --ca root.pem --crl root.crl app.tar --signature app.tar.p7s",
         ],
     ),
     (
@@ -44,7 +46,13 @@ const EXAMPLES: &[(&str, &[&str])] = &[
             "key create images --algorithm ml-dsa-65 --prehash",
         ],
     ),
-    ("key public", &["key public release --out release.pem"]),
+    (
+        "key public",
+        &[
+            "key public release --out release.pem",
+            "key public tokens --format jwks",
+        ],
+    ),
     ("key import", &["key import legacy private.pem"]),
     (
         "key destroy",

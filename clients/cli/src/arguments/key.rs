@@ -182,6 +182,10 @@ pub enum KeyFormat {
     Der,
     /// The algorithm's own encoding
     Raw,
+    /// A JWK set, with every enabled version unless one is named
+    Jwks,
+    /// A line for OpenSSH's authorized_keys
+    Ssh,
 }
 
 fn label(text: &str) -> Result<(String, String), &'static str> {

@@ -9,12 +9,14 @@ mod values;
 
 use std::path::PathBuf;
 
-use clap::{ArgGroup, Args, CommandFactory, FromArgMatches, Parser, Subcommand, value_parser};
+use clap::{
+    ArgGroup, Args, CommandFactory, FromArgMatches, Parser, Subcommand, ValueEnum, value_parser,
+};
 use picnic_algorithms::{Algorithm, Prehash};
 
 pub use admin::{AuditCommand, AuditSelection, GrantArguments, IdentityCommand};
 pub use ca::{CaCommand, ImportArguments, InitArguments, IssueArguments, ProfileCommand, State};
-pub use cert::{CertCommand, CertVerifyArguments, CsrArguments, Destination, Format};
+pub use cert::{CertCommand, CertVerifyArguments, CsrArguments, Destination, Format, PathChecks};
 pub use key::{KeyCommand, KeyFormat, KeySettings, Target};
 
 /// The heading that keeps these flags apart from each command's own.
@@ -140,11 +142,17 @@ pub struct SignArguments {
     /// The version of the key [default: the primary]
     #[arg(long, value_name = "N")]
     pub key_version: Option<u32>,
-    /// Where to write the bare signature of one file [default: standard output]
+    /// The form of the signature
+    #[arg(long, value_enum, ignore_case = true, default_value = "raw")]
+    pub format: SignatureFormat,
+    /// The key's certificate and its issuers, to put in the signature; repeat it for more files [default: for cms, as `key cert` finds them]
+    #[arg(long, value_name = "FILE")]
+    pub cert: Vec<PathBuf>,
+    /// Where to write the signature of one file [default: standard output]
     #[arg(long, value_name = "FILE", conflicts_with_all = ["suffix", "out_dir"])]
     pub out: Option<PathBuf>,
 
-    /// Name each signature for its file with this added, even if there is only one [default: .sig]
+    /// Name each signature for its file with this added, even if there is only one [default: .sig, .p7s or .jws]
     #[arg(long, value_name = "TEXT")]
     pub suffix: Option<String>,
 
@@ -153,22 +161,42 @@ pub struct SignArguments {
     pub out_dir: Option<PathBuf>,
 }
 
+#[derive(Clone, Copy, ValueEnum)]
+pub enum SignatureFormat {
+    /// The bare signature
+    Raw,
+    /// Detached CMS (PKCS#7) in DER, with the key's certificates
+    Cms,
+    /// A compact JWS, which holds the file
+    Jws,
+}
+
 #[derive(Args)]
 #[command(group = ArgGroup::new("signer").required(true))]
 pub struct VerifyArguments {
     /// The file that was signed, or - for standard input
     pub file: PathBuf,
-    /// The bare signature, or - for standard input. For ECDSA, it is DER or the two numbers r and s
+    /// The signature, which is bare, CMS or JWS, or - for standard input. A bare one of ECDSA is DER or the two numbers r and s
     #[arg(long, value_name = "FILE")]
     pub signature: PathBuf,
     /// Verify on the server, with this key
-    #[arg(long, value_name = "NAME", group = "signer")]
+    #[arg(
+        long,
+        value_name = "NAME",
+        group = "signer",
+        conflicts_with = "PathChecks"
+    )]
     pub key: Option<String>,
     /// The version of the key [default: the primary, then the other enabled ones]
     #[arg(long, value_name = "N", conflicts_with = "public_key")]
     pub key_version: Option<u32>,
-    /// Verify offline, with this public key in PEM, DER or raw form, or with the key of this certificate or request
-    #[arg(long, value_name = "FILE", group = "signer")]
+    /// Verify offline, with this public key in PEM, DER, raw or SSH form, with any key of this JWK set, or with the key of this certificate or request
+    #[arg(
+        long,
+        value_name = "FILE",
+        group = "signer",
+        conflicts_with = "PathChecks"
+    )]
     pub public_key: Option<PathBuf>,
     /// Offline: the hash whose digests the key signs [default: as its PEM file says]
     #[arg(long, value_name = "HASH", conflicts_with = "key")]
@@ -179,4 +207,12 @@ pub struct VerifyArguments {
     /// Accept an algorithm under which anyone who has seen one signature can forge
     #[arg(long)]
     pub allow_insecure: bool,
+    /// Verify offline, with the certificates in the signature, which must lead to one of these; repeat it for more files
+    #[arg(long, value_name = "FILE", group = "signer", conflicts_with_all = ["key_version", "prehash", "algorithm", "allow_insecure"])]
+    pub ca: Vec<PathBuf>,
+    #[command(
+        flatten,
+        next_help_heading = "Checks of the signer's certificate, with --ca"
+    )]
+    pub checks: PathChecks,
 }

@@ -1,0 +1,116 @@
+//! One version of a key on the server, even if the key is rotated meanwhile.
+
+use picnic_algorithms::{Prehash, PublicKey};
+use picnic_client::{Client, KeyRef, KeyState, Signed};
+use picnic_x509::{Certificate, Digest};
+
+use crate::failure::{Failure, Status};
+use crate::files::{Input, parse_prehash};
+use crate::x509;
+
+pub struct RemoteKey {
+    client: Client,
+    name: String,
+    pub public: picnic_client::PublicKey,
+}
+
+impl RemoteKey {
+    /// Takes the primary, if no version is named.
+    pub async fn fetch(client: &Client, name: &str, version: Option<u32>) -> Result<Self, Failure> {
+        let key = KeyRef::version(name, version.unwrap_or(0));
+        Ok(Self {
+            public: client.public_key(key).await?,
+            client: client.clone(),
+            name: name.to_owned(),
+        })
+    }
+
+    /// Returns every enabled version, newest first, or `only` that one. There is at least one.
+    pub async fn enabled(
+        client: &Client,
+        name: &str,
+        only: Option<u32>,
+    ) -> Result<Vec<Self>, Failure> {
+        let only = match only {
+            Some(_) => Some(Self::fetch(client, name, only).await?.public.key_version),
+            None => None,
+        };
+        let mut keys = Vec::new();
+        for version in client.list_key_versions(name).await?.iter().rev() {
+            let number = version.key_version;
+            if version.state == KeyState::Enabled && only.is_none_or(|only| only == number) {
+                keys.push(Self::fetch(client, name, Some(number)).await?);
+            }
+        }
+        if keys.is_empty() {
+            let which = if only.is_some() {
+                "this version"
+            } else {
+                "every version"
+            };
+            let message =
+                format!("{which} of {name:?} is disabled or destroyed; see `picnic key show`");
+            return Err(Failure::new(Status::Refused, message).because("KEY_DISABLED"));
+        }
+        Ok(keys)
+    }
+
+    pub fn public_key(&self) -> Result<PublicKey, Failure> {
+        PublicKey::from_der(&self.public.der).map_err(|error| {
+            Failure::bad_input(format!("cannot use the key ({error}); upgrade picnic"))
+        })
+    }
+
+    pub fn prehash(&self) -> Result<Option<Prehash>, Failure> {
+        self.public
+            .prehash
+            .as_deref()
+            .map(parse_prehash)
+            .transpose()
+    }
+
+    /// Returns its newest certificate from the server's CAs, and the issuers of that.
+    pub async fn certificates(&self) -> Result<Vec<Certificate>, Failure> {
+        let chain = self.client.key_certificate(self.reference(), None).await?;
+        if chain.is_empty() {
+            let message = format!(
+                "no valid certificate was found for this version of {:?}; pass one with --cert, or \
+                 have a CA certify the output of `picnic key csr`",
+                self.name
+            );
+            return Err(Failure::bad_input(message).because("CERTIFICATE_NOT_FOUND"));
+        }
+        let chain = chain.into_iter().map(Certificate::from_der);
+        (chain.collect::<Result<_, _>>())
+            .map_err(|error| x509::failure("cannot read the key's certificate", error))
+    }
+
+    /// The most that [`RemoteKey::sign_bytes`] takes.
+    pub async fn max_message_bytes(&self) -> Result<usize, Failure> {
+        match self.public.prehash {
+            Some(_) => Ok(usize::MAX),
+            None => Ok(self.client.capabilities().await?.max_message_bytes),
+        }
+    }
+
+    pub async fn sign_file(&self, file: Input) -> Result<Signed, Failure> {
+        let input = file.into_input_for(&self.client, self.public.prehash.as_deref());
+        Ok(self.client.sign(self.reference(), input.await?).await?)
+    }
+
+    pub async fn sign_bytes(&self, message: &[u8]) -> Result<Signed, Failure> {
+        let input = match self.prehash()? {
+            Some(prehash) => Digest::from(prehash).of(message),
+            None => message.to_vec(),
+        };
+        Ok(self.client.sign(self.reference(), input).await?)
+    }
+
+    fn reference(&self) -> KeyRef {
+        let key = KeyRef::version(&self.name, self.public.key_version);
+        match self.public.prehash {
+            Some(_) => key.prehashed(),
+            None => key,
+        }
+    }
+}
