@@ -48,7 +48,8 @@ impl Tree {
         tree
     }
 
-    pub fn reveal_seeds(&self, hidden: &[usize]) -> Vec<u8> {
+    /// The nodes whose seeds a signature gives, in its order, to keep back the `hidden` leaves.
+    pub fn seed_cover(&self, hidden: &[usize]) -> Vec<usize> {
         let paths: Vec<_> = hidden.iter().map(|&leaf| self.path(leaf)).collect();
         let mut revealed = Vec::new();
         for height in 0..paths[0].len() {
@@ -67,6 +68,10 @@ impl Tree {
             }
         }
         revealed
+    }
+
+    pub fn reveal_seeds(&self, hidden: &[usize]) -> Vec<u8> {
+        self.seed_cover(hidden)
             .iter()
             .flat_map(|&node| self.nodes[node].clone())
             .collect()
