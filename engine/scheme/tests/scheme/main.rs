@@ -1,6 +1,7 @@
 //! The scheme from outside: known answers, the plain oracle, and bad input.
 
 mod batches;
+mod ds_vectors;
 mod hedging;
 mod keys;
 mod known_answers;
