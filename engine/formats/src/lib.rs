@@ -2,11 +2,13 @@
 //! interface.
 //!
 //! Of the project's crates it depends on `picnic-x509` and `picnic-algorithms`, and only with the
-//! feature `signed-files`.
+//! feature `pki`.
 
 mod client_profile;
+#[cfg(feature = "pki")]
+pub mod key_reference;
 mod shares;
-#[cfg(feature = "signed-files")]
+#[cfg(feature = "pki")]
 pub mod signed;
 
 pub use client_profile::ClientProfileFile;

@@ -10,7 +10,7 @@ mod jose;
 mod message;
 pub mod ssh;
 
-pub use cms::{CmsSigner, UnsignedCms};
+pub use cms::{CmsSigner, UnsignedCms, is_signed_attributes};
 pub use content::Content;
 pub use error::{Error, Result};
 pub use jose::{JwsSigner, MAX_PAYLOAD_BYTES, UnsignedJws, jwks};

@@ -7,4 +7,5 @@ mod verifier;
 
 pub(super) use armor::unwrap;
 pub use signer::{CmsSigner, UnsignedCms};
+pub use verifier::is_signed_attributes;
 pub(super) use verifier::read;

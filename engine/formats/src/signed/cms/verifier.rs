@@ -188,10 +188,8 @@ impl Signature for Signer {
             }
             None => {
                 // Anyone can strip a message of its attributes, and offer those as the file.
-                let is_attributes = Attributes::from_ber(content.whole())
-                    .is_ok_and(|all| all.iter().any(|one| one.oid == ID_MESSAGE_DIGEST));
                 ensure!(
-                    !is_attributes,
+                    !is_signed_attributes(content.whole()),
                     "the file is the signed attributes of another message"
                 );
                 self.digest.of(content.whole())
@@ -203,6 +201,11 @@ impl Signature for Signer {
         );
         Ok(())
     }
+}
+
+/// Whether these bytes are what a CMS signer signs in place of a file.
+pub fn is_signed_attributes(bytes: &[u8]) -> bool {
+    Attributes::from_ber(bytes).is_ok_and(|all| all.iter().any(|one| one.oid == ID_MESSAGE_DIGEST))
 }
 
 fn of_message(cause: picnic_x509::Error) -> crate::signed::Error {
