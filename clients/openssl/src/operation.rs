@@ -102,13 +102,27 @@ impl Operation {
             Reason::BadKey.because("a public key cannot sign; use picnic:NAME or a reference file")
         })?;
         self.check_tls(private)?;
-        if let Some(prehash) = private.prehash.filter(|&own| Some(own) != self.digest()) {
-            return Err(Reason::Unsupported.because(format!(
-                "{} signs only {prehash} digests; name that digest",
-                private.reference
-            )));
+        let refused = |problem: &str| {
+            Err(Reason::Unsupported.because(format!("{} signs only {problem}", private.reference)))
+        };
+        match (self.signed_attributes(), private.prehash) {
+            (Some(attributes), None) => private.sign(attributes.to_vec()),
+            (Some(_), Some(_)) => {
+                refused("digests, which OpenSSL cannot say in CMS; use `picnic sign --format cms`")
+            }
+            (None, Some(own)) if Some(own) != self.digest() => {
+                refused(&format!("{own} digests; name that digest"))
+            }
+            (None, _) => private.sign(self.input()?.into_owned()),
         }
-        private.sign(self.input()?.into_owned())
+    }
+
+    /// Returns the message, if it is for CMS. A digest's name then says nothing of the signature:
+    /// before 3.5, OpenSSL always names the hash of the file, and from then on none.
+    fn signed_attributes(&self) -> Option<&[u8]> {
+        self.message
+            .as_deref()
+            .filter(|all| is_signed_attributes(all))
     }
 
     /// OpenSSL would let such a handshake fail later, with no cause.
@@ -139,13 +153,8 @@ impl Operation {
 
     pub fn verify(&self, signature: &[u8]) -> Result {
         let verifies = |input: &[u8]| Engine::best().verify(&self.key.public, input, signature);
-        let is_valid = match self
-            .message
-            .as_deref()
-            .filter(|all| is_signed_attributes(all))
-        {
-            // For CMS, OpenSSL does not pass on the signature's algorithm. Before 3.5 it always names
-            // the hash of the file, and from then on no digest at all.
+        let is_valid = match self.signed_attributes() {
+            // OpenSSL does not pass on which of the two the message names.
             Some(attributes) => verifies(attributes) || verifies(&Digest::Sha512.of(attributes)),
             None => verifies(&self.input()?),
         };

@@ -26,6 +26,7 @@ pub struct Core {
     new_error: unsafe extern "C" fn(Handle),
     set_error_debug: unsafe extern "C" fn(Handle, Text, c_int, Text),
     vset_error: unsafe extern "C" fn(Handle, u32, Text, VaList),
+    set_error_mark: unsafe extern "C" fn(Handle) -> c_int,
     obj_add_sigid: unsafe extern "C" fn(Handle, Text, Text, Text) -> c_int,
     obj_create: unsafe extern "C" fn(Handle, Text, Text, Text) -> c_int,
     bio_read: unsafe extern "C" fn(Bio, *mut u8, usize, &mut usize) -> c_int,
@@ -60,6 +61,7 @@ impl Core {
                 new_error: function(table, 5)?,
                 set_error_debug: function(table, 6)?,
                 vset_error: function(table, 7)?,
+                set_error_mark: function(table, 8)?,
                 obj_add_sigid: function(table, 11)?,
                 obj_create: function(table, 12)?,
                 bio_read: function(table, 42)?,
@@ -98,6 +100,16 @@ impl Core {
             (self.new_error)(self.handle);
             (self.set_error_debug)(self.handle, c"libpicnic_openssl".as_ptr(), 0, step.as_ptr());
             (self.vset_error)(self.handle, *reason as u32, format.as_ptr(), &mut [0; 4]);
+        }
+    }
+
+    /// Keeps the last error on the queue. When OpenSSL cannot read a file as a key, it drops the errors
+    /// back to its last mark, and says only "unsupported". Each level of decoding takes one mark away.
+    pub fn keep_error(&self) {
+        const LEVELS: usize = 4;
+        for _ in 0..LEVELS {
+            // SAFETY: it takes only the handle.
+            unsafe { (self.set_error_mark)(self.handle) };
         }
     }
 
@@ -159,4 +171,39 @@ fn registered(result: c_int, name: &str) -> Result {
         ))
     };
     (result > 0).then_some(()).ok_or_else(taken)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+
+    use super::*;
+
+    thread_local!(static QUEUE: RefCell<Vec<(u32, String)>> = const { RefCell::new(Vec::new()) });
+
+    callbacks! {
+        fn new_error(_handle: Handle) {}
+        fn set_error_debug(_handle: Handle, _file: Text, _line: c_int, _function: Text) {}
+        fn vset_error(_handle: Handle, reason: u32, format: Text, _arguments: VaList) {
+            QUEUE.with_borrow_mut(|queue| queue.push((reason, text(format).unwrap().into())))
+        }
+        fn panics() -> *const u8 {
+            panic!("a bug")
+        }
+    }
+
+    #[test]
+    fn a_panic_becomes_a_failure_and_an_error() {
+        const TABLE: &[Dispatch] = dispatch![
+            5 => new_error, 6 => set_error_debug, 7 => vset_error,
+            2 => panics, 8 => panics, 11 => panics, 12 => panics, 42 => panics, 43 => panics,
+        ];
+        // SAFETY: only the functions for errors are called, and `panics` takes no pointer.
+        let (core, result) = unsafe { (Core::new(null(), TABLE.as_ptr()).unwrap(), panics()) };
+        assert!(result.is_null());
+        assert_eq!(core.attempt::<()>(c"step", || panic!("a bug")), None);
+        let [(reason, cause)] = QUEUE.take().try_into().unwrap();
+        assert_eq!(reason, Reason::Internal as u32);
+        assert!(cause.contains("bug"));
+    }
 }

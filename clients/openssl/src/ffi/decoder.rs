@@ -70,7 +70,10 @@ unsafe fn decode(
             Some(Some(key)) => offer(&key, callback, argument),
             // It is another provider's, and OpenSSL goes on to that only after a success.
             Some(None) => 1,
-            None => 0,
+            None => {
+                provider.core.keep_error();
+                0
+            }
         }
     }
 }

@@ -102,27 +102,24 @@ callbacks! {
 
 /// OpenSSL finds the code for an OID only through a name.
 fn register_oids(core: &Core) -> Result {
-    core.name_oid(key_reference::OID, REFERENCE_NAME)?;
+    let oid = |kind: &KeyType, prehash| kind.family.oid(prehash).expect("the family has it");
     for kind in &KEY_TYPES {
-        for set in kind.sets() {
-            core.name_oid(set.key_oid(), set.name())?;
-        }
-        let prehashes = kind.family.prehashes().iter().copied().map(Some);
-        for prehash in [None].into_iter().chain(prehashes) {
-            let digest = prehash.map(|hash| hash.to_string()).unwrap_or_default();
-            let name = match prehash {
-                Some(_) => format!("{}-with-{digest}", kind.name).to_ascii_lowercase(),
-                None => kind.name.to_owned(),
-            };
-            let oid = kind
-                .family
-                .oid(prehash)
-                .expect("the family has this prehash");
-            core.name_oid(oid, &name)?;
-            core.add_signature(&name, &digest, kind.name)?;
+        core.name_oid(oid(kind, None), kind.name)?;
+        core.add_signature(kind.name, "", kind.name)?;
+    }
+    // To label a CMS signature, OpenSSL searches these by digest and type, and a form without a digest
+    // matches any. The result is sure only if the other forms name an alias that was registered later.
+    for kind in &KEY_TYPES {
+        kind.sets()
+            .try_for_each(|set| core.name_oid(set.key_oid(), set.name()))?;
+        let alias = kind.sets().next().expect("a type has sets").name();
+        for &prehash in kind.family.prehashes() {
+            let name = format!("{}-with-{prehash}", kind.name).to_ascii_lowercase();
+            core.name_oid(oid(kind, Some(prehash)), &name)?;
+            core.add_signature(&name, &prehash.to_string(), alias)?;
         }
     }
-    Ok(())
+    core.name_oid(key_reference::OID, REFERENCE_NAME)
 }
 
 fn new_provider(core: Core) -> Provider {
