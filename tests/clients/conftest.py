@@ -31,3 +31,11 @@ def module_env(hsm, monkeypatch):
     monkeypatch.delenv("PICNIC_SERVER", raising=False)
     monkeypatch.setenv("PICNIC_PROFILE", str(hsm.profile))
     return os.environ
+
+
+@pytest.fixture(scope="session")
+def pki(tmp_path_factory):
+    """A server with a Picnic CA, whose certificate is `root.pem`."""
+    with Server(tmp_path_factory.mktemp("pki")) as server:
+        server.picnic("ca init root --algorithm picnic3-l1-ds --subject CN=Root --out root.pem")
+        yield server

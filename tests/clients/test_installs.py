@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from openssl import Openssl, with_provider
 from servers import ROOT, Server, run, tool
 
 pytestmark = pytest.mark.slow
@@ -42,6 +43,9 @@ def test_the_archive(unpacked, tmp_path):
             "-O",
             env=server.env,
         )
+        env = with_provider(tmp_path, unpacked / "lib/libpicnic_openssl.so", server=server.address)
+        Openssl(server, env=env)("dgst -sign picnic:demo -out file.sig file")
+        server.picnic("verify --key demo file --signature file.sig")
     assert "aws-lc-sys" in (unpacked / "THIRD-PARTY-LICENSES").read_text()
 
 
