@@ -1,6 +1,7 @@
 //! The `picnic` command.
 
 mod overwriting;
+mod signed_files;
 mod verifying;
 
 use std::fs;

@@ -18,7 +18,7 @@ use crate::postgres::Postgres;
 const GRPC_PORT: &str = "50051";
 const METRICS_PORT: &str = "9464";
 const POSTGRES_PORT: &str = "5432";
-const OWN_PORTS: [&str; 5] = [GRPC_PORT, METRICS_PORT, "50052", "9465", "8080"];
+const OWN_PORTS: [&str; 6] = [GRPC_PORT, METRICS_PORT, "50052", "9465", "8080", "8443"];
 
 /// Runs a page, and compares what happens with what it shows. The real transcript is left in
 /// `target/tmp/manual`, for updating the page.
