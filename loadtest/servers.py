@@ -31,8 +31,7 @@ class Server:
         return self.memory_mib("VmHWM")
 
     def memory_mib(self, field: str = "VmRSS") -> float:
-        status = Path(f"/proc/{self.pid}/status").read_text()
-        return int(status.partition(f"{field}:")[2].split()[0]) / 1024
+        return memory_mib(self.pid, field)
 
     def metrics(self) -> dict[str, float]:
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -88,6 +87,11 @@ def cpu_seconds(pid: int) -> float:
     """What a process has used, in all its threads and in the kernel."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def memory_mib(pid: int, field: str = "VmRSS") -> float:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return int(status.partition(f"{field}:")[2].split()[0]) / 1024
 
 
 def pinned(cpus: Sequence[int]) -> list[str]:
