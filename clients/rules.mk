@@ -20,7 +20,7 @@ client-lint:
 	go vet -C clients/go ./...
 
 client-test:
-	$(call need,cargo cc client-python go keytool jarsigner pkcs11-tool ssh ssh-keygen)
+	$(call need,cargo cc client-python go keytool jarsigner pkcs11-provider pkcs11-tool ssh ssh-keygen)
 	$(call need,openssl-3.0 openssl-3.5 newer-nginx newer-curl)
 	cargo build --locked --workspace --all-targets
 	go build -C clients/go -o $(CURDIR)/target/go/ ./internal/conformance
