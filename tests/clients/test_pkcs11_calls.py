@@ -23,7 +23,11 @@ PLACES = {
     "GetTokenInfo": 6,
     "OpenSession": 12,
     "CloseSession": 13,
+    "CreateObject": 20,
+    "CopyObject": 21,
+    "DestroyObject": 22,
     "GetAttributeValue": 24,
+    "SetAttributeValue": 25,
     "FindObjectsInit": 26,
     "FindObjects": 27,
     "FindObjectsFinal": 28,
@@ -39,20 +43,28 @@ CODES = {
     6: "FUNCTION_FAILED",
     7: "ARGUMENTS_BAD",
     0x11: "ATTRIBUTE_SENSITIVE",
+    0x12: "ATTRIBUTE_TYPE_INVALID",
+    0x13: "ATTRIBUTE_VALUE_INVALID",
     0x21: "DATA_LEN_RANGE",
     0x30: "DEVICE_ERROR",
     0x54: "FUNCTION_NOT_SUPPORTED",
     0x60: "KEY_HANDLE_INVALID",
     0x68: "KEY_FUNCTION_NOT_PERMITTED",
     0x70: "MECHANISM_INVALID",
+    0x71: "MECHANISM_PARAM_INVALID",
     0x82: "OBJECT_HANDLE_INVALID",
     0x90: "OPERATION_ACTIVE",
     0x91: "OPERATION_NOT_INITIALIZED",
     0xB3: "SESSION_HANDLE_INVALID",
+    0xB5: "SESSION_READ_ONLY",
+    0xD0: "TEMPLATE_INCOMPLETE",
+    0xD1: "TEMPLATE_INCONSISTENT",
+    0x140: "CURVE_NOT_SUPPORTED",
     0x150: "BUFFER_TOO_SMALL",
     0x190: "CRYPTOKI_NOT_INITIALIZED",
     0x191: "CRYPTOKI_ALREADY_INITIALIZED",
     0x200: "FUNCTION_REJECTED",
+    0x209: "PARAMETER_SET_NOT_SUPPORTED",
 }
 CLASS, LABEL, VALUE, PUBLIC_KEY, PRIVATE_KEY, SERIAL_SESSION = 0, 3, 0x11, 2, 3, 4
 UNIQUE_ID, CERTIFICATE = 4, 1
@@ -96,9 +108,9 @@ class Module:
 
         return call
 
-    def open(self, slot=EDWARDS_SLOT):
+    def open(self, slot=EDWARDS_SLOT, flags=0):
         session = c_ulong()
-        assert self.OpenSession(slot, SERIAL_SESSION, None, None, byref(session)) == "OK"
+        assert self.OpenSession(slot, SERIAL_SESSION | flags, None, None, byref(session)) == "OK"
         return session.value
 
     def find(self, session, label=b"edwards", kind=PRIVATE_KEY):
@@ -154,7 +166,7 @@ def test_calls_out_of_order(module):
     assert module.SignInit(session, mechanism(EDDSA), key) == "OPERATION_ACTIVE"
     assert module.SignUpdate(session, b"m", 1) == "OK"
     assert module.Sign(session, b"m", 1, out, byref(length)) == "OPERATION_ACTIVE"
-    assert module.GenerateKeyPair(*[None] * 8) == "FUNCTION_NOT_SUPPORTED"
+    assert module.CopyObject(*[None] * 5) == "FUNCTION_NOT_SUPPORTED"
     assert module.Finalize(None) == "OK"
     assert module.Finalize(None) == module.CloseSession(session) == "CRYPTOKI_NOT_INITIALIZED"
     assert module.Initialize(None) == "OK"

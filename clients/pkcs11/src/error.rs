@@ -37,6 +37,10 @@ pub fn from_server(error: picnic_client::Error) -> CK_RV {
     report(code, error)
 }
 
+pub fn in_key<E: Display>(name: &str) -> impl Fn(E) -> CK_RV {
+    move |error| report(CKR_FUNCTION_FAILED, format!("key {name:?}: {error}"))
+}
+
 pub fn require(holds: bool, otherwise: CK_RV) -> Result {
     if holds { Ok(()) } else { Err(otherwise) }
 }

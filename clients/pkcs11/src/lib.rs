@@ -6,10 +6,14 @@ mod certificates;
 mod error;
 #[expect(unsafe_code, reason = "this is the C boundary")]
 mod ffi;
+mod key_template;
+mod labels;
 mod module;
+mod new_keys;
 mod objects;
 mod operation;
 mod program;
 mod remote;
 mod search;
+mod storing;
 mod tokens;

@@ -8,8 +8,8 @@ use cryptoki_sys::*;
 use picnic_plugin::{Inherited, hold_across_fork};
 
 use crate::certificates::Certificates;
-use crate::error::{Result, require};
-use crate::objects::{Key, Object};
+use crate::error::{Result, report, require};
+use crate::objects::{Key, Object, Source};
 use crate::operation::{Operation, Purpose};
 use crate::remote::Remote;
 use crate::tokens::{TOKENS, Token};
@@ -19,6 +19,8 @@ static MODULE: Mutex<Option<Module>> = Mutex::new(None);
 pub struct Module {
     pub remote: Remote,
     pub certificates: Arc<Certificates>,
+    /// The name of the key whose certificate was stored last. Its issuers' may follow.
+    pub last_certified: Option<String>,
     /// From a parent process. The child may go on with it, or initialize anew.
     is_inherited: bool,
     sessions: HashMap<CK_SESSION_HANDLE, Session>,
@@ -53,6 +55,19 @@ pub fn with<T>(work: impl FnOnce(&mut Module) -> Result<T>) -> Result<T> {
     work(lock().as_mut().ok_or(CKR_CRYPTOKI_NOT_INITIALIZED)?)
 }
 
+/// Returns the token and the server of a session that may change them.
+pub fn for_writing(session: CK_SESSION_HANDLE) -> Result<(&'static Token, Remote)> {
+    let (slot, flags, remote) = with(|module| {
+        let &mut Session { slot, flags, .. } = module.session(session)?;
+        Ok((slot, flags, module.remote.clone()))
+    })?;
+    if flags & CKF_RW_SESSION == 0 {
+        let cause = "the session is read-only; open one with CKF_RW_SESSION";
+        return Err(report(CKR_SESSION_READ_ONLY, cause));
+    }
+    Ok((Token::in_slot(slot)?, remote))
+}
+
 pub fn initialize() -> Result {
     hold_across_fork(&MODULE);
     let mut module = lock();
@@ -71,6 +86,7 @@ pub fn initialize() -> Result {
     *module = Some(Module {
         remote,
         certificates: certificates.unwrap_or_default().into(),
+        last_certified: None,
         is_inherited: false,
         sessions: HashMap::new(),
         is_logged_in: Default::default(),
@@ -194,17 +210,67 @@ impl Module {
 
     /// Unless another thread was quicker.
     pub fn add_objects(&mut self, key: &Key, group: Group, objects: Vec<Object>) {
-        let version = (key.name.clone(), key.public.key_version);
-        self.handles.entry((version, group)).or_insert_with(|| {
-            let handles: Vec<_> = objects.iter().map(|_| new_handle()).collect();
-            self.objects.extend(
-                handles
-                    .iter()
-                    .copied()
-                    .zip(objects.into_iter().map(Arc::new)),
-            );
-            handles
-        });
+        if self.handles_of(&key.version(), group).is_none() {
+            self.replace_objects(key, group, objects);
+        }
+    }
+
+    /// Returns their handles. An object that was there before keeps its own.
+    pub fn replace_objects(
+        &mut self,
+        key: &Key,
+        group: Group,
+        objects: Vec<Object>,
+    ) -> Vec<CK_OBJECT_HANDLE> {
+        let place = (key.version(), group);
+        let old = self.handles.remove(&place).unwrap_or_default();
+        let mut old: Vec<_> = old
+            .iter()
+            .filter_map(|handle| self.objects.remove_entry(handle))
+            .collect();
+        let mut handles = Vec::new();
+        for object in objects {
+            let id = object.attribute(CKA_UNIQUE_ID);
+            let same = old
+                .iter()
+                .position(|(_, one)| one.attribute(CKA_UNIQUE_ID) == id);
+            let handle = same.map_or_else(new_handle, |index| old.swap_remove(index).0);
+            self.objects.insert(handle, Arc::new(object));
+            handles.push(handle);
+        }
+        self.handles.insert(place, handles.clone());
+        handles
+    }
+
+    /// Makes the objects of a key show its new ID.
+    pub fn change_key(&mut self, key: &Arc<Key>) {
+        let version = key.version();
+        for object in self.objects.values_mut() {
+            if object.key.version() == version {
+                *object = Arc::new(object.of_changed_key(key));
+            }
+        }
+    }
+
+    /// Ends a key's chain before `first`, in this process only.
+    pub fn hide_certificates_from(&mut self, key: &Key, first: CK_OBJECT_HANDLE) {
+        if let Some(handles) = self.handles.get_mut(&(key.version(), Group::Certificates))
+            && let Some(index) = handles.iter().position(|&handle| handle == first)
+        {
+            for handle in handles.drain(index..) {
+                self.objects.remove(&handle);
+            }
+        }
+    }
+
+    /// Returns the DER of each real certificate that has a handle.
+    pub fn certificates_seen(&self) -> Vec<Vec<u8>> {
+        (self.objects.values())
+            .filter(|object| {
+                object.class == CKO_CERTIFICATE && object.source != Source::Placeholder
+            })
+            .filter_map(|object| object.attribute(CKA_VALUE).ok().map(Vec::from))
+            .collect()
     }
 }
 

@@ -12,29 +12,81 @@ use x509_cert::der::{self, Decode, Encode};
 use x509_cert::spki::SubjectPublicKeyInfoRef;
 
 use crate::certificates::{PlaceholderWarning, placeholder};
+use crate::labels::hex;
 use crate::tokens::Token;
 
 /// One version of a key. Its handles go on using that version after a rotation.
+#[derive(Clone)]
 pub struct Key {
     pub name: String,
+    /// The `CKA_ID` that a program gave it.
+    pub chosen_id: Option<Vec<u8>>,
+    /// Whether this process generated it.
+    pub is_new: bool,
     pub public: picnic_client::PublicKey,
     pub algorithm: Algorithm,
     pub prehash: Option<Prehash>,
     pub max_message_bytes: usize,
     pub token: &'static Token,
-    pub placeholder_warning: PlaceholderWarning,
+    pub placeholder_warning: Arc<PlaceholderWarning>,
 }
 
+/// Where an object comes from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    /// The server's keys and CAs, or the folder of certificates.
+    Found,
+    /// A program stored it, in the key's labels.
+    Labels,
+    Placeholder,
+}
+
+#[derive(Clone)]
 pub struct Object {
     pub class: CK_OBJECT_CLASS,
     pub key: Arc<Key>,
-    is_placeholder: bool,
+    pub source: Source,
     attributes: BTreeMap<CK_ATTRIBUTE_TYPE, Vec<u8>>,
 }
 
 pub type Template = Vec<(CK_ATTRIBUTE_TYPE, Vec<u8>)>;
 
+pub fn value_in(template: &Template, kind: CK_ATTRIBUTE_TYPE) -> Option<&[u8]> {
+    let found = template.iter().find(|(found, _)| *found == kind);
+    found.map(|(_, value)| &**value)
+}
+
+/// Returns the value of `CKA_PARAMETER_SET`, which a curve lacks.
+pub fn parameter_set(algorithm: Algorithm) -> Option<CK_ULONG> {
+    // `Algorithm` is non-exhaustive, so the lint must report a variant that has no arm.
+    #[deny(clippy::wildcard_enum_match_arm)]
+    let set = match algorithm {
+        Algorithm::MlDsa44 => CKP_ML_DSA_44,
+        Algorithm::MlDsa65 => CKP_ML_DSA_65,
+        Algorithm::MlDsa87 => CKP_ML_DSA_87,
+        Algorithm::SlhDsaShake128s => CKP_SLH_DSA_SHAKE_128S,
+        Algorithm::SlhDsaShake128f => CKP_SLH_DSA_SHAKE_128F,
+        Algorithm::Picnic(set) => set.identifier().into(),
+        Algorithm::EcdsaP256 | Algorithm::EcdsaP384 | Algorithm::Ed25519 => return None,
+        _ => return None,
+    };
+    Some(set)
+}
+
+/// The key identifier of RFC 7093, method 1.
+fn usual_id(public_key: &[u8]) -> Vec<u8> {
+    Sha256::digest(public_key)[..20].to_vec()
+}
+
 impl Key {
+    pub fn version(&self) -> (String, u32) {
+        (self.name.clone(), self.public.key_version)
+    }
+
+    pub fn id(&self) -> Vec<u8> {
+        (self.chosen_id.clone()).unwrap_or_else(|| usual_id(&self.public.raw))
+    }
+
     /// The hash that a key's signatures are over, if it is an ECDSA key.
     pub fn ecdsa_hash(&self) -> Option<Prehash> {
         (self.token.key_type == CKK_EC)
@@ -57,31 +109,49 @@ impl Object {
         Ok(vec![Self::private_key(key)?, Self::public_key(key)?])
     }
 
-    /// `chain` is in DER, and starts with the key's own certificate. An empty one gives a
-    /// placeholder.
-    pub fn certificates(key: &Arc<Key>, chain: &[Vec<u8>]) -> der::Result<Vec<Self>> {
-        if chain.is_empty() {
-            let der = placeholder(&key.name, &key.public.der)?;
-            return Ok(vec![Self {
-                is_placeholder: true,
-                ..Self::certificate(key, &der)?
-            }]);
+    /// `chain` is in DER, and starts with the key's own certificate.
+    pub fn certificates(
+        key: &Arc<Key>,
+        chain: impl IntoIterator<Item = impl AsRef<[u8]>>,
+        source: Source,
+    ) -> der::Result<Vec<Self>> {
+        let one = |der: &[u8]| {
+            let object = Self {
+                source,
+                ..Self::certificate(key, der)?
+            };
+            Ok(object.flags(source == Source::Labels, &[CKA_DESTROYABLE]))
+        };
+        chain.into_iter().map(|der| one(der.as_ref())).collect()
+    }
+
+    pub fn placeholder(key: &Arc<Key>) -> der::Result<Vec<Self>> {
+        let der = placeholder(&key.name, &key.public.der)?;
+        Self::certificates(key, [der], Source::Placeholder)
+    }
+
+    /// Returns the same object, for its key under a new ID.
+    pub fn of_changed_key(&self, key: &Arc<Key>) -> Self {
+        let object = Self {
+            key: key.clone(),
+            ..self.clone()
+        };
+        if self.attribute(CKA_ID) == Ok(&self.key.id()) {
+            object.with(CKA_ID, key.id())
+        } else {
+            object
         }
-        chain
-            .iter()
-            .map(|der| Self::certificate(key, der))
-            .collect()
     }
 
     /// Returns an attribute for the program, and notes whether that is a placeholder certificate.
     pub fn read(&self, kind: CK_ATTRIBUTE_TYPE) -> Result<&[u8], CK_RV> {
-        if self.is_placeholder && kind == CKA_VALUE {
+        if self.source == Source::Placeholder && kind == CKA_VALUE {
             self.key.placeholder_warning.arm();
         }
         self.attribute(kind)
     }
 
-    fn attribute(&self, kind: CK_ATTRIBUTE_TYPE) -> Result<&[u8], CK_RV> {
+    pub fn attribute(&self, kind: CK_ATTRIBUTE_TYPE) -> Result<&[u8], CK_RV> {
         match self.attributes.get(&kind) {
             Some(value) => Ok(value),
             None if self.class == CKO_PRIVATE_KEY && matches!(kind, CKA_VALUE | CKA_SEED) => {
@@ -92,6 +162,15 @@ impl Object {
     }
 
     pub fn matches(&self, template: &Template) -> bool {
+        // step-ca's library looks for a certificate by both names, and stores none if it finds one.
+        if self.source == Source::Placeholder
+            && self.key.chosen_id.is_some()
+            && value_in(template, CKA_ID)
+                .and(value_in(template, CKA_LABEL))
+                .is_some()
+        {
+            return false;
+        }
         template
             .iter()
             .all(|(kind, value)| self.attribute(*kind) == Ok(value))
@@ -151,39 +230,21 @@ impl Object {
         .number(CKA_KEY_GEN_MECHANISM, CK_UNAVAILABLE_INFORMATION)
         .with(CKA_ALLOWED_MECHANISMS, mechanisms)
         .with(CKA_SUBJECT, [])
+        .flags(key.is_new, &[CKA_MODIFIABLE])
         .flags(false, &[CKA_DERIVE, CKA_LOCAL]);
+        if let Some(set) = parameter_set(key.algorithm) {
+            return Ok(object.number(CKA_PARAMETER_SET, set));
+        }
         let identifier = SubjectPublicKeyInfoRef::from_der(&key.public.der)?.algorithm;
-        // `Algorithm` is non-exhaustive, so the lint must report a variant that has no arm.
-        #[deny(clippy::wildcard_enum_match_arm)]
-        let set = match key.algorithm {
-            Algorithm::MlDsa44 => CKP_ML_DSA_44,
-            Algorithm::MlDsa65 => CKP_ML_DSA_65,
-            Algorithm::MlDsa87 => CKP_ML_DSA_87,
-            Algorithm::SlhDsaShake128s => CKP_SLH_DSA_SHAKE_128S,
-            Algorithm::SlhDsaShake128f => CKP_SLH_DSA_SHAKE_128F,
-            Algorithm::Picnic(set) => set.identifier().into(),
-            Algorithm::EcdsaP256 | Algorithm::EcdsaP384 | Algorithm::Ed25519 => {
-                return Ok(object.with(
-                    CKA_EC_PARAMS,
-                    identifier
-                        .parameters_oid()
-                        .unwrap_or(identifier.oid)
-                        .to_der()?,
-                ));
-            }
-            _ => return Ok(object),
-        };
-        Ok(object.number(CKA_PARAMETER_SET, set))
+        let curve = identifier.parameters_oid().unwrap_or(identifier.oid);
+        Ok(object.with(CKA_EC_PARAMS, curve.to_der()?))
     }
 
     fn certificate(key: &Arc<Key>, der: &[u8]) -> der::Result<Self> {
         let certificate = Certificate::from_der(der)?;
         let fields = certificate.tbs_certificate();
         let public = fields.subject_public_key_info();
-        let digest: String = Sha256::digest(der)[..16]
-            .iter()
-            .map(|byte| format!("{byte:02x}"))
-            .collect();
+        let digest = hex(&Sha256::digest(der)[..16]);
         let object = (Self::new(CKO_CERTIFICATE, key, public.subject_public_key.raw_bytes()))
             .unique_id(&format!("certificate/{digest}"))
             .number(CKA_CERTIFICATE_TYPE, CKC_X_509)
@@ -205,17 +266,21 @@ impl Object {
         })
     }
 
-    /// The ID is the key identifier of RFC 7093, method 1.
     fn new(class: CK_OBJECT_CLASS, key: &Arc<Key>, public_key: &[u8]) -> Self {
+        let id = if public_key == key.public.raw {
+            key.id()
+        } else {
+            usual_id(public_key)
+        };
         (Self {
             class,
             key: key.clone(),
-            is_placeholder: false,
+            source: Source::Found,
             attributes: BTreeMap::new(),
         }
         .number(CKA_CLASS, class))
         .with(CKA_LABEL, &key.name)
-        .with(CKA_ID, &Sha256::digest(public_key)[..20])
+        .with(CKA_ID, id)
         .with(CKA_START_DATE, [])
         .with(CKA_END_DATE, [])
         .flags(true, &[CKA_TOKEN])

@@ -41,7 +41,10 @@ impl Operation {
             CKO_PUBLIC_KEY
         };
         require(object.class != CKO_CERTIFICATE, CKR_KEY_HANDLE_INVALID)?;
-        key.token.mechanism_info(mechanism)?;
+        require(
+            key.token.mechanisms.contains(&mechanism),
+            CKR_MECHANISM_INVALID,
+        )?;
         require(object.class == class, CKR_KEY_FUNCTION_NOT_PERMITTED)?;
         if let Some(hash) = key
             .ecdsa_hash()

@@ -1,16 +1,19 @@
 //! Finding objects, among the keys that the server has now.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use cryptoki_sys::*;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use picnic_client::{Client, Error, KeyRef, KeyState};
+use picnic_x509::Certificate;
 use x509_cert::der;
 
-use crate::certificates::{Certificates, PlaceholderWarning};
-use crate::error::{Result, report, require};
-use crate::module::{self, Group, KeyVersion};
-use crate::objects::{Key, Object, Template};
+use crate::certificates::Certificates;
+use crate::error::{self, Result, require, warn};
+use crate::labels::{self, Labels};
+use crate::module::{self, Group};
+use crate::objects::{Key, Object, Source, Template, value_in};
 use crate::remote::Remote;
 use crate::tokens::Token;
 
@@ -28,38 +31,23 @@ pub fn begin(session: CK_SESSION_HANDLE, template: &Template) -> Result {
     })?;
     let program = remote.settings.program;
     let allowed = &*remote.settings.key_prefix;
-    let label = template.iter().find(|(kind, _)| *kind == CKA_LABEL);
     // Only an issuer's certificate has a label that is no key's name.
-    let name = label
-        .and_then(|(_, label)| str::from_utf8(label).ok())
+    let name = value_in(template, CKA_LABEL)
+        .and_then(|label| str::from_utf8(label).ok())
         .filter(|name| !name.contains('='));
     let prefix = name
         .filter(|name| name.starts_with(allowed) && name.len() <= 128)
         .unwrap_or(allowed);
-    let mut keys = remote.call(async |client| client.find_keys(prefix, &[]).await)?;
-    keys.retain(|key| {
-        key.state == KeyState::Enabled
-            && !key.ca_only
-            && program.reads_key_type(token.key_type)
-            && key
-                .algorithm
-                .parse()
-                .is_ok_and(|algorithm| token.holds(algorithm))
-    });
-    let versions: Vec<_> = keys
-        .into_iter()
-        .map(|key| (key.name, key.primary_version))
-        .collect();
-
-    fetch_keys(&remote, token, &versions)?;
+    let keys = keys(&remote, token, prefix)?;
     if program.reads_certificates() && may_match_certificates(template) {
-        fetch_certificates(&remote, &certificates, &versions)?;
+        fetch_certificates(&remote, &certificates, &keys)?;
     }
     module::with(|module| {
-        let mut found: Vec<_> = versions
+        let mut found: Vec<_> = keys
             .iter()
-            .flat_map(|key| {
-                [Group::Keys, Group::Certificates].map(|group| module.handles_of(key, group))
+            .flat_map(|(key, _)| {
+                [Group::Keys, Group::Certificates]
+                    .map(|group| module.handles_of(&key.version(), group))
             })
             .flatten()
             .flatten()
@@ -81,52 +69,117 @@ fn may_match_certificates(template: &Template) -> bool {
         .all(|(kind, value)| *kind != CKA_CLASS || *value == CKO_CERTIFICATE.to_ne_bytes())
 }
 
-fn fetch_keys(remote: &Remote, token: &'static Token, versions: &[KeyVersion]) -> Result {
+/// Returns the token's keys whose names have a prefix, each with the labels that it has now.
+pub fn keys(
+    remote: &Remote,
+    token: &'static Token,
+    prefix: &str,
+) -> Result<Vec<(Arc<Key>, Labels)>> {
+    let mut listed = remote.call(async |client| client.find_keys(prefix, &[]).await)?;
+    listed.retain(|key| {
+        key.state == KeyState::Enabled
+            && !key.ca_only
+            && remote.settings.program.reads_key_type(token.key_type)
+            && key
+                .algorithm
+                .parse()
+                .is_ok_and(|algorithm| token.holds(algorithm))
+    });
+    let version = |key: &picnic_client::Key| (key.name.clone(), key.primary_version);
     let new: Vec<_> = module::with(|module| {
-        Ok(versions
+        Ok(listed
             .iter()
-            .filter(|key| module.handles_of(key, Group::Keys).is_none())
+            .filter(|key| module.handles_of(&version(key), Group::Keys).is_none())
             .collect())
     })?;
     for key in remote.call(async |client| describe(client, token, new).await)? {
         let key = Arc::new(key);
         add_objects(&key, Group::Keys, Object::keys(&key))?;
     }
-    Ok(())
+    let mut keys = module::with(|module| {
+        Ok(listed
+            .into_iter()
+            .filter_map(|key| Some((module.key(&version(&key))?, key.labels)))
+            .collect())
+    })?;
+    drop_borrowed_ids(&mut keys);
+    Ok(keys)
 }
 
-/// A certificate in the folder comes before any that the server has.
-fn fetch_certificates(remote: &Remote, folder: &Certificates, versions: &[KeyVersion]) -> Result {
+/// Whoever may label one key must not make it stand in for another.
+fn drop_borrowed_ids(keys: &mut Vec<(Arc<Key>, Labels)>) {
+    let usual: HashSet<_> = (keys.iter())
+        .filter(|(key, _)| key.chosen_id.is_none())
+        .map(|(key, _)| key.id())
+        .collect();
+    let borrows = |key: &Key| key.chosen_id.as_ref().is_some_and(|id| usual.contains(id));
+    for (key, _) in keys.extract_if(.., |(key, _)| borrows(key)) {
+        warn(format_args!(
+            "key {:?} is hidden, because its label {} is another key's ID",
+            key.name,
+            labels::ID
+        ));
+    }
+}
+
+fn fetch_certificates(
+    remote: &Remote,
+    folder: &Certificates,
+    keys: &[(Arc<Key>, Labels)],
+) -> Result {
     let new: Vec<_> = module::with(|module| {
-        Ok(versions
+        Ok(keys
             .iter()
-            .filter(|key| module.handles_of(key, Group::Certificates).is_none())
-            .filter_map(|key| module.key(key))
+            .filter(|(key, _)| {
+                module
+                    .handles_of(&key.version(), Group::Certificates)
+                    .is_none()
+            })
             .collect())
     })?;
     let ca = remote.settings.ca.as_deref();
     let chains: Vec<_> = remote.call(async |client| {
-        let chains = stream::iter(&new).map(async |key| {
-            if let Some(chain) = folder.chain_of(&key.public.der) {
-                return Ok(chain.to_vec());
-            }
-            let version = KeyRef::version(&key.name, key.public.key_version);
-            match client.key_certificate(version, ca).await {
-                Err(error) if error.is_unimplemented() => Ok(Vec::new()),
-                chain => chain,
-            }
-        });
+        let chains =
+            stream::iter(&new).map(|(key, labels)| best_chain(client, folder, ca, key, labels));
         chains.buffered(CALLS_AT_ONCE).try_collect().await
     })?;
-    for (key, chain) in new.iter().zip(chains) {
-        add_objects(key, Group::Certificates, Object::certificates(key, &chain))?;
+    for ((key, _), chain) in new.iter().zip(chains) {
+        add_objects(key, Group::Certificates, chain)?;
     }
     Ok(())
 }
 
+async fn best_chain(
+    client: &Client,
+    folder: &Certificates,
+    ca: Option<&str>,
+    key: &Arc<Key>,
+    labels: &Labels,
+) -> std::result::Result<der::Result<Vec<Object>>, Error> {
+    if let Some(chain) = folder.chain_of(&key.public.der) {
+        return Ok(Object::certificates(key, chain, Source::Found));
+    }
+    let stored = labels::chain(labels, &key.public.der);
+    // keytool signs a certificate for each key that it generates, which only waits for a real one.
+    if stored.first().is_none_or(|own| own.is_root()) {
+        let version = KeyRef::version(&key.name, key.public.key_version);
+        let chain = match client.key_certificate(version, ca).await {
+            Err(error) if error.is_unimplemented() => Vec::new(),
+            chain => chain?,
+        };
+        if !chain.is_empty() {
+            return Ok(Object::certificates(key, chain, Source::Found));
+        }
+    }
+    Ok(if stored.is_empty() {
+        Object::placeholder(key)
+    } else {
+        Object::certificates(key, stored.iter().map(Certificate::der), Source::Labels)
+    })
+}
+
 fn add_objects(key: &Key, group: Group, objects: der::Result<Vec<Object>>) -> Result {
-    let objects = objects
-        .map_err(|error| report(CKR_FUNCTION_FAILED, format!("key {:?}: {error}", key.name)))?;
+    let objects = objects.map_err(error::in_key(&key.name))?;
     module::with(|module| {
         module.add_objects(key, group, objects);
         Ok(())
@@ -137,22 +190,26 @@ fn add_objects(key: &Key, group: Group, objects: der::Result<Vec<Object>>) -> Re
 async fn describe(
     client: &Client,
     token: &'static Token,
-    versions: Vec<&KeyVersion>,
+    listed: Vec<&picnic_client::Key>,
 ) -> std::result::Result<Vec<Key>, Error> {
-    if versions.is_empty() {
+    if listed.is_empty() {
         return Ok(Vec::new());
     }
     let max_message_bytes = client.capabilities().await?.max_message_bytes;
-    let keys = stream::iter(versions).map(async |(name, version)| {
-        let public = client.public_key(KeyRef::version(name, *version)).await?;
+    let keys = stream::iter(listed).map(async |key| {
+        let public = client
+            .public_key(KeyRef::version(&key.name, key.primary_version))
+            .await?;
         let known = public
             .algorithm
             .parse()
             .ok()
             .zip(public.prehash.as_deref().map(str::parse).transpose().ok());
         Ok(known.map(|(algorithm, prehash)| Key {
-            name: name.clone(),
-            placeholder_warning: PlaceholderWarning::default(),
+            name: key.name.clone(),
+            chosen_id: labels::id(&key.labels),
+            is_new: false,
+            placeholder_warning: Arc::default(),
             public,
             algorithm,
             prehash,

@@ -6,8 +6,11 @@ use picnic_algorithms::Algorithm;
 use crate::error::Result;
 
 pub struct Token {
-    label: &'static str,
+    pub label: &'static str,
     pub key_type: CK_KEY_TYPE,
+    /// The mechanism that generates its keys.
+    pub generator: CK_MECHANISM_TYPE,
+    /// Those that sign and verify.
     pub mechanisms: &'static [CK_MECHANISM_TYPE],
     /// In bits for a curve, and otherwise in bytes of a public key.
     key_sizes: (CK_ULONG, CK_ULONG),
@@ -18,6 +21,7 @@ pub static TOKENS: [Token; 5] = [
     Token {
         label: "ecdsa",
         key_type: CKK_EC,
+        generator: CKM_EC_KEY_PAIR_GEN,
         mechanisms: &[
             CKM_ECDSA,
             CKM_ECDSA_SHA256,
@@ -29,18 +33,21 @@ pub static TOKENS: [Token; 5] = [
     Token {
         label: "ed25519",
         key_type: CKK_EC_EDWARDS,
+        generator: CKM_EC_EDWARDS_KEY_PAIR_GEN,
         mechanisms: &[CKM_EDDSA],
         key_sizes: (255, 255),
     },
     Token {
         label: "ml-dsa",
         key_type: CKK_ML_DSA,
+        generator: CKM_ML_DSA_KEY_PAIR_GEN,
         mechanisms: &[CKM_ML_DSA],
         key_sizes: (1312, 2592),
     },
     Token {
         label: "slh-dsa",
         key_type: CKK_SLH_DSA,
+        generator: CKM_SLH_DSA_KEY_PAIR_GEN,
         mechanisms: &[CKM_SLH_DSA],
         key_sizes: (32, 32),
     },
@@ -48,6 +55,7 @@ pub static TOKENS: [Token; 5] = [
     Token {
         label: "picnic",
         key_type: CKK_VENDOR_DEFINED,
+        generator: CKM_VENDOR_DEFINED,
         mechanisms: &[CKM_VENDOR_DEFINED],
         key_sizes: (33, 65),
     },
@@ -93,6 +101,10 @@ impl Token {
         self.key_type == key_type
     }
 
+    pub fn has_curves(&self) -> bool {
+        matches!(self.key_type, CKK_EC | CKK_EC_EDWARDS)
+    }
+
     pub fn slot_info(&self) -> CK_SLOT_INFO {
         CK_SLOT_INFO {
             slotDescription: padded(&format!("picnicd {} keys", self.label)),
@@ -127,7 +139,26 @@ impl Token {
         }
     }
 
-    pub fn mechanism_info(&self, mechanism: CK_MECHANISM_TYPE) -> Result<CK_MECHANISM_INFO> {
+    pub fn mechanism_list(&self, generates: bool) -> Vec<CK_MECHANISM_TYPE> {
+        let mut list = self.mechanisms.to_vec();
+        if generates && !list.contains(&self.generator) {
+            list.push(self.generator);
+        }
+        list
+    }
+
+    pub fn mechanism_info(
+        &self,
+        mechanism: CK_MECHANISM_TYPE,
+        generates: bool,
+    ) -> Result<CK_MECHANISM_INFO> {
+        let mut uses = 0;
+        if self.mechanisms.contains(&mechanism) {
+            uses |= CKF_SIGN | CKF_VERIFY;
+        }
+        if generates && mechanism == self.generator {
+            uses |= CKF_GENERATE_KEY_PAIR;
+        }
         let curves = if self.key_type == CKK_EC {
             CKF_EC_F_P | CKF_EC_OID | CKF_EC_UNCOMPRESS
         } else {
@@ -137,12 +168,9 @@ impl Token {
         let info = CK_MECHANISM_INFO {
             ulMinKeySize: least,
             ulMaxKeySize: most,
-            flags: CKF_SIGN | CKF_VERIFY | curves,
+            flags: uses | curves,
         };
-        self.mechanisms
-            .contains(&mechanism)
-            .then_some(info)
-            .ok_or(CKR_MECHANISM_INVALID)
+        (uses != 0).then_some(info).ok_or(CKR_MECHANISM_INVALID)
     }
 }
 

@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use cryptoki_sys::*;
 
 use super::pointers::{read, write, write_all};
-use super::{objects, sessions, signing};
+use super::{changes, objects, sessions, signing};
 use crate::error::require;
 
 const NAME: &CStr = c"PKCS 11";
@@ -56,6 +56,10 @@ macro_rules! version_2 {
             C_FindObjectsInit: objects::find_init,
             C_FindObjects: objects::find,
             C_FindObjectsFinal: objects::find_final,
+            C_GenerateKeyPair: changes::generate_key_pair,
+            C_SetAttributeValue: changes::set_attributes,
+            C_CreateObject: changes::create_object,
+            C_DestroyObject: changes::destroy_object,
             C_SignInit: signing::sign_init,
             C_Sign: signing::sign,
             C_SignUpdate: signing::sign_update,
@@ -66,13 +70,13 @@ macro_rules! version_2 {
             C_VerifyFinal: signing::verify_final,
             $($field: $function,)*
             ; $($absent)*
-            C_InitToken C_InitPIN C_SetPIN C_GetOperationState C_SetOperationState C_CreateObject
-            C_CopyObject C_DestroyObject C_GetObjectSize C_SetAttributeValue C_EncryptInit C_Encrypt
+            C_InitToken C_InitPIN C_SetPIN C_GetOperationState C_SetOperationState
+            C_CopyObject C_GetObjectSize C_EncryptInit C_Encrypt
             C_EncryptUpdate C_EncryptFinal C_DecryptInit C_Decrypt C_DecryptUpdate C_DecryptFinal
             C_DigestInit C_Digest C_DigestUpdate C_DigestKey C_DigestFinal C_SignRecoverInit
             C_SignRecover C_VerifyRecoverInit C_VerifyRecover C_DigestEncryptUpdate
             C_DecryptDigestUpdate C_SignEncryptUpdate C_DecryptVerifyUpdate C_GenerateKey
-            C_GenerateKeyPair C_WrapKey C_UnwrapKey C_DeriveKey C_SeedRandom C_GenerateRandom
+            C_WrapKey C_UnwrapKey C_DeriveKey C_SeedRandom C_GenerateRandom
             C_WaitForSlotEvent
         )
     };

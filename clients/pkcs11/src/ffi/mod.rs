@@ -16,6 +16,7 @@ macro_rules! entry_points {
     )*};
 }
 
+mod changes;
 mod interfaces;
 mod objects;
 mod pointers;

@@ -2,8 +2,8 @@
 
 use cryptoki_sys::*;
 
-use super::pointers::{read, slice, write, write_all};
-use crate::error::{Result, require};
+use super::pointers::{read, slice, template, write, write_all};
+use crate::error::require;
 use crate::{module, search};
 
 entry_points! {
@@ -34,21 +34,9 @@ entry_points! {
         outcome
     }
 
-    fn find_init(session: CK_SESSION_HANDLE, template: CK_ATTRIBUTE_PTR, count: CK_ULONG) {
+    fn find_init(session: CK_SESSION_HANDLE, attributes: CK_ATTRIBUTE_PTR, count: CK_ULONG) {
         module::with(|module| module.session(session).map(drop))?;
-        let copy = |one: &CK_ATTRIBUTE| {
-            Ok((
-                one.type_,
-                slice(one.pValue.cast::<u8>(), one.ulValueLen)?.to_vec(),
-            ))
-        };
-        search::begin(
-            session,
-            &slice(template, count)?
-                .iter()
-                .map(copy)
-                .collect::<Result<_>>()?,
-        )
+        search::begin(session, &template(attributes, count)?)
     }
 
     fn find(

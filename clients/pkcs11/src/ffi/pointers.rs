@@ -3,6 +3,7 @@
 use cryptoki_sys::*;
 
 use crate::error::{Result, require};
+use crate::objects::Template;
 
 /// Null stands for nothing, if the length is zero.
 pub unsafe fn slice<'a, T>(items: *const T, len: CK_ULONG) -> Result<&'a [T]> {
@@ -15,6 +16,18 @@ pub unsafe fn slice<'a, T>(items: *const T, len: CK_ULONG) -> Result<&'a [T]> {
     )?;
     // SAFETY: the caller has this many items there.
     Ok(unsafe { std::slice::from_raw_parts(items, len as usize) })
+}
+
+pub unsafe fn template(attributes: *const CK_ATTRIBUTE, count: CK_ULONG) -> Result<Template> {
+    // SAFETY: the caller has this many attributes there, each with a value of its length.
+    unsafe {
+        let copy = |index| {
+            let one = read(attributes.add(index))?;
+            let value = slice(one.pValue.cast::<u8>(), one.ulValueLen)?;
+            Ok((one.type_, value.to_vec()))
+        };
+        (0..slice(attributes, count)?.len()).map(copy).collect()
+    }
 }
 
 pub unsafe fn read<T: Copy>(place: *const T) -> Result<T> {

@@ -12,6 +12,10 @@ fn token(slot: CK_SLOT_ID) -> Result<&'static Token> {
     module::with(|_| Token::in_slot(slot))
 }
 
+fn generates() -> Result<bool> {
+    module::with(|module| Ok(module.remote.settings.offers_to_generate()))
+}
+
 fn info(major: u8, minor: u8) -> Result<CK_INFO> {
     module::with(|_| Ok(library_info(CK_VERSION { major, minor })))
 }
@@ -76,7 +80,7 @@ entry_points! {
         mechanisms: CK_MECHANISM_TYPE_PTR,
         count: CK_ULONG_PTR,
     ) {
-        write_all(token(slot)?.mechanisms, mechanisms, count)
+        write_all(&token(slot)?.mechanism_list(generates()?), mechanisms, count)
     }
 
     fn get_mechanism_info(
@@ -84,7 +88,7 @@ entry_points! {
         mechanism: CK_MECHANISM_TYPE,
         out: CK_MECHANISM_INFO_PTR,
     ) {
-        write(out, token(slot)?.mechanism_info(mechanism)?)
+        write(out, token(slot)?.mechanism_info(mechanism, generates()?)?)
     }
 
     fn open_session(
