@@ -249,6 +249,24 @@ def test_python_pkcs11_generates_a_key(
     assert algorithm in server.picnic("verify --key mine in --signature out")
 
 
+def test_an_id_stays_with_its_version(server, library):
+    def versions(**names):
+        with library.get_token(token_label="ecdsa").open() as session:
+            template = {Attribute[kind.upper()]: value for kind, value in names.items()}
+            found = session.get_objects({Attribute.CLASS: ObjectClass.PUBLIC_KEY} | template)
+            return [key[Attribute.EC_POINT] for key in list(found)]
+
+    pkcs11_tool("--keypairgen --key-type EC:prime256v1 --label mine --id 01")
+    (first,) = versions(id=b"\1")
+    server.picnic("key rotate mine")
+    library.reinitialize()
+    assert versions(label="mine", id=b"\1") == [first]
+    assert versions(label="mine") not in ([], [first])
+    assert versions(id=b"\1") == versions(label="mine", id=b"\2") == []
+    server.picnic("key disable mine --key-version 1")
+    assert versions(label="mine", id=b"\1") == []
+
+
 def test_a_certificate_that_does_not_fit_is_refused(server, library, capfd):
     server.picnic("ca init large --algorithm picnic-l1-fs --subject CN=Root")
     server.picnic("key create mine --algorithm ed25519")

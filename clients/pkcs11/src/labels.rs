@@ -33,9 +33,12 @@ pub fn id_value(id: &[u8]) -> Result<String> {
     Ok(hex(id))
 }
 
-/// People can set labels too, so a malformed one counts as none.
-pub fn id(labels: &Labels) -> Option<Vec<u8>> {
-    let digits = labels.get(ID).filter(|digits| !digits.is_empty())?;
+/// An ID names one key pair, so the label is only for the version that the module generated.
+/// People can set labels too, and a malformed one counts as none.
+pub fn id(labels: &Labels, version: u32) -> Option<Vec<u8>> {
+    let digits = labels
+        .get(ID)
+        .filter(|digits| version == 1 && !digits.is_empty())?;
     let digit = |byte: u8| char::from(byte).to_digit(16);
     let byte = |pair: &[u8]| Some((digit(pair[0])? << 4 | digit(*pair.get(1)?)?) as u8);
     digits.as_bytes().chunks(2).map(byte).collect()

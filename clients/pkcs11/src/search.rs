@@ -38,7 +38,14 @@ pub fn begin(session: CK_SESSION_HANDLE, template: &Template) -> Result {
     let prefix = name
         .filter(|name| name.starts_with(allowed) && name.len() <= 128)
         .unwrap_or(allowed);
-    let keys = keys(&remote, token, prefix)?;
+    let mut keys = keys(&remote, token, prefix)?;
+    if let Some(id) = value_in(template, CKA_ID)
+        && let Some((key, labels)) = keys.iter_mut().find(|(key, _)| Some(&*key.name) == name)
+        && key.id() != id
+        && let Some(version) = version_with_id(&remote, key, labels, id)?
+    {
+        *key = version;
+    }
     if program.reads_certificates() && may_match_certificates(template) {
         fetch_certificates(&remote, &certificates, &keys)?;
     }
@@ -104,6 +111,42 @@ pub fn keys(
     })?;
     drop_borrowed_ids(&mut keys);
     Ok(keys)
+}
+
+/// pkcs11-provider looks a key up again in each forked worker, by its label and ID. That must give
+/// the version which the parent had, even after a rotation.
+fn version_with_id(
+    remote: &Remote,
+    primary: &Key,
+    labels: &Labels,
+    id: &[u8],
+) -> Result<Option<Arc<Key>>> {
+    let found = remote.call(async |client| {
+        let versions = client.list_key_versions(&primary.name).await?;
+        for version in versions
+            .iter()
+            .rev()
+            .filter(|one| one.state == KeyState::Enabled)
+        {
+            let version = version.key_version;
+            let key = Key {
+                public: client
+                    .public_key(KeyRef::version(&primary.name, version))
+                    .await?,
+                chosen_id: labels::id(labels, version),
+                is_new: false,
+                placeholder_warning: Arc::default(),
+                ..primary.clone()
+            };
+            if key.id() == id {
+                return Ok(Some(Arc::new(key)));
+            }
+        }
+        Ok(None)
+    })?;
+    let Some(key) = found else { return Ok(None) };
+    add_objects(&key, Group::Keys, Object::keys(&key))?;
+    module::with(|module| Ok(module.key(&key.version())))
 }
 
 /// Whoever may label one key must not make it stand in for another.
@@ -207,7 +250,7 @@ async fn describe(
             .zip(public.prehash.as_deref().map(str::parse).transpose().ok());
         Ok(known.map(|(algorithm, prehash)| Key {
             name: key.name.clone(),
-            chosen_id: labels::id(&key.labels),
+            chosen_id: labels::id(&key.labels, key.primary_version),
             is_new: false,
             placeholder_warning: Arc::default(),
             public,
