@@ -121,6 +121,8 @@ def test_keytool_has_one_key_certify_another(server):
     leaf, root = chain_of("leaf")
     leaf.verify_directly_issued_by(root)
     assert root.public_key() == public_key(server, "root")
+    keytool(f"{GENERATE} -alias next -dname CN=Next -signer root")
+    assert chain_of("root") == [root] == chain_of("next")[1:]
 
 
 def test_keytool_loses_no_key_and_leaves_none(server):

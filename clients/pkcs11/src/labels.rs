@@ -40,7 +40,7 @@ pub fn id(labels: &Labels, version: u32) -> Option<Vec<u8>> {
         .get(ID)
         .filter(|digits| version == 1 && !digits.is_empty())?;
     let digit = |byte: u8| char::from(byte).to_digit(16);
-    let byte = |pair: &[u8]| Some((digit(pair[0])? << 4 | digit(*pair.get(1)?)?) as u8);
+    let byte = |pair: &[u8]| Some((digit(pair[0])? * 16 + digit(*pair.get(1)?)?) as u8);
     digits.as_bytes().chunks(2).map(byte).collect()
 }
 

@@ -115,14 +115,10 @@ impl Object {
         chain: impl IntoIterator<Item = impl AsRef<[u8]>>,
         source: Source,
     ) -> der::Result<Vec<Self>> {
-        let one = |der: &[u8]| {
-            let object = Self {
-                source,
-                ..Self::certificate(key, der)?
-            };
-            Ok(object.flags(source == Source::Labels, &[CKA_DESTROYABLE]))
-        };
-        chain.into_iter().map(|der| one(der.as_ref())).collect()
+        chain
+            .into_iter()
+            .map(|der| Self::certificate(key, der.as_ref(), source))
+            .collect()
     }
 
     pub fn placeholder(key: &Arc<Key>) -> der::Result<Vec<Self>> {
@@ -240,7 +236,7 @@ impl Object {
         Ok(object.with(CKA_EC_PARAMS, curve.to_der()?))
     }
 
-    fn certificate(key: &Arc<Key>, der: &[u8]) -> der::Result<Self> {
+    fn certificate(key: &Arc<Key>, der: &[u8], source: Source) -> der::Result<Self> {
         let certificate = Certificate::from_der(der)?;
         let fields = certificate.tbs_certificate();
         let public = fields.subject_public_key_info();
@@ -259,10 +255,15 @@ impl Object {
             .with(CKA_PUBLIC_KEY_INFO, public.to_der()?)
             .with(CKA_VALUE, der);
         let is_own = public.subject_public_key.raw_bytes() == key.public.raw;
-        Ok(if is_own {
-            object
-        } else {
-            object.with(CKA_LABEL, fields.subject().to_string())
+        let object = Self { source, ..object }.flags(source == Source::Labels, &[CKA_DESTROYABLE]);
+        if is_own {
+            return Ok(object);
+        }
+        let object = object.with(CKA_LABEL, fields.subject().to_string());
+        // Its key may be in the token, and Java takes a key's alias from any certificate of its ID.
+        Ok(match source {
+            Source::Labels => object.with(CKA_ID, usual_id(der)),
+            Source::Found | Source::Placeholder => object,
         })
     }
 

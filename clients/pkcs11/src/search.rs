@@ -218,6 +218,7 @@ async fn best_chain(
         Object::placeholder(key)
     } else {
         Object::certificates(key, stored.iter().map(Certificate::der), Source::Labels)
+            .or_else(|_| Object::placeholder(key))
     })
 }
 
