@@ -152,7 +152,7 @@ pub struct SignArguments {
     #[arg(long, value_name = "FILE", conflicts_with_all = ["suffix", "out_dir"])]
     pub out: Option<PathBuf>,
 
-    /// Name each signature for its file with this added, even if there is only one [default: .sig, .p7s or .jws]
+    /// Name each signature for its file with this added, even if there is only one. For cms and jws, the default is .p7s and .jws [default: .sig]
     #[arg(long, value_name = "TEXT")]
     pub suffix: Option<String>,
 

@@ -66,8 +66,8 @@ impl Message {
     pub fn read(file: &[u8]) -> Result<Option<Self>> {
         ensure!(
             file.len() <= MAX_MESSAGE_BYTES,
-            "the signature file is over {MAX_MESSAGE_BYTES} bytes; have a large file signed as \
-             detached CMS"
+            "the signature is not valid: it is over {MAX_MESSAGE_BYTES} bytes; have a large file \
+             signed as detached CMS"
         );
         match cms::unwrap(file)? {
             Some(ber) => cms::read(&ber).map(Some),

@@ -55,11 +55,15 @@ fn every_algorithm_signs_a_file_and_no_other() {
 fn no_bit_of_a_message_can_be_changed() {
     let party = Party::signer("ed25519");
     let message = party.cms();
-    for bit in 0..8 * message.len() {
+    let still_verifies = |bit: &usize| {
         let mut changed = message.clone();
         changed[bit / 8] ^= 1 << (bit % 8);
-        assert!(party.verify(&changed, FILE).is_err(), "bit {bit}");
-    }
+        party.verify(&changed, FILE).is_ok()
+    };
+    let unnoticed = (0..8 * message.len()).filter(still_verifies);
+    let shown =
+        unnoticed.map(|bit| format!("bit {} of {:02x?}", bit % 8, &message[bit / 8..][..4]));
+    assert_eq!(shown.collect::<Vec<_>>(), [""; 0]);
 }
 
 #[test]
@@ -254,6 +258,47 @@ fn pem_as_people_save_it_is_the_same_message() {
     assert_refused(party.verify(two.as_bytes(), FILE), "several");
 }
 
+/// The same values, in one of the ways that only BER allows.
+fn as_ber(mut der: &[u8], is_indefinite: bool) -> Vec<u8> {
+    let wrap = |tag: u8, contents: &[u8]| match is_indefinite && tag & 0x20 != 0 {
+        true => [&[tag, 0x80], contents, &[0, 0]].concat(),
+        false => [
+            &[tag, 0x84],
+            &(contents.len() as u32).to_be_bytes()[..],
+            contents,
+        ]
+        .concat(),
+    };
+    let mut ber = Vec::new();
+    while let [tag, ..] = *der {
+        let value;
+        (value, der) = der::AnyRef::from_der_partial(der).unwrap();
+        ber.extend(match tag {
+            0x04 => {
+                let pieces: Vec<_> = value
+                    .value()
+                    .chunks(7)
+                    .map(|piece| wrap(4, piece))
+                    .collect();
+                wrap(0x24, &wrap(0x24, &pieces.concat()))
+            }
+            _ if tag & 0x20 != 0 => wrap(tag, &as_ber(value.value(), is_indefinite)),
+            _ => wrap(tag, value.value()),
+        });
+    }
+    ber
+}
+
+#[test]
+fn ber_is_the_same_message() {
+    let party = Party::signer("ecdsa-p256");
+    for is_indefinite in [false, true] {
+        let ber = as_ber(&party.cms(), is_indefinite);
+        party.verify(&ber, FILE).unwrap();
+        assert_refused(party.verify(&ber, b"other"), "not the one that was signed");
+    }
+}
+
 #[test]
 fn a_message_past_a_limit_is_refused() {
     let party = Party::signer("ed25519");
@@ -277,8 +322,15 @@ fn a_message_past_a_limit_is_refused() {
     assert_refused(party.verify(&long, FILE), "over 64 certificates");
 
     let start = [&[0x30, 0x80][..], &ID_SIGNED_DATA.to_der().unwrap()].concat();
-    let deep = [start, [0xa0, 0x80].repeat(1_000_000)].concat();
-    assert_refused(party.verify(&deep, FILE), "damaged");
+    for (levels, cause) in [(41, "40 levels"), (1_000_000, "damaged")] {
+        let deep = [
+            &start[..],
+            &[0xa0, 0x80].repeat(levels),
+            &[0; 2].repeat(levels + 1),
+        ]
+        .concat();
+        assert_refused(party.verify(&deep, FILE), cause);
+    }
     assert_refused(Message::read(&vec![0; MAX_MESSAGE_BYTES + 1]), "is over");
 }
 

@@ -27,7 +27,6 @@ pub struct SignedData {
     pub signers: SetOfVec<SignerInfo>,
 }
 
-/// As an `OctetString`, content that was written in pieces is joined.
 #[derive(Sequence)]
 pub struct EncapsulatedContent {
     pub content_type: Oid,

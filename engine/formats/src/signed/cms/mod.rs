@@ -2,6 +2,7 @@
 
 mod armor;
 mod asn1;
+mod ber;
 mod signer;
 mod verifier;
 

@@ -6,7 +6,7 @@ use const_oid::ObjectIdentifier as Oid;
 use const_oid::db::rfc5911::*;
 use const_oid::db::rfc6211::ID_AA_CMS_ALGORITHM_PROTECTION;
 use der::asn1::{OctetString, SetOfVec};
-use der::{Any, Decode, DecodeOwned, Encode, EncodingRules, Reader, SliceReader};
+use der::{Any, Decode, DecodeOwned, Encode};
 use picnic_x509::{Certificate, Digest, SignatureAlgorithm, SubjectKey};
 use x509_cert::AlgorithmIdentifier;
 use x509_cert::attr::Attributes;
@@ -21,16 +21,10 @@ const MAX_SIGNERS: usize = 8;
 const MAX_FILE_WITHOUT_ATTRIBUTES: usize = 1 << 30;
 
 pub fn read(ber: &[u8]) -> Result<Message> {
-    let mut reader = SliceReader::new_with_encoding_rules(ber, EncodingRules::Ber)?;
     let ContentInfo {
         content_type,
         content: data,
-    } = reader.decode()?;
-    let rest = reader.read_slice(reader.remaining_len())?;
-    ensure!(
-        rest.trim_ascii().is_empty(),
-        "other bytes follow the CMS message"
-    );
+    } = ContentInfo::from_der(&super::ber::to_der(ber)?)?;
     ensure!(
         content_type == ID_SIGNED_DATA && data.content.content_type == ID_DATA,
         "the CMS message is not the signature of a file, but of another type of content"
@@ -205,7 +199,7 @@ impl Signature for Signer {
 
 /// Whether these bytes are what a CMS signer signs in place of a file.
 pub fn is_signed_attributes(bytes: &[u8]) -> bool {
-    Attributes::from_ber(bytes).is_ok_and(|all| all.iter().any(|one| one.oid == ID_MESSAGE_DIGEST))
+    Attributes::from_der(bytes).is_ok_and(|all| all.iter().any(|one| one.oid == ID_MESSAGE_DIGEST))
 }
 
 fn of_message(cause: picnic_x509::Error) -> crate::signed::Error {
