@@ -17,7 +17,7 @@ cargo_test := cargo test --locked --workspace
 clippy := cargo clippy --locked --workspace --all-targets -- -D warnings
 fault_campaign := -p picnic-scheme --features fault-injection --test faults
 test_tools := actionlint buf cargo-deny ruff mypy report-python client-python go bouncy-castle curl grpcurl postgres \
-  faketime newer-psql pgbouncer prometheus promtool softhsm2-util openssl-3.0 openssl-3.5 newer-nginx newer-curl keytool pkcs11-tool verilator
+  faketime newer-psql pgbouncer prometheus promtool softhsm2-util openssl-3.0 openssl-3.5 newer-nginx newer-curl keytool pkcs11-provider pkcs11-tool verilator
 # A test that needs another program is marked `ignore`. One named `slow_…` is left to `make slow-test`.
 all_tests := --include-ignored --skip ::slow_
 # The service's tests often wait for a process, so one more thread keeps every core busy.

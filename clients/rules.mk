@@ -16,7 +16,7 @@ client-lint:
 	$(call need,buf ruff mypy client-python go)
 	$(describe_api) - | cmp - $(python_sources)/api.binpb || { echo 'The API has changed: run `make generate`.'; exit 1; }
 	mypy --strict --python-executable target/tools/bin/client-python $(python_sources) tests/specification/ds_verifier.py
-	test -z "$$(gofmt -l clients/go tests/collector)"
+	test -z "$$(gofmt -l clients/go tests/clients tests/collector)"
 	go vet -C clients/go ./...
 
 client-test:

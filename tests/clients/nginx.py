@@ -12,7 +12,6 @@ from servers import PATIENCE, reserve_address, run
 
 CONFIGURATION = """
 daemon off;
-{user}
 worker_processes 2;
 pid nginx.pid;
 error_log error.log info;
@@ -27,7 +26,6 @@ http {{
     scgi_temp_path temp;
     server {{
         listen {address} ssl;
-        ssl_protocols TLSv1.3;
         {settings}
         location / {{ return 200 "worker=$pid client=$ssl_client_s_dn"; }}
     }}
@@ -49,18 +47,18 @@ def accepts(address):
 
 
 class Nginx:
-    """`settings` are lines of its one server, and `main` those outside any block."""
+    """`settings` are lines of its one server, and `main` those outside any block. Under root, the
+    workers become `user`, who by default cannot read a client profile."""
 
-    def __init__(self, folder, env, settings, main=""):
+    def __init__(self, folder, env, settings, main="", user="nobody nogroup"):
         self.folder, self.env, self.address = folder, env, reserve_address()
+        self.main = main + (f"user {user};" if os.geteuid() == 0 else "")
         self.url, self.log = f"https://{self.address}/", folder / "error.log"
         self.command = [program("newer-nginx"), "-p", folder, "-c", "nginx.conf", "-e", self.log]
-        self.configure(settings, main)
+        self.configure(settings)
 
-    def configure(self, settings, main=""):
-        # The workers are then another user, who cannot read the client profile.
-        user = "user nobody nogroup;" if os.geteuid() == 0 else ""
-        text = CONFIGURATION.format(user=user, address=self.address, settings=settings, main=main)
+    def configure(self, settings):
+        text = CONFIGURATION.format(address=self.address, settings=settings, main=self.main)
         (self.folder / "nginx.conf").write_text(text)
 
     def __enter__(self):

@@ -274,12 +274,16 @@ fn describe_version(version: &KeyVersion) -> Value {
     })
 }
 
+/// The PKCS#11 module keeps a certificate chain in labels, which would fill the screen.
 fn labels(key: &Key) -> String {
-    key.labels
-        .iter()
-        .map(|(name, value)| format!("{name}={value}"))
-        .collect::<Vec<_>>()
-        .join(", ")
+    let mut shown: Vec<_> = (key.labels.iter())
+        .map(|(name, value)| match name.starts_with("pkcs11.chain.") {
+            true => "pkcs11.chain.*=...".to_owned(),
+            false => format!("{name}={value}"),
+        })
+        .collect();
+    shown.dedup();
+    shown.join(", ")
 }
 
 fn borrowed(labels: &[(String, String)]) -> Vec<(&str, &str)> {
