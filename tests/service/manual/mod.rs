@@ -40,6 +40,8 @@ pages! {
     clients: "docs/clients.md",
     #[ignore = "needs the card's simulator; `make test` runs it"]
     fpga: "docs/fpga.md",
+    #[ignore = "needs nginx, curl and pkcs11-provider; `make test` runs it"]
+    https: "docs/https.md",
     #[ignore = "needs OpenSSL; `make test` runs it"]
     key_transfer: "docs/key-transfer.md",
     keys: "docs/keys.md",
@@ -47,6 +49,8 @@ pages! {
     monitoring: "docs/monitoring.md",
     #[ignore = "needs curl; `make test` runs it"]
     offline_root: "docs/offline-root.md",
+    #[ignore = "needs OpenSSL; `make test` runs it"]
+    openssl: "docs/openssl.md",
     #[ignore = "needs pkcs11-tool; `make test` runs it"]
     pkcs11: "docs/pkcs11.md",
     profiles: "docs/profiles.md",
@@ -57,6 +61,8 @@ pages! {
     runbooks: "docs/runbooks.md",
     seal: "docs/seal.md",
     server: "docs/server.md",
+    #[ignore = "needs OpenSSL; `make test` runs it"]
+    signed_files: "docs/signed-files.md",
     #[ignore = "needs OpenSSL; `make test` runs it"]
     signing: "docs/signing.md",
     tls: "docs/tls.md",

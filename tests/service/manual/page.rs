@@ -25,7 +25,7 @@ impl Step {
 
     /// A command must fail if the page shows an error for it, and must succeed otherwise.
     pub fn should_fail(&self) -> bool {
-        let errors = ["picnic: ", "picnicd: ", "INVALID", r#"{"error""#];
+        let errors = ["picnic: ", "picnicd: ", "curl: ", "INVALID", r#"{"error""#];
         errors.iter().any(|start| self.shown.starts_with(start))
             && !self.shown.starts_with("picnic: warning")
     }
