@@ -176,7 +176,7 @@ def test_pkcs11_tool_generates_a_key(server, tmp_path, token, curve, algorithm, 
     pkcs11_tool(f"--sign --id 00ff -m {mechanism} -i in -o out", token)
     server.picnic("verify --key mine in --signature out")
     line = f"--keypairgen --key-type EC:{curve} --label third --id 01"
-    assert 'key "another" has this CKA_ID' in pkcs11_tool(line, token, status=1)
+    assert 'key "another" has or had this CKA_ID' in pkcs11_tool(line, token, status=1)
     assert names(server) == ["another", "mine"]
 
 
@@ -190,7 +190,8 @@ def test_pkcs11_tool_stores_and_deletes_a_certificate_but_no_key(server, tmp_pat
     server.picnic("ca issue ca --csr my.csr --profile-name client --out my.pem")
     assert "for no key" in pkcs11_tool("--write-object root.pem --type cert", status=1)
     pkcs11_tool("--write-object my.pem --type cert --id 01 --label mine")
-    assert "pkcs11.chain.00" in server.picnic("key show mine")
+    assert "pkcs11.chain.00" in server.picnic("--json key show mine")
+    assert "pkcs11.chain.*=..." in server.picnic("key show mine")
     pkcs11_tool("--delete-object --type cert --id 01")
     for kind in ("privkey", "pubkey"):
         assert "destroys no key" in pkcs11_tool(f"--delete-object --type {kind} --id 01", status=1)
@@ -208,6 +209,45 @@ def test_labels_that_people_set_do_no_harm(server):
     server.picnic(f"key label copy pkcs11.id={real_id}")
     listing = pkcs11_tool("-O --type privkey")
     assert 'key "copy" is hidden' in listing and listing.count(real_id) == 1
+
+
+def test_one_key_never_signs_for_the_id_of_another(server, tmp_path):
+    def sign(key_id, status):
+        return pkcs11_tool(
+            f"--sign -m ECDSA-SHA256 --id {key_id} -i p11.cfg -o out.sig", status=status
+        )
+
+    pkcs11_tool("--keypairgen --key-type EC:prime256v1 --label chosen --id 7331")
+    server.picnic("key create usual --algorithm ecdsa-p256 --prehash")
+    usual = re.search(r" usual\n +ID: +(\w+)", pkcs11_tool("-O --type privkey"))[1]
+    server.picnic("key create another --algorithm ecdsa-p256 --prehash")
+    for name, key_id in [("chosen", "7331"), ("usual", usual)]:
+        sign(key_id, status=0)
+        server.picnic(f"key label another pkcs11.id={key_id}")
+        if name == "chosen":
+            assert "have one ID" in sign(key_id, status=1)
+        for change in ("disable", "enable", "rotate"):
+            server.picnic(f"key {change} {name}")
+            if change != "enable":
+                assert "have one ID" in sign(key_id, status=1)
+        generate = f"--keypairgen --key-type EC:prime256v1 --label new --id {key_id}"
+        server.picnic("key label another --remove pkcs11.id")
+        assert "has or had" in pkcs11_tool(generate, status=1)
+
+
+def test_a_stored_issuer_comes_after_one_from_the_server(server, library):
+    root = server.picnic("ca init code --algorithm ecdsa-p384 --subject CN=Root")
+    server.picnic("key create victim --algorithm ecdsa-p256 --prehash")
+    server.picnic("key csr victim --subject CN=Victim --out victim.csr")
+    server.picnic("ca issue code --csr victim.csr --profile-name code-signing")
+    keytool(f"{GENERATE} -alias first -dname CN=Root -ext bc:c")
+    root = x509.load_pem_x509_certificate(root.encode())
+    named = {Attribute.CLASS: ObjectClass.CERTIFICATE}
+    with library.get_token(token_label="ecdsa").open() as session:
+        values = [one[Attribute.VALUE] for one in list(session.get_objects(named))]
+    certificates = map(x509.load_der_x509_certificate, values)
+    first, _stored = (one for one in certificates if one.subject.rfc4514_string() == "CN=Root")
+    assert first == root
 
 
 def curve(name):

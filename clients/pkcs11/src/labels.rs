@@ -67,7 +67,8 @@ pub fn of_chain(chain: &[Certificate]) -> Labels {
         .collect()
 }
 
-/// Returns no certificates if they are damaged, or are for another version than `key_info`'s.
+/// Returns no certificates if they are damaged, or are for another version than `key_info`'s. The
+/// chain ends before any certificate that did not issue the one before it.
 pub fn chain(labels: &Labels, key_info: &[u8]) -> Vec<Certificate> {
     let read = || {
         let base64: String = chain_names(labels).map(|name| &*labels[name]).collect();
@@ -78,6 +79,10 @@ pub fn chain(labels: &Labels, key_info: &[u8]) -> Vec<Certificate> {
         while !reader.is_finished() {
             chain.push(Certificate::from_der(reader.tlv_bytes().ok()?.to_vec()).ok()?);
         }
+        let links = chain
+            .windows(2)
+            .take_while(|pair| pair[0].verify_issued_by(&pair[1]).is_ok());
+        chain.truncate(1 + links.count());
         (chain.first()?.key.der() == key_info).then_some(chain)
     };
     read().unwrap_or_default()

@@ -6,6 +6,7 @@ mod certificates;
 mod error;
 #[expect(unsafe_code, reason = "this is the C boundary")]
 mod ffi;
+mod ids;
 mod key_template;
 mod labels;
 mod module;

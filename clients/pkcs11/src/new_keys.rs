@@ -12,7 +12,7 @@ use crate::module::{self, Group};
 use crate::objects::{Key, Object, Template};
 use crate::remote::{Remote, Settings};
 use crate::tokens::Token;
-use crate::{labels, search};
+use crate::{ids, labels, search};
 
 /// Returns the handles of the public and the private key.
 pub fn generate(
@@ -101,10 +101,15 @@ fn name_for(template: &KeyTemplate, settings: &Settings) -> Result<String> {
 /// Some programs find a key by its ID alone, and would sign with either of two.
 fn require_free(remote: &Remote, token: &'static Token, id: &[u8], name: &str) -> Result {
     let keys = search::keys(remote, token, &remote.settings.key_prefix)?;
-    match (keys.iter()).find(|(key, _)| key.id() == id && key.name != name) {
-        Some((other, _)) => Err(report(
+    let shown = (keys.iter()).find(|(key, _)| key.id() == id && key.name != name);
+    let owner = match shown {
+        Some((key, _)) => Some(key.name.clone()),
+        None => ids::rival(remote, token, id, name)?,
+    };
+    match owner {
+        Some(other) => Err(report(
             CKR_ATTRIBUTE_VALUE_INVALID,
-            format!("key {:?} has this CKA_ID; choose another", other.name),
+            format!("key {other:?} has or had this CKA_ID; choose another"),
         )),
         None => Ok(()),
     }

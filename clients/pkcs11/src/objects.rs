@@ -73,9 +73,11 @@ pub fn parameter_set(algorithm: Algorithm) -> Option<CK_ULONG> {
     Some(set)
 }
 
+pub const USUAL_ID_BYTES: usize = 20;
+
 /// The key identifier of RFC 7093, method 1.
-fn usual_id(public_key: &[u8]) -> Vec<u8> {
-    Sha256::digest(public_key)[..20].to_vec()
+pub fn usual_id(public_key: &[u8]) -> Vec<u8> {
+    Sha256::digest(public_key)[..USUAL_ID_BYTES].to_vec()
 }
 
 impl Key {

@@ -1,6 +1,5 @@
 //! Finding objects, among the keys that the server has now.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use cryptoki_sys::*;
@@ -10,7 +9,8 @@ use picnic_x509::Certificate;
 use x509_cert::der;
 
 use crate::certificates::Certificates;
-use crate::error::{self, Result, require, warn};
+use crate::error::{self, Result, require};
+use crate::ids;
 use crate::labels::{self, Labels};
 use crate::module::{self, Group};
 use crate::objects::{Key, Object, Source, Template, value_in};
@@ -46,6 +46,9 @@ pub fn begin(session: CK_SESSION_HANDLE, template: &Template) -> Result {
     {
         *key = version;
     }
+    if let (Some(id), None) = (value_in(template, CKA_ID), value_in(template, CKA_LABEL)) {
+        ids::drop_contested(&remote, &mut keys, id)?;
+    }
     if program.reads_certificates() && may_match_certificates(template) {
         fetch_certificates(&remote, &certificates, &keys)?;
     }
@@ -64,6 +67,12 @@ pub fn begin(session: CK_SESSION_HANDLE, template: &Template) -> Result {
             module
                 .object(session, handle)
                 .is_ok_and(|object| object.matches(template))
+        });
+        // Java takes the first certificate that has an issuer's name, which one key's labels must not
+        // decide for a key that a CA here has certified.
+        found.sort_by_key(|&handle| {
+            let object = module.object(session, handle);
+            object.is_ok_and(|object| object.source == Source::Labels)
         });
         module.session(session)?.found = Some(found.into());
         Ok(())
@@ -109,7 +118,7 @@ pub fn keys(
             .filter_map(|key| Some((module.key(&version(&key))?, key.labels)))
             .collect())
     })?;
-    drop_borrowed_ids(&mut keys);
+    ids::drop_borrowed(&mut keys);
     Ok(keys)
 }
 
@@ -147,22 +156,6 @@ fn version_with_id(
     let Some(key) = found else { return Ok(None) };
     add_objects(&key, Group::Keys, Object::keys(&key))?;
     module::with(|module| Ok(module.key(&key.version())))
-}
-
-/// Whoever may label one key must not make it stand in for another.
-fn drop_borrowed_ids(keys: &mut Vec<(Arc<Key>, Labels)>) {
-    let usual: HashSet<_> = (keys.iter())
-        .filter(|(key, _)| key.chosen_id.is_none())
-        .map(|(key, _)| key.id())
-        .collect();
-    let borrows = |key: &Key| key.chosen_id.as_ref().is_some_and(|id| usual.contains(id));
-    for (key, _) in keys.extract_if(.., |(key, _)| borrows(key)) {
-        warn(format_args!(
-            "key {:?} is hidden, because its label {} is another key's ID",
-            key.name,
-            labels::ID
-        ));
-    }
 }
 
 fn fetch_certificates(
