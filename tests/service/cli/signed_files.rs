@@ -73,6 +73,11 @@ fn a_signer_is_checked_as_its_certificate_would_be() {
             2,
             "cannot be used with",
         ),
+        (
+            "--public-key demo.crt --prehash sha512",
+            2,
+            "names its own hash",
+        ),
         ("--public-key demo.crt", 0, "valid picnic3-l1-ds signature"),
         (
             "--public-key root.pem",

@@ -62,6 +62,12 @@ pub async fn under_keys(
     file: Input,
     message: &Message,
 ) -> Result<(String, Option<u32>), Failure> {
+    if arguments.prehash.is_some() {
+        return Err(Failure::bad_input(format!(
+            "a {} signature names its own hash; leave --prehash out",
+            message.format()
+        )));
+    }
     let (keys, versions) = match key_file {
         Some(KeyFile { keys, .. }) => (keys, Vec::new()),
         None => {

@@ -37,6 +37,8 @@ pub(super) trait Signature {
     fn needs(&self) -> Needs;
     /// Whether the message says that this is the signer's certificate.
     fn names(&self, certificate: &Certificate) -> bool;
+    /// Whether it is a bare signature of the file, which may have been made for something else.
+    fn is_bare(&self) -> bool;
     /// Fails unless `key` made it. It may cover only a claim about the file.
     fn verify(&self, content: &Content, key: &SubjectKey) -> Result<()>;
     /// Fails unless what was signed is true of the file.
@@ -134,6 +136,11 @@ impl Message {
                      with --chain, or verify with --public-key"
                 )
             })?;
+            // Anyone could put the signature of a certificate or a CRL into such a message.
+            ensure!(
+                !(signature.is_bare() && signer.extensions.is_ca()),
+                "the signer is a CA, whose signature of a file must have signed attributes"
+            );
             signature.verify(content, &signer.key)?;
             signature.check_content(content)?;
             verify_path(signer, policy)

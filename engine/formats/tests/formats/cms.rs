@@ -141,6 +141,34 @@ fn stripped_attributes_do_not_pass_for_a_signed_file() {
 }
 
 #[test]
+fn a_signature_that_was_made_for_something_else_signs_no_file() {
+    let bare = |party: &Party| {
+        edit(&party.cms(), |_, signer| {
+            signer.signed_attrs = None;
+            signer.signature = OctetString::new(party.sign(FILE)).unwrap();
+        })
+    };
+    let (leaf, ca, picnic) = (
+        Party::signer("ed25519"),
+        Party::root(),
+        Party::signer("picnic3-l1-ds"),
+    );
+    leaf.verify(&bare(&leaf), FILE).unwrap();
+    ca.verify(&ca.cms(), FILE).unwrap();
+    assert_refused(ca.verify(&bare(&ca), FILE), "the signer is a CA");
+    assert_refused(
+        picnic.verify_with_key(&bare(&picnic), FILE),
+        "must have signed attributes",
+    );
+}
+
+#[test]
+fn nested_mail_is_not_followed() {
+    let nested = "Content-Type: message/rfc822\n\n".repeat(80_000);
+    assert!(Message::read(nested.as_bytes()).unwrap().is_none());
+}
+
+#[test]
 fn a_copy_in_the_message_must_be_the_file() {
     let party = Party::signer("ed25519");
     let holding = |copy: &[u8]| {

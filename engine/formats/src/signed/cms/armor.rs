@@ -2,14 +2,16 @@
 
 use std::borrow::Cow;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use const_oid::db::rfc5911::ID_SIGNED_DATA;
-use mail_parser::{MessageParser, MessagePart, MimeHeaders};
 use picnic_algorithms::{decode_text, pem_blocks};
 
 use crate::signed::Result;
 use crate::signed::error::{ensure, error};
 
 const LABELS: [&str; 3] = ["CMS", "PKCS7", "PKCS #7 SIGNED DATA"];
+const MEDIA_TYPES: [&str; 2] = ["pkcs7-", "x-pkcs7-"];
 /// The type comes first, after a tag and a length.
 const TYPE_WITHIN_BYTES: usize = 24;
 
@@ -22,7 +24,7 @@ pub fn unwrap(file: &[u8]) -> Result<Option<Cow<'_, [u8]>>> {
     }
     let text = decode_text(file);
     // The signed part of an S/MIME message may itself be PEM.
-    match from_smime(&text) {
+    match from_smime(&text)? {
         Some(ber) => Ok(Some(ber.into())),
         None if text.to_ascii_uppercase().contains("-----BEGIN ") => from_pem(file),
         None => Ok(None),
@@ -42,13 +44,18 @@ fn from_pem(file: &[u8]) -> Result<Option<Cow<'static, [u8]>>> {
     Ok(first.map(|block| block.1.to_vec().into()))
 }
 
-/// RFC 8551, section 3.5, which `openssl cms` writes unless it is told otherwise.
-fn from_smime(text: &str) -> Option<Vec<u8>> {
-    let is_cms = |part: &&MessagePart<'_>| {
-        let subtype = part.content_type().and_then(|kind| kind.subtype());
-        subtype.is_some_and(|name| name.trim_start_matches("x-").starts_with("pkcs7-"))
+/// RFC 8551, section 3.5, which `openssl cms` writes unless it is told otherwise. A mail parser would
+/// follow every nested part of a stranger's file, and only the last part is wanted.
+fn from_smime(text: &str) -> Result<Option<Vec<u8>>> {
+    let lower = text.to_ascii_lowercase();
+    let headers = MEDIA_TYPES.map(|name| lower.rfind(&format!("content-type: application/{name}")));
+    let Some(start) = headers.into_iter().flatten().max() else {
+        return Ok(None);
     };
-    let message = MessageParser::default().parse(text.trim_start())?;
-    // The signature follows what it signs.
-    Some(message.parts.iter().rfind(is_cms)?.contents().to_vec())
+    let lines = text[start..].lines().map(str::trim);
+    let body = lines.skip_while(|line| !line.is_empty());
+    let base64: String = body.take_while(|line| !line.starts_with("--")).collect();
+    let ber = BASE64_STANDARD.decode(base64);
+    ber.map(Some)
+        .map_err(|cause| error!("the S/MIME message is damaged ({cause})"))
 }

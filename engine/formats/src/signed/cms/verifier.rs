@@ -7,6 +7,7 @@ use const_oid::db::rfc5911::*;
 use const_oid::db::rfc6211::ID_AA_CMS_ALGORITHM_PROTECTION;
 use der::asn1::{OctetString, SetOfVec};
 use der::{Any, Decode, DecodeOwned, Encode};
+use picnic_algorithms::Algorithm;
 use picnic_x509::{Certificate, Digest, SignatureAlgorithm, SubjectKey};
 use x509_cert::AlgorithmIdentifier;
 use x509_cert::attr::Attributes;
@@ -155,7 +156,16 @@ impl Signature for Signer {
         is_named && signed.is_none_or(has_hash)
     }
 
+    fn is_bare(&self) -> bool {
+        self.attributes.is_none()
+    }
+
     fn verify(&self, content: &Content, key: &SubjectKey) -> Result<()> {
+        // With its attributes stripped, a signature of their digest would pass for one of a file.
+        ensure!(
+            !(self.is_bare() && matches!(key.algorithm(), Some(Algorithm::Picnic(_)))),
+            "a Picnic signature in CMS must have signed attributes"
+        );
         let body = match &self.attributes {
             Some(attributes) => &attributes.der,
             None => content.whole(),

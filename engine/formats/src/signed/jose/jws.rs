@@ -163,6 +163,10 @@ impl Signature for Jws {
         self.certificate.as_deref() == Some(certificate.der())
     }
 
+    fn is_bare(&self) -> bool {
+        false
+    }
+
     fn verify(&self, content: &Content, key: &SubjectKey) -> Result<()> {
         let algorithm = self.algorithm;
         let key = (key.public_key().filter(|key| key.algorithm() == algorithm))
