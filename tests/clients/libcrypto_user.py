@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import ssl
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import byref, c_size_t, c_void_p
@@ -9,11 +10,19 @@ from ctypes import byref, c_size_t, c_void_p
 THREADS, SIGNATURES, CHILDREN = 8, 64, 8
 
 crypto = ctypes.CDLL(sys.argv[1])
-for name in ("BIO_new_file", "PEM_read_bio_PrivateKey", "EVP_MD_CTX_new"):
+for name in ("BIO_new_file", "PEM_read_bio_PrivateKey", "EVP_MD_CTX_new", "d2i_X509"):
     getattr(crypto, name).restype = c_void_p
 file = c_void_p(crypto.BIO_new_file(sys.argv[2].encode(), b"r"))
 key = c_void_p(crypto.PEM_read_bio_PrivateKey(file, None, None, None))
 assert key
+
+# A certificate whose key is damaged can still be read, and must leave no error behind.
+with open("root.pem") as root:
+    der = ssl.PEM_cert_to_DER_cert(root.read())
+damaged = der.replace(b"\x03\x26\x00\x04\x23\x87", b"\x03\x26\x00\x04\x23\x07")
+assert damaged != der
+assert crypto.d2i_X509(None, byref(ctypes.c_char_p(damaged)), ctypes.c_long(len(damaged)))
+assert crypto.ERR_peek_error() == 0
 
 
 def sign_and_verify(number):

@@ -156,6 +156,14 @@ def test_each_set_that_fits_signs_for_both_ends(pki, algorithm):
     assert f"Subject: CN={ends[1]}" in output
 
 
+def test_it_signs_and_verifies_on_the_small_stack_of_an_async_job(pki):
+    certify(pki, "async", "picnic3-l5-ds", profile="server")
+    openssl = Openssl.signing(pki)
+    with s_server(openssl, "-async -cert async.pem -key picnic:async") as (address, _):
+        for _ in range(2):
+            assert "200 ok" in s_client(openssl, address, "-async")
+
+
 @pytest.mark.parametrize(
     ("name", "algorithm", "cause"),
     [

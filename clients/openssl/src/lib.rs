@@ -11,3 +11,4 @@ mod key;
 mod key_type;
 mod operation;
 mod server;
+mod stack;

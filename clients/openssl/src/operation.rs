@@ -10,6 +10,7 @@ use x509_cert::der::Encode;
 
 use crate::error::{Reason, Result};
 use crate::key::{Key, RemoteKey};
+use crate::stack::with_room;
 
 /// Picnic needs a message whole. This is the most that a server can be set to sign.
 const MAX_MESSAGE_BYTES: usize = 1 << 30;
@@ -153,11 +154,15 @@ impl Operation {
 
     pub fn verify(&self, signature: &[u8]) -> Result {
         let verifies = |input: &[u8]| Engine::best().verify(&self.key.public, input, signature);
-        let is_valid = match self.signed_attributes() {
-            // OpenSSL does not pass on which of the two the message names.
-            Some(attributes) => verifies(attributes) || verifies(&Digest::Sha512.of(attributes)),
-            None => verifies(&self.input()?),
-        };
+        let is_valid = with_room(|| {
+            Ok(match self.signed_attributes() {
+                // OpenSSL does not pass on which of the two the message names.
+                Some(attributes) => {
+                    verifies(attributes) || verifies(&Digest::Sha512.of(attributes))
+                }
+                None => verifies(&self.input()?),
+            })
+        })?;
         is_valid.then_some(()).ok_or_else(|| {
             let algorithm = self.key.public.algorithm();
             Reason::BadSignature.because(format!(

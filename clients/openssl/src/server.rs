@@ -8,6 +8,7 @@ use picnic_client::{Client, Profile};
 use picnic_plugin::{Connections, Endpoint, Inherited, MutedSigpipe, hold_across_fork};
 
 use crate::error::{Reason, Result};
+use crate::stack::with_room;
 
 /// These are short because a worker of a web server serves nobody else while it waits.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -58,7 +59,7 @@ impl Server {
         work: impl AsyncFnOnce(&Client) -> std::result::Result<T, picnic_client::Error>,
     ) -> Result<T> {
         let _muted = MutedSigpipe::start();
-        Ok(self.connections()?.call(work)?)
+        with_room(|| Ok(self.connections()?.call(work)?))
     }
 
     fn connections(&self) -> Result<Connections> {

@@ -52,7 +52,13 @@ callbacks! {
         _ask_password: *const c_void,
         _password_argument: *mut c_void,
     ) -> c_int {
-        decode(provider, input, callback, argument, |der| Key::from_private_key_info(&provider.server, der))
+        let parse = |der: &[u8]| Key::from_private_key_info(&provider.server, der);
+        let result = decode(provider, input, callback, argument, parse);
+        // Not so for a public key: a certificate is read even if its key is not.
+        if result == 0 {
+            provider.core.keep_error();
+        }
+        result
     }
 }
 
@@ -70,10 +76,7 @@ unsafe fn decode(
             Some(Some(key)) => offer(&key, callback, argument),
             // It is another provider's, and OpenSSL goes on to that only after a success.
             Some(None) => 1,
-            None => {
-                provider.core.keep_error();
-                0
-            }
+            None => 0,
         }
     }
 }
