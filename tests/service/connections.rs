@@ -17,7 +17,7 @@ use tonic_types::StatusExt;
 use crate::harness::{Server, assert_fails, eventually};
 use crate::node::Node;
 
-async fn connect(server: &Server) -> SendRequest<Bytes> {
+pub async fn connect(server: &Server) -> SendRequest<Bytes> {
     let (sender, connection) = h2::client::handshake(
         tokio::net::TcpStream::connect(&server.address)
             .await
@@ -29,7 +29,7 @@ async fn connect(server: &Server) -> SendRequest<Bytes> {
     sender
 }
 
-fn request(method: &str) -> Request<()> {
+pub fn request(method: &str) -> Request<()> {
     let request = Request::post(format!("http://server/picnic.v1.SignerService/{method}"));
     request
         .header("content-type", "application/grpc")

@@ -10,6 +10,7 @@ use tonic_health::pb::HealthCheckRequest;
 use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::health_client::HealthClient;
 
+use crate::connections::{connect, request};
 use crate::harness::{Server, eventually};
 
 #[test]
@@ -98,13 +99,28 @@ async fn a_watcher_of_an_unknown_service_is_told_so_and_stays_until_the_drain() 
     assert!(server.wait().success());
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_stalled_client_cannot_outlast_the_drain_limit() {
+    let mut server = Server::start(&["--drain-seconds", "3"]);
+    let mut sender = connect(&server).await;
+    let _unfinished = sender.send_request(request("Sign"), false).unwrap();
+    // The answer to a later call shows that the server has taken this one.
+    let (answer, _) = sender.send_request(request("Absent"), true).unwrap();
+    answer.await.unwrap();
+    server.signal(Signal::TERM);
+    assert!(server.wait().success());
+    eventually("the log says so", || {
+        server.logs().find("the drain limit passed")
+    });
+}
+
 #[test]
-fn a_stalled_client_cannot_outlast_the_drain_limit() {
-    let mut server = Server::start(&["--drain-seconds", "1"]);
-    let mut stalled = TcpStream::connect(&server.address).unwrap();
-    stalled.write_all(b"PRI * HTTP/2.0\r\n").unwrap();
+fn a_silent_client_with_no_call_does_not_hold_up_the_drain() {
+    let mut server = Server::start(&["--drain-seconds", "600", "--stall-seconds", "600"]);
+    let mut silent = TcpStream::connect(&server.address).unwrap();
+    silent.write_all(b"PRI * HTTP/2.0\r\n").unwrap();
     // The server's settings show that it has accepted the connection.
-    stalled.peek(&mut [0]).unwrap();
+    silent.peek(&mut [0]).unwrap();
     server.signal(Signal::TERM);
     assert!(server.wait().success());
 }

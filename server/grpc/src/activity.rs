@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64};
+use std::time::Duration;
 
 /// The least that a client must send or read in `--stall-seconds`.
 pub const STEP_BYTES: usize = 16 << 10;
@@ -40,6 +41,18 @@ impl Activity {
     /// Whether a call was shed since this was last asked.
     pub fn take_shed(&self) -> bool {
         self.was_shed.swap(false, Relaxed)
+    }
+
+    /// Ends once a whole `period` has passed without a call.
+    pub async fn stays_idle_for(&self, period: Duration) {
+        loop {
+            let before = self.snapshot();
+            tokio::time::sleep(period).await;
+            let now = self.snapshot();
+            if before.is_idle() && now.is_idle() && now.progress == before.progress {
+                return;
+            }
+        }
     }
 
     pub fn snapshot(&self) -> ActivitySnapshot {

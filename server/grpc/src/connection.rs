@@ -21,6 +21,9 @@ use crate::layer::CallLayer;
 const MAX_HEADER_BYTES: u32 = 16 << 10;
 /// For calls that are in progress when their connection is asked to close, such as a long export.
 const CLOSE_GRACE: Duration = Duration::from_secs(3600);
+/// In a drain, a connection with no call is closed after this, even if its client does not answer.
+/// The PKCS#11 module and the OpenSSL provider read nothing between their calls.
+const IDLE_GRACE: Duration = Duration::from_secs(1);
 /// A connection waits this long after a call of its own is shed, so that the next ones are read and
 /// refused together. One at a time, each finds the caches cold and leaves them so for a worker.
 const SHED_PAUSE: Duration = Duration::from_millis(20);
@@ -56,6 +59,10 @@ pub async fn serve(stream: Corked, principal: Principal, layer: &Arc<CallLayer>)
             () = transport.readiness.turning_away() => (),
         }
     });
+    let mut left_idle = pin!(async {
+        transport.readiness.draining().await;
+        activity.stays_idle_for(IDLE_GRACE).await;
+    });
     let mut checks = interval_at(Instant::now() + stall, stall);
     checks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let mut before = activity.snapshot();
@@ -87,6 +94,7 @@ pub async fn serve(stream: Corked, principal: Principal, layer: &Arc<CallLayer>)
                 _ => return,
             },
             () = &mut time_to_go, if closing_since.is_none() => (),
+            () = &mut left_idle, if closing_since.is_some() => return,
             _ = checks.tick() => {
                 let now = activity.snapshot();
                 let before = std::mem::replace(&mut before, now);
