@@ -112,6 +112,8 @@ def test_we_read_each_form_that_openssl_writes(files):
     openssl(f"cms {sign} {second} -md sha512")
     found = json.loads(files.picnic("--json verify app --signature theirs --ca top.pem"))
     assert sorted(one["subject"] for one in found["signers"]) == ["CN=first", "CN=second"]
+    openssl(f"cms {sign.replace('-binary', '')}")
+    assert "-binary" in files.picnic("verify app --signature theirs --ca top.pem", status=1)
     openssl(f"cms {sign} -md sha1")
     assert "SHA-256 or better" in files.picnic("verify app --signature theirs --ca top.pem", 1)
     openssl(f"cms -sign -binary -in app {first} -nocerts -out theirs")

@@ -104,7 +104,7 @@ fn certificate_in(template: &Template) -> Result<Certificate> {
     if required(CKA_CLASS, "CKA_CLASS")? != CKO_CERTIFICATE.to_ne_bytes() {
         return Err(invalid(
             "the module stores only certificates; import a key with `picnic key import`, or have \
-             keytool generate it on the server with `-providername SunPKCS11-NAME`, where NAME is \
+             keytool generate it with `-keyalg EC` and `-providername SunPKCS11-NAME`, where NAME is \
              the name in the provider's file",
         ));
     }

@@ -27,7 +27,7 @@ pub struct Policy<'a> {
     pub requires_every_crl: bool,
     /// When it must be valid.
     pub at: Timestamp,
-    /// A name that it must have.
+    /// A name that it must have, among its alternative names or as its subject.
     pub name: Option<Name>,
     /// A purpose that it and its issuers must allow.
     pub purpose: Option<Purpose>,
@@ -111,7 +111,9 @@ impl<'a> Policy<'a> {
         let fields: Vec<&Fields> = path.iter().map(|certificate| &***certificate).collect();
         check_chain(&fields, self.at)?;
         check_self_signature(root)?;
-        if let Some(name) = &self.name
+        let is_subject =
+            |name: &Name| matches!(name, Name::Directory(own) if *own == subject.subject);
+        if let Some(name) = self.name.as_ref().filter(|name| !is_subject(name))
             && !subject.extensions.names.iter().any(|own| own.covers(name))
         {
             return Err(not_allowed!(

@@ -42,6 +42,12 @@ fn a_signer_is_checked_as_its_certificate_would_be() {
             1,
             "does not have the name",
         ),
+        ("--ca root.pem --name dn:CN=Demo", 0, "by CN=Demo"),
+        (
+            "--ca root.pem --name dn:CN=Code",
+            1,
+            "does not have the name",
+        ),
         ("--ca twin.pem", 1, "not among the trusted"),
         ("--ca root.pem --crl after.crl", 1, "revoked"),
         ("--ca root.pem --crl root.crl", 1, "no CRL covers"),
@@ -79,11 +85,7 @@ fn a_signer_is_checked_as_its_certificate_would_be() {
             "names its own hash",
         ),
         ("--public-key demo.crt", 0, "valid picnic3-l1-ds signature"),
-        (
-            "--public-key root.pem",
-            1,
-            "not accepted with a ed25519 key",
-        ),
+        ("--public-key root.pem", 1, "is not one of this ed25519 key"),
     ] {
         let output = shell.run(&format!("{verify} {flags}"), status);
         assert!(output.contains(shown), "{flags}: {output}");

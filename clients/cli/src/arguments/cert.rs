@@ -41,7 +41,7 @@ pub struct PathChecks {
     /// Require a CRL for each intermediate too
     #[arg(long, requires = "crl")]
     pub all_crls: bool,
-    /// A name that it must have
+    /// An alternative name that it must have, or its whole subject as dn:CN=Name
     #[arg(long, value_name = "NAME")]
     pub name: Option<Name>,
     /// What it must be good for, such as server-auth, client-auth or code-signing

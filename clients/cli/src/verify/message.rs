@@ -23,7 +23,7 @@ pub fn under_ca(
     let message = Message::read(signature).map_err(Failure::invalid_signature)?;
     let message = message.ok_or_else(|| {
         Failure::invalid_signature(
-            "the signature is neither CMS nor JWS; verify a bare one with --public-key",
+            "the file of --signature is neither CMS nor JWS; verify a bare signature with --public-key",
         )
     })?;
     trust.add_intermediates(message.certificates());

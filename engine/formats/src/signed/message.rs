@@ -71,6 +71,10 @@ impl Message {
             "the signature is not valid: it is over {MAX_MESSAGE_BYTES} bytes; have a large file \
              signed as detached CMS"
         );
+        ensure!(
+            !file.is_empty(),
+            "the signature is not valid: its file is empty"
+        );
         match cms::unwrap(file)? {
             Some(ber) => cms::read(&ber).map(Some),
             None => jose::read(&decode_text(file)),
@@ -128,6 +132,10 @@ impl Message {
         content: &Content,
         policy: &Policy<'a>,
     ) -> Result<Vec<Valid<'a>>> {
+        ensure!(
+            self.format == Format::Cms || !self.certificates.is_empty(),
+            "the JWS has no certificate; have it signed with --cert, or verify with --public-key"
+        );
         let verify = |signature: &dyn Signature| {
             let mut known = policy.intermediates.iter().chain(policy.roots);
             let signer = known.find(|one| signature.names(one)).ok_or_else(|| {

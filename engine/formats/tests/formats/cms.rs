@@ -95,7 +95,7 @@ fn an_identifier_must_be_the_signed_one_and_that_of_the_key() {
     ] {
         assert_refused(
             party.verify(&named(&unprotected, oid), FILE),
-            "not accepted with",
+            "is not one of this ecdsa-p256 key",
         );
     }
 }

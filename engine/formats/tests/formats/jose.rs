@@ -45,6 +45,8 @@ fn an_algorithm_is_written_only_if_it_has_a_name() {
         }
         let set = jwks::write(&keys, None).unwrap().to_string();
         assert_eq!(jwks::read(set.as_bytes()).unwrap().unwrap(), keys);
+        let pasted = format!("\u{feff}Our keys:\r\n```json\r\n{set}\r\n```");
+        assert_eq!(jwks::read(pasted.as_bytes()).unwrap().unwrap(), keys);
         let token = party.jws();
         assert_eq!(party.verify(token.as_bytes(), FILE).unwrap(), "CN=Signer");
         assert_refused(

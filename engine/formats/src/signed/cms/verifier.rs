@@ -20,6 +20,7 @@ use crate::signed::{Content, Format, Message, Result};
 const MAX_SIGNERS: usize = 8;
 /// Without attributes, a signature covers the file itself, which is then held in memory.
 const MAX_FILE_WITHOUT_ATTRIBUTES: usize = 1 << 30;
+const MAIL_HINT: &str = "; if `openssl cms` signed it without -binary, that changed its line ends";
 
 pub fn read(ber: &[u8]) -> Result<Message> {
     let ContentInfo {
@@ -80,6 +81,7 @@ struct SignedAttributes {
     der: Vec<u8>,
     file_digest: OctetString,
     certificate: Option<CertificateHash>,
+    is_for_mail: bool,
 }
 
 impl Signer {
@@ -119,6 +121,7 @@ impl SignedAttributes {
             find(all, ID_AA_SIGNING_CERTIFICATE_V_2, "signing certificate")?;
         Ok(Self {
             der: all.to_der()?,
+            is_for_mail: all.iter().any(|one| one.oid == SMIME_CAPABILITIES),
             file_digest: find(all, ID_MESSAGE_DIGEST, "message digest")?
                 .ok_or_else(|| error!("the signed attributes lack the file's digest"))?,
             certificate: certificate.and_then(|signed| signed.certificates.into_iter().next()),
@@ -173,8 +176,16 @@ impl Signature for Signer {
         let is_valid = self
             .algorithm
             .verifies(key, body, self.signature.as_bytes());
+        let algorithm = &self.algorithm;
         is_valid
-            .map_err(of_message)?
+            .map_err(
+                |cause| match key.algorithm().filter(|ours| !ours.is_insecure()) {
+                    Some(_) => error!(
+                        "the signature's algorithm, {algorithm}, is not one of this {key} key"
+                    ),
+                    None => of_message(cause),
+                },
+            )?
             .then_some(())
             .ok_or_else(wrong_signature)
     }
@@ -185,8 +196,13 @@ impl Signature for Signer {
                 let file_digest = content.digest(self.digest);
                 ensure!(
                     file_digest == attributes.file_digest.as_bytes(),
-                    "the file is not the one that was signed: its {} digest differs",
-                    self.digest
+                    "the file is not the one that was signed: its {} digest differs{}",
+                    self.digest,
+                    if attributes.is_for_mail {
+                        MAIL_HINT
+                    } else {
+                        ""
+                    }
                 );
                 file_digest
             }

@@ -78,11 +78,15 @@ fn required_members(key: &PublicKey, name: &str) -> BTreeMap<String, Value> {
 /// Fails if the JSON or a key is damaged, or the set has too many keys or none to use.
 pub fn read(file: &[u8]) -> Result<Option<Vec<PublicKey>>> {
     let text = decode_text(file);
-    if !text.trim_start().starts_with('{') {
-        return Ok(None);
-    }
+    // People paste a set with other text around it.
+    let object = text.find('{').zip(text.rfind('}'));
+    let text = match object.and_then(|(start, end)| text.get(start..=end)) {
+        Some(object) if object.contains("\"kty\"") => object,
+        _ if text.trim_start().starts_with('{') => &text,
+        _ => return Ok(None),
+    };
     let all: Value =
-        serde_json::from_str(&text).map_err(|cause| error!("its JSON is damaged ({cause})"))?;
+        serde_json::from_str(text).map_err(|cause| error!("its JSON is damaged ({cause})"))?;
     let entries = all["keys"]
         .as_array()
         .map_or(std::slice::from_ref(&all), Vec::as_slice);
