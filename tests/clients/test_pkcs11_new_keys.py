@@ -3,8 +3,6 @@
 import json
 import re
 import ssl
-import subprocess
-import time
 from pathlib import Path
 
 import pkcs11
@@ -15,7 +13,7 @@ from pkcs11 import Attribute, KeyType, Mechanism, ObjectClass
 from pkcs11.util.ec import encode_named_curve_parameters
 
 from servers import MODULE, PATIENCE, ROOT, Server, reserve_address, run, tool
-from test_pkcs11_programs import sign_jar
+from test_pkcs11_programs import issue_with_step_ca, sign_jar
 
 GENERATE = "-genkeypair -providername SunPKCS11-picnic -keyalg EC"
 
@@ -354,17 +352,6 @@ def test_step_ca_issues_with_a_key_that_its_library_made(server, tmp_path, monke
     settings = tmp_path / "config/ca.json"
     ours = {"key": key, "kms": {"type": "pkcs11", "uri": kms}}
     settings.write_text(json.dumps(json.loads(settings.read_text()) | ours))
-    with subprocess.Popen([tool("step-ca"), settings]) as ca:
-        try:
-            end = time.monotonic() + PATIENCE
-            while subprocess.run([step, "ca", "health"], capture_output=True).returncode:
-                assert ca.poll() is None and time.monotonic() < end
-                time.sleep(0.1)
-            flags = "web.example web.pem web.key --provisioner-password-file password"
-            run(step, "ca", "certificate", *flags.split())
-        finally:
-            ca.kill()
-    leaf, issuer = x509.load_pem_x509_certificates((tmp_path / "web.pem").read_bytes())
-    leaf.verify_directly_issued_by(issuer)
+    issuer = issue_with_step_ca(tmp_path)
     assert issuer.public_key() == public_key(server, "intermediate")
     assert names(server) == ["intermediate"]

@@ -251,6 +251,24 @@ def test_keytool_makes_a_request_and_sees_the_certificate_that_it_gets(hsm, tmp_
     assert "Issuer: CN=JavaRoot" in run(tool("keytool"), *f"-list -v {store}".split(), cwd=tmp_path)
 
 
+def issue_with_step_ca(folder):
+    """Starts the CA that is set up there, gets a certificate, and returns its checked issuer."""
+    step = tool("step")
+    with subprocess.Popen([tool("step-ca"), folder / "config/ca.json"]) as ca:
+        try:
+            end = time.monotonic() + PATIENCE
+            while subprocess.run([step, "ca", "health"], capture_output=True).returncode:
+                assert ca.poll() is None and time.monotonic() < end
+                time.sleep(0.1)
+            flags = "web.example web.pem web.key --provisioner-password-file password"
+            run(step, "ca", "certificate", *flags.split(), cwd=folder)
+        finally:
+            ca.kill()
+    leaf, issuer = x509.load_pem_x509_certificates((folder / "web.pem").read_bytes())
+    leaf.verify_directly_issued_by(issuer)
+    return issuer
+
+
 @pytest.mark.slow
 def test_step_ca_issues_a_certificate(hsm, tmp_path, monkeypatch):
     step, address = tool("step"), reserve_address()
@@ -282,17 +300,6 @@ def test_step_ca_issues_a_certificate(hsm, tmp_path, monkeypatch):
     }
     (tmp_path / "config/ca.json").write_text(json.dumps(settings))
 
-    with subprocess.Popen([tool("step-ca"), tmp_path / "config/ca.json"]) as ca:
-        try:
-            end = time.monotonic() + PATIENCE
-            while subprocess.run([step, "ca", "health"], capture_output=True).returncode:
-                assert ca.poll() is None and time.monotonic() < end
-                time.sleep(0.1)
-            flags = "web.example web.pem web.key --provisioner-password-file password"
-            run(step, "ca", "certificate", *flags.split(), cwd=tmp_path)
-        finally:
-            ca.kill()
-    leaf, issuer = x509.load_pem_x509_certificates((tmp_path / "web.pem").read_bytes())
-    leaf.verify_directly_issued_by(issuer)
+    issuer = issue_with_step_ca(tmp_path)
     assert issuer.public_key() == public_key(hsm, "step")
     assert '"step"' in hsm.picnic("audit export --key step").splitlines()[-1]
