@@ -39,7 +39,7 @@ pub fn read_der(paths: &[PathBuf], kind: Kind) -> Result<Vec<Vec<u8>>, Failure> 
 
 pub fn failure(what: &str, error: Error) -> Failure {
     let (status, reason) = match error {
-        Error::Invalid(_) => (Status::BadInput, "INVALID_X509"),
+        Error::Invalid(_) | Error::Unsupported(_) => (Status::BadInput, "INVALID_X509"),
         Error::Insecure(_) => (Status::Refused, "INSECURE_ALGORITHM"),
         Error::NotAllowed(_) => (Status::Refused, "NOT_ALLOWED"),
     };

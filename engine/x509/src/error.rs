@@ -3,9 +3,12 @@
 /// Each message names the cause.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    /// It cannot be read, is of an unsupported kind, or its signature is wrong.
+    /// It cannot be read, or its signature is wrong.
     #[error("{0}")]
     Invalid(String),
+    /// It may be sound, but it uses something that this crate cannot or will not check.
+    #[error("{0}")]
+    Unsupported(String),
     /// Its key is of a set whose signatures give the key away.
     #[error(
         "its key is {0}, whose signatures give away the private key; make a new key, of a -ds set \
@@ -36,7 +39,11 @@ macro_rules! not_allowed {
     ($($message:tt)*) => { $crate::Error::NotAllowed(format!($($message)*)) };
 }
 
-pub(crate) use {invalid, not_allowed};
+macro_rules! unsupported {
+    ($($message:tt)*) => { $crate::Error::Unsupported(format!($($message)*)) };
+}
+
+pub(crate) use {invalid, not_allowed, unsupported};
 
 /// Users' text in a message: cut short, quoted and escaped.
 pub(crate) fn quoted(text: &str) -> String {

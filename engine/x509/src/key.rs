@@ -11,7 +11,7 @@ use picnic_algorithms::{Algorithm, DecodeError, PublicKey};
 use sha2::{Digest, Sha256};
 use x509_cert::SubjectPublicKeyInfo;
 
-use crate::error::invalid;
+use crate::error::{invalid, unsupported};
 use crate::{Error, Result};
 
 const RSA_BITS: std::ops::RangeInclusive<u32> = 2048..=4096;
@@ -115,8 +115,10 @@ impl SubjectKey {
                     .map_err(|_| invalid!("its RSA key is malformed"))?;
                 Ok(Usable::Rsa)
             }
-            (Some(bits), _) => Err(invalid!("its RSA key has {bits} bits; use 2048 to 4096")),
-            (None, None) => Err(invalid!(
+            (Some(bits), _) => Err(unsupported!(
+                "its RSA key has {bits} bits; use 2048 to 4096"
+            )),
+            (None, None) => Err(unsupported!(
                 "its key, {self}, is not supported; use RSA or one that `picnic algorithms` lists"
             )),
         }

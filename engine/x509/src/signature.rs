@@ -14,7 +14,7 @@ use der::{Decode, Encode, Sequence};
 use picnic_algorithms::{Algorithm, Engine, Prehash, PublicKey};
 use x509_cert::AlgorithmIdentifier;
 
-use crate::error::invalid;
+use crate::error::{invalid, unsupported};
 use crate::key::Usable;
 use crate::{Digest, PicnicFamily, Result, SubjectKey};
 
@@ -137,7 +137,7 @@ impl SignatureAlgorithm {
     /// Fails if the key is not accepted, or this algorithm is not one of that key.
     pub fn verifies(&self, key: &SubjectKey, body: &[u8], signature: &[u8]) -> Result<bool> {
         let unsuited = || {
-            invalid!(
+            unsupported!(
                 "its signature algorithm, {self}, is not accepted with a {key} key; sign it \
                  again, with SHA-256 or better"
             )

@@ -10,7 +10,9 @@ use crate::reason::ErrorReason;
 pub(super) fn x509_error(what: &'static str) -> impl Fn(picnic_x509::Error) -> ApiError {
     move |error| {
         let reason = match error {
-            picnic_x509::Error::Invalid(_) => ErrorReason::InvalidX509,
+            picnic_x509::Error::Invalid(_) | picnic_x509::Error::Unsupported(_) => {
+                ErrorReason::InvalidX509
+            }
             picnic_x509::Error::Insecure(_) => ErrorReason::InsecureAlgorithm,
             picnic_x509::Error::NotAllowed(_) => ErrorReason::NotAllowed,
         };
