@@ -208,11 +208,7 @@ fn certificate_body(node: &Node) -> Vec<u8> {
         extensions: Extensions::default(),
         days: 1,
     };
-    let issuer = Issuer {
-        chain: vec![&root],
-        crl_url: None,
-        certificate_url: None,
-    };
+    let issuer = Issuer::new(vec![&root]);
     issuer
         .issue(&template, Serial::generate().unwrap(), Timestamp::now())
         .unwrap()

@@ -61,6 +61,8 @@ pub struct Extensions {
     pub crl_urls: Vec<String>,
     /// The URIs of `caIssuers` in `authorityInfoAccess`.
     pub issuer_urls: Vec<String>,
+    /// The URIs of `ocsp` in `authorityInfoAccess`.
+    pub ocsp_urls: Vec<String>,
     /// The rest, as they came.
     pub others: Vec<Extension>,
 }
@@ -118,9 +120,13 @@ impl Extensions {
                     .collect();
             }
             ID_PE_AUTHORITY_INFO_ACCESS => {
-                let ways = Vec::<AccessDescription>::from_der(der)?.into_iter();
-                let issuers = ways.filter(|way| way.access_method == ID_AD_CA_ISSUERS);
-                self.issuer_urls = issuers.filter_map(|way| url(way.access_location)).collect();
+                for way in Vec::<AccessDescription>::from_der(der)? {
+                    match way.access_method {
+                        ID_AD_CA_ISSUERS => self.issuer_urls.extend(url(way.access_location)),
+                        ID_AD_OCSP => self.ocsp_urls.extend(url(way.access_location)),
+                        _ => (),
+                    }
+                }
             }
             _ => self.others.push(extension),
         }
@@ -187,18 +193,16 @@ impl Extensions {
             };
             add(ID_CE_CRL_DISTRIBUTION_POINTS, false, vec![point].to_der()?)?;
         }
-        if !self.issuer_urls.is_empty() {
-            let way = |url| {
+        let ways = (self.ocsp_urls.iter().map(|url| (ID_AD_OCSP, url)))
+            .chain(self.issuer_urls.iter().map(|url| (ID_AD_CA_ISSUERS, url)))
+            .map(|(access_method, url)| {
                 Ok(AccessDescription {
-                    access_method: ID_AD_CA_ISSUERS,
+                    access_method,
                     access_location: location(url)?,
                 })
-            };
-            let ways = self
-                .issuer_urls
-                .iter()
-                .map(way)
-                .collect::<der::Result<Vec<_>>>()?;
+            })
+            .collect::<der::Result<Vec<_>>>()?;
+        if !ways.is_empty() {
             add(ID_PE_AUTHORITY_INFO_ACCESS, false, ways.to_der()?)?;
         }
         list.extend(self.others.iter().cloned());

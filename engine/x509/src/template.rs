@@ -236,9 +236,21 @@ pub struct Issuer<'a> {
     pub crl_url: Option<String>,
     /// Where its certificate is.
     pub certificate_url: Option<String>,
+    /// Where it answers OCSP.
+    pub ocsp_url: Option<String>,
 }
 
-impl Issuer<'_> {
+impl<'a> Issuer<'a> {
+    /// Returns an issuer that publishes nothing.
+    pub fn new(chain: Vec<&'a Fields>) -> Self {
+        Self {
+            chain,
+            crl_url: None,
+            certificate_url: None,
+            ocsp_url: None,
+        }
+    }
+
     /// Checks that a certificate lets its CA sign both certificates and CRLs.
     ///
     /// # Errors
@@ -306,6 +318,7 @@ impl Issuer<'_> {
         extensions.authority_key_id = Some(self.chain[0].key_id());
         extensions.crl_urls = self.crl_url.iter().cloned().collect();
         extensions.issuer_urls = self.certificate_url.iter().cloned().collect();
+        extensions.ocsp_urls = self.ocsp_url.iter().cloned().collect();
         let name = &self.chain[0].subject;
         let validity = (start.max(first), end.min(last));
         let unsigned = template.build(serial, name, validity, extensions, self.algorithm()?)?;

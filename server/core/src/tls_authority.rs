@@ -125,11 +125,7 @@ impl TlsAuthority {
 
     fn issue(&self, event: &mut Event, template: Template) -> anyhow::Result<String> {
         let own: &Fields = &self.certificate;
-        let issuer = Issuer {
-            chain: vec![own],
-            crl_url: None,
-            certificate_url: None,
-        };
+        let issuer = Issuer::new(vec![own]);
         let life = SignedDuration::from_hours(24 * i64::from(template.days));
         let validity = (self.now - BACKDATING, self.now + life);
         let (unsigned, fields) = issuer.issue_between(&template, Serial::generate()?, validity)?;

@@ -346,11 +346,7 @@ async fn a_body_is_signed_under_its_own_grant_and_its_issuers_limits() {
             extensions: Extensions::default(),
             days: 9000,
         };
-        let issuer = Issuer {
-            chain: vec![issuer],
-            crl_url: None,
-            certificate_url: None,
-        };
+        let issuer = Issuer::new(vec![issuer]);
         issuer
             .issue(&template, serial.clone(), Timestamp::now())
             .unwrap()

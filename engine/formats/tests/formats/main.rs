@@ -53,11 +53,7 @@ impl Party {
         change(&mut template.extensions);
         let mut own = (*self.chain[0]).clone();
         own.extensions.purposes = None;
-        let issuer = Issuer {
-            chain: vec![&own],
-            crl_url: None,
-            certificate_url: None,
-        };
+        let issuer = Issuer::new(vec![&own]);
         let (unsigned, _) = issuer
             .issue(&template, Serial::generate().unwrap(), NOW)
             .unwrap();

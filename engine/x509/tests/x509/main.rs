@@ -58,11 +58,7 @@ fn constraints(permitted: &str, excluded: &str) -> Constraints {
 }
 
 fn issuer<'a>(chain: &[&'a Party]) -> Issuer<'a> {
-    Issuer {
-        chain: chain.iter().map(|party| &*party.certificate).collect(),
-        crl_url: None,
-        certificate_url: None,
-    }
+    Issuer::new(chain.iter().map(|party| &*party.certificate).collect())
 }
 
 impl Party {
@@ -91,11 +87,7 @@ impl Party {
             key_id: own.extensions.key_id,
             ..ca("CN=x", &key).extensions
         };
-        let careless = Issuer {
-            chain: vec![&own],
-            crl_url: None,
-            certificate_url: None,
-        };
+        let careless = Issuer::new(vec![&own]);
         let (unsigned, _) = careless
             .issue(
                 &template(&key),

@@ -101,6 +101,7 @@ impl Ca {
                 .collect(),
             crl_url: url("crl"),
             certificate_url: url("crt"),
+            ocsp_url: None,
         }
     }
 

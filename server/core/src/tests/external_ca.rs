@@ -113,11 +113,7 @@ pub fn leaf_template(name: &str, key: &PrivateKey) -> Template {
 
 /// Builds a certificate's body for `issuer` to sign.
 pub fn unsigned(issuer: &Fields, template: &Template, serial: Serial) -> Unsigned {
-    let issuer = Issuer {
-        chain: vec![issuer],
-        crl_url: None,
-        certificate_url: None,
-    };
+    let issuer = Issuer::new(vec![issuer]);
     issuer.issue(template, serial, START).unwrap().0
 }
 
