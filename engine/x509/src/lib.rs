@@ -16,6 +16,7 @@ mod extensions;
 mod file;
 mod key;
 mod names;
+pub mod ocsp;
 mod path;
 mod picnic;
 mod profile;

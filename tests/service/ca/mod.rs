@@ -3,9 +3,13 @@
 mod bouncy_castle;
 mod durability;
 mod hierarchy;
+mod inputs;
 mod issuing;
+mod ocsp;
 mod openssl;
+mod paths;
 mod publishing;
+mod rsa;
 
 use jiff::Timestamp;
 use picnic_algorithms::{Engine, PrivateKey};

@@ -20,13 +20,16 @@ pub enum CaCommand {
         /// The CA's name
         name: String,
     },
-    /// Change where a CA publishes, or how long its CRLs last
-    #[command(group = ArgGroup::new("change").required(true).multiple(true).args(["base_url", "crl_life"]))]
+    /// Change where a CA publishes, how long its CRLs last, or whether it answers OCSP
+    #[command(group = ArgGroup::new("change").required(true).multiple(true).args(["base_url", "crl_life", "ocsp"]))]
     Update {
         /// The CA's name
         name: String,
         #[command(flatten)]
         publishing: Publishing,
+        /// Answer OCSP at BASE_URL/NAME.ocsp, and name that address in new certificates
+        #[arg(long, value_name = "on|off", value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
+        ocsp: Option<bool>,
     },
     /// Delete a CA that has never had a certificate, and free its key
     Delete {

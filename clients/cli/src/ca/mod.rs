@@ -132,7 +132,9 @@ pub async fn run(context: &Context, command: CaCommand) -> Result<(), Failure> {
         }
         CaCommand::Import(arguments) => set_up::import(context, client, arguments).await?,
         CaCommand::Show { name } => client.get_ca(&name).await?,
-        CaCommand::Update { name, publishing } => {
+        CaCommand::Update {
+            name, publishing, ..
+        } => {
             client
                 .update_ca(&name, publishing.base_url.as_deref(), publishing.crl_life)
                 .await?

@@ -1,0 +1,1 @@
+//! Serial numbers as tools print them.

@@ -1,0 +1,1 @@
+//! Odd requests, certificates and serial numbers.

@@ -1,0 +1,1 @@
+//! RSA keys and CAs, and the files that they come in.
