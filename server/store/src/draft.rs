@@ -8,6 +8,7 @@ use picnic_simd::Cpu;
 
 use super::records::{Changes, Header, Update};
 use crate::error::StoreError;
+use crate::format::Format;
 use crate::master_key::{MasterKey, Secret};
 use crate::record::Record;
 use crate::records::{Records, Row};
@@ -18,6 +19,8 @@ pub struct Draft<'a> {
     records: &'a Records,
     master: Arc<MasterKey>,
     changes: Changes,
+    /// The format that the changes need.
+    format: u32,
     now: Timestamp,
 }
 
@@ -35,6 +38,7 @@ impl<'a> Draft<'a> {
             records,
             master,
             changes: Changes::new(),
+            format: 1,
             now,
         }
     }
@@ -54,6 +58,7 @@ impl<'a> Draft<'a> {
     pub fn put<R: Record>(&mut self, name: &str, record: &R) {
         let path = R::path(name);
         let secret = self.current(&path).and_then(|row| row.secret.clone());
+        self.require_format(record.format());
         self.insert(path, body(record), secret);
     }
 
@@ -71,6 +76,7 @@ impl<'a> Draft<'a> {
         let secret = secret
             .map(|secret| self.master.seal(secret, &path))
             .transpose()?;
+        self.require_format(record.format());
         self.insert(path, body(record), secret);
         Ok(())
     }
@@ -86,6 +92,11 @@ impl<'a> Draft<'a> {
             .map(|sealed| self.master.seal(&master.open(sealed, path)?, path));
         self.insert(path.to_owned(), row.body.clone(), resealed.transpose()?);
         Ok(())
+    }
+
+    /// Raises the store to `format` with this change, unless it is there already.
+    pub fn require_format(&mut self, format: u32) {
+        self.format = self.format.max(format);
     }
 
     /// Removes a record, if it exists.
@@ -130,7 +141,10 @@ impl<'a> Draft<'a> {
         self.changes.values().any(Option::is_none)
     }
 
-    pub(crate) fn finish(self) -> Result<Update, StoreError> {
+    pub(crate) fn finish(mut self) -> Result<Update, StoreError> {
+        if self.format > self.records.format()? {
+            self.put(Format::NAME, &Format(self.format));
+        }
         let Self {
             records,
             master,

@@ -13,7 +13,7 @@ pub mod database;
 pub mod directory;
 mod draft;
 mod error;
-
+mod format;
 mod group_commit;
 mod history;
 mod lease;

@@ -9,6 +9,12 @@ pub trait Record: Serialize + DeserializeOwned {
     /// The first part of the path of each record of this type.
     const KIND: RecordKind;
 
+    /// Returns the first format of the store whose releases all understand this value. Storing it
+    /// raises the store to that format.
+    fn format(&self) -> u32 {
+        1
+    }
+
     /// Returns the path of the record `name`.
     fn path(name: &str) -> String {
         [Self::KIND.name(), "/", name].concat()
@@ -24,6 +30,8 @@ pub trait Record: Serialize + DeserializeOwned {
 pub enum RecordKind {
     /// The identifiers of the store.
     Installation,
+    /// The store's format, once that is past 1.
+    Format,
     /// The last change of each recent writer.
     History,
     /// A copy of the master key.

@@ -13,6 +13,7 @@ use zeroize::Zeroizing;
 use super::master_key::Tag;
 use crate::blocking::blocking;
 use crate::error::StoreError;
+use crate::format::Format;
 use crate::master_key::{MasterKey, Secret};
 use crate::record::{Record, RecordKind};
 use crate::slot::Slot;
@@ -260,6 +261,14 @@ impl Records {
     /// Returns the number of changes that the store has had.
     pub fn revision(&self) -> i64 {
         self.header.revision
+    }
+
+    /// Returns the format of the store.
+    ///
+    /// # Errors
+    /// Fails if its record is malformed.
+    pub fn format(&self) -> Result<u32, StoreError> {
+        Ok(self.get(Format::NAME)?.map_or(1, |Format(format)| format))
     }
 
     /// Returns the master key.

@@ -6,11 +6,11 @@ use std::time::Duration;
 use super::records::{Changes, Header};
 use crate::database::{Access, Database, Session, Value};
 use crate::error::StoreError;
+use crate::format::{Format, LATEST_FORMAT};
 use crate::history::History;
-use crate::record::RecordKind;
+use crate::record::{Record, RecordKind};
 use crate::records::Row;
 
-const FORMAT: i64 = 1;
 /// A change of more rows than this is large.
 pub const PAGE_ROWS: usize = 2048;
 /// A connection keeps each statement that it has prepared, so there must be few long ones.
@@ -50,8 +50,8 @@ pub async fn lock(database: &Database) -> Result<Session, StoreError> {
 
 pub async fn header(session: &mut Session) -> Result<Header, StoreError> {
     match session.fetch_one("SELECT format FROM store", &[]).await? {
-        (FORMAT,) => (),
-        (format @ ..FORMAT,) => {
+        (format @ 1..,) if format <= i64::from(LATEST_FORMAT) => (),
+        (format @ ..1,) => {
             return Err(StoreError::Damaged(format!("there is no format {format}")));
         }
         (format,) => return Err(StoreError::LaterFormat(format)),
@@ -203,6 +203,14 @@ pub async fn write(
     for rows in long.chain(short) {
         let values = [&[revision], rows.as_flattened()].concat();
         session.execute(&upsert(rows.len()), &values).await?;
+    }
+    let path = Format::path(Format::NAME);
+    if let Some(Some(row)) = changes.get(&path) {
+        let Format(format) = row.parse(&path)?;
+        let query = "UPDATE store SET format = $1";
+        session
+            .execute(query, &[Value::Number(format.into())])
+            .await?;
     }
     let query = "UPDATE store SET revision = $1, mac = $2";
     session

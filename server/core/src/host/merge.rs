@@ -106,6 +106,10 @@ impl Merge<'_, '_> {
     fn kind(&mut self, kind: RecordKind) -> Result<()> {
         match kind {
             RecordKind::Installation => self.check_same_store(),
+            RecordKind::Format => {
+                self.draft.require_format(self.backup.records.format()?);
+                Ok(())
+            }
             RecordKind::Identity => self.identities(),
             RecordKind::Key => self.keys(),
             RecordKind::Version => self.versions(),

@@ -8,7 +8,6 @@ use crate::master_key::{MasterKey, Secret};
 use crate::slot::Slot;
 
 pub const MAGIC: &str = "picnicd backup";
-pub const FORMAT: u32 = 1;
 pub const CHUNK_BYTES: usize = 64 << 10;
 
 /// The second line of a backup, which is not encrypted.

@@ -12,7 +12,8 @@ use base64::prelude::BASE64_STANDARD;
 use chacha20poly1305::XChaCha20Poly1305;
 use sha2::{Digest, Sha256};
 
-use super::format::{CHUNK_BYTES, FORMAT, Header, Line, MAGIC, key};
+use super::format::{CHUNK_BYTES, Header, Line, MAGIC, key};
+use crate::format::LATEST_FORMAT;
 use crate::ledger::Ledger;
 use crate::master_key::{MasterKey, Secret};
 use crate::records::{Records, Row};
@@ -28,6 +29,7 @@ const ADVICE: &str = "use another copy, moved as a binary file";
 pub struct EncryptedBackup<R> {
     /// The header, which says what opens the backup.
     pub header: Header,
+    format: u32,
     header_digest: [u8; 32],
     rest: R,
 }
@@ -62,19 +64,18 @@ impl<R: BufRead> EncryptedBackup<R> {
             .strip_prefix(MAGIC)
             .context("it is not a picnicd backup; check the file's name")?
             .split_whitespace();
-        if let Some(format) = fields
-            .next()
-            .and_then(|format| format.parse::<u32>().ok())
-            .filter(|&format| format > FORMAT)
-        {
+        let format = fields.next().and_then(|format| format.parse::<u32>().ok());
+        let format = format.unwrap_or(1).max(1);
+        if format > LATEST_FORMAT {
             bail!("it has format {format}, from a later release; upgrade picnicd");
         }
         let header = line(MAX_HEADER_BYTES)?;
         let header_digest = Sha256::digest(&header).into();
-        let is_intact = first == format!("{MAGIC} {FORMAT} {}\n", hex::encode(header_digest));
+        let is_intact = first == format!("{MAGIC} {format} {}\n", hex::encode(header_digest));
         let header = serde_json::from_slice(&header).ok().filter(|_| is_intact);
         Ok(Self {
             header: header.with_context(|| format!("its header is damaged; {ADVICE}"))?,
+            format,
             header_digest,
             rest: file,
         })
@@ -85,6 +86,7 @@ impl<R: BufRead> EncryptedBackup<R> {
     /// # Errors
     /// Fails if `secret` opens none of its slots, or it is damaged or cut short.
     pub fn open(self, secret: &Secret) -> Result<DecryptedBackup> {
+        let format = self.format;
         let (master, lines) = self.lines(secret)?;
         let mut rows = Vec::new();
         let mut certificates = 0;
@@ -103,8 +105,13 @@ impl<R: BufRead> EncryptedBackup<R> {
                 ),
             ));
         }
+        let records = Records::unchecked(rows);
+        // The first line is not authenticated, and the records are.
+        if records.format()? != format {
+            bail!("its header is damaged; {ADVICE}");
+        }
         Ok(DecryptedBackup {
-            records: Records::unchecked(rows),
+            records,
             master: Arc::new(master),
             certificates,
         })

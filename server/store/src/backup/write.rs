@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::format::{CHUNK_BYTES, FORMAT, Header, Line, MAGIC, key};
+use super::format::{CHUNK_BYTES, Header, Line, MAGIC, key};
 use crate::error::StoreError;
 use crate::ledger::Ledger;
 use crate::records::{Records, Row};
@@ -50,7 +50,9 @@ impl Backup {
         );
         let header = json_line(&header);
         let header_digest = Sha256::digest(&header).into();
-        let first_line = format!("{MAGIC} {FORMAT} {}\n", hex::encode(header_digest));
+        // A release that would refuse the store must refuse its backup too.
+        let format = records.format()?;
+        let first_line = format!("{MAGIC} {format} {}\n", hex::encode(header_digest));
         let rows: Vec<_> = records
             .rows()
             .map(|(path, row)| (path.to_owned(), row.clone()))
