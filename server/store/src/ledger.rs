@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::database::{Access, Database, Session, Value};
 use crate::error::StoreError;
+use crate::expiring::Expiring;
 use crate::group_commit::GroupCommit;
 use crate::history::RollbackAlarm;
 
@@ -101,6 +102,18 @@ impl Ledger {
             database,
             additions: GroupCommit::start("picnic-ledger", commit)?,
             last_added,
+        })
+    }
+
+    /// Returns the table of expiring rows, which is in the same database. On PostgreSQL it has
+    /// connections of its own, so that strangers cannot keep the ledger waiting.
+    ///
+    /// # Errors
+    /// Fails if the system refuses a thread for its commits.
+    pub fn expiring(&self) -> io::Result<Expiring> {
+        Expiring::new(match &self.database {
+            Database::Sqlite(_) => self.database.clone(),
+            Database::Postgres(pool) => Database::postgres(pool.address(), 2),
         })
     }
 

@@ -13,6 +13,7 @@ pub mod database;
 pub mod directory;
 mod draft;
 mod error;
+mod expiring;
 mod format;
 mod group_commit;
 mod history;
@@ -33,7 +34,7 @@ mod tests;
 pub use clock::{Clock, SystemClock};
 pub use draft::Draft;
 pub use error::StoreError;
-
+pub use expiring::{Condition, Expiring, ExpiringRow};
 pub use group_commit::GroupCommit;
 pub use history::{History, RollbackAlarm};
 pub use ledger::{Ledger, LedgerRow};
