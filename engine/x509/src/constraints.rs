@@ -218,7 +218,7 @@ impl Subtree {
         Ok(Any::new(self.tag(), bytes)?)
     }
 
-    fn tag(&self) -> Tag {
+    pub(crate) fn tag(&self) -> Tag {
         match self {
             Self::Dns(_) => Form::Dns.tag(),
             Self::Ip(_) => Form::Ip.tag(),

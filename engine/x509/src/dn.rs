@@ -82,6 +82,11 @@ impl Dn {
         self.0.is_empty()
     }
 
+    /// Returns its common names.
+    pub fn common_names(&self) -> impl Iterator<Item = String> {
+        self.values(COMMON_NAME)
+    }
+
     pub(crate) fn values(&self, oid: Oid) -> impl Iterator<Item = String> {
         self.0
             .iter()

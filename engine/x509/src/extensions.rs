@@ -209,6 +209,13 @@ impl Extensions {
         Ok(list)
     }
 
+    /// Returns the DER value of a critical extension that has no field, by its dotted OID.
+    pub fn critical_value(&self, oid: &str) -> Option<&[u8]> {
+        let mut critical = self.others.iter().filter(|other| other.critical);
+        let found = critical.find(|other| other.extn_id.to_string() == oid)?;
+        Some(found.extn_value.as_bytes())
+    }
+
     /// The name, or else the OID, of each extension that has no field, and whether it is critical.
     pub fn other_names(&self) -> impl Iterator<Item = (String, bool)> {
         self.others

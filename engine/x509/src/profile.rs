@@ -256,6 +256,14 @@ impl Profile {
         })
     }
 
+    /// Checks names before there is a request for them.
+    ///
+    /// # Errors
+    /// Fails if the profile does not allow one.
+    pub fn check_names(&self, names: &[Name]) -> Result<()> {
+        self.names(&Dn::default(), names).map(drop)
+    }
+
     fn check_key(&self, key: &SubjectKey) -> Result<()> {
         let is_listed = self
             .algorithms

@@ -13,7 +13,7 @@ use x509_cert::{AlgorithmIdentifier, SubjectPublicKeyInfo, TbsCertificate, Versi
 use crate::error::{invalid, not_allowed};
 use crate::path::{MAX_CHAIN, check_link, check_purpose, depth_below, require_ca};
 use crate::{
-    Basic, Constraints, Dn, Extensions, Fields, MAX_DAYS, Result, Serial, SignatureAlgorithm,
+    Basic, Constraints, Dn, Extensions, Fields, MAX_DAYS, Name, Result, Serial, SignatureAlgorithm,
     SubjectKey, Unsigned, Usage, time,
 };
 
@@ -272,6 +272,15 @@ impl<'a> Issuer<'a> {
     pub fn algorithm(&self) -> Result<SignatureAlgorithm> {
         let key = self.chain[0].key.decoded();
         SignatureAlgorithm::of(key.map_err(|error| invalid!("{error}"))?, None)
+    }
+
+    /// Checks names before there is a request for them.
+    ///
+    /// # Errors
+    /// Fails if the name constraints of its chain do not allow one.
+    pub fn check_names(&self, names: &[Name]) -> Result<()> {
+        let check = |ca: &&Fields| ca.extensions.constraints.check(names, &ca.label());
+        self.chain.iter().try_for_each(check)
     }
 
     /// The period in which its whole chain is valid.
