@@ -1,6 +1,7 @@
 //! Names that are safe in logs, URLs and file names.
 
 use std::fmt;
+use std::sync::Arc;
 
 use crate::error::ApiError;
 use crate::reason::ErrorReason;
@@ -36,6 +37,15 @@ impl fmt::Display for KeyName {
 /// 64 characters is the most that a certificate's common name can have.
 pub(crate) fn check_identity(text: &str) -> Result<(), ApiError> {
     check("identity's name", text, 64, "@").map_err(ApiError::invalid)
+}
+
+/// Returns the name under which a caller takes its share of the workers and of memory. All callers
+/// of one kind, such as `acme:…`, have one share, since anyone may be able to add more of them.
+pub(crate) fn share_name(caller: &Arc<str>) -> Arc<str> {
+    match caller.find(':') {
+        Some(colon) => caller[..=colon].into(),
+        None => caller.clone(),
+    }
 }
 
 pub(crate) fn check_label(text: &str) -> Result<(), ApiError> {

@@ -8,6 +8,7 @@ use tokio::sync::Semaphore;
 use tracing::Instrument;
 
 use crate::error::ApiError;
+use crate::names::share_name;
 
 const RETRY_DELAY: Duration = Duration::from_millis(250);
 
@@ -65,7 +66,7 @@ impl ComputePool {
 
     fn share_of(&self, caller: &Arc<str>) -> Arc<Share> {
         let mut shares = self.shares.lock().unwrap_or_else(PoisonError::into_inner);
-        let share = shares.entry(caller.clone()).or_insert_with(|| {
+        let share = shares.entry(share_name(caller)).or_insert_with(|| {
             Arc::new(Share {
                 admitted: Semaphore::new(self.threads + self.max_waiting),
                 in_line: Semaphore::new(self.threads),

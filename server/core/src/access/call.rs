@@ -13,7 +13,7 @@ use super::principal::Principal;
 use super::rule::Rule;
 use crate::admission::{Permit, UnreadReply};
 use crate::error::ApiError;
-use crate::names::KeyName;
+use crate::names::{KeyName, share_name};
 use crate::reason::ErrorReason;
 use crate::trace::{CallTrace, TraceSpan};
 use crate::vault::Vault;
@@ -198,7 +198,7 @@ impl Call {
             Some(place) => (Admission::Admitted, place.followers),
         };
         JobOptions {
-            tenant: self.caller().clone(),
+            tenant: share_name(self.caller()),
             deadline: self.0.deadline,
             admission,
             later_cost: later_cost + followers * cost,

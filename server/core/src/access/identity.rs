@@ -38,8 +38,13 @@ impl Identity {
             role,
             keys: "*".to_owned(),
         });
+        Self::unrecorded(grants.into())
+    }
+
+    /// Returns the identity of a caller that has no record.
+    pub(crate) fn unrecorded(grants: Vec<Grant>) -> Self {
         Self {
-            grants: grants.into(),
+            grants,
             rate_limit: None,
             created: Timestamp::UNIX_EPOCH,
             revoked: None,

@@ -11,7 +11,7 @@ use picnic_store::Records;
 use super::identity::Identity;
 use crate::admission::Holder;
 use crate::error::ApiError;
-use crate::names::check_identity;
+use crate::names::{check_identity, share_name};
 use crate::reason::ErrorReason;
 
 /// The other end of a connection, as a front end has authenticated it.
@@ -23,7 +23,10 @@ pub struct Principal {
     connection: u64,
 }
 
-#[derive(Clone, Copy)]
+/// Works out, from the latest records, what a caller that has no identity of its own may do.
+pub(crate) type Standing = dyn Fn(&Records) -> Result<Arc<Identity>, ApiError> + Send + Sync;
+
+#[derive(Clone)]
 enum Authentication {
     /// `dev` asks for none, nor does the server of itself.
     Unneeded,
@@ -32,6 +35,8 @@ enum Authentication {
     },
     /// The certificate is trusted, but has no common name that an identity could have.
     Nameless,
+    /// Another part of the core has authenticated it, as ACME does an account.
+    Delegated(Arc<Standing>),
 }
 
 impl Principal {
@@ -64,6 +69,13 @@ impl Principal {
         Self::new("(dev)", address, Authentication::Unneeded)
     }
 
+    /// Returns a caller that has no identity's record. Its name must have a colon, which no
+    /// identity's has.
+    pub(crate) fn delegated(name: &str, address: IpAddr, standing: Arc<Standing>) -> Self {
+        debug_assert!(name.contains(':'));
+        Self::new(name, address, Authentication::Delegated(standing))
+    }
+
     /// Returns the name of its identity, or a description in brackets.
     pub fn name(&self) -> &Arc<str> {
         &self.actor.identity
@@ -79,7 +91,7 @@ impl Principal {
 
     pub(super) fn holder(&self) -> Holder {
         Holder {
-            identity: self.name().clone(),
+            identity: share_name(self.name()),
             connection: self.connection,
         }
     }
@@ -110,6 +122,7 @@ impl Principal {
         let name = self.name();
         let problem = match self.authentication {
             Authentication::Unneeded => return Ok(UNRESTRICTED.clone()),
+            Authentication::Delegated(ref standing) => return standing(records),
             Authentication::Nameless => {
                 "the client certificate's common name is not an identity's name".to_owned()
             }

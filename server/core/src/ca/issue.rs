@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use picnic_audit::sha256;
-use picnic_x509::{Certificate, IssuanceRequest, Kind, Name, Request, Template};
+use picnic_x509::{Certificate, Dn, IssuanceRequest, Kind, Name, Request, Template};
 
 use super::cas::Cas;
 use super::certificates::CertificateInfo;
@@ -33,7 +33,7 @@ pub struct IssueRequest {
     pub names: Vec<String>,
     /// Whether to leave out the names of the CSR.
     pub replace_names: bool,
-    /// A subject in place of that of the CSR.
+    /// A subject in place of that of the CSR. Empty text is the empty subject.
     pub subject: Option<String>,
     /// The certificate's life, in place of the profile's default.
     pub days: Option<u32>,
@@ -270,8 +270,10 @@ fn requested_fields(csr: Request, request: &IssueRequest) -> Result<IssuanceRequ
                 .map_err(x509_error("cannot use a name"))?,
         );
     }
-    if let Some(text) = &request.subject {
-        subject = text.parse().map_err(x509_error("cannot use the subject"))?;
+    match request.subject.as_deref() {
+        None => (),
+        Some("") => subject = Dn::default(),
+        Some(text) => subject = text.parse().map_err(x509_error("cannot use the subject"))?,
     }
     Ok(IssuanceRequest {
         subject,

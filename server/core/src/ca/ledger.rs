@@ -26,7 +26,7 @@ pub struct LedgerEntry {
     /// The certificate. It is empty in a list.
     pub der: Vec<u8>,
     /// The fingerprint of the certified key.
-    pub(super) subject_key: String,
+    pub(crate) subject_key: String,
     pub(super) cursor: String,
     request: Option<String>,
 }

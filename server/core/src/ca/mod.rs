@@ -50,4 +50,6 @@ pub use state::CaState;
 pub(crate) use followers::keep_followers_chains;
 pub(crate) use ledger::create_ledger_key;
 pub(crate) use powers::displaced_issuers;
+pub(crate) use profiles::{find_profile, normal_profile_name};
 pub(crate) use short_chains::complete_chains_across;
+pub(crate) use state::Ca;

@@ -105,7 +105,7 @@ pub fn list_profiles(
 }
 
 /// Names take any letter case, and `_` or `-`.
-pub(super) fn normal_profile_name(name: &str) -> String {
+pub(crate) fn normal_profile_name(name: &str) -> String {
     name.trim().to_ascii_lowercase().replace('_', "-")
 }
 
@@ -113,7 +113,7 @@ fn record_name(ca: &KeyName, name: &str) -> Result<String, ApiError> {
     check_profile(name.trim()).map(|()| scoped(ca, normal_profile_name(name)))
 }
 
-pub(super) fn find_profile(
+pub(crate) fn find_profile(
     records: &Records,
     ca: &KeyName,
     name: &str,
