@@ -14,6 +14,7 @@
 #![forbid(unsafe_code)]
 
 mod access;
+pub mod acme;
 pub mod actions;
 mod admission;
 mod audit_reader;

@@ -92,6 +92,8 @@ pub enum ErrorReason {
     ServerBusy,
     /// The request stopped arriving.
     RequestStalled,
+    /// The CA has no such ACME settings, external account key or account.
+    AcmeNotFound,
 }
 
 impl ErrorReason {

@@ -70,7 +70,7 @@ fn code(reason: ErrorReason) -> Code {
         | BatchTooLarge | RequestTooLarge | WrongInput | InvalidWrappedKey | InvalidShare
         | InvalidX509 => Code::InvalidArgument,
         KeyNotFound | KeyVersionNotFound | IdentityNotFound | CaNotFound | ProfileNotFound
-        | CertificateNotFound => Code::NotFound,
+        | CertificateNotFound | AcmeNotFound => Code::NotFound,
         KeyAlreadyExists | IdentityAlreadyExists | CaAlreadyExists | CertificateAlreadyExists => {
             Code::AlreadyExists
         }

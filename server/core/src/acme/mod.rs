@@ -1,0 +1,13 @@
+//! ACME (RFC 8555), with IP addresses (RFC 8738), `tls-alpn-01` (RFC 8737) and renewal information
+//! (RFC 9773). `docs/acme.md` describes what it does.
+//!
+//! An account is a caller like any other: it issues and revokes through [`crate::ca::Cas`], with a
+//! grant that lasts as long as the account does.
+
+mod identifier;
+mod jws;
+mod problem;
+
+pub use identifier::Identifier;
+pub use jws::ALGORITHMS;
+pub use problem::{Problem, ProblemType};
