@@ -4,10 +4,14 @@
 //! An account is a caller like any other: it issues and revokes through [`crate::ca::Cas`], with a
 //! grant that lasts as long as the account does.
 
+mod addresses;
 mod identifier;
 mod jws;
 mod problem;
+mod validation;
 
+pub use addresses::AddressFilter;
 pub use identifier::Identifier;
 pub use jws::ALGORITHMS;
 pub use problem::{Problem, ProblemType};
+pub use validation::{ChallengeType, HttpAnswer, Network, NetworkError, Validation, Validator};
