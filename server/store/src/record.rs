@@ -80,6 +80,14 @@ pub enum RecordKind {
     Crl,
     /// The key that authenticates the ledger.
     LedgerKey,
+    /// How a CA serves ACME.
+    Acme,
+    /// A key with which ACME accounts are created.
+    AcmeKey,
+    /// An ACME account.
+    AcmeAccount,
+    /// The account that has, or had, a key pair.
+    AcmeAccountByKey,
 }
 
 impl RecordKind {

@@ -7,11 +7,19 @@
 mod addresses;
 mod identifier;
 mod jws;
+mod limits;
+mod nonces;
 mod problem;
+pub(crate) mod records;
+mod request;
+mod rows;
+mod service;
 mod validation;
 
 pub use addresses::AddressFilter;
 pub use identifier::Identifier;
 pub use jws::ALGORITHMS;
 pub use problem::{Problem, ProblemType};
+pub use request::Request;
+pub use service::{ACCOUNT_PATH, Acme, AcmeParts, Visit};
 pub use validation::{ChallengeType, HttpAnswer, Network, NetworkError, Validation, Validator};

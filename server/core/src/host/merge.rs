@@ -9,6 +9,7 @@ use picnic_store::{Draft, History, Record, RecordKind};
 use serde::Serialize;
 
 use crate::access::Identity;
+use crate::acme::records::{Account, AccountByKey, AcmeSettings, ExternalKey};
 use crate::ca::records::{
     CompromisedKey, Credential, CrlState, DeletedCa, ProfileText, Published, Revocation, Settings,
     apply_revocation, scoped,
@@ -32,7 +33,7 @@ pub struct Merged {
     pub cas: usize,
     /// Revocations that were added.
     pub revocations: u64,
-    /// Versions that were disabled, and identities that were revoked.
+    /// Versions that were disabled, and identities, ACME keys and accounts that were revoked.
     pub shut_out: usize,
 }
 
@@ -118,6 +119,10 @@ impl Merge<'_, '_> {
             RecordKind::CompromisedKey => self.adopt_missing::<CompromisedKey>().map(drop),
             RecordKind::KeyReservation => self.adopt_missing::<KeyReservation>().map(drop),
             RecordKind::DeletedCa => self.adopt_missing::<DeletedCa>().map(drop),
+            RecordKind::Acme => self.adopt_missing::<AcmeSettings>().map(drop),
+            RecordKind::AcmeKey => self.external_account_keys(),
+            RecordKind::AcmeAccount => self.acme_accounts(),
+            RecordKind::AcmeAccountByKey => self.adopt_missing::<AccountByKey>().map(drop),
             // These go with their version.
             RecordKind::Destruction => Ok(()),
             // These go with their CA.
@@ -174,6 +179,46 @@ impl Merge<'_, '_> {
         }
         self.merged.identities = self.adopt_missing::<Identity>()?;
         Ok(())
+    }
+
+    fn external_account_keys(&mut self) -> Result<()> {
+        let old = &self.backup.records;
+        for name in old.names::<ExternalKey>("", "") {
+            let backed_up: ExternalKey = old.require(name)?;
+            let Some(mut live) = self.draft.get::<ExternalKey>(name)? else {
+                continue;
+            };
+            if backed_up.revoked.is_some() && live.revoked.is_none() {
+                live.revoked = backed_up.revoked;
+                self.draft.put_with_secret(name, &live, None)?;
+                self.merged.shut_out += 1;
+            }
+            if backed_up.used && !live.used {
+                self.draft.put(name, &ExternalKey { used: true, ..live });
+            }
+        }
+        self.adopt_missing::<ExternalKey>().map(drop)
+    }
+
+    fn acme_accounts(&mut self) -> Result<()> {
+        let old = &self.backup.records;
+        for name in old.names::<Account>("", "") {
+            let deactivated = old.require::<Account>(name)?.deactivated;
+            if let Some(live) = self.draft.get::<Account>(name)?
+                && live.deactivated.is_none()
+                && deactivated.is_some()
+            {
+                self.draft.put(
+                    name,
+                    &Account {
+                        deactivated,
+                        ..live
+                    },
+                );
+                self.merged.shut_out += 1;
+            }
+        }
+        self.adopt_missing::<Account>().map(drop)
     }
 
     fn keys(&mut self) -> Result<()> {

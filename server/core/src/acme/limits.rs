@@ -1,0 +1,115 @@
+//! How often an address or an account may do each thing, on one replica. `docs/acme.md` states them.
+
+use std::net::{IpAddr, Ipv6Addr};
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use governor::clock::Clock;
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+
+use super::problem::Problem;
+use super::problem::ProblemType::RateLimited;
+
+const HOUR: Duration = Duration::from_secs(3600);
+
+pub(super) struct Limits {
+    pub requests: Limit,
+    /// A change of an account counts too, since it also changes the store.
+    pub accounts: Limit,
+    pub ordered_names: [Limit; 2],
+    pub validations: [Limit; 2],
+}
+
+/// Whom a limit counts for.
+#[derive(Clone, Copy)]
+enum Per {
+    Address,
+    Account,
+}
+
+/// A token bucket for each address, or for each account.
+pub(super) struct Limit {
+    what: &'static str,
+    per: Per,
+    per_hour: u32,
+    buckets: DefaultKeyedRateLimiter<String>,
+}
+
+impl Limits {
+    pub fn new(multiplier: NonZeroU32) -> Self {
+        let limit = |what, per, burst: u32, per_hour: u32| {
+            let scaled = |count| {
+                NonZeroU32::new(count)
+                    .expect("each is positive")
+                    .saturating_mul(multiplier)
+            };
+            let per_hour = scaled(per_hour).get();
+            let quota = Quota::with_period(HOUR / per_hour).expect("an hour has more nanoseconds");
+            Limit {
+                what,
+                per,
+                per_hour,
+                buckets: RateLimiter::keyed(quota.allow_burst(scaled(burst))),
+            }
+        };
+        // An address gets ten accounts' worth, since many clients can be behind one.
+        let of_both = |what| {
+            [
+                limit(what, Per::Account, 1000, 3600),
+                limit(what, Per::Address, 10_000, 36_000),
+            ]
+        };
+        Self {
+            requests: limit("requests", Per::Address, 10_000, 720_000),
+            accounts: limit("new or changed accounts", Per::Address, 300, 600),
+            ordered_names: of_both("ordered names"),
+            validations: of_both("validations"),
+        }
+    }
+
+    /// Forgets the buckets that are full again.
+    pub fn tidy(&self) {
+        let single = [&self.requests, &self.accounts].into_iter();
+        for limit in single.chain(&self.ordered_names).chain(&self.validations) {
+            limit.buckets.retain_recent();
+            limit.buckets.shrink_to_fit();
+        }
+    }
+}
+
+impl Limit {
+    /// Takes `count` tokens. `account` is empty for a request that has none.
+    pub fn take(&self, address: IpAddr, account: &str, count: usize) -> Result<(), Problem> {
+        let (who, bucket) = match self.per {
+            Per::Address => ("address", network_of(address).to_string()),
+            Per::Account => ("account", account.to_owned()),
+        };
+        let count = u32::try_from(count).ok().and_then(NonZeroU32::new);
+        let delay = match self
+            .buckets
+            .check_key_n(&bucket, count.unwrap_or(NonZeroU32::MIN))
+        {
+            Ok(Ok(())) => return Ok(()),
+            Ok(Err(empty)) => empty.wait_time_from(self.buckets.clock().now()),
+            Err(_) => HOUR,
+        };
+        let detail = format!(
+            "this {who} is over its limit of {} {} an hour; retry in {} s",
+            self.per_hour,
+            self.what,
+            delay.as_secs() + 1
+        );
+        Err(Problem {
+            retry_delay: Some(delay),
+            ..RateLimited.because(detail)
+        })
+    }
+}
+
+/// One IPv6 host has a whole /64 to choose from.
+fn network_of(address: IpAddr) -> IpAddr {
+    match address.to_canonical() {
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+        address => address,
+    }
+}
