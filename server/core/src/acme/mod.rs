@@ -4,6 +4,7 @@
 //! An account is a caller like any other: it issues and revokes through [`crate::ca::Cas`], with a
 //! grant that lasts as long as the account does.
 
+mod accounts;
 mod addresses;
 mod identifier;
 mod jws;
@@ -14,12 +15,18 @@ pub(crate) mod records;
 mod request;
 mod rows;
 mod service;
+mod settings;
 mod validation;
 
+pub use accounts::AccountInfo;
 pub use addresses::AddressFilter;
 pub use identifier::Identifier;
 pub use jws::ALGORITHMS;
 pub use problem::{Problem, ProblemType};
 pub use request::Request;
 pub use service::{ACCOUNT_PATH, Acme, AcmeParts, Visit};
+pub use settings::{
+    AccountSummary, AcmeInfo, AcmeSpec, ExternalKeyInfo, create_external_key, deactivate_account,
+    describe, disable, list_accounts, list_external_keys, revoke_external_key,
+};
 pub use validation::{ChallengeType, HttpAnswer, Network, NetworkError, Validation, Validator};
