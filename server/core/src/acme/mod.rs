@@ -6,10 +6,12 @@
 
 mod accounts;
 mod addresses;
+mod challenges;
 mod identifier;
 mod jws;
 mod limits;
 mod nonces;
+mod orders;
 mod problem;
 pub(crate) mod records;
 mod request;
@@ -22,6 +24,7 @@ pub use accounts::AccountInfo;
 pub use addresses::AddressFilter;
 pub use identifier::Identifier;
 pub use jws::ALGORITHMS;
+pub use orders::{AuthorizationInfo, OrderInfo, Status};
 pub use problem::{Problem, ProblemType};
 pub use request::Request;
 pub use service::{ACCOUNT_PATH, Acme, AcmeParts, Visit};
