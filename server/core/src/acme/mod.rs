@@ -6,8 +6,10 @@
 
 mod accounts;
 mod addresses;
+mod certificates;
 mod challenges;
 mod identifier;
+mod issuing;
 mod jws;
 mod limits;
 mod nonces;
@@ -22,6 +24,7 @@ mod validation;
 
 pub use accounts::AccountInfo;
 pub use addresses::AddressFilter;
+pub use certificates::RenewalWindow;
 pub use identifier::Identifier;
 pub use jws::ALGORITHMS;
 pub use orders::{AuthorizationInfo, OrderInfo, Status};
