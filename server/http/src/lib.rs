@@ -1,13 +1,19 @@
-//! picnicd's plain HTTP front end: each CA's CRL and certificate, metrics and health.
+//! picnicd's HTTP front ends. Over plain HTTP it serves only what is public: each CA's CRL,
+//! certificate and OCSP answers, metrics and health. Over HTTPS it serves ACME, whose requests the
+//! core authenticates, and it makes the connections that check ACME's challenges.
 //!
-//! It authenticates nobody, and serves only what is public. Of the server's crates it depends only
-//! on `picnic-core`.
+//! Of the server's crates it depends only on `picnic-core`.
 
 #![forbid(unsafe_code)]
 
+mod acme;
+mod https;
 mod listener;
+mod outbound;
 mod probes;
 mod published;
 
+pub use https::serve_https;
+pub use outbound::Outbound;
 pub use probes::{Probes, serve_probes};
 pub use published::serve_published;

@@ -18,14 +18,8 @@ const CONNECTION_LIFE: Duration = Duration::from_secs(300);
 /// Answers one request on each connection, until it is dropped.
 pub async fn serve(mut listener: TcpListener, max_connections: usize, routes: Router) {
     let permits = Arc::new(Semaphore::new(max_connections));
-    let mut server = http1::Builder::new();
-    server
-        .timer(TokioTimer::new())
-        .header_read_timeout(HEADER_TIMEOUT);
-    server
-        .max_buf_size(MAX_HEADER_BYTES)
-        .keep_alive(false)
-        .half_close(true);
+    let mut server = http_server();
+    server.keep_alive(false);
     while let Ok(permit) = permits.clone().acquire_owned().await {
         // This one waits out errors such as running out of file descriptors.
         let (socket, _) = axum::serve::Listener::accept(&mut listener).await;
@@ -38,4 +32,14 @@ pub async fn serve(mut listener: TcpListener, max_connections: usize, routes: Ro
             ));
         });
     }
+}
+
+/// The settings that every listener has.
+pub fn http_server() -> http1::Builder {
+    let mut server = http1::Builder::new();
+    server
+        .timer(TokioTimer::new())
+        .header_read_timeout(HEADER_TIMEOUT);
+    server.max_buf_size(MAX_HEADER_BYTES).half_close(true);
+    server
 }
