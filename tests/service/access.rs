@@ -46,14 +46,15 @@ const POLICY: [(&str, &str); 14] = [
     ("ExportKey", "exporter"),
     (
         "GetCa ListCas GetChain ListProfiles GetCrl GetCertificate ListCertificates \
-         RevokeCertificate",
+         RevokeCertificate GetAcme",
         "issuer tbs-signer ca-manager admin",
     ),
     ("IssueCertificate", "issuer ca-manager admin"),
     ("SignTbs", "tbs-signer"),
     (
         "CreateCa ImportCa UpdateCa DeleteCa CreateCsr InstallChain RenewCa CrossSign SetProfile \
-         DeleteProfile RenewCrl PublishCrl",
+         DeleteProfile RenewCrl PublishCrl EnableAcme DisableAcme CreateAcmeKey \
+         RevokeAcmeKey ListAcmeKeys ListAcmeAccounts DeactivateAcmeAccount",
         "ca-manager admin",
     ),
     (

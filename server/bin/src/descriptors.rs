@@ -12,13 +12,13 @@ const MAX_HTTP_CONNECTIONS: u64 = 512;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Connections {
     pub grpc: u32,
-    /// For each of the two plain HTTP listeners.
+    /// For each of the two plain HTTP listeners, and for HTTPS.
     pub http: usize,
 }
 
 impl Connections {
     /// Raises the limit on open files as far as it may go, and shares what is not yet in use.
-    pub fn within_file_limit(max_connections: u32) -> Result<Self> {
+    pub fn within_file_limit(max_connections: u32, has_https: bool) -> Result<Self> {
         let limit = getrlimit(Resource::Nofile);
         let raised = Rlimit {
             current: limit.maximum,
@@ -28,7 +28,7 @@ impl Connections {
         let files = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
         let open = std::fs::read_dir("/proc/self/fd").context("cannot count the open files")?;
         let free = files.saturating_sub(open.count() as u64 + RESERVED);
-        let connections = Self::share(free, max_connections);
+        let connections = Self::share(free, max_connections, has_https);
         if connections.grpc < max_connections {
             tracing::warn!(
                 max_connections = connections.grpc,
@@ -39,10 +39,12 @@ impl Connections {
         Ok(connections)
     }
 
-    fn share(free: u64, max_connections: u32) -> Self {
-        let http = (free / 8).clamp(1, MAX_HTTP_CONNECTIONS);
+    fn share(free: u64, max_connections: u32, has_https: bool) -> Self {
+        // A connection to HTTPS can have two more sockets, for a validation's DNS queries.
+        let sockets_per_place = if has_https { 5 } else { 2 };
+        let http = (free / (4 * sockets_per_place)).clamp(1, MAX_HTTP_CONNECTIONS);
         let grpc = free
-            .saturating_sub(2 * http)
+            .saturating_sub(sockets_per_place * http)
             .clamp(1, max_connections.into());
         Self {
             grpc: grpc as u32,

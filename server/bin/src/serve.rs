@@ -7,17 +7,18 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use picnic_algorithms::{Engine, Tier};
 use picnic_audit::Event;
-use picnic_core::host::create_demo_key;
-use picnic_core::{Devices, Installation, Vault};
+use picnic_core::host::{create_demo_key, issue_server_certificate};
+use picnic_core::{DEFAULT_TLS_DAYS, Devices, Installation, Vault};
 use picnic_grpc::{Readiness, Traces};
-use picnic_http::{serve_probes, serve_published};
+use picnic_http::{serve_https, serve_probes, serve_published};
 use picnic_scheduler::CpuBackend;
 use picnic_store::database::Address;
-use picnic_store::directory::Lock;
+use picnic_store::directory::{self, Directory, Lock};
 use picnic_store::seal::HostSeal;
-use picnic_store::{Ledger, Location, Store};
+use picnic_store::{Draft, Ledger, Location, Store};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::oneshot;
 use tokio::task::{JoinHandle, JoinSet, block_in_place};
 use tracing::field::display;
 
@@ -64,6 +65,14 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
         .crl_listen
         .map(|address| bind(address, "--crl-listen"))
         .transpose()?;
+    let https_socket = options
+        .https_listen
+        .map(|address| bind(address, "--https-listen"))
+        .transpose()?;
+    let https_listen = https_socket
+        .as_ref()
+        .map(TcpListener::local_addr)
+        .transpose()?;
     let listen = api_socket.local_addr()?;
     let metrics_listen = probes_socket.local_addr()?;
     let crl_listen = crl_socket
@@ -99,8 +108,15 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
             "dev mode is plaintext and unauthenticated: any local user can sign with any key"
         );
     }
+    let https_tls = match (&tls, https_listen) {
+        (None, Some(_)) => Some(Arc::new(
+            development_tls(&vault, &location.directory).await?,
+        )),
+        _ => tls.clone(),
+    };
 
-    let connections = Connections::within_file_limit(options.limits.max_connections)?;
+    let connections =
+        Connections::within_file_limit(options.limits.max_connections, https_listen.is_some())?;
     let resources = Resources {
         vault: vault.clone(),
         ledger: ledger.clone(),
@@ -109,14 +125,15 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
         cards,
         metrics,
         traces: Traces::new(tracer.as_ref()),
-        tls: tls.clone(),
+        tls,
+        https_listen,
         is_memory_locked,
         max_connections: connections.grpc,
     };
     let wired = wire(&options, resources)?;
     let readiness = wired.transport.readiness.clone();
     readiness.report();
-    let mut upkeep = start_upkeep(&options, &wired, &vault, location.shared, tls);
+    let mut upkeep = start_upkeep(&options, &wired, &vault, location.shared, https_tls.clone());
     upkeep.check_own_rows(vault.clone(), ledger.clone());
     let mut plain_http = JoinSet::new();
     plain_http.spawn(serve_probes(
@@ -131,15 +148,33 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
             wired.services.ca.cas.clone(),
         ));
     }
+    let (stop_https, is_stopping) = oneshot::channel::<()>();
+    let https = https_socket.zip(https_tls).map(|(socket, tls)| {
+        let acme = wired.services.acme.acme.clone();
+        let stop = async { drop(is_stopping.await) };
+        tokio::spawn(serve_https(
+            socket,
+            connections.http,
+            move || tls.https_acceptor(),
+            acme,
+            stop,
+        ))
+    });
     let api = tokio::spawn(picnic_grpc::serve(
         api_socket,
         wired.transport,
         wired.services,
     )?);
+    let https_listen = https_listen.map(display);
     let data_dir = options.store.data_dir.display();
-    tracing::info!(%listen, %metrics_listen, crl_listen, %data_dir, %tier, workers, sealed, chain = vault.audit.chain, "ready");
+    tracing::info!(%listen, %metrics_listen, crl_listen, https_listen, %data_dir, %tier, workers, sealed, chain = vault.audit.chain, "ready");
 
-    drain_when(stop, api, &readiness, options.drain_seconds).await?;
+    let stop = async {
+        let signal = stop.await;
+        drop(stop_https);
+        signal
+    };
+    drain_when(stop, api, https, &readiness, options.drain_seconds).await?;
     plain_http.abort_all();
     close(upkeep, &vault, &ledger).await;
     if let Some(tracer) = tracer {
@@ -172,6 +207,22 @@ async fn record_start(vault: &Vault, is_replica: bool) -> Result<()> {
     Ok(())
 }
 
+/// `dev` has TLS only for ACME. Each start gets a new certificate, from the store's own authority.
+async fn development_tls(vault: &Vault, directory: &Directory) -> Result<Tls> {
+    let issue = |draft: &mut Draft, event: &mut Event| {
+        issue_server_certificate(draft, event, &[], DEFAULT_TLS_DAYS)
+    };
+    let issued = vault
+        .change(Event::own("IssueServerCertificate"), issue)
+        .await?;
+    directory::write(
+        &directory.authority_certificate(),
+        issued.authority_pem.as_bytes(),
+    )?;
+    directory::write(&directory.server_certificate(), issued.pem.as_bytes())?;
+    Tls::load(&TlsOptions::default(), directory)
+}
+
 fn start_upkeep(
     options: &Options,
     wired: &Wired,
@@ -200,6 +251,7 @@ fn start_upkeep(
     );
     upkeep.watch_clock(vault.clone(), metrics.clone());
     upkeep.renew_crls(wired.services.ca.cas.clone(), metrics.clone());
+    upkeep.remove_expired_orders(wired.services.acme.acme.clone());
     upkeep.watch_expiries(
         vault.clone(),
         wired.services.ca.cas.clone(),
@@ -215,6 +267,7 @@ fn start_upkeep(
 async fn drain_when(
     stop: impl Future<Output = &'static str>,
     mut api: JoinHandle<()>,
+    https: Option<JoinHandle<()>>,
     readiness: &Readiness,
     drain_seconds: u16,
 ) -> Result<()> {
@@ -227,7 +280,13 @@ async fn drain_when(
     };
     tracing::info!(signal, drain_seconds, "draining");
     readiness.drain();
-    match tokio::time::timeout(Duration::from_secs(drain_seconds.into()), api).await {
+    let drained = async {
+        if let Some(https) = https {
+            https.await?;
+        }
+        api.await
+    };
+    match tokio::time::timeout(Duration::from_secs(drain_seconds.into()), drained).await {
         Ok(ended) => ended?,
         Err(_) => tracing::warn!("the drain limit passed; closing the connections that remain"),
     }

@@ -1,4 +1,5 @@
-//! The settings of mutual TLS 1.3, from files that are read again when they change.
+//! The settings of TLS, from files that are read again when they change. gRPC has mutual TLS 1.3.
+//! HTTPS has the same certificate, and also TLS 1.2, which is all that some ACME clients speak.
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -28,6 +29,7 @@ pub struct Tls {
 struct Loaded {
     contents: Contents,
     acceptor: TlsAcceptor,
+    https_acceptor: TlsAcceptor,
     expires: Timestamp,
 }
 
@@ -66,6 +68,10 @@ impl Tls {
 
     pub fn acceptor(&self) -> TlsAcceptor {
         self.with(|current| current.acceptor.clone())
+    }
+
+    pub fn https_acceptor(&self) -> TlsAcceptor {
+        self.with(|current| current.https_acceptor.clone())
     }
 
     pub fn expires(&self) -> Timestamp {
@@ -108,7 +114,7 @@ impl Loaded {
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let clients =
             WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone()).build()?;
-        let mut config = ServerConfig::builder_with_provider(provider)
+        let mut config = ServerConfig::builder_with_provider(provider.clone())
             .with_protocol_versions(&[&rustls::version::TLS13])?
             .with_client_cert_verifier(clients)
             .with_single_cert(chain, key)
@@ -121,8 +127,14 @@ impl Loaded {
         // Every connection shows its certificate again.
         config.session_storage = Arc::new(NoServerSessionStorage {});
         config.send_tls13_tickets = 0;
+        let mut https = ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()?
+            .with_no_client_auth()
+            .with_cert_resolver(config.cert_resolver.clone());
+        https.alpn_protocols = vec![b"http/1.1".to_vec()];
         Ok(Self {
             contents,
+            https_acceptor: Arc::new(https).into(),
             acceptor: Arc::new(config).into(),
             expires,
         })

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use picnic_audit::Event;
+use picnic_core::acme::Acme;
 use picnic_core::ca::{Cas, CrlUpkeep};
 use picnic_core::destroy_due;
 use picnic_core::{ClockJump, ErrorReason, Health, Seal, Vault, identities, off_thread};
@@ -144,6 +145,16 @@ impl Upkeep {
         self.tasks.spawn(async move {
             stopping.await;
             crls.lock().await.finish().await;
+        });
+    }
+
+    /// A pass has a time limit, so that a stop never waits long for it.
+    pub fn remove_expired_orders(&mut self, acme: Arc<Acme>) {
+        self.every(5 * SECOND, acme, async |acme| {
+            let start = Instant::now();
+            // The cause of a failure has been logged.
+            while acme.remove_expired().await.unwrap_or(false) && start.elapsed() < SECOND {}
+            Ok(())
         });
     }
 

@@ -1,9 +1,11 @@
 //! Putting the core's parts together, and giving each front end those that it uses.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use jiff::SignedDuration;
+use picnic_core::acme::{Acme, AcmeParts, AddressFilter, Validator};
 use picnic_core::ca::Cas;
 use picnic_core::keys::Keys;
 use picnic_core::signing::Signer;
@@ -13,8 +15,10 @@ use picnic_core::{
 };
 use picnic_fpga::Card;
 use picnic_grpc::{
-    AdminApi, CaApi, KeysApi, Limits, Readiness, Services, SignerApi, Traces, Transport, Usage,
+    AcmeApi, AdminApi, CaApi, KeysApi, Limits, Readiness, Services, SignerApi, Traces, Transport,
+    Usage,
 };
+use picnic_http::Outbound;
 use picnic_scheduler::{CpuBackend, Scheduler};
 use picnic_store::Ledger;
 use picnic_store::seal::HostSeal;
@@ -32,7 +36,9 @@ pub struct Resources {
     pub cards: Vec<Arc<Card>>,
     pub metrics: Arc<Metrics>,
     pub traces: Traces,
+    /// For gRPC.
     pub tls: Option<Arc<Tls>>,
+    pub https_listen: Option<SocketAddr>,
     pub is_memory_locked: bool,
     /// As many gRPC connections as the settings and the limit on open files allow.
     pub max_connections: u32,
@@ -55,6 +61,7 @@ pub fn wire(options: &Options, resources: Resources) -> Result<Wired> {
         metrics,
         traces,
         tls,
+        https_listen,
         is_memory_locked,
         max_connections,
     } = resources;
@@ -100,24 +107,37 @@ pub fn wire(options: &Options, resources: Resources) -> Result<Wired> {
     let health = Health::new(vault.clone());
     let readiness = Arc::new(Readiness::new(health.clone()));
     let usage = Arc::new(Usage::default());
+    let cas = Cas::new(
+        vault.clone(),
+        access.clone(),
+        ledger.clone(),
+        signer.clone(),
+        compute.clone(),
+        metrics.clone(),
+    );
+    let acme = Acme::new(AcmeParts {
+        vault: vault.clone(),
+        access: access.clone(),
+        cas: cas.clone(),
+        table: ledger.expiring()?,
+        validator: Validator {
+            network: Arc::new(Outbound::new(options.acme.acme_resolver)),
+            filter: AddressFilter::new(options.acme.acme_allow.clone()),
+            http_port: options.acme.acme_http_port,
+            tls_port: options.acme.acme_tls_port,
+        },
+        rate_multiplier: options.acme.acme_rate_multiplier,
+    });
 
     let services = Services {
-        signer: SignerApi {
-            signer: signer.clone(),
-            limits,
-        },
+        signer: SignerApi { signer, limits },
         keys: KeysApi {
-            keys: Keys::new(compute.clone(), min_destruction_delay),
+            keys: Keys::new(compute, min_destruction_delay),
         },
-        ca: CaApi {
-            cas: Cas::new(
-                vault.clone(),
-                access.clone(),
-                ledger.clone(),
-                signer,
-                compute,
-                metrics.clone(),
-            ),
+        ca: CaApi { cas },
+        acme: AcmeApi {
+            acme: Arc::new(acme),
+            listen_address: https_listen,
         },
         admin: AdminApi {
             seal: Seal::new(vault.clone(), host_seal),

@@ -30,7 +30,7 @@ pub use limits::{Limits, MAX_BATCH_ITEMS};
 pub use observer::{TransportObserver, Usage};
 pub use readiness::Readiness;
 pub use server::serve;
-pub use services::{AdminApi, CaApi, KeysApi, Services, SignerApi};
+pub use services::{AcmeApi, AdminApi, CaApi, KeysApi, Services, SignerApi};
 pub use traces::Traces;
 pub use transport::{TlsSource, Transport};
 

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod acme;
 mod cards;
 mod host;
 pub mod layers;

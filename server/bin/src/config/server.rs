@@ -11,6 +11,7 @@ use picnic_core::keys::MAX_DESTRUCTION_DELAY_SECONDS;
 use picnic_core::signing::SignaturesToVerify;
 use picnic_grpc::{Limits, MAX_BATCH_ITEMS};
 
+use super::acme::AcmeOptions;
 use super::cards::CardOptions;
 use super::store::StoreOptions;
 
@@ -31,6 +32,10 @@ pub struct Options {
     /// none]
     #[arg(long, env = "PICNICD_CRL_LISTEN", value_name = "ADDR", value_parser = address)]
     pub crl_listen: Option<SocketAddr>,
+
+    /// The address for ACME, over TLS with no client certificate [default: none]
+    #[arg(long, env = "PICNICD_HTTPS_LISTEN", value_name = "ADDR", value_parser = address)]
+    pub https_listen: Option<SocketAddr>,
 
     /// Threads that sign and verify [default: one for each CPU]
     #[arg(long, env = "PICNICD_WORKERS", value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
@@ -83,13 +88,16 @@ pub struct Options {
     pub cards: CardOptions,
 
     #[command(flatten)]
+    pub acme: AcmeOptions,
+
+    #[command(flatten)]
     pub limits: LimitOptions,
 
     #[command(flatten)]
     pub logs: Logs,
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "TLS")]
 pub struct TlsOptions {
     /// The server's certificate and any chain, in PEM [default: DIR/tls/server.pem]
@@ -205,9 +213,11 @@ impl Options {
             ("--metrics-listen", self.metrics_listen),
         ];
         let crls = self.crl_listen.map(|address| ("--crl-listen", address));
+        let https = self.https_listen.map(|address| ("--https-listen", address));
         (listeners
             .iter()
             .chain(&crls)
+            .chain(&https)
             .filter(|(_, address)| !address.ip().to_canonical().is_loopback()))
         .map(|(flag, address)| {
             format!(

@@ -1,6 +1,7 @@
 //! The services of `picnic.v1`. A handler authorizes its call, converts the request, calls one
 //! operation of the core, and converts the reply.
 
+mod acme;
 mod admin;
 mod ca;
 mod ca_messages;
@@ -8,6 +9,7 @@ mod identity_messages;
 mod keys;
 mod signer;
 
+pub use acme::AcmeApi;
 pub use admin::AdminApi;
 pub use ca::CaApi;
 pub use keys::KeysApi;
@@ -21,6 +23,8 @@ pub struct Services {
     pub keys: KeysApi,
     /// `CaService`
     pub ca: CaApi,
+    /// `AcmeService`
+    pub acme: AcmeApi,
     /// `AdminService`
     pub admin: AdminApi,
 }
