@@ -3,6 +3,7 @@
 //! It reaches the server only through `picnic-client`, and uses the engine's crates for work on
 //! files.
 
+mod acme;
 mod algorithms;
 mod arguments;
 mod audit;
@@ -83,6 +84,7 @@ async fn main() -> ExitCode {
         Command::Sign(arguments) => sign::run(&context, arguments).await,
         Command::Verify(arguments) => verify::run(&context, arguments).await,
         Command::Ca(command) => ca::run(&context, command).await,
+        Command::Acme(command) => acme::run(&context, command).await,
         Command::Cert(command) => cert::run(&context, command),
         Command::Algorithms => algorithms::run(&context).await,
         Command::Device(DeviceCommand::List) => device::list(&context).await,

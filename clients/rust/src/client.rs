@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::TryStreamExt;
+use picnic_proto::v1::acme_service_client::AcmeServiceClient;
 use picnic_proto::v1::admin_service_client::AdminServiceClient;
 use picnic_proto::v1::ca_service_client::CaServiceClient;
 use picnic_proto::v1::key_service_client::KeyServiceClient;
@@ -273,6 +274,10 @@ impl Client {
     pub async fn capabilities(&self) -> Result<Capabilities, Error> {
         let request = v1::ListAlgorithmsRequest {};
         Capabilities::new(rpc!(self.signer.list_algorithms, Repeatable, request).await?)
+    }
+
+    pub(crate) fn acme(&self) -> AcmeServiceClient<Channel> {
+        AcmeServiceClient::new(self.channel.clone())
     }
 
     pub(crate) fn admin(&self) -> AdminServiceClient<Channel> {

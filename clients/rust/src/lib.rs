@@ -18,6 +18,7 @@
 //! deadline passes, or because the caller is unknown or has no grant for it. Each method lists
 //! only the failures beyond these. [`Error::kind`] tells them apart.
 
+mod acme;
 mod admin;
 mod ca;
 mod client;
@@ -29,6 +30,7 @@ mod replies;
 mod requests;
 mod retry;
 
+pub use acme::{Acme, AcmeAccount, AcmeKey, NewAcmeKey};
 pub use admin::{AuditFilter, Device, Download, SealState, Status};
 pub use ca::{
     Ca, CaImport, CaState, Certificate, CertificateFilter, CertificateState, CrlSummary, DeletedCa,

@@ -32,6 +32,14 @@ const EXAMPLES: &[(&str, &[&str])] = &[
         ],
     ),
     (
+        "acme",
+        &[
+            "acme enable web --profile-name server --permit example.com",
+            "acme key create web --comment web-servers",
+            "acme accounts web",
+        ],
+    ),
+    (
         "key",
         &[
             "key list",

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod acme;
 mod admin;
 mod ca;
 mod cert;
@@ -14,6 +15,7 @@ use clap::{
 };
 use picnic_algorithms::{Algorithm, Prehash};
 
+pub use acme::{AcmeCommand, AcmeKeyCommand};
 pub use admin::{AuditCommand, AuditSelection, GrantArguments, IdentityCommand};
 pub use ca::{CaCommand, ImportArguments, InitArguments, IssueArguments, ProfileCommand, State};
 pub use cert::{CertCommand, CertVerifyArguments, CsrArguments, Destination, Format, PathChecks};
@@ -88,6 +90,9 @@ pub enum Command {
     /// Run certificate authorities
     #[command(subcommand)]
     Ca(CaCommand),
+    /// Let a CA issue and renew certificates through ACME
+    #[command(subcommand)]
+    Acme(AcmeCommand),
     /// Show and verify certificates, offline
     #[command(subcommand)]
     Cert(CertCommand),
