@@ -20,6 +20,11 @@ pub fn ca(context: &Context, ca: &Ca) -> Result<(), Failure> {
         )
     });
     let life = jiff::SignedDuration::try_from(ca.crl_life).unwrap_or_default();
+    let ocsp = match (ca.ocsp, &ca.base_url) {
+        (false, _) => "off".to_owned(),
+        (true, Some(base)) => format!("on, at {base}/{}.ocsp", ca.name),
+        (true, None) => "on, but certificates name it only with a base URL".to_owned(),
+    };
     let text = fields([
         ("Name", ca.name.clone()),
         ("State", ca.state.name().to_owned()),
@@ -39,6 +44,7 @@ pub fn ca(context: &Context, ca: &Ca) -> Result<(), Failure> {
         ("CRL life", format!("{life:#}")),
         ("Latest CRL", crl.unwrap_or_default()),
         ("Revocations", ca.revocations.to_string()),
+        ("OCSP", ocsp),
     ]);
     context.output.result(&text, &ca_json(ca))
 }
@@ -77,6 +83,7 @@ pub fn ca_json(ca: &Ca) -> Value {
         "base_url": ca.base_url,
         "crl_life_seconds": ca.crl_life.as_secs(),
         "crl": crl,
+        "ocsp": ca.ocsp,
         "revocations": ca.revocations,
         "create_time": time(ca.create_time),
     })

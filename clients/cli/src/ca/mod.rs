@@ -133,11 +133,18 @@ pub async fn run(context: &Context, command: CaCommand) -> Result<(), Failure> {
         CaCommand::Import(arguments) => set_up::import(context, client, arguments).await?,
         CaCommand::Show { name } => client.get_ca(&name).await?,
         CaCommand::Update {
-            name, publishing, ..
+            name,
+            publishing,
+            ocsp,
         } => {
-            client
-                .update_ca(&name, publishing.base_url.as_deref(), publishing.crl_life)
-                .await?
+            let base_url = publishing.base_url.as_deref();
+            let ca = client
+                .update_ca_with_ocsp(&name, base_url, publishing.crl_life, ocsp)
+                .await?;
+            if ocsp == Some(true) && !ca.ocsp {
+                return Err(Failure::bad_input("this server has no OCSP; upgrade it"));
+            }
+            ca
         }
         CaCommand::Install { name, cert } => {
             client

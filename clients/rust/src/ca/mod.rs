@@ -86,12 +86,29 @@ impl Client {
         base_url: Option<&str>,
         crl_life: Option<Duration>,
     ) -> Result<Ca, Error> {
+        self.update_ca_with_ocsp(name, base_url, crl_life, None)
+            .await
+    }
+
+    /// As [`Client::update_ca`], and in the same change turns OCSP on or off. A server from before
+    /// OCSP ignores that, as [`Ca::ocsp`] then shows.
+    ///
+    /// # Errors
+    /// Fails as [`Client::update_ca`] does, or if a CA whose key is elsewhere is to answer OCSP.
+    pub async fn update_ca_with_ocsp(
+        &self,
+        name: &str,
+        base_url: Option<&str>,
+        crl_life: Option<Duration>,
+        ocsp: Option<bool>,
+    ) -> Result<Ca, Error> {
         let base_url = base_url.map(Into::into);
         let crl_life = crl_life.map(crate::requests::duration);
         let request = v1::UpdateCaRequest {
             name: name.into(),
             base_url,
             crl_life,
+            ocsp,
         };
         Ca::new(rpc!(self.ca.update_ca, Repeatable, request).await?.ca)
     }

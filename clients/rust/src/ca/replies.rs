@@ -29,6 +29,8 @@ pub struct Ca {
     pub base_url: Option<String>,
     /// How long each of its CRLs lasts.
     pub crl_life: Duration,
+    /// Whether it answers OCSP.
+    pub ocsp: bool,
     /// Its latest CRL.
     pub crl: Option<CrlSummary>,
     /// How many certificates it has revoked.
@@ -61,6 +63,7 @@ impl Ca {
                 .crl_life
                 .and_then(|life| life.try_into().ok())
                 .unwrap_or_default(),
+            ocsp: reply.ocsp,
             crl: reply.crl.map(crl).transpose()?,
             revocations: reply.revocations,
             create_time: time(reply.create_time)?,

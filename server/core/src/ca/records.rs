@@ -21,6 +21,9 @@ pub struct Settings {
     pub base_url: Option<String>,
     /// How long each of its CRLs lasts.
     pub crl_life_seconds: u32,
+    /// Whether it answers OCSP. While it does not, the record is as earlier releases wrote it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ocsp: bool,
     /// When it was created or imported.
     pub created: Timestamp,
 }

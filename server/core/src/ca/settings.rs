@@ -1,4 +1,4 @@
-//! Where a CA's CRLs are published, and how long they last.
+//! Where a CA's CRLs are published, how long they last, and whether it answers OCSP.
 
 use std::ops::RangeInclusive;
 
@@ -27,12 +27,15 @@ pub struct Publishing {
     pub base_url: Option<String>,
     /// How long each CRL lasts, by default a week.
     pub crl_life: Option<SignedDuration>,
+    /// Whether it answers OCSP, which by default it does not.
+    pub ocsp: Option<bool>,
 }
 
 /// Changes how a CA publishes.
 ///
 /// # Errors
-/// Fails if there is no such CA, or the address or the life is not allowed.
+/// Fails if there is no such CA, the address or the life is not allowed, or a CA whose key is
+/// elsewhere is to answer OCSP.
 pub async fn update(
     proof: &Authorized<ManageCa>,
     publishing: Publishing,
@@ -40,7 +43,13 @@ pub async fn update(
     proof
         .change(move |draft, event, proof| {
             let name = proof.name();
-            let mut settings = Ca::load(draft, name, draft.now())?.settings;
+            let ca = Ca::load(draft, name, draft.now())?;
+            if publishing.ocsp == Some(true) && ca.settings.key.is_none() {
+                return Err(ca.unusable(
+                    "has its key elsewhere, so it cannot sign OCSP answers; publish its CRL instead",
+                ));
+            }
+            let mut settings = ca.settings;
             settings.apply(&publishing)?;
             if publishing.crl_life.is_some() {
                 let state: CrlState = draft.require(name.as_str())?;
@@ -69,6 +78,7 @@ impl Settings {
             parent: None,
             base_url: None,
             crl_life_seconds: DEFAULT_CRL_LIFE_SECONDS,
+            ocsp: false,
             created,
         };
         settings.apply(publishing)?;
@@ -79,6 +89,7 @@ impl Settings {
         event.note("ca", name.as_str());
         event.note("base_url", &self.base_url);
         event.note("crl_life_seconds", self.crl_life_seconds);
+        event.note("ocsp", self.ocsp);
     }
 
     fn apply(&mut self, publishing: &Publishing) -> Result<(), ApiError> {
@@ -94,6 +105,7 @@ impl Settings {
             self.crl_life_seconds = seconds
                 .ok_or_else(|| ApiError::invalid("a CRL lasts from 5 seconds to 100 years"))?;
         }
+        self.ocsp = publishing.ocsp.unwrap_or(self.ocsp);
         Ok(())
     }
 }

@@ -101,7 +101,7 @@ impl Ca {
                 .collect(),
             crl_url: url("crl"),
             certificate_url: url("crt"),
-            ocsp_url: None,
+            ocsp_url: url("ocsp").filter(|_| self.settings.ocsp),
         }
     }
 

@@ -133,6 +133,7 @@ impl CaApi {
         let publishing = Publishing {
             base_url: request.base_url,
             crl_life: request.crl_life.map(read_duration),
+            ocsp: request.ocsp,
         };
         let info = ca::update(&proof, publishing).await?;
         Ok(v1::UpdateCaResponse {

@@ -50,6 +50,7 @@ pub fn read_ca_spec(
         publishing: Publishing {
             base_url: Some(request.base_url),
             crl_life: request.crl_life.map(read_duration),
+            ocsp: None,
         },
     })
 }
@@ -81,6 +82,7 @@ pub fn read_ca_import(
         publishing: Publishing {
             base_url: Some(request.base_url),
             crl_life: request.crl_life.map(read_duration),
+            ocsp: None,
         },
     })
 }
@@ -166,6 +168,7 @@ pub fn ca_message(info: CaInfo) -> v1::Ca {
         parent,
         base_url,
         crl_life_seconds,
+        ocsp,
         created,
         ..
     } = info.settings;
@@ -199,6 +202,7 @@ pub fn ca_message(info: CaInfo) -> v1::Ca {
         }),
         revocations: info.revocations,
         create_time: Some(timestamp(created)),
+        ocsp,
     }
 }
 
