@@ -1,6 +1,7 @@
 //! What the core reports about its work.
 
 use picnic_algorithms::Algorithm;
+use strum::{IntoStaticStr, VariantArray};
 
 use crate::reason::ErrorReason;
 
@@ -23,6 +24,37 @@ pub trait CoreObserver: Send + Sync {
 
     /// A CRL is being replaced because it is dated in the future.
     fn found_misdated_crl(&self) {}
+
+    /// An OCSP request was answered or refused.
+    fn answered_ocsp(&self, _result: OcspResult) {}
 }
 
 impl CoreObserver for () {}
+
+/// What an OCSP request got.
+#[derive(Clone, Copy, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
+pub enum OcspResult {
+    /// A signed `good`.
+    Good,
+    /// A signed `revoked`.
+    Revoked,
+    /// The refusal `unauthorized`.
+    Unauthorized,
+    /// The refusal `malformedRequest`.
+    Malformed,
+    /// The refusal `tryLater`.
+    TryLater,
+    /// The refusal `internalError`.
+    InternalError,
+}
+
+impl OcspResult {
+    /// Every result.
+    pub const ALL: &[Self] = Self::VARIANTS;
+
+    /// Returns its name, such as `try-later`.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}

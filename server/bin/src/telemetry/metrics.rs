@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use picnic_algorithms::{Algorithm, Tier};
+use picnic_core::ca::OcspResult;
 use picnic_core::{Devices, ErrorReason};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -53,6 +54,7 @@ pub struct Metrics {
     pub(super) certificates_issued: Counter,
     pub(super) revocations: Counter,
     pub(super) misdated_crls: Counter,
+    pub(super) ocsp_answers: Family<Labels<1>, Counter>,
     pub overdue_crls: Gauge,
     pub ca_expiry: Gauge,
     pub identity_expiry: Gauge,
@@ -175,6 +177,12 @@ impl Metrics {
                 "CRLs that were replaced because they were dated in the future",
                 Counter::default(),
             ),
+            ocsp_answers: add(
+                r,
+                "ocsp_answers",
+                "OCSP requests that were answered or refused",
+                Family::default(),
+            ),
             overdue_crls: add(
                 r,
                 "crls_overdue",
@@ -261,6 +269,10 @@ impl Metrics {
         // A counter that first appears at 1 shows no rate, so those that alerts watch start at 0.
         for reason in ErrorReason::ALL {
             drop(metrics.refusals.get_or_create(&[("reason", reason.name())]));
+        }
+        for result in OcspResult::ALL {
+            let labels = [("result", result.name())];
+            drop(metrics.ocsp_answers.get_or_create(&labels));
         }
         for cause in ["limit", "stalled", "age"] {
             drop(metrics.cut_connections.get_or_create(&[("cause", cause)]));

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use picnic_algorithms::Algorithm;
 use picnic_audit::AuditObserver;
+use picnic_core::ca::OcspResult;
 use picnic_core::{CoreObserver, ErrorReason};
 use picnic_grpc::TransportObserver;
 use picnic_scheduler::{Dropped, Observer, Operation};
@@ -41,6 +42,12 @@ impl CoreObserver for Metrics {
 
     fn found_misdated_crl(&self) {
         self.misdated_crls.inc();
+    }
+
+    fn answered_ocsp(&self, result: OcspResult) {
+        self.ocsp_answers
+            .get_or_create(&[("result", result.name())])
+            .inc();
     }
 }
 

@@ -20,6 +20,7 @@ mod issue;
 mod key_certificate;
 mod ledger;
 mod new_ca;
+mod ocsp;
 mod powers;
 mod profiles;
 mod publish;
@@ -41,11 +42,15 @@ pub use import::{CaImport, ImportedCaKey};
 pub use issue::{Idempotency, IssueRequest, IssuedCertificate};
 pub use ledger::{LedgerEntry, Summary};
 pub use new_ca::ExistingKey;
+pub use ocsp::{OcspAnswer, OcspResponder};
+pub use picnic_x509::ocsp::{MAX_REQUEST_BYTES as MAX_OCSP_REQUEST_BYTES, Refusal as OcspRefusal};
 pub use profiles::{ProfileInfo, delete_profile, list_profiles, set_profile};
 pub use records::{KeyBinding, Published, Revocation, Settings};
 pub use revoke::{RevokeRequest, RevokeTarget};
 pub use settings::{Publishing, update};
 pub use state::CaState;
+
+pub use crate::observer::OcspResult;
 
 pub(crate) use followers::keep_followers_chains;
 pub(crate) use ledger::create_ledger_key;
