@@ -47,6 +47,8 @@ pages! {
     keys: "docs/keys.md",
     #[ignore = "needs curl; `make test` runs it"]
     monitoring: "docs/monitoring.md",
+    #[ignore = "needs OpenSSL and curl; `make test` runs it"]
+    ocsp: "docs/ocsp.md",
     #[ignore = "needs curl; `make test` runs it"]
     offline_root: "docs/offline-root.md",
     #[ignore = "needs OpenSSL; `make test` runs it"]
