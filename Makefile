@@ -27,7 +27,7 @@ on_postgres := PICNIC_TEST_STORE=postgres $(cargo_test) --all-targets --
 store_tests := audit:: backup:: ca::durability ca::issuing keys::destruction
 more_store_tests := access:: ca::hierarchy ca::publishing crashes:: keys:: seal:: transfer::
 
-.PHONY: run build check test test-tools test-full lint main-lint bench-lint doc shipped-test slow-test peer-test constant-time timing-test fault-campaign emulate-avx512 aarch64-test fuzz mutants bench service-bench loadtest overhead-bench custody-bench crl-bench tls-bench
+.PHONY: run build check test test-tools test-full lint main-lint bench-lint doc shipped-test slow-test peer-test constant-time timing-test fault-campaign emulate-avx512 aarch64-test fuzz mutants bench service-bench loadtest overhead-bench custody-bench crl-bench ocsp-bench tls-bench
 
 run: build
 	exec target/release/picnicd dev $(ARGS)
@@ -157,6 +157,10 @@ custody-bench: build
 crl-bench: build
 	$(call need,openssl-3.5 python3)
 	python3 loadtest/crl.py
+
+ocsp-bench: build
+	$(call need,openssl-3.5 python3 wrk)
+	python3 loadtest/ocsp.py $(ARGS)
 
 tls-bench: build
 	$(call need,newer-nginx newer-curl openssl-3.5 python3)
