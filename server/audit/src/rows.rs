@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::io::{self, Read};
 
-use picnic_store::StoreError;
 use picnic_store::database::{Access, Database, Session, Value};
+use picnic_store::{LATEST_FORMAT, StoreError};
 
 use crate::record::Head;
 
@@ -51,7 +51,7 @@ impl LineGroup {
         // A first try may have been committed here, yet never have reached a synchronous standby.
         // Only a statement that writes waits for that, so a second try writes the row again.
         let query = "INSERT INTO audit (chain, segment, place, last_record, last_hash, lines)
-                     SELECT $1, $2, $3, $4, $5, $6 FROM store WHERE format = 1 AND ($8 = 0 OR
+                     SELECT $1, $2, $3, $4, $5, $6 FROM store WHERE format <= $9 AND ($8 = 0 OR
                        EXISTS (SELECT FROM audit WHERE chain = $1 AND segment = $7 AND place = $8))
                      ON CONFLICT (chain, segment, place) DO UPDATE SET last_record = $4
                      WHERE audit.lines = $6";
@@ -65,6 +65,7 @@ impl LineGroup {
             Value::bytes(&self.lines),
             Value::Number(previous.segment),
             Value::Number(previous.place),
+            Value::Number(LATEST_FORMAT.into()),
         ];
         if session.execute(query, &values).await? == 1 {
             return Ok(true);

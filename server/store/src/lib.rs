@@ -35,6 +35,7 @@ pub use clock::{Clock, SystemClock};
 pub use draft::Draft;
 pub use error::StoreError;
 pub use expiring::{Condition, Expiring, ExpiringRow};
+pub use format::LATEST_FORMAT;
 pub use group_commit::GroupCommit;
 pub use history::{History, RollbackAlarm};
 pub use ledger::{Ledger, LedgerRow};
