@@ -30,6 +30,11 @@ pub struct Settings {
 
 impl Record for Settings {
     const KIND: RecordKind = RecordKind::Ca;
+
+    /// The first release would issue without the OCSP address, and drop the setting.
+    fn format(&self) -> u32 {
+        if self.ocsp { 2 } else { 1 }
+    }
 }
 
 /// Named for the ID of a pending CA that was deleted, so that no backup brings it back.
