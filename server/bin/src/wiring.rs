@@ -126,6 +126,7 @@ pub fn wire(options: &Options, resources: Resources) -> Result<Wired> {
             http_port: options.acme.acme_http_port,
             tls_port: options.acme.acme_tls_port,
         },
+        observer: metrics.clone(),
         rate_multiplier: options.acme.acme_rate_multiplier,
     });
 

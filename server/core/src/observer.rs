@@ -25,6 +25,9 @@ pub trait CoreObserver: Send + Sync {
     /// A CRL is being replaced because it is dated in the future.
     fn found_misdated_crl(&self) {}
 
+    /// An ACME challenge of this type was tried.
+    fn validated(&self, _challenge: &'static str, _is_passed: bool) {}
+
     /// An OCSP request was answered or refused.
     fn answered_ocsp(&self, _result: OcspResult) {}
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use picnic_algorithms::{Algorithm, Tier};
+use picnic_core::acme::ChallengeType;
 use picnic_core::ca::OcspResult;
 use picnic_core::{Devices, ErrorReason};
 use prometheus_client::metrics::counter::Counter;
@@ -54,6 +55,7 @@ pub struct Metrics {
     pub(super) certificates_issued: Counter,
     pub(super) revocations: Counter,
     pub(super) misdated_crls: Counter,
+    pub(super) acme_challenges: Family<Labels<2>, Counter>,
     pub(super) ocsp_answers: Family<Labels<1>, Counter>,
     pub overdue_crls: Gauge,
     pub ca_expiry: Gauge,
@@ -177,6 +179,12 @@ impl Metrics {
                 "CRLs that were replaced because they were dated in the future",
                 Counter::default(),
             ),
+            acme_challenges: add(
+                r,
+                "acme_challenges",
+                "ACME challenges that were tried",
+                Family::default(),
+            ),
             ocsp_answers: add(
                 r,
                 "ocsp_answers",
@@ -269,6 +277,12 @@ impl Metrics {
         // A counter that first appears at 1 shows no rate, so those that alerts watch start at 0.
         for reason in ErrorReason::ALL {
             drop(metrics.refusals.get_or_create(&[("reason", reason.name())]));
+        }
+        for challenge in ChallengeType::ALL {
+            for result in ["passed", "failed"] {
+                let labels = [("challenge", challenge.into()), ("result", result)];
+                drop(metrics.acme_challenges.get_or_create(&labels));
+            }
         }
         for result in OcspResult::ALL {
             let labels = [("result", result.name())];

@@ -44,6 +44,12 @@ impl CoreObserver for Metrics {
         self.misdated_crls.inc();
     }
 
+    fn validated(&self, challenge: &'static str, is_passed: bool) {
+        let result = if is_passed { "passed" } else { "failed" };
+        let labels = [("challenge", challenge), ("result", result)];
+        self.acme_challenges.get_or_create(&labels).inc();
+    }
+
     fn answered_ocsp(&self, result: OcspResult) {
         self.ocsp_answers
             .get_or_create(&[("result", result.name())])

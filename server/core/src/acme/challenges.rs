@@ -92,6 +92,7 @@ impl Acme {
             permitted: &visit.served()?.permitted,
         };
         let result = self.validator.validate(&validation).await;
+        self.observer.validated(kind.into(), result.is_ok());
 
         let event = (visit.proof.event().with("order", order))
             .with("name", identifier.name().to_string())

@@ -17,6 +17,8 @@ use crate::actions::VisitAcme;
 use crate::ca::Cas;
 use crate::error::ApiError;
 use crate::names::KeyName;
+use crate::observer::CoreObserver;
+use crate::tasks::detached;
 use crate::vault::Vault;
 
 /// An account's URL is its CA's, this, and its ID.
@@ -36,6 +38,8 @@ pub struct AcmeParts {
     pub table: Expiring,
     /// Checks challenges.
     pub validator: Validator,
+    /// Hears of each challenge.
+    pub observer: Arc<dyn CoreObserver>,
     /// Multiplies every rate limit.
     pub rate_multiplier: NonZeroU32,
 }
@@ -47,6 +51,7 @@ pub struct Acme {
     pub(super) cas: Cas,
     pub(super) table: Expiring,
     pub(super) validator: Validator,
+    pub(super) observer: Arc<dyn CoreObserver>,
     pub(super) limits: Limits,
 }
 
@@ -67,6 +72,7 @@ impl Acme {
             cas: parts.cas,
             table: parts.table,
             validator: parts.validator,
+            observer: parts.observer,
             limits: Limits::new(parts.rate_multiplier),
         }
     }
@@ -86,7 +92,8 @@ impl Acme {
         // The client's last request may have gone to another replica a moment ago.
         if self.vault.store.is_shared() {
             self.vault.store.check_lease()?;
-            self.vault.store.refresh().await?;
+            let store = self.vault.store.clone();
+            detached(async move { Ok(store.refresh().await?) }).await?;
         }
         Ok(self.visit_as(&ca, "-", address, method, None, |_, _| Ok(()))?)
     }

@@ -46,11 +46,14 @@ pub enum ChallengeType {
 }
 
 impl ChallengeType {
+    /// Every type.
+    pub const ALL: [Self; 3] = [Self::Http, Self::Dns, Self::TlsAlpn];
+
     /// Returns the challenges that can prove an identifier.
     pub fn suited_to(identifier: &Identifier) -> &'static [Self] {
         match identifier {
             _ if identifier.wildcard_domain().is_some() => &[Self::Dns],
-            Identifier::Dns(_) => &[Self::Http, Self::Dns, Self::TlsAlpn],
+            Identifier::Dns(_) => &Self::ALL,
             Identifier::Ip(_) => &[Self::Http, Self::TlsAlpn],
         }
     }
