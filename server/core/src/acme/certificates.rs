@@ -11,6 +11,7 @@ use super::problem::ProblemType::*;
 use super::request::Request;
 use super::service::{Acme, CALLER_PREFIX, Visit};
 use crate::access::{Call, Role};
+use crate::ca::records::{CompromisedKey, scoped};
 use crate::ca::{Ca, CertificateInfo, RevokeRequest, RevokeTarget};
 use crate::error::ApiError;
 use crate::reason::ErrorReason;
@@ -92,9 +93,12 @@ impl Acme {
             return Err(not_issued());
         }
         let revoker = self.revoker(request, &certificate, &info, code).await?;
-        // Proof of a compromise still counts after a revocation for a lesser reason.
-        let is_news = request.account.is_none() && code == KEY_COMPROMISE;
-        if (info.revocation).is_some_and(|earlier| !is_news || earlier.reason.is_compromise()) {
+        // Proof of a compromise still counts after a revocation that had none.
+        let key = scoped(revoker.ca(), &info.entry.subject_key);
+        let is_news = request.account.is_none()
+            && code == KEY_COMPROMISE
+            && !revoker.proof.records()?.has::<CompromisedKey>(&key);
+        if info.revocation.is_some() && !is_news {
             return Err(AlreadyRevoked.because("the certificate is revoked already"));
         }
         let revocation = RevokeRequest {
