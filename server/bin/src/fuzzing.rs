@@ -1,4 +1,4 @@
-//! The parsers of files, for the fuzz target.
+//! The parsers of files and of ACME, for the fuzz targets.
 
 use std::path::Path;
 
@@ -8,6 +8,8 @@ use picnic_store::backup::EncryptedBackup;
 use picnic_store::database::address;
 use picnic_store::seal::key_file;
 use picnic_store::seal::shares::ShareSet;
+
+pub use picnic_core::acme::fuzzing::parse_all as parse_acme;
 
 use crate::config::{self, Command};
 

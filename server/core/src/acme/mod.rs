@@ -8,6 +8,8 @@ mod accounts;
 mod addresses;
 mod certificates;
 mod challenges;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod fuzzing;
 mod identifier;
 mod issuing;
 mod jws;
