@@ -1,6 +1,7 @@
 //! Tests of the rules, on a store in memory and with a clock that they set.
 
 mod access;
+mod acme;
 mod admission;
 mod arrivals;
 mod caller;
