@@ -1,9 +1,12 @@
 //! ACME's rules, with a client of the tests' own and a network that exists only in memory.
 
 mod accounts;
+mod certificates;
 mod client;
 mod network;
+mod orders;
 mod requests;
+mod validation;
 
 use std::num::NonZeroU32;
 use std::sync::Arc;
