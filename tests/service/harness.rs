@@ -74,6 +74,8 @@ pub struct Server {
     pub metrics_address: String,
     /// Empty without `--crl-listen`.
     pub crl_address: String,
+    /// Empty without `--https-listen`.
+    pub https_address: String,
     _data: Option<TempDir>,
 }
 
@@ -123,14 +125,16 @@ impl Server {
         };
         let later = logs.clone();
         std::thread::spawn(move || lines.for_each(|line| record(&later, &line)));
-        let [address, metrics_address, crl_address] = ["listen", "metrics_listen", "crl_listen"]
-            .map(|field| ready[field].as_str().unwrap_or_default().to_owned());
+        let [address, metrics_address, crl_address, https_address] =
+            ["listen", "metrics_listen", "crl_listen", "https_listen"]
+                .map(|field| ready[field].as_str().unwrap_or_default().to_owned());
         Ok(Self {
             process,
             logs,
             address,
             metrics_address,
             crl_address,
+            https_address,
             _data: None,
         })
     }

@@ -1,6 +1,7 @@
 //! The service as its users meet it: real processes, on loopback.
 
 mod access;
+mod acme;
 mod api;
 mod audit;
 mod audit_faults;
