@@ -181,7 +181,9 @@ type Ca struct {
 	// How many certificates it has revoked.
 	Revocations uint64 `protobuf:"varint,12,opt,name=revocations,proto3" json:"revocations,omitempty"`
 	// When it was created or imported.
-	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	CreateTime *timestamppb.Timestamp `protobuf:"bytes,13,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	// Whether it answers OCSP.
+	Ocsp          bool `protobuf:"varint,14,opt,name=ocsp,proto3" json:"ocsp,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -305,6 +307,13 @@ func (x *Ca) GetCreateTime() *timestamppb.Timestamp {
 		return x.CreateTime
 	}
 	return nil
+}
+
+func (x *Ca) GetOcsp() bool {
+	if x != nil {
+		return x.Ocsp
+	}
+	return false
 }
 
 // The facts of a CRL.
@@ -1332,7 +1341,9 @@ type UpdateCaRequest struct {
 	// As in CreateCaRequest; empty for none. Earlier certificates keep the earlier one.
 	BaseUrl *string `protobuf:"bytes,2,opt,name=base_url,json=baseUrl,proto3,oneof" json:"base_url,omitempty"`
 	// As in CreateCaRequest.
-	CrlLife       *durationpb.Duration `protobuf:"bytes,3,opt,name=crl_life,json=crlLife,proto3" json:"crl_life,omitempty"`
+	CrlLife *durationpb.Duration `protobuf:"bytes,3,opt,name=crl_life,json=crlLife,proto3" json:"crl_life,omitempty"`
+	// Whether it answers OCSP at BASE/NAME.ocsp, and names that address in later certificates.
+	Ocsp          *bool `protobuf:"varint,4,opt,name=ocsp,proto3,oneof" json:"ocsp,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1386,6 +1397,13 @@ func (x *UpdateCaRequest) GetCrlLife() *durationpb.Duration {
 		return x.CrlLife
 	}
 	return nil
+}
+
+func (x *UpdateCaRequest) GetOcsp() bool {
+	if x != nil && x.Ocsp != nil {
+		return *x.Ocsp
+	}
+	return false
 }
 
 // The CA with its new settings.
@@ -3511,7 +3529,7 @@ var File_picnic_v1_ca_proto protoreflect.FileDescriptor
 
 const file_picnic_v1_ca_proto_rawDesc = "" +
 	"\n" +
-	"\x12picnic/v1/ca.proto\x12\tpicnic.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xd7\x03\n" +
+	"\x12picnic/v1/ca.proto\x12\tpicnic.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xeb\x03\n" +
 	"\x02Ca\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x12.picnic.v1.CaStateR\x05state\x12\x18\n" +
@@ -3528,7 +3546,8 @@ const file_picnic_v1_ca_proto_rawDesc = "" +
 	"\x03crl\x18\v \x01(\v2\x15.picnic.v1.CrlSummaryR\x03crl\x12 \n" +
 	"\vrevocations\x18\f \x01(\x04R\vrevocations\x12;\n" +
 	"\vcreate_time\x18\r \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"createTime\"\x9e\x01\n" +
+	"createTime\x12\x12\n" +
+	"\x04ocsp\x18\x0e \x01(\bR\x04ocsp\"\x9e\x01\n" +
 	"\n" +
 	"CrlSummary\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\tR\x06number\x12;\n" +
@@ -3616,12 +3635,14 @@ const file_picnic_v1_ca_proto_rawDesc = "" +
 	"page_token\x18\x02 \x01(\tR\tpageToken\"Z\n" +
 	"\x0fListCasResponse\x12\x1f\n" +
 	"\x03cas\x18\x01 \x03(\v2\r.picnic.v1.CaR\x03cas\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\x88\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xaa\x01\n" +
 	"\x0fUpdateCaRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1e\n" +
 	"\bbase_url\x18\x02 \x01(\tH\x00R\abaseUrl\x88\x01\x01\x124\n" +
-	"\bcrl_life\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\acrlLifeB\v\n" +
-	"\t_base_url\"1\n" +
+	"\bcrl_life\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\acrlLife\x12\x17\n" +
+	"\x04ocsp\x18\x04 \x01(\bH\x01R\x04ocsp\x88\x01\x01B\v\n" +
+	"\t_base_urlB\a\n" +
+	"\x05_ocsp\"1\n" +
 	"\x10UpdateCaResponse\x12\x1d\n" +
 	"\x02ca\x18\x01 \x01(\v2\r.picnic.v1.CaR\x02ca\"%\n" +
 	"\x0fDeleteCaRequest\x12\x12\n" +

@@ -61,7 +61,7 @@ type CaServiceClient interface {
 	GetCa(ctx context.Context, in *GetCaRequest, opts ...grpc.CallOption) (*GetCaResponse, error)
 	// Describes the CAs that the caller may see, in the order of their names.
 	ListCas(ctx context.Context, in *ListCasRequest, opts ...grpc.CallOption) (*ListCasResponse, error)
-	// Changes where a CA publishes, or how long its CRLs last.
+	// Changes where a CA publishes, how long its CRLs last, or whether it answers OCSP.
 	UpdateCa(ctx context.Context, in *UpdateCaRequest, opts ...grpc.CallOption) (*UpdateCaResponse, error)
 	// Deletes a CA that has never had a certificate, and frees its key.
 	DeleteCa(ctx context.Context, in *DeleteCaRequest, opts ...grpc.CallOption) (*DeleteCaResponse, error)
@@ -366,7 +366,7 @@ type CaServiceServer interface {
 	GetCa(context.Context, *GetCaRequest) (*GetCaResponse, error)
 	// Describes the CAs that the caller may see, in the order of their names.
 	ListCas(context.Context, *ListCasRequest) (*ListCasResponse, error)
-	// Changes where a CA publishes, or how long its CRLs last.
+	// Changes where a CA publishes, how long its CRLs last, or whether it answers OCSP.
 	UpdateCa(context.Context, *UpdateCaRequest) (*UpdateCaResponse, error)
 	// Deletes a CA that has never had a certificate, and frees its key.
 	DeleteCa(context.Context, *DeleteCaRequest) (*DeleteCaResponse, error)

@@ -118,6 +118,8 @@ const (
 	ErrorReason_ERROR_REASON_SERVER_BUSY ErrorReason = 42
 	// DEADLINE_EXCEEDED: the request stopped arriving.
 	ErrorReason_ERROR_REASON_REQUEST_STALLED ErrorReason = 43
+	// NOT_FOUND: the CA has no such ACME settings, external account key or account.
+	ErrorReason_ERROR_REASON_ACME_NOT_FOUND ErrorReason = 44
 )
 
 // Enum value maps for ErrorReason.
@@ -167,6 +169,7 @@ var (
 		41: "ERROR_REASON_CERTIFICATE_ALREADY_EXISTS",
 		42: "ERROR_REASON_SERVER_BUSY",
 		43: "ERROR_REASON_REQUEST_STALLED",
+		44: "ERROR_REASON_ACME_NOT_FOUND",
 	}
 	ErrorReason_value = map[string]int32{
 		"ERROR_REASON_UNSPECIFIED":                0,
@@ -213,6 +216,7 @@ var (
 		"ERROR_REASON_CERTIFICATE_ALREADY_EXISTS": 41,
 		"ERROR_REASON_SERVER_BUSY":                42,
 		"ERROR_REASON_REQUEST_STALLED":            43,
+		"ERROR_REASON_ACME_NOT_FOUND":             44,
 	}
 )
 
@@ -326,7 +330,7 @@ const file_picnic_v1_errors_proto_rawDesc = "" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12:\n" +
 	"\vretry_delay\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\n" +
-	"retryDelay*\xfa\v\n" +
+	"retryDelay*\x9b\f\n" +
 	"\vErrorReason\x12\x1c\n" +
 	"\x18ERROR_REASON_UNSPECIFIED\x10\x00\x12 \n" +
 	"\x1cERROR_REASON_INVALID_REQUEST\x10\x01\x12!\n" +
@@ -372,7 +376,8 @@ const file_picnic_v1_errors_proto_rawDesc = "" +
 	"\"ERROR_REASON_CERTIFICATE_NOT_FOUND\x10(\x12+\n" +
 	"'ERROR_REASON_CERTIFICATE_ALREADY_EXISTS\x10)\x12\x1c\n" +
 	"\x18ERROR_REASON_SERVER_BUSY\x10*\x12 \n" +
-	"\x1cERROR_REASON_REQUEST_STALLED\x10+B~\n" +
+	"\x1cERROR_REASON_REQUEST_STALLED\x10+\x12\x1f\n" +
+	"\x1bERROR_REASON_ACME_NOT_FOUND\x10,B~\n" +
 	"\rcom.picnic.v1B\vErrorsProtoP\x01Z\x1bpicnicd/clients/go/picnicv1\xa2\x02\x03PXX\xaa\x02\tPicnic.V1\xca\x02\tPicnic\\V1\xe2\x02\x15Picnic\\V1\\GPBMetadata\xea\x02\n" +
 	"Picnic::V1b\x06proto3"
 
