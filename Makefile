@@ -16,7 +16,7 @@ with_peer := loadtest/bench/with-peer
 cargo_test := cargo test --locked --workspace
 clippy := cargo clippy --locked --workspace --all-targets -- -D warnings
 fault_campaign := -p picnic-scheme --features fault-injection --test faults
-test_tools := actionlint buf cargo-deny ruff mypy report-python client-python go bouncy-castle curl grpcurl postgres \
+test_tools := actionlint buf cargo-deny ruff mypy report-python client-python go bouncy-castle certbot curl grpcurl lego postgres \
   faketime newer-psql pgbouncer prometheus promtool softhsm2-util openssl-3.0 openssl-3.5 newer-nginx newer-curl keytool pkcs11-provider pkcs11-tool verilator
 # A test that needs another program is marked `ignore`. One named `slow_…` is left to `make slow-test`.
 all_tests := --include-ignored --skip ::slow_
@@ -25,9 +25,9 @@ export RUST_TEST_THREADS ?= $(shell echo $$(($$(nproc) + 1)))
 on_postgres := PICNIC_TEST_STORE=postgres $(cargo_test) --all-targets --
 # The tests that run again on PostgreSQL: the first list in `make test`, the second in `make slow-test`.
 store_tests := audit:: backup:: ca::durability ca::issuing keys::destruction
-more_store_tests := access:: ca::hierarchy ca::publishing crashes:: keys:: seal:: transfer::
+more_store_tests := access:: acme:: ca::hierarchy ca::publishing crashes:: keys:: seal:: transfer::
 
-.PHONY: run build check test test-tools test-full lint main-lint bench-lint doc shipped-test slow-test peer-test constant-time timing-test fault-campaign emulate-avx512 aarch64-test fuzz mutants bench service-bench loadtest overhead-bench custody-bench crl-bench ocsp-bench tls-bench
+.PHONY: run build check test test-tools test-full lint main-lint bench-lint doc shipped-test slow-test peer-test constant-time timing-test fault-campaign emulate-avx512 aarch64-test fuzz mutants bench service-bench loadtest overhead-bench custody-bench crl-bench acme-bench ocsp-bench tls-bench
 
 run: build
 	exec target/release/picnicd dev $(ARGS)
@@ -122,7 +122,7 @@ aarch64-test:
 
 fuzz:
 	$(call need,cargo cc g++ cargo-fuzz)
-	for target in key signature x509 ocsp signed_files server_files profile; do \
+	for target in key signature x509 acme ocsp signed_files server_files profile; do \
 	  mkdir -p target/fuzz/corpus/$$target; \
 	  cargo fuzz run --sanitizer none --target-dir target/fuzz $$target target/fuzz/corpus/$$target -- \
 	    -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -verbosity=0 -print_final_stats=1; \
@@ -157,6 +157,11 @@ custody-bench: build
 crl-bench: build
 	$(call need,openssl-3.5 python3)
 	python3 loadtest/crl.py
+
+acme-bench: build
+	$(call need,go python3)
+	go build -C loadtest/orders -o $(CURDIR)/target/go/ .
+	python3 loadtest/acme.py $(ARGS)
 
 ocsp-bench: build
 	$(call need,openssl-3.5 python3 wrk)

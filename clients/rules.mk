@@ -16,8 +16,9 @@ client-lint:
 	$(call need,buf ruff mypy client-python go)
 	$(describe_api) - | cmp - $(python_sources)/api.binpb || { echo 'The API has changed: run `make generate`.'; exit 1; }
 	mypy --strict --python-executable target/tools/bin/client-python $(python_sources) tests/specification/ds_verifier.py
-	test -z "$$(gofmt -l clients/go tests/clients tests/collector)"
+	test -z "$$(gofmt -l clients/go tests/clients tests/collector loadtest/orders)"
 	go vet -C clients/go ./...
+	go vet -C loadtest/orders
 
 client-test:
 	$(call need,cargo cc client-python go keytool jarsigner pkcs11-provider pkcs11-tool ssh ssh-keygen)
