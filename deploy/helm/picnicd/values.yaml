@@ -18,11 +18,17 @@ service:
   port: 50051
   annotations: {}
 
-# A Service of its own, in plain HTTP, for CRLs and CA certificates.
+# A Service of its own, in plain HTTP, for CRLs, OCSP and CA certificates.
 crl:
   enabled: false
   type: ClusterIP
   port: 80
+
+# A Service of its own, in HTTPS with server.pem, for ACME.
+acme:
+  enabled: false
+  type: ClusterIP
+  port: 443
 
 # The workers follow the CPU request, unless env has PICNICD_WORKERS.
 resources:

@@ -2,6 +2,8 @@ image:
   pullSecrets: [{ name: registry }]
 service:
   annotations: { example.com/internal: "true" }
+acme:
+  enabled: true
 crl:
   enabled: true
 fpga:

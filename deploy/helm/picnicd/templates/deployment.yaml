@@ -8,6 +8,9 @@
 {{- if .Values.crl.enabled }}
 {{- $_ := set $env "PICNICD_CRL_LISTEN" "0.0.0.0:8080" }}
 {{- end }}
+{{- if .Values.acme.enabled }}
+{{- $_ := set $env "PICNICD_HTTPS_LISTEN" "0.0.0.0:8443" }}
+{{- end }}
 {{- if .Values.fpga.enabled }}
 {{- $_ := set $env "PICNICD_CARD" (join "," .Values.fpga.cards) }}
 {{- $resources = merge $resources (dict "limits" (dict .Values.fpga.resource (len .Values.fpga.cards))) }}
@@ -72,6 +75,9 @@ spec:
             - { name: metrics, containerPort: 9464 }
             {{- if .Values.crl.enabled }}
             - { name: crl, containerPort: 8080 }
+            {{- end }}
+            {{- if .Values.acme.enabled }}
+            - { name: acme, containerPort: 8443 }
             {{- end }}
           startupProbe:
             httpGet: { path: /healthz, port: metrics }

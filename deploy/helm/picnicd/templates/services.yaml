@@ -25,3 +25,16 @@ spec:
   ports:
     - { name: http, port: {{ .Values.crl.port }}, targetPort: crl }
 {{- end }}
+{{- if .Values.acme.enabled }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ include "picnicd.name" . }}-acme
+  labels: {{- include "picnicd.labels" . | nindent 4 }}
+spec:
+  type: {{ .Values.acme.type }}
+  selector: {{- include "picnicd.selector" . | nindent 4 }}
+  ports:
+    - { name: https, port: {{ .Values.acme.port }}, targetPort: acme }
+{{- end }}
