@@ -23,8 +23,11 @@ macro_rules! pages {
 }
 
 pages! {
+    #[ignore = "needs certbot; `make test` runs it"]
     readme: "README.md",
     access: "docs/access.md",
+    #[ignore = "needs certbot and lego; `make test` runs it"]
+    acme: "docs/acme.md",
     algorithms: "docs/algorithms.md",
     #[ignore = "needs grpcurl; `make test` runs it"]
     api: "docs/api.md",

@@ -90,7 +90,8 @@ impl Ports {
     fn as_run(&self, text: &str) -> String {
         let pairs = self.pairs.iter();
         pairs.fold(text.to_owned(), |text, (shown, run)| {
-            text.replace(shown, run)
+            let [shown_flag, run_flag] = [shown, run].map(|port| port.replace(':', "-port "));
+            text.replace(shown, run).replace(&shown_flag, &run_flag)
         })
     }
 
