@@ -156,11 +156,11 @@ impl Validator {
         let mut host = validation.identifier.clone();
         let first = self.challenge_url(&host, validation.token)?;
         let mut url = first.clone();
-        for _ in 0..=MAX_REDIRECTS {
+        for hop in 0..=MAX_REDIRECTS {
             let port = url.port_or_known_default().unwrap_or(self.http_port);
-            let (answer, address) = self
-                .reach(&host, port, |to| self.network.get(to, &url))
-                .await?;
+            let fetch = |to| self.network.get(to, &url);
+            let redirected = (hop > 0).then(|| format!("the host to which {first} redirects"));
+            let (answer, address) = self.reach(&host, port, redirected, fetch).await?;
             let location = match (answer.status, answer.location) {
                 (200, _)
                     if answer.body.trim_ascii_end() == validation.key_authorization.as_bytes() =>
@@ -251,7 +251,7 @@ impl Validator {
             Identifier::Ip(address) => reverse_name(*address),
         };
         let fetch = |to| self.network.challenge_certificate(to, &server_name);
-        let (der, address) = self.reach(identifier, self.tls_port, fetch).await?;
+        let (der, address) = self.reach(identifier, self.tls_port, None, fetch).await?;
         let wrong = |problem| format!("the challenge certificate of {identifier} {problem}");
         let certificate =
             Certificate::from_der(der).map_err(|_| Tls.because(wrong("is malformed")))?;
@@ -274,26 +274,34 @@ impl Validator {
         }
     }
 
-    /// Resolves a host once, and tries those of its addresses that the filter allows.
+    /// Resolves a host once, and tries those of its addresses that the filter allows. A host whose
+    /// name was fetched has an `alias`, which errors give in place of its name and its addresses.
     async fn reach<'a, T>(
         &self,
         host: &Identifier,
         port: u16,
+        alias: Option<String>,
         attempt: impl Fn(SocketAddr) -> BoxFuture<'a, Result<T, NetworkError>>,
     ) -> Result<(T, SocketAddr), Problem> {
+        let shown = alias.clone().unwrap_or_else(|| host.to_string());
+        let shown_at = |address| {
+            alias
+                .clone()
+                .unwrap_or_else(|| format!("{host} at {address}"))
+        };
         let all = match host {
             Identifier::Ip(address) => vec![*address],
             Identifier::Dns(name) => (self.network.addresses(name).await)
-                .map_err(|cause| Dns.because(format!("cannot look up {name}: {cause}")))?,
+                .map_err(|cause| Dns.because(format!("cannot look up {shown}: {cause}")))?,
         };
         if all.is_empty() {
-            return Err(Dns.because(format!("{host} has no A or AAAA record")));
+            return Err(Dns.because(format!("{shown} has no A or AAAA record")));
         }
         let allowed =
             (all.iter().map(IpAddr::to_canonical)).filter(|&address| self.filter.allows(address));
         let (v6, v4): (Vec<_>, Vec<_>) = allowed.partition(IpAddr::is_ipv6);
         let mut problem = format!(
-            "validation may not connect to any address of {host}; the server's --acme-allow says \
+            "validation may not connect to any address of {shown}; the server's --acme-allow says \
              which it may"
         );
         for &address in v6
@@ -305,10 +313,10 @@ impl Validator {
             match attempt(address).await {
                 Ok(answer) => return Ok((answer, address)),
                 Err(NetworkError::Unreachable(cause)) => {
-                    problem = format!("cannot connect to {host} at {address}: {cause}");
+                    problem = format!("cannot connect to {}: {cause}", shown_at(address));
                 }
                 Err(NetworkError::Failed(cause)) => {
-                    return Err(Connection.because(format!("{host} at {address} {cause}")));
+                    return Err(Connection.because(format!("{} {cause}", shown_at(address))));
                 }
             }
         }

@@ -90,7 +90,7 @@ async fn only_allowed_addresses_are_tried_and_a_dead_one_is_passed_over() {
 async fn a_redirect_is_followed_only_to_a_permitted_name_on_a_web_port_at_an_allowed_address() {
     let service = Service::open().await;
     let (client, network) = (service.account().await, &service.network);
-    network.place("local.example.com", &["127.0.0.1"]);
+    network.place("secret.example.com", &["127.0.0.1"]);
     let redirecting = async |target: &str| {
         let set_up = |token: &str, proof: &str| {
             network.serve(&challenge_url(token), 302, target);
@@ -114,7 +114,7 @@ async fn a_redirect_is_followed_only_to_a_permitted_name_on_a_web_port_at_an_all
         "http://secret@example.com/",
         "http://10.0.0.1/secret",
         "http://*.example.com/secret",
-        "http://local.example.com/secret",
+        "http://secret.example.com/",
     ] {
         let (result, all) = redirecting(target).await;
         refused(result, Connection);
