@@ -18,6 +18,7 @@ use sha2::{Digest, Sha256};
 
 use super::Site;
 use crate::node::Node;
+use crate::postgres::Postgres;
 
 const JOSE: &str = "Content-Type: application/jose+json";
 
@@ -323,4 +324,22 @@ fn a_bad_request_gets_a_problem_document() {
             client.send(&request).assert_problem(status, "malformed");
         }
     });
+}
+
+#[test]
+#[ignore = "needs PostgreSQL; `make test` runs it"]
+fn a_move_to_postgres_keeps_the_accounts_and_frees_no_nonce() {
+    let mut site = Site::start(Node::with_files(), "ed25519", "--open");
+    let mut client = Client::registered(&site);
+    let account = client.account.clone().unwrap();
+    let used = client.signed(&account, Value::Null);
+    assert_eq!(client.send(&used).status, 200);
+    site.node.stop(Signal::TERM);
+    site.node.postgres = Some(Postgres::start());
+    site.node.picnicd("migrate", 0);
+    assert_eq!(site.node.database().sql("SELECT format FROM store"), "2");
+    site.node.start(&site.flags);
+    client.address = site.node.server().https_address.clone();
+    client.send(&used).assert_problem(400, "badNonce");
+    assert_eq!(client.order().0["status"], "pending");
 }

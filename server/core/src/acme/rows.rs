@@ -3,7 +3,7 @@
 use hmac::Mac;
 use jiff::Timestamp;
 use picnic_simd::Cpu;
-use picnic_store::{Condition, Expiring, ExpiringRow, Records, Secret, StoreError};
+use picnic_store::{Condition, Expiring, ExpiringRow, Secret, Store, StoreError};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use subtle::ConstantTimeEq;
@@ -32,18 +32,19 @@ pub(super) struct Stored<T> {
 pub(super) type Write = (ExpiringRow, Condition);
 
 impl<'a> Rows<'a> {
-    pub fn open(
-        table: &'a Expiring,
-        records: &Records,
-        now: Timestamp,
-    ) -> Result<Self, StoreError> {
-        // A restore draws a new ID. It has lost the nonces that were used, so none of them is valid.
-        let purpose = format!(
-            "picnicd v2 acme {}",
-            hex::encode(Installation::of(records)?.id)
-        );
+    pub fn open(table: &'a Expiring, store: &Store) -> Result<Self, StoreError> {
+        let records = store.read()?;
+        // A restore, which draws a new ID, and a move to PostgreSQL both lose the nonces that were
+        // used. So each changes the key, and no earlier nonce is valid.
+        let id = hex::encode(Installation::of(&records)?.id);
+        let database = if store.is_shared() { "shared" } else { "local" };
+        let purpose = format!("picnicd v2 acme {id} {database}");
         let key = records.seed::<LedgerKey>(LedgerKey::NAME)?.derive(&purpose);
-        Ok(Self { table, key, now })
+        Ok(Self {
+            table,
+            key,
+            now: store.now(),
+        })
     }
 
     /// Finds a row that has not expired.

@@ -104,7 +104,7 @@ impl Acme {
     /// Fails if the server is sealed.
     pub fn nonce(&self) -> Result<String, Problem> {
         let store = &self.vault.store;
-        let rows = Rows::open(&self.table, &*store.read()?, store.now())?;
+        let rows = Rows::open(&self.table, store)?;
         Ok(nonces::issue(&rows, store.now())?)
     }
 
@@ -131,11 +131,8 @@ impl Acme {
     }
 
     pub(super) fn rows(&self, visit: &Visit) -> Result<Rows<'_>, ApiError> {
-        Ok(Rows::open(
-            &self.table,
-            &*visit.proof.records()?,
-            visit.proof.now(),
-        )?)
+        visit.proof.check()?;
+        Ok(Rows::open(&self.table, &self.vault.store)?)
     }
 
     /// Goes on with a visit as `caller`, who has `role` on the CA for as long as `check` passes.
