@@ -36,10 +36,14 @@ pub async fn serve_https(
     let accept = async {
         while let Ok(permit) = permits.clone().acquire_owned().await {
             let (stream, client) = axum::serve::Listener::accept(&mut socket).await;
+            let Some(place) = service.connect(client.ip(), max_connections) else {
+                continue;
+            };
             drop(stream.set_nodelay(true));
             let handshake = timeout(HANDSHAKE_TIMEOUT, tls().accept(stream));
             let (server, service) = (server.clone(), service.clone());
             tokio::spawn(async move {
+                let _held = (permit, place);
                 let Ok(Ok(stream)) = handshake.await else {
                     return;
                 };
@@ -49,7 +53,7 @@ pub async fn serve_https(
                     )
                 });
                 let connection = server.serve_connection(TokioIo::new(stream), answer);
-                drop((timeout(CONNECTION_LIFE, connection).await, permit));
+                drop(timeout(CONNECTION_LIFE, connection).await);
             });
         }
     };

@@ -67,6 +67,10 @@ impl Acme {
     ) -> Result<AuthorizationInfo, Problem> {
         let name = owned_name(request, account, order, index)?;
         let visit = &request.visit;
+        // A request that finds another one validating only reads.
+        let attempt = (!request.only_reads())
+            .then(|| self.validating.take(name.clone(), 1))
+            .flatten();
         let mut stored = load(&self.rows(visit)?, &name).await?;
         let current = stored.value.clone().at(visit.proof.now());
         let AuthorizationInfo {
@@ -76,7 +80,7 @@ impl Acme {
             return Err(Problem::not_found(
                 "the authorization has no such challenge",
             ));
-        } else if request.only_reads() || current.status != Status::Pending {
+        } else if attempt.is_none() || current.status != Status::Pending {
             return Ok(current);
         }
         request.payload::<IgnoredAny>()?;
@@ -118,7 +122,7 @@ impl Acme {
         }
         stored.value.attempt = Some((kind, result.map(|_| visit.proof.now())));
         writes.push(rows.update(&stored));
-        // Of two attempts at once, the first result stands.
+        // Of attempts on two replicas at once, the first result stands.
         if !rows.write(writes).await? {
             stored = load(&rows, &name).await?;
         }

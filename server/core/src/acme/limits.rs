@@ -7,6 +7,7 @@ use std::time::Duration;
 use governor::clock::Clock;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 
+use super::places::{Place, Places};
 use super::problem::Problem;
 use super::problem::ProblemType::RateLimited;
 
@@ -18,6 +19,8 @@ pub(super) struct Limits {
     pub accounts: Limit,
     pub ordered_names: [Limit; 2],
     pub validations: [Limit; 2],
+    connections: Places,
+    multiplier: NonZeroU32,
 }
 
 /// Whom a limit counts for.
@@ -64,7 +67,15 @@ impl Limits {
             accounts: limit("new or changed accounts", Per::Address, 300, 600),
             ordered_names: of_both("ordered names"),
             validations: of_both("validations"),
+            connections: Places::default(),
+            multiplier,
         }
+    }
+
+    /// An address gets a quarter of the listener's places.
+    pub fn connect(&self, address: IpAddr, places: usize) -> Option<Place> {
+        let most = (places / 4).saturating_mul(self.multiplier.get() as usize);
+        self.connections.take(network_of(address).to_string(), most)
     }
 
     /// Forgets the buckets that are full again.

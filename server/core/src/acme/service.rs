@@ -8,6 +8,7 @@ use picnic_store::{Expiring, Records};
 
 use super::limits::Limits;
 use super::nonces;
+use super::places::{Place, Places};
 use super::problem::{Problem, ProblemType};
 use super::records::{AcmeSettings, Served};
 use super::rows::Rows;
@@ -53,6 +54,8 @@ pub struct Acme {
     pub(super) validator: Validator,
     pub(super) observer: Arc<dyn CoreObserver>,
     pub(super) limits: Limits,
+    /// The authorizations that this replica is validating.
+    pub(super) validating: Places,
 }
 
 /// One request to one CA's ACME service. It starts as a stranger's.
@@ -73,8 +76,15 @@ impl Acme {
             table: parts.table,
             validator: parts.validator,
             observer: parts.observer,
+            validating: Places::default(),
             limits: Limits::new(parts.rate_multiplier),
         }
+    }
+
+    /// Admits a connection to a listener that has so many `places`, unless its address has its share
+    /// of them.
+    pub fn connect(&self, address: IpAddr, places: usize) -> Option<Place> {
+        self.limits.connect(address, places)
     }
 
     /// Starts a request. `method` names it in the audit log.

@@ -203,3 +203,13 @@ async fn an_ipv6_network_has_one_limit_of_accounts() {
     assert!((300..400).contains(&accounts), "{accounts}");
     register(2, 0).await.unwrap();
 }
+
+#[tokio::test]
+async fn one_address_gets_a_quarter_of_the_connections() {
+    let service = Service::open().await;
+    let connect = |host| service.acme.connect([192, 0, 2, host].into(), 8);
+    let mut held = vec![connect(1).unwrap(), connect(1).unwrap()];
+    assert!(connect(1).is_none() && connect(2).is_some());
+    held.pop();
+    assert!(connect(1).is_some());
+}

@@ -213,3 +213,18 @@ async fn tls_alpn_needs_one_name_and_the_critical_digest() {
     }
     refused(showing(host, host, &|_| b"secret".to_vec()).await, Tls);
 }
+
+#[tokio::test]
+async fn a_challenge_that_is_answered_twice_at_once_is_tried_once() {
+    let service = Service::open().await;
+    let client = service.account().await;
+    let order = client.order(&["example.com"]).await.unwrap();
+    let request = client.request(serde_json::json!({})).await.unwrap();
+    let answer = || {
+        service
+            .acme
+            .challenge(&request, (&client.id, &order.id, 0), ChallengeType::Http)
+    };
+    tokio::try_join!(answer(), answer()).unwrap();
+    assert_eq!(service.network.take_reached(), ["192.0.2.1:80"]);
+}
