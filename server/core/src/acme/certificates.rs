@@ -156,6 +156,7 @@ impl Acme {
     /// ACME knows nothing of the CA's other certificates.
     async fn issued(&self, visit: &Visit, serial: &str) -> Result<CertificateInfo, Problem> {
         let reader = Call::of_server(&self.access, "AcmeLookUp").authorize(visit.ca().as_str())?;
+        let _turn = self.ledger_lookups.acquire().await;
         match self.cas.certificate(&reader, serial).await {
             Ok(info) if info.entry.summary.requester.starts_with(CALLER_PREFIX) => Ok(info),
             Ok(_) => Err(not_issued()),

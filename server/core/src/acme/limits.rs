@@ -5,13 +5,15 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use governor::clock::Clock;
-use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+use governor::{DefaultDirectRateLimiter, DefaultKeyedRateLimiter, Quota, RateLimiter};
 
 use super::places::{Place, Places};
 use super::problem::Problem;
 use super::problem::ProblemType::RateLimited;
 
 const HOUR: Duration = Duration::from_secs(3600);
+const LOGGED_REFUSALS: Quota =
+    Quota::per_minute(NonZeroU32::MIN).allow_burst(NonZeroU32::new(100).unwrap());
 
 pub(super) struct Limits {
     pub requests: Limit,
@@ -19,6 +21,11 @@ pub(super) struct Limits {
     pub accounts: Limit,
     pub ordered_names: [Limit; 2],
     pub validations: [Limit; 2],
+    /// Each of these uses up a nonce, which is a write to the database.
+    pub without_account: Limit,
+    /// Refusals that go to the audit log. All callers share its allowance for those, which this
+    /// leaves most of.
+    pub logged_refusals: DefaultDirectRateLimiter,
     connections: Places,
     multiplier: NonZeroU32,
 }
@@ -67,6 +74,13 @@ impl Limits {
             accounts: limit("new or changed accounts", Per::Address, 300, 600),
             ordered_names: of_both("ordered names"),
             validations: of_both("validations"),
+            without_account: limit(
+                "signed requests without an account",
+                Per::Address,
+                10_000,
+                36_000,
+            ),
+            logged_refusals: RateLimiter::direct(LOGGED_REFUSALS),
             connections: Places::default(),
             multiplier,
         }
@@ -80,7 +94,7 @@ impl Limits {
 
     /// Forgets the buckets that are full again.
     pub fn tidy(&self) {
-        let single = [&self.requests, &self.accounts].into_iter();
+        let single = [&self.requests, &self.accounts, &self.without_account].into_iter();
         for limit in single.chain(&self.ordered_names).chain(&self.validations) {
             limit.buckets.retain_recent();
             limit.buckets.shrink_to_fit();

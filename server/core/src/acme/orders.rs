@@ -177,6 +177,11 @@ impl Acme {
             .list::<Order>(&folder, after.unwrap_or(""), ORDERS_PER_PAGE)
             .await?;
         let id_of = |order: &Stored<Order>| order.name[folder.len() + 1..].to_owned();
+        // Each status is read from the order's authorizations, and each of those counts as a request.
+        let reads = page.iter().map(|order| order.value.names).sum();
+        self.limits
+            .requests
+            .take(request.visit.address, "", reads)?;
         let now = request.visit.proof.now();
         let mut ids = Vec::new();
         for order in page.iter().filter(|order| now <= order.value.expires) {

@@ -63,7 +63,10 @@ impl Acme {
         let payload = jws.verify(&header, &key)?;
         let visit = match &account {
             Some(id) => self.as_account(visit, id, &key, Role::Issuer)?,
-            None => visit.clone(),
+            None => {
+                self.limits.without_account.take(visit.address, "", 1)?;
+                visit.clone()
+            }
         };
         nonces::redeem(
             &self.rows(&visit)?,

@@ -3,8 +3,10 @@
 use std::net::IpAddr;
 use std::num::NonZeroU32;
 use std::sync::Arc;
+use std::time::Instant;
 
 use picnic_store::{Expiring, Records};
+use tokio::sync::{Mutex, Semaphore};
 
 use super::limits::Limits;
 use super::nonces;
@@ -56,7 +58,13 @@ pub struct Acme {
     pub(super) limits: Limits,
     /// The authorizations that this replica is validating.
     pub(super) validating: Places,
+    /// One at a time, so that a caller who needs the ledger waits for at most one.
+    pub(super) ledger_lookups: Semaphore,
+    last_poll: Arc<Mutex<Option<Poll>>>,
 }
+
+/// When the database was last asked for changes, and how that ended.
+type Poll = (Instant, Result<(), ApiError>);
 
 /// One request to one CA's ACME service. It starts as a stranger's.
 #[derive(Clone)]
@@ -77,6 +85,8 @@ impl Acme {
             validator: parts.validator,
             observer: parts.observer,
             validating: Places::default(),
+            ledger_lookups: Semaphore::new(1),
+            last_poll: Arc::default(),
             limits: Limits::new(parts.rate_multiplier),
         }
     }
@@ -102,8 +112,7 @@ impl Acme {
         // The client's last request may have gone to another replica a moment ago.
         if self.vault.store.is_shared() {
             self.vault.store.check_lease()?;
-            let store = self.vault.store.clone();
-            detached(async move { Ok(store.refresh().await?) }).await?;
+            self.catch_up().await?;
         }
         Ok(self.visit_as(&ca, "-", address, method, None, |_, _| Ok(()))?)
     }
@@ -116,6 +125,19 @@ impl Acme {
         let store = &self.vault.store;
         let rows = Rows::open(&self.table, store)?;
         Ok(nonces::issue(&rows, store.now())?)
+    }
+
+    /// Counts a problem that is on its way to the client, and records it unless there are many.
+    pub fn record_refusal(&self, visit: &Visit, problem: &Problem) {
+        // Clients meet these in their ordinary course.
+        if problem.kind == ProblemType::BadNonce || problem.status == 404 {
+            return;
+        }
+        let error = ApiError::new(problem.reason(), &problem.detail);
+        match self.limits.logged_refusals.check() {
+            Ok(()) => visit.proof.call().record_refusal(&error),
+            Err(_) => self.observer.refused(error.reason),
+        }
     }
 
     /// Removes some of what has expired, and returns whether there may be more.
@@ -138,6 +160,23 @@ impl Acme {
         // A clock that has jumped ahead must not free nonces that are valid once it is set right.
         let now = self.vault.clock.read().earliest();
         Ok(self.table.remove_expired(now).await?)
+    }
+
+    /// Reads the store's latest changes. Requests that wait together share one query.
+    async fn catch_up(&self) -> Result<(), ApiError> {
+        let arrived = Instant::now();
+        let (store, last_poll) = (self.vault.store.clone(), self.last_poll.clone());
+        detached(async move {
+            let mut last = last_poll.lock().await;
+            if let Some((_, outcome)) = last.as_ref().filter(|(began, _)| arrived < *began) {
+                return outcome.clone();
+            }
+            let began = Instant::now();
+            let outcome = store.refresh().await.map_err(ApiError::from);
+            *last = Some((began, outcome.clone()));
+            outcome
+        })
+        .await
     }
 
     pub(super) fn rows(&self, visit: &Visit) -> Result<Rows<'_>, ApiError> {
@@ -213,15 +252,6 @@ impl Visit {
     /// Fails if the server has no more room for ACME.
     pub fn reserve(&self, more: usize) -> Result<(), Problem> {
         Ok(self.proof.call().reserve_request(more)?)
-    }
-
-    /// Counts and records a problem that is on its way to the client.
-    pub fn record_refusal(&self, problem: &Problem) {
-        // Clients meet these in their ordinary course.
-        if problem.kind != ProblemType::BadNonce && problem.status != 404 {
-            let error = ApiError::new(problem.reason(), &problem.detail);
-            self.proof.call().record_refusal(&error);
-        }
     }
 
     pub(super) fn ca(&self) -> &KeyName {

@@ -27,7 +27,7 @@ pub async fn answer(acme: &Acme, client: IpAddr, request: Request) -> Response {
         Ok(mut visit) => {
             let result = serve(acme, &mut visit, &urls, &resource, request).await;
             result.unwrap_or_else(|error| {
-                visit.record_refusal(&error);
+                acme.record_refusal(&visit, &error);
                 problem(&error, Some(&urls))
             })
         }

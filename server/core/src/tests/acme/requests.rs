@@ -7,6 +7,7 @@ use super::client::{encode, jwk, signed};
 use super::{Service, refused};
 use crate::acme::ProblemType::*;
 use crate::acme::disable;
+use crate::error::ApiError;
 use crate::tests::caller::Caller;
 use crate::tests::external_ca::new_key;
 use crate::tests::server::TestServer;
@@ -212,4 +213,32 @@ async fn one_address_gets_a_quarter_of_the_connections() {
     assert!(connect(1).is_none() && connect(2).is_some());
     held.pop();
     assert!(connect(1).is_some());
+}
+
+#[tokio::test]
+async fn a_flood_of_refusals_leaves_room_in_the_log_for_other_callers() {
+    let service = Service::open().await;
+    let visit = service
+        .acme
+        .visit("web", service.stranger().address, "Flood")
+        .await
+        .unwrap();
+    for _ in 0..1100 {
+        service
+            .acme
+            .record_refusal(&visit, &Malformed.because("junk"));
+    }
+    service
+        .admin
+        .call()
+        .record_refusal(&ApiError::invalid("another"));
+    // Its record is durable, and so are those before it.
+    service.admin.create_key("last").await;
+    let log = service.admin.server.audit_records();
+    let refusals = |action: &str| {
+        let is_wanted =
+            |one: &&Value| one["action"] == action && one["outcome"] == "INVALID_REQUEST";
+        log.iter().filter(is_wanted).count()
+    };
+    assert_eq!([refusals("Flood"), refusals("Test")], [100, 1]);
 }
