@@ -11,7 +11,7 @@ use super::problem::ProblemType::*;
 use super::request::Request;
 use super::service::{Acme, CALLER_PREFIX, Visit};
 use crate::access::{Call, Role};
-use crate::ca::records::{CompromisedKey, scoped};
+use crate::ca::records::{CompromisedKey, CrlState, scoped};
 use crate::ca::{Ca, CertificateInfo, RevokeRequest, RevokeTarget};
 use crate::error::ApiError;
 use crate::reason::ErrorReason;
@@ -25,6 +25,8 @@ const REASONS: [(u32, &str); 5] = [
     (5, "cessation-of-operation"),
 ];
 const KEY_COMPROMISE: u32 = 1;
+/// Half of what a CRL takes. The rest is kept for callers that have an identity.
+const MAX_REVOCATIONS_OF_CA: u64 = 500_000;
 
 /// When a certificate should be renewed (RFC 9773, section 4.2).
 pub struct RenewalWindow {
@@ -101,6 +103,12 @@ impl Acme {
         if info.revocation.is_some() && !is_news {
             return Err(AlreadyRevoked.because("the certificate is revoked already"));
         }
+        self.admit_revocations(
+            request,
+            &revoker,
+            is_news.then_some(&info.entry.subject_key),
+        )
+        .await?;
         let revocation = RevokeRequest {
             target: RevokeTarget::Serial(info.entry.serial),
             reason: Some((*reason).to_owned()),
@@ -171,6 +179,31 @@ impl Acme {
             }
             Err(error) => Err(error.into()),
         }
+    }
+
+    /// Revocations never leave a CRL, so ACME's clients must not be able to fill it. With a
+    /// `compromised_key`, each of that key's certificates counts.
+    async fn admit_revocations(
+        &self,
+        request: &Request,
+        revoker: &Visit,
+        compromised_key: Option<&String>,
+    ) -> Result<(), Problem> {
+        let proof = &revoker.proof;
+        let count = match compromised_key {
+            Some(key) => self.cas.count_certificates(proof, key).await?,
+            None => Some(1),
+        };
+        let earlier = proof
+            .records()?
+            .require::<CrlState>(proof.name().as_str())?
+            .revocations;
+        let count = count.filter(|_| earlier < MAX_REVOCATIONS_OF_CA).ok_or_else(|| {
+            RateLimited.because("this would be more revocations than ACME may add to the CRL; ask the CA's manager")
+        })?;
+        let holder = request.account.as_ref().unwrap_or(&request.key.fingerprint);
+        let mut limits = self.limits.revocations.iter();
+        limits.try_for_each(|limit| limit.take(revoker.address, holder, count))
     }
 
     /// Returns the visit of one who may revoke this certificate. A manager's grant lasts for this

@@ -21,6 +21,8 @@ pub(super) struct Limits {
     pub accounts: Limit,
     pub ordered_names: [Limit; 2],
     pub validations: [Limit; 2],
+    /// A revocation is in the store and the CRL for good.
+    pub revocations: [Limit; 2],
     /// Each of these uses up a nonce, which is a write to the database.
     pub without_account: Limit,
     /// Refusals that go to the audit log. All callers share its allowance for those, which this
@@ -63,17 +65,18 @@ impl Limits {
             }
         };
         // An address gets ten accounts' worth, since many clients can be behind one.
-        let of_both = |what| {
+        let of_both = |what, per_hour| {
             [
-                limit(what, Per::Account, 1000, 3600),
-                limit(what, Per::Address, 10_000, 36_000),
+                limit(what, Per::Account, 1000, per_hour),
+                limit(what, Per::Address, 10_000, 10 * per_hour),
             ]
         };
         Self {
             requests: limit("requests", Per::Address, 10_000, 720_000),
             accounts: limit("new or changed accounts", Per::Address, 300, 600),
-            ordered_names: of_both("ordered names"),
-            validations: of_both("validations"),
+            ordered_names: of_both("ordered names", 3600),
+            validations: of_both("validations", 3600),
+            revocations: of_both("revocations", 60),
             without_account: limit(
                 "signed requests without an account",
                 Per::Address,
@@ -95,7 +98,8 @@ impl Limits {
     /// Forgets the buckets that are full again.
     pub fn tidy(&self) {
         let single = [&self.requests, &self.accounts, &self.without_account].into_iter();
-        for limit in single.chain(&self.ordered_names).chain(&self.validations) {
+        let pairs = [&self.ordered_names, &self.validations, &self.revocations];
+        for limit in single.chain(pairs.into_iter().flatten()) {
             limit.buckets.retain_recent();
             limit.buckets.shrink_to_fit();
         }

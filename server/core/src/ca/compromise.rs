@@ -4,7 +4,7 @@
 //! reads the mark. However the two overlap, one of them sees the other.
 
 use jiff::Timestamp;
-use picnic_store::Records;
+use picnic_store::{Ledger, Records};
 use picnic_x509::Reason;
 
 use super::cas::Cas;
@@ -53,6 +53,21 @@ impl Cas {
             revoke_all(&proof, key.to_owned(), left).await?;
         }
         Ok(true)
+    }
+
+    /// Returns how many certificates a key has had, or `None` if they fill a page of the ledger.
+    pub(crate) async fn count_certificates(
+        &self,
+        proof: &Authorization,
+        key: &str,
+    ) -> Result<Option<usize>, ApiError> {
+        let settings = Ca::of(proof)?.settings;
+        let count = self
+            .ledger
+            .summaries(proof, &settings, Some(key), "")
+            .await?
+            .len();
+        Ok((count < Ledger::SUMMARIES_PER_PAGE).then_some(count))
     }
 
     /// Returns a key's certificates that have not expired.

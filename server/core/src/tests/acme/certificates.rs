@@ -7,6 +7,7 @@ use super::client::{Client, csr, encode, identifiers};
 use super::{Service, refused};
 use crate::acme::ProblemType::*;
 use crate::acme::{OrderInfo, Problem, RenewalWindow};
+use crate::ca::records::CrlState;
 use crate::tests::external_ca::new_key;
 
 const NAMES: [&str; 2] = ["a.example.com", "b.example.com"];
@@ -215,4 +216,36 @@ async fn a_certificate_is_replaced_once_and_by_its_own_account() {
         refused(replace(&owner, &id, NAMES[0]).await, AlreadyReplaced).status,
         409
     );
+}
+
+#[tokio::test]
+async fn clients_cannot_fill_the_crl() {
+    let service = Service::open().await;
+    let (owner, holder) = (service.account().await, service.stranger());
+    let certificate = owner.certificate(&holder.key, &NAMES).await;
+    let request = csr(&holder.key, "", &NAMES).into();
+    for _ in 1..500 {
+        service
+            .admin
+            .issue("web", "server", &request)
+            .await
+            .unwrap();
+    }
+    refused(holder.revoke(&certificate, 1).await, RateLimited);
+
+    let half_full = CrlState {
+        revocations: 500_000,
+        ..CrlState::default()
+    };
+    service
+        .admin
+        .server
+        .edit(|draft| draft.put("web", &half_full))
+        .await;
+    refused(owner.revoke(&certificate, 0).await, RateLimited);
+    service
+        .admin
+        .revoke("web", &certificate, "superseded")
+        .await
+        .unwrap();
 }
