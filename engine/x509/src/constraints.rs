@@ -10,7 +10,8 @@ use ipnet::IpNet;
 
 use crate::dn::{COMMON_NAME, EMAIL};
 use crate::error::{invalid, not_allowed, quoted};
-use crate::names::{Form, address, host_name, mailbox, octets, printable, uri_host};
+use crate::names::{Form, address, octets, printable};
+use crate::syntax::{host_name, mailbox, uri_host};
 use crate::{Dn, Error, Name, Result};
 
 /// In one extension. With the limit on names, it bounds the work of comparing each with each.

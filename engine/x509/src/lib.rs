@@ -6,6 +6,7 @@
 //! Of the project's crates it depends only on `picnic-algorithms`.
 
 mod certificate;
+mod chain;
 mod constraints;
 mod crl;
 mod digest;
@@ -25,11 +26,13 @@ mod request;
 mod revocation;
 mod serial;
 mod signature;
+mod syntax;
 mod template;
 mod time;
 mod usage;
 
 pub use certificate::{Certificate, Fields};
+pub use chain::{MAX_CHAIN, order_chain};
 pub use constraints::{Constraints, Subtree};
 pub use crl::{Crl, CrlEntry, CrlTemplate, Reason};
 pub use digest::{Digest, Hasher};
@@ -40,8 +43,7 @@ pub use extensions::{Basic, Extensions};
 pub use file::{Kind, MAX_CRL_FILE_BYTES, MAX_FILE_BYTES};
 pub use key::SubjectKey;
 pub use names::Name;
-pub use path::{MAX_CHAIN, Policy, Valid, order_chain};
-pub use permit::PermittedNames;
+pub use path::{Policy, Valid};
 pub use picnic::PicnicFamily;
 pub use profile::{BUILT_IN_PROFILES, IssuanceRequest, MAX_DAYS, Profile};
 pub use request::Request;

@@ -10,8 +10,8 @@ use x509_cert::serial_number::SerialNumber;
 use x509_cert::time::Validity;
 use x509_cert::{AlgorithmIdentifier, SubjectPublicKeyInfo, TbsCertificate, Version};
 
+use crate::chain::{MAX_CHAIN, check_link, check_purpose, depth_below, require_ca};
 use crate::error::{invalid, not_allowed};
-use crate::path::{MAX_CHAIN, check_link, check_purpose, depth_below, require_ca};
 use crate::{
     Basic, Constraints, Dn, Extensions, Fields, MAX_DAYS, Name, Result, Serial, SignatureAlgorithm,
     SubjectKey, Unsigned, Usage, time,
