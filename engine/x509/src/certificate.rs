@@ -2,17 +2,46 @@
 
 use std::ops::Deref;
 
-use der::{Decode, Encode};
+use der::asn1::BitString;
+use der::{Decode, Encode, Sequence};
 use jiff::Timestamp;
 use x509_cert::serial_number::SerialNumber;
-use x509_cert::{TbsCertificate, Version};
+use x509_cert::{AlgorithmIdentifier, SubjectPublicKeyInfo, Version};
 
 use crate::error::invalid;
 use crate::signature::Envelope;
-use crate::{Dn, Extensions, Kind, Result, Serial, SignatureAlgorithm, SubjectKey, time};
+use crate::time::Time;
+use crate::{
+    Dn, Extension, Extensions, Kind, Result, Serial, SignatureAlgorithm, SubjectKey, time,
+};
 
 /// Far above any chain, and room for a system's bundle of roots.
 const MAX_IN_FILE: usize = 1000;
+
+/// A `TBSCertificate`. The library's cannot hold every name, time and OID.
+#[derive(Sequence)]
+pub(crate) struct Body {
+    #[asn1(context_specific = "0", default = "Default::default")]
+    pub version: Version,
+    pub serial: SerialNumber,
+    pub algorithm: AlgorithmIdentifier,
+    pub issuer: Dn,
+    pub validity: Validity,
+    pub subject: Dn,
+    pub key: SubjectPublicKeyInfo,
+    #[asn1(context_specific = "1", tag_mode = "IMPLICIT", optional = "true")]
+    pub issuer_unique_id: Option<BitString>,
+    #[asn1(context_specific = "2", tag_mode = "IMPLICIT", optional = "true")]
+    pub subject_unique_id: Option<BitString>,
+    #[asn1(context_specific = "3", optional = "true")]
+    pub extensions: Option<Vec<Extension>>,
+}
+
+#[derive(Sequence)]
+pub(crate) struct Validity {
+    pub not_before: Time,
+    pub not_after: Time,
+}
 
 /// What a certificate says.
 #[derive(Clone, Debug)]
@@ -37,22 +66,20 @@ pub struct Fields {
 }
 
 impl Fields {
-    /// Reads a `TBSCertificate`.
-    pub(crate) fn from_der(der: &[u8]) -> Result<Self> {
-        let body = TbsCertificate::from_der(der)?;
-        if body.version() != Version::V3 && body.extensions().is_some() {
+    pub(crate) fn new(body: Body) -> Result<Self> {
+        if body.version != Version::V3 && body.extensions.is_some() {
             return Err(invalid!("it has extensions, but not version 3"));
         }
         Ok(Self {
-            serial: Serial(body.serial_number().clone()),
-            signature_algorithm: SignatureAlgorithm(body.signature().clone()),
-            issuer: Dn::new(body.issuer().clone()),
-            not_before: time::read(body.validity().not_before),
-            not_after: time::read(body.validity().not_after),
-            subject: Dn::new(body.subject().clone()),
-            key: SubjectKey::new(body.subject_public_key_info().clone()),
-            extensions: Extensions::read(body.extensions().cloned().unwrap_or_default())?,
-            version: body.version(),
+            serial: Serial(body.serial),
+            signature_algorithm: SignatureAlgorithm(body.algorithm),
+            issuer: body.issuer,
+            not_before: time::read(body.validity.not_before),
+            not_after: time::read(body.validity.not_after),
+            subject: body.subject,
+            key: SubjectKey::new(body.key),
+            extensions: Extensions::read(body.extensions.unwrap_or_default())?,
+            version: body.version,
         })
     }
 
@@ -62,8 +89,9 @@ impl Fields {
     }
 
     /// Returns its issuer and its serial number, by which CMS names it.
-    pub fn issuer_and_serial(&self) -> (&x509_cert::name::Name, &SerialNumber) {
-        (&self.issuer.0, &self.serial.0)
+    pub fn issuer_and_serial(&self) -> (x509_cert::name::Name, &SerialNumber) {
+        let issuer = self.issuer.to_der().and_then(|der| Decode::from_der(&der));
+        (issuer.unwrap_or_default(), &self.serial.0)
     }
 
     /// Returns whether it names itself as its issuer. The signature is not checked.
@@ -122,7 +150,7 @@ impl Certificate {
     /// Fails if the bytes are not a well-formed certificate.
     pub fn from_der(der: Vec<u8>) -> Result<Self> {
         let envelope = Envelope::from_der(&der)?;
-        let fields = Fields::from_der(&envelope.body.to_der()?)?;
+        let fields = Fields::new(envelope.body.decode_as()?)?;
         envelope.require_algorithm(&fields.signature_algorithm)?;
         Ok(Self { der, fields })
     }

@@ -213,7 +213,7 @@ impl Subtree {
         let bytes = match self {
             Self::Dns(text) | Self::Uri(text) | Self::Email(text) => text.as_bytes().to_vec(),
             Self::Ip(network) => [octets(network.network()), octets(network.netmask())].concat(),
-            Self::Directory(name) => name.0.to_der()?,
+            Self::Directory(name) => name.to_der()?,
             Self::Other(any) => return Ok(any.clone()),
         };
         Ok(Any::new(self.tag(), bytes)?)

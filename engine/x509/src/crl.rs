@@ -4,19 +4,21 @@ use std::fmt;
 use std::str::FromStr;
 
 use const_oid::db::rfc5280::*;
-use der::asn1::{Any, AnyRef, GeneralizedTime, UintRef};
+use der::asn1::{Any, AnyRef, UintRef};
 use der::{Decode, Encode, Reader, Sequence, SliceReader, Tag};
 use jiff::Timestamp;
-use x509_cert::crl::RevokedCert;
-use x509_cert::ext::Extension;
-use x509_cert::ext::pkix::{CrlReason, IssuingDistributionPoint};
-use x509_cert::time::Time;
+use x509_cert::ext::pkix::CrlReason;
+use x509_cert::serial_number::SerialNumber;
 use x509_cert::{AlgorithmIdentifier, Version};
 
+use crate::distribution::Scope;
 use crate::error::{invalid, quoted};
 use crate::extensions::{self, extension, read_authority_key_id, write_authority_key_id};
 use crate::signature::Envelope;
-use crate::{Dn, Error, Fields, Kind, Result, Serial, SignatureAlgorithm, Unsigned, time};
+use crate::time::Time;
+use crate::{
+    Dn, Error, Extension, Fields, Kind, Oid, Result, Serial, SignatureAlgorithm, Unsigned, time,
+};
 
 const MAX_IN_FILE: usize = 1000;
 
@@ -34,7 +36,7 @@ const REASONS: [(&str, CrlReason); 9] = [
 
 /// Why a certificate is revoked. Shown, and parsed, as `key-compromise`; `keyCompromise` parses too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Reason(CrlReason);
+pub struct Reason(pub(crate) CrlReason);
 
 impl Reason {
     /// No reason was given.
@@ -92,30 +94,39 @@ pub struct CrlEntry {
     pub invalid_since: Option<Timestamp>,
 }
 
+#[derive(Sequence)]
+struct EncodedEntry {
+    serial: SerialNumber,
+    time: Time,
+    extensions: Option<Vec<Extension>>,
+}
+
 impl CrlEntry {
-    fn read(entry: RevokedCert) -> Result<Self> {
+    fn read(entry: EncodedEntry) -> Result<Self> {
         let mut reason = CrlReason::Unspecified;
         let mut invalid_since = None;
         for Extension {
             extn_id,
             critical,
             extn_value,
-        } in entry.crl_entry_extensions.unwrap_or_default()
+        } in entry.extensions.unwrap_or_default()
         {
-            match extn_id {
-                ID_CE_CRL_REASONS => reason = Decode::from_der(extn_value.as_bytes())?,
-                ID_CE_INVALIDITY_DATE => {
+            match extn_id.known() {
+                Some(ID_CE_CRL_REASONS) => reason = Decode::from_der(extn_value.as_bytes())?,
+                Some(ID_CE_INVALIDITY_DATE) => {
                     invalid_since = Some(time::read(Decode::from_der(extn_value.as_bytes())?));
                 }
-                oid if critical || oid == ID_CE_CERTIFICATE_ISSUER => return Err(unsupported(oid)),
+                oid if critical || oid == Some(ID_CE_CERTIFICATE_ISSUER) => {
+                    return Err(unsupported(extn_id));
+                }
                 _ => (),
             }
         }
         if reason == CrlReason::RemoveFromCRL {
-            return Err(unsupported(ID_CE_DELTA_CRL_INDICATOR));
+            return Err(unsupported(Oid::of(ID_CE_DELTA_CRL_INDICATOR)));
         }
-        let serial = Serial(entry.serial_number);
-        let time = time::read(entry.revocation_date);
+        let serial = Serial(entry.serial);
+        let time = time::read(entry.time);
         Ok(Self {
             serial,
             time,
@@ -135,19 +146,19 @@ impl CrlEntry {
             )?);
         }
         if let Some(since) = self.invalid_since {
-            let since = GeneralizedTime::from_date_time(time::write(since)?.to_date_time());
+            let since = time::generalized(since)?;
             list.push(extension(ID_CE_INVALIDITY_DATE, false, since.to_der()?)?);
         }
-        let entry = RevokedCert {
-            serial_number: self.serial.0,
-            revocation_date: time::write(self.time)?,
-            crl_entry_extensions: Some(list).filter(|list| !list.is_empty()),
+        let entry = EncodedEntry {
+            serial: self.serial.0,
+            time: time::write(self.time)?,
+            extensions: Some(list).filter(|list| !list.is_empty()),
         };
         Ok(entry.encode_to_vec(out).map(drop)?)
     }
 }
 
-fn unsupported(oid: const_oid::ObjectIdentifier) -> Error {
+fn unsupported(oid: Oid) -> Error {
     invalid!(
         "it needs the extension {}, which is not supported; use a full, direct CRL",
         extensions::name(oid)
@@ -157,7 +168,7 @@ fn unsupported(oid: const_oid::ObjectIdentifier) -> Error {
 /// The entries stay bytes here, and are taken one at a time.
 struct Body<'a> {
     algorithm: AlgorithmIdentifier,
-    issuer: x509_cert::name::Name,
+    issuer: Dn,
     this_update: Time,
     next_update: Option<Time>,
     entries: &'a [u8],
@@ -196,7 +207,7 @@ impl<'a> Body<'a> {
 struct NewBody {
     version: Version,
     algorithm: AlgorithmIdentifier,
-    issuer: x509_cert::name::Name,
+    issuer: Dn,
     this_update: Time,
     next_update: Time,
     entries: Option<Any>,
@@ -219,7 +230,7 @@ pub struct Crl {
     pub number: Option<u128>,
     /// What it revokes.
     pub entries: Vec<CrlEntry>,
-    pub(crate) scope: Option<IssuingDistributionPoint>,
+    pub(crate) scope: Scope,
     authority_key_id: Option<Vec<u8>>,
     der: Vec<u8>,
 }
@@ -248,7 +259,7 @@ impl Crl {
         envelope.require_algorithm(&signature_algorithm)?;
         extensions::require_distinct(&body.extensions)?;
         let mut number = None;
-        let mut scope = None;
+        let mut scope = Scope::default();
         let mut authority_key_id = None;
         for Extension {
             extn_id,
@@ -257,22 +268,22 @@ impl Crl {
         } in body.extensions
         {
             let value = extn_value.as_bytes();
-            match extn_id {
-                ID_CE_CRL_NUMBER => {
+            match extn_id.known() {
+                Some(ID_CE_CRL_NUMBER) => {
                     UintRef::from_der(value)?;
                     number = Some(u128::from_der(value).unwrap_or(u128::MAX));
                 }
-                ID_CE_AUTHORITY_KEY_IDENTIFIER => authority_key_id = read_authority_key_id(value)?,
-                ID_CE_ISSUING_DISTRIBUTION_POINT => {
-                    let point = IssuingDistributionPoint::from_der(value)?;
-                    scope = Some(
-                        Some(point)
-                            .filter(|point| !point.indirect_crl)
-                            .ok_or_else(|| unsupported(ID_CE_CERTIFICATE_ISSUER))?,
-                    );
+                Some(ID_CE_AUTHORITY_KEY_IDENTIFIER) => {
+                    authority_key_id = read_authority_key_id(value)?
                 }
-                oid if critical || oid == ID_CE_DELTA_CRL_INDICATOR => {
-                    return Err(unsupported(oid));
+                Some(ID_CE_ISSUING_DISTRIBUTION_POINT) => {
+                    scope = Scope::from_der(value)?;
+                    if scope.is_indirect {
+                        return Err(unsupported(Oid::of(ID_CE_CERTIFICATE_ISSUER)));
+                    }
+                }
+                oid if critical || oid == Some(ID_CE_DELTA_CRL_INDICATOR) => {
+                    return Err(unsupported(extn_id));
                 }
                 _ => (),
             }
@@ -283,7 +294,7 @@ impl Crl {
             entries.push(CrlEntry::read(reader.decode()?)?);
         }
         Ok(Self {
-            issuer: Dn::new(body.issuer),
+            issuer: body.issuer,
             signature_algorithm,
             this_update: time::read(body.this_update),
             next_update: body.next_update.map(time::read),
@@ -302,12 +313,7 @@ impl Crl {
 
     /// Whether it is for only some of its issuer's certificates, or some reasons.
     pub fn is_partial(&self) -> bool {
-        self.scope.as_ref().is_some_and(|scope| {
-            scope.only_contains_user_certs
-                || scope.only_contains_ca_certs
-                || scope.only_contains_attribute_certs
-                || scope.only_some_reasons.is_some()
-        })
+        self.scope.is_partial()
     }
 
     /// Whether it is a later CRL for the same certificates.
@@ -374,7 +380,7 @@ impl CrlTemplate {
         let body = NewBody {
             version: Version::V2,
             algorithm: algorithm.0.clone(),
-            issuer: issuer.subject.0.clone(),
+            issuer: issuer.subject.clone(),
             this_update: time::write(self.this_update)?,
             next_update: time::write(self.next_update)?,
             // An empty list must be left out.

@@ -1,24 +1,22 @@
 //! The extensions of a certificate or a request.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
-use const_oid::ObjectIdentifier as Oid;
+use const_oid::ObjectIdentifier;
 use const_oid::db::rfc5280::*;
-use der::asn1::{Any, Ia5String, OctetString};
+use der::asn1::{Any, OctetString};
 use der::{Decode, Encode, Sequence};
-use x509_cert::ext::Extension;
-use x509_cert::ext::pkix::crl::dp::DistributionPoint;
-use x509_cert::ext::pkix::name::{DistributionPointName, GeneralName};
-use x509_cert::ext::pkix::{AccessDescription, AuthorityKeyIdentifier, KeyUsage};
+use x509_cert::ext::pkix::KeyUsage;
 
+use crate::distribution::{url_of, write_url};
 use crate::error::invalid;
-use crate::{Constraints, Name, Purpose, Result, Usage};
+use crate::{Constraints, DistributionPoint, Name, Oid, Purpose, Result, Usage};
 
 pub(crate) const MAX_NAMES: usize = 1000;
 const MAX_EXTENSIONS: usize = 100;
 
 /// The extensions that have a field in [`Extensions`].
-pub(crate) const UNDERSTOOD: [Oid; 9] = [
+pub(crate) const UNDERSTOOD: [ObjectIdentifier; 9] = [
     ID_CE_BASIC_CONSTRAINTS,
     ID_CE_KEY_USAGE,
     ID_CE_EXT_KEY_USAGE,
@@ -29,6 +27,34 @@ pub(crate) const UNDERSTOOD: [Oid; 9] = [
     ID_CE_CRL_DISTRIBUTION_POINTS,
     ID_PE_AUTHORITY_INFO_ACCESS,
 ];
+
+/// One extension, as it is encoded.
+#[derive(Clone, Debug, PartialEq, Eq, Sequence)]
+pub struct Extension {
+    /// Which it is.
+    pub extn_id: Oid,
+    /// Whether a reader that does not know it must refuse the whole.
+    #[asn1(default = "Default::default")]
+    pub critical: bool,
+    /// Its DER.
+    pub extn_value: OctetString,
+}
+
+#[derive(Sequence)]
+struct AccessDescription {
+    method: Oid,
+    location: Any,
+}
+
+#[derive(Sequence)]
+struct AuthorityKeyIdentifier {
+    #[asn1(context_specific = "0", tag_mode = "IMPLICIT", optional = "true")]
+    key_id: Option<OctetString>,
+    #[asn1(context_specific = "1", tag_mode = "IMPLICIT", optional = "true")]
+    issuer: Option<Vec<Any>>,
+    #[asn1(context_specific = "2", tag_mode = "IMPLICIT", optional = "true")]
+    serial: Option<OctetString>,
+}
 
 /// `basicConstraints`
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Sequence)]
@@ -57,6 +83,8 @@ pub struct Extensions {
     pub key_id: Option<Vec<u8>>,
     /// `authorityKeyIdentifier`
     pub authority_key_id: Option<Vec<u8>>,
+    /// `cRLDistributionPoints`, as it was read. Only `crl_urls` is written.
+    pub crl_points: Vec<DistributionPoint>,
     /// The URIs of `cRLDistributionPoints`.
     pub crl_urls: Vec<String>,
     /// The URIs of `caIssuers` in `authorityInfoAccess`.
@@ -78,7 +106,7 @@ impl Extensions {
         let critical = self.others.iter().filter(|other| other.critical);
         critical
             .map(|other| other.extn_id)
-            .find(|&oid| oid != ID_CE_CERTIFICATE_POLICIES)
+            .find(|oid| !oid.is(ID_CE_CERTIFICATE_POLICIES))
     }
 
     pub(crate) fn read(list: Vec<Extension>) -> Result<Self> {
@@ -94,36 +122,39 @@ impl Extensions {
 
     fn add(&mut self, extension: Extension) -> Result<()> {
         let der = extension.extn_value.as_bytes();
-        match extension.extn_id {
-            ID_CE_BASIC_CONSTRAINTS => self.basic = Some(Basic::from_der(der)?),
-            ID_CE_KEY_USAGE => self.usage = Some(Usage(KeyUsage::from_der(der)?.0)),
-            ID_CE_EXT_KEY_USAGE => {
+        match extension.extn_id.known() {
+            Some(ID_CE_BASIC_CONSTRAINTS) => self.basic = Some(Basic::from_der(der)?),
+            Some(ID_CE_KEY_USAGE) => self.usage = Some(Usage(KeyUsage::from_der(der)?.0)),
+            Some(ID_CE_EXT_KEY_USAGE) => {
                 self.purposes = Some(Vec::from_der(der)?.into_iter().map(Purpose).collect());
             }
-            ID_CE_SUBJECT_ALT_NAME => {
+            Some(ID_CE_SUBJECT_ALT_NAME) => {
                 let names = Vec::<Any>::from_der(der)?;
                 if names.len() > MAX_NAMES {
                     return Err(invalid!("it has over {MAX_NAMES} names"));
                 }
                 self.names = names.into_iter().map(Name::read).collect::<Result<_>>()?;
             }
-            ID_CE_NAME_CONSTRAINTS => self.constraints = Constraints::read(der)?,
-            ID_CE_SUBJECT_KEY_IDENTIFIER => {
+            Some(ID_CE_NAME_CONSTRAINTS) => self.constraints = Constraints::read(der)?,
+            Some(ID_CE_SUBJECT_KEY_IDENTIFIER) => {
                 self.key_id = Some(OctetString::from_der(der)?.as_bytes().to_vec());
             }
-            ID_CE_AUTHORITY_KEY_IDENTIFIER => self.authority_key_id = read_authority_key_id(der)?,
-            ID_CE_CRL_DISTRIBUTION_POINTS => {
-                let points = Vec::<DistributionPoint>::from_der(der)?.into_iter();
-                self.crl_urls = points
-                    .filter_map(|point| point.distribution_point)
-                    .flat_map(urls)
+            Some(ID_CE_AUTHORITY_KEY_IDENTIFIER) => {
+                self.authority_key_id = read_authority_key_id(der)?
+            }
+            Some(ID_CE_CRL_DISTRIBUTION_POINTS) => {
+                self.crl_points = DistributionPoint::read_all(der)?;
+                self.crl_urls = self
+                    .crl_points
+                    .iter()
+                    .flat_map(DistributionPoint::urls)
                     .collect();
             }
-            ID_PE_AUTHORITY_INFO_ACCESS => {
+            Some(ID_PE_AUTHORITY_INFO_ACCESS) => {
                 for way in Vec::<AccessDescription>::from_der(der)? {
-                    match way.access_method {
-                        ID_AD_CA_ISSUERS => self.issuer_urls.extend(url(way.access_location)),
-                        ID_AD_OCSP => self.ocsp_urls.extend(url(way.access_location)),
+                    match way.method.known() {
+                        Some(ID_AD_CA_ISSUERS) => self.issuer_urls.extend(url_of(&way.location)),
+                        Some(ID_AD_OCSP) => self.ocsp_urls.extend(url_of(&way.location)),
                         _ => (),
                     }
                 }
@@ -137,8 +168,6 @@ impl Extensions {
     pub(crate) fn write(&self, is_subject_empty: bool) -> Result<Vec<Extension>> {
         let mut list = Vec::new();
         let mut add = |oid, critical, der| extension(oid, critical, der).map(|one| list.push(one));
-        let location =
-            |url: &String| Ia5String::new(url).map(GeneralName::UniformResourceIdentifier);
         if let Some(basic) = self.basic {
             add(ID_CE_BASIC_CONSTRAINTS, true, basic.to_der()?)?;
         }
@@ -180,28 +209,18 @@ impl Extensions {
             )?;
         }
         if !self.crl_urls.is_empty() {
-            let names = self
-                .crl_urls
-                .iter()
-                .map(location)
-                .collect::<der::Result<_>>()?;
-            let distribution_point = Some(DistributionPointName::FullName(names));
-            let point = DistributionPoint {
-                distribution_point,
-                reasons: None,
-                crl_issuer: None,
-            };
+            let point = DistributionPoint::at(&self.crl_urls)?;
             add(ID_CE_CRL_DISTRIBUTION_POINTS, false, vec![point].to_der()?)?;
         }
         let ways = (self.ocsp_urls.iter().map(|url| (ID_AD_OCSP, url)))
             .chain(self.issuer_urls.iter().map(|url| (ID_AD_CA_ISSUERS, url)))
-            .map(|(access_method, url)| {
+            .map(|(method, url)| {
                 Ok(AccessDescription {
-                    access_method,
-                    access_location: location(url)?,
+                    method: Oid::of(method),
+                    location: write_url(url)?,
                 })
             })
-            .collect::<der::Result<Vec<_>>>()?;
+            .collect::<Result<Vec<_>>>()?;
         if !ways.is_empty() {
             add(ID_PE_AUTHORITY_INFO_ACCESS, false, ways.to_der()?)?;
         }
@@ -225,16 +244,16 @@ impl Extensions {
 }
 
 pub(crate) fn name(oid: Oid) -> String {
-    let known = const_oid::db::DB.by_oid(&oid);
+    let known = oid.known().and_then(|oid| const_oid::db::DB.by_oid(&oid));
     known.map_or_else(
         || oid.to_string(),
         |name| name.trim_start_matches("id-ce-").to_owned(),
     )
 }
 
-pub(crate) fn extension(extn_id: Oid, critical: bool, der: Vec<u8>) -> Result<Extension> {
+pub(crate) fn extension(oid: ObjectIdentifier, critical: bool, der: Vec<u8>) -> Result<Extension> {
     Ok(Extension {
-        extn_id,
+        extn_id: Oid::of(oid),
         critical,
         extn_value: OctetString::new(der)?,
     })
@@ -244,7 +263,7 @@ pub(crate) fn require_distinct(list: &[Extension]) -> Result<()> {
     if list.len() > MAX_EXTENSIONS {
         return Err(invalid!("it has over {MAX_EXTENSIONS} extensions"));
     }
-    let mut seen = HashSet::new();
+    let mut seen = BTreeSet::new();
     match list
         .iter()
         .find(|extension| !seen.insert(extension.extn_id))
@@ -259,29 +278,15 @@ pub(crate) fn require_distinct(list: &[Extension]) -> Result<()> {
 
 pub(crate) fn read_authority_key_id(der: &[u8]) -> Result<Option<Vec<u8>>> {
     Ok(AuthorityKeyIdentifier::from_der(der)?
-        .key_identifier
+        .key_id
         .map(|id| id.as_bytes().to_vec()))
 }
 
 pub(crate) fn write_authority_key_id(id: &[u8]) -> Result<Vec<u8>> {
-    let key_identifier = Some(OctetString::new(id)?);
-    Ok(AuthorityKeyIdentifier {
-        key_identifier,
-        ..Default::default()
-    }
-    .to_der()?)
-}
-
-pub(crate) fn urls(point: DistributionPointName) -> Vec<String> {
-    match point {
-        DistributionPointName::FullName(names) => names.into_iter().filter_map(url).collect(),
-        DistributionPointName::NameRelativeToCRLIssuer(_) => Vec::new(),
-    }
-}
-
-fn url(name: GeneralName) -> Option<String> {
-    let GeneralName::UniformResourceIdentifier(url) = name else {
-        return None;
+    let identifier = AuthorityKeyIdentifier {
+        key_id: Some(OctetString::new(id)?),
+        issuer: None,
+        serial: None,
     };
-    Some(url.to_string())
+    Ok(identifier.to_der()?)
 }

@@ -110,7 +110,7 @@ impl Name {
             Some(Form::Uri) => Self::Uri(text()?),
             Some(Form::Email) => Self::Email(text()?),
             Some(Form::Ip) => Self::Ip(address(any.value())?),
-            Some(Form::Directory) => Self::Directory(Dn::new(Decode::from_der(any.value())?)),
+            Some(Form::Directory) => Self::Directory(Dn::from_der(any.value())?),
             None => Self::Other(any),
         })
     }
@@ -119,7 +119,7 @@ impl Name {
         let bytes = match self {
             Self::Dns(text) | Self::Uri(text) | Self::Email(text) => text.as_bytes().to_vec(),
             Self::Ip(address) => octets(*address),
-            Self::Directory(name) => name.0.to_der()?,
+            Self::Directory(name) => name.to_der()?,
             Self::Other(any) => return Ok(any.clone()),
         };
         Ok(Any::new(self.tag(), bytes)?)
@@ -168,7 +168,7 @@ impl Name {
                 .map(Self::Uri)
                 .ok_or_else(|| bad("an absolute URI")),
             Self::Ip(address) => Ok(Self::Ip(address.to_canonical())),
-            Self::Directory(name) => name.check().map(|()| self.clone()),
+            Self::Directory(name) => name.check_legible().map(|()| self.clone()),
             Self::Other(_) => Ok(self.clone()),
         }
     }

@@ -3,22 +3,21 @@
 
 use std::str::FromStr;
 
-use const_oid::ObjectIdentifier as Oid;
 use const_oid::db::rfc5280::ID_CE_CERTIFICATE_POLICIES;
-use der::asn1::AnyRef;
+use der::asn1::OctetString;
 use der::{Decode, Encode};
 use picnic_algorithms::Algorithm;
 use serde::Deserialize;
-use x509_cert::ext::Extension;
 use x509_cert::ext::pkix::KeyUsages::KeyCertSign;
-use x509_cert::ext::pkix::certpolicy::PolicyInformation;
 
+use crate::asn1::Value;
 use crate::constraints::{constrained_names, hosts_in};
 use crate::error::{invalid, not_allowed, quoted};
 use crate::extensions::{self, MAX_NAMES, UNDERSTOOD, extension};
 use crate::names::Form;
 use crate::{
-    Basic, Constraints, Dn, Error, Extensions, Name, Purpose, Result, SubjectKey, Template, Usage,
+    Basic, Constraints, Dn, Error, Extension, Extensions, Name, Oid, Purpose, Result, SubjectKey,
+    Template, Usage,
 };
 
 /// A hundred years.
@@ -151,20 +150,11 @@ impl FromStr for Profile {
 }
 
 fn other_extensions(text: &Text) -> Result<Vec<Extension>> {
-    let oid = |text: &str| Oid::new(text).map_err(|_| invalid!("{} is not an OID", quoted(text)));
     let mut list = Vec::new();
     if !text.policies.is_empty() {
-        let policy = |text: &String| {
-            Ok(PolicyInformation {
-                policy_identifier: oid(text)?,
-                policy_qualifiers: None,
-            })
-        };
-        let policies = text
-            .policies
-            .iter()
-            .map(policy)
-            .collect::<Result<Vec<_>>>()?;
+        // A `PolicyInformation` without qualifiers is a sequence of one OID.
+        let policies = text.policies.iter().map(|text| Ok([text.parse::<Oid>()?]));
+        let policies = policies.collect::<Result<Vec<_>>>()?;
         list.push(extension(
             ID_CE_CERTIFICATE_POLICIES,
             false,
@@ -177,14 +167,19 @@ fn other_extensions(text: &Text) -> Result<Vec<Extension>> {
         der,
     } in &text.extensions
     {
-        if UNDERSTOOD.contains(&oid(name)?) {
+        let oid: Oid = name.parse()?;
+        if UNDERSTOOD.into_iter().any(|own| oid.is(own)) {
             return Err(invalid!(
                 "the extension {name} is made from other settings; leave it out"
             ));
         }
-        AnyRef::from_der(der)
+        Value::from_der(der)
             .map_err(|_| invalid!("the der of the extension {name} is not one DER value"))?;
-        list.push(extension(oid(name)?, *critical, der.clone())?);
+        list.push(Extension {
+            extn_id: oid,
+            critical: *critical,
+            extn_value: OctetString::new(&der[..])?,
+        });
     }
     extensions::require_distinct(&list).map(|()| list)
 }
@@ -214,7 +209,7 @@ impl Profile {
             ));
         }
         self.check_key(&key)?;
-        self.check_subject(&subject)?;
+        let subject = self.subject(&subject, &wanted)?;
         self.check_extensions(&wanted)?;
         let names = self.names(&subject, &wanted.names)?;
 
@@ -274,8 +269,17 @@ impl Profile {
             .ok_or_else(|| not_allowed!("the profile does not allow {key} keys"))
     }
 
+    /// Returns the subject as it goes into the certificate.
+    fn subject(&self, asked: &Dn, wanted: &Extensions) -> Result<Dn> {
+        self.check_subject(asked)?;
+        // A CA that brings its key identifier may have signed under these very bytes.
+        if self.is_ca() && wanted.key_id.is_some() && asked.check_attributes().is_ok() {
+            return Ok(asked.established());
+        }
+        asked.conformed()
+    }
+
     fn check_subject(&self, subject: &Dn) -> Result<()> {
-        subject.check()?;
         if subject.is_empty() && (self.text.require_subject || self.is_ca()) {
             return Err(not_allowed!(
                 "the profile needs a subject; put one in the request, or pass --subject"

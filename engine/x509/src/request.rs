@@ -1,28 +1,36 @@
 //! PKCS#10 certificate requests.
 
-use const_oid::ObjectIdentifier as Oid;
+use const_oid::ObjectIdentifier;
 use const_oid::db::rfc5912::ID_EXTENSION_REQ;
 use der::{Decode, Encode, Sequence};
 use x509_cert::SubjectPublicKeyInfo;
-use x509_cert::attr::{Attribute, Attributes};
-use x509_cert::ext::Extension;
-use x509_cert::request::{ExtensionReq, Version};
+use x509_cert::request::Version;
 
+use crate::asn1::{Set, Value};
 use crate::error::invalid;
 use crate::signature::Envelope;
-use crate::{Dn, Error, Extensions, Kind, Result, SignatureAlgorithm, SubjectKey, Unsigned};
+use crate::{
+    Dn, Error, Extension, Extensions, Kind, Oid, Result, SignatureAlgorithm, SubjectKey, Unsigned,
+};
 
 /// Where older Windows puts the extensions that it asks for.
-const MICROSOFT_EXTENSIONS: Oid = Oid::new_unwrap("1.3.6.1.4.1.311.2.1.14");
+const MICROSOFT_EXTENSIONS: ObjectIdentifier =
+    ObjectIdentifier::new_unwrap("1.3.6.1.4.1.311.2.1.14");
 
 /// The attributes are required, but some tools leave them out.
 #[derive(Sequence)]
 struct Body {
     version: Version,
-    subject: x509_cert::name::Name,
+    subject: Dn,
     key: SubjectPublicKeyInfo,
     #[asn1(context_specific = "0", tag_mode = "IMPLICIT", optional = "true")]
-    attributes: Option<Attributes>,
+    attributes: Option<Set<Attribute>>,
+}
+
+#[derive(Sequence)]
+struct Attribute {
+    oid: Oid,
+    values: Set<Value>,
 }
 
 /// A request that is well formed.
@@ -49,21 +57,21 @@ impl Request {
             .map_err(|_| invalid!("it holds more than one request; keep only the one to use"))?;
         let envelope = Envelope::from_der(&der)?;
         let body: Body = envelope.body.decode_as()?;
-        let attributes = body.attributes.unwrap_or_default();
+        let attributes = body.attributes.map_or_else(Vec::new, |set| set.0);
         let with = |oid| {
             attributes
                 .iter()
-                .filter(move |attribute| attribute.oid == oid)
+                .filter(move |attribute| attribute.oid.is(oid))
         };
         let oid = with(ID_EXTENSION_REQ)
             .next()
-            .map_or(MICROSOFT_EXTENSIONS, |found| found.oid);
+            .map_or(MICROSOFT_EXTENSIONS, |_| ID_EXTENSION_REQ);
         let mut extensions = Vec::new();
-        for value in with(oid).flat_map(|attribute| attribute.values.iter()) {
-            extensions.extend(value.decode_as::<Vec<Extension>>()?);
+        for value in with(oid).flat_map(|attribute| &attribute.values.0) {
+            extensions.extend(Vec::<Extension>::from_der(&value.to_der()?)?);
         }
         Ok(Self {
-            subject: Dn::new(body.subject),
+            subject: body.subject,
             key: SubjectKey::new(body.key),
             extensions: Extensions::read(extensions)?,
             signature_algorithm: SignatureAlgorithm(envelope.algorithm),
@@ -100,17 +108,20 @@ impl Request {
             ));
         }
         let list = extensions.write(subject.is_empty())?;
-        let mut attributes = Attributes::default();
+        let mut attributes = Vec::new();
         if !list.is_empty() {
-            attributes.insert(Attribute::try_from(ExtensionReq(list))?)?;
+            attributes.push(Attribute {
+                oid: Oid::of(ID_EXTENSION_REQ),
+                values: Set(vec![Value::from_der(&list.to_der()?)?]),
+            });
         }
-        let subject = subject.0.clone();
+        let subject = subject.clone();
         let key = key.info().clone();
         let body = Body {
             version: Version::V1,
             subject,
             key,
-            attributes: Some(attributes),
+            attributes: Some(Set(attributes)),
         };
         Ok(Unsigned {
             body: body.to_der()?,

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use x509_cert::ext::pkix::KeyUsages::CRLSign;
 
 use crate::error::not_allowed;
-use crate::{Crl, Fields, Reason, Result, extensions};
+use crate::{Crl, Fields, Reason, Result};
 
 /// Returns whether a CRL vouches for the certificate. Fails if one revokes it, or if its issuer's
 /// are forged or stale.
@@ -23,7 +23,7 @@ pub(crate) fn check(
     let covering: Vec<_> = own
         .iter()
         .copied()
-        .filter(|crl| covers(crl, subject))
+        .filter(|crl| crl.scope.covers(&subject.extensions))
         .collect();
     for crl in &own {
         if issuer
@@ -70,22 +70,4 @@ pub(crate) fn check(
             next_update.unwrap_or(at)
         )),
     }
-}
-
-/// Whether the CRL would list the certificate, whatever it was revoked for.
-fn covers(crl: &Crl, subject: &Fields) -> bool {
-    let Some(scope) = &crl.scope else { return true };
-    let is_its_point = scope.distribution_point.clone().is_none_or(|point| {
-        extensions::urls(point)
-            .iter()
-            .any(|url| subject.extensions.crl_urls.contains(url))
-    });
-    let is_for_others = match subject.extensions.is_ca() {
-        true => scope.only_contains_user_certs,
-        false => scope.only_contains_ca_certs,
-    };
-    is_its_point
-        && !is_for_others
-        && !scope.only_contains_attribute_certs
-        && scope.only_some_reasons.is_none()
 }

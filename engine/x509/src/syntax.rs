@@ -9,19 +9,24 @@ const MAX_URI_BYTES: usize = 2048;
 pub(crate) fn host_name(text: &str) -> Option<String> {
     let text = Some(text.strip_suffix('.').unwrap_or(text)).filter(|text| text.len() < 1024)?;
     let host = idna::domain_to_ascii_cow(text.as_bytes(), AsciiDenyList::URL).ok()?;
-    let is_label = |label: &str| {
-        (1..64).contains(&label.len())
-            && label
-                .bytes()
-                .all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
-            && label.trim_matches('-') == label
-    };
     let is_address = host
         .rsplit('.')
         .next()?
         .bytes()
         .all(|byte| byte.is_ascii_digit());
     (host.len() <= 253 && host.split('.').all(is_label) && !is_address).then(|| host.into_owned())
+}
+
+pub(crate) fn is_label(label: &str) -> bool {
+    let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"-_".contains(&byte);
+    (1..64).contains(&label.len())
+        && label.bytes().all(is_allowed)
+        && label.trim_matches('-') == label
+}
+
+/// Whether it can go into a certificate as it is.
+pub(crate) fn is_mailbox(text: &str) -> bool {
+    mailbox(text).is_some_and(|normal| normal.eq_ignore_ascii_case(text))
 }
 
 pub(crate) fn mailbox(text: &str) -> Option<String> {

@@ -1,15 +1,13 @@
 //! New certificates, and what their issuer may put into them.
 
 use const_oid::db::rfc5280::ID_CE_CERTIFICATE_POLICIES;
-use der::{Decode, Encode, Sequence};
+use der::{Decode, Encode};
 use jiff::{SignedDuration, Timestamp};
 use picnic_algorithms::PublicKey;
-use x509_cert::ext::Extension;
+use x509_cert::Version;
 use x509_cert::ext::pkix::KeyUsages::{CRLSign, KeyCertSign};
-use x509_cert::serial_number::SerialNumber;
-use x509_cert::time::Validity;
-use x509_cert::{AlgorithmIdentifier, SubjectPublicKeyInfo, TbsCertificate, Version};
 
+use crate::certificate::{Body, Validity};
 use crate::chain::{MAX_CHAIN, check_link, check_purpose, depth_below, require_ca};
 use crate::error::{invalid, not_allowed};
 use crate::{
@@ -21,21 +19,6 @@ use crate::{
 const BACKDATING: SignedDuration = SignedDuration::from_mins(5);
 const MAX_NAME_BYTES: usize = 64 << 10;
 const SECOND: SignedDuration = SignedDuration::from_secs(1);
-
-/// The library builds certificates only with a signer at hand.
-#[derive(Sequence)]
-struct Body {
-    #[asn1(context_specific = "0")]
-    version: Version,
-    serial: SerialNumber,
-    algorithm: AlgorithmIdentifier,
-    issuer: x509_cert::name::Name,
-    validity: Validity,
-    subject: x509_cert::name::Name,
-    key: SubjectPublicKeyInfo,
-    #[asn1(context_specific = "3")]
-    extensions: Vec<Extension>,
-}
 
 /// The subject's side of a new certificate.
 #[derive(Clone, Debug)]
@@ -90,7 +73,7 @@ impl Template {
         // What its key has signed must still find it.
         extensions.key_id = Some(old.key_id());
         Self {
-            subject: old.subject.clone(),
+            subject: old.subject.established(),
             key: old.key.clone(),
             extensions,
             days,
@@ -122,7 +105,7 @@ impl Template {
             ((other.not_after.as_second() - now.as_second()) / 86_400).clamp(1, MAX_DAYS.into());
         let mut template = Self::renewing(other, days.or(Some(left as u32)));
         let Extensions { basic, others, .. } = &mut template.extensions;
-        others.retain(|other| other.critical || other.extn_id == ID_CE_CERTIFICATE_POLICIES);
+        others.retain(|other| other.critical || other.extn_id.is(ID_CE_CERTIFICATE_POLICIES));
         let most = depth_below(&issuer.chain).map(|depth| depth.saturating_sub(1));
         let path_length = basic
             .and_then(|basic| basic.path_length)
@@ -153,8 +136,8 @@ impl Template {
         extensions.authority_key_id = Some(key_id.clone());
         let validity = self.validity(now)?;
         let algorithm = SignatureAlgorithm::of(key, None)?;
-        let unsigned = self.build(serial, &self.subject, validity, extensions, algorithm)?;
-        let fields = Fields::from_der(&unsigned.body)?;
+        let (unsigned, fields) =
+            self.build(serial, &self.subject, validity, extensions, algorithm)?;
         check_form(&fields).map(|()| (unsigned, fields))
     }
 
@@ -177,21 +160,27 @@ impl Template {
         (not_before, not_after): (Timestamp, Timestamp),
         extensions: Extensions,
         algorithm: SignatureAlgorithm,
-    ) -> Result<Unsigned> {
+    ) -> Result<(Unsigned, Fields)> {
         let body = Body {
             version: Version::V3,
             serial: serial.0,
             algorithm: algorithm.0.clone(),
-            issuer: issuer.0.clone(),
-            validity: Validity::new(time::write(not_before)?, time::write(not_after)?),
-            subject: self.subject.0.clone(),
+            issuer: issuer.clone(),
+            validity: Validity {
+                not_before: time::write(not_before)?,
+                not_after: time::write(not_after)?,
+            },
+            subject: self.subject.clone(),
             key: self.key.info().clone(),
-            extensions: extensions.write(self.subject.is_empty())?,
+            issuer_unique_id: None,
+            subject_unique_id: None,
+            extensions: Some(extensions.write(self.subject.is_empty())?),
         };
-        Ok(Unsigned {
+        let unsigned = Unsigned {
             body: body.to_der()?,
             algorithm,
-        })
+        };
+        Ok((unsigned, Fields::new(body)?))
     }
 }
 
@@ -330,8 +319,10 @@ impl<'a> Issuer<'a> {
         extensions.ocsp_urls = self.ocsp_url.iter().cloned().collect();
         let name = &self.chain[0].subject;
         let validity = (start.max(first), end.min(last));
-        let unsigned = template.build(serial, name, validity, extensions, self.algorithm()?)?;
-        self.adopt(unsigned.body)
+        let (unsigned, new) =
+            template.build(serial, name, validity, extensions, self.algorithm()?)?;
+        self.check(&new, &unsigned.algorithm)?;
+        Ok((unsigned, new))
     }
 
     /// Checks a `TBSCertificate`, whoever built it, against RFC 5280 and the issuer's chain.
@@ -340,24 +331,36 @@ impl<'a> Issuer<'a> {
     /// Fails if the body is malformed, names another issuer or algorithm, or goes beyond the
     /// chain's life, depth, purposes or name constraints.
     pub fn adopt(&self, body: Vec<u8>) -> Result<(Unsigned, Fields)> {
-        if !TbsCertificate::from_der(&body)
-            .is_ok_and(|read| read.to_der().is_ok_and(|der| der == body))
-        {
-            return Err(invalid!(
-                "it is not the to-be-signed body of a certificate, in strict DER"
-            ));
+        let is_strict = |read: &Body| {
+            read.validity.not_before.conforms()
+                && read.validity.not_after.conforms()
+                && read.to_der().is_ok_and(|der| der == body)
+        };
+        let read = Body::from_der(&body)
+            .ok()
+            .filter(is_strict)
+            .ok_or_else(|| {
+                invalid!("it is not the to-be-signed body of a certificate, in strict DER")
+            })?;
+        let mut new = Fields::new(read)?;
+        if new.subject.0 == self.chain[0].subject.0 {
+            new.subject = new.subject.established();
         }
-        let new = Fields::from_der(&body)?;
         let algorithm = self.algorithm()?;
+        self.check(&new, &algorithm)?;
+        Ok((Unsigned { body, algorithm }, new))
+    }
+
+    fn check(&self, new: &Fields, algorithm: &SignatureAlgorithm) -> Result<()> {
         let own = self.chain[0];
         let (first, last) = self.validity();
-        check_form(&new)?;
+        check_form(new)?;
         if new.issuer.0 != own.subject.0 || !new.names_as_issuer(own) {
             return Err(invalid!(
                 "its issuer and authority key identifier must be exactly those of {}",
                 own.label()
             ));
-        } else if new.signature_algorithm != algorithm {
+        } else if new.signature_algorithm != *algorithm {
             return Err(invalid!(
                 "its signature algorithm must be {algorithm}, OID {}, with no parameters",
                 algorithm.0.oid
@@ -368,15 +371,14 @@ impl<'a> Issuer<'a> {
             ));
         }
         if new.extensions.is_ca() {
-            self.check_depth(&new)?;
+            self.check_depth(new)?;
         } else if new.is_self_issued() {
             return Err(not_allowed!("only a CA may have its issuer's own subject"));
         }
         for &purpose in new.extensions.purposes.iter().flatten() {
             check_purpose(purpose, &self.chain)?;
         }
-        check_link(&new, &self.chain, true)?;
-        Ok((Unsigned { body, algorithm }, new))
+        check_link(new, &self.chain, true)
     }
 
     fn check_depth(&self, new: &Fields) -> Result<()> {

@@ -3,13 +3,13 @@
 use std::fmt;
 use std::str::FromStr;
 
-use const_oid::ObjectIdentifier as Oid;
+use const_oid::ObjectIdentifier;
 use const_oid::db::rfc5280::*;
 use der::flagset::FlagSet;
 use x509_cert::ext::pkix::KeyUsages::{self, *};
 
 use crate::error::{invalid, quoted};
-use crate::{Error, Result, SubjectKey};
+use crate::{Error, Oid, Result, SubjectKey};
 
 const USAGES: [(&str, KeyUsages); 9] = [
     ("digital-signature", DigitalSignature),
@@ -24,9 +24,9 @@ const USAGES: [(&str, KeyUsages); 9] = [
 ];
 
 /// RFC 9336.
-const ID_KP_DOCUMENT_SIGNING: Oid = Oid::new_unwrap("1.3.6.1.5.5.7.3.36");
+const ID_KP_DOCUMENT_SIGNING: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.6.1.5.5.7.3.36");
 
-const PURPOSES: [(&str, Oid); 7] = [
+const PURPOSES: [(&str, ObjectIdentifier); 7] = [
     ("server-auth", ID_KP_SERVER_AUTH),
     ("client-auth", ID_KP_CLIENT_AUTH),
     ("code-signing", ID_KP_CODE_SIGNING),
@@ -107,26 +107,28 @@ pub struct Purpose(pub(crate) Oid);
 
 impl Purpose {
     /// A TLS server.
-    pub const SERVER: Self = Self(ID_KP_SERVER_AUTH);
+    pub const SERVER: Self = Self(Oid::of(ID_KP_SERVER_AUTH));
     /// A TLS client.
-    pub const CLIENT: Self = Self(ID_KP_CLIENT_AUTH);
+    pub const CLIENT: Self = Self(Oid::of(ID_KP_CLIENT_AUTH));
     /// Those for which a file can be signed.
     pub const FILE_SIGNING: [Self; 3] = [
-        Self(ID_KP_CODE_SIGNING),
-        Self(ID_KP_EMAIL_PROTECTION),
-        Self(ID_KP_DOCUMENT_SIGNING),
+        Self(Oid::of(ID_KP_CODE_SIGNING)),
+        Self(Oid::of(ID_KP_EMAIL_PROTECTION)),
+        Self(Oid::of(ID_KP_DOCUMENT_SIGNING)),
     ];
-    pub(crate) const TIME_STAMPING: Self = Self(ID_KP_TIME_STAMPING);
+    pub(crate) const TIME_STAMPING: Self = Self(Oid::of(ID_KP_TIME_STAMPING));
 
     /// Whether a certificate with these purposes, or with no such extension, allows it.
     pub fn is_within(self, allowed: Option<&[Self]>) -> bool {
-        allowed.is_none_or(|all| all.contains(&self) || all.contains(&Self(ANY_EXTENDED_KEY_USAGE)))
+        allowed.is_none_or(|all| {
+            all.contains(&self) || all.contains(&Self(Oid::of(ANY_EXTENDED_KEY_USAGE)))
+        })
     }
 }
 
 impl fmt::Display for Purpose {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match PURPOSES.iter().find(|row| row.1 == self.0) {
+        match PURPOSES.iter().find(|row| self.0.is(row.1)) {
             Some((name, _)) => f.write_str(name),
             None => self.0.fmt(f),
         }
@@ -138,7 +140,8 @@ impl FromStr for Purpose {
 
     fn from_str(text: &str) -> Result<Self> {
         find(&PURPOSES, text)
-            .or_else(|| Oid::new(text.trim()).ok())
+            .map(Oid::of)
+            .or_else(|| text.trim().parse().ok())
             .map(Self)
             .ok_or_else(|| {
                 let known = PURPOSES.map(|row| row.0).join(", ");

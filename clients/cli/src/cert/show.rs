@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::path::Path;
 
-use picnic_x509::{Certificate, Crl, Extensions, Kind, Request, Result};
+use picnic_x509::{Certificate, Crl, Extensions, Kind, Request, Result, show_time};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -39,8 +39,8 @@ fn certificate(one: &Certificate) -> Value {
         "subject": one.subject.to_string(),
         "issuer": one.issuer.to_string(),
         "serial": one.serial.to_string(),
-        "not_before": one.not_before.to_string(),
-        "not_after": one.not_after.to_string(),
+        "not_before": show_time(one.not_before),
+        "not_after": show_time(one.not_after),
         "key_algorithm": one.key.to_string(),
         "signature_algorithm": one.signature_algorithm.to_string(),
         "signature_bytes": one.signature().len(),
@@ -62,14 +62,14 @@ fn request(one: &Request) -> Value {
 
 fn crl(one: &Crl) -> Value {
     let entries = one.entries.iter().map(|entry| {
-        json!({ "serial": entry.serial.to_string(), "time": entry.time.to_string(), "reason": entry.reason.to_string() })
+        json!({ "serial": entry.serial.to_string(), "time": show_time(entry.time), "reason": entry.reason.to_string() })
     });
     json!({
         "kind": "crl",
         "issuer": one.issuer.to_string(),
         "number": one.number.map(|number| number.to_string()),
-        "this_update": one.this_update.to_string(),
-        "next_update": one.next_update.map(|time| time.to_string()),
+        "this_update": show_time(one.this_update),
+        "next_update": one.next_update.map(show_time),
         "signature_algorithm": one.signature_algorithm.to_string(),
         "revocations": one.entries.len(),
         "revoked": entries.collect::<Vec<_>>(),

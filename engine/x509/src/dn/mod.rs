@@ -1,79 +1,41 @@
-//! Distinguished names.
+//! Distinguished names. One that is read is written back byte for byte.
 
+mod attribute;
 mod text;
 
 use std::sync::OnceLock;
 
-use const_oid::ObjectIdentifier as Oid;
-use der::asn1::Any;
-use der::{Encode, Tag, Tagged};
-use x509_cert::name::{Name, RelativeDistinguishedName};
+use der::{DecodeValue, Encode, EncodeValue, FixedTag, Header, Length, Reader, Tag, Writer};
 
-use crate::Result;
+use self::attribute::Attribute;
+pub(crate) use self::attribute::{COMMON_NAME, EMAIL};
+use crate::asn1::Set;
 use crate::error::invalid;
+use crate::{Oid, Result};
 
 const MAX_BYTES: usize = 4096;
-pub(crate) const COMMON_NAME: Oid = Oid::new_unwrap("2.5.4.3");
-pub(crate) const EMAIL: Oid = Oid::new_unwrap("1.2.840.113549.1.9.1");
 
-/// With the string type to write, and the most characters (RFC 5280, appendix A). The first name
-/// for an OID is the one to show.
-const ATTRIBUTES: [(&str, Oid, Tag, usize); 18] = [
-    ("CN", COMMON_NAME, Tag::Utf8String, 64),
-    ("O", Oid::new_unwrap("2.5.4.10"), Tag::Utf8String, 64),
-    ("OU", Oid::new_unwrap("2.5.4.11"), Tag::Utf8String, 64),
-    ("C", Oid::new_unwrap("2.5.4.6"), Tag::PrintableString, 2),
-    ("ST", Oid::new_unwrap("2.5.4.8"), Tag::Utf8String, 128),
-    ("S", Oid::new_unwrap("2.5.4.8"), Tag::Utf8String, 128),
-    ("L", Oid::new_unwrap("2.5.4.7"), Tag::Utf8String, 128),
-    ("STREET", Oid::new_unwrap("2.5.4.9"), Tag::Utf8String, 128),
-    (
-        "DC",
-        Oid::new_unwrap("0.9.2342.19200300.100.1.25"),
-        Tag::Ia5String,
-        63,
-    ),
-    (
-        "UID",
-        Oid::new_unwrap("0.9.2342.19200300.100.1.1"),
-        Tag::Utf8String,
-        256,
-    ),
-    (
-        "serialNumber",
-        Oid::new_unwrap("2.5.4.5"),
-        Tag::PrintableString,
-        64,
-    ),
-    ("emailAddress", EMAIL, Tag::Ia5String, 255),
-    ("E", EMAIL, Tag::Ia5String, 255),
-    ("SN", Oid::new_unwrap("2.5.4.4"), Tag::Utf8String, 128),
-    ("GN", Oid::new_unwrap("2.5.4.42"), Tag::Utf8String, 128),
-    ("title", Oid::new_unwrap("2.5.4.12"), Tag::Utf8String, 64),
-    (
-        "postalCode",
-        Oid::new_unwrap("2.5.4.17"),
-        Tag::Utf8String,
-        40,
-    ),
-    (
-        "organizationIdentifier",
-        Oid::new_unwrap("2.5.4.97"),
-        Tag::Utf8String,
-        128,
-    ),
-];
+/// A `RelativeDistinguishedName`, which nearly always has one attribute.
+pub(crate) type Part = Set<Attribute>;
 
 /// Shown as in RFC 4514. Two are equal whatever their string types, letter case and spacing.
 #[derive(Clone, Debug, Default)]
-pub struct Dn(pub(crate) Name, OnceLock<Folded>);
+pub struct Dn(pub(crate) Vec<Part>, Notes);
+
+/// What is known of a name besides its parts.
+#[derive(Clone, Debug, Default)]
+struct Notes {
+    folded: OnceLock<Folded>,
+    /// A CA has signed under it, so its bytes must stay, well formed or not.
+    is_established: bool,
+}
 
 /// The attributes of each part: text in lower case with single spaces, or else bytes.
 type Folded = Vec<Vec<(Oid, Result<String, Vec<u8>>)>>;
 
 impl Dn {
-    pub(crate) fn new(name: Name) -> Self {
-        Self(name, OnceLock::new())
+    fn new(parts: Vec<Part>) -> Self {
+        Self(parts, Notes::default())
     }
 
     /// Whether it has no attribute.
@@ -81,16 +43,25 @@ impl Dn {
         self.0.is_empty()
     }
 
+    /// Returns it as the name of a CA that exists, for that CA's next certificate.
+    pub(crate) fn established(&self) -> Self {
+        let mut name = self.clone();
+        name.1.is_established = true;
+        name
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Attribute> {
+        self.0.iter().flat_map(|part| &part.0)
+    }
+
     pub(crate) fn values(&self, oid: Oid) -> impl Iterator<Item = String> {
-        self.0
-            .iter()
-            .filter(move |part| part.oid == oid)
-            .filter_map(|part| text(&part.value))
+        let wanted = self.all().filter(move |attribute| attribute.oid == oid);
+        wanted.filter_map(Attribute::text)
     }
 
     /// The names of its attributes, as they are shown.
     pub(crate) fn attributes(&self) -> impl Iterator<Item = String> {
-        self.0.iter().map(|part| attribute_name(part.oid))
+        self.all().map(Attribute::name)
     }
 
     pub(crate) fn is_within(&self, base: &Self) -> bool {
@@ -99,49 +70,77 @@ impl Dn {
 
     /// Refuses what has no place in a new certificate.
     pub(crate) fn check(&self) -> Result<()> {
-        if self.0.to_der()?.len() > MAX_BYTES {
+        if self.1.is_established {
+            return self.check_legible();
+        }
+        self.check_attributes()?;
+        if !self.0.iter().all(Set::is_sorted) {
             return Err(invalid!(
-                "the subject is over {MAX_BYTES} bytes; shorten it"
+                "the subject has a part whose attributes are not in the order of DER; sort them"
             ));
         }
-        let is_bad = |value| {
-            text(value).is_none_or(|text| text.is_empty() || text.contains(char::is_control))
-        };
-        match self.0.iter().find(|part| is_bad(&part.value)) {
-            Some(part) => Err(invalid!(
-                "the subject's {} is empty, is not text or has a control character; change it",
-                attribute_name(part.oid)
-            )),
-            None if self.0.iter_rdn().any(RelativeDistinguishedName::is_empty) => {
-                Err(invalid!("the subject has an empty part; make it again"))
+        Ok(())
+    }
+
+    /// Does as [`Dn::check`] does, but takes the attributes of a part in any order.
+    pub(crate) fn check_attributes(&self) -> Result<()> {
+        self.check_size()?;
+        for Set(part) in &self.0 {
+            for (place, attribute) in part.iter().enumerate() {
+                attribute.check()?;
+                // X.501, section 9.3.
+                if part[..place].iter().any(|other| other.oid == attribute.oid) {
+                    return Err(attribute.fault("occurs twice in one part, joined by +"));
+                }
             }
-            None => Ok(()),
         }
+        Ok(())
+    }
+
+    /// Refuses only what could mislead whoever reads it.
+    pub(crate) fn check_legible(&self) -> Result<()> {
+        self.check_size()?;
+        self.all().try_for_each(|one| one.legible_text().map(drop))
+    }
+
+    fn check_size(&self) -> Result<()> {
+        if usize::try_from(self.encoded_len()?)? > MAX_BYTES {
+            Err(invalid!(
+                "the subject is over {MAX_BYTES} bytes; shorten it"
+            ))
+        } else if self.0.iter().any(|part| part.0.is_empty()) {
+            Err(invalid!("the subject has an empty part; make it again"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Returns an equal name, with the string types and the order that a new one must have.
+    pub(crate) fn conformed(&self) -> Result<Self> {
+        self.check_size()?;
+        let conform = |Set(part): &Part| {
+            let attributes = part.iter().map(Attribute::conformed);
+            attributes.collect::<Result<_>>().map(Set::sorted)
+        };
+        let parts = self.0.iter().map(conform);
+        parts.collect::<Result<_>>().map(Self::new)
     }
 
     /// For comparing: RFC 5280, section 7.1, without its Unicode normalisation.
     fn folded(&self) -> &Folded {
-        let fold = |text: String| {
-            text.to_lowercase()
-                .split_whitespace()
-                .collect::<Vec<_>>()
-                .join(" ")
+        let fold = |one: &Attribute| {
+            let text = one.text().map(|text| {
+                let lower = text.to_lowercase();
+                lower.split_whitespace().collect::<Vec<_>>().join(" ")
+            });
+            (one.oid, text.ok_or_else(|| one.value.bytes.clone()))
         };
-        let parts = self.0.iter_rdn().map(|rdn| {
-            let mut part: Vec<_> = (rdn.iter())
-                .map(|one| {
-                    (
-                        one.oid,
-                        text(&one.value)
-                            .map(fold)
-                            .ok_or_else(|| one.value.value().to_vec()),
-                    )
-                })
-                .collect();
+        let parts = self.0.iter().map(|Set(part)| {
+            let mut part: Vec<_> = part.iter().map(fold).collect();
             part.sort();
             part
         });
-        self.1.get_or_init(|| parts.collect())
+        self.1.folded.get_or_init(|| parts.collect())
     }
 }
 
@@ -151,36 +150,24 @@ impl PartialEq for Dn {
     }
 }
 
-fn attribute_name(oid: Oid) -> String {
-    ATTRIBUTES
-        .iter()
-        .find(|row| row.1 == oid)
-        .map_or_else(|| oid.to_string(), |row| row.0.into())
+impl FixedTag for Dn {
+    const TAG: Tag = Tag::Sequence;
 }
 
-fn text(value: &Any) -> Option<String> {
-    let bytes = value.value();
-    match value.tag() {
-        Tag::BmpString => {
-            let (units, []) = bytes.as_chunks() else {
-                return None;
-            };
-            String::from_utf16(
-                &units
-                    .iter()
-                    .copied()
-                    .map(u16::from_be_bytes)
-                    .collect::<Vec<_>>(),
-            )
-            .ok()
-        }
-        // Tools put Latin-1 there.
-        Tag::TeletexString => Some(bytes.iter().copied().map(char::from).collect()),
-        Tag::Utf8String
-        | Tag::PrintableString
-        | Tag::Ia5String
-        | Tag::VisibleString
-        | Tag::NumericString => String::from_utf8(bytes.to_vec()).ok(),
-        _ => None,
+impl<'a> DecodeValue<'a> for Dn {
+    type Error = der::Error;
+
+    fn decode_value<R: Reader<'a>>(reader: &mut R, header: Header) -> der::Result<Self> {
+        Vec::decode_value(reader, header).map(Self::new)
+    }
+}
+
+impl EncodeValue for Dn {
+    fn value_len(&self) -> der::Result<Length> {
+        self.0.value_len()
+    }
+
+    fn encode_value(&self, writer: &mut impl Writer) -> der::Result<()> {
+        self.0.encode_value(writer)
     }
 }

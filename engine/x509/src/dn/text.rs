@@ -3,26 +3,27 @@
 use std::fmt::{self, Write};
 use std::str::FromStr;
 
-use const_oid::ObjectIdentifier as Oid;
-use der::asn1::{Any, PrintableStringRef};
-use der::{Decode, Encode, Tag, Tagged};
-use x509_cert::attr::AttributeTypeAndValue as Attribute;
-use x509_cert::name::{Name, RdnSequence};
+use der::{Decode, Encode};
+use x509_cert::attr::AttributeTypeAndValue;
 
-use super::{ATTRIBUTES, Dn, MAX_BYTES, attribute_name, text};
+use super::attribute::{Attribute, RULES, Rule, StringType};
+use super::{Dn, MAX_BYTES};
+use crate::asn1::{Set, Value};
 use crate::error::{invalid, quoted};
 use crate::{Error, Result};
 
 impl fmt::Display for Dn {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let rdns: Vec<_> = self.0.iter_rdn().collect();
         let mut separator = "";
-        for rdn in rdns.into_iter().rev() {
-            for Attribute { oid, value } in rdn.iter() {
-                write!(f, "{separator}{}=", attribute_name(*oid))?;
-                match text(value) {
+        for Set(part) in self.0.iter().rev() {
+            for attribute in part {
+                write!(f, "{separator}{}=", attribute.name())?;
+                match attribute.text() {
                     Some(text) => escape(&text, f)?,
-                    None => write!(f, "#{}", hex::encode(value.to_der().or(Err(fmt::Error))?))?,
+                    None => {
+                        let der = attribute.value.to_der().or(Err(fmt::Error))?;
+                        write!(f, "#{}", hex::encode(der))?;
+                    }
                 }
                 separator = "+";
             }
@@ -69,16 +70,16 @@ impl FromStr for Dn {
             ),
             None => split(text, ',').into_iter().rev().collect::<Vec<_>>(),
         };
-        let mut sequence = RdnSequence::default();
+        let mut sequence = Vec::new();
         for part in parts {
             let attributes = split(part, '+')
                 .into_iter()
                 .map(|part| attribute(part, openssl_form.is_none()))
                 .collect::<Result<Vec<_>>>();
-            sequence.push(attributes?.try_into()?);
+            sequence.push(Set::sorted(attributes?));
         }
-        let name = Self::new(Name::from_der(&sequence.to_der()?)?);
-        name.check().map(|()| name)
+        let name = Self::new(sequence);
+        name.check_legible().map(|()| name)
     }
 }
 
@@ -112,38 +113,42 @@ fn attribute(part: &str, is_rfc_4514: bool) -> Result<Attribute> {
         )
     };
     let (name, value) = part.split_once('=').ok_or_else(|| bad("has no ="))?;
-    let known = ATTRIBUTES
-        .iter()
-        .find(|row| row.0.eq_ignore_ascii_case(name.trim()));
-    let oid = known
-        .map(|row| row.1)
-        .or_else(|| Oid::new(name.trim()).ok());
-    let oid = oid.ok_or_else(|| bad("is not a known attribute, nor an OID"))?;
-    let (tag, most) = (ATTRIBUTES.iter().find(|row| row.1 == oid))
-        .map_or((Tag::Utf8String, MAX_BYTES), |row| (row.2, row.3));
+    let is_meant = |own: &&str| own.eq_ignore_ascii_case(name.trim());
+    let known = RULES.iter().find(|rule| rule.names.iter().any(is_meant));
+    let oid = (known.map(|rule| rule.oid))
+        .or_else(|| name.trim().parse().ok())
+        .ok_or_else(|| bad("is not a known attribute, nor an OID"))?;
+    let (usual, least, most) = Rule::of(&oid).map_or((StringType::Utf8, 1, MAX_BYTES), |rule| {
+        (rule.string_type, rule.least(), rule.most)
+    });
 
     let value = value.trim_start();
-    let value = match hex_value(value).filter(|_| is_rfc_4514) {
-        Some(der) => Any::from_der(&der).map_err(|_| {
-            bad("has # and hex digits, which are not DER (for the character #, write \\#)")
-        })?,
+    let attribute = match hex_value(value).filter(|_| is_rfc_4514) {
+        Some(der) => {
+            let value = Value::from_der(&der).map_err(|_| {
+                bad("has # and hex digits, which are not DER (for the character #, write \\#)")
+            })?;
+            Attribute { oid, value }
+        }
         None => {
             let text = unescape(value).ok_or_else(|| bad("has a bad escape"))?;
-            Any::new(tag, text)?
+            Attribute::new(oid, usual, text)
         }
     };
     // An attribute that is written as UTF-8 may have any type of string. The others have one.
-    if tag != Tag::Utf8String && value.tag() != tag {
-        return Err(bad(&format!("must have the type {tag}")));
+    let own = StringType::of(&attribute.value);
+    if usual != StringType::Utf8 && own != Some(usual) {
+        return Err(bad(&format!("must have the type {usual:?}String")));
     }
-    let text = text(&value).ok_or_else(|| bad("is not text"))?;
-    let least = if most == 2 { 2 } else { 1 };
-    if !type_allows(value.tag(), &text) || !(least..=most).contains(&text.chars().count()) {
+    let (own, text) = own
+        .zip(attribute.text())
+        .ok_or_else(|| bad("is not text"))?;
+    if !own.allows(&text) || !(least..=most).contains(&text.chars().count()) {
         return Err(bad(&format!(
             "needs {least} to {most} characters that its type allows"
         )));
     }
-    Ok(Attribute { oid, value })
+    Ok(attribute)
 }
 
 /// Returns the bytes of a `hexstring` (RFC 4514, section 3). Any other value that starts with `#`,
@@ -161,16 +166,8 @@ fn unescape(value: &str) -> Option<Vec<u8>> {
         .map(|piece| piece.replace("\\/", "/"))
         .collect();
     // Without the brackets, the parser would drop an escape that is cut short by the end.
-    let marked = Attribute::from_str(&format!("2.5.4.3=[{}]", pieces.join("\\\\"))).ok()?;
+    let marked =
+        AttributeTypeAndValue::from_str(&format!("2.5.4.3=[{}]", pieces.join("\\\\"))).ok()?;
     let marked = str::from_utf8(marked.value.value()).ok()?;
     Some(marked.strip_prefix('[')?.strip_suffix(']')?.into())
-}
-
-fn type_allows(tag: Tag, text: &str) -> bool {
-    match tag {
-        Tag::PrintableString => PrintableStringRef::new(text).is_ok(),
-        Tag::Ia5String | Tag::VisibleString => text.is_ascii(),
-        Tag::NumericString => text.chars().all(|c| c.is_ascii_digit() || c == ' '),
-        _ => true,
-    }
 }

@@ -1,8 +1,12 @@
 //! Certificates that are built, signed and checked in one process.
 
+mod by_hand;
+mod dates;
 mod files;
+mod oids;
 mod paths;
 mod profiles;
+mod subjects;
 
 use jiff::{SignedDuration, Timestamp};
 use picnic_algorithms::{Engine, PrivateKey};

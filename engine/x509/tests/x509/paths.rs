@@ -1,7 +1,5 @@
 //! Path validation, and the same limits as an issuer keeps them.
 
-use x509_cert::ext::Extension;
-
 use super::*;
 
 /// The last of `chain` is trusted. Gives whether a CRL vouched for each.

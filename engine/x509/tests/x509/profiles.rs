@@ -2,7 +2,7 @@
 
 use super::*;
 
-fn built_in(name: &str) -> Profile {
+pub fn built_in(name: &str) -> Profile {
     BUILT_IN_PROFILES
         .iter()
         .find(|(own, _)| *own == name)
@@ -13,7 +13,7 @@ fn built_in(name: &str) -> Profile {
 }
 
 /// Through a request's encoding, as the server gets it.
-fn apply(
+pub fn apply(
     profile: &Profile,
     subject: &str,
     names: &[&str],

@@ -142,7 +142,7 @@ impl Signature for Signer {
     fn names(&self, certificate: &Certificate) -> bool {
         let is_named = match &self.name {
             SignerIdentifier::IssuerAndSerialNumber(name) => {
-                certificate.issuer_and_serial() == (&name.issuer, &name.serial_number)
+                certificate.issuer_and_serial() == (name.issuer.clone(), &name.serial_number)
             }
             SignerIdentifier::SubjectKeyIdentifier(name) => {
                 certificate.extensions.key_id.as_deref() == Some(name.0.as_bytes())
