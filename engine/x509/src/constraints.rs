@@ -5,20 +5,22 @@ use std::net::IpAddr;
 use std::str::FromStr;
 
 use der::asn1::Any;
-use der::{Decode, Encode, Sequence, Tag, Tagged};
+use der::{Decode, Encode, Sequence};
 use ipnet::IpNet;
 
 use crate::dn::{COMMON_NAME, EMAIL};
-use crate::error::{invalid, not_allowed, quoted};
-use crate::names::{Form, address, octets, printable};
-use crate::syntax::{host_name, mailbox, uri_host};
+use crate::error::{invalid, not_allowed, quoted, unsupported};
+use crate::names::{Family, Form, address, family_of, octets, printable, write_upn};
+use crate::syntax::{
+    HostReader, host_name, host_or_wildcard, is_upn, mailbox, mapped_host_name, uri_host,
+};
 use crate::{Dn, Error, Name, Result};
 
 /// In one extension. With the limit on names, it bounds the work of comparing each with each.
 const MAX_SUBTREES: usize = 1000;
 
 /// A set of names. Shown, and parsed, as `dns:example.com`, `ip:10.0.0.0/8`, `uri:.example.com`,
-/// `email:example.com` or `dn:O=Example`.
+/// `email:example.com`, `upn:@example.com` or `dn:O=Example`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Subtree {
     /// A domain and all under it; with a leading dot, only what is under it.
@@ -29,6 +31,8 @@ pub enum Subtree {
     Uri(String),
     /// One mailbox, or those of hosts as for URIs.
     Email(String),
+    /// One UPN; with a leading `@`, those of a domain; with a leading dot, of the domains under it.
+    Upn(String),
     /// The distinguished names that start with this one.
     Directory(Dn),
     /// Any other choice of `GeneralName`.
@@ -64,8 +68,21 @@ impl Constraints {
     /// # Errors
     /// Fails if a subtree is malformed.
     pub fn parse(permitted: &[String], excluded: &[String]) -> Result<Self> {
+        Self::parse_with(permitted, excluded, host_name)
+    }
+
+    pub(crate) fn parse_with(
+        permitted: &[String],
+        excluded: &[String],
+        read_host: HostReader,
+    ) -> Result<Self> {
         check_count(permitted.len() + excluded.len())?;
-        let parse = |texts: &[String]| texts.iter().map(|text| text.parse()).collect::<Result<_>>();
+        let parse = |texts: &[String]| {
+            texts
+                .iter()
+                .map(|text| Subtree::parse(text, read_host))
+                .collect::<Result<_>>()
+        };
         Ok(Self {
             permitted: parse(permitted)?,
             excluded: parse(excluded)?,
@@ -75,6 +92,19 @@ impl Constraints {
     /// Returns whether it has no subtree.
     pub fn is_empty(&self) -> bool {
         self.permitted.is_empty() && self.excluded.is_empty()
+    }
+
+    /// Fails unless each subtree can go into a new certificate as it is.
+    pub(crate) fn check_form(&self) -> Result<()> {
+        let mut all = self.permitted.iter().chain(&self.excluded);
+        match all.find(|subtree| !subtree.is_well_formed()) {
+            Some(subtree) => Err(invalid!(
+                "the name constraint {} is malformed, or of a kind that cannot be checked; \
+                 change it, or leave it out",
+                quoted(&subtree.to_string())
+            )),
+            None => Ok(()),
+        }
     }
 
     pub(crate) fn read(der: &[u8]) -> Result<Self> {
@@ -117,13 +147,19 @@ impl Constraints {
     /// `whose` names the holder of the constraints in the error.
     pub(crate) fn check(&self, names: &[Name], whose: &str) -> Result<()> {
         for name in names.iter().filter(|_| !self.is_empty()) {
-            let of_its_form = |subtree: &&Subtree| subtree.tag() == name.tag();
+            let family = name.family();
+            let of_its_form = |subtree: &&Subtree| subtree.family() == family;
             let permitted: Vec<_> = self.permitted.iter().filter(of_its_form).collect();
             let excluded: Vec<_> = self.excluded.iter().filter(of_its_form).collect();
             if permitted.is_empty() && excluded.is_empty() {
                 continue;
             }
             let shown = quoted(&name.to_string());
+            if matches!(name, Name::Other(_)) {
+                return Err(unsupported!(
+                    "the name constraints of {whose} on names such as {shown} are not supported"
+                ));
+            }
             // A name that cannot be compared breaks every constraint on its form.
             let plain = comparable(name).ok_or_else(|| {
                 not_allowed!(
@@ -170,8 +206,9 @@ pub(crate) fn constrained_names(
 /// The common names that a client could match against a host. Clients take wildcards that no
 /// certificate should have, so any name with a star counts.
 pub(crate) fn hosts_in(subject: &Dn) -> impl Iterator<Item = Name> {
-    let is_host =
-        |name: &String| name.contains('.') && (name.contains('*') || host_name(name).is_some());
+    let is_host = |name: &String| {
+        name.contains('.') && (name.contains('*') || mapped_host_name(name).is_some())
+    };
     subject.values(COMMON_NAME).filter(is_host).map(Name::Dns)
 }
 
@@ -179,7 +216,12 @@ pub(crate) fn hosts_in(subject: &Dn) -> impl Iterator<Item = Name> {
 fn comparable(name: &Name) -> Option<Name> {
     match name {
         Name::Uri(uri) => uri_host(uri).map(Name::Uri),
-        Name::Dns(_) | Name::Email(_) => name.normalized().ok(),
+        Name::Dns(host) => host_or_wildcard(host, mapped_host_name).map(Name::Dns),
+        Name::Email(text) => mailbox(text, mapped_host_name).map(Name::Email),
+        Name::Upn(text) => {
+            let (user, domain) = text.split_once('@')?;
+            Some(Name::Upn(format!("{user}@{}", mapped_host_name(domain)?)))
+        }
         Name::Ip(_) | Name::Directory(_) => Some(name.clone()),
         Name::Other(_) => None,
     }
@@ -204,6 +246,7 @@ impl Subtree {
             Name::Dns(text) => Self::Dns(text),
             Name::Uri(text) => Self::Uri(text),
             Name::Email(text) => Self::Email(text),
+            Name::Upn(text) => Self::Upn(text),
             Name::Directory(name) => Self::Directory(name),
             Name::Ip(_) | Name::Other(_) => Self::Other(any),
         })
@@ -212,21 +255,35 @@ impl Subtree {
     fn write(&self) -> Result<Any> {
         let bytes = match self {
             Self::Dns(text) | Self::Uri(text) | Self::Email(text) => text.as_bytes().to_vec(),
+            Self::Upn(text) => write_upn(text)?,
             Self::Ip(network) => [octets(network.network()), octets(network.netmask())].concat(),
             Self::Directory(name) => name.to_der()?,
             Self::Other(any) => return Ok(any.clone()),
         };
-        Ok(Any::new(self.tag(), bytes)?)
+        Ok(Any::new(self.family().0, bytes)?)
     }
 
-    pub(crate) fn tag(&self) -> Tag {
+    fn family(&self) -> Family {
         match self {
-            Self::Dns(_) => Form::Dns.tag(),
-            Self::Ip(_) => Form::Ip.tag(),
-            Self::Uri(_) => Form::Uri.tag(),
-            Self::Email(_) => Form::Email.tag(),
-            Self::Directory(_) => Form::Directory.tag(),
-            Self::Other(any) => any.tag(),
+            Self::Dns(_) => Form::Dns.family(),
+            Self::Ip(_) => Form::Ip.family(),
+            Self::Uri(_) => Form::Uri.family(),
+            Self::Email(_) => Form::Email.family(),
+            Self::Upn(_) => Form::Upn.family(),
+            Self::Directory(_) => Form::Directory.family(),
+            Self::Other(any) => family_of(any),
+        }
+    }
+
+    fn is_well_formed(&self) -> bool {
+        let shown = self.to_string();
+        match self {
+            // An empty one stands for all names of its form.
+            Self::Dns(text) | Self::Upn(text) if text.is_empty() => true,
+            Self::Directory(name) => name.check().is_ok(),
+            Self::Other(_) => false,
+            _ => Self::from_str(&shown)
+                .is_ok_and(|read| read.to_string().eq_ignore_ascii_case(&shown)),
         }
     }
 
@@ -242,15 +299,24 @@ impl Subtree {
                 let (base_user, base) = base.split_once('@').unwrap_or((user, base));
                 base.is_empty() || base_user == user && is_host_in(host, base)
             }
+            (Self::Upn(base), Name::Upn(upn)) => {
+                let (user, domain) = upn.split_once('@').unwrap_or_default();
+                let (base_user, base) = base.split_once('@').unwrap_or(("", base));
+                // Windows ignores letter case in an account's name.
+                (base_user.is_empty() || base_user.to_lowercase() == user.to_lowercase())
+                    && (base.is_empty() || is_host_in(domain, base))
+            }
             (Self::Ip(network), Name::Ip(address)) => network.contains(address),
             (Self::Directory(base), Name::Directory(name)) => name.is_within(base),
             _ => false,
         }
     }
 
-    /// Whether anything that it stands for is: `*.a.org` stands for `b.a.org`.
+    /// Whether anything that it stands for is: `*.a.org` stands for `b.a.org`, and to some
+    /// clients `::ffff:10.0.0.1` stands for `10.0.0.1`.
     fn touches(&self, name: &Name) -> bool {
         self.holds(name)
+            || matches!(name, Name::Ip(address) if self.holds(&Name::Ip(address.to_canonical())))
             || matches!(self, Self::Dns(base) if !base.starts_with('.') && name.covers(&Name::Dns(base.clone())))
     }
 }
@@ -273,6 +339,7 @@ impl fmt::Display for Subtree {
             Self::Ip(network) => write!(f, "ip:{network}"),
             Self::Uri(text) => write!(f, "uri:{}", printable(text)),
             Self::Email(text) => write!(f, "email:{}", printable(text)),
+            Self::Upn(text) => write!(f, "upn:{}", printable(text)),
             Self::Directory(name) => write!(f, "dn:{name}"),
             Self::Other(any) => Name::Other(any.clone()).fmt(f),
         }
@@ -283,14 +350,28 @@ impl FromStr for Subtree {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
+        Self::parse(text, host_name)
+    }
+}
+
+impl Subtree {
+    fn parse(text: &str, read_host: HostReader) -> Result<Self> {
         let hosts = |text: &str| match text.strip_prefix('.') {
-            Some(domain) => host_name(domain).map(|domain| format!(".{domain}")),
-            None => host_name(text),
+            Some(domain) => read_host(domain).map(|domain| format!(".{domain}")),
+            None => read_host(text),
         };
         let subtree = match Form::split(text) {
             (Form::Dns, rest) => hosts(rest).map(Self::Dns),
             (Form::Uri, rest) => hosts(rest).map(Self::Uri),
-            (Form::Email, rest) => mailbox(rest).or_else(|| hosts(rest)).map(Self::Email),
+            (Form::Email, rest) => mailbox(rest, read_host)
+                .or_else(|| hosts(rest))
+                .map(Self::Email),
+            (Form::Upn, rest) if rest.starts_with('.') => hosts(rest).map(Self::Upn),
+            (Form::Upn, rest) => {
+                let (user, domain) = rest.split_once('@').unwrap_or(("", rest));
+                let domain = read_host(domain).filter(|_| user.is_empty() || is_upn(rest));
+                domain.map(|domain| Self::Upn(format!("{user}@{domain}")))
+            }
             (Form::Directory, rest) => Some(Self::Directory(rest.parse()?)),
             (Form::Ip, rest) => (rest.parse().ok())
                 .or_else(|| rest.parse::<IpAddr>().ok().map(IpNet::from))

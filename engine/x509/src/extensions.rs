@@ -179,7 +179,7 @@ impl Extensions {
             // RFC 3161, section 2.3.
             add(
                 ID_CE_EXT_KEY_USAGE,
-                *purposes == [Purpose::TIME_STAMPING],
+                purposes.contains(&Purpose::TIME_STAMPING),
                 oids.to_der()?,
             )?;
         }

@@ -4,17 +4,60 @@ use std::fmt;
 use std::net::IpAddr;
 use std::str::FromStr;
 
-use der::asn1::Any;
-use der::{Decode, Encode, Tag, TagNumber, Tagged};
+use const_oid::ObjectIdentifier;
+use der::asn1::{Any, AnyRef};
+use der::{Decode, Encode, Sequence, Tag, TagNumber, Tagged};
 
 use crate::error::{invalid, quoted};
-use crate::syntax::{host_name, mailbox, uri};
-use crate::{Dn, Error, Result};
+use crate::syntax::{self, host_name};
+use crate::{Dn, Error, Oid, Result};
+
+/// Microsoft's user principal name.
+const UPN: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.6.1.4.1.311.20.2.3");
+
+/// The choice of `GeneralName` that anyone can extend.
+#[derive(Sequence)]
+struct OtherName {
+    kind: Oid,
+    /// `[0] EXPLICIT`
+    value: Any,
+}
+
+impl OtherName {
+    fn read(any: &Any) -> Option<Self> {
+        (any.tag() == Form::Upn.tag()).then_some(())?;
+        AnyRef::new(Tag::Sequence, any.value())
+            .ok()?
+            .decode_as()
+            .ok()
+    }
+
+    fn upn(&self) -> Option<String> {
+        (self.kind.is(UPN) && self.value.tag() == Form::Upn.tag()).then_some(())?;
+        String::from_der(self.value.value()).ok()
+    }
+}
+
+/// Returns the contents of the `otherName` of a UPN.
+pub(crate) fn write_upn(text: &String) -> Result<Vec<u8>> {
+    let value = Any::new(Form::Upn.tag(), text.to_der()?)?;
+    Ok([UPN.to_der()?, value.to_der()?].concat())
+}
+
+/// What a name and a constraint must share for the one to bind the other: the tag, and the type of
+/// an `otherName`.
+pub(crate) type Family = (Tag, Option<Oid>);
+
+pub(crate) fn family_of(any: &Any) -> Family {
+    (any.tag(), OtherName::read(any).map(|other| other.kind))
+}
 
 /// The choices of `GeneralName` that this crate understands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Form {
+    /// One type of `otherName`.
+    Upn = 0,
     Email = 1,
     Dns = 2,
     #[serde(skip)]
@@ -24,10 +67,18 @@ pub(crate) enum Form {
 }
 
 impl Form {
-    const ALL: [Self; 5] = [Self::Email, Self::Dns, Self::Directory, Self::Uri, Self::Ip];
+    const ALL: [Self; 6] = [
+        Self::Upn,
+        Self::Email,
+        Self::Dns,
+        Self::Directory,
+        Self::Uri,
+        Self::Ip,
+    ];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
+            Self::Upn => "upn",
             Self::Email => "email",
             Self::Dns => "dns",
             Self::Directory => "dn",
@@ -38,18 +89,27 @@ impl Form {
 
     pub(crate) fn tag(self) -> Tag {
         Tag::ContextSpecific {
-            constructed: self == Self::Directory,
+            constructed: matches!(self, Self::Upn | Self::Directory),
             number: TagNumber(self as u32),
         }
     }
 
-    /// Returns `None` for a kind of name that is copied without being read.
+    pub(crate) fn family(self) -> Family {
+        (
+            self.tag(),
+            (self == Self::Upn).then_some(const { Oid::of(UPN) }),
+        )
+    }
+
+    /// Returns `None` for a kind of name that is copied without being read, and `Upn` for any
+    /// `otherName`.
     pub(crate) fn of(any: &Any) -> Result<Option<Self>> {
         let tag = any.tag();
         match Self::ALL
             .into_iter()
             .find(|form| form.tag().number() == tag.number())
         {
+            Some(Self::Upn) if tag.is_context_specific() => Ok(Some(Self::Upn)),
             Some(form) if form.tag() == tag => Ok(Some(form)),
             None if tag.is_context_specific() => Ok(None),
             _ => Err(invalid!("it has a malformed name")),
@@ -81,7 +141,8 @@ impl Form {
     }
 }
 
-/// Shown, and parsed, as `dns:example.com`, `ip:10.0.0.1`, `uri:spiffe://a/b` or `email:a@b.org`.
+/// Shown, and parsed, as `dns:example.com`, `ip:10.0.0.1`, `uri:spiffe://a/b`, `email:a@b.org` or
+/// `upn:a@b.org`.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Name {
     /// A host name, or a wildcard.
@@ -92,6 +153,8 @@ pub enum Name {
     Uri(String),
     /// A mailbox.
     Email(String),
+    /// A user principal name, by which Windows finds an account.
+    Upn(String),
     /// A distinguished name.
     Directory(Dn),
     /// Any other choice of `GeneralName`.
@@ -111,6 +174,10 @@ impl Name {
             Some(Form::Email) => Self::Email(text()?),
             Some(Form::Ip) => Self::Ip(address(any.value())?),
             Some(Form::Directory) => Self::Directory(Dn::from_der(any.value())?),
+            Some(Form::Upn) => {
+                let upn = OtherName::read(&any).and_then(|other| other.upn());
+                upn.map_or(Self::Other(any), Self::Upn)
+            }
             None => Self::Other(any),
         })
     }
@@ -118,58 +185,79 @@ impl Name {
     pub(crate) fn write(&self) -> Result<Any> {
         let bytes = match self {
             Self::Dns(text) | Self::Uri(text) | Self::Email(text) => text.as_bytes().to_vec(),
+            Self::Upn(text) => write_upn(text)?,
             Self::Ip(address) => octets(*address),
             Self::Directory(name) => name.to_der()?,
             Self::Other(any) => return Ok(any.clone()),
         };
-        Ok(Any::new(self.tag(), bytes)?)
+        Ok(Any::new(self.family().0, bytes)?)
     }
 
-    pub(crate) fn tag(&self) -> Tag {
+    pub(crate) fn family(&self) -> Family {
         match self {
-            Self::Dns(_) => Form::Dns.tag(),
-            Self::Ip(_) => Form::Ip.tag(),
-            Self::Uri(_) => Form::Uri.tag(),
-            Self::Email(_) => Form::Email.tag(),
-            Self::Directory(_) => Form::Directory.tag(),
-            Self::Other(any) => any.tag(),
+            Self::Dns(_) => Form::Dns.family(),
+            Self::Ip(_) => Form::Ip.family(),
+            Self::Uri(_) => Form::Uri.family(),
+            Self::Email(_) => Form::Email.family(),
+            Self::Upn(_) => Form::Upn.family(),
+            Self::Directory(_) => Form::Directory.family(),
+            Self::Other(any) => family_of(any),
         }
     }
 
-    /// The name as RFC 5280 wants it in a new certificate: in ASCII, and well formed.
+    /// The same name as RFC 5280 wants it in a new certificate. Only the spelling of a host can
+    /// change: to lower case and A-labels, with no final dot.
     pub(crate) fn normalized(&self) -> Result<Self> {
-        let bad = |advice| {
-            invalid!(
-                "{} is not a valid name; write {advice}",
-                quoted(&self.to_string())
-            )
+        let as_it_is = |is_valid: bool| is_valid.then(|| self.clone());
+        let (name, advice) = match self {
+            Self::Dns(text) => (
+                syntax::host_or_wildcard(text, host_name).map(Self::Dns),
+                "a host name such as www.example.com or *.example.com, with no character that \
+                 IDNA would replace, and an address as ip:ADDRESS",
+            ),
+            Self::Email(text) => (
+                (syntax::mailbox(text, host_name).filter(|text| syntax::is_mailbox(text)))
+                    .map(Self::Email),
+                "a mailbox such as a@example.com",
+            ),
+            Self::Upn(text) => (
+                as_it_is(syntax::is_upn(text)),
+                "a UPN such as upn:user@example.com",
+            ),
+            Self::Uri(text) => (
+                as_it_is(syntax::is_uri(text)),
+                "an absolute URI in ASCII, with A-labels in its host and %-escapes elsewhere",
+            ),
+            // Clients differ on whether such an address is the IPv4 one.
+            Self::Ip(address) => (
+                as_it_is(address.to_canonical() == *address),
+                "the IPv4 address itself, and not its mapping into IPv6",
+            ),
+            Self::Directory(name) => return name.check_legible().map(|()| self.clone()),
+            Self::Other(any) => (
+                as_it_is(
+                    any.tag().number() != Form::Upn.tag().number()
+                        || OtherName::read(any).is_some_and(|other| !other.kind.is(UPN)),
+                ),
+                "an otherName as an OID and a value, and a UPN as a UTF8String",
+            ),
         };
-        match self {
-            Self::Dns(text) => {
-                let rest = text.strip_prefix("*.");
-                let host = host_name(rest.unwrap_or(text));
-                let name = match rest {
-                    Some(_) => host
-                        .filter(|host| host.contains('.'))
-                        .map(|host| format!("*.{host}")),
-                    None => host,
-                };
-                name.map(Self::Dns).ok_or_else(|| {
-                    bad(
-                        "a host name such as www.example.com or *.example.com, and an address as \
-                         ip:ADDRESS",
-                    )
-                })
-            }
-            Self::Email(text) => mailbox(text)
-                .map(Self::Email)
-                .ok_or_else(|| bad("a mailbox such as a@example.com")),
-            Self::Uri(text) => uri(text)
-                .map(Self::Uri)
-                .ok_or_else(|| bad("an absolute URI")),
-            Self::Ip(address) => Ok(Self::Ip(address.to_canonical())),
-            Self::Directory(name) => name.check_legible().map(|()| self.clone()),
-            Self::Other(_) => Ok(self.clone()),
+        name.ok_or_else(|| {
+            let shown = quoted(&self.to_string());
+            invalid!("{shown} is not a valid name; write {advice}")
+        })
+    }
+
+    /// Fails unless it can go into a certificate as it is, in whatever letter case.
+    pub(crate) fn check(&self) -> Result<()> {
+        let normal = self.normalized()?.to_string();
+        let shown = self.to_string();
+        match normal.eq_ignore_ascii_case(&shown) {
+            true => Ok(()),
+            false => Err(invalid!(
+                "{} is not a valid name; write {normal}",
+                quoted(&shown)
+            )),
         }
     }
 
@@ -182,6 +270,7 @@ impl Name {
                     || (own.strip_prefix("*.").zip(parent))
                         .is_some_and(|(own, parent)| own.eq_ignore_ascii_case(parent))
             }
+            (Self::Upn(own), Self::Upn(wanted)) => own.eq_ignore_ascii_case(wanted),
             _ => self == wanted,
         }
     }
@@ -207,6 +296,7 @@ impl fmt::Display for Name {
             Self::Ip(address) => write!(f, "ip:{address}"),
             Self::Uri(text) => write!(f, "uri:{}", printable(text)),
             Self::Email(text) => write!(f, "email:{}", printable(text)),
+            Self::Upn(text) => write!(f, "upn:{}", printable(text)),
             Self::Directory(name) => write!(f, "dn:{name}"),
             Self::Other(any) => {
                 write!(
@@ -239,6 +329,7 @@ impl FromStr for Name {
             (Form::Dns, rest) => Self::Dns(rest.to_owned()),
             (Form::Uri, rest) => Self::Uri(rest.to_owned()),
             (Form::Email, rest) => Self::Email(rest.to_owned()),
+            (Form::Upn, rest) => Self::Upn(rest.to_owned()),
             (Form::Directory, rest) => Self::Directory(rest.parse()?),
             (Form::Ip, rest) => Self::Ip(
                 rest.parse()

@@ -1,6 +1,7 @@
 //! Profiles: what a certificate gets, and what its request may ask for. `docs/profiles.md` has the
 //! format.
 
+use std::collections::BTreeSet;
 use std::str::FromStr;
 
 use const_oid::db::rfc5280::ID_CE_CERTIFICATE_POLICIES;
@@ -12,9 +13,11 @@ use x509_cert::ext::pkix::KeyUsages::KeyCertSign;
 
 use crate::asn1::Value;
 use crate::constraints::{constrained_names, hosts_in};
+use crate::dn::EMAIL;
 use crate::error::{invalid, not_allowed, quoted};
 use crate::extensions::{self, MAX_NAMES, UNDERSTOOD, extension};
 use crate::names::Form;
+use crate::syntax::{HostReader, host_name, mapped_host_name};
 use crate::{
     Basic, Constraints, Dn, Error, Extension, Extensions, Name, Oid, Purpose, Result, SubjectKey,
     Template, Usage,
@@ -25,7 +28,7 @@ pub const MAX_DAYS: u32 = 36_525;
 const MAX_BYTES: usize = 64 << 10;
 
 /// The names and the texts of the profiles that a CA starts with.
-pub const BUILT_IN_PROFILES: [(&str, &str); 4] = [
+pub const BUILT_IN_PROFILES: [(&str, &str); 5] = [
     ("client", include_str!("../profiles/client.toml")),
     (
         "code-signing",
@@ -36,6 +39,10 @@ pub const BUILT_IN_PROFILES: [(&str, &str); 4] = [
         include_str!("../profiles/intermediate.toml"),
     ),
     ("server", include_str!("../profiles/server.toml")),
+    (
+        "server-client",
+        include_str!("../profiles/server-client.toml"),
+    ),
 ];
 
 #[derive(Default, Deserialize)]
@@ -95,6 +102,21 @@ impl FromStr for Profile {
     type Err = Error;
 
     fn from_str(source: &str) -> Result<Self> {
+        Self::parse(source, host_name)
+    }
+}
+
+impl Profile {
+    /// Reads a profile that a store holds. It may spell a host in `permit` or `exclude` with
+    /// characters that IDNA replaces, as a new one may not.
+    ///
+    /// # Errors
+    /// Fails if the profile is malformed.
+    pub fn from_stored(source: &str) -> Result<Self> {
+        Self::parse(source, mapped_host_name)
+    }
+
+    fn parse(source: &str, read_host: HostReader) -> Result<Self> {
         if source.len() > MAX_BYTES {
             return Err(invalid!("it is over {MAX_BYTES} bytes"));
         }
@@ -141,7 +163,7 @@ impl FromStr for Profile {
                 .iter()
                 .map(|name| name.parse())
                 .collect::<Result<_>>()?,
-            constraints: Constraints::parse(&text.permit, &text.exclude)?,
+            constraints: Constraints::parse_with(&text.permit, &text.exclude, read_host)?,
             algorithms: algorithms.transpose()?,
             others: other_extensions(&text)?,
             text,
@@ -154,7 +176,9 @@ fn other_extensions(text: &Text) -> Result<Vec<Extension>> {
     if !text.policies.is_empty() {
         // A `PolicyInformation` without qualifiers is a sequence of one OID.
         let policies = text.policies.iter().map(|text| Ok([text.parse::<Oid>()?]));
-        let policies = policies.collect::<Result<Vec<_>>>()?;
+        let mut policies = policies.collect::<Result<Vec<_>>>()?;
+        let mut seen = BTreeSet::new();
+        policies.retain(|policy| seen.insert(*policy));
         list.push(extension(
             ID_CE_CERTIFICATE_POLICIES,
             false,
@@ -236,6 +260,7 @@ impl Profile {
             // A CA gets no more than it asks for.
             extensions.purposes = wanted.purposes.or(extensions.purposes);
             extensions.constraints = if self.constraints.is_empty() {
+                wanted.constraints.check_form()?;
                 wanted.constraints
             } else {
                 self.constraints.clone()
@@ -339,7 +364,12 @@ impl Profile {
         {
             Err(not_allowed!(
                 "the request asks for the extended key usage {purpose}, which the profile does \
-                 not allow"
+                 not allow; {}",
+                advice_on_purposes(wanted)
+            ))
+        } else if self.is_ca() && wanted.purposes.as_ref().is_some_and(Vec::is_empty) {
+            Err(invalid!(
+                "the request's extended key usage is empty; name one, or leave it out"
             ))
         } else if let Some(other) = wanted
             .others
@@ -372,6 +402,7 @@ impl Profile {
         }
         // A CA's constraints are for what it will issue.
         if !self.is_ca() {
+            self.check_mailbox_in(subject)?;
             let is_server = Purpose::SERVER.is_within(self.allowed_purposes());
             if is_server && !names.iter().any(|name| matches!(name, Name::Dns(_))) {
                 hosts_in(subject).try_for_each(|host| self.allowed(&host).map(drop))?;
@@ -384,12 +415,32 @@ impl Profile {
         Ok(names)
     }
 
+    /// A mailbox in the subject becomes an alternative name too. That gives nothing to a
+    /// certificate that is only for servers, since no client knows a server by its mailbox.
+    fn check_mailbox_in(&self, subject: &Dn) -> Result<()> {
+        let is_allowed =
+            self.text.names.contains(&Form::Email) || self.purposes == [Purpose::SERVER];
+        if !is_allowed && subject.values(EMAIL).next().is_some() {
+            return Err(not_allowed!(
+                "the subject's emailAddress must be an alternative name too, and the profile \
+                 allows no mailbox; pass a --subject without it"
+            ));
+        }
+        Ok(())
+    }
+
     /// The name in normal form.
     fn allowed(&self, name: &Name) -> Result<Name> {
         let shown = || quoted(&name.to_string());
-        if !self.text.names.iter().any(|form| form.tag() == name.tag()) {
+        if !self
+            .text
+            .names
+            .iter()
+            .any(|form| form.family() == name.family())
+        {
             return Err(not_allowed!(
-                "the profile does not allow the name {}, nor any of its kind",
+                "the profile does not allow the name {}, nor any of its kind; leave it out with \
+                 --only-san, or see the profile's `names`",
                 shown()
             ));
         }
@@ -405,5 +456,18 @@ impl Profile {
     /// Nothing, if it does not limit them.
     fn allowed_purposes(&self) -> Option<&[Purpose]> {
         Some(&self.purposes[..]).filter(|all| !all.is_empty())
+    }
+}
+
+/// Names the first built-in profile for end certificates that has all the purposes of a request.
+fn advice_on_purposes(wanted: &Extensions) -> String {
+    let has_all = |profile: Profile| {
+        let mut purposes = wanted.purposes.iter().flatten();
+        purposes.all(|purpose| profile.purposes.contains(purpose))
+    };
+    let mut built_in = BUILT_IN_PROFILES.into_iter().filter(|_| !wanted.is_ca());
+    match built_in.find(|(_, text)| text.parse().is_ok_and(has_all)) {
+        Some((name, _)) => format!("the built-in profile \"{name}\" has all that it asks for"),
+        None => "use a profile whose `extended_key_usage` has it".to_owned(),
     }
 }

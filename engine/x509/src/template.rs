@@ -9,10 +9,11 @@ use x509_cert::ext::pkix::KeyUsages::{CRLSign, KeyCertSign};
 
 use crate::certificate::{Body, Validity};
 use crate::chain::{MAX_CHAIN, check_link, check_purpose, depth_below, require_ca};
+use crate::dn::EMAIL;
 use crate::error::{invalid, not_allowed};
 use crate::{
     Basic, Constraints, Dn, Extensions, Fields, MAX_DAYS, Name, Result, Serial, SignatureAlgorithm,
-    SubjectKey, Unsigned, Usage, time,
+    SubjectKey, Unsigned, Usage, syntax, time,
 };
 
 /// For clocks that run behind. It counts towards a certificate's life.
@@ -158,9 +159,19 @@ impl Template {
         serial: Serial,
         issuer: &Dn,
         (not_before, not_after): (Timestamp, Timestamp),
-        extensions: Extensions,
+        mut extensions: Extensions,
         algorithm: SignatureAlgorithm,
     ) -> Result<(Unsigned, Fields)> {
+        // RFC 5280, section 4.1.2.6: a mailbox may be in the subject, but not only there.
+        let mailboxes = self
+            .subject
+            .values(EMAIL)
+            .filter(|text| syntax::is_mailbox(text));
+        for name in mailboxes.map(Name::Email) {
+            if !extensions.names.contains(&name) {
+                extensions.names.push(name);
+            }
+        }
         let body = Body {
             version: Version::V3,
             serial: serial.0,
@@ -348,6 +359,7 @@ impl<'a> Issuer<'a> {
         }
         let algorithm = self.algorithm()?;
         self.check(&new, &algorithm)?;
+        new.extensions.names.iter().try_for_each(Name::check)?;
         Ok((Unsigned { body, algorithm }, new))
     }
 

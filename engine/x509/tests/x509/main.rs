@@ -3,6 +3,7 @@
 mod by_hand;
 mod dates;
 mod files;
+mod names;
 mod oids;
 mod paths;
 mod profiles;
