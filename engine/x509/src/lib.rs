@@ -53,7 +53,7 @@ pub use path::{Policy, Valid};
 pub use picnic::PicnicFamily;
 pub use profile::{BUILT_IN_PROFILES, IssuanceRequest, MAX_DAYS, Profile};
 pub use request::Request;
-pub use serial::Serial;
+pub use serial::{Serial, TypedSerial};
 pub use signature::{SignatureAlgorithm, Unsigned};
 pub use template::{Issuer, Template};
 pub use time::show_time;

@@ -7,6 +7,7 @@ mod names;
 mod oids;
 mod paths;
 mod profiles;
+mod serials;
 mod subjects;
 
 use jiff::{SignedDuration, Timestamp};
