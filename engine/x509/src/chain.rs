@@ -7,7 +7,7 @@ use x509_cert::ext::pkix::KeyUsages::KeyCertSign;
 
 use crate::constraints::constrained_names;
 use crate::error::{invalid, not_allowed};
-use crate::{Certificate, Error, Fields, Name, Purpose, Result, extensions};
+use crate::{Certificate, Error, Fields, Name, Purpose, Result, extensions, policies};
 
 /// The most certificates in a chain, its root included.
 pub const MAX_CHAIN: usize = 10;
@@ -17,40 +17,45 @@ pub(crate) fn link(subject: &Certificate, issuer: &Certificate) -> Result<()> {
         .verify_issued_by(issuer)
         .map_err(|error| match error {
             Error::Insecure(_) => not_allowed!("{}: {error}", issuer.label()),
-            _ => not_allowed!(
-                "{}, under the key of {}: {error}",
+            _ => error.about(&format!(
+                "{}, under the key of {}",
                 subject.label(),
                 issuer.label()
-            ),
+            )),
         })
 }
 
 /// All but signatures and revocation, for a chain that goes from a subject towards its root.
 pub(crate) fn check_chain(chain: &[&Fields], at: Timestamp) -> Result<()> {
     for (place, certificate) in chain.iter().enumerate() {
-        let Fields {
-            not_before,
-            not_after,
-            ..
-        } = certificate;
-        let label = certificate.label();
-        if at < *not_before {
-            return Err(not_allowed!("{label} is not valid until {not_before}"));
-        } else if at.as_second() > not_after.as_second() {
-            return Err(not_allowed!("{label} expired at {not_after}"));
-        } else if let Some(oid) = certificate.extensions.unknown_critical() {
-            return Err(not_allowed!(
-                "{label} has the unknown critical extension {}",
-                extensions::name(oid)
-            ));
-        }
-        certificate
-            .key
-            .require_secure()
-            .map_err(|error| not_allowed!("{label}: {error}"))?;
+        check_alone(certificate, at)?;
         check_link(certificate, &chain[place + 1..], place == 0)?;
     }
-    Ok(())
+    policies::check(chain)
+}
+
+/// What makes a certificate invalid on any path.
+pub(crate) fn check_alone(certificate: &Fields, at: Timestamp) -> Result<()> {
+    let Fields {
+        not_before,
+        not_after,
+        ..
+    } = certificate;
+    let label = certificate.label();
+    if at < *not_before {
+        return Err(not_allowed!("{label} is not valid until {not_before}"));
+    } else if at.as_second() > not_after.as_second() {
+        return Err(not_allowed!("{label} expired at {not_after}"));
+    } else if let Some(oid) = certificate.extensions.unknown_critical() {
+        return Err(not_allowed!(
+            "{label} has the unknown critical extension {}",
+            extensions::name(oid)
+        ));
+    }
+    certificate
+        .key
+        .require_secure()
+        .map_err(|error| error.about(&label))
 }
 
 /// Whether `issuers`, nearest first, may have issued `subject`. `is_last` if nothing is below it.
@@ -146,7 +151,7 @@ pub fn order_chain(
     while let Some(last) = chain.last().filter(|last| !last.is_root())
         && let Some(place) = rest.iter().position(|issuer| last.names_as_issuer(issuer))
     {
-        link(last, &rest[place])?;
+        link(last, &rest[place]).map_err(Error::into_refusal)?;
         chain.push(rest.remove(place));
     }
     if let Some(stray) = rest.first() {
@@ -157,19 +162,21 @@ pub fn order_chain(
     }
     let fields: Vec<&Fields> = chain.iter().map(|certificate| &**certificate).collect();
     require_ca(fields[0], fields.len() == 1)?;
-    check_chain(&fields, at)?;
+    check_chain(&fields, at).map_err(Error::into_refusal)?;
     check_link(fields[0], &fields[1..], false)?;
-    check_self_signature(&chain[chain.len() - 1])?;
+    check_self_signature(&chain[chain.len() - 1], false)?;
     Ok(chain)
 }
 
-/// A root is trusted as it is, so one that was signed with an old hash passes. A damaged one does not.
-pub(crate) fn check_self_signature(root: &Certificate) -> Result<()> {
-    if root.is_root() && root.verify_issued_by(root) == Err(crate::signature::wrong()) {
-        return Err(not_allowed!(
-            "the signature of {} on itself is not valid",
-            root.label()
-        ));
+/// A root is trusted as it is, so one that was signed with an old hash passes. A damaged one does
+/// not. If it `is_alone` on its path, there is no other signature to check, so this one must be.
+pub(crate) fn check_self_signature(root: &Certificate, is_alone: bool) -> Result<()> {
+    let what = || format!("the signature of {} on itself", root.label());
+    match root.is_root().then(|| root.verify_issued_by(root)) {
+        Some(Err(error)) if error == crate::signature::wrong() => {
+            Err(not_allowed!("{} is not valid", what()))
+        }
+        Some(Err(error)) if is_alone => Err(error.about(&format!("{} was not checked", what()))),
+        _ => Ok(()),
     }
-    Ok(())
 }

@@ -11,13 +11,14 @@ use x509_cert::ext::pkix::CrlReason;
 use x509_cert::serial_number::SerialNumber;
 use x509_cert::{AlgorithmIdentifier, Version};
 
-use crate::distribution::Scope;
-use crate::error::{invalid, quoted};
+use crate::distribution::{Scope, read_names};
+use crate::error::{invalid, quoted, unsupported};
 use crate::extensions::{self, extension, read_authority_key_id, write_authority_key_id};
 use crate::signature::Envelope;
 use crate::time::Time;
 use crate::{
-    Dn, Error, Extension, Fields, Kind, Oid, Result, Serial, SignatureAlgorithm, Unsigned, time,
+    Dn, Error, Extension, Fields, Kind, Name, Oid, Result, Serial, SignatureAlgorithm, Unsigned,
+    time,
 };
 
 const MAX_IN_FILE: usize = 1000;
@@ -45,6 +46,8 @@ impl Reason {
     pub const KEY_COMPROMISE: Self = Self(CrlReason::KeyCompromise);
     /// A suspension.
     pub const HOLD: Self = Self(CrlReason::CertificateHold);
+    /// The end of a suspension, in a delta CRL.
+    pub(crate) const REMOVAL: Self = Self(CrlReason::RemoveFromCRL);
 
     /// Returns whether the reason says that someone else has the private key.
     pub fn is_compromise(self) -> bool {
@@ -58,7 +61,7 @@ impl fmt::Display for Reason {
             REASONS
                 .iter()
                 .find(|row| row.1 == self.0)
-                .map_or("unknown", |row| row.0),
+                .map_or("remove-from-crl", |row| row.0),
         )
     }
 }
@@ -101,38 +104,45 @@ struct EncodedEntry {
     extensions: Option<Vec<Extension>>,
 }
 
+/// What an entry says that bears on the rest of its CRL.
+#[derive(Default)]
+struct EntryNotes {
+    /// Who issued its certificate, and those of the entries that follow (section 5.3.3).
+    issuer: Option<Vec<Name>>,
+    unknown_critical: Option<Oid>,
+}
+
 impl CrlEntry {
-    fn read(entry: EncodedEntry) -> Result<Self> {
+    fn read(entry: EncodedEntry, scope: &Scope) -> Result<(Self, EntryNotes)> {
         let mut reason = CrlReason::Unspecified;
         let mut invalid_since = None;
-        for Extension {
-            extn_id,
-            critical,
-            extn_value,
-        } in entry.extensions.unwrap_or_default()
-        {
-            match extn_id.known() {
-                Some(ID_CE_CRL_REASONS) => reason = Decode::from_der(extn_value.as_bytes())?,
+        let mut notes = EntryNotes::default();
+        for extension in entry.extensions.unwrap_or_default() {
+            let value = extension.extn_value.as_bytes();
+            match extension.extn_id.known() {
+                Some(ID_CE_CRL_REASONS) => reason = Decode::from_der(value)?,
                 Some(ID_CE_INVALIDITY_DATE) => {
-                    invalid_since = Some(time::read(Decode::from_der(extn_value.as_bytes())?));
+                    invalid_since = Some(time::read(Decode::from_der(value)?))
                 }
-                oid if critical || oid == Some(ID_CE_CERTIFICATE_ISSUER) => {
-                    return Err(unsupported(extn_id));
+                Some(ID_CE_CERTIFICATE_ISSUER) if scope.is_indirect => {
+                    notes.issuer = Some(read_names(&Vec::from_der(value)?));
                 }
+                Some(ID_CE_CERTIFICATE_ISSUER) => {
+                    return Err(invalid!(
+                        "an entry names its own issuer, but the CRL is not indirect"
+                    ));
+                }
+                _ if extension.critical => notes.unknown_critical = Some(extension.extn_id),
                 _ => (),
             }
         }
-        if reason == CrlReason::RemoveFromCRL {
-            return Err(unsupported(Oid::of(ID_CE_DELTA_CRL_INDICATOR)));
-        }
-        let serial = Serial(entry.serial);
-        let time = time::read(entry.time);
-        Ok(Self {
-            serial,
-            time,
+        let entry = Self {
+            serial: Serial(entry.serial),
+            time: time::read(entry.time),
             reason: Reason(reason),
             invalid_since,
-        })
+        };
+        Ok((entry, notes))
     }
 
     fn write(self, out: &mut Vec<u8>) -> Result<()> {
@@ -158,11 +168,10 @@ impl CrlEntry {
     }
 }
 
-fn unsupported(oid: Oid) -> Error {
-    invalid!(
-        "it needs the extension {}, which is not supported; use a full, direct CRL",
-        extensions::name(oid)
-    )
+/// Anything above `u128::MAX` is read as that.
+fn read_number(der: &[u8]) -> Result<u128> {
+    UintRef::from_der(der)?;
+    Ok(u128::from_der(der).unwrap_or(u128::MAX))
 }
 
 /// The entries stay bytes here, and are taken one at a time.
@@ -215,7 +224,7 @@ struct NewBody {
     extensions: Vec<Extension>,
 }
 
-/// A full, direct CRL that is well formed. Nothing else about it has been checked.
+/// A CRL that is well formed. Nothing else about it has been checked.
 #[derive(Clone, Debug)]
 pub struct Crl {
     /// Who signed it.
@@ -230,7 +239,12 @@ pub struct Crl {
     pub number: Option<u128>,
     /// What it revokes.
     pub entries: Vec<CrlEntry>,
+    /// For a delta CRL, the number of the complete one from which it starts.
+    pub base_number: Option<u128>,
     pub(crate) scope: Scope,
+    pub(crate) unknown_critical: Option<Oid>,
+    /// In an indirect CRL, each place in `entries` at which the issuer changes, with its names.
+    entry_issuers: Vec<(usize, Vec<Name>)>,
     authority_key_id: Option<Vec<u8>>,
     der: Vec<u8>,
 }
@@ -251,7 +265,7 @@ impl Crl {
     /// Reads one CRL.
     ///
     /// # Errors
-    /// Fails if the bytes are not a well-formed CRL of a supported kind.
+    /// Fails if the bytes are not a well-formed CRL.
     pub fn from_der(der: Vec<u8>) -> Result<Self> {
         let envelope = Envelope::from_der(&der)?;
         let body = Body::read(envelope.body)?;
@@ -259,6 +273,8 @@ impl Crl {
         envelope.require_algorithm(&signature_algorithm)?;
         extensions::require_distinct(&body.extensions)?;
         let mut number = None;
+        let mut base_number = None;
+        let mut unknown_critical = None;
         let mut scope = Scope::default();
         let mut authority_key_id = None;
         for Extension {
@@ -269,29 +285,30 @@ impl Crl {
         {
             let value = extn_value.as_bytes();
             match extn_id.known() {
-                Some(ID_CE_CRL_NUMBER) => {
-                    UintRef::from_der(value)?;
-                    number = Some(u128::from_der(value).unwrap_or(u128::MAX));
-                }
+                Some(ID_CE_CRL_NUMBER) => number = Some(read_number(value)?),
+                Some(ID_CE_DELTA_CRL_INDICATOR) => base_number = Some(read_number(value)?),
                 Some(ID_CE_AUTHORITY_KEY_IDENTIFIER) => {
                     authority_key_id = read_authority_key_id(value)?
                 }
-                Some(ID_CE_ISSUING_DISTRIBUTION_POINT) => {
-                    scope = Scope::from_der(value)?;
-                    if scope.is_indirect {
-                        return Err(unsupported(Oid::of(ID_CE_CERTIFICATE_ISSUER)));
-                    }
-                }
-                oid if critical || oid == Some(ID_CE_DELTA_CRL_INDICATOR) => {
-                    return Err(unsupported(extn_id));
-                }
+                Some(ID_CE_ISSUING_DISTRIBUTION_POINT) => scope = Scope::read(value)?,
+                _ if critical => unknown_critical = Some(extn_id),
                 _ => (),
             }
         }
         let mut reader = SliceReader::new(body.entries)?;
         let mut entries = Vec::new();
+        let mut entry_issuers = Vec::new();
         while !reader.is_finished() {
-            entries.push(CrlEntry::read(reader.decode()?)?);
+            let (entry, notes) = CrlEntry::read(reader.decode()?, &scope)?;
+            if entry.reason == Reason::REMOVAL && base_number.is_none() {
+                return Err(invalid!(
+                    "an entry has the reason {}, but it is not a delta CRL",
+                    entry.reason
+                ));
+            }
+            unknown_critical = unknown_critical.or(notes.unknown_critical);
+            entry_issuers.extend(notes.issuer.map(|names| (entries.len(), names)));
+            entries.push(entry);
         }
         Ok(Self {
             issuer: body.issuer,
@@ -300,7 +317,10 @@ impl Crl {
             next_update: body.next_update.map(time::read),
             number,
             entries,
+            base_number,
             scope,
+            unknown_critical,
+            entry_issuers,
             authority_key_id,
             der,
         })
@@ -314,6 +334,58 @@ impl Crl {
     /// Whether it is for only some of its issuer's certificates, or some reasons.
     pub fn is_partial(&self) -> bool {
         self.scope.is_partial()
+    }
+
+    /// Checks that its entries are just the revocations of its issuer, so that a CA can take them
+    /// over or publish them.
+    ///
+    /// # Errors
+    /// Fails for a delta CRL, an indirect one, and one with an unknown critical extension.
+    pub fn require_plain(&self) -> Result<()> {
+        let delta = self.base_number.map(|_| Oid::of(ID_CE_DELTA_CRL_INDICATOR));
+        let indirect = self
+            .scope
+            .is_indirect
+            .then_some(Oid::of(ID_CE_CERTIFICATE_ISSUER));
+        match delta.or(indirect).or(self.unknown_critical) {
+            Some(oid) => Err(unsupported!(
+                "it needs the extension {}, which is not supported; use a full, direct CRL",
+                extensions::name(oid)
+            )),
+            None => Ok(()),
+        }
+    }
+
+    pub(crate) fn is_current(&self, at: Timestamp) -> bool {
+        self.this_update <= at && self.next_update.is_none_or(|next| at <= next)
+    }
+
+    /// Whether it is a delta CRL that goes with the complete CRL `base` (section 5.2.4).
+    pub(crate) fn updates(&self, base: &Self) -> bool {
+        self.base_number.is_some()
+            && self.base_number <= base.number
+            && base.number < self.number
+            && (&self.issuer, &self.scope) == (&base.issuer, &base.scope)
+            && self.authority_key_id == base.authority_key_id
+    }
+
+    /// Returns the entry for a certificate. If there are several, that is one which revokes it for
+    /// good, if any does.
+    pub(crate) fn entry_for(&self, subject: &Fields) -> Option<&CrlEntry> {
+        let issuer = Name::Directory(subject.issuer.clone());
+        let is_of_its_issuer = |place: usize| {
+            let changes = self
+                .entry_issuers
+                .partition_point(|(start, _)| *start <= place);
+            match self.entry_issuers[..changes].last() {
+                Some((_, names)) => names.contains(&issuer),
+                None => self.issuer == subject.issuer,
+            }
+        };
+        (self.entries.iter().enumerate())
+            .filter(|(place, entry)| entry.serial == subject.serial && is_of_its_issuer(*place))
+            .map(|(_, entry)| entry)
+            .min_by_key(|entry| matches!(entry.reason, Reason::HOLD | Reason::REMOVAL))
     }
 
     /// Whether it is a later CRL for the same certificates.

@@ -6,11 +6,22 @@ use der::flagset::FlagSet;
 use der::{Choice, Decode, Sequence, Tagged};
 use x509_cert::ext::pkix::crl::dp::Reasons;
 
-use crate::Result;
 use crate::dn::Part;
 use crate::error::invalid;
 use crate::extensions::MAX_NAMES;
 use crate::names::Form;
+use crate::{Dn, Fields, Name, Result};
+
+/// Reasons for revoking.
+pub(crate) type ReasonSet = FlagSet<Reasons>;
+
+pub(crate) fn all_reasons() -> ReasonSet {
+    ReasonSet::full() - Reasons::Unused
+}
+
+pub(crate) fn covers_holds(reasons: ReasonSet) -> bool {
+    reasons.contains(Reasons::CertificateHold)
+}
 
 /// One entry of a certificate's `cRLDistributionPoints`.
 #[derive(Clone, Debug, Sequence)]
@@ -18,7 +29,7 @@ pub struct DistributionPoint {
     #[asn1(context_specific = "0", optional = "true")]
     name: Option<PointName>,
     #[asn1(context_specific = "1", tag_mode = "IMPLICIT", optional = "true")]
-    reasons: Option<FlagSet<Reasons>>,
+    reasons: Option<ReasonSet>,
     /// Who signs its CRLs, if not the certificate's issuer.
     #[asn1(context_specific = "2", tag_mode = "IMPLICIT", optional = "true")]
     crl_issuer: Option<Vec<Any>>,
@@ -34,6 +45,13 @@ enum PointName {
 }
 
 impl PointName {
+    fn resolve(&self, crl_issuer: &Dn) -> Vec<Name> {
+        match self {
+            Self::Full(names) => read_names(names),
+            Self::Relative(part) => vec![Name::Directory(crl_issuer.child(part))],
+        }
+    }
+
     fn count(&self) -> usize {
         match self {
             Self::Full(names) => names.len(),
@@ -91,7 +109,7 @@ pub(crate) struct Scope {
     )]
     only_cas: bool,
     #[asn1(context_specific = "3", tag_mode = "IMPLICIT", optional = "true")]
-    only_reasons: Option<FlagSet<Reasons>>,
+    only_reasons: Option<ReasonSet>,
     /// Whether it may list the certificates of other issuers.
     #[asn1(
         context_specific = "4",
@@ -108,6 +126,20 @@ pub(crate) struct Scope {
 }
 
 impl Scope {
+    pub fn read(der: &[u8]) -> Result<Self> {
+        let scope = Self::from_der(der)?;
+        if scope
+            .name
+            .as_ref()
+            .is_some_and(|name| name.count() > MAX_NAMES)
+        {
+            return Err(invalid!(
+                "its distribution point has over {MAX_NAMES} names"
+            ));
+        }
+        Ok(scope)
+    }
+
     pub fn is_partial(&self) -> bool {
         self.only_users
             || self.only_cas
@@ -115,25 +147,52 @@ impl Scope {
             || self.only_reasons.is_some()
     }
 
-    /// Whether the CRL would list the certificate, whatever it was revoked for.
-    pub fn covers(&self, subject: &crate::Extensions) -> bool {
-        let is_its_point = match &self.name {
-            Some(PointName::Full(names)) => names
-                .iter()
-                .filter_map(url_of)
-                .any(|url| subject.crl_urls.contains(&url)),
-            other => other.is_none(),
+    /// Returns the reasons for which a CRL of `signer` with this scope would list `subject`, or
+    /// `None` if the signer has no say on it (section 6.3.3, steps (b) and (d)).
+    pub fn coverage(&self, signer: &Dn, subject: &Fields) -> Option<ReasonSet> {
+        let own_names = self.name.as_ref().map(|name| name.resolve(signer));
+        let is_among = |names: &[Name]| {
+            (own_names.as_ref()).is_none_or(|own| names.iter().any(|name| own.contains(name)))
         };
-        let is_for_others = if subject.is_ca() {
-            self.only_users
-        } else {
-            self.only_cas
+        let signers_name = Name::Directory(signer.clone());
+        let is_direct = *signer == subject.issuer;
+
+        // Besides its points, each certificate has one that is named for its issuer.
+        let mut reasons = is_direct.then(ReasonSet::default);
+        if is_direct && is_among(std::slice::from_ref(&signers_name)) {
+            reasons = Some(all_reasons());
+        }
+        for point in &subject.extensions.crl_points {
+            let crl_issuer = point.crl_issuer.as_deref().map(read_names);
+            let is_its_signer = (crl_issuer.as_ref()).map_or(is_direct, |names| {
+                self.is_indirect && names.contains(&signers_name)
+            });
+            let names = || point.name.as_ref().map(|name| name.resolve(signer));
+            if is_its_signer && is_among(&names().or(crl_issuer).unwrap_or_default()) {
+                *reasons.get_or_insert_default() |= point.reasons.unwrap_or(all_reasons());
+            }
+        }
+
+        let is_for_others = self.only_attribute_certificates
+            || if subject.extensions.is_ca() {
+                self.only_users
+            } else {
+                self.only_cas
+            };
+        let own_reasons = match is_for_others {
+            true => ReasonSet::default(),
+            false => self.only_reasons.unwrap_or(all_reasons()),
         };
-        is_its_point
-            && !is_for_others
-            && !self.only_attribute_certificates
-            && self.only_reasons.is_none()
+        Some(reasons? & own_reasons)
     }
+}
+
+/// A name that cannot be read matches nothing.
+pub(crate) fn read_names(names: &[Any]) -> Vec<Name> {
+    names
+        .iter()
+        .filter_map(|name| Name::read(name.clone()).ok())
+        .collect()
 }
 
 /// Returns the text of a `GeneralName` that is a URI.

@@ -23,6 +23,24 @@ pub enum Error {
 /// This crate's results.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+impl Error {
+    /// Returns it as a fault of `what`, a part of a path.
+    pub(crate) fn about(self, what: &str) -> Self {
+        match self {
+            Self::Unsupported(cause) => Self::Unsupported(format!("{what}: {cause}")),
+            other => Self::NotAllowed(format!("{what}: {other}")),
+        }
+    }
+
+    /// A CA does not allow what it cannot check.
+    pub(crate) fn into_refusal(self) -> Self {
+        match self {
+            Self::Unsupported(cause) => Self::NotAllowed(cause),
+            other => other,
+        }
+    }
+}
+
 impl From<der::Error> for Error {
     fn from(error: der::Error) -> Self {
         Self::Invalid(format!(

@@ -10,7 +10,7 @@ use x509_cert::ext::pkix::KeyUsage;
 
 use crate::distribution::{url_of, write_url};
 use crate::error::invalid;
-use crate::{Constraints, DistributionPoint, Name, Oid, Purpose, Result, Usage};
+use crate::{Constraints, DistributionPoint, Name, Oid, Purpose, Result, Usage, policies};
 
 pub(crate) const MAX_NAMES: usize = 1000;
 const MAX_EXTENSIONS: usize = 100;
@@ -101,12 +101,11 @@ impl Extensions {
         self.basic.is_some_and(|basic| basic.ca)
     }
 
-    /// Policies are understood, in that any policy is accepted.
     pub(crate) fn unknown_critical(&self) -> Option<Oid> {
         let critical = self.others.iter().filter(|other| other.critical);
         critical
             .map(|other| other.extn_id)
-            .find(|oid| !oid.is(ID_CE_CERTIFICATE_POLICIES))
+            .find(|oid| !oid.is_among(&policies::EXTENSIONS))
     }
 
     pub(crate) fn read(list: Vec<Extension>) -> Result<Self> {

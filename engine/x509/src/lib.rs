@@ -24,6 +24,7 @@ mod oid;
 mod path;
 mod permit;
 mod picnic;
+mod policies;
 mod profile;
 mod radix;
 mod request;

@@ -39,6 +39,10 @@ impl Oid {
         self.as_bytes() == known.as_bytes()
     }
 
+    pub(crate) fn is_among(&self, all: &[ObjectIdentifier]) -> bool {
+        all.iter().any(|&known| self.is(known))
+    }
+
     pub(crate) fn is_under(&self, arc: ObjectIdentifier) -> bool {
         self.as_bytes().starts_with(arc.as_bytes())
     }

@@ -192,7 +192,7 @@ fn other_extensions(text: &Text) -> Result<Vec<Extension>> {
     } in &text.extensions
     {
         let oid: Oid = name.parse()?;
-        if UNDERSTOOD.into_iter().any(|own| oid.is(own)) {
+        if oid.is_among(&UNDERSTOOD) {
             return Err(invalid!(
                 "the extension {name} is made from other settings; leave it out"
             ));

@@ -1,73 +1,151 @@
 //! Checking a certificate against CRLs (RFC 5280, section 6.3).
+//!
+//! It is stricter than the RFC in one way: every authentic CRL that lists the certificate counts,
+//! even a stale one, since a revocation is for good even when newer CRLs drop it.
 
 use jiff::Timestamp;
-use x509_cert::ext::pkix::KeyUsages::CRLSign;
 
-use crate::error::not_allowed;
-use crate::{Crl, Fields, Reason, Result};
+use crate::distribution::{ReasonSet, all_reasons, covers_holds};
+use crate::error::{not_allowed, quoted};
+use crate::{Crl, CrlEntry, Error, Fields, Reason, Result, extensions};
 
-/// Returns whether a CRL vouches for the certificate. Fails if one revokes it, or if its issuer's
-/// are forged or stale.
-pub(crate) fn check(
+/// What CRLs say of a certificate that none revokes.
+pub(crate) enum Status {
+    Vouched,
+    /// With the error for whoever requires a CRL.
+    Unknown(Error),
+}
+
+/// Whether a CRL is from whom it says.
+pub(crate) enum Origin {
+    Proven,
+    /// No valid certificate has its signer's key, for this cause.
+    Unproven(String),
+}
+
+/// What one authentic CRL says of the certificate.
+struct Evidence<'a> {
+    crl: &'a Crl,
+    /// The reasons for which it would list the certificate.
+    reasons: ReasonSet,
+    entry: Option<&'a CrlEntry>,
+}
+
+/// Fails if a CRL revokes the certificate, or if those that cover it are forged or stale.
+pub(crate) fn check<'a>(
     subject: &Fields,
-    issuer: &Fields,
-    crls: &[Crl],
+    crls: &'a [Crl],
     at: Timestamp,
-) -> Result<bool> {
-    let label = subject.label();
-    let whose = issuer.label();
-    let own: Vec<_> = crls
-        .iter()
-        .filter(|crl| crl.names_as_issuer(issuer))
-        .collect();
-    let covering: Vec<_> = own
-        .iter()
-        .copied()
-        .filter(|crl| crl.scope.covers(&subject.extensions))
-        .collect();
-    for crl in &own {
-        if issuer
-            .extensions
-            .usage
-            .is_some_and(|usage| !usage.0.contains(CRLSign))
-        {
-            return Err(not_allowed!(
-                "the key usage of {whose} does not let it sign CRLs"
-            ));
-        }
-        crl.verify_issued_by(issuer)
-            .map_err(|error| not_allowed!("the CRL of {whose}: {error}"))?;
-        // A later CRL can end a hold, and nothing else.
-        let listed = (crl
-            .entries
-            .iter()
-            .find(|entry| entry.serial == subject.serial))
-        .filter(|entry| {
-            entry.reason != Reason::HOLD
-                || !covering
-                    .iter()
-                    .any(|later| crl.this_update < later.this_update && later.this_update <= at)
-        });
-        if let Some(entry) = listed {
-            return Err(not_allowed!(
-                "{label} was revoked at {}: {}",
-                entry.time,
-                entry.reason
-            ));
+    mut authenticate: impl FnMut(&'a Crl) -> Result<Origin>,
+) -> Result<Status> {
+    let mut all = Vec::new();
+    let mut unproven = None;
+    let mut unsupported = None;
+    let mut may_be_revoked = false;
+    for evidence in crls.iter().filter_map(|crl| Evidence::of(crl, subject)) {
+        match authenticate(evidence.crl) {
+            Ok(Origin::Proven) => all.push(evidence),
+            Ok(Origin::Unproven(cause)) => unproven = Some(cause),
+            Err(error @ Error::Unsupported(_)) => {
+                may_be_revoked |= evidence.entry.is_some();
+                unsupported = Some(error);
+            }
+            Err(error) => return Err(error),
         }
     }
+    if let Some(entry) = all.iter().find_map(|one| one.revocation(&all, at)) {
+        return Err(not_allowed!(
+            "{} was revoked at {}: {}",
+            subject.label(),
+            entry.time,
+            entry.reason
+        ));
+    }
 
-    let is_current =
-        |crl: &&Crl| crl.this_update <= at && crl.next_update.is_none_or(|next| at <= next);
-    match covering.iter().max_by_key(|crl| crl.this_update) {
-        None => Ok(false),
-        Some(_) if covering.iter().any(is_current) => Ok(true),
-        Some(Crl { this_update, .. }) if *this_update > at => Err(not_allowed!(
-            "the CRL of {whose} is not valid until {this_update}"
-        )),
-        Some(Crl { next_update, .. }) => Err(not_allowed!(
-            "the CRL of {whose} expired at {}; get the current one",
-            next_update.unwrap_or(at)
-        )),
+    let complete = all
+        .iter()
+        .filter(|one| one.is_usable() && one.crl.base_number.is_none());
+    let (current, stale): (Vec<_>, Vec<_>) = complete.partition(|one| one.is_current(&all, at));
+    let missing = (current.iter()).fold(all_reasons(), |left, one| left - one.reasons);
+    if let Some(error) = unsupported.filter(|_| may_be_revoked || !missing.is_empty()) {
+        return Err(error);
+    } else if missing.is_empty() {
+        return Ok(Status::Vouched);
+    }
+    let needed = stale.iter().filter(|one| !one.reasons.is_disjoint(missing));
+    if let Some(latest) = needed.max_by_key(|one| one.crl.this_update) {
+        return Err(out_of_date(latest.crl, at));
+    }
+    let advice = unproven.unwrap_or_else(|| what_is_missing(subject, &all));
+    Ok(Status::Unknown(not_allowed!(
+        "no CRL covers {}; {advice}",
+        subject.label()
+    )))
+}
+
+impl<'a> Evidence<'a> {
+    /// Returns `None` if the CRL has nothing to say of `subject`.
+    fn of(crl: &'a Crl, subject: &Fields) -> Option<Self> {
+        let reasons = crl.scope.coverage(&crl.issuer, subject)?;
+        let entry = crl.entry_for(subject);
+        (entry.is_some() || !reasons.is_empty()).then_some(Self {
+            crl,
+            reasons,
+            entry,
+        })
+    }
+
+    /// Section 5.2: a CRL with an unknown critical extension vouches for nothing.
+    fn is_usable(&self) -> bool {
+        self.crl.unknown_critical.is_none()
+    }
+
+    /// Whether it is current, or a delta CRL brings it up to date (section 5.2.4).
+    fn is_current(&self, all: &[Self], at: Timestamp) -> bool {
+        let is_update = |delta: &Self| {
+            delta.is_usable() && delta.crl.updates(self.crl) && delta.crl.is_current(at)
+        };
+        self.crl.is_current(at) || all.iter().any(is_update)
+    }
+
+    /// Returns its entry, if that revokes the certificate. A later CRL can end a hold, and nothing
+    /// else.
+    fn revocation(&self, all: &[Self], at: Timestamp) -> Option<&'a CrlEntry> {
+        let is_removal = |entry: &CrlEntry| entry.reason == Reason::REMOVAL;
+        let ends_hold = |later: &Self| match later.crl.base_number {
+            Some(_) => later.entry.is_some_and(is_removal) && later.crl.supersedes(self.crl),
+            None => covers_holds(later.reasons) && later.crl.this_update > self.crl.this_update,
+        };
+        let mut in_force = all
+            .iter()
+            .filter(|one| one.is_usable() && one.crl.this_update <= at);
+        self.entry.filter(|entry| match entry.reason {
+            Reason::HOLD => !in_force.any(ends_hold),
+            _ => !is_removal(entry),
+        })
+    }
+}
+
+fn out_of_date(crl: &Crl, at: Timestamp) -> Error {
+    let whose = quoted(&crl.issuer.to_string());
+    match crl.next_update.filter(|_| crl.this_update <= at) {
+        Some(end) => not_allowed!("the CRL of {whose} expired at {end}; get the current one"),
+        None => not_allowed!("the CRL of {whose} is not valid until {}", crl.this_update),
+    }
+}
+
+/// Says why the authentic CRLs that bear on a certificate do not cover it.
+fn what_is_missing(subject: &Fields, all: &[Evidence<'_>]) -> String {
+    if let Some(oid) = all.iter().find_map(|one| one.crl.unknown_critical) {
+        format!(
+            "its CRL has the unknown critical extension {}",
+            extensions::name(oid)
+        )
+    } else if all.is_empty() {
+        format!("pass the one of {}", quoted(&subject.issuer.to_string()))
+    } else if all.iter().all(|one| one.crl.base_number.is_some()) {
+        "pass the complete CRL with its delta CRL".to_owned()
+    } else {
+        "its CRLs are for only some reasons; pass those for the others too".to_owned()
     }
 }

@@ -1,6 +1,5 @@
 //! New certificates, and what their issuer may put into them.
 
-use const_oid::db::rfc5280::ID_CE_CERTIFICATE_POLICIES;
 use der::{Decode, Encode};
 use jiff::{SignedDuration, Timestamp};
 use picnic_algorithms::PublicKey;
@@ -12,8 +11,8 @@ use crate::chain::{MAX_CHAIN, check_link, check_purpose, depth_below, require_ca
 use crate::dn::EMAIL;
 use crate::error::{invalid, not_allowed};
 use crate::{
-    Basic, Constraints, Dn, Extensions, Fields, MAX_DAYS, Name, Result, Serial, SignatureAlgorithm,
-    SubjectKey, Unsigned, Usage, syntax, time,
+    Basic, Constraints, Dn, Error, Extensions, Fields, MAX_DAYS, Name, Result, Serial,
+    SignatureAlgorithm, SubjectKey, Unsigned, Usage, policies, syntax, time,
 };
 
 /// For clocks that run behind. It counts towards a certificate's life.
@@ -106,7 +105,7 @@ impl Template {
             ((other.not_after.as_second() - now.as_second()) / 86_400).clamp(1, MAX_DAYS.into());
         let mut template = Self::renewing(other, days.or(Some(left as u32)));
         let Extensions { basic, others, .. } = &mut template.extensions;
-        others.retain(|other| other.critical || other.extn_id.is(ID_CE_CERTIFICATE_POLICIES));
+        others.retain(|other| other.critical || other.extn_id.is_among(&policies::EXTENSIONS));
         let most = depth_below(&issuer.chain).map(|depth| depth.saturating_sub(1));
         let path_length = basic
             .and_then(|basic| basic.path_length)
@@ -340,7 +339,7 @@ impl<'a> Issuer<'a> {
     ///
     /// # Errors
     /// Fails if the body is malformed, names another issuer or algorithm, or goes beyond the
-    /// chain's life, depth, purposes or name constraints.
+    /// chain's life, depth, purposes, name constraints or policy constraints.
     pub fn adopt(&self, body: Vec<u8>) -> Result<(Unsigned, Fields)> {
         let is_strict = |read: &Body| {
             read.validity.not_before.conforms()
@@ -391,6 +390,8 @@ impl<'a> Issuer<'a> {
             check_purpose(purpose, &self.chain)?;
         }
         check_link(new, &self.chain, true)
+            .and_then(|()| policies::check(&[&[new], &self.chain[..]].concat()))
+            .map_err(Error::into_refusal)
     }
 
     fn check_depth(&self, new: &Fields) -> Result<()> {

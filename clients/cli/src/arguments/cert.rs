@@ -15,7 +15,7 @@ pub enum CertCommand {
         /// In PEM or DER form, or - for standard input
         file: PathBuf,
     },
-    /// Check a certificate's chain, dates, constraints and revocation
+    /// Check a certificate's chain, dates, constraints, policies and revocation
     Verify(CertVerifyArguments),
 }
 
@@ -32,7 +32,7 @@ pub struct CertVerifyArguments {
 
 #[derive(Args)]
 pub struct PathChecks {
-    /// Intermediates, in any order; repeat it for more files
+    /// Intermediates and signers of CRLs, in any order; repeat it for more files
     #[arg(long, value_name = "FILE")]
     pub chain: Vec<PathBuf>,
     /// CRLs, of which one must cover the certificate; repeat it for more files
@@ -63,7 +63,7 @@ pub struct CsrArguments {
     /// Such as "CN=builder, O=Example"
     #[arg(long, value_name = "DN", group = "who")]
     pub subject: Option<Dn>,
-    /// A host, an IP address, a URI or a mailbox; repeat it for more
+    /// A host, an IP address, a URI, a mailbox, or upn:USER@DOMAIN; repeat it for more
     #[arg(long, value_name = "NAME", group = "who")]
     pub san: Vec<Name>,
     #[command(flatten)]

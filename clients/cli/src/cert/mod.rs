@@ -3,7 +3,7 @@
 mod show;
 
 use picnic_client::Client;
-use picnic_x509::{Certificate, Extensions, Kind, Request, SignatureAlgorithm};
+use picnic_x509::{Certificate, Error, Extensions, Kind, Request, SignatureAlgorithm};
 use serde_json::json;
 
 use crate::arguments::{CertCommand, CertVerifyArguments, CsrArguments};
@@ -23,7 +23,12 @@ fn verify(context: &Context, arguments: CertVerifyArguments) -> Result<(), Failu
     let mut given = x509::read(&arguments.file, Kind::Certificate, Certificate::read)?;
     let certificate = given.remove(0);
     let trust = Trust::read(&arguments.ca, &arguments.checks, given)?;
-    let valid = (trust.policy().verify(&certificate)).map_err(Failure::invalid_signature)?;
+    let valid = (trust.policy().verify(&certificate)).map_err(|error| match error {
+        Error::Unsupported(_) => {
+            x509::failure("cannot tell whether the certificate is valid", error)
+        }
+        _ => Failure::invalid_signature(error),
+    })?;
     let (text, path) = describe_path(&valid);
     let json = json!({ "valid": true, "path": path });
     context

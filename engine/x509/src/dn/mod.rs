@@ -50,6 +50,10 @@ impl Dn {
         name
     }
 
+    pub(crate) fn child(&self, part: &Part) -> Self {
+        Self::new(self.0.iter().chain([part]).cloned().collect())
+    }
+
     fn all(&self) -> impl Iterator<Item = &Attribute> {
         self.0.iter().flat_map(|part| &part.0)
     }

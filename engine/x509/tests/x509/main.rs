@@ -6,7 +6,10 @@ mod files;
 mod names;
 mod oids;
 mod paths;
+mod pkits;
+mod policies;
 mod profiles;
+mod revocation;
 mod serials;
 mod subjects;
 

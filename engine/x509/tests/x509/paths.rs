@@ -3,7 +3,7 @@
 use super::*;
 
 /// The last of `chain` is trusted. Gives whether a CRL vouched for each.
-fn verify_with(
+pub fn verify_with(
     chain: &[&Party],
     crls: &[Crl],
     change: impl FnOnce(&mut Policy),
@@ -32,11 +32,11 @@ fn verify_with(
         .collect())
 }
 
-fn verify(chain: &[&Party]) -> Result<Vec<bool>> {
+pub fn verify(chain: &[&Party]) -> Result<Vec<bool>> {
     verify_with(chain, &[], |_| ())
 }
 
-fn three() -> [Party; 3] {
+pub fn three() -> [Party; 3] {
     let root = Party::root(|_| ());
     let middle = root.issues(|key| ca("CN=Middle", key));
     [
@@ -321,4 +321,33 @@ fn certificates_that_all_name_each_other_end_the_search() {
         verify(&maze.iter().collect::<Vec<_>>()),
         "no path was found",
     );
+}
+
+#[test]
+fn what_cannot_be_checked_is_neither_valid_nor_invalid() {
+    let [end, middle, root] = &three();
+    // Ed448 takes the place of Ed25519 as the algorithm of its signature.
+    let foreign = |party: &Party| {
+        let mut der = party.certificate.der().to_vec();
+        let known = by_hand::ed25519();
+        let places: Vec<_> = (0..der.len())
+            .filter(|&at| der[at..].starts_with(&known))
+            .collect();
+        for at in [places[0], places[2]] {
+            der[at + known.len() - 1] += 1;
+        }
+        Party {
+            certificate: Certificate::from_der(der).unwrap(),
+            ..party.clone()
+        }
+    };
+    let (odd_middle, odd_root) = (&foreign(middle), &foreign(root));
+    for chain in [&[end, odd_middle, root][..], &[odd_root]] {
+        assert!(matches!(verify(chain), Err(Error::Unsupported(cause)) if cause.contains("448")));
+    }
+    assert!(verify(&[end, middle, odd_root]).is_ok());
+    assert!(verify(&[end, middle, odd_middle, root]).is_ok());
+    let crls = [middle.crl(Timestamp::now(), &[end])];
+    let revoked = verify_with(&[end, odd_middle, root], &crls, |_| ());
+    assert!(matches!(revoked, Err(Error::NotAllowed(cause)) if cause.contains("revoked")));
 }

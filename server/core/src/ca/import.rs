@@ -254,7 +254,10 @@ fn read_crls(files: &[Bytes], issuer: &Certificate) -> Result<Vec<Crl>, ApiError
         }
     }
     all.iter()
-        .try_for_each(|crl| crl.verify_issued_by(issuer))
+        .try_for_each(|crl| {
+            crl.require_plain()
+                .and_then(|()| crl.verify_issued_by(issuer))
+        })
         .map_err(x509_error("cannot use the CRL"))?;
     all.sort_by_key(|crl| (crl.this_update, crl.number));
     Ok(all)

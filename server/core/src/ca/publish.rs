@@ -47,7 +47,9 @@ impl Cas {
                         "there is more than one CRL; send the latest alone",
                     ));
                 };
-                crl.verify_issued_by(ca.certificate()?)
+                let issuer = ca.certificate()?;
+                crl.require_plain()
+                    .and_then(|()| crl.verify_issued_by(issuer))
                     .map_err(x509_error("cannot use the CRL"))?;
                 external_crl(crl, now)
             })

@@ -1,0 +1,227 @@
+//! CRLs for some certificates or reasons, from other signers, and as deltas.
+
+use der::Encode;
+
+use super::by_hand::*;
+use super::paths::{three, verify_with};
+use super::*;
+
+const KEY_COMPROMISE: u8 = 1;
+const HOLD: u8 = 6;
+const REMOVAL: u8 = 8;
+
+fn subject(party: &Party) -> Der {
+    party.certificate.subject.to_der().unwrap()
+}
+
+fn crl(signer: &Party, number: u8, entries: &[Der], mut extensions: Vec<Extension>) -> Crl {
+    let key_id = signer.certificate.extensions.key_id.as_ref().unwrap();
+    extensions.push(extension(
+        "2.5.29.35",
+        false,
+        sequence(&[tlv(0x80, key_id)]),
+    ));
+    extensions.push(extension("2.5.29.20", false, tlv(2, [number])));
+    let body = sequence(&[
+        tlv(2, [1]),
+        ed25519(),
+        subject(signer),
+        time(ALWAYS[0]),
+        time(ALWAYS[1]),
+        sequence(entries),
+        tlv(0xa0, extensions.to_der().unwrap()),
+    ]);
+    Crl::from_der(signed(&signer.key, body)).unwrap()
+}
+
+fn entry(party: &Party, reason: u8, mut extensions: Vec<Extension>) -> Der {
+    let serial = hex::decode(party.certificate.serial.to_string()).unwrap();
+    extensions.push(extension("2.5.29.21", false, tlv(10, [reason])));
+    sequence(&[
+        tlv(2, serial),
+        time(ALWAYS[0]),
+        extensions.to_der().unwrap(),
+    ])
+}
+
+fn scope(fields: &[Der]) -> Vec<Extension> {
+    vec![extension("2.5.29.28", true, sequence(fields))]
+}
+
+fn leaf_with_point(issuer: &Party, fields: &[Der]) -> Party {
+    issuer.issues(|key| {
+        let mut template = leaf("CN=Leaf", &[], key);
+        template.extensions.others =
+            vec![extension("2.5.29.31", false, sequence(&[sequence(fields)]))];
+        template
+    })
+}
+
+/// An end certificate whose key only signs CRLs.
+fn crl_signer(issuer: &Party, name: &str) -> Party {
+    issuer.issues(|key| {
+        let mut template = leaf(name, &[], key);
+        template.extensions.others = vec![extension("2.5.29.15", true, tlv(3, [1, 2]))];
+        template
+    })
+}
+
+fn check(chain: &[&Party], crls: &[Crl]) -> Result<()> {
+    verify_with(chain, crls, |_| ()).map(drop)
+}
+
+#[test]
+fn a_point_may_have_a_directory_name_or_a_relative_one() {
+    let root = Party::root(|_| ());
+    let full = |name: &str| {
+        tlv(
+            0xa0,
+            tlv(
+                0xa0,
+                tlv(0xa4, name.parse::<Dn>().unwrap().to_der().unwrap()),
+            ),
+        )
+    };
+    let relative = tlv(0xa0, tlv(0xa1, attribute(CN, UTF8, "one")));
+    let end = leaf_with_point(&root, &[full("CN=One,CN=Root")]);
+    let with = |point| check(&[&end, &root], &[crl(&root, 1, &[], scope(&[point]))]);
+    assert_eq!(with(full("CN=One,CN=Root")), Ok(()));
+    assert_eq!(with(relative), Ok(()));
+    assert_refused(with(full("CN=Two,CN=Root")), "no CRL covers");
+}
+
+#[test]
+fn crls_for_some_reasons_must_add_up_to_all() {
+    let [end, middle, root] = &three();
+    let crls = [&[6, 0x40][..], &[7, 0x3f, 0x80]]
+        .map(|bits| crl(middle, 1, &[], scope(&[tlv(0x83, bits)])));
+    assert_eq!(check(&[end, middle, root], &crls), Ok(()));
+    assert_refused(check(&[end, middle, root], &crls[1..]), "only some reasons");
+}
+
+#[test]
+fn another_signer_needs_a_valid_path_of_its_own_to_the_same_root() {
+    let [end, middle, root] = &three();
+    let signer = &crl_signer(root, "CN=Middle");
+    let [empty, revoking] = [&[][..], &[entry(end, KEY_COMPROMISE, vec![])]]
+        .map(|entries| [crl(signer, 1, entries, vec![])]);
+    for chain in [[end, signer, middle, root], [end, middle, signer, root]] {
+        assert_eq!(check(&chain, &empty), Ok(()));
+        assert_refused(check(&chain, &revoking), "\"CN=Leaf\" was revoked");
+        let crls = [empty[0].clone(), root.crl(Timestamp::now(), &[signer])];
+        assert_refused(
+            check(&chain, &crls),
+            "is refused: \"CN=Middle\" was revoked",
+        );
+    }
+    assert_refused(check(&[end, middle, root], &empty), "--chain");
+
+    let unfit = &root.issues(|key| leaf("CN=Middle", &[], key));
+    assert_refused(
+        check(&[end, middle, unfit, root], &[crl(unfit, 1, &[], vec![])]),
+        "does not let it sign CRLs",
+    );
+
+    let other_root = Party::root(|_| ());
+    let stranger = crl_signer(&other_root, "CN=Middle");
+    let policy = Policy {
+        roots: &[root.certificate.clone(), other_root.certificate],
+        intermediates: &[middle.certificate.clone(), stranger.certificate.clone()],
+        crls: &[crl(&stranger, 1, &[], vec![])],
+        requires_every_crl: false,
+        at: Timestamp::now(),
+        name: None,
+        purpose: None,
+    };
+    assert_refused(policy.verify(&end.certificate), "does not end at");
+}
+
+#[test]
+fn an_indirect_crl_counts_for_certificates_that_name_its_signer() {
+    let root = &Party::root(|_| ());
+    let signer = &crl_signer(root, "CN=Signer");
+    let end = &leaf_with_point(root, &[tlv(0xa2, tlv(0xa4, subject(signer)))]);
+    let indirect = |entries: &[Der]| [crl(signer, 1, entries, scope(&[tlv(0x84, [0xff])]))];
+    let chain = [end, signer, root];
+    // Until an entry names an issuer, the serial numbers are those of the CRL's signer.
+    let listed = entry(end, KEY_COMPROMISE, vec![]);
+    assert_eq!(
+        check(&chain, &indirect(std::slice::from_ref(&listed))),
+        Ok(())
+    );
+    let of_root = extension("2.5.29.29", true, sequence(&[tlv(0xa4, subject(root))]));
+    let crls = indirect(&[entry(root, KEY_COMPROMISE, vec![of_root]), listed]);
+    assert_refused(check(&chain, &crls), "was revoked");
+    assert_refused(crls[0].require_plain(), "full, direct CRL");
+
+    assert_refused(
+        check(&chain, &[crl(signer, 1, &[], vec![])]),
+        "no CRL covers",
+    );
+    let plain = &root.issues(|key| leaf("CN=Leaf", &[], key));
+    assert_refused(
+        check(&[plain, signer, root], &indirect(&[])),
+        "no CRL covers",
+    );
+}
+
+#[test]
+fn a_delta_revokes_and_ends_holds_but_does_not_stand_alone() {
+    let [end, middle, root] = &three();
+    let chain = [end, middle, root];
+    let base = |reason| crl(middle, 1, &[entry(end, reason, vec![])], vec![]);
+    let delta = |reason| {
+        crl(
+            middle,
+            2,
+            &[entry(end, reason, vec![])],
+            vec![extension("2.5.29.27", true, tlv(2, [1]))],
+        )
+    };
+    assert_eq!(check(&chain, &[base(HOLD), delta(REMOVAL)]), Ok(()));
+    assert_refused(check(&chain, &[base(HOLD)]), "certificate-hold");
+    assert_refused(
+        check(&chain, &[base(KEY_COMPROMISE), delta(REMOVAL)]),
+        "key-compromise",
+    );
+    assert_refused(
+        check(&chain, &[crl(middle, 1, &[], vec![]), delta(HOLD)]),
+        "was revoked",
+    );
+    assert_refused(check(&chain, &[delta(REMOVAL)]), "pass the complete CRL");
+    assert_refused(delta(HOLD).require_plain(), "deltaCRLIndicator");
+}
+
+#[test]
+fn a_crl_with_an_unknown_critical_extension_vouches_for_nothing() {
+    let [end, middle, root] = &three();
+    let odd = || vec![extension("2.25.18446744073709551616", true, tlv(5, []))];
+    for crl in [
+        crl(middle, 1, &[], odd()),
+        crl(middle, 1, &[entry(root, HOLD, odd())], vec![]),
+    ] {
+        assert_refused(crl.require_plain(), "2.25.18446744073709551616");
+        assert_refused(
+            check(&[end, middle, root], &[crl]),
+            "unknown critical extension",
+        );
+    }
+}
+
+#[test]
+fn signers_that_all_cover_each_other_end_the_search() {
+    let [end, middle, root] = &three();
+    let signers: Vec<_> = (0..60)
+        .map(|_| middle.issues(|key| ca("CN=Middle", key)))
+        .collect();
+    let crls: Vec<_> = signers
+        .iter()
+        .map(|one| crl(one, 1, &[entry(end, KEY_COMPROMISE, vec![])], vec![]))
+        .collect();
+    let chain: Vec<_> = [end]
+        .into_iter()
+        .chain(&signers)
+        .chain([middle, root])
+        .collect();
+    assert!(check(&chain, &crls).is_err());
+}
