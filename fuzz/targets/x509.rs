@@ -62,11 +62,7 @@ fn check(file: &[u8]) {
     static ROOT: LazyLock<Certificate> =
         LazyLock::new(|| Certificate::from_der(SAMPLES[0].clone()).unwrap());
     static PROFILE: LazyLock<Profile> = LazyLock::new(|| BUILT_IN_PROFILES[0].1.parse().unwrap());
-    let issuer = Issuer {
-        chain: vec![&ROOT],
-        crl_url: None,
-        certificate_url: None,
-    };
+    let issuer = Issuer::new(vec![&ROOT]);
     let issue = |template: Template| {
         if let Ok((unsigned, _)) = issuer.issue(&template, "02".parse().unwrap(), NOW) {
             Certificate::from_der(unsigned.signed(&[]).unwrap()).unwrap();
@@ -78,6 +74,16 @@ fn check(file: &[u8]) {
             certificate.subject, certificate.key, certificate.serial
         ));
         drop(Template::cross_signing(&certificate, None, &issuer, NOW).map(issue));
+        let policy = Policy {
+            roots: std::slice::from_ref(&*ROOT),
+            intermediates: std::slice::from_ref(&certificate),
+            crls: &[],
+            requires_every_crl: false,
+            at: NOW,
+            name: None,
+            purpose: None,
+        };
+        drop(policy.verify(&certificate));
         drop(order_chain(certificate, vec![ROOT.clone()], NOW));
     }
     if let Ok(Request {
@@ -119,5 +125,6 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         text.parse::<Name>(),
         text.parse::<Subtree>(),
     ));
+    drop((text.parse::<TypedSerial>(), text.parse::<Oid>()));
     drop((text.parse::<Serial>(), text.parse::<Profile>()));
 });

@@ -74,7 +74,7 @@ pub fn describe_path(valid: &Valid<'_>) -> (String, Value) {
         [String::new(), shown_name(certificate), standing.to_owned()]
     });
     let path = valid.path.iter().map(|(certificate, is_vouched)| {
-        json!({ "subject": certificate.subject.to_string(), "serial": certificate.serial.to_string(), "revocation_checked": is_vouched })
+        json!({ "subject": certificate.subject.to_string(), "serial": certificate.serial.printed(), "revocation_checked": is_vouched })
     });
     (table(rows), path.collect())
 }

@@ -307,7 +307,7 @@ async fn an_issuer_has_only_its_profiles_and_its_own_certificates() {
     node.picnic_fails("ca profile set root bad root.pem", 2, "line 1");
     assert_eq!(
         node.picnic("ca profile list root", 0),
-        "code-signing\nintermediate\nserver\n"
+        "code-signing\nintermediate\nserver\nserver-client\n"
     );
     assert_fails(
         issuer.issue(issue("client")).await,

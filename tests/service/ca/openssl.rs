@@ -253,7 +253,9 @@ async fn requests_of_openssl_and_keytool_are_issued() {
         keytool(&format!(
             "-certreq -alias {alias} -ext san=dns:b.org -file leaf.csr"
         ));
-        node.picnic(issue, 0);
+        // It writes this country when it is given none.
+        node.picnic_fails(issue, 2, "C has 7 characters");
+        node.picnic(&format!("{issue} --subject CN=a.org"), 0);
         keytool(&format!("-importcert -alias {alias} -file leaf.pem"));
     }
 }

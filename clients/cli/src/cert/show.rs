@@ -38,7 +38,7 @@ fn certificate(one: &Certificate) -> Value {
         "kind": "certificate",
         "subject": one.subject.to_string(),
         "issuer": one.issuer.to_string(),
-        "serial": one.serial.to_string(),
+        "serial": one.serial.printed(),
         "not_before": show_time(one.not_before),
         "not_after": show_time(one.not_after),
         "key_algorithm": one.key.to_string(),
@@ -62,12 +62,13 @@ fn request(one: &Request) -> Value {
 
 fn crl(one: &Crl) -> Value {
     let entries = one.entries.iter().map(|entry| {
-        json!({ "serial": entry.serial.to_string(), "time": show_time(entry.time), "reason": entry.reason.to_string() })
+        json!({ "serial": entry.serial.printed(), "time": show_time(entry.time), "reason": entry.reason.to_string() })
     });
     json!({
         "kind": "crl",
         "issuer": one.issuer.to_string(),
         "number": one.number.map(|number| number.to_string()),
+        "delta_from_number": one.base_number.map(|number| number.to_string()),
         "this_update": show_time(one.this_update),
         "next_update": one.next_update.map(show_time),
         "signature_algorithm": one.signature_algorithm.to_string(),
@@ -98,6 +99,7 @@ fn with_extensions(mut own: Value, all: &Extensions) -> Value {
     own["authority_key_id"] = all.authority_key_id.as_ref().map(hex::encode).into();
     own["crl_urls"] = texts(all.crl_urls.iter().map(|url| url.escape_debug()));
     own["issuer_urls"] = texts(all.issuer_urls.iter().map(|url| url.escape_debug()));
+    own["ocsp_urls"] = texts(all.ocsp_urls.iter().map(|url| url.escape_debug()));
     own["other_extensions"] = texts(others);
     own
 }
@@ -119,7 +121,7 @@ fn text(object: &Value) -> String {
         .filter(|(_, value)| !value.is_null());
     table(fields.flat_map(|(name, value)| {
         let words = name.split('_').map(|word| match word {
-            "ca" | "crl" | "id" | "sha256" => word.to_uppercase(),
+            "ca" | "crl" | "id" | "ocsp" | "sha256" => word.to_uppercase(),
             "urls" => "URLs".to_owned(),
             _ => word.to_owned(),
         });

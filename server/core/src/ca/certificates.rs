@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use picnic_store::{Ledger, Records};
-use picnic_x509::Serial;
+use picnic_x509::{Serial, TypedSerial};
 
 use super::cas::Cas;
 use super::ledger::{LedgerEntry, Summary};
@@ -98,7 +98,7 @@ impl Listed for (String, Revocation) {
 }
 
 impl Cas {
-    /// Finds a certificate by its serial number, in hex.
+    /// Finds a certificate by its serial number, as any tool prints it.
     ///
     /// # Errors
     /// Fails if there is no such CA, or it has no record of the serial number.
@@ -108,19 +108,19 @@ impl Cas {
         serial: &str,
     ) -> Result<CertificateInfo, ApiError> {
         let ca = Ca::of(proof)?;
-        let serial = serial
-            .parse::<Serial>()
-            .map_err(ApiError::invalid)?
-            .to_string();
-        let entry = self.ledger.by_serial(proof, &ca.settings, &serial).await?;
-        let entry = entry.ok_or_else(|| {
-            let message = format!(
-                "the CA \"{}\" has no record of the serial number {serial}; list its certificates",
-                ca.name
-            );
-            ApiError::new(ErrorReason::CertificateNotFound, message)
-        })?;
-        CertificateInfo::load(&*proof.records()?, &ca.name, entry)
+        let typed: TypedSerial = serial.parse().map_err(ApiError::invalid)?;
+        for serial in typed.readings() {
+            let serial = serial.to_string();
+            if let Some(entry) = self.ledger.by_serial(proof, &ca.settings, &serial).await? {
+                return CertificateInfo::load(&*proof.records()?, &ca.name, entry);
+            }
+        }
+        let message = format!(
+            "the CA \"{}\" has no record of the serial number {}; list its certificates",
+            ca.name,
+            typed.usual.printed()
+        );
+        Err(ApiError::new(ErrorReason::CertificateNotFound, message))
     }
 
     /// Lists a CA's certificates, oldest first.
@@ -179,7 +179,7 @@ impl Cas {
             let prefix = scoped(&ca.name, "");
             let names = records.names::<Revocation>(&prefix, &scoped(&ca.name, page.cursor()?));
             page.fill(names.map(|name| &name[prefix.len()..]), |serial| {
-                if !search.matches(serial, [serial]) {
+                if !search.matches(serial, [serial, &printed(serial)]) {
                     return Ok(None);
                 }
                 let revocation: Revocation = records.require(&scoped(&ca.name, serial))?;
@@ -197,14 +197,22 @@ impl Cas {
             .recorded(&ca.settings.id, &serials)
             .await?;
         found.items.retain(|(serial, _)| !recorded.contains(serial));
+        for (serial, _) in &mut found.items {
+            *serial = printed(serial);
+        }
         Ok(found)
     }
 }
 
+/// Turns a serial number's name in the store into what people see.
+fn printed(stored: &str) -> String {
+    (stored.parse::<Serial>()).map_or_else(|_| stored.to_owned(), |serial| serial.printed())
+}
+
 struct Search {
     text: String,
-    /// The text as the ledger would write it, if it is a serial number.
-    serial: Option<String>,
+    /// The serial numbers that the text can stand for, as the store names them.
+    serials: Vec<String>,
 }
 
 impl Search {
@@ -215,13 +223,17 @@ impl Search {
             )));
         }
         let text = text.trim().to_lowercase();
-        let serial = text.parse::<Serial>().ok().map(|serial| serial.to_string());
-        Ok(Self { text, serial })
+        let serials = (text.parse::<TypedSerial>())
+            .map(|typed| typed.readings().map(Serial::to_string).collect());
+        Ok(Self {
+            text,
+            serials: serials.unwrap_or_default(),
+        })
     }
 
     fn matches<'a>(&self, serial: &str, texts: impl IntoIterator<Item = &'a str>) -> bool {
         let mut texts = texts.into_iter();
-        self.serial.as_deref() == Some(serial)
+        self.serials.iter().any(|own| own == serial)
             || texts.any(|text| text.to_lowercase().contains(&self.text))
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use picnic_audit::sha256;
 use picnic_store::{Record, Records, StoreError};
-use picnic_x509::Profile;
+use picnic_x509::{BUILT_IN_PROFILES, Profile};
 
 use super::records::{ProfileText, scoped};
 use super::state::Ca;
@@ -121,11 +121,7 @@ pub(crate) fn find_profile(
     let stored = record_name(ca, name)?;
     let parse = || {
         let damaged = |_| StoreError::in_record(&ProfileText::path(&stored), "is malformed");
-        records
-            .require::<ProfileText>(&stored)?
-            .0
-            .parse()
-            .map_err(damaged)
+        Profile::from_stored(&records.require::<ProfileText>(&stored)?.0).map_err(damaged)
     };
     records
         .cached::<ProfileText, _>(&stored, parse)?
@@ -137,10 +133,24 @@ pub(crate) fn find_profile(
                 .map(|name| &name[prefix.len()..])
                 .collect();
             let message = format!(
-                "the CA \"{ca}\" has no profile \"{}\"; it has: {}",
+                "the CA \"{ca}\" has no profile \"{}\"; it has: {}{}",
                 normal_profile_name(name),
-                known.join(", ")
+                known.join(", "),
+                how_to_add(ca, &normal_profile_name(name))
             );
             ApiError::new(ErrorReason::ProfileNotFound, message)
         })
+}
+
+/// A CA gets the built-in profiles only when it is made, since a later one would widen what its
+/// issuers may do. So it may lack one that a refusal names.
+fn how_to_add(ca: &KeyName, name: &str) -> String {
+    let built_in = BUILT_IN_PROFILES.iter().find(|(own, _)| *own == name);
+    built_in.map_or_else(String::new, |(_, text)| {
+        format!(
+            "; to add the built-in one, run `picnic ca profile set {ca} {name} FILE` with these \
+             lines in the file: {}",
+            text.trim_end().replace('\n', "; ")
+        )
+    })
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use jiff::Timestamp;
-use picnic_x509::{Certificate, Reason, Serial};
+use picnic_x509::{Certificate, Reason, Serial, TypedSerial};
 
 use super::cas::Cas;
 use super::chain::has_key;
@@ -37,10 +37,19 @@ pub struct RevokeRequest {
 
 /// How a request names a certificate.
 pub enum RevokeTarget {
-    /// By its serial number, in hex.
+    /// By its serial number, as any tool prints it.
     Serial(String),
     /// By a file that holds it.
     Certificate(Bytes),
+}
+
+/// The certificate that a request means.
+struct Target {
+    serial: Serial,
+    /// The fingerprint of its key, if the request shows it.
+    given_key: Option<String>,
+    /// Why it is not to be revoked. That tells what is on record, so only a manager hears it.
+    objection: Option<ApiError>,
 }
 
 impl Cas {
@@ -72,15 +81,29 @@ impl Cas {
                 "has had its key destroyed, so it can sign no CRL; have its parent revoke it",
             ));
         }
-        let (serial, given_key) = self.read_target(proof, request.target, own.clone()).await?;
+        let Target {
+            serial,
+            given_key,
+            objection,
+        } = match request.target {
+            RevokeTarget::Serial(text) => {
+                self.find_serial(proof, &ca, &text, request.unrecorded)
+                    .await?
+            }
+            RevokeTarget::Certificate(file) => {
+                self.read_certificate(proof, file, own.clone()).await?
+            }
+        };
         if own.is_root() && own.serial == serial {
             let message =
                 "a root cannot revoke itself; disable its key, and have clients stop trusting it";
             return Err(ApiError::new(ErrorReason::NotAllowed, message));
         }
 
-        let serial = serial.to_string();
-        let entry = self.ledger.by_serial(proof, &ca.settings, &serial).await?;
+        let entry = self
+            .ledger
+            .by_serial(proof, &ca.settings, &serial.to_string())
+            .await?;
         let is_callers = match &entry {
             Some(entry) => is_callers_own(proof, &ca, &entry.summary)?,
             None => false,
@@ -90,21 +113,11 @@ impl Cas {
             Err(_) if is_callers => None,
             Err(denial) => return Err(denial),
         };
+        if let Some(objection) = objection {
+            return Err(objection);
+        }
         let issued = (entry.as_ref()).map_or(ca.settings.created, |entry| entry.summary.not_before);
         let key = given_key.or(entry.map(|entry| entry.subject_key));
-        if key.is_none()
-            && !request.unrecorded
-            && !proof
-                .records()?
-                .has::<Revocation>(&scoped(&ca.name, &serial))
-        {
-            let message = format!(
-                "the CA \"{}\" has no record of the serial number {serial}; check it, or pass \
-                 --unrecorded if it was issued before the CA came here",
-                ca.name
-            );
-            return Err(ApiError::new(ErrorReason::CertificateNotFound, message));
-        }
         // Anyone can have a stranger's key certified, so only a manager's word condemns a key.
         let compromised_key = key.filter(|key| {
             reason.is_compromise() && as_manager.is_some() && *key != own.key.fingerprint()
@@ -126,24 +139,61 @@ impl Cas {
             if let Some(key) = compromised_key {
                 cas.revoke_if_compromised(proof.name(), &key).await?;
             }
-            Ok((serial, revocation))
+            Ok((serial.printed(), revocation))
         })
         .await
     }
 
-    /// Returns the serial number, and the key's fingerprint if the request shows it.
-    async fn read_target(
+    /// Decides which number a text means. A revocation is for good, so another reading than the
+    /// usual one is taken only if it is on record, and the text looks like it.
+    async fn find_serial(
         &self,
-        proof: &Authorized<Revoke>,
-        target: RevokeTarget,
-        issuer: Arc<Certificate>,
-    ) -> Result<(Serial, Option<String>), ApiError> {
-        let file = match target {
-            RevokeTarget::Serial(text) => {
-                return Ok((text.parse().map_err(ApiError::invalid)?, None));
+        proof: &Authorization,
+        ca: &Ca,
+        text: &str,
+        may_be_unrecorded: bool,
+    ) -> Result<Target, ApiError> {
+        let typed: TypedSerial = text.parse().map_err(ApiError::invalid)?;
+        let mut on_record = None;
+        for serial in typed.readings() {
+            if self.is_on_record(proof, ca, serial).await? {
+                on_record = Some(serial);
+                break;
             }
-            RevokeTarget::Certificate(file) => file,
+        }
+        let taken = on_record.filter(|&serial| *serial == typed.usual || typed.is_doubtful);
+        let objection = match taken {
+            Some(_) => None,
+            None if may_be_unrecorded => typed.is_doubtful.then(|| ambiguous(&typed)),
+            None => Some(not_on_record(ca, &typed.usual, on_record)),
         };
+        Ok(Target {
+            serial: taken.unwrap_or(&typed.usual).clone(),
+            given_key: None,
+            objection,
+        })
+    }
+
+    async fn is_on_record(
+        &self,
+        proof: &Authorization,
+        ca: &Ca,
+        serial: &Serial,
+    ) -> Result<bool, ApiError> {
+        let serial = serial.to_string();
+        let entry = self.ledger.by_serial(proof, &ca.settings, &serial).await?;
+        Ok(entry.is_some()
+            || proof
+                .records()?
+                .has::<Revocation>(&scoped(&ca.name, &serial)))
+    }
+
+    async fn read_certificate(
+        &self,
+        proof: &Authorization,
+        file: Bytes,
+        issuer: Arc<Certificate>,
+    ) -> Result<Target, ApiError> {
         self.compute
             .run(proof.caller(), move || {
                 let certificate = Certificate::read(&file)
@@ -152,10 +202,11 @@ impl Cas {
                 certificate
                     .verify_issued_by(&issuer)
                     .map_err(x509_error("this CA did not issue the certificate"))?;
-                Ok((
-                    certificate.serial.clone(),
-                    Some(certificate.key.fingerprint()),
-                ))
+                Ok(Target {
+                    serial: certificate.serial.clone(),
+                    given_key: Some(certificate.key.fingerprint()),
+                    objection: None,
+                })
             })
             .await
     }
@@ -164,7 +215,7 @@ impl Cas {
         &self,
         proof: &Authorization,
         ca: Ca,
-        serial: String,
+        serial: Serial,
         issued: Timestamp,
         reason: Reason,
         compromised_key: Option<String>,
@@ -193,7 +244,8 @@ impl Cas {
                 };
                 let (revocation, mut state) =
                     apply_revocation(draft, &record_name, new(issued), state)?;
-                for sibling in siblings.iter().filter(|sibling| sibling.serial != serial) {
+                let stored = serial.to_string();
+                for sibling in siblings.iter().filter(|sibling| sibling.serial != stored) {
                     let record_name = scoped(&ca.name, &sibling.serial);
                     (_, state) =
                         apply_revocation(draft, &record_name, new(sibling.not_before), state)?;
@@ -204,12 +256,40 @@ impl Cas {
                     event.note("compromised_key", key);
                     event.note("certificates_of_key", siblings.len());
                 }
-                event.note("serial", &serial);
+                event.note("serial", serial.printed());
                 event.note("reason", revocation.reason.to_string());
                 Ok(revocation)
             })
             .await
     }
+}
+
+fn ambiguous(typed: &TypedSerial) -> ApiError {
+    let all: Vec<_> = typed.readings().map(Serial::unmistakable).collect();
+    ApiError::invalid(format!(
+        "the serial number is not on record, and can be read in more than one way; pass the one \
+         that you mean: {}",
+        all.join(" or ")
+    ))
+}
+
+/// `other` is another reading of the same text, which is on record.
+fn not_on_record(ca: &Ca, serial: &Serial, other: Option<&Serial>) -> ApiError {
+    let advice = match other.map(Serial::unmistakable) {
+        Some(other) => format!(
+            "it has {other}, which some tools print with the same digits, so pass that if you \
+             mean it"
+        ),
+        None => {
+            "check it, or pass --unrecorded if it was issued before the CA came here".to_owned()
+        }
+    };
+    let message = format!(
+        "the CA \"{}\" has no record of the serial number {}; {advice}",
+        ca.name,
+        serial.printed()
+    );
+    ApiError::new(ErrorReason::CertificateNotFound, message)
 }
 
 /// Returns whether the caller asked for this certificate, and revoking it can touch no other.
