@@ -47,6 +47,12 @@ impl Oid {
         self.as_bytes().starts_with(arc.as_bytes())
     }
 
+    /// Whether an arc has over 32 bits, as some readers do not allow.
+    pub(crate) fn has_long_arc(&self) -> bool {
+        numbers(self.as_bytes())
+            .any(|number| number.len() > 5 || number.len() == 5 && number[0] & !MORE > 0xf)
+    }
+
     const fn copy(encoded: &[u8]) -> Self {
         let mut bytes = [0; MAX_BYTES];
         let (start, _) = bytes.split_at_mut(encoded.len());

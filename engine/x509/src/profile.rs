@@ -257,6 +257,9 @@ impl Profile {
                 ca: true,
                 path_length,
             });
+            let asked = wanted.purposes.iter().flatten();
+            let unlisted = asked.filter(|purpose| !self.purposes.contains(purpose));
+            refuse_long_arcs(unlisted.map(|purpose| purpose.0), "extended_key_usage")?;
             // A CA gets no more than it asks for.
             extensions.purposes = wanted.purposes.or(extensions.purposes);
             extensions.constraints = if self.constraints.is_empty() {
@@ -298,7 +301,7 @@ impl Profile {
     fn subject(&self, asked: &Dn, wanted: &Extensions) -> Result<Dn> {
         self.check_subject(asked)?;
         // A CA that brings its key identifier may have signed under these very bytes.
-        if self.is_ca() && wanted.key_id.is_some() && asked.check_attributes().is_ok() {
+        if self.is_ca() && wanted.key_id.is_some() && asked.is_fit_to_keep() {
             return Ok(asked.established());
         }
         asked.conformed()
@@ -311,7 +314,7 @@ impl Profile {
             ));
         }
         let Some(allowed) = &self.text.subject_attributes else {
-            return Ok(());
+            return refuse_long_arcs(subject.attribute_types(), "subject_attributes");
         };
         match subject
             .attributes()
@@ -456,6 +459,18 @@ impl Profile {
     /// Nothing, if it does not limit them.
     fn allowed_purposes(&self) -> Option<&[Purpose]> {
         Some(&self.purposes[..]).filter(|all| !all.is_empty())
+    }
+}
+
+/// Such an OID is sound, but some readers refuse the whole certificate for it. So a request cannot
+/// bring one in unless the profile's `setting` lists it.
+fn refuse_long_arcs(mut oids: impl Iterator<Item = Oid>, setting: &str) -> Result<()> {
+    match oids.find(Oid::has_long_arc) {
+        Some(oid) => Err(not_allowed!(
+            "the OID {oid} has an arc of over 32 bits, which some software cannot read; leave it \
+             out, or list it in the profile's `{setting}`"
+        )),
+        None => Ok(()),
     }
 }
 

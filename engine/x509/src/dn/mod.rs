@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use der::{DecodeValue, Encode, EncodeValue, FixedTag, Header, Length, Reader, Tag, Writer};
 
-use self::attribute::Attribute;
+use self::attribute::{Attribute, StringType};
 pub(crate) use self::attribute::{COMMON_NAME, EMAIL};
 use crate::asn1::Set;
 use crate::error::invalid;
@@ -68,6 +68,10 @@ impl Dn {
         self.all().map(Attribute::name)
     }
 
+    pub(crate) fn attribute_types(&self) -> impl Iterator<Item = Oid> {
+        self.all().map(|attribute| attribute.oid)
+    }
+
     pub(crate) fn is_within(&self, base: &Self) -> bool {
         self.folded().starts_with(base.folded())
     }
@@ -86,8 +90,14 @@ impl Dn {
         Ok(())
     }
 
-    /// Does as [`Dn::check`] does, but takes the attributes of a part in any order.
-    pub(crate) fn check_attributes(&self) -> Result<()> {
+    /// Whether it is well formed but for its order, and in string types that readers still know.
+    pub(crate) fn is_fit_to_keep(&self) -> bool {
+        let is_universal =
+            |one: &Attribute| StringType::of(&one.value) == Some(StringType::Universal);
+        self.check_attributes().is_ok() && !self.all().any(is_universal)
+    }
+
+    fn check_attributes(&self) -> Result<()> {
         self.check_size()?;
         for Set(part) in &self.0 {
             for (place, attribute) in part.iter().enumerate() {

@@ -54,10 +54,26 @@ fn a_long_arc_may_stand_anywhere_in_a_request_and_a_profile() {
 
     let other_name = tlv(0xa0, [oid(UUID), tlv(0xa0, tlv(UTF8, "a"))].concat());
     let names = extension("2.5.29.17", false, sequence(&[other_name]));
-    let request = odd_request(&subject, &[asking_for(vec![names])]);
+    let request = odd_request(&common_name("a"), &[asking_for(vec![names])]);
     assert_refused(
         certify(&built_in("client"), &request),
         "does not allow the name",
+    );
+}
+
+#[test]
+fn a_long_arc_gets_into_a_certificate_only_if_the_profile_lists_it() {
+    let with_type = |id| odd_request(&name(&[attribute(id, UTF8, "a")]), &[]);
+    assert!(certify(&built_in("client"), &with_type("1.2.4294967295")).is_ok());
+    assert_refused(
+        certify(&built_in("client"), &with_type("1.2.4294967296")),
+        "`subject_attributes`",
+    );
+    let purposes = extension("2.5.29.37", false, sequence(&[oid(UUID)]));
+    let request = odd_request(&common_name("a"), &[asking_for(vec![purposes])]);
+    assert_refused(
+        certify(&built_in("intermediate"), &request),
+        "`extended_key_usage`",
     );
 }
 
