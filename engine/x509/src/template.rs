@@ -1,17 +1,17 @@
-//! New certificates, and what their issuer may put into them.
+//! New certificates.
 
-use der::{Decode, Encode};
+use der::Encode;
 use jiff::{SignedDuration, Timestamp};
 use picnic_algorithms::PublicKey;
 use x509_cert::Version;
-use x509_cert::ext::pkix::KeyUsages::{CRLSign, KeyCertSign};
+use x509_cert::ext::pkix::KeyUsages::KeyCertSign;
 
 use crate::certificate::{Body, Validity};
-use crate::chain::{MAX_CHAIN, check_link, check_purpose, depth_below, require_ca};
+use crate::chain::{depth_below, require_ca};
 use crate::dn::EMAIL;
 use crate::error::{invalid, not_allowed};
 use crate::{
-    Basic, Constraints, Dn, Error, Extensions, Fields, MAX_DAYS, Name, Result, Serial,
+    Basic, Constraints, Dn, Extensions, Fields, Issuer, MAX_DAYS, Name, Result, Serial,
     SignatureAlgorithm, SubjectKey, Unsigned, Usage, policies, syntax, time,
 };
 
@@ -142,7 +142,7 @@ impl Template {
     }
 
     /// Both ends are part of the period.
-    fn validity(&self, now: Timestamp) -> Result<(Timestamp, Timestamp)> {
+    pub(crate) fn validity(&self, now: Timestamp) -> Result<(Timestamp, Timestamp)> {
         if !(1..=MAX_DAYS).contains(&self.days) {
             return Err(invalid!("a certificate lasts from 1 to {MAX_DAYS} days"));
         }
@@ -153,7 +153,7 @@ impl Template {
         ))
     }
 
-    fn build(
+    pub(crate) fn build(
         &self,
         serial: Serial,
         issuer: &Dn,
@@ -195,7 +195,7 @@ impl Template {
 }
 
 /// What RFC 5280 and this CA ask of any new certificate.
-fn check_form(new: &Fields) -> Result<()> {
+pub(crate) fn check_form(new: &Fields) -> Result<()> {
     let Extensions { names, usage, .. } = &new.extensions;
     new.subject.check()?;
     new.key.require_secure()?;
@@ -224,191 +224,5 @@ fn check_form(new: &Fields) -> Result<()> {
         ))
     } else {
         Ok(())
-    }
-}
-
-/// A CA that is about to sign.
-pub struct Issuer<'a> {
-    /// Its certificate, and then its issuers'.
-    pub chain: Vec<&'a Fields>,
-    /// Where its CRL is published.
-    pub crl_url: Option<String>,
-    /// Where its certificate is.
-    pub certificate_url: Option<String>,
-    /// Where it answers OCSP.
-    pub ocsp_url: Option<String>,
-}
-
-impl<'a> Issuer<'a> {
-    /// Returns an issuer that publishes nothing.
-    pub fn new(chain: Vec<&'a Fields>) -> Self {
-        Self {
-            chain,
-            crl_url: None,
-            certificate_url: None,
-            ocsp_url: None,
-        }
-    }
-
-    /// Checks that a certificate lets its CA sign both certificates and CRLs.
-    ///
-    /// # Errors
-    /// Fails if its key usage lacks either.
-    pub fn check_usage(certificate: &Fields) -> Result<()> {
-        match certificate.extensions.usage {
-            Some(usage) if !usage.0.contains(KeyCertSign | CRLSign) => Err(not_allowed!(
-                "the key usage of {} does not let it sign both certificates and CRLs",
-                certificate.label()
-            )),
-            _ => Ok(()),
-        }
-    }
-
-    /// Returns the algorithm of its signatures.
-    ///
-    /// # Errors
-    /// Fails if its key is not of an algorithm that signs here.
-    pub fn algorithm(&self) -> Result<SignatureAlgorithm> {
-        let key = self.chain[0].key.decoded();
-        SignatureAlgorithm::of(key.map_err(|error| invalid!("{error}"))?, None)
-    }
-
-    /// Checks names before there is a request for them.
-    ///
-    /// # Errors
-    /// Fails if the name constraints of its chain do not allow one.
-    pub fn check_names(&self, names: &[Name]) -> Result<()> {
-        let check = |ca: &&Fields| ca.extensions.constraints.check(names, &ca.label());
-        self.chain.iter().try_for_each(check)
-    }
-
-    /// The period in which its whole chain is valid.
-    pub fn validity(&self) -> (Timestamp, Timestamp) {
-        self.chain.iter().fold(
-            (Timestamp::MIN, Timestamp::MAX),
-            |(start, end), certificate| {
-                (
-                    start.max(certificate.not_before),
-                    end.min(certificate.not_after),
-                )
-            },
-        )
-    }
-
-    /// Builds the body of a new certificate, cut short to the issuer's own life.
-    ///
-    /// # Errors
-    /// Fails if the life is out of range, or the issuer's chain does not allow the certificate.
-    pub fn issue(
-        &self,
-        template: &Template,
-        serial: Serial,
-        now: Timestamp,
-    ) -> Result<(Unsigned, Fields)> {
-        self.issue_between(template, serial, template.validity(now)?)
-    }
-
-    /// Does as [`Issuer::issue`] does, for a given period in place of the template's days.
-    ///
-    /// # Errors
-    /// Fails if the issuer's chain does not allow the certificate.
-    pub fn issue_between(
-        &self,
-        template: &Template,
-        serial: Serial,
-        (start, end): (Timestamp, Timestamp),
-    ) -> Result<(Unsigned, Fields)> {
-        let (first, last) = self.validity();
-        let mut extensions = template.extensions.clone();
-        extensions
-            .key_id
-            .get_or_insert_with(|| template.key.identifier());
-        extensions.authority_key_id = Some(self.chain[0].key_id());
-        extensions.crl_urls = self.crl_url.iter().cloned().collect();
-        extensions.issuer_urls = self.certificate_url.iter().cloned().collect();
-        extensions.ocsp_urls = self.ocsp_url.iter().cloned().collect();
-        let name = &self.chain[0].subject;
-        let validity = (start.max(first), end.min(last));
-        let (unsigned, new) =
-            template.build(serial, name, validity, extensions, self.algorithm()?)?;
-        self.check(&new, &unsigned.algorithm)?;
-        Ok((unsigned, new))
-    }
-
-    /// Checks a `TBSCertificate`, whoever built it, against RFC 5280 and the issuer's chain.
-    ///
-    /// # Errors
-    /// Fails if the body is malformed, names another issuer or algorithm, or goes beyond the
-    /// chain's life, depth, purposes, name constraints or policy constraints.
-    pub fn adopt(&self, body: Vec<u8>) -> Result<(Unsigned, Fields)> {
-        let is_strict = |read: &Body| {
-            read.validity.not_before.conforms()
-                && read.validity.not_after.conforms()
-                && read.to_der().is_ok_and(|der| der == body)
-        };
-        let read = Body::from_der(&body)
-            .ok()
-            .filter(is_strict)
-            .ok_or_else(|| {
-                invalid!("it is not the to-be-signed body of a certificate, in strict DER")
-            })?;
-        let mut new = Fields::new(read)?;
-        if new.subject.0 == self.chain[0].subject.0 {
-            new.subject = new.subject.established();
-        }
-        let algorithm = self.algorithm()?;
-        self.check(&new, &algorithm)?;
-        new.extensions.names.iter().try_for_each(Name::check)?;
-        Ok((Unsigned { body, algorithm }, new))
-    }
-
-    fn check(&self, new: &Fields, algorithm: &SignatureAlgorithm) -> Result<()> {
-        let own = self.chain[0];
-        let (first, last) = self.validity();
-        check_form(new)?;
-        if new.issuer.0 != own.subject.0 || !new.names_as_issuer(own) {
-            return Err(invalid!(
-                "its issuer and authority key identifier must be exactly those of {}",
-                own.label()
-            ));
-        } else if new.signature_algorithm != *algorithm {
-            return Err(invalid!(
-                "its signature algorithm must be {algorithm}, OID {}, with no parameters",
-                algorithm.0.oid
-            ));
-        } else if new.not_before < first || new.not_after > last || new.not_before > new.not_after {
-            return Err(not_allowed!(
-                "its validity must lie within its issuer's, from {first} to {last}"
-            ));
-        }
-        if new.extensions.is_ca() {
-            self.check_depth(new)?;
-        } else if new.is_self_issued() {
-            return Err(not_allowed!("only a CA may have its issuer's own subject"));
-        }
-        for &purpose in new.extensions.purposes.iter().flatten() {
-            check_purpose(purpose, &self.chain)?;
-        }
-        check_link(new, &self.chain, true)
-            .and_then(|()| policies::check(&[&[new], &self.chain[..]].concat()))
-            .map_err(Error::into_refusal)
-    }
-
-    fn check_depth(&self, new: &Fields) -> Result<()> {
-        let whose = self.chain[0].label();
-        let wanted = new.extensions.basic.and_then(|basic| basic.path_length);
-        let own = u32::from(!new.is_self_issued());
-        match depth_below(&self.chain).map(|depth| depth.checked_sub(own)) {
-            _ if self.chain.len() + 2 > MAX_CHAIN => {
-                Err(not_allowed!("a chain has at most {MAX_CHAIN} certificates"))
-            }
-            Some(None) => Err(not_allowed!(
-                "the path length of {whose} allows no CA below it; issue from its parent"
-            )),
-            Some(Some(most)) if wanted.is_none_or(|wanted| wanted > most) => Err(not_allowed!(
-                "a CA below {whose} needs a path length of at most {most}"
-            )),
-            _ => Ok(()),
-        }
     }
 }
