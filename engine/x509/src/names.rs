@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::str::FromStr;
 
 use const_oid::ObjectIdentifier;
-use der::asn1::{Any, AnyRef};
+use der::asn1::{Any, AnyRef, Utf8StringRef};
 use der::{Decode, Encode, Sequence, Tag, TagNumber, Tagged};
 
 use crate::error::{invalid, quoted};
@@ -39,8 +39,8 @@ impl OtherName {
 }
 
 /// Returns the contents of the `otherName` of a UPN.
-pub(crate) fn write_upn(text: &String) -> Result<Vec<u8>> {
-    let value = Any::new(Form::Upn.tag(), text.to_der()?)?;
+pub(crate) fn write_upn(text: &str) -> Result<Vec<u8>> {
+    let value = Any::new(Form::Upn.tag(), Utf8StringRef::new(text)?.to_der()?)?;
     Ok([UPN.to_der()?, value.to_der()?].concat())
 }
 

@@ -16,7 +16,7 @@ pub enum CertCommand {
         file: PathBuf,
     },
     /// Check a certificate's chain, dates, constraints, policies and revocation
-    Verify(CertVerifyArguments),
+    Verify(Box<CertVerifyArguments>),
 }
 
 #[derive(Args)]

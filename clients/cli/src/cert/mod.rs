@@ -15,7 +15,7 @@ use crate::{Context, x509};
 pub fn run(context: &Context, command: CertCommand) -> Result<(), Failure> {
     match command {
         CertCommand::Show { file } => show::run(context, &file),
-        CertCommand::Verify(arguments) => verify(context, arguments),
+        CertCommand::Verify(arguments) => verify(context, *arguments),
     }
 }
 
