@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use der::asn1::BitString;
-use der::{Decode, Encode, Sequence};
+use der::{Decode, Sequence};
 use jiff::Timestamp;
 use x509_cert::serial_number::SerialNumber;
 use x509_cert::{AlgorithmIdentifier, SubjectPublicKeyInfo, Version};
@@ -89,9 +89,8 @@ impl Fields {
     }
 
     /// Returns its issuer and its serial number, by which CMS names it.
-    pub fn issuer_and_serial(&self) -> (x509_cert::name::Name, &SerialNumber) {
-        let issuer = self.issuer.to_der().and_then(|der| Decode::from_der(&der));
-        (issuer.unwrap_or_default(), &self.serial.0)
+    pub fn issuer_and_serial(&self) -> (&Dn, &SerialNumber) {
+        (&self.issuer, &self.serial.0)
     }
 
     /// Returns whether it names itself as its issuer. The signature is not checked.

@@ -140,3 +140,34 @@ async fn a_serial_number_in_decimal_never_revokes_another() {
     expected.sort_unstable();
     assert_eq!(listed.collect::<Vec<_>>(), expected);
 }
+
+#[tokio::test]
+async fn an_unsorted_name_stays_so_in_cms() {
+    let node = add_inputs(Node::serving("").await);
+    for line in [
+        "ca import un --private-key unsorted-name.key --cert unsorted-name.pem --no-crl",
+        "key create demo --algorithm ed25519",
+        "key csr demo --subject CN=Signer --out demo.csr",
+        "ca issue un --csr demo.csr --profile-name code-signing --out demo.pem",
+        "sign --key demo --format cms --cert demo.pem plain.csr --out exact.p7s",
+    ] {
+        node.picnic(line, 0);
+    }
+    // The name is in the signer's certificate, and then in its identifier.
+    let mut message = node.read("exact.p7s");
+    let unsorted =
+        b"\x30\x14\x06\x03\x55\x04\x03\x0c\x0dTwo-valued CA\x30\x08\x06\x03\x55\x04\x0b\x0c\x01a";
+    let places = (0..message.len()).filter(|&at| message[at..].starts_with(unsorted));
+    let [_, place] = places.collect::<Vec<_>>()[..] else {
+        panic!("the name is not in the message twice");
+    };
+    // The first release sorted it in the identifier.
+    message[place..][..unsorted.len()].rotate_right(10);
+    node.write("sorted.p7s", message);
+    for file in ["exact.p7s", "sorted.p7s"] {
+        node.picnic(
+            &format!("verify plain.csr --signature {file} --ca unsorted-name.pem"),
+            0,
+        );
+    }
+}

@@ -43,6 +43,13 @@ impl Dn {
         self.0.is_empty()
     }
 
+    /// Whether the two have the same bytes, but for the order within each part, which some
+    /// software changes when it copies a name.
+    pub fn has_same_values(&self, other: &Self) -> bool {
+        let sorted = |part: &Part| Set::sorted(part.0.clone());
+        self.0.iter().map(sorted).eq(other.0.iter().map(sorted))
+    }
+
     /// Returns it as the name of a CA that exists, for that CA's next certificate.
     pub(crate) fn established(&self) -> Self {
         let mut name = self.clone();

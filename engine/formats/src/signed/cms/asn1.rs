@@ -1,11 +1,16 @@
 //! The structures that the `cms` crate lacks, or decodes too far.
 
+use std::cmp::Ordering;
+
 use cms::content_info::CmsVersion;
-use cms::signed_data::SignerInfo;
 use const_oid::ObjectIdentifier as Oid;
 use der::asn1::{OctetString, SetOfVec};
-use der::{Any, Sequence};
+use der::{Any, Choice, Encode, Sequence, ValueOrd};
+use picnic_x509::Dn;
 use x509_cert::AlgorithmIdentifier;
+use x509_cert::attr::Attributes;
+use x509_cert::ext::pkix::SubjectKeyIdentifier;
+use x509_cert::serial_number::SerialNumber;
 
 #[derive(Sequence)]
 pub struct ContentInfo {
@@ -25,6 +30,39 @@ pub struct SignedData {
     #[asn1(context_specific = "1", tag_mode = "IMPLICIT", optional = "true")]
     pub crls: Option<SetOfVec<Any>>,
     pub signers: SetOfVec<SignerInfo>,
+}
+
+/// The library's would sort the parts of the issuer's name, and cannot hold every name.
+#[derive(Sequence)]
+pub struct SignerInfo {
+    pub version: CmsVersion,
+    pub sid: SignerIdentifier,
+    pub digest_alg: AlgorithmIdentifier,
+    #[asn1(context_specific = "0", tag_mode = "IMPLICIT", optional = "true")]
+    pub signed_attrs: Option<Attributes>,
+    pub signature_algorithm: AlgorithmIdentifier,
+    pub signature: OctetString,
+    #[asn1(context_specific = "1", tag_mode = "IMPLICIT", optional = "true")]
+    pub unsigned_attrs: Option<Attributes>,
+}
+
+impl ValueOrd for SignerInfo {
+    fn value_cmp(&self, other: &Self) -> der::Result<Ordering> {
+        Ok(self.to_der()?.cmp(&other.to_der()?))
+    }
+}
+
+#[derive(Clone, Choice)]
+pub enum SignerIdentifier {
+    IssuerAndSerialNumber(IssuerAndSerialNumber),
+    #[asn1(context_specific = "0", tag_mode = "IMPLICIT")]
+    SubjectKeyIdentifier(SubjectKeyIdentifier),
+}
+
+#[derive(Clone, Sequence)]
+pub struct IssuerAndSerialNumber {
+    pub issuer: Dn,
+    pub serial_number: SerialNumber,
 }
 
 #[derive(Sequence)]

@@ -1,8 +1,6 @@
 //! Making a detached CMS signature.
 
-use cms::cert::IssuerAndSerialNumber;
 use cms::content_info::CmsVersion;
-use cms::signed_data::{SignerIdentifier, SignerInfo};
 use const_oid::ObjectIdentifier as Oid;
 use const_oid::db::rfc5911::*;
 use const_oid::db::rfc6211::ID_AA_CMS_ALGORITHM_PROTECTION;

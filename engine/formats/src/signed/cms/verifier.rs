@@ -1,7 +1,6 @@
 //! Reading a CMS message, and verifying each of its signers (RFC 5652, section 5.6).
 
 use cms::content_info::CmsVersion;
-use cms::signed_data::{SignerIdentifier, SignerInfo};
 use const_oid::ObjectIdentifier as Oid;
 use const_oid::db::rfc5911::*;
 use const_oid::db::rfc6211::ID_AA_CMS_ALGORITHM_PROTECTION;
@@ -142,7 +141,8 @@ impl Signature for Signer {
     fn names(&self, certificate: &Certificate) -> bool {
         let is_named = match &self.name {
             SignerIdentifier::IssuerAndSerialNumber(name) => {
-                certificate.issuer_and_serial() == (name.issuer.clone(), &name.serial_number)
+                let (issuer, serial) = certificate.issuer_and_serial();
+                *serial == name.serial_number && issuer.has_same_values(&name.issuer)
             }
             SignerIdentifier::SubjectKeyIdentifier(name) => {
                 certificate.extensions.key_id.as_deref() == Some(name.0.as_bytes())
