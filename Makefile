@@ -16,7 +16,7 @@ with_peer := loadtest/bench/with-peer
 cargo_test := cargo test --locked --workspace
 clippy := cargo clippy --locked --workspace --all-targets -- -D warnings
 fault_campaign := -p picnic-scheme --features fault-injection --test faults
-test_tools := actionlint buf cargo-deny ruff mypy report-python client-python go bouncy-castle certbot curl grpcurl lego postgres \
+test_tools := actionlint buf cargo-deny ruff mypy report-python client-python pkilint-python go bouncy-castle certbot curl grpcurl lego postgres \
   faketime newer-psql pgbouncer prometheus promtool softhsm2-util openssl-3.0 openssl-3.5 newer-nginx newer-curl keytool pkcs11-provider pkcs11-tool verilator
 # A test that needs another program is marked `ignore`. One named `slow_…` is left to `make slow-test`.
 all_tests := --include-ignored --skip ::slow_

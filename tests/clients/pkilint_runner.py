@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from pkilint import loader, pkix
-from pkilint.pkix import certificate, crl, extension, name
+from pkilint.pkix import certificate, crl, extension, name, ocsp
 from pkilint.validation import ValidationFindingSeverity
 
 
@@ -45,7 +45,20 @@ def crl_linter():
     return loader.RFC5280CertificateListDocumentLoader(), validator
 
 
-LINTERS = {".crt": certificate_linter(), ".crl": crl_linter()}
+def ocsp_linter():
+    """As `lint_ocsp_response`."""
+    validator = ocsp.create_pkix_ocsp_response_validator_container(
+        [
+            ocsp.create_response_decoder(),
+            pkix.create_attribute_decoder(name.ATTRIBUTE_TYPE_MAPPINGS),
+            pkix.create_extension_decoder(extension.EXTENSION_MAPPINGS),
+        ],
+        [],
+    )
+    return loader.RFC6960OCSPResponseDocumentLoader(), validator
+
+
+LINTERS = {".crt": certificate_linter(), ".crl": crl_linter(), ".ocsp": ocsp_linter()}
 
 
 def errors(file):

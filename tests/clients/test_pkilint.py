@@ -3,13 +3,17 @@
 import json
 import os
 import subprocess
+import urllib.request
 from pathlib import Path
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.x509 import ocsp
 from picnic_client import Client, InvalidInputError, RefusedError
 
 from odd_requests import OddRequests
-from servers import PATIENCE, Server, tool
+from servers import PATIENCE, Server, reserve_address, tool
 
 REQUESTS = int(os.environ.get("PICNIC_ODD_REQUESTS", "300"))
 # The second outlasts 2049, after which times have another type.
@@ -40,12 +44,16 @@ def lint(folder):
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
     """Its folder `made` is for what is linted, in DER."""
-    with Server(tmp_path_factory.mktemp("pkilint")) as server:
+    server = Server(tmp_path_factory.mktemp("pkilint"))
+    server.crl_address = reserve_address()
+    server.flags = ["--crl-listen", server.crl_address]
+    with server:
         (server.folder / "made").mkdir()
         (server.folder / "wide.toml").write_text(WIDE_PROFILE)
         for ca, flags in CAS.items():
             flags += f" --base-url http://ca.example.com --format der --out made/{ca}.crt"
             server.picnic(f"ca init {ca} {flags}")
+            server.picnic(f"ca update {ca} --ocsp on")
             server.picnic(f"ca profile set {ca} wide wide.toml")
         yield server
 
@@ -69,10 +77,28 @@ def issued(server):
     return granted
 
 
+def ask_status(server, ca, file, digest):
+    """Saves the OCSP answer beside the certificate, and gives its status."""
+    leaf, issuer = (
+        x509.load_der_x509_certificate(path.read_bytes())
+        for path in (file, file.with_name(f"{ca}.crt"))
+    )
+    request = ocsp.OCSPRequestBuilder().add_certificate(leaf, issuer, digest).build()
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    body = request.public_bytes(serialization.Encoding.DER)
+    with direct.open(f"http://{server.crl_address}/{ca}.ocsp", body, PATIENCE) as reply:
+        answer = reply.read()
+    file.with_suffix(".ocsp").write_bytes(answer)
+    return ocsp.load_der_ocsp_response(answer).certificate_status.name
+
+
 def test_pkilint_finds_no_error_in_what_odd_requests_get(server, issued):
     assert REQUESTS / 4 < len(issued) < REQUESTS
     for ca in CAS:
         server.picnic(f"ca crl {ca} --format der --out made/{ca}.crl")
+    for number, (ca, file) in enumerate(issued, 1):
+        status = ask_status(server, ca, file, hashes.SHA1() if number % 2 else hashes.SHA256())
+        assert status == ("GOOD" if number % 5 else "REVOKED")
     assert lint(server.folder / "made") == {}
 
 
