@@ -86,7 +86,14 @@ fn what_this_version_stores_opens_whole() {
 
 fn released_fixtures() -> Vec<PathBuf> {
     let folders = fs::read_dir(root().join("tests/fixtures")).unwrap();
-    let folders: Vec<_> = folders.map(|entry| entry.unwrap().path()).collect();
+    let mut folders: Vec<_> = folders.map(|entry| entry.unwrap().path()).collect();
+    folders.retain(|folder| {
+        folder
+            .file_name()
+            .unwrap()
+            .to_string_lossy()
+            .starts_with("format-")
+    });
     assert!(folders.iter().any(|folder| folder.ends_with("format-1")));
     folders
 }

@@ -263,7 +263,7 @@ impl Subtree {
         Ok(Any::new(self.family().0, bytes)?)
     }
 
-    fn family(&self) -> Family {
+    pub(crate) fn family(&self) -> Family {
         match self {
             Self::Dns(_) => Form::Dns.family(),
             Self::Ip(_) => Form::Ip.family(),

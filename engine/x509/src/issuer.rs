@@ -58,6 +58,15 @@ impl<'a> Issuer<'a> {
         SignatureAlgorithm::of(key.map_err(|error| invalid!("{error}"))?, None)
     }
 
+    /// Checks names before there is a request for them.
+    ///
+    /// # Errors
+    /// Fails if the name constraints of its chain do not allow one.
+    pub fn check_names(&self, names: &[Name]) -> Result<()> {
+        let check = |ca: &&Fields| ca.extensions.constraints.check(names, &ca.label());
+        self.chain.iter().try_for_each(check)
+    }
+
     /// The period in which its whole chain is valid.
     pub fn validity(&self) -> (Timestamp, Timestamp) {
         self.chain.iter().fold(

@@ -53,6 +53,7 @@ pub use key::SubjectKey;
 pub use names::Name;
 pub use oid::Oid;
 pub use path::{Policy, Valid};
+pub use permit::PermittedNames;
 pub use picnic::PicnicFamily;
 pub use profile::{BUILT_IN_PROFILES, IssuanceRequest, MAX_DAYS, Profile};
 pub use request::Request;

@@ -29,7 +29,11 @@ impl PermittedNames {
     /// # Errors
     /// Fails unless all that the name stands for is in one of the subtrees.
     pub fn check(&self, name: &Name, whose: &str) -> Result<()> {
-        if !self.subtrees().iter().any(|one| one.tag() == name.tag()) {
+        if !self
+            .subtrees()
+            .iter()
+            .any(|one| one.family() == name.family())
+        {
             return Err(not_allowed!(
                 "{whose} does not permit the name {}, nor any of its kind",
                 quoted(&name.to_string())

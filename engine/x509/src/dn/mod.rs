@@ -65,6 +65,11 @@ impl Dn {
         self.0.iter().flat_map(|part| &part.0)
     }
 
+    /// Returns its common names.
+    pub fn common_names(&self) -> impl Iterator<Item = String> {
+        self.values(COMMON_NAME)
+    }
+
     pub(crate) fn values(&self, oid: Oid) -> impl Iterator<Item = String> {
         let wanted = self.all().filter(move |attribute| attribute.oid == oid);
         wanted.filter_map(Attribute::text)

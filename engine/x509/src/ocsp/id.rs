@@ -4,12 +4,11 @@
 use aws_lc_rs::digest::{SHA1_FOR_LEGACY_USE_ONLY, SHA256, digest};
 use const_oid::ObjectIdentifier as Oid;
 use const_oid::db::rfc5912::{ID_SHA_1, ID_SHA_256};
-use der::asn1::{Any, AnyRef, BitStringRef, Int, OctetString};
-use der::{Decode, Encode, Sequence, Tagged};
+use der::asn1::{Any, Int, OctetString};
+use der::{Decode, Encode, Sequence};
 use x509_cert::AlgorithmIdentifier;
 
 use crate::error::{invalid, unsupported};
-use crate::signature::Envelope;
 use crate::{Certificate, Result, Serial};
 
 /// The hash with which a request names the issuer. Nothing rests on its strength.
@@ -52,11 +51,10 @@ impl IssuerId {
     /// # Errors
     /// Fails if the certificate is malformed.
     pub fn of(issuer: &Certificate, hash: IdHash) -> Result<Self> {
-        let RawFields { subject, key, .. } = RawFields::of(issuer)?;
         Ok(Self {
             hash,
-            name: hash.of(&subject.to_der()?),
-            key: hash.of(key.bits.raw_bytes()),
+            name: hash.of(&issuer.subject.to_der()?),
+            key: hash.of(issuer.key.info().subject_public_key.raw_bytes()),
         })
     }
 }
@@ -78,7 +76,7 @@ impl CertId {
     pub fn of(certificate: &Certificate, issuer: &Certificate, hash: IdHash) -> Result<Self> {
         Ok(Self {
             issuer: IssuerId::of(issuer, hash)?,
-            serial: RawFields::of(certificate)?.serial.to_der()?,
+            serial: certificate.serial.0.to_der()?,
         })
     }
 
@@ -131,36 +129,4 @@ pub(super) struct EncodedId {
     issuer_name: OctetString,
     issuer_key: OctetString,
     serial: Int,
-}
-
-/// Parts of a certificate, as bytes. Clients hash those, and decoding a name can change them.
-struct RawFields<'a> {
-    serial: AnyRef<'a>,
-    subject: AnyRef<'a>,
-    key: RawKey<'a>,
-}
-
-/// `SubjectPublicKeyInfo`.
-#[derive(Sequence)]
-struct RawKey<'a> {
-    algorithm: AnyRef<'a>,
-    bits: BitStringRef<'a>,
-}
-
-impl<'a> RawFields<'a> {
-    fn of(certificate: &'a Certificate) -> Result<Self> {
-        let fields: Vec<AnyRef> = Envelope::from_der(certificate.der())?.body.decode_as()?;
-        let after_version = match &fields[..] {
-            [version, rest @ ..] if version.tag().is_context_specific() => rest,
-            all => all,
-        };
-        let &[serial, _algorithm, _issuer, _validity, subject, key, ..] = after_version else {
-            return Err(invalid!("the certificate lacks a field"));
-        };
-        Ok(Self {
-            serial,
-            subject,
-            key: key.decode_as()?,
-        })
-    }
 }

@@ -1,10 +1,8 @@
 //! Responses (RFC 6960, section 4.2), which the CA signs with its own key.
 
-use std::time::Duration;
-
 use const_oid::ObjectIdentifier as Oid;
 use const_oid::db::rfc6960::ID_PKIX_OCSP_BASIC;
-use der::asn1::{GeneralizedTime, Null, OctetString};
+use der::asn1::{Null, OctetString};
 use der::{Choice, Decode, Encode, Enumerated, Sequence};
 use jiff::Timestamp;
 use x509_cert::ext::pkix::CrlReason;
@@ -12,6 +10,7 @@ use x509_cert::ext::pkix::CrlReason;
 use super::id::{CertId, EncodedId, IdHash, IssuerId};
 use crate::error::invalid;
 use crate::signature::Envelope;
+use crate::time::{self, Time};
 use crate::{Certificate, Reason, Result, SignatureAlgorithm, Unsigned};
 
 /// The code of each reason but `unspecified`, which is left out, as it is in a CRL.
@@ -84,19 +83,19 @@ impl Response {
         let status = match self.status {
             Status::Good => EncodedStatus::Good(Null),
             Status::Revoked { time, reason } => EncodedStatus::Revoked(RevokedInfo {
-                time: write_time(time)?,
+                time: time::generalized(time)?,
                 reason: write_reason(reason),
             }),
         };
         let body = Body {
             // Section 4.2.1 fixes this hash, whichever the request used.
             responder_key: OctetString::new(IssuerId::of(issuer, IdHash::Sha1)?.key)?,
-            produced_at: write_time(self.produced_at)?,
+            produced_at: time::generalized(self.produced_at)?,
             list: vec![Item {
                 id: self.id.write()?,
                 status,
-                this_update: write_time(self.this_update)?,
-                next_update: write_time(self.next_update)?,
+                this_update: time::generalized(self.this_update)?,
+                next_update: time::generalized(self.next_update)?,
             }],
         };
         Ok(Unsigned {
@@ -122,16 +121,16 @@ impl Response {
         let status = match item.status {
             EncodedStatus::Good(Null) => Status::Good,
             EncodedStatus::Revoked(RevokedInfo { time, reason }) => Status::Revoked {
-                time: read_time(time),
+                time: time::read(time),
                 reason: read_reason(reason)?,
             },
         };
         Ok(Self {
             id: CertId::read(item.id)?,
             status,
-            produced_at: read_time(body.produced_at),
-            this_update: read_time(item.this_update),
-            next_update: read_time(item.next_update),
+            produced_at: time::read(body.produced_at),
+            this_update: time::read(item.this_update),
+            next_update: time::read(item.next_update),
         })
     }
 }
@@ -150,16 +149,6 @@ pub fn successful(unsigned: &Unsigned, signature: &[u8]) -> Result<Vec<u8>> {
         },
     };
     Ok(response.to_der()?)
-}
-
-fn write_time(time: Timestamp) -> Result<GeneralizedTime> {
-    let since_1970 = Duration::from_secs(time.as_second().max(0).unsigned_abs());
-    Ok(GeneralizedTime::from_unix_duration(since_1970)?)
-}
-
-fn read_time(time: GeneralizedTime) -> Timestamp {
-    let time = Timestamp::UNIX_EPOCH.checked_add(time.to_unix_duration());
-    time.unwrap_or(Timestamp::MAX)
 }
 
 fn write_reason(reason: Reason) -> Option<CrlReason> {
@@ -200,7 +189,7 @@ struct Typed {
 struct Body {
     #[asn1(context_specific = "2")]
     responder_key: OctetString,
-    produced_at: GeneralizedTime,
+    produced_at: Time,
     list: Vec<Item>,
 }
 
@@ -209,9 +198,9 @@ struct Body {
 struct Item {
     id: EncodedId,
     status: EncodedStatus,
-    this_update: GeneralizedTime,
+    this_update: Time,
     #[asn1(context_specific = "0")]
-    next_update: GeneralizedTime,
+    next_update: Time,
 }
 
 /// `CertStatus`. It lacks `unknown`, since anyone could have that signed for ever more serials.
@@ -225,7 +214,7 @@ enum EncodedStatus {
 
 #[derive(Sequence)]
 struct RevokedInfo {
-    time: GeneralizedTime,
+    time: Time,
     #[asn1(context_specific = "0", optional = "true")]
     reason: Option<CrlReason>,
 }

@@ -110,7 +110,7 @@ impl Acme {
         )
         .await?;
         let revocation = RevokeRequest {
-            target: RevokeTarget::Serial(info.entry.serial),
+            target: RevokeTarget::Serial(certificate.serial.unmistakable()),
             reason: Some((*reason).to_owned()),
             unrecorded: false,
         };
@@ -165,7 +165,8 @@ impl Acme {
     async fn issued(&self, visit: &Visit, serial: &str) -> Result<CertificateInfo, Problem> {
         let reader = Call::of_server(&self.access, "AcmeLookUp").authorize(visit.ca().as_str())?;
         let _turn = self.ledger_lookups.acquire().await;
-        match self.cas.certificate(&reader, serial).await {
+        // With `0x` it has no decimal reading.
+        match self.cas.certificate(&reader, &format!("0x{serial}")).await {
             Ok(info) if info.entry.summary.requester.starts_with(CALLER_PREFIX) => Ok(info),
             Ok(_) => Err(not_issued()),
             Err(error)
