@@ -22,6 +22,7 @@
 
 mod algorithm;
 mod armor;
+mod ber;
 mod engine;
 mod error;
 mod key_file;
@@ -37,6 +38,8 @@ pub use algorithm::{Algorithm, InsecureAlgorithm, UnknownAlgorithm};
 pub use armor::{
     blocks as pem_blocks, decode as pem_contents, encode as pem_encode, text as decode_text,
 };
+#[doc(hidden)]
+pub use ber::to_der as ber_to_der;
 pub use engine::Engine;
 pub use error::Error;
 pub use key_file::{DecodeError, MAX_KEY_FILE_BYTES};
