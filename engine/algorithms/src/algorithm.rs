@@ -28,6 +28,46 @@ pub enum Algorithm {
     EcdsaP384,
     /// Ed25519 of RFC 8032.
     Ed25519,
+    /// RSA of RFC 8017, with SHA-256.
+    Rsa(RsaPadding, RsaSize),
+}
+
+/// How an RSA key pads what it signs. A key has one padding for life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum RsaPadding {
+    /// PKCS#1 v1.5.
+    Pkcs1,
+    /// PSS, with MGF1 over the same hash and a salt as long as the digest.
+    Pss,
+}
+
+/// The size of an RSA key's modulus.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum RsaSize {
+    /// 2,048 bits.
+    Bits2048,
+    /// 3,072 bits.
+    Bits3072,
+    /// 4,096 bits.
+    Bits4096,
+}
+
+impl RsaSize {
+    /// Returns the size that has exactly this many bits.
+    pub fn from_bits(bits: usize) -> Option<Self> {
+        let mut all = [Self::Bits2048, Self::Bits3072, Self::Bits4096].into_iter();
+        all.find(|size| size.bits() == bits)
+    }
+
+    /// The number of bits.
+    pub const fn bits(self) -> usize {
+        match self {
+            Self::Bits2048 => 2048,
+            Self::Bits3072 => 3072,
+            Self::Bits4096 => 4096,
+        }
+    }
 }
 
 pub(crate) enum Family {
@@ -69,14 +109,14 @@ impl Algorithm {
         }
     }
 
-    /// The length of a raw public key.
+    /// The length of a raw public key. For RSA, that of one with the usual exponent, 65537.
     pub fn public_key_bytes(self) -> usize {
         self.fact(ParameterSet::public_key_bytes, |standard| {
             standard.public_key_bytes
         })
     }
 
-    /// The length of a raw private key.
+    /// The length of a raw private key. For RSA, that of the longest with the usual exponent.
     pub fn private_key_bytes(self) -> usize {
         self.fact(ParameterSet::private_key_bytes, |standard| {
             standard.private_key_bytes
@@ -114,6 +154,24 @@ impl Algorithm {
     /// As [`Algorithm::cost`], for a verification.
     pub fn verification_cost(self) -> u64 {
         self.fact(ParameterSet::cost, |standard| standard.costs.1)
+    }
+
+    /// The padding, if this is RSA.
+    pub fn rsa_padding(self) -> Option<RsaPadding> {
+        if let Self::Rsa(padding, _) = self {
+            Some(padding)
+        } else {
+            None
+        }
+    }
+
+    /// Whether a key of this algorithm is also one of `other`. The two RSA paddings share theirs.
+    pub fn has_keys_of(self, other: Self) -> bool {
+        if let (Self::Rsa(_, size), Self::Rsa(_, other_size)) = (self, other) {
+            size == other_size
+        } else {
+            self == other
+        }
     }
 
     /// The OID in its key files. Not a stable interface.

@@ -48,6 +48,18 @@ pub fn decode(file: &[u8], label: &str) -> Result<Zeroizing<Vec<u8>>, Problem> {
     }
 }
 
+/// Does as [`decode`] does, with the first of `labels` that the file has.
+pub fn decode_first(file: &[u8], labels: &[&str]) -> Result<Zeroizing<Vec<u8>>, Problem> {
+    let mut found = Err(Problem::Incomplete);
+    for label in labels {
+        found = decode(file, label);
+        if !matches!(found, Err(Problem::WrongLabel(_))) {
+            break;
+        }
+    }
+    found
+}
+
 /// A label, cut to a length that an error can show, and the contents.
 pub type Block = (String, Zeroizing<Vec<u8>>);
 
@@ -72,6 +84,17 @@ pub fn blocks(file: &[u8]) -> Result<Option<Vec<Block>>, Problem> {
     }
 }
 
+/// Returns the rest of the first line that starts with `name`. RFC 7468 allows any text around a
+/// block. Not a stable interface.
+pub fn note(file: &[u8], name: &str) -> Option<String> {
+    let text = text(file);
+    let mut lines = text
+        .split(['\r', '\n'])
+        .filter_map(|line| line.trim().split_at_checked(name.len()));
+    let (_, rest) = lines.find(|(start, _)| start.eq_ignore_ascii_case(name))?;
+    Some(rest.trim().to_owned())
+}
+
 /// Reads UTF-8, or the UTF-16 that Windows PowerShell's `>` writes. Not a stable interface.
 pub fn text(bytes: &[u8]) -> Zeroizing<String> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
@@ -92,13 +115,20 @@ pub fn text(bytes: &[u8]) -> Zeroizing<String> {
     })
 }
 
+/// The two lines that OpenSSL's traditional encryption puts inside a block (RFC 1421).
+fn is_encryption_header(line: &str) -> bool {
+    line.split_once(':').is_some_and(|(name, _)| {
+        name.eq_ignore_ascii_case("Proc-Type") || name.eq_ignore_ascii_case("DEK-Info")
+    })
+}
+
 fn unarmor(text: &str) -> Result<Vec<Block>, Problem> {
     // The PEM parser would take the lines above a blank one for headers, and wants capitals.
     let mut tidy = Zeroizing::new(String::with_capacity(text.len() + 1));
     for line in text
         .split(['\r', '\n'])
         .map(str::trim)
-        .filter(|line| !line.is_empty())
+        .filter(|line| !line.is_empty() && !is_encryption_header(line))
     {
         let start = tidy.len();
         tidy.extend([line, "\n"]);

@@ -43,11 +43,11 @@ impl Engine {
         })
     }
 
-    /// Signs with fresh randomness, except under Ed25519, which uses none.
+    /// Signs with fresh randomness, except under Ed25519 and PKCS#1 v1.5, which use none.
     ///
     /// # Errors
     /// Fails if the random source fails, the algorithm has failed its self-test, or the check of
-    /// the new signature fails. A prehashed ECDSA key also refuses input that is not a digest.
+    /// the new signature fails. A prehashed ECDSA or RSA key also refuses what is not a digest.
     pub fn sign(&self, key: &PrivateKey, message: &[u8]) -> Result<Vec<u8>, Error> {
         match &key.0 {
             Private::Picnic(key) => Ok(self.0.sign(key, message)?.into()),

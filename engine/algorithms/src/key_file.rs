@@ -4,12 +4,14 @@ use picnic_scheme::VerifyingKey;
 
 use crate::algorithm::Family;
 use crate::keys::Public;
-use crate::{Algorithm, PublicKey, armor, key_info, standard};
+use crate::standard::rsa;
+use crate::{Algorithm, PublicKey, RsaPadding, armor, key_info, standard};
 
 /// The largest key file that is read: room for a key beside a chain of certificates.
 pub const MAX_KEY_FILE_BYTES: usize = 4 << 20;
 
 const LABEL: &str = "PUBLIC KEY";
+const PKCS1_LABEL: &str = "RSA PUBLIC KEY";
 pub(crate) const DER_SEQUENCE: u8 = 0x30;
 
 /// Why bytes are not a public key.
@@ -49,6 +51,9 @@ pub enum DecodeError {
     /// The raw key is malformed.
     #[error("{0}; pass a public key in PEM or DER form, or a raw one and its algorithm")]
     Raw(String),
+    /// The RSA key is malformed, or of a kind that is not supported.
+    #[error("{0}; use another key")]
+    Rsa(String),
 }
 
 pub(crate) fn pem(der: &[u8]) -> String {
@@ -72,16 +77,37 @@ pub(crate) fn decode(bytes: &[u8], expected: Option<Algorithm>) -> Result<Public
     if expected.is_some_and(|algorithm| algorithm.public_key_bytes() == bytes.len()) {
         return decode_raw(bytes, expected);
     }
-    let bytes = match armor::decode(bytes, LABEL) {
+    let bytes = match armor::decode_first(bytes, &[LABEL, PKCS1_LABEL]) {
         Err(armor::Problem::Incomplete) => {
             return decode_raw(bytes, expected).or(Err(DecodeError::NoPem));
         }
         contents => contents?,
     };
-    if bytes.first() == Some(&DER_SEQUENCE) {
+    if rsa::public_numbers(&bytes).is_some() {
+        decode_rsa(&bytes, RsaPadding::Pkcs1, expected)
+    } else if bytes.first() == Some(&DER_SEQUENCE) {
         key_info::decode(&bytes, expected)
     } else {
         decode_raw(&bytes, expected)
+    }
+}
+
+/// `implied` is the padding that the file suggests. A key that is not marked for PSS suits both.
+pub(crate) fn decode_rsa(
+    raw: &[u8],
+    implied: RsaPadding,
+    expected: Option<Algorithm>,
+) -> Result<PublicKey, DecodeError> {
+    let padding = match implied {
+        RsaPadding::Pkcs1 => expected.and_then(Algorithm::rsa_padding).unwrap_or(implied),
+        RsaPadding::Pss => implied,
+    };
+    let found = rsa::of_public_key(raw, padding).map_err(DecodeError::Rsa)?;
+    match expected {
+        Some(expected) if expected != found => Err(DecodeError::Rsa(format!(
+            "it is a key of {found}, not of {expected}"
+        ))),
+        _ => decode_raw(raw, Some(found)),
     }
 }
 

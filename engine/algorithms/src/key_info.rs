@@ -7,8 +7,8 @@ use spki::der::{Decode, Encode};
 use spki::{AlgorithmIdentifierRef, ObjectIdentifier, SubjectPublicKeyInfoRef};
 
 use crate::algorithm::Family;
-use crate::key_file::decode_raw;
-use crate::standard::{Standard, unknown_oid};
+use crate::key_file::{decode_raw, decode_rsa};
+use crate::standard::{Standard, rsa, unknown_oid};
 use crate::{Algorithm, DecodeError, PublicKey};
 
 /// A key's OID is one of these two arcs, then the key's identifier byte.
@@ -77,6 +77,10 @@ pub(crate) fn decode(der: &[u8], expected: Option<Algorithm>) -> Result<PublicKe
             info.subject_public_key.as_bytes().unwrap_or_default(),
             Some(algorithm),
         );
+    }
+    if let Some(padding) = rsa::padding_of(&info.algorithm).map_err(DecodeError::Rsa)? {
+        let raw = info.subject_public_key.as_bytes().unwrap_or_default();
+        return decode_rsa(raw, padding, expected);
     }
     let found = info.algorithm.oid;
     let Some(identifier) = identifier(found) else {

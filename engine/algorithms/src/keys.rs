@@ -4,8 +4,10 @@ use picnic_scheme::{SigningKey, VerifyingKey};
 use zeroize::Zeroizing;
 
 use crate::algorithm::Family;
+use crate::standard::rsa;
 use crate::{
-    Algorithm, DecodeError, Error, PrivateKeyError, key_file, key_info, private_key_file, standard,
+    Algorithm, DecodeError, Error, PrivateKeyError, RsaPadding, key_file, key_info,
+    private_key_file, standard,
 };
 
 /// A private key, checked when it was made or read. Clones share one copy of the secret.
@@ -19,7 +21,7 @@ pub(crate) enum Private {
 }
 
 impl PrivateKey {
-    /// Makes a key from the operating system's random source.
+    /// Makes a key from the operating system's random source. An RSA key can take seconds.
     ///
     /// # Errors
     /// Fails if the algorithm leaks its key, or the random source fails.
@@ -62,8 +64,11 @@ impl PrivateKey {
         }
     }
 
-    /// Reads an unencrypted PKCS#8 or SEC 1 file in PEM or DER form, or a raw Picnic key, as
-    /// [`PublicKey::decode`] reads its files.
+    /// Reads an unencrypted PKCS#8, PKCS#1 or SEC 1 file in PEM or DER form, or a raw Picnic key,
+    /// as [`PublicKey::decode`] reads its files.
+    ///
+    /// An RSA key has the padding of PKCS#1 v1.5, unless the file says that it is for PSS.
+    /// [`PrivateKey::from_raw`] gives it the other.
     ///
     /// # Errors
     /// Fails if the file is malformed or encrypted, or its algorithm does not sign here.
@@ -71,17 +76,17 @@ impl PrivateKey {
         private_key_file::decode(bytes)
     }
 
-    /// The key as unencrypted PKCS#8, in a `PRIVATE KEY` block.
+    /// The key as unencrypted PKCS#8, in a `PRIVATE KEY` block. A line above it marks a key for PSS.
     pub fn to_pem(&self) -> Zeroizing<String> {
         private_key_file::pem(self)
     }
 
-    /// The same key, for inputs that are SHA-256, SHA-384 or SHA-512 digests. ECDSA signs those as
-    /// they are; to the other algorithms a digest is a message.
+    /// The same key, for inputs that are SHA-256, SHA-384 or SHA-512 digests. ECDSA and RSA sign
+    /// those as they are; to the other algorithms a digest is a message.
     #[must_use]
     pub fn prehashed(mut self) -> Self {
         if let Private::Standard(key) = &mut self.0 {
-            key.public.is_prehashed = key.standard.is_ecdsa();
+            key.public.is_prehashed = key.standard.signs_digests();
         }
         self
     }
@@ -101,16 +106,20 @@ impl PrivateKey {
     ///
     /// Signing with one secret under two Picnic sets can reveal it, so a store compares a keyed
     /// hash of these. For Picnic they are the first 128 bits, which also match a secret that was
-    /// padded or cut to another block size.
+    /// padded or cut to another block size. For RSA they are the modulus, since the secret is its
+    /// factors, whatever the exponents are.
     pub fn secret_identity(&self) -> Zeroizing<Vec<u8>> {
         Zeroizing::new(match &self.0 {
             Private::Picnic(_) => self.to_raw()[1..17].to_vec(),
-            Private::Standard(_) => self.public_key().to_der(),
+            Private::Standard(_) => {
+                let public = self.public_key();
+                (public.rsa_numbers()).map_or_else(|| public.to_der(), |[n, _]| n.to_vec())
+            }
         })
     }
 
-    /// Returns the first 128 bits of the secret, whatever the algorithm, or `None` for an ML-DSA key
-    /// that came without its seed. Not a stable interface.
+    /// Returns the first 128 bits of the secret, whatever the algorithm, or `None` for an RSA key and
+    /// for an ML-DSA key that came without its seed. Not a stable interface.
     #[doc(hidden)]
     pub fn secret_prefix(&self) -> Option<Zeroizing<Vec<u8>>> {
         Some(Zeroizing::new(self.secret()?[..16].to_vec()))
@@ -137,6 +146,7 @@ impl PrivateKey {
         match &self.0 {
             // A raw Picnic key is an identifier and three blocks, of which the secret is the first.
             Private::Picnic(_) => Some(Zeroizing::new(raw[1..][..raw.len() / 3].to_vec())),
+            Private::Standard(key) if key.standard.is_rsa() => None,
             Private::Standard(key) if raw.len() != key.standard.private_key_bytes => None,
             Private::Standard(_) => {
                 // A P-256 scalar is a P-384 scalar too, with 16 zeros in front.
@@ -183,7 +193,8 @@ impl PublicKey {
     /// Reads a key in PEM, DER or raw form, which it tells apart by itself.
     ///
     /// PEM may have any line endings, a byte order mark, UTF-16 encoding and text around it. With
-    /// `algorithm`, the key must be one of that algorithm. Without, a raw key must be Picnic's.
+    /// `algorithm`, the key must be one of that algorithm. Without, a raw key must be Picnic's or
+    /// RSA's, and an RSA key has the padding of PKCS#1 v1.5, unless its identifier is that of PSS.
     ///
     /// # Errors
     /// Fails if the file holds no public key of a known algorithm, or holds one of another
@@ -206,6 +217,37 @@ impl PublicKey {
     /// Fails if the bytes are not a key of `algorithm`.
     pub fn from_raw(algorithm: Algorithm, bytes: &[u8]) -> Result<Self, DecodeError> {
         key_file::decode_raw(bytes, Some(algorithm))
+    }
+
+    /// Returns the RSA key that has this modulus and exponent, both big-endian.
+    ///
+    /// # Errors
+    /// Fails if they are not those of a key of 2,048, 3,072 or 4,096 bits.
+    pub fn from_rsa_numbers(padding: RsaPadding, numbers: [&[u8]; 2]) -> Result<Self, DecodeError> {
+        key_file::decode_rsa(
+            &rsa::raw_public_key(numbers).unwrap_or_default(),
+            padding,
+            None,
+        )
+    }
+
+    /// Returns the modulus and the exponent of an RSA key, big-endian and without leading zeros.
+    pub fn rsa_numbers(&self) -> Option<[&[u8]; 2]> {
+        match &self.0 {
+            Public::Standard(key) if key.algorithm.rsa_padding().is_some() => {
+                rsa::public_numbers(&key.raw)
+            }
+            Public::Standard(_) | Public::Picnic(_) => None,
+        }
+    }
+
+    /// Returns the same key for PSS, if it is one for PKCS#1 v1.5. The two have the same files, so
+    /// a key that was read without an algorithm may be either.
+    pub fn pss_twin(&self) -> Option<Self> {
+        let Algorithm::Rsa(RsaPadding::Pkcs1, size) = self.algorithm() else {
+            return None;
+        };
+        Self::from_raw(Algorithm::Rsa(RsaPadding::Pss, size), &self.to_raw()).ok()
     }
 
     /// The algorithm's own encoding of the key.
@@ -231,7 +273,7 @@ impl PublicKey {
     pub fn prehashed(mut self) -> Self {
         if let Public::Standard(key) = &mut self.0 {
             key.is_prehashed = match key.algorithm.family() {
-                Family::Standard(standard) => standard.is_ecdsa(),
+                Family::Standard(standard) => standard.signs_digests(),
                 Family::Picnic(_) => false,
             };
         }

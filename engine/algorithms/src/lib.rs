@@ -30,13 +30,15 @@ mod key_info;
 mod keys;
 mod prehash;
 mod private_key_file;
+mod pss;
 mod standard;
 mod wrapping;
 
-pub use algorithm::{Algorithm, InsecureAlgorithm, UnknownAlgorithm};
+pub use algorithm::{Algorithm, InsecureAlgorithm, RsaPadding, RsaSize, UnknownAlgorithm};
 #[doc(hidden)]
 pub use armor::{
-    blocks as pem_blocks, decode as pem_contents, encode as pem_encode, text as decode_text,
+    blocks as pem_blocks, decode as pem_contents, encode as pem_encode, note as pem_note,
+    text as decode_text,
 };
 #[doc(hidden)]
 pub use ber::to_der as ber_to_der;
@@ -47,4 +49,6 @@ pub use keys::{PrivateKey, PublicKey};
 pub use picnic_scheme::{Executor, Inline, ParameterSet, Task, Tier, TierError};
 pub use prehash::{Hasher, Prehash, UnknownPrehash};
 pub use private_key_file::PrivateKeyError;
+#[doc(hidden)]
+pub use pss::PssParameters;
 pub use wrapping::{KeyTerms, UnwrappingKey, WrapError, WrappingKey};

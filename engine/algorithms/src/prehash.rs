@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256, Sha384, Sha512};
 
 use crate::{Algorithm, PublicKey, armor};
 
-/// Starts a line above a public key's PEM block, where RFC 7468 allows any text.
+/// Starts a line above a public key's PEM block.
 const NOTE: &str = "Prehash:";
 
 /// The hash whose bare digests a key signs. It parses from its name in any letter case.
@@ -48,10 +48,11 @@ impl Prehash {
         4 * self.digest_bytes() >= algorithm.classical_security_bits() as usize
     }
 
-    /// The usual hash for `algorithm`: the curve's own for ECDSA, and otherwise SHA-512.
+    /// The usual hash for `algorithm`: the curve's own for ECDSA, SHA-256 for RSA, and otherwise
+    /// SHA-512.
     pub fn usual_for(algorithm: Algorithm) -> Self {
         match algorithm {
-            Algorithm::EcdsaP256 => Self::Sha256,
+            Algorithm::EcdsaP256 | Algorithm::Rsa(..) => Self::Sha256,
             Algorithm::EcdsaP384 => Self::Sha384,
             Algorithm::Picnic(_)
             | Algorithm::MlDsa44
@@ -82,14 +83,8 @@ impl Prehash {
     /// # Errors
     /// Fails if the file names a hash that is unknown.
     pub fn of_key_file(file: &[u8]) -> Result<Option<Self>, UnknownPrehash> {
-        let text = armor::text(file);
-        let mut lines = text
-            .split(['\r', '\n'])
-            .filter_map(|line| line.trim().split_at_checked(NOTE.len()));
-        lines
-            .find(|(start, _)| start.eq_ignore_ascii_case(NOTE))
-            .map(|(_, name)| name.parse())
-            .transpose()
+        let name = armor::note(file, NOTE);
+        name.map(|name| name.parse()).transpose()
     }
 }
 

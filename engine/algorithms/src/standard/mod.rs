@@ -2,6 +2,7 @@
 
 mod private;
 mod public;
+pub(crate) mod rsa;
 mod self_test;
 
 use aws_lc_rs::digest;
@@ -17,7 +18,9 @@ use spki::{AlgorithmIdentifierRef, ObjectIdentifier};
 pub(crate) use private::Private;
 pub(crate) use public::Public;
 
-use crate::Algorithm;
+use crate::RsaPadding::{Pkcs1, Pss};
+use crate::RsaSize::{Bits2048, Bits3072, Bits4096};
+use crate::{Algorithm, RsaPadding, RsaSize};
 
 pub(crate) struct Standard {
     pub(crate) algorithm: Algorithm,
@@ -47,9 +50,10 @@ enum Scheme {
     /// With the hash of a key that signs messages.
     Ecdsa(EcdsaCurve, &'static digest::Algorithm),
     Ed25519,
+    Rsa(RsaPadding, RsaSize),
 }
 
-pub(crate) static STANDARDS: [Standard; 8] = [
+pub(crate) static STANDARDS: [Standard; 14] = [
     Standard {
         algorithm: Algorithm::MlDsa44,
         name: "ml-dsa-44",
@@ -146,15 +150,83 @@ pub(crate) static STANDARDS: [Standard; 8] = [
         scheme: Scheme::Ed25519,
         answer: include_bytes!("answers/ed25519.bin"),
     },
+    rsa_row(
+        "rsa-pkcs1-2048",
+        Pkcs1,
+        Bits2048,
+        include_bytes!("answers/rsa-pkcs1-2048.bin"),
+    ),
+    rsa_row(
+        "rsa-pkcs1-3072",
+        Pkcs1,
+        Bits3072,
+        include_bytes!("answers/rsa-pkcs1-3072.bin"),
+    ),
+    rsa_row(
+        "rsa-pkcs1-4096",
+        Pkcs1,
+        Bits4096,
+        include_bytes!("answers/rsa-pkcs1-4096.bin"),
+    ),
+    rsa_row(
+        "rsa-pss-2048",
+        Pss,
+        Bits2048,
+        include_bytes!("answers/rsa-pss-2048.bin"),
+    ),
+    rsa_row(
+        "rsa-pss-3072",
+        Pss,
+        Bits3072,
+        include_bytes!("answers/rsa-pss-3072.bin"),
+    ),
+    rsa_row(
+        "rsa-pss-4096",
+        Pss,
+        Bits4096,
+        include_bytes!("answers/rsa-pss-4096.bin"),
+    ),
 ];
 
+/// The facts of an RSA key follow from its size.
+const fn rsa_row(
+    name: &'static str,
+    padding: RsaPadding,
+    size: RsaSize,
+    answer: &'static [u8],
+) -> Standard {
+    // The strengths are those of NIST SP 800-57, which has no step between 3,072 and 7,680 bits.
+    let (public_key_bytes, private_key_bytes, strength, costs) = match size {
+        Bits2048 => (270, 1194, 112, (6_000, 300)),
+        Bits3072 => (398, 1770, 128, (18_000, 600)),
+        Bits4096 => (526, 2351, 128, (40_000, 1_000)),
+    };
+    Standard {
+        algorithm: Algorithm::Rsa(padding, size),
+        name,
+        public_key_bytes,
+        private_key_bytes,
+        max_signature_bytes: size.bits() / 8,
+        security_bits: (strength, 0),
+        costs,
+        oid: rfc5912::RSA_ENCRYPTION,
+        scheme: Scheme::Rsa(padding, size),
+        answer,
+    }
+}
+
 impl Standard {
-    /// As in `SubjectPublicKeyInfo` and PKCS#8: RFC 5480, 8410, 9881 and 9909.
+    /// As in `SubjectPublicKeyInfo` and PKCS#8: RFC 3279, 5480, 8410, 9881 and 9909.
     pub(crate) fn identifier(&self) -> AlgorithmIdentifierRef<'_> {
         match self.scheme {
             Scheme::Ecdsa(..) => AlgorithmIdentifierRef {
                 oid: rfc5912::ID_EC_PUBLIC_KEY,
                 parameters: Some(AnyRef::from(&self.oid)),
+            },
+            // Far more software reads this than the identifier of a key that is only for PSS.
+            Scheme::Rsa(..) => AlgorithmIdentifierRef {
+                oid: self.oid,
+                parameters: Some(AnyRef::NULL),
             },
             Scheme::MlDsa(..) | Scheme::SlhDsaSmall | Scheme::SlhDsaFast | Scheme::Ed25519 => {
                 AlgorithmIdentifierRef {
@@ -165,15 +237,25 @@ impl Standard {
         }
     }
 
+    /// Never returns a row of RSA, whose identifier tells neither its size nor its padding.
     pub(crate) fn identified_by(identifier: &AlgorithmIdentifierRef) -> Option<&'static Self> {
         STANDARDS
             .iter()
-            .find(|standard| standard.identifier() == *identifier)
+            .find(|standard| !standard.is_rsa() && standard.identifier() == *identifier)
     }
 
     pub(crate) fn is_ecdsa(&self) -> bool {
+        matches!(self.scheme, Scheme::Ecdsa(..))
+    }
+
+    pub(crate) fn is_rsa(&self) -> bool {
+        matches!(self.scheme, Scheme::Rsa(..))
+    }
+
+    /// Whether it hashes a message first, and so can be given the digest in its place.
+    pub(crate) fn signs_digests(&self) -> bool {
         match self.scheme {
-            Scheme::Ecdsa(..) => true,
+            Scheme::Ecdsa(..) | Scheme::Rsa(..) => true,
             Scheme::MlDsa(..) | Scheme::SlhDsaSmall | Scheme::SlhDsaFast | Scheme::Ed25519 => false,
         }
     }
@@ -182,7 +264,6 @@ impl Standard {
 /// What names the algorithm in an error: for an EC key, its curve.
 pub(crate) fn unknown_oid(identifier: &AlgorithmIdentifierRef) -> String {
     match identifier.oid {
-        rfc5912::RSA_ENCRYPTION | rfc5912::ID_RSASSA_PSS => format!("{} (RSA)", identifier.oid),
         rfc5912::ID_EC_PUBLIC_KEY => identifier.parameters_oid().map_or_else(
             |_| format!("{} (an unnamed curve)", identifier.oid),
             |curve| format!("{curve} (a curve)"),
@@ -195,8 +276,8 @@ fn ecdsa(curve: EcdsaCurve, hash: &digest::Algorithm) -> &'static EcdsaSigningAl
     EcdsaSigningAlgorithm::get(curve, hash, EcdsaSignatureFormat::ASN1).expect("a SHA-2 hash")
 }
 
-/// The digest that ECDSA signs: the input's, or else the input itself, whose length names its hash.
-fn ecdsa_digest(
+/// What ECDSA and RSA sign: the input's digest, or else the input, whose length names its hash.
+fn signed_digest(
     hash: &'static digest::Algorithm,
     input: &[u8],
     is_digest: bool,

@@ -6,15 +6,17 @@ use std::sync::Arc;
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use aws_lc_rs::digest;
 use aws_lc_rs::encoding::{AsBigEndian, AsDer, AsRawBytes};
-use aws_lc_rs::signature::{EcdsaCurve, EcdsaKeyPair, Ed25519KeyPair, KeyPair, PqdsaKeyPair};
+use aws_lc_rs::signature::{
+    EcdsaCurve, EcdsaKeyPair, Ed25519KeyPair, KeyPair, PqdsaKeyPair, RsaKeyPair,
+};
 use picnic_simd::Cpu;
 use slh_dsa::{Shake128f, Shake128s};
 use spki::der::asn1::{AnyRef, OctetStringRef};
 use spki::der::{Encode, Tag, TagNumber};
 use zeroize::Zeroizing;
 
-use super::{Public, Scheme, Standard, ecdsa, ecdsa_digest};
-use crate::Error;
+use super::{Public, Scheme, Standard, ecdsa, rsa, signed_digest};
+use crate::{Error, RsaPadding};
 
 type Secret = Zeroizing<Vec<u8>>;
 type SlhDsaSigner = fn(&[u8], &[u8]) -> Result<Option<Vec<u8>>, Error>;
@@ -37,10 +39,16 @@ enum Pair {
     Ecdsa(EcdsaKeyPair, EcdsaCurve, &'static digest::Algorithm),
     /// Two copies, each derived from the seed by itself, so that one can check the other.
     Ed25519([Ed25519KeyPair; 2]),
+    Rsa(RsaKeyPair, RsaPadding),
 }
 
 impl Private {
     pub(crate) fn generate(standard: &'static Standard) -> Result<Self, Error> {
+        let no_key = || Error::Randomness("it gives no usable key".to_owned());
+        if let Scheme::Rsa(_, size) = standard.scheme {
+            let raw = Cpu::scrubbed(|| rsa::generate(size)).ok_or_else(no_key)?;
+            return Self::from_raw(standard, &raw);
+        }
         let mut raw = Zeroizing::new(vec![0; standard.private_key_bytes]);
         // A scalar is out of range once in 2^32 draws, so several in a row are no chance.
         for _ in 0..4 {
@@ -52,13 +60,18 @@ impl Private {
                 return Ok(key);
             }
         }
-        Err(Error::Randomness("it gives no usable key".to_owned()))
+        Err(no_key())
     }
 
     /// An SLH-DSA key's root takes too long to check here; a wrong one fails every signature.
     pub(crate) fn from_raw(standard: &'static Standard, raw: &[u8]) -> Result<Self, Error> {
         let has_other_length = raw.len() != standard.private_key_bytes;
         let read = || match standard.scheme {
+            Scheme::Rsa(padding, _) => {
+                // The library would pass over bytes that follow the key.
+                rsa::of_private_key(raw, padding).ok()?;
+                Some(Pair::Rsa(RsaKeyPair::from_der(raw).ok()?, padding))
+            }
             // Only ML-DSA has a second form: the expanded key.
             Scheme::MlDsa(set, _) if has_other_length => {
                 PqdsaKeyPair::from_raw_private_key(set, raw)
@@ -85,6 +98,7 @@ impl Private {
             Pair::SlhDsa(_) => &raw[2 * SLH_DSA_FIELD..],
             Pair::Ecdsa(pair, ..) => pair.public_key().as_ref(),
             Pair::Ed25519([pair, _]) => pair.public_key().as_ref(),
+            Pair::Rsa(pair, _) => pair.public_key().as_ref(),
         };
         let public = Public::new(standard, public).map_err(Error::Key)?;
         Ok(Self {
@@ -123,6 +137,7 @@ impl Private {
                 let pair = Ed25519KeyPair::from_pkcs8(der).ok()?;
                 Some(copy(pair.seed().ok()?.as_be_bytes().ok()?.as_ref()))
             }
+            Scheme::Rsa(..) => Some(copy(inner)),
         });
         Self::from_raw(standard, &raw.ok_or_else(|| invalid(standard))?)
     }
@@ -135,7 +150,7 @@ impl Private {
     pub(crate) fn inner_der(&self) -> Option<Secret> {
         let (raw, pair) = &*self.secret;
         let tag = match pair {
-            Pair::SlhDsa(_) => return Some(raw.clone()),
+            Pair::SlhDsa(_) | Pair::Rsa(..) => return Some(raw.clone()),
             Pair::Ecdsa(pair, ..) => {
                 return Some(pair.private_key().as_der().ok()?.as_ref().to_vec().into());
             }
@@ -151,7 +166,7 @@ impl Private {
         Some(AnyRef::new(tag, raw).ok()?.to_der().ok()?.into())
     }
 
-    /// Hedged, except for Ed25519, which has no such form.
+    /// Hedged, except for Ed25519 and PKCS#1 v1.5, which have no such form.
     pub(crate) fn sign(&self, input: &[u8]) -> Result<Vec<u8>, Error> {
         self.standard.self_test()?;
         if self.is_verified_by_caller {
@@ -166,7 +181,7 @@ impl Private {
         let is_right = |made: &Vec<u8>| match &self.secret.1 {
             Pair::Ed25519([_, second]) => (second.try_sign(input))
                 .is_ok_and(|again| verify_slices_are_equal(again.as_ref(), made).is_ok()),
-            Pair::MlDsa(_) | Pair::SlhDsa(_) | Pair::Ecdsa(..) => {
+            Pair::MlDsa(_) | Pair::SlhDsa(_) | Pair::Ecdsa(..) | Pair::Rsa(..) => {
                 self.public.verifies(self.standard, input, made)
             }
         };
@@ -179,22 +194,25 @@ impl Private {
 
     fn sign_unchecked(&self, input: &[u8]) -> Result<Option<Vec<u8>>, Error> {
         let (raw, pair) = &*self.secret;
+        let digest = |hash| {
+            signed_digest(hash, input, self.public.is_prehashed).ok_or_else(|| {
+                Error::Key("this key signs SHA-256, SHA-384 or SHA-512 digests".to_owned())
+            })
+        };
         Ok(match pair {
             Pair::MlDsa(pair) => {
                 let mut signature = vec![0; self.standard.max_signature_bytes];
                 pair.sign(input, &mut signature).ok().map(|_| signature)
             }
             Pair::Ecdsa(pair, curve, hash) => {
-                let digest =
-                    ecdsa_digest(hash, input, self.public.is_prehashed).ok_or_else(|| {
-                        Error::Key("this key signs SHA-256, SHA-384 or SHA-512 digests".to_owned())
-                    })?;
+                let digest = digest(hash)?;
                 let pair = pair.with_algorithm(ecdsa(*curve, digest.algorithm())).ok();
                 pair.and_then(|pair| pair.sign_digest(&digest).ok())
                     .map(|made| made.as_ref().into())
             }
             Pair::Ed25519([pair, _]) => pair.try_sign(input).ok().map(|made| made.as_ref().into()),
             Pair::SlhDsa(sign) => sign(raw, input)?,
+            Pair::Rsa(pair, padding) => rsa::sign(pair, *padding, &digest(&digest::SHA256)?),
         })
     }
 }
@@ -233,7 +251,7 @@ pub(super) fn slh_dsa_root(standard: &Standard, raw: &[u8]) -> Option<Vec<u8>> {
     Cpu::scrubbed(|| match standard.scheme {
         Scheme::SlhDsaSmall => Some(root::<Shake128s>(seed, prf, public_seed)),
         Scheme::SlhDsaFast => Some(root::<Shake128f>(seed, prf, public_seed)),
-        Scheme::MlDsa(..) | Scheme::Ecdsa(..) | Scheme::Ed25519 => None,
+        Scheme::MlDsa(..) | Scheme::Ecdsa(..) | Scheme::Ed25519 | Scheme::Rsa(..) => None,
     })
 }
 

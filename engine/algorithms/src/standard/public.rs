@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
-use aws_lc_rs::signature::{ED25519, ParsedPublicKey, UnparsedPublicKey, VerificationAlgorithm};
+use aws_lc_rs::digest::SHA256;
+use aws_lc_rs::signature::{
+    ED25519, ParsedPublicKey, RsaParameters, UnparsedPublicKey, VerificationAlgorithm,
+};
 use slh_dsa::{Shake128f, Shake128s};
 
-use super::{Scheme, Standard, ecdsa, ecdsa_digest};
+use super::{Scheme, Standard, ecdsa, rsa, signed_digest};
 use crate::Algorithm;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Public {
     pub(crate) algorithm: Algorithm,
     pub(crate) raw: Arc<[u8]>,
-    /// Only ever set for ECDSA.
+    /// Only ever set for ECDSA and RSA.
     pub(crate) is_prehashed: bool,
 }
 
@@ -20,7 +23,17 @@ impl Public {
     pub(crate) fn new(standard: &Standard, raw: &[u8]) -> Result<Self, String> {
         let name = standard.name;
         let expected = standard.public_key_bytes;
-        if standard.is_ecdsa() && matches!(raw, [2 | 3, ..]) && raw.len() == expected.div_ceil(2) {
+        if let Scheme::Rsa(padding, _) = standard.scheme {
+            let found = rsa::of_public_key(raw, padding)?;
+            if found != standard.algorithm {
+                return Err(format!("it is a key of {found}, not of {name}"));
+            }
+            RsaParameters::public_modulus_len(raw)
+                .map_err(|_| "the RSA key's modulus or exponent is not valid")?;
+        } else if standard.is_ecdsa()
+            && matches!(raw, [2 | 3, ..])
+            && raw.len() == expected.div_ceil(2)
+        {
             return Err("the point is compressed; write the key with an uncompressed one".into());
         } else if raw.len() != expected {
             return Err(format!(
@@ -50,10 +63,14 @@ impl Public {
             Scheme::SlhDsaSmall => return self.verifies_slh_dsa::<Shake128s>(input, signature),
             Scheme::SlhDsaFast => return self.verifies_slh_dsa::<Shake128f>(input, signature),
             Scheme::Ecdsa(curve, hash) => {
-                return ecdsa_digest(hash, input, self.is_prehashed).is_some_and(|digest| {
+                return signed_digest(hash, input, self.is_prehashed).is_some_and(|digest| {
                     let algorithm = ecdsa(curve, digest.algorithm()).verification_algorithm();
                     key(algorithm).verify_digest(&digest, signature).is_ok()
                 });
+            }
+            Scheme::Rsa(padding, _) => {
+                return signed_digest(&SHA256, input, self.is_prehashed)
+                    .is_some_and(|digest| rsa::verifies(&self.raw, padding, &digest, signature));
             }
             Scheme::Ed25519 => &ED25519,
             Scheme::MlDsa(_, verification) => verification,

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use super::private::{SLH_DSA_FIELD, slh_dsa_root};
 use super::{Private, STANDARDS, Scheme, Standard};
-use crate::Error;
+use crate::{Error, RsaPadding, RsaSize};
 
 const MESSAGE: &[u8] = b"picnicd self-test";
 
@@ -40,7 +40,7 @@ impl Standard {
 /// A failed random source is an error and not an outcome, since the next attempt may succeed.
 fn passes(standard: &'static Standard, answer: &[u8]) -> Result<bool, Error> {
     let (public, signature) = answer.split_at(standard.public_key_bytes);
-    let mut secret: Vec<u8> = (1..).take(standard.private_key_bytes).collect();
+    let mut secret: Vec<u8> = (1..=u8::MAX).take(standard.private_key_bytes).collect();
     match standard.scheme {
         // The key ends in the root of its tree.
         Scheme::SlhDsaFast => {
@@ -53,6 +53,7 @@ fn passes(standard: &'static Standard, answer: &[u8]) -> Result<bool, Error> {
         Scheme::SlhDsaSmall => {
             secret[3 * SLH_DSA_FIELD..].copy_from_slice(&public[SLH_DSA_FIELD..]);
         }
+        Scheme::Rsa(_, size) => secret = rsa_secret(size).to_vec(),
         Scheme::MlDsa(..) | Scheme::Ecdsa(..) | Scheme::Ed25519 => (),
     }
     let Ok(key) = Private::from_raw(standard, &secret) else {
@@ -63,8 +64,13 @@ fn passes(standard: &'static Standard, answer: &[u8]) -> Result<bool, Error> {
         result => Ok(result.ok()),
     };
     let signs = match standard.scheme {
-        Scheme::Ed25519 => sign()?.is_some_and(|new| new == signature),
-        Scheme::MlDsa(..) | Scheme::Ecdsa(..) | Scheme::SlhDsaFast => sign()?.is_some(),
+        Scheme::Ed25519 | Scheme::Rsa(RsaPadding::Pkcs1, _) => {
+            sign()?.is_some_and(|new| new == signature)
+        }
+        Scheme::MlDsa(..)
+        | Scheme::Ecdsa(..)
+        | Scheme::SlhDsaFast
+        | Scheme::Rsa(RsaPadding::Pss, _) => sign()?.is_some(),
         // One signature takes most of a second. The fast set runs the same signing code.
         Scheme::SlhDsaSmall => true,
     };
@@ -72,6 +78,15 @@ fn passes(standard: &'static Standard, answer: &[u8]) -> Result<bool, Error> {
         && *key.public.raw == *public
         && key.public.verifies(standard, MESSAGE, signature)
         && !key.public.verifies(standard, b"", signature))
+}
+
+/// No simple pattern of bytes is an RSA key, and generating one takes too long.
+fn rsa_secret(size: RsaSize) -> &'static [u8] {
+    match size {
+        RsaSize::Bits2048 => include_bytes!("answers/rsa-2048.der"),
+        RsaSize::Bits3072 => include_bytes!("answers/rsa-3072.der"),
+        RsaSize::Bits4096 => include_bytes!("answers/rsa-4096.der"),
+    }
 }
 
 #[cfg(test)]
