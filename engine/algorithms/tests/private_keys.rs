@@ -33,7 +33,9 @@ fn wrapped(key: &PrivateKey, terms: KeyTerms) -> Vec<u8> {
 
 #[test]
 fn exported_keys_have_exact_lengths_and_read_back() {
-    for algorithm in Algorithm::all().filter(|algorithm| !algorithm.is_insecure()) {
+    // The length of an RSA key varies, and `rsa.rs` reads those back.
+    let has_one_length = |one: &Algorithm| !one.is_insecure() && one.rsa_padding().is_none();
+    for algorithm in Algorithm::all().filter(has_one_length) {
         let key = PrivateKey::generate(algorithm).unwrap();
         let raw = key.to_raw();
         let der = der(&key);
@@ -86,6 +88,33 @@ fn the_layouts_are_bouncy_castles_and_the_documented_one() {
         WRAPPED[..19],
         [b"PICNICWK\x01\x00\x00", &Sha256::digest(&public)[..8]].concat()
     );
+}
+
+#[test]
+fn pkcs8_is_read_as_other_libraries_write_it() {
+    let key = PrivateKey::from_raw(Algorithm::Ed25519, &[7; 32]).unwrap();
+    let public = hex::encode(key.public_key().to_raw());
+    let secret = format!("04220420{}", "07".repeat(32));
+    let (plain, with_null) = ("300506032b6570", "300706032b65700500");
+    let key_usage = "a00d300b0603551d0f310403020780".to_owned();
+    let read = |version: u8, algorithm: &str, rest: &str| {
+        let fields = hex::decode(format!("0201{version:02x}{algorithm}{secret}{rest}")).unwrap();
+        let file = [&[0x30, fields.len() as u8][..], &fields].concat();
+        PrivateKey::decode(&file).map(|read| read.to_raw())
+    };
+    for (version, algorithm, rest) in [
+        (0, with_null, String::new()),
+        (0, plain, key_usage.clone()),
+        (1, plain, String::new()),
+        (0, plain, format!("812100{public}")),
+        (1, plain, format!("{key_usage}812100{public}")),
+        (1, plain, format!("a123032100{public}")),
+    ] {
+        assert_eq!(read(version, algorithm, &rest), Ok(key.to_raw()), "{rest}");
+    }
+    for tag in ["812100", "a123032100"] {
+        assert!(read(1, plain, &format!("{tag}{}", "09".repeat(32))).is_err());
+    }
 }
 
 #[test]

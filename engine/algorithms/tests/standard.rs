@@ -1,10 +1,15 @@
 //! The standard algorithms. The service's tests check them against OpenSSL.
 
+#[path = "support/keys.rs"]
+mod keys;
+
 use std::io::Write;
 use std::path::Path;
 
 use picnic_algorithms::{Algorithm, Engine, Error, Inline, Prehash, PrivateKey, PublicKey};
 use sha2::{Digest, Sha256};
+
+use keys::key_of;
 
 fn standards() -> impl Iterator<Item = Algorithm> {
     Algorithm::all().filter(|algorithm| !matches!(algorithm, Algorithm::Picnic(_)))
@@ -16,16 +21,16 @@ fn each_signs_in_a_batch_beside_picnic_and_refuses_any_change() {
     let picnic = "picnic-l1-full".parse().unwrap();
     let keys: Vec<_> = standards()
         .flat_map(|one| [one, picnic])
-        .map(|one| PrivateKey::generate(one).unwrap())
+        .map(key_of)
         .collect();
-    assert_eq!(keys.len(), 16);
+    assert_eq!(keys.len(), 28);
     let signatures = engine.sign_batch(
         &keys.iter().map(|key| (key, &b"m"[..])).collect::<Vec<_>>(),
         &Inline,
     );
     let signatures: Vec<_> = signatures.into_iter().map(Result::unwrap).collect();
     let public: Vec<_> = keys.iter().map(PrivateKey::public_key).collect();
-    let items: Vec<_> = (0..16)
+    let items: Vec<_> = (0..28)
         .map(|n| {
             (
                 &public[n],
@@ -38,7 +43,7 @@ fn each_signs_in_a_batch_beside_picnic_and_refuses_any_change() {
         engine
             .verify_batch(&items, &Inline)
             .into_iter()
-            .eq((0..16).map(|n| n % 3 != 0))
+            .eq((0..28).map(|n| n % 3 != 0))
     );
 
     for (key, signature) in public.iter().zip(&signatures) {
@@ -62,23 +67,25 @@ fn each_signs_in_a_batch_beside_picnic_and_refuses_any_change() {
 }
 
 #[test]
-fn all_but_ed25519_are_hedged() {
+fn all_but_ed25519_and_pkcs1_are_hedged() {
     for algorithm in standards().filter(|&algorithm| algorithm != Algorithm::SlhDsaShake128s) {
-        let key = PrivateKey::generate(algorithm).unwrap();
+        let key = key_of(algorithm);
         let [first, second] = [(); 2].map(|()| Engine::best().sign(&key, b"").unwrap());
         assert_eq!(
             first == second,
-            algorithm == Algorithm::Ed25519,
+            algorithm == Algorithm::Ed25519 || algorithm.name().starts_with("rsa-pkcs1"),
             "{algorithm}"
         );
     }
 }
 
 #[test]
-fn a_prehashed_ecdsa_key_signs_the_digest_as_it_is() {
+fn a_prehashed_ecdsa_or_rsa_key_signs_the_digest_as_it_is() {
     let engine = Engine::best();
-    for algorithm in [Algorithm::EcdsaP256, Algorithm::EcdsaP384] {
-        let key = PrivateKey::generate(algorithm).unwrap();
+    for algorithm in ["ecdsa-p256", "ecdsa-p384", "rsa-pkcs1-2048", "rsa-pss-3072"]
+        .map(|name| name.parse().unwrap())
+    {
+        let key = key_of(algorithm);
         let mut hasher = Prehash::usual_for(algorithm).hasher();
         hasher.update(b"m");
         let digest = hasher.finish();
@@ -97,7 +104,8 @@ fn a_prehashed_ecdsa_key_signs_the_digest_as_it_is() {
 #[test]
 fn raw_keys_keep_their_meaning() {
     let mut all = Sha256::new();
-    for algorithm in standards() {
+    // The self-test holds RSA to its raw keys.
+    for algorithm in standards().filter(|one| one.rsa_padding().is_none()) {
         let key = PrivateKey::from_raw(algorithm, &vec![7; algorithm.private_key_bytes()]).unwrap();
         all.update(key.public_key().to_der());
         all.update(key.to_pem());

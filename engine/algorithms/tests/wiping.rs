@@ -9,7 +9,7 @@ use picnic_algorithms::{Algorithm, Engine, PrivateKey, Tier};
 
 use crate::memory::{Snapshot, on_parked_thread};
 
-const FAMILIES: [&str; 8] = [
+const FAMILIES: [&str; 9] = [
     "picnic3-l1-ds",
     "picnic-l1-fs",
     "picnic-l1-ur",
@@ -18,6 +18,7 @@ const FAMILIES: [&str; 8] = [
     "slh-dsa-shake-128f",
     "ecdsa-p256",
     "ed25519",
+    "rsa-pss-2048",
 ];
 
 #[test]
@@ -40,6 +41,8 @@ fn no_key_of_any_family_stays_in_memory_once_it_is_dropped() {
         let raw: Vec<_> = inverted.iter().map(|byte| !byte).collect();
         let secret = match name {
             _ if name.starts_with("picnic") => &raw[1..][..raw.len() / 3],
+            // The private exponent follows the public key's numbers.
+            _ if name.starts_with("rsa") => &raw[public.len() + 16..][..64],
             _ => raw.strip_suffix(&public[..]).unwrap_or(&raw),
         };
         if after_dropping.count(&[secret], &[]) > 0 {
