@@ -1,20 +1,19 @@
 //! The public key of a subject.
 
+mod curve;
+mod rsa;
+
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use aws_lc_rs::signature::RsaParameters;
 use const_oid::db::rfc5912::{ID_RSASSA_PSS, RSA_ENCRYPTION};
 use der::Encode;
-use der::asn1::UintRef;
-use picnic_algorithms::{Algorithm, DecodeError, PublicKey};
+use picnic_algorithms::{Algorithm, DecodeError, PssParameters, PublicKey, RsaPadding};
 use sha2::{Digest, Sha256};
 use x509_cert::SubjectPublicKeyInfo;
 
 use crate::error::{invalid, unsupported};
 use crate::{Error, Result};
-
-const RSA_BITS: std::ops::RangeInclusive<u32> = 2048..=4096;
 
 /// Any `SubjectPublicKeyInfo`, whether or not its algorithm is supported.
 #[derive(Clone)]
@@ -24,17 +23,27 @@ struct Shared {
     info: SubjectPublicKeyInfo,
     /// Decoding checks that a point is on its curve, and issuing asks about a key many times.
     decoded: OnceLock<Result<PublicKey, DecodeError>>,
+    /// The one padding of an RSA key, if its identifier or its algorithm tells that.
+    padding: Option<RsaPadding>,
 }
 
-pub(crate) enum Usable {
-    Ours(PublicKey),
-    Rsa,
+/// What checks a key's signatures.
+pub(crate) enum Verifier<'a> {
+    /// The engine.
+    Ours(&'a PublicKey),
+    /// With the limits of a key for PSS.
+    Rsa(Option<PssParameters>),
+    P521,
 }
 
 impl SubjectKey {
-    pub(crate) fn new(info: SubjectPublicKeyInfo) -> Self {
-        let decoded = OnceLock::new();
-        Self(Arc::new(Shared { info, decoded }))
+    pub(crate) fn new(mut info: SubjectPublicKeyInfo) -> Self {
+        rsa::mend_parameters(&mut info);
+        Self(Arc::new(Shared {
+            padding: (info.algorithm.oid == ID_RSASSA_PSS).then_some(RsaPadding::Pss),
+            decoded: OnceLock::new(),
+            info,
+        }))
     }
 
     pub(crate) fn info(&self) -> &SubjectPublicKeyInfo {
@@ -71,19 +80,37 @@ impl SubjectKey {
         Sha256::digest(self.info().subject_public_key.raw_bytes()).into()
     }
 
-    /// Its algorithm, if it is one of ours.
+    /// Its algorithm, if it is one of ours. An RSA key has none, since a certificate does not tie
+    /// it to one padding.
     pub fn algorithm(&self) -> Option<Algorithm> {
-        self.decoded().ok().map(PublicKey::algorithm)
+        let key = self.public_key().filter(|_| !self.is_rsa());
+        key.map(PublicKey::algorithm)
+    }
+
+    /// Whether it is an RSA key, of any size.
+    pub fn is_rsa(&self) -> bool {
+        rsa::is_rsa(self.info())
+    }
+
+    /// Whether it can verify signatures of `algorithm`.
+    pub fn suits(&self, algorithm: Algorithm) -> bool {
+        let is_same_kind = |key: &PublicKey| key.algorithm().has_keys_of(algorithm);
+        self.public_key().is_some_and(is_same_kind)
+            && (algorithm.rsa_padding()).is_none_or(|padding| self.allows(padding))
+    }
+
+    /// Whether it is `key`, in a form that verifies that key's signatures.
+    pub fn is_for(&self, key: &PublicKey) -> bool {
+        self.suits(key.algorithm())
+            && (self.public_key()).is_some_and(|own| own.to_raw() == key.to_raw())
+    }
+
+    pub(crate) fn allows(&self, padding: RsaPadding) -> bool {
+        self.0.padding.is_none_or(|only| only == padding)
     }
 
     pub(crate) fn rsa_bits(&self) -> Option<u32> {
-        [RSA_ENCRYPTION, ID_RSASSA_PSS]
-            .contains(&self.info().algorithm.oid)
-            .then_some(())?;
-        let fields: Vec<UintRef> =
-            der::Decode::from_der(self.info().subject_public_key.as_bytes()?).ok()?;
-        let modulus = fields.first()?.as_bytes();
-        Some(u32::try_from(modulus.len()).ok()?.checked_mul(8)? - modulus.first()?.leading_zeros())
+        rsa::bits(self.info())
     }
 
     /// Whether it may encrypt a session key.
@@ -91,35 +118,50 @@ impl SubjectKey {
         self.info().algorithm.oid == RSA_ENCRYPTION
     }
 
-    /// Refuses the Picnic sets that leak, in either encoding.
+    /// Refuses the Picnic sets that leak, in either encoding, and a malformed key of ours.
     pub(crate) fn require_secure(&self) -> Result<()> {
         self.ours_if_secure().map(drop)
     }
 
-    /// Returns `None` for a key of an algorithm that is not ours.
+    /// Returns `None` for a key of an algorithm that is not ours, and for RSA.
     fn ours_if_secure(&self) -> Result<Option<&PublicKey>> {
         match self.decoded() {
+            _ if self.is_rsa() => Ok(None),
             Ok(key) if key.algorithm().is_insecure() => Err(Error::Insecure(key.algorithm())),
             Ok(key) => Ok(Some(key)),
             Err(DecodeError::UnknownOid(_)) => Ok(None),
-            Err(error) => Err(invalid!("its key cannot be read: {error}")),
+            Err(error) => {
+                curve::check_form(self.info())?;
+                Err(invalid!("its key cannot be read: {error}"))
+            }
         }
     }
 
-    pub(crate) fn usable(&self) -> Result<Usable> {
-        match (self.rsa_bits(), self.ours_if_secure()?) {
-            (_, Some(key)) => Ok(Usable::Ours(key.clone())),
-            (Some(bits), _) if RSA_BITS.contains(&bits) => {
-                let raw = self.info().subject_public_key.raw_bytes();
-                RsaParameters::public_modulus_len(raw)
-                    .map_err(|_| invalid!("its RSA key is malformed"))?;
-                Ok(Usable::Rsa)
-            }
-            (Some(bits), _) => Err(unsupported!(
-                "its RSA key has {bits} bits; use 2048 to 4096"
+    /// Checks that it is a key that may get a certificate.
+    pub(crate) fn usable(&self) -> Result<()> {
+        match self.is_rsa() {
+            true => rsa::check(self.info(), rsa::CERTIFIED_BITS).map(drop),
+            false => self.verifier().map(drop),
+        }
+    }
+
+    pub(crate) fn verifier(&self) -> Result<Verifier<'_>> {
+        let info = self.info();
+        if let Some(key) = self.ours_if_secure()? {
+            return Ok(Verifier::Ours(key));
+        } else if self.is_rsa() {
+            return rsa::check(info, rsa::VERIFIED_BITS).map(Verifier::Rsa);
+        }
+        curve::check_form(info)?;
+        let has_oid = |ours: &Algorithm| ours.key_oid() == info.algorithm.oid;
+        match Algorithm::all().find(has_oid) {
+            _ if curve::is_p521(info) => Ok(Verifier::P521),
+            None | Some(Algorithm::EcdsaP256) => Err(unsupported!(
+                "its key, {self}, is not supported; use one that `picnic algorithms` lists"
             )),
-            (None, None) => Err(unsupported!(
-                "its key, {self}, is not supported; use RSA or one that `picnic algorithms` lists"
+            Some(ours) => Err(invalid!(
+                "its {ours} key has algorithm parameters, which must be absent and not even NULL; \
+                 write it with another tool"
             )),
         }
     }
@@ -127,7 +169,11 @@ impl SubjectKey {
 
 impl From<&PublicKey> for SubjectKey {
     fn from(key: &PublicKey) -> Self {
-        Self::new(der::Decode::from_der(&key.to_der()).expect("our keys are well formed"))
+        Self(Arc::new(Shared {
+            info: der::Decode::from_der(&key.to_der()).expect("our keys are well formed"),
+            decoded: OnceLock::new(),
+            padding: key.algorithm().rsa_padding(),
+        }))
     }
 }
 
@@ -148,8 +194,9 @@ impl fmt::Debug for SubjectKey {
 impl fmt::Display for SubjectKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.rsa_bits(), self.decoded()) {
-            (_, Ok(key)) => key.algorithm().fmt(f),
             (Some(bits), _) => write!(f, "rsa-{bits}"),
+            (_, Ok(key)) => key.algorithm().fmt(f),
+            _ if curve::is_p521(self.info()) => f.write_str("ecdsa-p521"),
             (_, Err(DecodeError::UnknownOid(oid))) => write!(f, "OID {oid}"),
             _ => write!(f, "OID {}", self.info().algorithm.oid),
         }

@@ -5,17 +5,18 @@ use std::fmt;
 use aws_lc_rs::digest::{self, SHA256, SHA384, SHA512};
 use aws_lc_rs::rsa::KeySize;
 use aws_lc_rs::signature::{
-    RsaParameters, RsaPssSaltLength, RsaSignaturePadding, VerificationAlgorithm,
+    EcdsaCurve, EcdsaSignatureFormat, EcdsaVerificationAlgorithm, RsaParameters, RsaPssSaltLength,
+    RsaSignaturePadding, VerificationAlgorithm,
 };
 use const_oid::ObjectIdentifier as Oid;
 use const_oid::db::rfc5912::*;
 use der::asn1::{AnyRef, BitStringRef};
-use der::{Decode, Encode, Sequence};
-use picnic_algorithms::{Algorithm, Engine, Prehash, PublicKey};
+use der::{Any, Decode, Encode, Sequence};
+use picnic_algorithms::{Algorithm, Engine, Prehash, PssParameters, PublicKey, RsaPadding};
 use x509_cert::AlgorithmIdentifier;
 
 use crate::error::{invalid, unsupported};
-use crate::key::Usable;
+use crate::key::Verifier;
 use crate::{Digest, PicnicFamily, Result, SubjectKey};
 
 /// A hash, and its OIDs alone, with ECDSA and with PKCS#1 v1.5.
@@ -41,19 +42,6 @@ const HASHES: [(Prehash, &digest::Algorithm, [Oid; 3]); 3] = [
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SignatureAlgorithm(pub(crate) AlgorithmIdentifier);
 
-/// RFC 4055. The defaults name SHA-1, so the first two must be there.
-#[derive(Sequence)]
-struct PssParameters {
-    #[asn1(context_specific = "0")]
-    hash: AlgorithmIdentifier,
-    #[asn1(context_specific = "1")]
-    mask: AlgorithmIdentifier,
-    #[asn1(context_specific = "2", optional = "true")]
-    salt_bytes: Option<u16>,
-    #[asn1(context_specific = "3", optional = "true")]
-    trailer: Option<u8>,
-}
-
 impl SignatureAlgorithm {
     /// Returns the algorithm of the signatures that `key` makes on a body, or on its `prehash`.
     ///
@@ -70,6 +58,10 @@ impl SignatureAlgorithm {
                     .iter()
                     .find(|row| row.0 == wanted)
                     .map(|row| row.2[1])
+            }
+            Algorithm::Rsa(padding, _) => {
+                let hash = prehash.unwrap_or(Prehash::usual_for(algorithm));
+                return Ok(Self::of_rsa(padding, hash));
             }
             Algorithm::Picnic(_) => {
                 PicnicFamily::of(algorithm).and_then(|family| family.oid(prehash.map(Digest::from)))
@@ -91,6 +83,32 @@ impl SignatureAlgorithm {
             oid,
             parameters: None,
         }))
+    }
+
+    /// Returns the algorithm of a CA whose certificate has `key`. The certificate of an RSA key
+    /// does not tell its padding, so `algorithm` is that of the private key, if it is known.
+    ///
+    /// # Errors
+    /// Fails if the key is not of an algorithm that signs here, or not of this one.
+    pub fn of_issuer(key: &SubjectKey, algorithm: Option<Algorithm>) -> Result<Self> {
+        let public = key.decoded().map_err(|error| invalid!("{error}"))?;
+        match algorithm.unwrap_or(public.algorithm()) {
+            other if !key.suits(other) => Err(invalid!("its certificate is not for {other}")),
+            rsa @ Algorithm::Rsa(padding, _) => Ok(Self::of_rsa(padding, Prehash::usual_for(rsa))),
+            _ => Self::of(public, None),
+        }
+    }
+
+    /// Returns the algorithm of an RSA key's signatures (RFC 4055, sections 3 and 5).
+    pub fn of_rsa(padding: RsaPadding, hash: Prehash) -> Self {
+        let (oid, parameters) = match padding {
+            RsaPadding::Pkcs1 => (hash_row(hash).2[2], Any::null()),
+            RsaPadding::Pss => (ID_RSASSA_PSS, PssParameters::usual(hash).encode()),
+        };
+        Self(AlgorithmIdentifier {
+            oid,
+            parameters: Some(parameters),
+        })
     }
 
     /// Reads the two identifiers of a CMS signer. For RSA and ECDSA, the first may name only the
@@ -117,13 +135,21 @@ impl SignatureAlgorithm {
 
     /// The hash that is part of an ECDSA or RSA algorithm.
     fn hash(&self) -> Option<Digest> {
-        let oid = match &self.0.parameters {
-            Some(pss) if self.0.oid == ID_RSASSA_PSS => {
-                pss.decode_as::<PssParameters>().ok()?.hash.oid
-            }
-            _ => HASHES.iter().find(|row| row.2.contains(&self.0.oid))?.2[0],
-        };
-        Digest::identified_by(oid)
+        let row = HASHES.iter().find(|row| row.2.contains(&self.0.oid));
+        let hash = row.map(|row| row.0).or_else(|| Some(self.pss()?.hash));
+        hash.map(Digest::from)
+    }
+
+    fn pss(&self) -> Option<PssParameters> {
+        let parameters = self.0.parameters.as_ref();
+        PssParameters::decode(parameters.filter(|_| self.0.oid == ID_RSASSA_PSS)?.into())
+    }
+
+    /// Returns its hash, if its OID is in this column of [`HASHES`] and it has no parameters.
+    fn hash_in(&self, column: usize) -> Option<Prehash> {
+        let is_null = self.0.parameters.as_ref().is_none_or(|any| any.is_null());
+        let row = (HASHES.iter()).find(|row| is_null && row.2[column] == self.0.oid);
+        row.map(|row| row.0)
     }
 
     /// Its identifier.
@@ -142,11 +168,16 @@ impl SignatureAlgorithm {
                  again, with SHA-256 or better"
             )
         };
-        let ours = match key.usable()? {
-            Usable::Ours(ours) => ours,
-            Usable::Rsa => {
-                let parameters = self.rsa_parameters().ok_or_else(unsuited)?;
-                return Ok(parameters.verify_sig(&key.der(), body, signature).is_ok());
+        let bits = key.info().subject_public_key.raw_bytes();
+        let ours = match key.verifier()? {
+            Verifier::Ours(ours) => ours,
+            Verifier::Rsa(limits) => {
+                let scheme = self.rsa_scheme(key, limits)?.ok_or_else(unsuited)?;
+                return Ok(scheme.verify_sig(bits, body, signature).is_ok());
+            }
+            Verifier::P521 => {
+                let scheme = self.p521_scheme().ok_or_else(unsuited)?;
+                return Ok(scheme.verify_sig(bits, body, signature).is_ok());
             }
         };
         // Older Java writes a NULL where ECDSA has no parameters.
@@ -159,10 +190,10 @@ impl SignatureAlgorithm {
             })
             .verifies(key, body, signature);
         }
-        if Self::of(&ours, None).is_ok_and(|plain| plain == *self) {
-            return Ok(Engine::best().verify(&ours, body, signature));
+        if Self::of(ours, None).is_ok_and(|plain| plain == *self) {
+            return Ok(Engine::best().verify(ours, body, signature));
         }
-        let is_named = |prehash| Self::of(&ours, Some(prehash)).is_ok_and(|named| named == *self);
+        let is_named = |prehash| Self::of(ours, Some(prehash)).is_ok_and(|named| named == *self);
         let is_own = |family| {
             self.0.parameters.is_none() && PicnicFamily::of(ours.algorithm()) == Some(family)
         };
@@ -174,35 +205,49 @@ impl SignatureAlgorithm {
                 .map(|row| row.0.into()),
         };
         let digest = prehash.ok_or_else(unsuited)?.of(body);
-        Ok(Engine::best().verify(&ours.prehashed(), &digest, signature))
+        Ok(Engine::best().verify(&ours.clone().prehashed(), &digest, signature))
     }
 
-    fn rsa_parameters(&self) -> Option<RsaParameters> {
-        let AlgorithmIdentifier { oid, parameters } = &self.0;
-        let (hash, padding, salt_bytes) = if *oid == ID_RSASSA_PSS {
-            let pss: PssParameters = parameters.as_ref()?.decode_as().ok()?;
-            let mask_hash: AlgorithmIdentifier = pss.mask.parameters?.decode_as().ok()?;
-            let is_usual = (pss.mask.oid, mask_hash.oid) == (ID_MGF_1, pss.hash.oid)
-                && pss.trailer.unwrap_or(1) == 1;
-            let hash = HASHES
-                .iter()
-                .find(|row| is_usual && row.2[0] == pss.hash.oid)?;
-            (
-                hash.1,
+    /// Returns `None` if this is no RSA algorithm that is accepted.
+    fn rsa_scheme(
+        &self,
+        key: &SubjectKey,
+        limits: Option<PssParameters>,
+    ) -> Result<Option<RsaParameters>> {
+        let (is_allowed, padding, hash, salt_bytes) = match (self.pss(), self.hash_in(2)) {
+            (Some(pss), _) => (
+                key.allows(RsaPadding::Pss) && limits.is_none_or(|limits| limits.allow(pss)),
                 RsaSignaturePadding::PSS,
-                pss.salt_bytes.unwrap_or(20),
-            )
-        } else {
-            let is_null = parameters.as_ref().is_none_or(|any| any.is_null());
-            (
-                HASHES.iter().find(|row| is_null && row.2[2] == *oid)?.1,
+                pss.hash,
+                pss.salt_bytes,
+            ),
+            (None, Some(hash)) => (
+                key.allows(RsaPadding::Pkcs1),
                 RsaSignaturePadding::PKCS1,
+                hash,
                 0,
-            )
+            ),
+            (None, None) => return Ok(None),
         };
-        let parameters = RsaParameters::get(padding, hash, KeySize::Rsa2048)?;
-        Some(parameters.copy_with_pss_salt_length(RsaPssSaltLength::Custom(salt_bytes)))
+        if !is_allowed {
+            return Err(invalid!(
+                "its signature, {self}, has a padding, a hash or a salt that the key is not for"
+            ));
+        }
+        let scheme = RsaParameters::get(padding, hash_row(hash).1, KeySize::Rsa2048);
+        let salt = RsaPssSaltLength::Custom(salt_bytes);
+        Ok(scheme.map(|scheme| scheme.copy_with_pss_salt_length(salt)))
     }
+
+    fn p521_scheme(&self) -> Option<&'static EcdsaVerificationAlgorithm> {
+        let hash = hash_row(self.hash_in(1)?).1;
+        EcdsaVerificationAlgorithm::get(EcdsaCurve::P521, hash, EcdsaSignatureFormat::ASN1)
+    }
+}
+
+fn hash_row(hash: Prehash) -> (Prehash, &'static digest::Algorithm, [Oid; 3]) {
+    let row = HASHES.into_iter().find(|row| row.0 == hash);
+    row.expect("the table has every prehash")
 }
 
 impl fmt::Display for SignatureAlgorithm {
