@@ -1,5 +1,8 @@
 //! Files as people save them.
 
+mod bundle;
+mod order;
+
 use der::asn1::AnyRef;
 use der::{Decode, Reader, SliceReader, Tag, Tagged};
 use picnic_algorithms::{pem_blocks, pem_encode};
@@ -58,6 +61,7 @@ impl Kind {
     }
 
     /// Returns the DER of each distinct object of this kind in a file, and skips other PEM blocks.
+    /// Those of a PKCS#7 bundle count too.
     ///
     /// # Errors
     /// Fails if there is none, or the file is damaged or too long.
@@ -93,36 +97,51 @@ fn objects(
     } else if file.trim_ascii().is_empty() {
         return Err(invalid!("it is empty; pass {wanted} in PEM or DER form"));
     }
-    let blocks = match whole_sequence(file) {
+    let blocks = match whole_sequence(file).or(bundle::is_bundle(file).then_some(file)) {
         Some(der) => vec![(String::new(), der.to_vec().into())],
         None => pem_blocks(file)
             .map_err(|problem| invalid!("{problem}; pass {wanted} in PEM or DER form"))?
             .ok_or_else(|| invalid!("it is neither PEM nor whole DER; pass {wanted}"))?,
     };
     let mut found = Vec::new();
-    let mut seen = std::collections::HashSet::new();
     let mut other = None;
     for (label, der) in &blocks {
         let labelled = Kind::ALL
             .into_iter()
             .find(|kind| kind.labels().contains(&&**label));
+        // Windows gives a bundle the label of a certificate.
+        if bundle::is_bundle(der)
+            && (labelled.is_some() || label.is_empty() || bundle::LABELS.contains(&&**label))
+        {
+            let members = bundle::read(der)?.into_iter();
+            found.extend(members.filter(|(kind, _)| kinds.contains(kind)));
+            other.get_or_insert_with(|| "a PKCS#7 bundle of other things".to_owned());
+            continue;
+        }
         let shape = if labelled.is_some() || label.is_empty() {
             shape(der)
         } else {
             Err(None)
         };
         match shape.or_else(|name| labelled.filter(|_| name.is_none()).ok_or(name)) {
-            Ok(kind) if kinds.contains(&kind) => {
-                found.extend(seen.insert(&der[..]).then(|| (kind, der.to_vec())));
-            }
+            Ok(kind) if kinds.contains(&kind) => found.push((kind, der.to_vec())),
             Ok(kind) => drop(other.get_or_insert(kind.name().to_owned())),
             Err(name) => drop(other.get_or_insert_with(|| describe(label, name))),
         }
     }
     match other {
         Some(other) if found.is_empty() => Err(invalid!("it is {other}, not {wanted}")),
-        _ => Ok(found),
+        _ => Ok(distinct(found)),
     }
+}
+
+fn distinct(all: Vec<(Kind, Vec<u8>)>) -> Vec<(Kind, Vec<u8>)> {
+    let mut seen = std::collections::HashSet::new();
+    let is_first: Vec<_> = all.iter().map(|(_, der)| seen.insert(der)).collect();
+    let marked = all.into_iter().zip(is_first);
+    marked
+        .filter_map(|(one, keep)| keep.then_some(one))
+        .collect()
 }
 
 /// The DER that is all of the file, but for a line end that a shell has added.
@@ -147,7 +166,7 @@ fn shape(der: &[u8]) -> Result<Kind, Option<&'static str>> {
         [Tag::Sequence, Tag::Sequence, Tag::BitString] => tags(&fields(outer[0])),
         [Tag::Sequence, Tag::BitString] => return Err(Some("a public key")),
         [Tag::Sequence, Tag::OctetString] => return Err(Some("an encrypted private key")),
-        [Tag::ObjectIdentifier, ..] => return Err(Some("a PKCS#7 bundle")),
+        [Tag::ObjectIdentifier, ..] => return Err(Some("a PKCS#7 message")),
         [Tag::Integer, ..] if outer[0].value() == [3] => return Err(Some("a PKCS#12 file")),
         [Tag::Integer, ..] => return Err(Some("a private key")),
         [Tag::ContextSpecific { .. }, Tag::Integer, ..] => {
@@ -172,7 +191,7 @@ fn describe(label: &str, shape: Option<&str>) -> String {
     match (shape, label) {
         (Some(shape), _) => shape.to_owned(),
         (_, "") => "DER of some other kind".to_owned(),
-        (_, "PKCS7" | "CMS") => "a PKCS#7 bundle".to_owned(),
+        (_, "PKCS7" | "CMS") => "a PKCS#7 message".to_owned(),
         _ if label.ends_with("PRIVATE KEY") => "a private key".to_owned(),
         _ if label.ends_with("PUBLIC KEY") => "a public key".to_owned(),
         _ => format!("a {label:?} block"),

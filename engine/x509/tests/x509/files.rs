@@ -107,6 +107,50 @@ fn a_file_of_another_kind_is_named_for_what_it_is() {
     assert_refused(Certificate::read(request), "is a certificate request");
 }
 
+/// A value in DER, or in BER with an indefinite length.
+fn constructed(tag: u8, parts: &[&[u8]], is_ber: bool) -> Vec<u8> {
+    let contents = parts.concat();
+    if is_ber {
+        return [&[tag, 0x80][..], &contents, &[0, 0]].concat();
+    }
+    let length = der::Length::try_from(contents.len()).unwrap();
+    [vec![tag], der::Encode::to_der(&length).unwrap(), contents].concat()
+}
+
+fn bundle(certificates: &[&[u8]], crls: &[&[u8]], is_ber: bool) -> Vec<u8> {
+    let value = |tag, parts: &[&[u8]]| constructed(tag, parts, is_ber);
+    let start = hex::decode("0201013100300b06092a864886f70d010701").unwrap();
+    let (certificates, crls) = (value(0xa0, certificates), value(0xa1, crls));
+    let data = value(0x30, &[&start, &certificates, &crls, &[0x31, 0]]);
+    let signed_data = hex::decode("06092a864886f70d010702").unwrap();
+    value(0x30, &[&signed_data, &value(0xa0, &[&data])])
+}
+
+#[test]
+fn a_pkcs7_bundle_gives_its_chain_in_order_and_its_crls() {
+    let (root, [_, _, (_, crl)]) = &*SAMPLES;
+    let middle = root.issues(|key| ca("CN=Middle", key));
+    let last = middle.issues(|key| ca("CN=Last", key));
+    let [last, middle, root] = [&last, &middle, root].map(|party| party.certificate.der());
+    for is_ber in [false, true] {
+        let bytes = bundle(&[root, last, middle, root], &[crl], is_ber);
+        let armored = ["PKCS7", "CMS", "CERTIFICATE", "PKCS #7 SIGNED DATA"]
+            .map(|label| picnic_algorithms::pem_encode(label, &bytes).into_bytes());
+        for file in armored
+            .iter()
+            .chain([&bytes, &[&bytes, &b"\n"[..]].concat()])
+        {
+            assert_eq!(Kind::Certificate.read(file).unwrap(), [last, middle, root]);
+            assert_eq!(Kind::Crl.read(file).unwrap(), std::slice::from_ref(crl));
+        }
+        assert_refused(Certificate::read(&bytes[..bytes.len() - 3]), "cut short");
+        assert_refused(
+            Crl::read(&bundle(&[root], &[], is_ber)),
+            "of other things, not a CRL",
+        );
+    }
+}
+
 #[test]
 fn names_and_serials_as_people_type_them() {
     for text in [
@@ -189,6 +233,14 @@ proptest! {
             _ => Crl::read(&der).and_then(|read| read[0].verify_issued_by(root)),
         };
         prop_assert!(verified.is_err());
+    }
+
+    #[test]
+    fn a_damaged_bundle_is_read_or_refused(is_ber: bool, place: prop::sample::Index, change in 1..=255u8) {
+        let [(_, certificate), _, (_, crl)] = &SAMPLES.1;
+        let mut file = bundle(&[certificate], &[crl], is_ber);
+        *place.get_mut(&mut file) ^= change;
+        prop_assert!(Kind::read_any(&file).unwrap_or_default().len() <= 2);
     }
 
     #[test]
