@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use picnic_algorithms::decode_text;
+use picnic_algorithms::{PublicKey, decode_text};
 use picnic_x509::{Certificate, Policy, Purpose, SubjectKey, Valid};
 
 use super::error::{ensure, error};
@@ -224,10 +224,13 @@ pub(super) fn read_certificates(
 /// Returns the certificate of `key` and then its issuers in order, but not their root: a verifier
 /// has its own copy of that, and would never look at this one.
 pub(super) fn chain_to_send(
-    key: &SubjectKey,
+    key: &PublicKey,
     mut given: Vec<Certificate>,
 ) -> Result<Vec<Certificate>> {
-    let own = given.iter().enumerate().filter(|(_, one)| one.key == *key);
+    let own = given
+        .iter()
+        .enumerate()
+        .filter(|(_, one)| one.key.is_for(key));
     let (place, _) = own.max_by_key(|(_, one)| one.not_after).ok_or_else(|| {
         error!(
             "no certificate is for this version of the key; pass the right one, or choose its \

@@ -1,7 +1,8 @@
 //! Public keys as OpenSSH writes them.
 
-use picnic_algorithms::{Algorithm, Prehash, PublicKey, decode_text};
-use ssh_key::public::{EcdsaPublicKey, Ed25519PublicKey, KeyData};
+use picnic_algorithms::{Algorithm, Prehash, PublicKey, RsaPadding, decode_text};
+use ssh_key::Mpint;
+use ssh_key::public::{EcdsaPublicKey, Ed25519PublicKey, KeyData, RsaPublicKey};
 
 use super::Result;
 use super::error::error;
@@ -22,14 +23,28 @@ pub fn write(key: &PublicKey, prehash: Option<Prehash>, comment: &str) -> Result
                 "SSH has no name for ed25519 with a prehash; use a key without one"
             ));
         }
+        // RFC 8332 has only these two hashes.
+        (Algorithm::Rsa(RsaPadding::Pkcs1, _), None | Some(Prehash::Sha256 | Prehash::Sha512)) => {
+            rsa_data(key.rsa_numbers().unwrap_or_default())
+        }
+        (Algorithm::Rsa(RsaPadding::Pkcs1, _), Some(other)) => {
+            return Err(error!(
+                "SSH has no name for RSA with {other}; use a key with sha256 or sha512"
+            ));
+        }
         (other, _) => {
             return Err(error!(
-                "SSH has no registered name for {other}; use a key of ECDSA or Ed25519"
+                "SSH has no registered name for {other}; use a key of ECDSA, Ed25519 or rsa-pkcs1"
             ));
         }
     };
     let line = data.and_then(|data| ssh_key::PublicKey::new(data, comment).to_openssh());
     Ok(line.map_err(|cause| error!("the key cannot be encoded ({cause})"))? + "\n")
+}
+
+fn rsa_data([modulus, exponent]: [&[u8]; 2]) -> ssh_key::Result<KeyData> {
+    let key = RsaPublicKey::new(Mpint::from_bytes(exponent)?, Mpint::from_bytes(modulus)?)?;
+    Ok(key.into())
 }
 
 /// Reads a file that has one such line. Returns `None` if it does not start as one.
@@ -64,7 +79,16 @@ pub fn read(file: &[u8]) -> Result<Option<PublicKey>> {
             (Algorithm::EcdsaP384, point.as_sec1_bytes())
         }
         KeyData::Ed25519(point) => (Algorithm::Ed25519, &point.0[..]),
-        _ => return Err(error!("its SSH key is not one of P-256, P-384 or Ed25519")),
+        KeyData::Rsa(key) => {
+            let numbers = [key.n().as_bytes(), key.e().as_bytes()];
+            let key = PublicKey::from_rsa_numbers(RsaPadding::Pkcs1, numbers);
+            return key.map(Some).map_err(|cause| error!("{cause}"));
+        }
+        _ => {
+            return Err(error!(
+                "its SSH key is not one of P-256, P-384, Ed25519 or RSA"
+            ));
+        }
     };
     let key = PublicKey::from_raw(algorithm, raw);
     key.map(Some)

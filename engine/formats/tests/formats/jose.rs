@@ -28,14 +28,14 @@ fn an_algorithm_is_written_only_if_it_has_a_name() {
         let party = Party::signer(algorithm.name());
         let keys = [party.key.public_key()];
         let line = ssh::write(&keys[0], None, "a comment");
-        match NAMED[..3].contains(&algorithm.name()) {
+        match NAMED[..3].contains(&algorithm.name()) || algorithm.name().starts_with("rsa-pkcs1") {
             true => assert_eq!(
                 ssh::read(line.unwrap().as_bytes()).unwrap().unwrap(),
                 keys[0]
             ),
             false => assert_refused(line, "no registered name"),
         }
-        if !NAMED.contains(&algorithm.name()) {
+        if !NAMED.contains(&algorithm.name()) && algorithm.rsa_padding().is_none() {
             assert_refused(jwks::write(&keys, None), "no registered name");
             assert_refused(
                 JwsSigner::new(&keys[0], None, Vec::new()),
@@ -61,6 +61,8 @@ fn a_prehash_must_leave_the_signature_as_jose_defines_it() {
     for (algorithm, prehash, has_name) in [
         ("ecdsa-p256", "sha256", true),
         ("ecdsa-p256", "sha512", false),
+        ("rsa-pkcs1-2048", "sha384", true),
+        ("rsa-pss-2048", "sha512", true),
         ("ed25519", "sha512", false),
         ("ml-dsa-44", "sha512", false),
     ] {
@@ -167,4 +169,30 @@ fn a_payload_is_held_only_up_to_its_limit() {
                 <= limit
         );
     }
+}
+
+#[test]
+fn an_rsa_key_verifies_only_its_own_padding() {
+    let [pkcs1, pss] = ["rsa-pkcs1-2048", "rsa-pss-2048"].map(Party::signer);
+    for (signer, other) in [(&pkcs1, &pss), (&pss, &pkcs1)] {
+        for message in [signer.jws().into_bytes(), signer.cms()] {
+            signer.verify_with_key(&message, FILE).unwrap();
+            assert_refused(
+                other.verify_with_key(&message, FILE),
+                "that the key is not for",
+            );
+        }
+    }
+    let mislabelled = with_header(&pss, r#"{"alg":"RS256"}"#);
+    assert_refused(pkcs1.verify_with_key(&mislabelled, FILE), "not valid");
+
+    let both = [pkcs1.key.public_key(), pss.key.public_key()];
+    let mut set = jwks::write(&both[1..], None).unwrap();
+    set["keys"][0].as_object_mut().unwrap().remove("alg");
+    assert_eq!(
+        jwks::read(set.to_string().as_bytes()).unwrap().unwrap(),
+        both
+    );
+    set["keys"][0]["n"] = BASE64URL.encode([0xff; 128]).into();
+    assert_refused(jwks::read(set.to_string().as_bytes()), "2048, 3072 or 4096");
 }

@@ -2,6 +2,8 @@
 
 mod cms;
 mod jose;
+#[path = "../../../algorithms/tests/support/keys.rs"]
+mod keys;
 mod parsers;
 
 use jiff::Timestamp;
@@ -20,7 +22,7 @@ struct Party {
 }
 
 fn new_key(algorithm: &str) -> PrivateKey {
-    PrivateKey::generate(algorithm.parse().unwrap()).unwrap()
+    keys::key_of(algorithm.parse().unwrap())
 }
 
 fn ca_template(subject: &str, key: &PrivateKey) -> Template {

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64URL;
 use jsonwebtoken::jwk::*;
-use picnic_algorithms::{Algorithm, Prehash, PublicKey, decode_text};
+use picnic_algorithms::{Algorithm, Prehash, PublicKey, RsaPadding, RsaSize, decode_text};
 use picnic_x509::Digest;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::algorithms;
+use super::algorithms::{self, Scheme};
 use crate::signed::Result;
 use crate::signed::error::{ensure, error};
 
@@ -58,10 +58,15 @@ fn required_members(key: &PublicKey, name: &str) -> BTreeMap<String, Value> {
             y: BASE64URL.encode(y),
         })
     };
-    let members = match key.algorithm() {
-        Algorithm::EcdsaP256 => point(EllipticCurve::P256),
-        Algorithm::EcdsaP384 => point(EllipticCurve::P384),
-        Algorithm::Ed25519 => json!(OctetKeyPairParameters {
+    let members = match (key.algorithm(), key.rsa_numbers()) {
+        (_, Some([modulus, exponent])) => json!(RSAKeyParameters {
+            key_type: RSAKeyType::RSA,
+            n: BASE64URL.encode(modulus),
+            e: BASE64URL.encode(exponent),
+        }),
+        (Algorithm::EcdsaP256, _) => point(EllipticCurve::P256),
+        (Algorithm::EcdsaP384, _) => point(EllipticCurve::P384),
+        (Algorithm::Ed25519, _) => json!(OctetKeyPairParameters {
             key_type: OctetKeyPairType::OctetKeyPair,
             curve: EllipticCurve::Ed25519,
             x: BASE64URL.encode(&raw),
@@ -72,7 +77,8 @@ fn required_members(key: &PublicKey, name: &str) -> BTreeMap<String, Value> {
 }
 
 /// Reads the signing keys of a set, or a single key. Returns `None` if the file is not a JSON object.
-/// Keys of other types and uses are passed over, as RFC 7517, section 5, asks.
+/// Keys of other types and uses are passed over, as RFC 7517, section 5, asks. An RSA key
+/// that names no algorithm is returned once for each padding.
 ///
 /// # Errors
 /// Fails if the JSON or a key is damaged, or the set has too many keys or none to use.
@@ -91,13 +97,19 @@ pub fn read(file: &[u8]) -> Result<Option<Vec<PublicKey>>> {
         .as_array()
         .map_or(std::slice::from_ref(&all), Vec::as_slice);
     ensure!(entries.len() <= MAX_KEYS, "it has over {MAX_KEYS} keys");
-    let keys = entries
-        .iter()
-        .filter_map(|entry| read_key(entry).transpose());
-    let keys = keys.collect::<Result<Vec<_>>>()?;
+    let mut keys = Vec::new();
+    for entry in entries {
+        let key = read_key(entry)?;
+        let is_open = entry["alg"].is_null();
+        let twin = key
+            .as_ref()
+            .filter(|_| is_open)
+            .and_then(PublicKey::pss_twin);
+        keys.extend(key.into_iter().chain(twin));
+    }
     ensure!(
         !keys.is_empty(),
-        "it has no JWK for signatures of ECDSA, Ed25519 or ML-DSA"
+        "it has no JWK for signatures of ECDSA, Ed25519, ML-DSA, or RSA of 2048, 3072 or 4096 bits"
     );
     Ok(Some(keys))
 }
@@ -111,7 +123,18 @@ fn read_key(entry: &Value) -> Result<Option<PublicKey>> {
         let bytes = BASE64URL.decode(text);
         bytes.map_err(|_| error!("a key in it is not base64url"))
     };
+    let is_for_verifying = (common.public_key_use)
+        .is_none_or(|purpose| purpose == PublicKeyUse::Signature)
+        && (common.key_operations).is_none_or(|all| all.contains(&KeyOperations::Verify));
     let (algorithm, raw) = match (algorithm, named.flatten()) {
+        (AlgorithmParameters::RSA(key), scheme) => {
+            let padding = match scheme {
+                Some(Scheme::Rsa(padding, _)) if is_for_verifying => padding,
+                _ if named.is_none() && is_for_verifying => RsaPadding::Pkcs1,
+                _ => return Ok(None),
+            };
+            return rsa_key(padding, &decode(&key.n)?, &decode(&key.e)?);
+        }
         (AlgorithmParameters::EllipticCurve(key), _) => {
             let algorithm = match key.curve {
                 EllipticCurve::P256 => Algorithm::EcdsaP256,
@@ -126,16 +149,26 @@ fn read_key(entry: &Value) -> Result<Option<PublicKey>> {
         (AlgorithmParameters::OctetKeyPair(key), _) if key.curve == EllipticCurve::Ed25519 => {
             (Algorithm::Ed25519, decode(&key.x)?)
         }
-        (_, Some(algorithm)) if entry["kty"] == KEY_PAIR_TYPE => (
+        (_, Some(Scheme::Only(algorithm))) if entry["kty"] == KEY_PAIR_TYPE => (
             algorithm,
             decode(entry["pub"].as_str().unwrap_or_default())?,
         ),
         _ => return Ok(None),
     };
-    let verifies = named.is_none_or(|named| named == Some(algorithm))
-        && (common.public_key_use).is_none_or(|purpose| purpose == PublicKeyUse::Signature)
-        && (common.key_operations).is_none_or(|all| all.contains(&KeyOperations::Verify));
+    let verifies =
+        is_for_verifying && named.is_none_or(|named| named == Some(Scheme::Only(algorithm)));
     let key = verifies.then(|| PublicKey::from_raw(algorithm, &raw));
     key.transpose()
         .map_err(|_| error!("a key in it is not a valid {algorithm} key"))
+}
+
+/// Returns `None` for a key of another size than ours.
+fn rsa_key(padding: RsaPadding, modulus: &[u8], exponent: &[u8]) -> Result<Option<PublicKey>> {
+    // Some libraries put a zero in front (RFC 7518, section 6.3.1.1).
+    let modulus = modulus.strip_prefix(&[0]).unwrap_or(modulus);
+    let unused = modulus.first().map_or(0, |byte| byte.leading_zeros());
+    let size = RsaSize::from_bits(8 * modulus.len() - unused as usize);
+    let key = size.map(|_| PublicKey::from_rsa_numbers(padding, [modulus, exponent]));
+    key.transpose()
+        .map_err(|_| error!("a key in it is not a valid RSA key"))
 }

@@ -3,11 +3,12 @@
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD as BASE64URL};
 use picnic_algorithms::{Algorithm, Prehash, PublicKey};
-use picnic_x509::{Certificate, SubjectKey, ecdsa_from_der, ecdsa_to_der};
+use picnic_x509::{Certificate, SignatureAlgorithm, SubjectKey, ecdsa_from_der, ecdsa_to_der};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{algorithms, jwks};
+use super::algorithms::{self, Scheme};
+use super::jwks;
 use crate::signed::error::{ensure, error};
 use crate::signed::message::{Needs, Signature, chain_to_send, read_certificates, wrong_signature};
 use crate::signed::{Content, Format, Message, Result};
@@ -45,7 +46,7 @@ impl JwsSigner {
     ) -> Result<Self> {
         let name = algorithms::name(key.algorithm(), prehash)?;
         if !certificates.is_empty() {
-            certificates = chain_to_send(&key.into(), certificates)?;
+            certificates = chain_to_send(key, certificates)?;
         }
         let encode = |certificate: &Certificate| BASE64_STANDARD.encode(certificate.der());
         let header = Header {
@@ -117,7 +118,7 @@ pub fn read(text: &str) -> Result<Option<Message>> {
     };
     let header: Header = serde_json::from_slice(&decode(encoded_header)?)
         .map_err(|_| error!("the header of the JWS is damaged"))?;
-    let algorithm = algorithms::named(&header.alg).ok_or_else(|| {
+    let scheme = algorithms::named(&header.alg).ok_or_else(|| {
         let name: String = header.alg.chars().take(40).collect();
         error!("the JWS names the algorithm {name:?}, which is not accepted")
     })?;
@@ -131,7 +132,7 @@ pub fn read(text: &str) -> Result<Option<Message>> {
     }))?;
     let jws = Jws {
         encoded_header: (*encoded_header).to_owned(),
-        algorithm,
+        scheme,
         certificate: certificates.first().map(|one| one.der().to_vec()),
         payload: Some(decode(payload)?).filter(|bytes| !bytes.is_empty()),
         signature: decode(signature)?,
@@ -145,11 +146,26 @@ pub fn read(text: &str) -> Result<Option<Message>> {
 
 struct Jws {
     encoded_header: String,
-    algorithm: Algorithm,
+    scheme: Scheme,
     certificate: Option<Vec<u8>>,
     /// None if it is detached (RFC 7515, appendix F).
     payload: Option<Vec<u8>>,
     signature: Vec<u8>,
+}
+
+impl Jws {
+    fn verifies(&self, algorithm: Algorithm, key: &SubjectKey, body: &[u8]) -> Result<bool> {
+        let key = (key.public_key().filter(|key| key.algorithm() == algorithm))
+            .ok_or_else(|| error!("the JWS names {algorithm}, but the key is {key}"))?;
+        let signature = match algorithms::scalar_bytes(algorithm) {
+            Some(bytes) => {
+                ecdsa_to_der(&self.signature).filter(|_| self.signature.len() == 2 * bytes)
+            }
+            None => Some(self.signature.clone()),
+        };
+        let engine = picnic_algorithms::Engine::best();
+        Ok(signature.is_some_and(|bytes| engine.verify(key, body, &bytes)))
+    }
 }
 
 impl Signature for Jws {
@@ -168,19 +184,17 @@ impl Signature for Jws {
     }
 
     fn verify(&self, content: &Content, key: &SubjectKey) -> Result<()> {
-        let algorithm = self.algorithm;
-        let key = (key.public_key().filter(|key| key.algorithm() == algorithm))
-            .ok_or_else(|| error!("the JWS names {algorithm}, but the key is {key}"))?;
-        let signature = match algorithms::scalar_bytes(algorithm) {
-            Some(bytes) => {
-                ecdsa_to_der(&self.signature).filter(|_| self.signature.len() == 2 * bytes)
-            }
-            None => Some(self.signature.clone()),
-        };
         let payload = self.payload.as_deref().unwrap_or(content.whole());
         let body = signing_input(&self.encoded_header, payload);
-        let engine = picnic_algorithms::Engine::best();
-        let is_valid = signature.is_some_and(|bytes| engine.verify(key, body.as_bytes(), &bytes));
+        let is_valid = match self.scheme {
+            Scheme::Only(algorithm) => self.verifies(algorithm, key, body.as_bytes())?,
+            Scheme::Rsa(padding, hash) => {
+                ensure!(key.is_rsa(), "the JWS names RSA, but the key is {key}");
+                SignatureAlgorithm::of_rsa(padding, hash)
+                    .verifies(key, body.as_bytes(), &self.signature)
+                    .map_err(|cause| error!("the signer of the JWS is refused: {cause}"))?
+            }
+        };
         is_valid.then_some(()).ok_or_else(wrong_signature)
     }
 
