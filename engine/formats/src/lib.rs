@@ -2,9 +2,11 @@
 //! interface.
 //!
 //! Of the project's crates it depends on `picnic-x509` and `picnic-algorithms`, and only with the
-//! feature `pki`.
+//! feature `pki`. The feature `encrypted` adds `picnic-simd`.
 
 mod client_profile;
+#[cfg(feature = "encrypted")]
+pub mod encrypted;
 #[cfg(feature = "pki")]
 pub mod key_reference;
 mod shares;
