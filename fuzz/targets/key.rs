@@ -35,22 +35,33 @@ fn check(bytes: &[u8], algorithm: Option<Algorithm>) {
     }
 }
 
+fn changed(mut file: Vec<u8>, changes: &[u8]) -> Vec<u8> {
+    for (byte, change) in file.iter_mut().zip(changes) {
+        *byte ^= change;
+    }
+    file
+}
+
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [choice, bytes @ ..] = input else { return };
-    let algorithm = Algorithm::all().nth(usize::from(choice % 32));
+    let algorithm = Algorithm::all().nth(usize::from(choice % 40));
     check(bytes, algorithm);
 
     // The same bytes as changes to a valid file, to reach what lies behind the first checks.
+    if let Some(rsa @ Algorithm::Rsa(..)) = algorithm {
+        let raw = include_bytes!("../../engine/algorithms/src/standard/answers/rsa-2048.der");
+        let public = PrivateKey::decode(raw).unwrap().public_key();
+        for file in [raw.to_vec(), public.to_raw(), public.to_der()] {
+            check(&changed(file, bytes), Some(rsa));
+        }
+    }
     let Some(Algorithm::Picnic(set)) = algorithm else {
         return;
     };
     let mut raw = vec![0; set.public_key_bytes()];
     raw[0] = set.identifier();
     let key = PublicKey::decode(&raw, algorithm).unwrap();
-    for mut file in [key.to_der(), key.to_pem().into_bytes()] {
-        file.iter_mut()
-            .zip(bytes)
-            .for_each(|(byte, change)| *byte ^= change);
-        check(&file, None);
+    for file in [key.to_der(), key.to_pem().into_bytes()] {
+        check(&changed(file, bytes), None);
     }
 });

@@ -1,5 +1,5 @@
-//! The parsers of CMS, JWS, key sets, SSH keys and key references never panic, and no message that
-//! is made from a signature of one file verifies for another.
+//! The parsers of CMS, JWS, key sets, SSH keys, key references and encrypted files never panic,
+//! and no message that is made from a signature of one file verifies for another.
 
 #![no_main]
 
@@ -7,6 +7,7 @@ use std::sync::LazyLock;
 
 use jiff::Timestamp;
 use picnic_algorithms::{Algorithm, Engine, PrivateKey, pem_encode};
+use picnic_formats::encrypted::{Encrypted, Wanted};
 use picnic_formats::key_reference::KeyReference;
 use picnic_formats::signed::*;
 use picnic_x509::{Certificate, Constraints, Policy, Template};
@@ -56,6 +57,10 @@ static SAMPLES: LazyLock<[Vec<u8>; 6]> = LazyLock::new(|| {
             .parse::<KeyReference>()
             .unwrap()
             .to_der(),
+        include_bytes!("../../engine/formats/tests/fixtures/no-mac.p12").into(),
+        include_bytes!("../../engine/formats/tests/fixtures/pbmac1.p12").into(),
+        include_bytes!("../../engine/formats/tests/fixtures/scrypt.key").into(),
+        include_bytes!("../../engine/formats/tests/fixtures/traditional-des3.key").into(),
     ]
 });
 
@@ -67,6 +72,11 @@ fn check(file: &[u8]) {
     ));
     drop(String::from_utf8_lossy(file).parse::<KeyReference>());
     is_signed_attributes(file);
+    // A CMS message is a PKCS#7 bundle too.
+    drop(picnic_x509::Kind::read_any(file));
+    if let Ok(Some(encrypted)) = Encrypted::find(file, Wanted::All) {
+        drop(encrypted.open(b"test", Wanted::All));
+    }
     let Ok(Some(message)) = Message::read(file) else {
         return;
     };
@@ -91,7 +101,7 @@ fn check(file: &[u8]) {
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [choice, bytes @ ..] = input else { return };
-    let Some(mut file) = SAMPLES.get(usize::from(choice % 8)).cloned() else {
+    let Some(mut file) = SAMPLES.get(usize::from(choice % 12)).cloned() else {
         return check(bytes);
     };
     for &[low, high, byte] in bytes.as_chunks().0 {

@@ -1,6 +1,7 @@
 //! Messages that are made and checked in one process.
 
 mod cms;
+mod encrypted;
 mod jose;
 #[path = "../../../algorithms/tests/support/keys.rs"]
 mod keys;
