@@ -350,10 +350,11 @@ fn global_flags_have_their_own_heading() {
             "--timeout <",
             "--retry <",
             "--json",
+            "--password-file <",
         ] {
             assert!(global.contains(flag) && !own.contains(flag), "{help}");
         }
-        assert_eq!(global.matches("  --").count(), 5, "{help}");
+        assert_eq!(global.matches("  --").count(), 6, "{help}");
     }
 }
 

@@ -75,9 +75,10 @@ pub async fn run(context: &Context, command: KeyCommand) -> Result<(), Failure> 
         KeyCommand::Import {
             name,
             file,
+            algorithm,
             add_version,
             settings,
-        } => transfer::import(&client, &name, &file, add_version, &settings).await?,
+        } => transfer::import(&client, &name, &file, algorithm, add_version, &settings).await?,
         KeyCommand::Create {
             name,
             algorithm,

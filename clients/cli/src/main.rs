@@ -15,6 +15,8 @@ mod files;
 mod identity;
 mod key;
 mod output;
+mod password;
+mod private_key;
 mod public_key;
 mod remote_key;
 mod secrets;
@@ -35,6 +37,7 @@ use picnic_client::{Client, Profile};
 use arguments::{Arguments, Command, DeviceCommand};
 use failure::Failure;
 use output::Output;
+use password::{Passwords, Source};
 
 /// What every command has.
 struct Context {
@@ -70,6 +73,7 @@ async fn main() -> ExitCode {
         timeout,
         retry,
         json,
+        password_file,
         command,
     } = Arguments::read();
     let context = Context {
@@ -79,6 +83,11 @@ async fn main() -> ExitCode {
         retry_limit: Duration::from_secs(retry.into()),
         output: Output { json },
     };
+    let _passwords = Passwords::new(match password_file {
+        Some(path) => Source::File(path),
+        None if context.output.is_interactive() => Source::Terminal,
+        None => Source::Nowhere,
+    });
     let result = match command {
         Command::Key(command) => key::run(&context, command).await,
         Command::Sign(arguments) => sign::run(&context, arguments).await,

@@ -56,7 +56,8 @@ impl RemoteKey {
     }
 
     pub fn public_key(&self) -> Result<PublicKey, Failure> {
-        PublicKey::from_der(&self.public.der).map_err(|error| {
+        // The DER of an RSA key does not tell its padding.
+        PublicKey::decode(&self.public.der, self.public.algorithm.parse().ok()).map_err(|error| {
             Failure::bad_input(format!("cannot use the key ({error}); upgrade picnic"))
         })
     }

@@ -14,7 +14,8 @@ use picnic_formats::find_shares;
 use zeroize::Zeroizing;
 
 use crate::failure::Failure;
-use crate::files::is_standard_stream;
+use crate::files::{is_standard_stream, would_overwrite};
+use crate::password;
 
 const PRIVATE_KEY: &str = "a private key";
 
@@ -37,6 +38,9 @@ pub fn check_replaceable(path: &Path) -> Result<(), Failure> {
         return Ok(());
     }
     let problem = match read_start(path).map(|contents| kind_of_secret(&contents)) {
+        _ if password::file().is_some_and(|file| would_overwrite(file, path)) => {
+            "it is the file of --password-file, which would be lost".to_owned()
+        }
         Ok(None) => return Ok(()),
         Ok(Some(kind)) => format!("it holds {kind}, which would be lost"),
         Err(error) => format!("it may hold a private key, and cannot be read ({error})"),

@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use picnic_algorithms::{
-    Error, KeyTerms, MAX_KEY_FILE_BYTES, Prehash, PrivateKey, PrivateKeyError, UnwrappingKey,
-    WrapError, WrappingKey,
+    Algorithm, KeyTerms, MAX_KEY_FILE_BYTES, UnwrappingKey, WrapError, WrappingKey,
 };
 use picnic_client::{Client, Key, KeyRef};
 use serde_json::json;
@@ -13,70 +12,39 @@ use crate::Context;
 use crate::arguments::KeySettings;
 use crate::failure::{Failure, Status};
 use crate::files::{Input, NewFile};
+use crate::private_key::{FileKey, PrivateKeyFile};
 
 pub async fn import(
     client: &Client,
     name: &str,
     path: &Path,
+    algorithm: Option<Algorithm>,
     add_version: bool,
     settings: &KeySettings,
 ) -> Result<Key, Failure> {
-    let exportable = if add_version {
-        client.get_key(name).await?.exportable
-    } else {
-        settings.exportable
-    };
-    let wrapped = wrap(client, path, settings.prehash, exportable).await?;
-    Ok(if add_version {
-        client.import_key_version(name, wrapped).await?
-    } else {
-        client.import_key(name, wrapped, settings.options()).await?
-    })
+    let mut file = PrivateKeyFile::read(path, algorithm, settings.prehash)?;
+    if !add_version {
+        let wrapped = wrap(client, file.key, settings.exportable).await?;
+        return Ok(client.import_key(name, wrapped, settings.options()).await?);
+    }
+    let key = client.get_key(name).await?;
+    if let (None, Ok(of_other_versions)) = (algorithm, key.algorithm.parse()) {
+        file.adopt_padding(of_other_versions)?;
+    }
+    let wrapped = wrap(client, file.key, key.exportable).await?;
+    Ok(client.import_key_version(name, wrapped).await?)
 }
 
-/// The key of a file, wrapped for the server. A `prehash` that names no hash means the usual one.
-pub async fn wrap(
-    client: &Client,
-    path: &Path,
-    prehash: Option<Option<Prehash>>,
-    exportable: bool,
-) -> Result<Vec<u8>, Failure> {
-    let mut file = Input::open(path)?;
-    let source = file.name.clone();
-    let contents = file.read_past(MAX_KEY_FILE_BYTES)?;
-    Ok(if !UnwrappingKey::is_wrapped(contents) {
-        let key = PrivateKey::decode(contents).map_err(|error| {
-            let message = format!("cannot import {source}: {error}");
-            match error {
-                PrivateKeyError::Key(Error::LeaksKey(_)) => {
-                    Failure::new(Status::Refused, message).because("INSECURE_ALGORITHM")
-                }
-                _ => Failure::bad_input(message),
-            }
-        })?;
-        let usual = prehash.map(|_| Prehash::usual_for(key.algorithm()));
-        let prehash = crate::files::prehash(prehash.flatten(), contents, &source)?.or(usual);
-        let recipient = WrappingKey::decode(client.wrapping_key().await?.as_bytes());
-        recipient
-            .and_then(|recipient| recipient.wrap(&key, KeyTerms::new(prehash, exportable)))
-            .map_err(unexpected)?
-            .into_bytes()
-    } else if prehash.is_none() {
-        // Only the block, in case the file has a key in the clear beside it.
-        let block = picnic_algorithms::pem_contents(contents, "PICNIC WRAPPED KEY");
-        block
-            .map_err(|problem| {
-                Failure::bad_input(format!(
-                    "cannot import {source}: {problem}; export the key again"
-                ))
-                .because("INVALID_WRAPPED_KEY")
-            })?
-            .to_vec()
-    } else {
-        return Err(Failure::bad_input(
-            "a wrapped key brings its own prehash; leave --prehash out",
-        ));
-    })
+/// The key of a file, wrapped for the server.
+pub async fn wrap(client: &Client, key: FileKey, exportable: bool) -> Result<Vec<u8>, Failure> {
+    let (key, prehash) = match key {
+        FileKey::Clear(key, prehash) => (key, prehash),
+        FileKey::Wrapped(block) => return Ok(block),
+    };
+    WrappingKey::decode(client.wrapping_key().await?.as_bytes())
+        .and_then(|recipient| recipient.wrap(&key, KeyTerms::new(prehash, exportable)))
+        .map(String::into_bytes)
+        .map_err(unexpected)
 }
 
 pub async fn export(

@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
+use picnic_formats::encrypted::Wanted;
 use picnic_x509::{Error, Kind};
 use serde_json::Value;
 
-use crate::Context;
 use crate::arguments::{Destination, Format};
 use crate::failure::{Failure, Status};
 use crate::files::{Input, is_standard_stream, would_overwrite};
 use crate::secrets::check_replaceable;
+use crate::{Context, password};
 
 /// Parses a file here, so that an error names it, and a private key beside the rest stays here.
 pub fn read<T>(
@@ -17,9 +18,30 @@ pub fn read<T>(
     kind: Kind,
     parse: impl FnOnce(&[u8]) -> Result<T, Error>,
 ) -> Result<T, Failure> {
-    let mut file = Input::open(path)?;
-    parse(file.read_past(kind.max_file_bytes())?)
-        .map_err(|error| failure(&format!("cannot read {}", file.name), error))
+    let mut input = Input::open(path)?;
+    let name = input.name.clone();
+    let file = input.read_past(kind.max_file_bytes())?;
+    let opened = match kind {
+        Kind::Certificate | Kind::Crl => open_pkcs12(&name, file)?,
+        Kind::Request => None,
+    };
+    parse(opened.as_deref().unwrap_or(file))
+        .map_err(|error| failure(&format!("cannot read {name}"), error))
+}
+
+/// Returns the certificates and CRLs of a PKCS#12 file as PEM, or `None` for any other file.
+pub fn open_pkcs12(name: &str, file: &[u8]) -> Result<Option<Vec<u8>>, Failure> {
+    let Some(contents) = password::open(name, file, Wanted::Public)? else {
+        return Ok(None);
+    };
+    let certificates = (contents.certificates.iter()).map(|der| Kind::Certificate.pem(der));
+    let crls = contents.crls.iter().map(|der| Kind::Crl.pem(der));
+    let pem: String = certificates.chain(crls).collect();
+    if pem.is_empty() {
+        let cause = Error::Invalid("it is a PKCS#12 file with no certificate or CRL".to_owned());
+        return Err(failure(&format!("cannot read {name}"), cause));
+    }
+    Ok(Some(pem.into()))
 }
 
 pub fn read_all<T>(

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use clap::{ArgGroup, Args, Subcommand, ValueEnum, value_parser};
+use picnic_algorithms::Algorithm;
 
 use super::{Destination, values};
 
@@ -239,12 +240,15 @@ pub struct InitArguments {
 pub struct ImportArguments {
     /// The name to give it
     pub name: String,
-    /// Its certificate, and its issuers'; repeat it for more files
-    #[arg(long, value_name = "FILE", required = true)]
+    /// Its certificate, and its issuers'; repeat it for more files [default: those in the file of --private-key]
+    #[arg(long, value_name = "FILE", required_unless_present = "private_key")]
     pub cert: Vec<PathBuf>,
     /// Its private key, as `picnic key import` takes it
     #[arg(long, value_name = "FILE", group = "source")]
     pub private_key: Option<PathBuf>,
+    /// That key's algorithm, which chooses an RSA key's padding [default: as the file says, or else rsa-pkcs1]
+    #[arg(long, value_name = "ALG", conflicts_with_all = ["key", "publish_only"])]
+    pub algorithm: Option<Algorithm>,
     /// Take over the primary version of this key, which then refuses `picnic sign`
     #[arg(long, value_name = "NAME", group = "source")]
     pub key: Option<String>,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgGroup, Args, Subcommand, ValueEnum, value_parser};
-use picnic_algorithms::Prehash;
+use picnic_algorithms::{Algorithm, Prehash};
 
 #[derive(Subcommand)]
 pub enum KeyCommand {
@@ -115,12 +115,15 @@ pub enum KeyCommand {
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,
     },
-    /// Store a PKCS#8 private key, which is wrapped here first, or one that was exported wrapped
+    /// Store a private key, which is wrapped here first, or one that was exported wrapped
     Import {
         /// The name to give it
         name: String,
-        /// The key, or - for standard input
+        /// The key in PKCS#8, PKCS#1, SEC 1 or PKCS#12 form, or - for standard input
         file: PathBuf,
+        /// The key's algorithm, which chooses an RSA key's padding [default: as the file says, or else rsa-pkcs1]
+        #[arg(long, value_name = "ALG")]
+        algorithm: Option<Algorithm>,
         /// Add it to the key of this name as another version
         #[arg(long, conflicts_with_all = ["exportable", "labels"])]
         add_version: bool,
@@ -153,7 +156,7 @@ pub enum KeyCommand {
 #[derive(Args)]
 pub struct KeySettings {
     /// Sign digests, so files of any size: --prehash for the algorithm's usual hash, or =sha256, =sha384 or =sha512.
-    /// Except with ECDSA, the digest is signed as a plain message, which is not HashML-DSA, HashSLH-DSA or Ed25519ph.
+    /// Except with ECDSA and RSA, the digest is signed as a plain message, which is not HashML-DSA, HashSLH-DSA or Ed25519ph.
     /// To verify it elsewhere, pass the output of `openssl dgst -binary` to `openssl pkeyutl -verify -rawin`
     #[arg(long, value_name = "HASH", num_args = 0..=1, require_equals = true)]
     pub prehash: Option<Option<Prehash>>,

@@ -62,6 +62,10 @@ pub struct Arguments {
     #[arg(long, global = true, help_heading = GLOBAL_OPTIONS)]
     pub json: bool,
 
+    /// The file whose first line is the password of an encrypted key or a PKCS#12 file, or - for standard input [default: ask on a terminal]
+    #[arg(long, global = true, help_heading = GLOBAL_OPTIONS, value_name = "FILE")]
+    pub password_file: Option<PathBuf>,
+
     #[command(subcommand)]
     pub command: Command,
 }
@@ -206,7 +210,7 @@ pub struct VerifyArguments {
     /// Offline: the hash whose digests the key signs [default: as its PEM file says]
     #[arg(long, value_name = "HASH", conflicts_with = "key")]
     pub prehash: Option<Prehash>,
-    /// The algorithm that the key must have
+    /// The algorithm that the key must have [default: any, and for an RSA key either padding]
     #[arg(long, value_name = "ALG")]
     pub algorithm: Option<Algorithm>,
     /// Accept an algorithm under which anyone who has seen one signature can forge

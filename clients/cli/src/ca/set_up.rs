@@ -1,12 +1,13 @@
 //! `picnic ca init`, `picnic ca import` and `picnic ca delete`
 
 use picnic_client::{Ca, CaImport, CaState, Client, DeletedCa, NewCa};
-use picnic_x509::Kind;
+use picnic_x509::{Certificate, Kind};
 use serde_json::json;
 
 use super::{describe, with};
 use crate::arguments::{Destination, ImportArguments, InitArguments};
 use crate::failure::Failure;
+use crate::private_key::{FileKey, PrivateKeyFile};
 use crate::{Context, transfer, x509};
 
 const IRREVERSIBLE: &str = "this cannot be undone";
@@ -100,7 +101,13 @@ pub async fn import(
         exportable,
         ..
     } = arguments;
-    let chain = x509::read_der(&arguments.cert, Kind::Certificate)?;
+    let mut chain = x509::read_der(&arguments.cert, Kind::Certificate)?;
+    let key_file = (arguments.private_key.as_deref())
+        .map(|path| PrivateKeyFile::read(path, arguments.algorithm, None))
+        .transpose()?;
+    if let Some(file) = &key_file {
+        complete_chain(&mut chain, file)?;
+    }
     let crls = x509::read_der(&arguments.crl, Kind::Crl)?;
     let warning = ask_to_reserve(
         context,
@@ -110,11 +117,10 @@ pub async fn import(
         arguments.yes,
     )
     .await?;
-    let mut ca = match (arguments.private_key, arguments.key) {
-        (Some(file), _) => CaImport::with_wrapped_key(
-            &name,
-            transfer::wrap(client, &file, None, exportable).await?,
-        ),
+    let mut ca = match (key_file, arguments.key) {
+        (Some(file), _) => {
+            CaImport::with_wrapped_key(&name, transfer::wrap(client, file.key, exportable).await?)
+        }
         (None, Some(key)) => CaImport::with_key(&name, key),
         (None, None) => CaImport::publish_only(&name),
     };
@@ -128,6 +134,27 @@ pub async fn import(
         context.output.warn(&warning);
     }
     Ok(imported)
+}
+
+/// Adds the certificates that lie beside the key, unless `--cert` has given the CA's own. That may
+/// be a newer one.
+fn complete_chain(chain: &mut Vec<Vec<u8>>, file: &PrivateKeyFile) -> Result<(), Failure> {
+    let has_own = match &file.key {
+        FileKey::Clear(key, _) => chain.iter().any(|der| {
+            Certificate::from_der(der.clone()).is_ok_and(|one| one.key.is_for(&key.public_key()))
+        }),
+        FileKey::Wrapped(_) => !chain.is_empty(),
+    };
+    if !has_own {
+        chain.extend_from_slice(&file.certificates);
+    }
+    if chain.is_empty() {
+        return Err(Failure::bad_input(format!(
+            "{} holds no certificate; pass the CA's with --cert",
+            file.name
+        )));
+    }
+    Ok(())
 }
 
 pub async fn delete(context: &Context, client: &Client, name: &str) -> Result<(), Failure> {

@@ -1,7 +1,7 @@
 //! Verifying a signature that has no container.
 
 use bytes::Bytes;
-use picnic_algorithms::{Algorithm, Engine, PublicKey};
+use picnic_algorithms::{Algorithm, Engine, Prehash, PublicKey};
 use picnic_client::{KeyRef, Signatory};
 use picnic_x509::{ecdsa_from_der, ecdsa_to_der};
 
@@ -43,6 +43,12 @@ pub fn offline(
     let algorithm = keys[0].algorithm();
     let hint = if algorithm.is_insecure() && arguments.algorithm.is_none() {
         format!("; the key was read as {algorithm}, which --algorithm overrides")
+    } else if algorithm.rsa_padding().is_some() {
+        let hash = prehash.unwrap_or(Prehash::usual_for(algorithm));
+        format!(
+            "; it was checked with {hash}, which --prehash changes, and a PSS salt must be as long \
+             as the digest"
+        )
     } else if prehash.is_none() {
         "; if the key signs digests, pass --prehash".to_owned()
     } else {

@@ -9,9 +9,10 @@ use picnic_x509::{Certificate, Kind, Request, SubjectKey};
 use crate::arguments::VerifyArguments;
 use crate::failure::{Failure, Status};
 use crate::files::{self, Input};
+use crate::x509;
 
 pub struct KeyFile {
-    /// One, unless the file is a JWK set.
+    /// One, unless the file is a JWK set, or does not tell an RSA key's padding.
     pub keys: Vec<PublicKey>,
     pub prehash: Option<Prehash>,
 }
@@ -21,6 +22,8 @@ impl KeyFile {
         let mut file = Input::open(path)?;
         let name = file.name.clone();
         let contents = file.read_past(MAX_KEY_FILE_BYTES)?;
+        let opened = x509::open_pkcs12(&name, contents)?;
+        let contents = opened.as_deref().unwrap_or(contents);
         let keys = read_keys(contents, arguments.algorithm).map_err(|error| {
             Failure::bad_input(format!("cannot read the public key in {name}: {error}"))
                 .because("INVALID_PUBLIC_KEY")
@@ -40,7 +43,10 @@ fn read_keys(
     algorithm: Option<Algorithm>,
 ) -> Result<Vec<PublicKey>, Box<dyn std::error::Error>> {
     let not_a_key = match read_public_key(file, algorithm) {
-        Ok(key) => return Ok(vec![key]),
+        Ok(key) => {
+            let twin = key.pss_twin().filter(|_| algorithm.is_none());
+            return Ok([key].into_iter().chain(twin).collect());
+        }
         Err(error) if file.len() > MAX_KEY_FILE_BYTES => return Err(error),
         Err(error) => error,
     };

@@ -86,11 +86,14 @@ pub async fn under_keys(
             "the key is {found}, not {wanted}; leave --algorithm out"
         )));
     }
-    let keys: Vec<_> = keys.iter().map(SubjectKey::from).collect();
+    let subjects: Vec<_> = keys.iter().map(SubjectKey::from).collect();
     let place = message
-        .verify_with_keys(&content(message, file)?, &keys)
+        .verify_with_keys(&content(message, file)?, &subjects)
         .map_err(Failure::invalid_signature)?;
-    Ok((keys[place].to_string(), versions.get(place).copied()))
+    Ok((
+        keys[place].algorithm().to_string(),
+        versions.get(place).copied(),
+    ))
 }
 
 fn content(message: &Message, file: Input) -> Result<Content, Failure> {
