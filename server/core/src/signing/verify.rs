@@ -140,7 +140,8 @@ impl Signer {
         })
     }
 
-    /// Verifies with a public key in PEM, DER or raw form. A wrong signature is no error.
+    /// Verifies with a public key in PEM, DER or raw form. A wrong signature is no error. An RSA
+    /// key is tried with both paddings, unless the request or the key names one.
     ///
     /// # Errors
     /// Fails if the key is malformed, or its algorithm is insecure and that was not allowed, if the
@@ -160,8 +161,18 @@ impl Signer {
         let options = proof
             .call()
             .job_options(key.algorithm().verification_cost(), 0);
-        let verified = self.check_signature(proof.call(), None, key, prehash, request, options);
-        Ok(self.counted(verified.await?))
+        let twin = key.pss_twin().filter(|_| expected.is_none());
+        let check = |key, options| {
+            self.check_signature(proof.call(), None, key, prehash, request.clone(), options)
+        };
+        let first = check(key, options).await?;
+        let second = match twin {
+            Some(twin) if !first.is_valid => {
+                Some(check(twin, proof.call().later_job_options()).await?)
+            }
+            _ => None,
+        };
+        Ok(self.counted(second.filter(|second| second.is_valid).unwrap_or(first)))
     }
 
     async fn check_signature(
