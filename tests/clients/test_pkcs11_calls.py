@@ -40,6 +40,7 @@ PLACES = {
 CODES = {
     0: "OK",
     3: "SLOT_ID_INVALID",
+    0x62: "KEY_SIZE_RANGE",
     6: "FUNCTION_FAILED",
     7: "ARGUMENTS_BAD",
     0x11: "ATTRIBUTE_SENSITIVE",
@@ -252,7 +253,7 @@ def test_a_length_query_and_a_short_buffer_sign_nothing(module, hsm):
     key, before = module.find(session, b"largest"), hsm.metric("picnic_signatures_total", "l5-ur")
     assert (
         module.GetSlotList(0, byref(c_ulong()), byref(count)) == "BUFFER_TOO_SMALL"
-        and count.value == 5
+        and count.value == 6
     )
     assert (
         module.GetAttributeValue(session, key, triples((LABEL, buffer(b"1"))), 1)

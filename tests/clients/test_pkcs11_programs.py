@@ -162,16 +162,16 @@ def test_ssh_keygen_lists_the_keys_and_nothing_else(hsm, tmp_path, monkeypatch):
     assert download(status=255).strip() == "cannot read public key from pkcs11"
 
 
-def sign_jar(folder, key):
+def sign_jar(folder, key, slot=0, kind="EC"):
     """Gives what jarsigner printed, and the certificates that it put into the archive."""
-    (folder / "p11.cfg").write_text(f"name = picnic\nlibrary = {MODULE}\nslot = 0\n")
+    (folder / "p11.cfg").write_text(f"name = picnic\nlibrary = {MODULE}\nslot = {slot}\n")
     with zipfile.ZipFile(folder / "app.jar", "w") as jar:
         jar.writestr("hello.txt", "hello")
     flags = "-keystore NONE -storetype PKCS11 -addprovider SunPKCS11 -providerArg p11.cfg"
     flags += f" -storepass unused -sigfile SIGNER app.jar {key}"
     output = run(tool("jarsigner"), *flags.split(), cwd=folder)
     with zipfile.ZipFile(folder / "app.jar") as jar:
-        return output, pkcs7.load_der_pkcs7_certificates(jar.read("META-INF/SIGNER.EC"))
+        return output, pkcs7.load_der_pkcs7_certificates(jar.read(f"META-INF/SIGNER.{kind}"))
 
 
 def test_jarsigner_follows_a_rotation_or_is_warned(hsm, tmp_path, monkeypatch):

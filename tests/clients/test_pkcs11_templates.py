@@ -13,6 +13,8 @@ TOKEN, KEY_TYPE, ID, SENSITIVE, SIGN, DERIVE = 1, 0x100, 0x102, 0x103, 0x108, 0x
 EXTRACTABLE, EC_PARAMS, PARAMETER_SET, ALLOWED_MECHANISMS = 0x162, 0x180, 0x61D, 0x40000600
 # Each is a slot, and the mechanism that generates its keys.
 ECDSA, ML_DSA, SLH_DSA, PICNIC = (0, 0x1040), (2, 0x1C), (3, 0x2D), (4, 0x80000000)
+RSA, MODULUS_BITS, EXPONENT = (5, 0), 0x121, 0x122
+RSA_2048 = {MODULUS_BITS: 2048}
 P256, P521, ED25519 = map(bytes.fromhex, ["06082a8648ce3d030107", "06052b81040023", "06032b6570"])
 YES, NO = b"\1", b"\0"
 
@@ -78,7 +80,14 @@ def test_the_parameter_set_chooses_the_algorithm(server, token, number, algorith
     ("arguments", "code", "cause"),
     [
         ({"flags": 0}, "SESSION_READ_ONLY", "read-only"),
-        ({"token": (0, 0)}, "MECHANISM_INVALID", "RSA"),
+        ({"token": (0, 0)}, "MECHANISM_INVALID", "its own token"),
+        ({"token": RSA}, "TEMPLATE_INCOMPLETE", "CKA_MODULUS_BITS"),
+        (
+            {"token": RSA, "public": RSA_2048 | {EXPONENT: b"\3"}},
+            "ATTRIBUTE_VALUE_INVALID",
+            "65537",
+        ),
+        ({"token": RSA, "public": {MODULUS_BITS: 1024}}, "KEY_SIZE_RANGE", "2048"),
         ({"public": {EC_PARAMS: P521}}, "CURVE_NOT_SUPPORTED", "P-384"),
         ({"public": {EC_PARAMS: ED25519}}, "CURVE_NOT_SUPPORTED", "P-384"),
         ({"public": {EC_PARAMS: None}}, "TEMPLATE_INCOMPLETE", "CKA_EC_PARAMS"),

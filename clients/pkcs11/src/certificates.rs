@@ -16,7 +16,7 @@ use crate::error::{Result, report, warn};
 
 /// `id-alg-unsigned` of RFC 9925.
 const UNSIGNED: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.6.1.5.5.7.6.36");
-const EXTENSIONS: [&str; 4] = ["pem", "crt", "cer", "der"];
+const EXTENSIONS: [&str; 6] = ["pem", "crt", "cer", "der", "p7b", "p7c"];
 
 /// Chains in DER, by the `SubjectPublicKeyInfo` of their first certificates.
 #[derive(Default)]

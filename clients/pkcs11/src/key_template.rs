@@ -2,12 +2,13 @@
 //! that cannot be honoured is refused before the server is called.
 
 use cryptoki_sys::*;
-use picnic_algorithms::Algorithm;
+use picnic_algorithms::{Algorithm, Prehash};
 use x509_cert::der::Encode;
 use x509_cert::der::asn1::{ObjectIdentifier, PrintableStringRef};
 
 use crate::error::{Result, report};
 use crate::objects::{Template, parameter_set, value_in};
+use crate::rsa;
 use crate::tokens::Token;
 
 /// Each curve's OID, and the name that may stand for it. Ed25519 has GnuPG's OID as well.
@@ -20,6 +21,8 @@ const CURVES: [(Algorithm, &str, &str); 4] = [
 
 pub struct KeyTemplate<'a> {
     pub algorithm: Algorithm,
+    /// A key that can sign digests does, since most programs hash for themselves.
+    pub prehash: Option<Prehash>,
     pub label: Option<&'a [u8]>,
     pub id: Option<&'a [u8]>,
     /// Whether the private key's template has `CKA_TOKEN`, which can only be true.
@@ -49,12 +52,24 @@ impl<'a> KeyTemplate<'a> {
             shared(kind, name)?
                 .ok_or_else(|| report(CKR_TEMPLATE_INCOMPLETE, format!("a new key needs {name}")))
         };
+        let (algorithm, prehash) = if token.key_type == CKK_RSA {
+            let size = rsa::size(required(CKA_MODULUS_BITS, "CKA_MODULUS_BITS")?)?;
+            let allowed = shared(CKA_ALLOWED_MECHANISMS, "CKA_ALLOWED_MECHANISMS")?;
+            let scheme = rsa::Scheme::allowed_by(allowed)?;
+            (Algorithm::Rsa(scheme.padding, size), Some(scheme.hash))
+        } else if token.has_curves() {
+            let curve = curve(token, required(CKA_EC_PARAMS, "CKA_EC_PARAMS")?)?;
+            let prehash = (token.key_type == CKK_EC).then(|| Prehash::usual_for(curve));
+            (curve, prehash)
+        } else {
+            (
+                set(token, required(CKA_PARAMETER_SET, "CKA_PARAMETER_SET")?)?,
+                None,
+            )
+        };
         Ok(Self {
-            algorithm: if token.has_curves() {
-                curve(token, required(CKA_EC_PARAMS, "CKA_EC_PARAMS")?)?
-            } else {
-                set(token, required(CKA_PARAMETER_SET, "CKA_PARAMETER_SET")?)?
-            },
+            algorithm,
+            prehash,
             label: shared(CKA_LABEL, "CKA_LABEL")?,
             id: shared(CKA_ID, "CKA_ID")?,
             asks_to_last: value_in(private, CKA_TOKEN).is_some(),
@@ -84,10 +99,17 @@ fn check(
         )),
     };
     let only = |wanted, cause| unless(flag()? == wanted, CKR_ATTRIBUTE_VALUE_INVALID, cause);
+    let is_rsa = token.key_type == CKK_RSA;
     match kind {
         CKA_LABEL | CKA_ID => Ok(()),
         CKA_EC_PARAMS if token.has_curves() => Ok(()),
-        CKA_PARAMETER_SET if !token.has_curves() => Ok(()),
+        CKA_MODULUS_BITS | CKA_ALLOWED_MECHANISMS if is_rsa => Ok(()),
+        CKA_PUBLIC_EXPONENT if is_rsa => unless(
+            rsa::is_usual_exponent(value),
+            CKR_ATTRIBUTE_VALUE_INVALID,
+            "CKA_PUBLIC_EXPONENT must be 65537",
+        ),
+        CKA_PARAMETER_SET if !token.has_curves() && !is_rsa => Ok(()),
         CKA_CLASS => unless(
             value == class.to_ne_bytes(),
             CKR_TEMPLATE_INCONSISTENT,

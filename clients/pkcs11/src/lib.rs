@@ -15,6 +15,7 @@ mod objects;
 mod operation;
 mod program;
 mod remote;
+mod rsa;
 mod search;
 mod storing;
 mod tokens;

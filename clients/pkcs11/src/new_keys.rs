@@ -25,7 +25,7 @@ pub fn generate(
     if mechanism.mechanism != token.generator {
         let cause = format!(
             "the token {:?} generates keys with mechanism {:#x}, not {:#x}; each type of key has \
-             its own token, and RSA has none",
+             its own token",
             token.label, token.generator, mechanism.mechanism
         );
         return Err(report(CKR_MECHANISM_INVALID, cause));
@@ -41,8 +41,7 @@ pub fn generate(
         options = options.label(labels::ID, labels::id_value(id)?);
         require_free(&remote, token, id, &name)?;
     }
-    let algorithm = template.algorithm;
-    let prehash = (token.key_type == CKK_EC).then(|| Prehash::usual_for(algorithm));
+    let (algorithm, prehash) = (template.algorithm, template.prehash);
     let key = remote.call(async |client| {
         let max_message_bytes = client.capabilities().await?.max_message_bytes;
         let created = client

@@ -7,12 +7,13 @@ use cryptoki_sys::*;
 use picnic_algorithms::{Algorithm, Prehash};
 use sha2::{Digest, Sha256};
 use x509_cert::Certificate;
-use x509_cert::der::asn1::OctetStringRef;
+use x509_cert::der::asn1::{OctetStringRef, UintRef};
 use x509_cert::der::{self, Decode, Encode};
 use x509_cert::spki::SubjectPublicKeyInfoRef;
 
 use crate::certificates::{PlaceholderWarning, placeholder};
 use crate::labels::hex;
+use crate::rsa;
 use crate::tokens::Token;
 
 /// One version of a key. Its handles go on using that version after a rotation.
@@ -56,7 +57,7 @@ pub fn value_in(template: &Template, kind: CK_ATTRIBUTE_TYPE) -> Option<&[u8]> {
     found.map(|(_, value)| &**value)
 }
 
-/// Returns the value of `CKA_PARAMETER_SET`, which a curve lacks.
+/// Returns the value of `CKA_PARAMETER_SET`, which a curve and RSA lack.
 pub fn parameter_set(algorithm: Algorithm) -> Option<CK_ULONG> {
     // `Algorithm` is non-exhaustive, so the lint must report a variant that has no arm.
     #[deny(clippy::wildcard_enum_match_arm)]
@@ -67,7 +68,9 @@ pub fn parameter_set(algorithm: Algorithm) -> Option<CK_ULONG> {
         Algorithm::SlhDsaShake128s => CKP_SLH_DSA_SHAKE_128S,
         Algorithm::SlhDsaShake128f => CKP_SLH_DSA_SHAKE_128F,
         Algorithm::Picnic(set) => set.identifier().into(),
-        Algorithm::EcdsaP256 | Algorithm::EcdsaP384 | Algorithm::Ed25519 => return None,
+        Algorithm::EcdsaP256 | Algorithm::EcdsaP384 | Algorithm::Ed25519 | Algorithm::Rsa(..) => {
+            return None;
+        }
         _ => return None,
     };
     Some(set)
@@ -95,8 +98,19 @@ impl Key {
             .then(|| self.prehash.unwrap_or(Prehash::usual_for(self.algorithm)))
     }
 
-    /// The server hashes for an ECDSA key without a prehash, so that has only one mechanism.
+    pub fn rsa_scheme(&self) -> Option<rsa::Scheme> {
+        rsa::Scheme::of(self.algorithm, self.prehash)
+    }
+
+    /// The server hashes for an ECDSA or RSA key without a prehash, so that has only one mechanism.
     pub fn mechanisms(&self) -> Vec<CK_MECHANISM_TYPE> {
+        if let Some(scheme) = self.rsa_scheme() {
+            let for_digests = self.prehash.map(|_| scheme.for_digests());
+            return for_digests
+                .into_iter()
+                .chain([scheme.for_messages()])
+                .collect();
+        }
         match self.ecdsa_hash().filter(|_| self.prehash.is_none()) {
             Some(Prehash::Sha256) => vec![CKM_ECDSA_SHA256],
             Some(Prehash::Sha384) => vec![CKM_ECDSA_SHA384],
@@ -152,10 +166,18 @@ impl Object {
     pub fn attribute(&self, kind: CK_ATTRIBUTE_TYPE) -> Result<&[u8], CK_RV> {
         match self.attributes.get(&kind) {
             Some(value) => Ok(value),
-            None if self.class == CKO_PRIVATE_KEY && matches!(kind, CKA_VALUE | CKA_SEED) => {
+            None if self.class == CKO_PRIVATE_KEY && self.is_secret(kind) => {
                 Err(CKR_ATTRIBUTE_SENSITIVE)
             }
             None => Err(CKR_ATTRIBUTE_TYPE_INVALID),
+        }
+    }
+
+    fn is_secret(&self, kind: CK_ATTRIBUTE_TYPE) -> bool {
+        match self.key.token.key_type {
+            // The private exponent, the primes, and the three numbers derived from them.
+            CKK_RSA => (CKA_PRIVATE_EXPONENT..=CKA_COEFFICIENT).contains(&kind),
+            _ => matches!(kind, CKA_VALUE | CKA_SEED),
         }
     }
 
@@ -212,6 +234,7 @@ impl Object {
                 CKA_EC_POINT,
                 OctetStringRef::new(&key.public.raw)?.to_der()?,
             ),
+            CKK_RSA => object,
             _ => object.with(CKA_VALUE, &key.public.raw),
         })
     }
@@ -232,6 +255,14 @@ impl Object {
         .flags(false, &[CKA_DERIVE, CKA_LOCAL]);
         if let Some(set) = parameter_set(key.algorithm) {
             return Ok(object.number(CKA_PARAMETER_SET, set));
+        } else if let Algorithm::Rsa(_, size) = key.algorithm {
+            let [modulus, exponent] = Vec::<UintRef>::from_der(&key.public.raw)?
+                .try_into()
+                .map_err(|_| der::Error::from(der::ErrorKind::Failed))?;
+            return Ok(object
+                .with(CKA_MODULUS, modulus.as_bytes())
+                .with(CKA_PUBLIC_EXPONENT, exponent.as_bytes())
+                .number(CKA_MODULUS_BITS, size.bits() as CK_ULONG));
         }
         let identifier = SubjectPublicKeyInfoRef::from_der(&key.public.der)?.algorithm;
         let curve = identifier.parameters_oid().unwrap_or(identifier.oid);

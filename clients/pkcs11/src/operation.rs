@@ -46,15 +46,14 @@ impl Operation {
             CKR_MECHANISM_INVALID,
         )?;
         require(object.class == class, CKR_KEY_FUNCTION_NOT_PERMITTED)?;
-        if let Some(hash) = key
-            .ecdsa_hash()
-            .filter(|_| !key.mechanisms().contains(&mechanism))
-        {
-            let advice = match mechanism {
-                CKM_ECDSA => {
+        if !key.mechanisms().contains(&mechanism) {
+            let hash = key.ecdsa_hash().map_or("", Prehash::name);
+            let advice = match (key.rsa_scheme(), mechanism) {
+                (Some(scheme), _) => scheme.advice(mechanism),
+                (None, CKM_ECDSA) => {
                     format!("signs messages; for CKM_ECDSA, create a key with --prehash {hash}")
                 }
-                _ => format!("signs only with {hash}"),
+                (None, _) => format!("signs only with {hash}"),
             };
             return Err(report(
                 CKR_MECHANISM_INVALID,
@@ -65,7 +64,9 @@ impl Operation {
             CKM_ECDSA_SHA256 => Some(Prehash::Sha256),
             CKM_ECDSA_SHA384 => Some(Prehash::Sha384),
             CKM_ECDSA_SHA512 => Some(Prehash::Sha512),
-            _ => None,
+            _ => (key.rsa_scheme())
+                .filter(|scheme| mechanism == scheme.for_messages())
+                .map(|scheme| scheme.hash),
         };
         let input = match hash.filter(|_| key.prehash.is_some()) {
             Some(hash) => Input::Hashed(hash.hasher().into()),
@@ -144,9 +145,12 @@ impl Operation {
     fn finish(self) -> Result<(KeyRef, Vec<u8>)> {
         let key = KeyRef::version(&self.key.name, self.key.public.key_version);
         let scalar_bytes = self.scalar_bytes();
-        let input = match self.input {
-            Input::Whole(whole) => whole,
-            Input::Hashed(hasher) => hasher.finish(),
+        let input = match (self.input, self.key.rsa_scheme()) {
+            (Input::Whole(whole), Some(scheme)) if self.key.prehash.is_some() => {
+                scheme.digest_in(&whole)?
+            }
+            (Input::Whole(whole), _) => whole,
+            (Input::Hashed(hasher), _) => hasher.finish(),
         };
         Ok(match (self.key.prehash, scalar_bytes) {
             (None, _) => (key, input),

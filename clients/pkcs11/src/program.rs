@@ -64,7 +64,7 @@ impl Program {
     pub fn reads_key_type(self, key_type: CK_KEY_TYPE) -> bool {
         match self {
             Self::OpenSsh { reads_ed25519 } => {
-                key_type == CKK_EC || key_type == CKK_EC_EDWARDS && reads_ed25519
+                matches!(key_type, CKK_EC | CKK_RSA) || key_type == CKK_EC_EDWARDS && reads_ed25519
             }
             Self::Keytool | Self::Java | Self::Other => true,
         }

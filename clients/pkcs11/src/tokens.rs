@@ -12,12 +12,12 @@ pub struct Token {
     pub generator: CK_MECHANISM_TYPE,
     /// Those that sign and verify.
     pub mechanisms: &'static [CK_MECHANISM_TYPE],
-    /// In bits for a curve, and otherwise in bytes of a public key.
+    /// In bits for a curve and for RSA, and otherwise in bytes of a public key.
     key_sizes: (CK_ULONG, CK_ULONG),
 }
 
 /// A slot's ID is its place here.
-pub static TOKENS: [Token; 5] = [
+pub static TOKENS: [Token; 6] = [
     Token {
         label: "ecdsa",
         key_type: CKK_EC,
@@ -59,6 +59,22 @@ pub static TOKENS: [Token; 5] = [
         mechanisms: &[CKM_VENDOR_DEFINED],
         key_sizes: (33, 65),
     },
+    Token {
+        label: "rsa",
+        key_type: CKK_RSA,
+        generator: CKM_RSA_PKCS_KEY_PAIR_GEN,
+        mechanisms: &[
+            CKM_RSA_PKCS,
+            CKM_SHA256_RSA_PKCS,
+            CKM_SHA384_RSA_PKCS,
+            CKM_SHA512_RSA_PKCS,
+            CKM_RSA_PKCS_PSS,
+            CKM_SHA256_RSA_PKCS_PSS,
+            CKM_SHA384_RSA_PKCS_PSS,
+            CKM_SHA512_RSA_PKCS_PSS,
+        ],
+        key_sizes: (2048, 4096),
+    },
 ];
 
 const VERSION: CK_VERSION = {
@@ -96,6 +112,7 @@ impl Token {
             MlDsa44 | MlDsa65 | MlDsa87 => CKK_ML_DSA,
             SlhDsaShake128s | SlhDsaShake128f => CKK_SLH_DSA,
             Picnic(_) => CKK_VENDOR_DEFINED,
+            Rsa(..) => CKK_RSA,
             _ => return false,
         };
         self.key_type == key_type

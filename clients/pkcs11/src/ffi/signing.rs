@@ -1,6 +1,7 @@
 //! Signing and verifying. An operation leaves its session for each call, so that any failure ends it.
 
 use cryptoki_sys::*;
+use picnic_algorithms::RsaPadding;
 
 use super::pointers::{read, slice, write, write_all};
 use crate::error::{Result, require};
@@ -79,11 +80,23 @@ unsafe fn begin(
             .object(session, key)
             .map_err(|_| CKR_KEY_HANDLE_INVALID)?;
         let operation = Operation::new(purpose, &object, mechanism.mechanism)?;
-        // SAFETY: as above.
-        require(unsafe { is_plain(mechanism) }, CKR_MECHANISM_PARAM_INVALID)?;
+        match (object.key.rsa_scheme()).filter(|scheme| scheme.padding == RsaPadding::Pss) {
+            // SAFETY: as above.
+            Some(scheme) => scheme.check_pss(unsafe { pss_parameter(mechanism) })?,
+            // SAFETY: as above.
+            None => require(unsafe { is_plain(mechanism) }, CKR_MECHANISM_PARAM_INVALID)?,
+        }
         *module.session(session)?.operation(purpose) = Some(operation);
         Ok(())
     })
+}
+
+unsafe fn pss_parameter(mechanism: CK_MECHANISM) -> Option<CK_RSA_PKCS_PSS_PARAMS> {
+    if mechanism.ulParameterLen as usize != size_of::<CK_RSA_PKCS_PSS_PARAMS>() {
+        return None;
+    }
+    // SAFETY: the caller says that it has that length.
+    unsafe { read(mechanism.pParameter.cast()) }.ok()
 }
 
 /// The server signs with no context and no prehashing variant, and always hedges.
