@@ -5,6 +5,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/ed25519"
 	"crypto/rand"
+	"crypto/rsa"
 	"crypto/sha256"
 	"crypto/x509"
 	"errors"
@@ -84,6 +85,30 @@ func TestAKeySignsOnlyItsOwnKindOfInput(t *testing.T) {
 	} {
 		if _, err := signer.Sign(nil, digest[:], opts); !errors.Is(err, picnic.ErrInvalidInput) {
 			t.Errorf("Sign with %v gave %v", opts, err)
+		}
+	}
+}
+
+func TestAnRSAKeySignsOnlyWithItsOwnPadding(t *testing.T) {
+	_, pkcs1, _ := newSigner(t, "rsa-pkcs1-2048", "")
+	_, pss, _ := newSigner(t, "rsa-pss-2048", "sha384")
+	for signer, algorithm := range map[*picnic.Signer]x509.SignatureAlgorithm{pkcs1: x509.SHA256WithRSA, pss: x509.SHA384WithRSAPSS} {
+		template := &x509.Certificate{IsCA: true, BasicConstraintsValid: true, SignatureAlgorithm: algorithm}
+		// It verifies the signature too.
+		_, err := x509.CreateCertificate(rand.Reader, template, template, signer.Public().(*rsa.PublicKey), signer)
+		check(t, err)
+	}
+	for _, wrong := range []struct {
+		signer *picnic.Signer
+		opts   crypto.SignerOpts
+	}{
+		{pkcs1, &rsa.PSSOptions{Hash: crypto.SHA256}},
+		{pss, crypto.SHA384},
+		{pss, &rsa.PSSOptions{Hash: crypto.SHA256}},
+		{pss, &rsa.PSSOptions{Hash: crypto.SHA384, SaltLength: 20}},
+	} {
+		if _, err := wrong.signer.SignMessage(nil, nil, wrong.opts); !errors.Is(err, picnic.ErrInvalidInput) {
+			t.Errorf("SignMessage with %v gave %v", wrong.opts, err)
 		}
 	}
 }

@@ -116,6 +116,7 @@ def test_it_never_takes_a_set_that_leaks(pki, version):
 def test_an_error_reaches_the_queue_with_its_cause(pki, version):
     curve, held, gone = (f"{name}-{version}" for name in ("curve", "held", "gone"))
     pki.picnic(f"key create {curve} --algorithm ecdsa-p256")
+    pki.picnic(f"key create rsa-{version} --algorithm rsa-pss-2048")
     pki.picnic(f"key create {held} --algorithm picnic3-l5-ds --exportable")
     pki.picnic(f"identity grant admin --role exporter --keys {held}")
     pki.picnic(f"key export {held} --unencrypted --out {held}.secret")
@@ -133,6 +134,7 @@ def test_an_error_reaches_the_queue_with_its_cause(pki, version):
         (openssl, "pkey -in picnic:a?%s%n", "picnic:a?%s%n\" is not a key's URI"),
         (openssl, f"pkey -in picnic:{'é' * 500}", "picnic:éé"),
         (openssl, f"pkey -in picnic:{curve}", "use pkcs11-provider"),
+        (openssl, f"pkey -in picnic:rsa-{version}", "is rsa-pss-2048, and this provider has only"),
         (openssl, f"pkey -in {held}.secret", "picnic key import"),
         (openssl, sign.replace("dgst", "dgst -sha1"), "not used with"),
         (openssl, sign.replace("dgst", "dgst -sha256"), "too weak for picnic3-l5-ds"),

@@ -12,7 +12,7 @@ from openssl import Openssl, certify, program
 from servers import BINARIES, run
 
 STANDARD = ["ecdsa-p256", "ecdsa-p384", "ed25519", "ml-dsa-44", "ml-dsa-65", "ml-dsa-87"]
-STANDARD += ["slh-dsa-shake-128f"]
+STANDARD += ["rsa-pkcs1-2048", "rsa-pss-2048", "slh-dsa-shake-128f"]
 CMS_VERIFY = "cms -verify -binary -inform DER -purpose codesign -out /dev/null"
 
 
@@ -122,9 +122,11 @@ def test_we_read_each_form_that_openssl_writes(files):
     files.picnic("verify app --signature theirs --public-key first.pem")
 
 
-@pytest.mark.parametrize("algorithm", [*STANDARD[:-1], "ecdsa-p384 --prehash"])
+@pytest.mark.parametrize(
+    "algorithm", [*STANDARD[:-1], "ecdsa-p384 --prehash", "rsa-pss-2048 --prehash=sha384"]
+)
 def test_a_jose_library_accepts_our_jws_through_a_rotation(files, algorithm):
-    name = "jws-" + algorithm.replace(" ", "")
+    name = "jws-" + algorithm.replace(" ", "").replace("=", "")
     files.picnic(f"key create {name} --algorithm {algorithm}")
     tokens = []
     for _ in range(2):
@@ -155,6 +157,8 @@ def test_a_jose_library_accepts_our_jws_through_a_rotation(files, algorithm):
         ("ES256", {"kty": "EC", "crv": "P-256"}),
         ("ES384", {"kty": "EC", "crv": "P-384"}),
         ("EdDSA", {"kty": "OKP", "crv": "Ed25519"}),
+        ("RS512", {"kty": "RSA"}),
+        ("PS256", {"kty": "RSA"}),
         ("ML-DSA-65", {"kty": "AKP", "alg": "ML-DSA-65"}),
     ],
 )
@@ -173,7 +177,7 @@ def test_we_verify_what_a_jose_library_signs(files, name, kind):
         files.picnic("verify forged --signature their.jws --public-key their.jwks", status=1)
 
 
-@pytest.mark.parametrize("algorithm", ["ecdsa-p256", "ecdsa-p384", "ed25519"])
+@pytest.mark.parametrize("algorithm", ["ecdsa-p256", "ecdsa-p384", "ed25519", "rsa-pkcs1-2048"])
 def test_openssh_reads_our_key(files, algorithm):
     name = f"ssh-{algorithm}"
     files.picnic(f"key create {name} --algorithm {algorithm}")

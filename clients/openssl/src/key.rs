@@ -69,7 +69,9 @@ impl Key {
         let unknown = |what: &dyn std::fmt::Display| {
             Reason::BadKey.because(format!("{reference}: {what}; upgrade the provider"))
         };
-        let public = PublicKey::from_der(&reply.der).map_err(|error| unknown(&error))?;
+        // The DER of an RSA key does not tell its padding.
+        let public = PublicKey::decode(&reply.der, reply.algorithm.parse().ok())
+            .map_err(|error| unknown(&error))?;
         let prehash = reply
             .prehash
             .map(|name| name.parse::<Prehash>())

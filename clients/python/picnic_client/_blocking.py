@@ -90,9 +90,9 @@ class Client:
     ) -> Key:
         """Generates a key.
 
-        Except with ECDSA, a key with a `prehash` signs the digest as a plain message. That is not
-        HashML-DSA, HashSLH-DSA or Ed25519ph. To verify it elsewhere, pass the output of
-        `openssl dgst -binary` to `openssl pkeyutl -verify -rawin`.
+        Except with ECDSA and RSA, a key with a `prehash` signs the digest as a plain message. That
+        is not HashML-DSA, HashSLH-DSA or Ed25519ph. To verify it elsewhere, pass the output
+        of `openssl dgst -binary` to `openssl pkeyutl -verify -rawin`.
         """
         return self._run(_calls.create_key(name, algorithm, prehash, exportable, labels))
 

@@ -177,7 +177,7 @@ impl Client {
 
     /// Has the server generate a key. With a `prehash` such as `sha512`, it signs digests.
     ///
-    /// Except with ECDSA, a digest is signed as a plain message. That is not HashML-DSA,
+    /// Except with ECDSA and RSA, a digest is signed as a plain message. That is not HashML-DSA,
     /// HashSLH-DSA or Ed25519ph. To verify it elsewhere, pass the output of `openssl dgst -binary`
     /// to `openssl pkeyutl -verify -rawin`.
     ///
