@@ -39,6 +39,10 @@ async fn every_algorithm_signs_and_verifies_on_every_tier() {
         );
         for info in algorithms.iter().filter(|info| info.can_sign) {
             let name = &info.name;
+            // RSA does not depend on the tier, and its keys take long to generate.
+            if name.starts_with("rsa-") && tier != Engine::best().tier() {
+                continue;
+            }
             client
                 .create_key(name, &name.to_uppercase().replace('-', "_"))
                 .await
@@ -54,7 +58,7 @@ async fn every_algorithm_signs_and_verifies_on_every_tier() {
                     .await
                     .unwrap();
                 assert_eq!(verified.key_version, Some(1));
-                let offline = PublicKey::decode(&public.der, None).unwrap();
+                let offline = PublicKey::decode(&public.der, name.parse().ok()).unwrap();
                 assert!(Engine::best().verify(&offline, message.as_bytes(), &signed.signature));
             }
         }

@@ -2,6 +2,7 @@
 
 use der::{Decode, Encode};
 use jiff::Timestamp;
+use picnic_algorithms::Algorithm;
 use x509_cert::ext::pkix::KeyUsages::{CRLSign, KeyCertSign};
 
 use crate::certificate::Body;
@@ -16,6 +17,8 @@ use crate::{
 pub struct Issuer<'a> {
     /// Its certificate, and then its issuers'.
     pub chain: Vec<&'a Fields>,
+    /// That of its private key, if it is known. Only this tells an RSA key's padding.
+    pub key_algorithm: Option<Algorithm>,
     /// Where its CRL is published.
     pub crl_url: Option<String>,
     /// Where its certificate is.
@@ -29,6 +32,7 @@ impl<'a> Issuer<'a> {
     pub fn new(chain: Vec<&'a Fields>) -> Self {
         Self {
             chain,
+            key_algorithm: None,
             crl_url: None,
             certificate_url: None,
             ocsp_url: None,
@@ -54,8 +58,7 @@ impl<'a> Issuer<'a> {
     /// # Errors
     /// Fails if its key is not of an algorithm that signs here.
     pub fn algorithm(&self) -> Result<SignatureAlgorithm> {
-        let key = self.chain[0].key.decoded();
-        SignatureAlgorithm::of(key.map_err(|error| invalid!("{error}"))?, None)
+        SignatureAlgorithm::of_issuer(&self.chain[0].key, self.key_algorithm)
     }
 
     /// Checks names before there is a request for them.
@@ -158,7 +161,8 @@ impl<'a> Issuer<'a> {
             ));
         } else if new.signature_algorithm != *algorithm {
             return Err(invalid!(
-                "its signature algorithm must be {algorithm}, OID {}, with no parameters",
+                "its signature algorithm must be {algorithm}, OID {}, with the parameters that \
+                 this CA writes",
                 algorithm.0.oid
             ));
         } else if new.not_before < first || new.not_after > last || new.not_before > new.not_after {

@@ -1,5 +1,5 @@
-//! X.509 for picnicd and its command: RFC 5280 over every algorithm of `picnic-algorithms`, and RSA
-//! for verifying. It holds no private key: it makes the bytes to sign, and puts the signature on.
+//! X.509 for picnicd and its command: RFC 5280 over every algorithm of `picnic-algorithms`.
+//! It holds no private key: it makes the bytes to sign, and puts the signature on.
 //!
 //! Not a stable interface. `docs/formats.md` has the encodings, and `docs/certificates.md` the rules.
 //!

@@ -40,8 +40,9 @@ async fn openssl_verifies_each_standard_algorithm_and_trades_its_keys() {
     let node = with_root("").await;
     node.write("message", "hello");
     node.picnic("identity grant admin --role exporter --keys *", 0);
-    for algorithm in Algorithm::all().filter(|algorithm| !matches!(algorithm, Algorithm::Picnic(_)))
-    {
+    // `rsa.rs` has RSA, whose keys take long to generate.
+    let is_quick = |one: &Algorithm| !matches!(one, Algorithm::Picnic(_) | Algorithm::Rsa(..));
+    for algorithm in Algorithm::all().filter(is_quick) {
         let (theirs, digest) = match algorithm {
             Algorithm::EcdsaP256 => ("EC -pkeyopt group:P-256", "-digest sha256"),
             Algorithm::EcdsaP384 => ("EC -pkeyopt group:P-384", "-digest sha384"),
@@ -290,11 +291,6 @@ async fn a_ca_that_openssl_ran_under_an_rsa_root_is_taken_over() {
         "ca -config ca.cnf -cert old.pem -keyfile old.key -gencrl -crldays 1 -out theirs.crl",
     );
 
-    node.picnic_fails(
-        "ca import old --private-key root.key --cert root.pem --no-crl",
-        2,
-        "(RSA)",
-    );
     node.picnic_fails(
         "ca import old --private-key leaf.key --cert old.pem --no-crl",
         2,

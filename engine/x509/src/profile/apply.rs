@@ -100,10 +100,8 @@ impl Profile {
     }
 
     fn check_key(&self, key: &SubjectKey) -> Result<()> {
-        let is_listed = self
-            .algorithms
-            .as_ref()
-            .is_none_or(|all| all.contains(&key.algorithm()));
+        let fits = |listed: &Option<_>| listed.map_or(key.is_rsa(), |one| key.suits(one));
+        let is_listed = (self.algorithms.as_ref()).is_none_or(|all| all.iter().any(fits));
         (is_listed && !self.usage.suited_to(key).0.is_empty())
             .then_some(())
             .ok_or_else(|| not_allowed!("the profile does not allow {key} keys"))

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use jiff::Timestamp;
 use picnic_algorithms::PublicKey;
 use picnic_audit::{Event, sha256};
-use picnic_x509::{Certificate, Crl, CrlEntry, Issuer, Reason, Serial, SubjectKey, order_chain};
+use picnic_x509::{Certificate, Crl, CrlEntry, Issuer, Reason, Serial, order_chain};
 
 use super::cas::Cas;
 use super::chain::Chain;
@@ -214,8 +214,7 @@ fn checked_chain(
     now: Timestamp,
 ) -> Result<Chain, ApiError> {
     let mut all = read_chain(files)?;
-    let is_own =
-        |certificate: &Certificate| key.is_none_or(|key| certificate.key == SubjectKey::from(key));
+    let is_own = |certificate: &Certificate| key.is_none_or(|key| certificate.key.is_for(key));
     let own = all.iter().position(is_own).ok_or_else(|| {
         ApiError::new(
             ErrorReason::InvalidX509,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use picnic_algorithms::Algorithm;
 use picnic_store::Records;
 use picnic_x509::{Certificate, Issuer, Request};
 
@@ -44,6 +45,8 @@ pub(crate) struct Ca {
     /// Its request for a certificate, while it is pending.
     pub request: Option<Arc<Request>>,
     pub state: CaState,
+    /// That of its key, if the key is here.
+    key_algorithm: Option<Algorithm>,
 }
 
 impl Ca {
@@ -65,8 +68,11 @@ impl Ca {
                 .request
                 .clone(),
             state: CaState::Active,
+            key_algorithm: None,
         };
-        ca.state = match ca.key(records)?.map(|version| version.state()) {
+        let version = ca.key(records)?;
+        ca.key_algorithm = version.as_ref().map(|version| version.key.algorithm);
+        ca.state = match version.map(|version| version.state()) {
             _ if is_revoked(records, &ca.chain)? => CaState::Revoked,
             Some(KeyState::Destroyed | KeyState::DestructionScheduled) => CaState::Retired,
             _ if ca.chain.is_empty() => CaState::Pending,
@@ -99,6 +105,7 @@ impl Ca {
                 .iter()
                 .map(|certificate| &***certificate)
                 .collect(),
+            key_algorithm: self.key_algorithm,
             crl_url: url("crl"),
             certificate_url: url("crt"),
             ocsp_url: url("ocsp").filter(|_| self.settings.ocsp),
