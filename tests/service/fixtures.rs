@@ -7,7 +7,11 @@ use std::path::{Path, PathBuf};
 use picnic_client::Profile;
 use rustix::process::Signal;
 use serde_json::{Map, Value};
+use sqlx::ConnectOptions;
+use sqlx::sqlite::SqliteConnectOptions;
 
+use crate::acme::register_account;
+use crate::ca::add_root;
 use crate::harness::{eventually, root};
 use crate::node::{Node, contents};
 use crate::postgres::Postgres;
@@ -42,8 +46,12 @@ const SET_UP: &[&str] = &[
     "ca issue web --csr leaf.csr --profile-name lasting --chain --out revoked.pem",
     "ca revoke web --cert revoked.pem --reason superseded",
     "ca crl web --out web.crl",
+    "key create rsa --algorithm rsa-pss-2048",
+    "ca update web --ocsp on",
+    "acme enable web --profile-name lasting --permit example.com --open",
+    "acme key create web --comment old --once",
 ];
-const SIGNING_KEYS: [&str; 5] = ["ds", "zkb", "ml", "slh", "ec"];
+const SIGNING_KEYS: [&str; 6] = ["ds", "zkb", "ml", "slh", "ec", "rsa"];
 const VIEWS: &[&str] = &[
     "key list",
     "key show ds",
@@ -56,6 +64,8 @@ const VIEWS: &[&str] = &[
     "ca certs root",
     "ca certs web",
     "ca profile show web lasting",
+    "acme key list web",
+    "acme accounts web",
 ];
 
 #[test]
@@ -107,8 +117,9 @@ fn make() -> Node {
         "lasting.toml",
         "days = 35000\nkey_usage = ['digital-signature']\nnames = ['dns']",
     );
-    node.start("--min-destruction-delay-seconds 1");
+    node.start("--min-destruction-delay-seconds 1 --https-listen 127.0.0.1:0");
     SET_UP.iter().for_each(|line| drop(node.picnic(line, 0)));
+    register_account(&node);
     eventually("it is destroyed", || {
         (view(&node, "key show gone")["state"] == "destroyed").then_some(())
     });
@@ -178,7 +189,12 @@ fn serves_everything(mut node: Node) -> Node {
 
     node.picnic("identity grant today --role signer --keys *", 0);
     node.picnic("verify --key ds message --signature ds.sig", 0);
-    for key in SIGNING_KEYS {
+    // Format 1 has no RSA key.
+    let has_rsa = views["key list"].to_string().contains("rsa-pss");
+    for key in SIGNING_KEYS
+        .into_iter()
+        .filter(|&key| key != "rsa" || has_rsa)
+    {
         node.picnic(&format!("sign --key {key} message --out new.sig"), 0);
         node.picnic(
             &format!("verify --public-key {key}.pem message --signature new.sig"),
@@ -247,5 +263,36 @@ fn copy(from: &Path, to: &Path) {
             .unwrap();
         fs::write(&path, bytes).unwrap();
         fs::set_permissions(path, PermissionsExt::from_mode(0o600)).unwrap();
+    }
+}
+
+#[tokio::test]
+async fn a_store_keeps_format_1_until_it_holds_what_the_first_release_would_misread() {
+    for line in [
+        "key create rsa --algorithm rsa-pkcs1-2048",
+        "ca update root --ocsp on",
+        "acme enable root --profile-name server --permit example.com",
+    ] {
+        let node = add_root(Node::with_files().initialized("").await);
+        node.picnic("ca update root --ocsp off", 0);
+        for format in [1, 2] {
+            let options = SqliteConnectOptions::new().filename(node.path("data/keys.db"));
+            let mut store = options.connect().await.unwrap();
+            let stored = sqlx::query_scalar::<_, i64>("SELECT format FROM store");
+            assert_eq!(
+                stored.fetch_one(&mut store).await.unwrap(),
+                format,
+                "{line}"
+            );
+            node.picnic(&format!("backup --out {format}.backup"), 0);
+            let first_line = format!("picnicd backup {format} ");
+            assert!(
+                node.read(&format!("{format}.backup"))
+                    .starts_with(first_line.as_bytes())
+            );
+            if format == 1 {
+                node.picnic(line, 0);
+            }
+        }
     }
 }

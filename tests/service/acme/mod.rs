@@ -7,6 +7,7 @@ mod stock_clients;
 use std::fs;
 
 use dns::Dns;
+pub use protocol::register_account;
 
 use crate::node::Node;
 use crate::ports::{ReservedAddress, reserve_address};

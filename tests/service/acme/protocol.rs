@@ -56,10 +56,10 @@ struct Client {
 }
 
 impl Client {
-    fn new(site: &Site) -> Self {
+    fn new(node: &Node) -> Self {
         let mut roots = RootCertStore::empty();
         roots
-            .add(CertificateDer::from_pem_slice(&site.node.read("data/tls/ca.pem")).unwrap())
+            .add(CertificateDer::from_pem_slice(&node.read("data/tls/ca.pem")).unwrap())
             .unwrap();
         let config = ClientConfig::builder_with_provider(
             rustls::crypto::aws_lc_rs::default_provider().into(),
@@ -70,14 +70,14 @@ impl Client {
             .with_root_certificates(roots);
         Self {
             config: Arc::new(config.with_no_client_auth()),
-            address: site.node.server().https_address.clone(),
+            address: node.server().https_address.clone(),
             key: PrivateKey::generate(Algorithm::Ed25519).unwrap(),
             account: None,
         }
     }
 
-    fn registered(site: &Site) -> Self {
-        let mut client = Self::new(site);
+    fn registered(node: &Node) -> Self {
+        let mut client = Self::new(node);
         let reply = client.post("https://ca.example/acme/web/new-account", json!({}));
         assert_eq!(reply.status, 201);
         client.account = Some(reply.headers["location"].clone());
@@ -176,6 +176,11 @@ impl Client {
     }
 }
 
+/// Gives the open CA `web` an account.
+pub fn register_account(node: &Node) {
+    Client::registered(node);
+}
+
 fn text(value: &Value) -> &str {
     value.as_str().unwrap()
 }
@@ -187,7 +192,7 @@ fn page(body: &str) -> String {
 #[test]
 fn an_order_and_its_used_nonces_outlast_a_crash_and_the_largest_request_is_certified() {
     let mut site = Site::start(Node::clean(), "ed25519", "--open");
-    let mut client = Client::registered(&site);
+    let mut client = Client::registered(&site.node);
     let (order, challenge, proof) = client.order();
     let redirect = "HTTP/1.1 302 Found\r\nLocation: /moved\r\n\r\n".to_owned();
     assert_eq!(
@@ -229,7 +234,7 @@ fn an_order_and_its_used_nonces_outlast_a_crash_and_the_largest_request_is_certi
 #[test]
 fn a_web_server_that_misbehaves_fails_its_challenge_and_is_not_quoted() {
     let site = Site::start(Node::clean(), "ed25519", "--open");
-    let client = Client::registered(&site);
+    let client = Client::registered(&site.node);
     for (replies, cause) in [
         (vec![page("secret")], "other than the key authorization"),
         (vec![page(&"secret".repeat(1 << 20))], "over 1024 bytes"),
@@ -263,7 +268,7 @@ fn a_web_server_that_misbehaves_fails_its_challenge_and_is_not_quoted() {
 #[test]
 fn a_bad_request_gets_a_problem_document() {
     let site = Site::start(Node::clean(), "ed25519", "");
-    let client = Client::new(&site);
+    let client = Client::new(&site.node);
     thread::scope(|scope| {
         scope.spawn(|| {
             let slow = client.ask(
@@ -330,7 +335,7 @@ fn a_bad_request_gets_a_problem_document() {
 #[ignore = "needs PostgreSQL; `make test` runs it"]
 fn a_move_to_postgres_keeps_the_accounts_and_frees_no_nonce() {
     let mut site = Site::start(Node::with_files(), "ed25519", "--open");
-    let mut client = Client::registered(&site);
+    let mut client = Client::registered(&site.node);
     let account = client.account.clone().unwrap();
     let used = client.signed(&account, Value::Null);
     assert_eq!(client.send(&used).status, 200);

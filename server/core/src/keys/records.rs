@@ -50,6 +50,15 @@ pub struct Key {
 
 impl Record for Key {
     const KIND: RecordKind = RecordKind::Key;
+
+    /// The first release would take an RSA key for damage.
+    fn format(&self) -> u32 {
+        if matches!(self.algorithm, Algorithm::Rsa(..)) {
+            2
+        } else {
+            1
+        }
+    }
 }
 
 /// One key pair. Its record's secret is the raw private key, until that is destroyed.
