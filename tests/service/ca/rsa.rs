@@ -336,3 +336,28 @@ fn request_with_identifier(key: &PrivateKey, fields: &str) -> Vec<u8> {
     );
     sign(key, &unsigned)
 }
+
+#[test]
+#[ignore = "needs OpenSSL; `make test` runs it"]
+fn a_signed_file_whose_path_cannot_be_checked_is_not_called_invalid() {
+    let node = Node::with_files();
+    write_key(&node, 2048, "ca.key");
+    node.write("message", "hello");
+    node.write("other", "bye");
+    for line in [
+        "req -x509 -key ca.key -subj /CN=CA -out ca.pem",
+        "req -x509 -CA ca.pem -CAkey ca.key -sha1 -newkey ec -pkeyopt group:P-256 -nodes -subj \
+         /CN=Signer -addext basicConstraints=CA:FALSE -keyout signer.key -out signer.pem",
+        "cms -sign -binary -in message -signer signer.pem -inkey signer.key -out message.p7s",
+    ] {
+        openssl(&node, line);
+    }
+    let verify = |file, status| {
+        node.picnic(
+            &format!("verify {file} --signature message.p7s --ca ca.pem"),
+            status,
+        )
+    };
+    assert!(verify("message", 2).contains("sha1"));
+    verify("other", 1);
+}

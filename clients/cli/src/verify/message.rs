@@ -29,7 +29,13 @@ pub fn under_ca(
     trust.add_intermediates(message.certificates());
     let signers = message
         .verify_with_policy(&content(&message, file)?, &trust.policy())
-        .map_err(Failure::invalid_signature)?;
+        .map_err(|error| match error.is_undecided {
+            true => Failure::bad_input(format!(
+                "cannot tell whether the signer's certificate is valid: {error}"
+            ))
+            .because("INVALID_X509"),
+            false => Failure::invalid_signature(error),
+        })?;
     let (texts, signers): (Vec<_>, Vec<_>) = signers.iter().map(describe_signer).unzip();
     let json = json!({ "valid": true, "algorithm": signers[0]["algorithm"], "key_version": null, "signers": signers });
     context.output.result(&texts.join("\n"), &json)

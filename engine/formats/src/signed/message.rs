@@ -164,7 +164,7 @@ pub(super) fn wrong_signature() -> super::Error {
 fn verify_path<'a>(signer: &'a Certificate, policy: &Policy<'a>) -> Result<Valid<'a>> {
     if policy.purpose.is_some() {
         check_key_usage(signer)?;
-        return Ok(policy.verify(signer)?);
+        return policy.verify(signer).map_err(super::Error::of_path);
     }
     // One purpose must hold along the whole path.
     let mut results = check_file_signer(signer)?.into_iter().map(|purpose| {
@@ -176,7 +176,9 @@ fn verify_path<'a>(signer: &'a Certificate, policy: &Policy<'a>) -> Result<Valid
         policy.verify(signer)
     });
     let first = results.next().expect("there is a purpose");
-    Ok(first.or_else(|error| results.find_map(Result::ok).ok_or(error))?)
+    first
+        .or_else(|error| results.find_map(Result::ok).ok_or(error))
+        .map_err(super::Error::of_path)
 }
 
 /// Returns the purposes for which a certificate may sign a file.
