@@ -17,6 +17,7 @@ mod host;
 mod serve;
 mod telemetry;
 mod tls;
+mod tls_files;
 mod upkeep;
 mod wiring;
 

@@ -1,28 +1,32 @@
 //! The settings of TLS, from files that are read again when they change. gRPC has mutual TLS 1.3.
 //! HTTPS has the same certificate, and also TLS 1.2, which is all that some ACME clients speak.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use jiff::Timestamp;
 use picnic_store::directory::{self, Directory};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use picnic_x509::Certificate;
 use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
 use rustls::{RootCertStore, ServerConfig};
 use tokio_rustls::TlsAcceptor;
-use x509_cert::Certificate;
-use x509_cert::der::Decode;
 use zeroize::Zeroizing;
 
 use crate::config::TlsOptions;
+use crate::tls_files::{certificates, private_key};
 
-/// Of the certificate, its key, and the clients' CAs.
-type Contents = [Zeroizing<String>; 3];
+#[derive(PartialEq)]
+struct Contents {
+    /// Of the certificate, its key, and the clients' CAs.
+    files: [Zeroizing<Vec<u8>>; 3],
+    /// Its first line is their password.
+    password_file: Zeroizing<String>,
+}
 
 pub struct Tls {
     paths: [PathBuf; 3],
+    password_path: Option<PathBuf>,
     current: Mutex<Loaded>,
 }
 
@@ -51,13 +55,21 @@ impl Tls {
                 .clone()
                 .unwrap_or_else(|| directory.authority_certificate()),
         ];
-        let current = Mutex::new(Loaded::new(&paths, read(&paths)?)?);
-        Ok(Self { paths, current })
+        let password_path = options.tls_password_file.clone();
+        let current = Mutex::new(Loaded::new(
+            &paths,
+            read(&paths, password_path.as_deref())?,
+        )?);
+        Ok(Self {
+            paths,
+            password_path,
+            current,
+        })
     }
 
     /// Returns whether the files had changed. On failure, the old ones stay in use. Blocks.
     pub fn reload(&self) -> Result<bool> {
-        let contents = read(&self.paths)?;
+        let contents = read(&self.paths, self.password_path.as_deref())?;
         if self.with(|current| current.contents == contents) {
             return Ok(false);
         }
@@ -83,30 +95,34 @@ impl Tls {
     }
 }
 
-fn read([certificate, key, clients]: &[PathBuf; 3]) -> Result<Contents> {
-    Ok([
-        directory::read_text(certificate)?,
-        directory::read_text(key)?,
-        directory::read_text(clients)?,
-    ])
+fn read([certificate, key, clients]: &[PathBuf; 3], password: Option<&Path>) -> Result<Contents> {
+    Ok(Contents {
+        files: [
+            directory::read(certificate)?,
+            directory::read(key)?,
+            directory::read(clients)?,
+        ],
+        password_file: password
+            .map(directory::read_text)
+            .transpose()?
+            .unwrap_or_default(),
+    })
 }
 
 impl Loaded {
     fn new(paths: &[PathBuf; 3], contents: Contents) -> Result<Self> {
         let [certificate_name, key_name, clients_name] =
             paths.each_ref().map(|path| path.display());
-        let chain =
-            certificates(&contents[0]).with_context(|| format!("cannot use {certificate_name}"))?;
-        let expires = expiry(
-            &Certificate::from_der(&chain[0])
-                .with_context(|| format!("{certificate_name} is not a certificate"))?,
-        );
-        let key = PrivateKeyDer::from_pem_slice(contents[1].as_bytes()).ok();
-        let key = key.with_context(|| {
-            format!("{key_name} holds no unencrypted private key in PEM form; check --tls-key")
-        })?;
+        let [certificate, key, clients] = &contents.files;
+        let password = contents.password_file.lines().next().unwrap_or_default();
+        let chain = certificates(certificate, password)
+            .with_context(|| format!("cannot use {certificate_name}"))?;
+        let expires = Certificate::from_der(chain[0].to_vec())
+            .with_context(|| format!("{certificate_name} is not a certificate"))?
+            .not_after;
+        let key = private_key(key, password).with_context(|| format!("cannot use {key_name}"))?;
         let mut roots = RootCertStore::empty();
-        (certificates(&contents[2])
+        (certificates(clients, password)
             .and_then(|all| Ok(all.into_iter().try_for_each(|root| roots.add(root))?)))
         .with_context(|| format!("cannot use {clients_name}"))?;
 
@@ -139,21 +155,4 @@ impl Loaded {
             expires,
         })
     }
-}
-
-fn certificates(text: &str) -> Result<Vec<CertificateDer<'static>>> {
-    match CertificateDer::pem_slice_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>() {
-        Ok(all) if !all.is_empty() => Ok(all),
-        _ => bail!("it holds no whole CERTIFICATE block in PEM form"),
-    }
-}
-
-fn expiry(certificate: &Certificate) -> Timestamp {
-    certificate
-        .tbs_certificate()
-        .validity()
-        .not_after
-        .to_system_time()
-        .try_into()
-        .unwrap_or(Timestamp::MAX)
 }

@@ -202,6 +202,21 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
 /// # Errors
 /// Fails if the file cannot be read, is over 4 MiB or is not UTF-8.
 pub fn read_text(path: &Path) -> Result<Zeroizing<String>> {
+    let (name, bytes) = (path.display(), read(path)?);
+    let text = str::from_utf8(&bytes).ok();
+    let text = text.with_context(|| {
+        format!("{name} is not UTF-8 text; check that it is the right file, and save it as UTF-8")
+    })?;
+    Ok(Zeroizing::new(
+        text.trim_start_matches('\u{feff}').to_owned(),
+    ))
+}
+
+/// As [`read_text`], for a file that need not be text.
+///
+/// # Errors
+/// Fails if the file cannot be read, or is over 4 MiB.
+pub fn read(path: &Path) -> Result<Zeroizing<Vec<u8>>> {
     let name = path.display();
     let mut bytes = Zeroizing::new(Vec::with_capacity(64 << 10));
     let mut read = || {
@@ -217,11 +232,5 @@ pub fn read_text(path: &Path) -> Result<Zeroizing<String>> {
             "{name} is over {MAX_TEXT_BYTES} bytes, far too large; check that it is the right file"
         );
     }
-    let text = str::from_utf8(&bytes).ok();
-    let text = text.with_context(|| {
-        format!("{name} is not UTF-8 text; check that it is the right file, and save it as UTF-8")
-    })?;
-    Ok(Zeroizing::new(
-        text.trim_start_matches('\u{feff}').to_owned(),
-    ))
+    Ok(bytes)
 }

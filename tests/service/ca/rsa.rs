@@ -361,3 +361,37 @@ fn a_signed_file_whose_path_cannot_be_checked_is_not_called_invalid() {
     assert!(verify("message", 2).contains("sha1"));
     verify("other", 1);
 }
+
+#[test]
+#[ignore = "needs OpenSSL; `make test` runs it"]
+fn the_servers_own_tls_files_may_be_pkcs12_pkcs7_or_encrypted() {
+    let mut node = Node::with_files();
+    node.picnicd("init", 0);
+    for line in [
+        "pkcs12 -export -in data/tls/server.pem -passout pass:right -out server.p12",
+        "pkey -in data/tls/server.pem -aes256 -passout pass:right -out encrypted.key",
+        "pkey -in data/tls/server.pem -outform DER -out key.der",
+        "crl2pkcs7 -nocrl -certfile data/tls/ca.pem -outform DER -out ca.p7b",
+    ] {
+        openssl(&node, line);
+    }
+    node.write("right", "right\r\n");
+    node.write("wrong", "wrong");
+    for flags in [
+        "--tls-certificate server.p12 --tls-client-ca ca.p7b --tls-password-file right",
+        "--tls-key encrypted.key --tls-password-file right",
+        "--tls-key key.der",
+    ] {
+        node.start(flags);
+        node.picnic("status", 0);
+    }
+    for (flags, cause) in [
+        ("", "it is encrypted"),
+        ("--tls-password-file wrong", "wrong password"),
+    ] {
+        let logs = node
+            .try_start(&format!("--tls-certificate server.p12 {flags}"))
+            .unwrap_err();
+        assert!(logs.contains(cause), "{logs}");
+    }
+}

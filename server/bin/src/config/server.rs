@@ -100,13 +100,17 @@ pub struct Options {
 #[derive(Args, Default)]
 #[command(next_help_heading = "TLS")]
 pub struct TlsOptions {
-    /// The server's certificate and any chain, in PEM [default: DIR/tls/server.pem]
+    /// The server's certificate and any chain [default: DIR/tls/server.pem]
     #[arg(long, env = "PICNICD_TLS_CERTIFICATE", value_name = "FILE")]
     pub tls_certificate: Option<PathBuf>,
 
     /// Its private key [default: in the certificate's file]
     #[arg(long, env = "PICNICD_TLS_KEY", value_name = "FILE")]
     pub tls_key: Option<PathBuf>,
+
+    /// A file whose first line is the password of any of these that are encrypted
+    #[arg(long, env = "PICNICD_TLS_PASSWORD_FILE", value_name = "FILE")]
+    pub tls_password_file: Option<PathBuf>,
 
     /// The CAs whose certificates name identities [default: DIR/tls/ca.pem]
     #[arg(long, env = "PICNICD_TLS_CLIENT_CA", value_name = "FILE")]
