@@ -304,9 +304,9 @@ type CreateKeyRequest struct {
 	// "sha256", "sha384" or "sha512" for a key that signs digests, or empty for one that signs
 	// messages. A digest needs twice the bits of the algorithm's classical security.
 	//
-	// ECDSA signs the digest as its hash value. Every other algorithm signs it as a plain message,
-	// which is not HashML-DSA, HashSLH-DSA or Ed25519ph. To verify it elsewhere, pass the output of
-	// `openssl dgst -binary` to `openssl pkeyutl -verify -rawin`.
+	// ECDSA and RSA sign the digest as their hash value. Every other algorithm signs it as a plain
+	// message, which is not HashML-DSA, HashSLH-DSA or Ed25519ph. To verify that elsewhere, pass the
+	// output of `openssl dgst -binary` to `openssl pkeyutl -verify -rawin`.
 	Prehash string `protobuf:"bytes,3,opt,name=prehash,proto3" json:"prehash,omitempty"`
 	// Whether ExportKey may give the private key out. It never changes.
 	Exportable bool `protobuf:"varint,4,opt,name=exportable,proto3" json:"exportable,omitempty"`

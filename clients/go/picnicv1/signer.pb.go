@@ -302,7 +302,8 @@ type VerifyRequest_Key struct {
 }
 
 type VerifyRequest_PublicKey struct {
-	// Any public key, in PEM, DER or raw form. A raw key that is not Picnic's needs algorithm.
+	// Any public key, in PEM, DER or raw form. A raw key that is not Picnic's or RSA's needs
+	// algorithm. Without that, an RSA key is tried with both paddings.
 	PublicKey []byte `protobuf:"bytes,4,opt,name=public_key,json=publicKey,proto3,oneof"`
 }
 
@@ -722,6 +723,7 @@ type GetPublicKeyResponse struct {
 	// An X.509 SubjectPublicKeyInfo.
 	Der []byte `protobuf:"bytes,2,opt,name=der,proto3" json:"der,omitempty"`
 	// The algorithm's own encoding. For Picnic: the identifier byte, the ciphertext, the plaintext.
+	// For RSA: the DER of PKCS#1's RSAPublicKey.
 	Raw []byte `protobuf:"bytes,3,opt,name=raw,proto3" json:"raw,omitempty"`
 	// The version of the key.
 	KeyVersion uint32 `protobuf:"varint,4,opt,name=key_version,json=keyVersion,proto3" json:"key_version,omitempty"`
@@ -906,9 +908,9 @@ type Algorithm struct {
 	CanSign bool `protobuf:"varint,2,opt,name=can_sign,json=canSign,proto3" json:"can_sign,omitempty"`
 	// Whether its signatures reveal the private key. It then verifies only with allow_insecure.
 	Insecure bool `protobuf:"varint,3,opt,name=insecure,proto3" json:"insecure,omitempty"`
-	// The length of a raw public key.
+	// The length of a raw public key. For RSA, that of one with the exponent 65537.
 	PublicKeyBytes uint32 `protobuf:"varint,4,opt,name=public_key_bytes,json=publicKeyBytes,proto3" json:"public_key_bytes,omitempty"`
-	// The length of a raw private key.
+	// The length of a raw private key. For RSA, that of the longest with the exponent 65537.
 	PrivateKeyBytes uint32 `protobuf:"varint,5,opt,name=private_key_bytes,json=privateKeyBytes,proto3" json:"private_key_bytes,omitempty"`
 	// The length of the longest signature.
 	MaxSignatureBytes uint32 `protobuf:"varint,6,opt,name=max_signature_bytes,json=maxSignatureBytes,proto3" json:"max_signature_bytes,omitempty"`

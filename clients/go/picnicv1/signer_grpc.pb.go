@@ -33,8 +33,8 @@ const (
 //
 // Signs and verifies.
 type SignerServiceClient interface {
-	// Signs a message. Every call uses fresh randomness, except under Ed25519, so no two signatures
-	// are equal. The signature is in the audit log before the reply leaves.
+	// Signs a message. Every call uses fresh randomness, except under Ed25519 and rsa-pkcs1, so no
+	// two signatures are equal. The signature is in the audit log before the reply leaves.
 	Sign(ctx context.Context, in *SignRequest, opts ...grpc.CallOption) (*SignResponse, error)
 	// Checks a signature. A wrong or malformed one gives valid = false, not an error.
 	Verify(ctx context.Context, in *VerifyRequest, opts ...grpc.CallOption) (*VerifyResponse, error)
@@ -142,8 +142,8 @@ func (c *signerServiceClient) ListAlgorithms(ctx context.Context, in *ListAlgori
 //
 // Signs and verifies.
 type SignerServiceServer interface {
-	// Signs a message. Every call uses fresh randomness, except under Ed25519, so no two signatures
-	// are equal. The signature is in the audit log before the reply leaves.
+	// Signs a message. Every call uses fresh randomness, except under Ed25519 and rsa-pkcs1, so no
+	// two signatures are equal. The signature is in the audit log before the reply leaves.
 	Sign(context.Context, *SignRequest) (*SignResponse, error)
 	// Checks a signature. A wrong or malformed one gives valid = false, not an error.
 	Verify(context.Context, *VerifyRequest) (*VerifyResponse, error)

@@ -5,5 +5,5 @@ use zeroize::Zeroizing;
 use crate::signed::{Error, Result};
 
 pub fn to_der(ber: &[u8]) -> Result<Zeroizing<Vec<u8>>> {
-    picnic_algorithms::ber_to_der(ber, "the CMS message").map_err(Error)
+    picnic_algorithms::ber_to_der(ber, "the CMS message").map_err(Error::new)
 }
