@@ -291,7 +291,7 @@ pub struct IssueArguments {
     /// The request, or - for standard input
     #[arg(long, value_name = "FILE")]
     pub csr: PathBuf,
-    /// server, client, code-signing, intermediate, or one of your own
+    /// server, client, server-client, code-signing, intermediate, or one of your own
     #[arg(long, value_name = "PROFILE")]
     pub profile_name: String,
     /// A name beside the request's: a host, an IP address, a URI or a mailbox; repeat it for more
