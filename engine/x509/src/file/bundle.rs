@@ -13,6 +13,10 @@ use crate::error::invalid;
 /// The labels of RFC 7468, sections 8 and 9, and that of Windows.
 pub(super) const LABELS: [&str; 3] = ["PKCS7", "CMS", "PKCS #7 SIGNED DATA"];
 
+const SIGNED_DATA_FIELDS: usize = 6;
+/// No certificate or CRL is shorter. Millions of tiny members would take many times their bytes.
+const LEAST_MEMBER_BYTES: usize = 64;
+
 /// Whether `ber` starts as a bundle does. It may be damaged further on.
 pub(super) fn is_bundle(ber: &[u8]) -> bool {
     let contents = match ber {
@@ -44,13 +48,17 @@ pub(super) fn read(ber: &[u8]) -> Result<Vec<(Kind, Vec<u8>)>> {
 struct ContentInfo<'a> {
     content_type: ObjectIdentifier,
     #[asn1(context_specific = "0")]
-    fields: Vec<AnyRef<'a>>,
+    signed_data: AnyRef<'a>,
 }
 
 type Objects = Vec<Vec<u8>>;
 
 fn read_der(der: &[u8]) -> der::Result<(Objects, Objects)> {
-    let ContentInfo { fields, .. } = ContentInfo::from_der(der)?;
+    let mut reader = SliceReader::new(ContentInfo::from_der(der)?.signed_data.value())?;
+    let mut fields = Vec::<AnyRef>::new();
+    while !reader.is_finished() && fields.len() < SIGNED_DATA_FIELDS {
+        fields.push(reader.decode()?);
+    }
     let members = |number| {
         let is_wanted = |field: &&AnyRef| {
             field.tag().is_context_specific() && field.tag().number().value() == number
@@ -62,6 +70,9 @@ fn read_der(der: &[u8]) -> der::Result<(Objects, Objects)> {
             let member: AnyRef = reader.decode()?;
             // The other choices, such as an attribute certificate, have tags of their own.
             if member.tag() == Tag::Sequence {
+                if member.value().len() < LEAST_MEMBER_BYTES {
+                    return Err(Tag::Sequence.length_error().into());
+                }
                 found.push(member.to_der()?);
             }
         }

@@ -152,6 +152,14 @@ fn a_pkcs7_bundle_gives_its_chain_in_order_and_its_crls() {
 }
 
 #[test]
+fn a_pkcs7_bundle_of_tiny_members_is_refused_before_they_are_kept() {
+    for is_ber in [false, true] {
+        let error = Kind::Certificate.read(&bundle(&[&b"\x30\0"[..]; 1000], &[], is_ber));
+        assert!(error.unwrap_err().to_string().contains("damaged"));
+    }
+}
+
+#[test]
 fn names_and_serials_as_people_type_them() {
     for text in [
         "CN=Zoë\\, Jr,O=A/B,C=DE",
