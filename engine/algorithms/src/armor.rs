@@ -48,14 +48,17 @@ pub fn decode(file: &[u8], label: &str) -> Result<Zeroizing<Vec<u8>>, Problem> {
     }
 }
 
-/// Does as [`decode`] does, with the first of `labels` that the file has.
-pub fn decode_first(file: &[u8], labels: &[&str]) -> Result<Zeroizing<Vec<u8>>, Problem> {
+/// Does as [`decode`] does, with the one of `labels` that the file has.
+pub fn decode_any(file: &[u8], labels: &[&str]) -> Result<Zeroizing<Vec<u8>>, Problem> {
     let mut found = Err(Problem::Incomplete);
     for label in labels {
-        found = decode(file, label);
-        if !matches!(found, Err(Problem::WrongLabel(_))) {
-            break;
-        }
+        found = match (found, decode(file, label)) {
+            // A file that is not text is the same under every label.
+            (Ok(first), Ok(second)) if first != second => return Err(Problem::Several),
+            (Ok(first), Ok(_) | Err(Problem::WrongLabel(_))) => Ok(first),
+            (_, Err(problem)) if !matches!(problem, Problem::WrongLabel(_)) => return Err(problem),
+            (_, next) => next,
+        };
     }
     found
 }

@@ -77,7 +77,7 @@ pub(crate) fn decode(bytes: &[u8], expected: Option<Algorithm>) -> Result<Public
     if expected.is_some_and(|algorithm| algorithm.public_key_bytes() == bytes.len()) {
         return decode_raw(bytes, expected);
     }
-    let bytes = match armor::decode_first(bytes, &[LABEL, PKCS1_LABEL]) {
+    let bytes = match armor::decode_any(bytes, &[LABEL, PKCS1_LABEL]) {
         Err(armor::Problem::Incomplete) => {
             return decode_raw(bytes, expected).or(Err(DecodeError::NoPem));
         }

@@ -12,7 +12,7 @@ use zeroize::Zeroizing;
 use crate::key_file::DER_SEQUENCE;
 use crate::keys::Private;
 use crate::standard::{self, STANDARDS, Standard, rsa, unknown_oid};
-use crate::{Algorithm, Error, PrivateKey, RsaPadding, armor, key_info};
+use crate::{Algorithm, Engine, Error, PrivateKey, RsaPadding, armor, key_info};
 
 const LABEL: &str = "PRIVATE KEY";
 /// Those of PKCS#8, SEC 1 and PKCS#1.
@@ -88,7 +88,7 @@ pub(crate) fn decode(file: &[u8]) -> Result<PrivateKey, PrivateKeyError> {
     if let Ok(raw) = SigningKey::from_bytes(file) {
         return Ok(raw.into());
     }
-    let contents = armor::decode_first(file, &LABELS);
+    let contents = armor::decode_any(file, &LABELS);
     let bytes = contents.map_err(|problem| PrivateKeyError::Malformed(problem.to_string()));
     let key = bytes.and_then(|bytes| match bytes.first() {
         Some(&DER_SEQUENCE) => {
@@ -138,7 +138,13 @@ fn decode_loose(der: &[u8]) -> Option<PrivateKey> {
 
 fn decode_rsa(raw: &[u8], padding: RsaPadding) -> Result<PrivateKey, PrivateKeyError> {
     let algorithm = rsa::of_private_key(raw, padding).map_err(Error::Key)?;
-    Ok(PrivateKey::from_raw(algorithm, raw)?)
+    let key = PrivateKey::from_raw(algorithm, raw)?;
+    // The library does not test the primes, and a wrong one would later look like a hardware fault.
+    let cause = "the RSA key makes wrong signatures, so its numbers are not right; make a new one";
+    Engine::best()
+        .sign(&key, b"")
+        .map_err(|_| Error::Key(cause.to_owned()))?;
+    Ok(key)
 }
 
 pub(crate) fn decode_der(der: &[u8]) -> Result<PrivateKey, PrivateKeyError> {

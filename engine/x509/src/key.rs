@@ -140,7 +140,8 @@ impl SubjectKey {
     /// Checks that it is a key that may get a certificate.
     pub(crate) fn usable(&self) -> Result<()> {
         match self.is_rsa() {
-            true => rsa::check(self.info(), rsa::CERTIFIED_BITS).map(drop),
+            true => rsa::check(self.info(), rsa::CERTIFIED_BITS)
+                .and_then(|_| rsa::check_factors(self.info())),
             false => self.verifier().map(drop),
         }
     }

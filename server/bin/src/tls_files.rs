@@ -24,6 +24,7 @@ pub fn private_key(file: &[u8], password: &str) -> Result<PrivateKeyDer<'static>
     let from_der = |der| Some(PrivateKeyDer::try_from(der).ok()?.clone_key());
     let decrypted = decrypt(file, password, Wanted::All)?;
     let key = match &decrypted {
+        Some(contents) if contents.keys.len() > 1 => bail!(Error::SeveralKeys),
         Some(contents) => contents.keys.first().and_then(|der| from_der(&der[..])),
         None => PrivateKeyDer::from_pem_slice(decode_text(file).as_bytes())
             .ok()
@@ -36,7 +37,12 @@ fn decrypt(file: &[u8], password: &str, wanted: Wanted) -> Result<Option<Content
     let Some(encrypted) = Encrypted::find(file, wanted)? else {
         return Ok(None);
     };
-    match encrypted.open(password.as_bytes(), wanted) {
+    // The password may be for another of the files, and this one have an empty one.
+    let opened = match encrypted.open(password.as_bytes(), wanted) {
+        Err(Error::WrongPassword) if !password.is_empty() => encrypted.open(b"", wanted),
+        opened => opened,
+    };
+    match opened {
         Err(Error::WrongPassword) if password.is_empty() => {
             bail!("it is encrypted; pass its password with --tls-password-file FILE")
         }

@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use super::*;
-use crate::harness::tool;
+use crate::harness::{root, tool};
 
 /// The keys of the self-test, since generating a large one takes seconds.
 const KEYS: &str = concat!(
@@ -370,6 +370,7 @@ fn the_servers_own_tls_files_may_be_pkcs12_pkcs7_or_encrypted() {
     for line in [
         "pkcs12 -export -in data/tls/server.pem -passout pass:right -out server.p12",
         "pkey -in data/tls/server.pem -aes256 -passout pass:right -out encrypted.key",
+        "pkcs12 -export -nokeys -in data/tls/ca.pem -passout pass: -out ca.p12",
         "pkey -in data/tls/server.pem -outform DER -out key.der",
         "crl2pkcs7 -nocrl -certfile data/tls/ca.pem -outform DER -out ca.p7b",
     ] {
@@ -379,7 +380,7 @@ fn the_servers_own_tls_files_may_be_pkcs12_pkcs7_or_encrypted() {
     node.write("wrong", "wrong");
     for flags in [
         "--tls-certificate server.p12 --tls-client-ca ca.p7b --tls-password-file right",
-        "--tls-key encrypted.key --tls-password-file right",
+        "--tls-key encrypted.key --tls-client-ca ca.p12 --tls-password-file right",
         "--tls-key key.der",
     ] {
         node.start(flags);
@@ -394,4 +395,36 @@ fn the_servers_own_tls_files_may_be_pkcs12_pkcs7_or_encrypted() {
             .unwrap_err();
         assert!(logs.contains(cause), "{logs}");
     }
+}
+
+#[tokio::test]
+#[ignore = "needs OpenSSL; `make test` runs it"]
+async fn a_weak_key_and_a_file_of_two_keys_are_refused() {
+    let node = with_root("").await;
+    for (name, cause) in [
+        ("small-factor", "far too small"),
+        ("composite-prime", "wrong signatures"),
+    ] {
+        node.write(
+            name,
+            std::fs::read(root().join(format!("engine/algorithms/tests/fixtures/rsa-{name}.pem")))
+                .unwrap(),
+        );
+        assert!(
+            node.picnic(&format!("key import weak {name}"), 2)
+                .contains(cause)
+        );
+    }
+    openssl(
+        &node,
+        "req -new -key small-factor -subj /CN=Weak -out weak.csr",
+    );
+    let refusal = node.picnic("ca issue root --csr weak.csr --profile-name client", 2);
+    assert!(refusal.contains("small factor"), "{refusal}");
+
+    write_key(&node, 2048, "a.der");
+    write_key(&node, 3072, "b.der");
+    let both = openssl(&node, "pkey -in a.der -traditional") + &openssl(&node, "pkey -in b.der");
+    node.write("both.key", both);
+    node.picnic("key import both both.key", 2);
 }

@@ -52,7 +52,21 @@ pub(crate) fn of_private_key(raw: &[u8], padding: RsaPadding) -> Result<Algorith
         return Err("the RSA key does not have exactly two primes; make a new one".to_owned());
     }
     let modulus: UintRef = fields[1].decode_as().map_err(malformed)?;
-    of_modulus(modulus.as_bytes(), padding)
+    let algorithm = of_modulus(modulus.as_bytes(), padding)?;
+    // The smaller prime is what must be found. Some libraries make the two a few bytes unequal.
+    let least_bytes = modulus.as_bytes().len() * 7 / 16;
+    for prime in &fields[4..6] {
+        if prime
+            .decode_as::<UintRef>()
+            .map_err(malformed)?
+            .as_bytes()
+            .len()
+            < least_bytes
+        {
+            return Err("a prime of the RSA key is far too small; make a new key".to_owned());
+        }
+    }
+    Ok(algorithm)
 }
 
 fn of_modulus(modulus: &[u8], padding: RsaPadding) -> Result<Algorithm, String> {

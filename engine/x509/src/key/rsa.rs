@@ -1,6 +1,7 @@
 //! RSA keys in certificates. They come in more sizes than the keys that sign here.
 
 use std::ops::RangeInclusive;
+use std::sync::LazyLock;
 
 use aws_lc_rs::signature::RsaParameters;
 use const_oid::db::rfc5912::{ID_RSASSA_PSS, RSA_ENCRYPTION};
@@ -26,6 +27,31 @@ pub(super) fn bits(info: &SubjectPublicKeyInfo) -> Option<u32> {
     let fields = Vec::<UintRef>::from_der(info.subject_public_key.as_bytes()?).ok()?;
     let modulus = fields.first()?.as_bytes();
     Some(u32::try_from(modulus.len()).ok()?.checked_mul(8)? - modulus.first()?.leading_zeros())
+}
+
+/// Refuses a modulus that has a factor below 752, as the CA/Browser Forum's requirements ask.
+pub(super) fn check_factors(info: &SubjectPublicKeyInfo) -> Result<()> {
+    static PRIMES: LazyLock<Vec<u64>> = LazyLock::new(|| {
+        let is_prime = |&number: &u64| (2..number).all(|smaller| number % smaller != 0);
+        (2..752).filter(is_prime).collect()
+    });
+    let fields = Vec::<UintRef>::from_der(info.subject_public_key.raw_bytes())?;
+    let modulus = fields.first().map_or(&[][..], UintRef::as_bytes);
+    let divides = |&prime: &u64| {
+        let step = |rest, bytes: &[u8]| {
+            bytes
+                .iter()
+                .fold(rest, |rest, &byte| rest << 8 | u64::from(byte))
+                % prime
+        };
+        modulus.chunks(6).fold(0, step) == 0
+    };
+    match PRIMES.iter().any(divides) {
+        true => Err(invalid!(
+            "its RSA key has a small factor, so anyone can break it; make a new key"
+        )),
+        false => Ok(()),
+    }
 }
 
 /// A plain key must have a NULL for its parameters (RFC 3279, section 2.3.1), and a key for PSS
