@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 
 use const_oid::db::rfc5912::{ID_RSASSA_PSS, RSA_ENCRYPTION};
 use der::Encode;
-use picnic_algorithms::{Algorithm, DecodeError, PssParameters, PublicKey, RsaPadding};
+use picnic_algorithms::{Algorithm, DecodeError, Prehash, PssParameters, PublicKey, RsaPadding};
 use sha2::{Digest, Sha256};
 use x509_cert::SubjectPublicKeyInfo;
 
@@ -25,6 +25,8 @@ struct Shared {
     decoded: OnceLock<Result<PublicKey, DecodeError>>,
     /// The one padding of an RSA key, if its identifier or its algorithm tells that.
     padding: Option<RsaPadding>,
+    /// The one hash of an RSA key, if whoever gave the key has said that.
+    hash: Option<Prehash>,
 }
 
 /// What checks a key's signatures.
@@ -41,6 +43,7 @@ impl SubjectKey {
         rsa::mend_parameters(&mut info);
         Self(Arc::new(Shared {
             padding: (info.algorithm.oid == ID_RSASSA_PSS).then_some(RsaPadding::Pss),
+            hash: None,
             decoded: OnceLock::new(),
             info,
         }))
@@ -103,6 +106,23 @@ impl SubjectKey {
     pub fn is_for(&self, key: &PublicKey) -> bool {
         self.suits(key.algorithm())
             && (self.public_key()).is_some_and(|own| own.to_raw() == key.to_raw())
+    }
+
+    /// Returns `key`. If it is an RSA key, it verifies only signatures with `hash`, if that is given.
+    pub fn limited_to(key: &PublicKey, hash: Option<Prehash>) -> Self {
+        Self(Arc::new(Shared {
+            info: der::Decode::from_der(&key.to_der()).expect("our keys are well formed"),
+            decoded: OnceLock::new(),
+            padding: key.algorithm().rsa_padding(),
+            hash,
+        }))
+    }
+
+    /// Returns the one hash that an RSA key is for, if it is limited to one.
+    pub fn only_hash(&self) -> Option<Prehash> {
+        let parameters = self.info().algorithm.parameters.as_ref();
+        let limits = parameters.and_then(|any| PssParameters::decode(any.into()));
+        (self.0.hash.or(limits.map(|limits| limits.hash))).filter(|_| self.is_rsa())
     }
 
     pub(crate) fn allows(&self, padding: RsaPadding) -> bool {
@@ -170,11 +190,7 @@ impl SubjectKey {
 
 impl From<&PublicKey> for SubjectKey {
     fn from(key: &PublicKey) -> Self {
-        Self(Arc::new(Shared {
-            info: der::Decode::from_der(&key.to_der()).expect("our keys are well formed"),
-            decoded: OnceLock::new(),
-            padding: key.algorithm().rsa_padding(),
-        }))
+        Self::limited_to(key, None)
     }
 }
 

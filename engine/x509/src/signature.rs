@@ -229,7 +229,7 @@ impl SignatureAlgorithm {
             ),
             (None, None) => return Ok(None),
         };
-        if !is_allowed {
+        if !is_allowed || key.only_hash().is_some_and(|only| only != hash) {
             return Err(invalid!(
                 "its signature, {self}, has a padding, a hash or a salt that the key is not for"
             ));

@@ -428,3 +428,42 @@ async fn a_weak_key_and_a_file_of_two_keys_are_refused() {
     node.write("both.key", both);
     node.picnic("key import both both.key", 2);
 }
+
+#[tokio::test]
+#[ignore = "needs OpenSSL; `make test` runs it"]
+async fn an_rsa_key_is_held_to_the_hash_that_comes_with_it() {
+    let node = Node::serving("").await;
+    node.write("message", "hello");
+    let limits = "-pkeyopt rsa_pss_keygen_md:sha256 -pkeyopt rsa_pss_keygen_mgf1_md:sha256";
+    openssl(
+        &node,
+        &format!("genpkey -algorithm rsa-pss {limits} -out limited.key"),
+    );
+    openssl(
+        &node,
+        "req -x509 -key limited.key -subj /CN=Limited -out limited.pem",
+    );
+    node.picnic("key import long limited.key --prehash=sha512", 0);
+    node.picnic("key public long --format jwks --out long.jwks", 0);
+    node.write(
+        "short.jwks",
+        node.text("long.jwks").replace("PS512", "PS256"),
+    );
+    for format in ["raw", "jws"] {
+        node.picnic(
+            &format!("sign --key long message --format {format} --out signature"),
+            0,
+        );
+        for (key, status) in [("long.jwks", 0), ("short.jwks", 1), ("limited.pem", 1)] {
+            node.picnic(
+                &format!("verify message --signature signature --public-key {key}"),
+                status,
+            );
+        }
+    }
+    let refusal = node.picnic(
+        "sign --key long message --format cms --cert limited.pem --out cms",
+        2,
+    );
+    assert!(refusal.contains("another hash"), "{refusal}");
+}

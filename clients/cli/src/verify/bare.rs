@@ -22,6 +22,7 @@ pub fn offline(
     message: Input,
     signature: &[u8],
 ) -> Result<Algorithm, Failure> {
+    let prehash = prehash.or(keys[0].1);
     let message = match prehash {
         Some(prehash) => message.into_digest(prehash)?,
         None => message.into_message(
@@ -37,10 +38,13 @@ pub fn offline(
         };
         Engine::best().verify(&key, &message, &signature)
     };
-    if let Some(key) = keys.iter().find(verifies) {
+    let mut suited = keys
+        .iter()
+        .filter_map(|(key, hash)| (hash.is_none() || *hash == prehash).then_some(key));
+    if let Some(key) = suited.find(verifies) {
         return Ok(key.algorithm());
     }
-    let algorithm = keys[0].algorithm();
+    let algorithm = keys[0].0.algorithm();
     let hint = if algorithm.is_insecure() && arguments.algorithm.is_none() {
         format!("; the key was read as {algorithm}, which --algorithm overrides")
     } else if algorithm.rsa_padding().is_some() {

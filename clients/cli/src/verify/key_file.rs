@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use picnic_algorithms::{Algorithm, MAX_KEY_FILE_BYTES, Prehash, PublicKey};
+use picnic_formats::signed::jwks::KeyAndHash;
 use picnic_formats::signed::{jwks, ssh};
 use picnic_x509::{Certificate, Kind, Request, SubjectKey};
 
@@ -13,7 +14,7 @@ use crate::x509;
 
 pub struct KeyFile {
     /// One, unless the file is a JWK set, or does not tell an RSA key's padding.
-    pub keys: Vec<PublicKey>,
+    pub keys: Vec<KeyAndHash>,
     pub prehash: Option<Prehash>,
 }
 
@@ -28,7 +29,7 @@ impl KeyFile {
             Failure::bad_input(format!("cannot read the public key in {name}: {error}"))
                 .because("INVALID_PUBLIC_KEY")
         })?;
-        for key in keys.iter().filter(|_| !arguments.allow_insecure) {
+        for (key, _) in keys.iter().filter(|_| !arguments.allow_insecure) {
             key.algorithm().require_secure().map_err(|error| {
                 Failure::new(Status::Refused, error.to_string()).because("INSECURE_ALGORITHM")
             })?;
@@ -41,21 +42,25 @@ impl KeyFile {
 fn read_keys(
     file: &[u8],
     algorithm: Option<Algorithm>,
-) -> Result<Vec<PublicKey>, Box<dyn std::error::Error>> {
+) -> Result<Vec<KeyAndHash>, Box<dyn std::error::Error>> {
     let not_a_key = match read_public_key(file, algorithm) {
-        Ok(key) => {
+        Ok((key, hash)) => {
             let twin = key.pss_twin().filter(|_| algorithm.is_none());
-            return Ok([key].into_iter().chain(twin).collect());
+            return Ok([key]
+                .into_iter()
+                .chain(twin)
+                .map(|key| (key, hash))
+                .collect());
         }
         Err(error) if file.len() > MAX_KEY_FILE_BYTES => return Err(error),
         Err(error) => error,
     };
     let mut keys = match ssh::read(file)? {
-        Some(key) => vec![key],
+        Some(key) => vec![(key, None)],
         None => jwks::read(file)?.ok_or(not_a_key)?,
     };
     if let Some(algorithm) = algorithm {
-        keys.retain(|key| key.algorithm() == algorithm);
+        keys.retain(|(key, _)| key.algorithm() == algorithm);
         if keys.is_empty() {
             return Err(format!("it has no key of {algorithm}").into());
         }
@@ -68,9 +73,9 @@ fn read_keys(
 fn read_public_key(
     file: &[u8],
     algorithm: Option<Algorithm>,
-) -> Result<PublicKey, Box<dyn std::error::Error>> {
+) -> Result<KeyAndHash, Box<dyn std::error::Error>> {
     let not_a_key = match PublicKey::decode(file, algorithm) {
-        Ok(key) => return Ok(key),
+        Ok(key) => return Ok((key, None)),
         Err(error) => error,
     };
     let objects = Kind::read_any(file).unwrap_or_default();
@@ -83,7 +88,7 @@ fn read_public_key(
     } else {
         return Err(not_a_key.into());
     };
-    Ok(PublicKey::decode(&key.der(), algorithm)?)
+    Ok((PublicKey::decode(&key.der(), algorithm)?, key.only_hash()))
 }
 
 /// Returns the one key that has certified no other among these, so a chain can be in any order.

@@ -1,5 +1,6 @@
 //! Verifying a CMS or JWS message.
 
+use picnic_algorithms::Prehash;
 use picnic_formats::signed::{Content, Message};
 use picnic_x509::{SubjectKey, Valid};
 use serde_json::{Value, json};
@@ -75,24 +76,37 @@ pub async fn under_keys(
         )));
     }
     let (keys, versions) = match key_file {
-        Some(KeyFile { keys, .. }) => (keys, Vec::new()),
+        Some(KeyFile { keys, prehash }) => {
+            let keys = keys.into_iter().map(|(key, hash)| (key, hash.or(prehash)));
+            (keys.collect(), Vec::new())
+        }
         None => {
             let name = arguments.key.as_deref().unwrap_or_default();
             let all = RemoteKey::enabled(&context.client()?, name, arguments.key_version).await?;
+            let with_hash = |remote: &RemoteKey| {
+                let key = remote.public_key()?;
+                let hash = remote
+                    .prehash()?
+                    .unwrap_or(Prehash::usual_for(key.algorithm()));
+                Ok((key, Some(hash)))
+            };
             let keys = all
                 .iter()
-                .map(RemoteKey::public_key)
-                .collect::<Result<Vec<_>, _>>()?;
+                .map(with_hash)
+                .collect::<Result<Vec<_>, Failure>>()?;
             (keys, all.iter().map(|key| key.public.key_version).collect())
         }
     };
-    let found = keys[0].algorithm();
+    let found = keys[0].0.algorithm();
     if let Some(wanted) = arguments.algorithm.filter(|&wanted| wanted != found) {
         return Err(Failure::bad_input(format!(
             "the key is {found}, not {wanted}; leave --algorithm out"
         )));
     }
-    let subjects: Vec<_> = keys.iter().map(SubjectKey::from).collect();
+    let subjects: Vec<_> = keys
+        .iter()
+        .map(|(key, hash)| SubjectKey::limited_to(key, *hash))
+        .collect();
     let place = message
         .verify_with_keys(&content(message, file)?, &subjects)
         .map_err(Failure::invalid_signature)?;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use picnic_algorithms::{PublicKey, decode_text};
+use picnic_algorithms::{Prehash, PublicKey, decode_text};
 use picnic_x509::{Certificate, Policy, Purpose, SubjectKey, Valid};
 
 use super::error::{ensure, error};
@@ -227,6 +227,7 @@ pub(super) fn read_certificates(
 /// has its own copy of that, and would never look at this one.
 pub(super) fn chain_to_send(
     key: &PublicKey,
+    prehash: Option<Prehash>,
     mut given: Vec<Certificate>,
 ) -> Result<Vec<Certificate>> {
     let own = given
@@ -240,6 +241,11 @@ pub(super) fn chain_to_send(
         )
     })?;
     let mut chain = vec![given.remove(place)];
+    let hash = prehash.unwrap_or(Prehash::usual_for(key.algorithm()));
+    ensure!(
+        chain[0].key.only_hash().is_none_or(|only| only == hash),
+        "the certificate limits its key to another hash than {hash}; have another issued"
+    );
     while let Some(last) = chain.last().filter(|last| !last.is_root())
         && let Some(place) =
             (given.iter()).position(|one| last.names_as_issuer(one) && !one.is_root())

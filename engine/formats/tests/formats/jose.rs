@@ -22,6 +22,11 @@ fn with_header(party: &Party, header: &str) -> Vec<u8> {
     format!("{body}.{}", BASE64URL.encode(party.sign(body.as_bytes()))).into()
 }
 
+fn keys_of(set: &str) -> Vec<picnic_algorithms::PublicKey> {
+    let keys = jwks::read(set.as_bytes()).unwrap().unwrap();
+    keys.into_iter().map(|(key, _)| key).collect()
+}
+
 #[test]
 fn an_algorithm_is_written_only_if_it_has_a_name() {
     for algorithm in Algorithm::all().filter(|algorithm| !algorithm.is_insecure()) {
@@ -44,9 +49,9 @@ fn an_algorithm_is_written_only_if_it_has_a_name() {
             continue;
         }
         let set = jwks::write(&keys, None).unwrap().to_string();
-        assert_eq!(jwks::read(set.as_bytes()).unwrap().unwrap(), keys);
+        assert_eq!(keys_of(&set), keys);
         let pasted = format!("\u{feff}Our keys:\r\n```json\r\n{set}\r\n```");
-        assert_eq!(jwks::read(pasted.as_bytes()).unwrap().unwrap(), keys);
+        assert_eq!(keys_of(&pasted), keys);
         let token = party.jws();
         assert_eq!(party.verify(token.as_bytes(), FILE).unwrap(), "CN=Signer");
         assert_refused(
@@ -139,7 +144,10 @@ fn a_key_is_used_only_as_its_set_allows() {
         entry[name] = value;
         jwks::read(entry.to_string().as_bytes())
     };
-    assert_eq!(read("key_ops", json!(["verify"])).unwrap().unwrap(), [key]);
+    assert_eq!(
+        read("key_ops", json!(["verify"])).unwrap().unwrap(),
+        [(key, None)]
+    );
     for (name, value) in [
         ("use", json!("enc")),
         ("key_ops", json!(["deriveKey"])),
@@ -189,10 +197,7 @@ fn an_rsa_key_verifies_only_its_own_padding() {
     let both = [pkcs1.key.public_key(), pss.key.public_key()];
     let mut set = jwks::write(&both[1..], None).unwrap();
     set["keys"][0].as_object_mut().unwrap().remove("alg");
-    assert_eq!(
-        jwks::read(set.to_string().as_bytes()).unwrap().unwrap(),
-        both
-    );
+    assert_eq!(keys_of(&set.to_string()), both);
     set["keys"][0]["n"] = BASE64URL.encode([0xff; 128]).into();
     assert_refused(jwks::read(set.to_string().as_bytes()), "2048, 3072 or 4096");
 }

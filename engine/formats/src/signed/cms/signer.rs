@@ -48,7 +48,7 @@ impl CmsSigner {
         Ok(Self {
             algorithm,
             digest,
-            chain: chain_to_send(key, certificates)?,
+            chain: chain_to_send(key, prehash, certificates)?,
         })
     }
 

@@ -19,6 +19,9 @@ const MAX_KEYS: usize = 1000;
 /// The type of an ML-DSA key (RFC 9964), which the library knows only as some other type.
 const KEY_PAIR_TYPE: &str = "AKP";
 
+/// A key and, for RSA, the hash that its `alg` names.
+pub type KeyAndHash = (PublicKey, Option<Prehash>);
+
 /// Returns the set of keys that have this prehash.
 ///
 /// # Errors
@@ -82,7 +85,7 @@ fn required_members(key: &PublicKey, name: &str) -> BTreeMap<String, Value> {
 ///
 /// # Errors
 /// Fails if the JSON or a key is damaged, or the set has too many keys or none to use.
-pub fn read(file: &[u8]) -> Result<Option<Vec<PublicKey>>> {
+pub fn read(file: &[u8]) -> Result<Option<Vec<KeyAndHash>>> {
     let text = decode_text(file);
     // People paste a set with other text around it.
     let object = text.find('{').zip(text.rfind('}'));
@@ -105,7 +108,11 @@ pub fn read(file: &[u8]) -> Result<Option<Vec<PublicKey>>> {
             .as_ref()
             .filter(|_| is_open)
             .and_then(PublicKey::pss_twin);
-        keys.extend(key.into_iter().chain(twin));
+        let hash = match entry["alg"].as_str().and_then(algorithms::named) {
+            Some(Scheme::Rsa(_, hash)) => Some(hash),
+            Some(Scheme::Only(_)) | None => None,
+        };
+        keys.extend(key.into_iter().chain(twin).map(|key| (key, hash)));
     }
     ensure!(
         !keys.is_empty(),

@@ -46,7 +46,7 @@ impl JwsSigner {
     ) -> Result<Self> {
         let name = algorithms::name(key.algorithm(), prehash)?;
         if !certificates.is_empty() {
-            certificates = chain_to_send(key, certificates)?;
+            certificates = chain_to_send(key, prehash, certificates)?;
         }
         let encode = |certificate: &Certificate| BASE64_STANDARD.encode(certificate.der());
         let header = Header {
