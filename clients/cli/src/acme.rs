@@ -19,9 +19,17 @@ pub async fn run(context: &Context, command: AcmeCommand) -> Result<(), Failure>
             permit,
             open,
         } => {
-            client
+            let was_open = client.get_acme(&ca).await?.open;
+            let acme = client
                 .enable_acme(&ca, &profile_name, &permit, open)
-                .await?
+                .await?;
+            if was_open && !open {
+                context.output.warn(
+                    "accounts that have no external account key are now shut out; enabling again with \
+                     --open lets them back in",
+                );
+            }
+            acme
         }
         AcmeCommand::Disable { ca } => client.disable_acme(&ca).await?,
         AcmeCommand::Show { ca } => client.get_acme(&ca).await?,

@@ -91,6 +91,7 @@ pub fn open(name: &str, file: &[u8], wanted: Wanted) -> Result<Option<Contents>,
         }
     }
     let cause = match last.as_deref() {
+        Some(password) if password.is_empty() => "wrong password; the one that was given is empty",
         Some(password) if password.trim_ascii() != &password[..] => {
             "wrong password; the space at its start or end counts as a part of it"
         }

@@ -1410,7 +1410,9 @@ func (x *UpdateCaRequest) GetOcsp() bool {
 type UpdateCaResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The CA, as it is now.
-	Ca            *Ca `protobuf:"bytes,1,opt,name=ca,proto3" json:"ca,omitempty"`
+	Ca *Ca `protobuf:"bytes,1,opt,name=ca,proto3" json:"ca,omitempty"`
+	// Whether this server has a listener for CRLs and OCSP.
+	IsListening   bool `protobuf:"varint,2,opt,name=is_listening,json=isListening,proto3" json:"is_listening,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1450,6 +1452,13 @@ func (x *UpdateCaResponse) GetCa() *Ca {
 		return x.Ca
 	}
 	return nil
+}
+
+func (x *UpdateCaResponse) GetIsListening() bool {
+	if x != nil {
+		return x.IsListening
+	}
+	return false
 }
 
 // A pending CA to delete.
@@ -3642,9 +3651,10 @@ const file_picnic_v1_ca_proto_rawDesc = "" +
 	"\bcrl_life\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\acrlLife\x12\x17\n" +
 	"\x04ocsp\x18\x04 \x01(\bH\x01R\x04ocsp\x88\x01\x01B\v\n" +
 	"\t_base_urlB\a\n" +
-	"\x05_ocsp\"1\n" +
+	"\x05_ocsp\"T\n" +
 	"\x10UpdateCaResponse\x12\x1d\n" +
-	"\x02ca\x18\x01 \x01(\v2\r.picnic.v1.CaR\x02ca\"%\n" +
+	"\x02ca\x18\x01 \x01(\v2\r.picnic.v1.CaR\x02ca\x12!\n" +
+	"\fis_listening\x18\x02 \x01(\bR\visListening\"%\n" +
 	"\x0fDeleteCaRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"A\n" +
 	"\x10DeleteCaResponse\x12\x10\n" +

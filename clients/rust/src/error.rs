@@ -131,13 +131,14 @@ impl Error {
         let (kind, advice) = if cause.contains("received fatal alert") {
             (
                 ErrorKind::Refused,
-                "it refused this client's certificate; ask for a new profile",
+                "it refused this client's certificate; ask for a new profile, or check the \
+                 server's --tls-client-ca",
             )
         } else if cause.contains("invalid peer certificate") {
             (
                 ErrorKind::Refused,
-                "its certificate is not one that the profile trusts for this address; see \
-                 `picnicd renew-certificate`",
+                "its certificate is not one that the profile trusts for this address; check the \
+                 profile's `ca`, or see `picnicd renew-certificate`",
             )
         } else if server.starts_with("https") {
             (

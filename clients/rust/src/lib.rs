@@ -34,7 +34,7 @@ pub use acme::{Acme, AcmeAccount, AcmeKey, NewAcmeKey};
 pub use admin::{AuditFilter, Device, Download, SealState, Status};
 pub use ca::{
     Ca, CaImport, CaState, Certificate, CertificateFilter, CertificateState, CrlSummary, DeletedCa,
-    Issue, Issued, NewCa, Revocation, Revoke,
+    Issue, Issued, NewCa, Revocation, Revoke, UpdatedCa,
 };
 pub use client::Client;
 pub use error::{Error, ErrorKind};

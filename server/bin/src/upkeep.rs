@@ -217,7 +217,7 @@ impl Upkeep {
                 if expires.duration_since(vault.store.now()) < EXPIRY_WARNING {
                     return Err(format!(
                         "the server's certificate is valid only until {expires}; run `picnicd \
-                         renew-certificate`"
+                         renew-certificate`, or replace the file of --tls-certificate"
                     ));
                 }
                 Ok(())

@@ -135,7 +135,10 @@ pub fn wire(options: &Options, resources: Resources) -> Result<Wired> {
         keys: KeysApi {
             keys: Keys::new(compute, min_destruction_delay),
         },
-        ca: CaApi { cas },
+        ca: CaApi {
+            cas,
+            is_listening: options.crl_listen.is_some(),
+        },
         acme: AcmeApi {
             acme: Arc::new(acme),
             listen_address: https_listen,

@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use super::Site;
+use crate::ca::add_root;
 use crate::node::Node;
 use crate::postgres::Postgres;
 
@@ -347,4 +348,22 @@ fn a_move_to_postgres_keeps_the_accounts_and_frees_no_nonce() {
     client.address = site.node.server().https_address.clone();
     client.send(&used).assert_problem(400, "badNonce");
     assert_eq!(client.order().0["status"], "pending");
+}
+
+#[tokio::test]
+async fn a_manager_is_warned_of_a_missing_listener_and_of_accounts_that_are_shut_out() {
+    let node = add_root(Node::serving("").await);
+    let enable = "acme enable root --profile-name server --permit example.com";
+    for (line, warning) in [
+        ("ca update root --ocsp on", "--crl-listen"),
+        (&format!("{enable} --open"), "--https-listen"),
+        (enable, "shut out"),
+    ] {
+        let output = node.command("picnic", line).output().unwrap();
+        let errors = String::from_utf8(output.stderr).unwrap();
+        assert!(
+            output.status.success() && errors.contains(warning),
+            "{errors}"
+        );
+    }
 }

@@ -5,6 +5,7 @@ mod describe;
 mod profiles;
 mod set_up;
 
+use picnic_client::UpdatedCa;
 use picnic_x509::Kind;
 use serde_json::json;
 
@@ -138,11 +139,17 @@ pub async fn run(context: &Context, command: CaCommand) -> Result<(), Failure> {
             ocsp,
         } => {
             let base_url = publishing.base_url.as_deref();
-            let ca = client
+            let UpdatedCa {
+                ca, is_listening, ..
+            } = client
                 .update_ca_with_ocsp(&name, base_url, publishing.crl_life, ocsp)
                 .await?;
             if ocsp == Some(true) && !ca.ocsp {
                 return Err(Failure::bad_input("this server has no OCSP; upgrade it"));
+            } else if ca.ocsp && !is_listening {
+                context
+                    .output
+                    .warn("this server does not listen for OCSP; start it with --crl-listen ADDR");
             }
             ca
         }

@@ -11,7 +11,7 @@ use futures_util::TryStreamExt;
 use picnic_proto::v1::{self, revoke_certificate_request::Subject};
 use tonic::Response;
 
-pub use replies::{Ca, CaState, Certificate, CrlSummary, DeletedCa, Issued, Revocation};
+pub use replies::{Ca, CaState, Certificate, CrlSummary, DeletedCa, Issued, Revocation, UpdatedCa};
 pub use requests::{CaImport, CertificateFilter, CertificateState, Issue, NewCa, Revoke};
 
 use crate::retry::{Safety, rpc};
@@ -86,8 +86,10 @@ impl Client {
         base_url: Option<&str>,
         crl_life: Option<Duration>,
     ) -> Result<Ca, Error> {
-        self.update_ca_with_ocsp(name, base_url, crl_life, None)
-            .await
+        Ok(self
+            .update_ca_with_ocsp(name, base_url, crl_life, None)
+            .await?
+            .ca)
     }
 
     /// As [`Client::update_ca`], and in the same change turns OCSP on or off. A server from before
@@ -101,7 +103,7 @@ impl Client {
         base_url: Option<&str>,
         crl_life: Option<Duration>,
         ocsp: Option<bool>,
-    ) -> Result<Ca, Error> {
+    ) -> Result<UpdatedCa, Error> {
         let base_url = base_url.map(Into::into);
         let crl_life = crl_life.map(crate::requests::duration);
         let request = v1::UpdateCaRequest {
@@ -110,7 +112,11 @@ impl Client {
             crl_life,
             ocsp,
         };
-        Ca::new(rpc!(self.ca.update_ca, Repeatable, request).await?.ca)
+        let reply = rpc!(self.ca.update_ca, Repeatable, request).await?;
+        Ok(UpdatedCa {
+            ca: Ca::new(reply.ca)?,
+            is_listening: reply.is_listening,
+        })
     }
 
     /// Deletes a CA that has never had a certificate, and frees its key.

@@ -71,6 +71,16 @@ impl Ca {
     }
 }
 
+/// A CA whose settings have just been changed.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct UpdatedCa {
+    /// The CA, as it is now.
+    pub ca: Ca,
+    /// Whether the server that answered has a listener for CRLs and OCSP.
+    pub is_listening: bool,
+}
+
 /// Whether a CA can issue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

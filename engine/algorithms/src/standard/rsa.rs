@@ -72,8 +72,11 @@ pub(crate) fn of_private_key(raw: &[u8], padding: RsaPadding) -> Result<Algorith
 fn of_modulus(modulus: &[u8], padding: RsaPadding) -> Result<Algorithm, String> {
     let unused = modulus.first().map_or(0, |byte| byte.leading_zeros());
     let bits = 8 * modulus.len() - unused as usize;
-    let size = RsaSize::from_bits(bits)
-        .ok_or_else(|| format!("the RSA key has {bits} bits, and not 2048, 3072 or 4096"))?;
+    let size = RsaSize::from_bits(bits).ok_or_else(|| {
+        format!(
+            "the RSA key has {bits} bits, and not 2048, 3072 or 4096, so it cannot be a key here"
+        )
+    })?;
     Ok(Algorithm::Rsa(padding, size))
 }
 

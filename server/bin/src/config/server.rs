@@ -28,7 +28,7 @@ pub struct Options {
     #[arg(long, env = "PICNICD_METRICS_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:9464", value_parser = address)]
     pub metrics_listen: SocketAddr,
 
-    /// The address at which anyone may fetch each CA's CRL and certificate over HTTP [default:
+    /// The address at which anyone may fetch each CA's CRL, certificate and OCSP answers over HTTP [default:
     /// none]
     #[arg(long, env = "PICNICD_CRL_LISTEN", value_name = "ADDR", value_parser = address)]
     pub crl_listen: Option<SocketAddr>,

@@ -38,6 +38,11 @@ impl Identifier {
             );
             return Err(UnsupportedIdentifier.because(detail));
         }
+        if kind == "dns" && value.parse::<IpAddr>().is_ok() {
+            return Err(RejectedIdentifier.because(format!(
+                "{value} is an address; use a client that sends it with the type ip (RFC 8738)"
+            )));
+        }
         let name = format!("{kind}:{value}").parse::<Name>();
         let name = name.map_err(|error| RejectedIdentifier.because(error))?;
         match Self::of(&name) {

@@ -205,8 +205,12 @@ pub async fn revoke_external_key(
 ) -> Result<ExternalKeyInfo, ApiError> {
     let change = proof.change(move |draft, event, proof| {
         settings(draft, proof)?;
-        let (name, mut key) =
-            find::<ExternalKey>(draft, proof.name(), &id, "external account key")?;
+        let (name, mut key) = find::<ExternalKey>(
+            draft,
+            proof.name(),
+            &id,
+            ("external account key", "key list"),
+        )?;
         key.revoked.get_or_insert(draft.now());
         event.note("external_key", id.to_ascii_lowercase());
         draft.put_with_secret(&name, &key, None)?;
@@ -262,7 +266,8 @@ pub async fn deactivate_account(
         settings(draft, proof)?;
         // As the ledger and the log name it.
         let id = id.trim_start_matches(CALLER_PREFIX).to_ascii_lowercase();
-        let (name, mut account) = find::<Account>(draft, proof.name(), &id, "account")?;
+        let (name, mut account) =
+            find::<Account>(draft, proof.name(), &id, ("account", "accounts"))?;
         account.deactivated.get_or_insert(draft.now());
         event.note("account", &id);
         draft.put(&name, &account);
@@ -284,13 +289,15 @@ fn find<R: Record>(
     records: &Records,
     ca: &KeyName,
     id: &str,
-    what: &str,
+    (what, lister): (&str, &str),
 ) -> Result<(String, R), ApiError> {
     let name = scoped(ca, id.to_ascii_lowercase());
     match records.get(&name)?.filter(|_| is_id(id)) {
         Some(record) => Ok((name, record)),
         None => {
-            let message = format!("the CA \"{ca}\" has no {what} with this ID; list them");
+            let message = format!(
+                "the CA \"{ca}\" has no {what} with this ID; see `picnic acme {lister} {ca}`"
+            );
             Err(ApiError::new(ErrorReason::AcmeNotFound, message))
         }
     }

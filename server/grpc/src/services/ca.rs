@@ -21,6 +21,8 @@ const CRL_CHUNK_BYTES: usize = 256 << 10;
 pub struct CaApi {
     /// Runs the CAs.
     pub cas: Cas,
+    /// Whether this server has a listener for CRLs and OCSP.
+    pub is_listening: bool,
 }
 
 service! {
@@ -138,6 +140,7 @@ impl CaApi {
         let info = ca::update(&proof, publishing).await?;
         Ok(v1::UpdateCaResponse {
             ca: Some(ca_message(info)),
+            is_listening: self.is_listening,
         })
     }
 
