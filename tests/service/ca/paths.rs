@@ -25,8 +25,8 @@ fn paths_of_other_cas() {
         ),
         (
             "damaged-root.pem --ca damaged-root.pem",
-            2,
-            "was not checked",
+            1,
+            "on itself is not valid",
         ),
     ] {
         let said = node.picnic(&format!("cert verify {line} --at 2027-01-01"), status);

@@ -345,7 +345,7 @@ fn a_signed_file_whose_path_cannot_be_checked_is_not_called_invalid() {
     node.write("message", "hello");
     node.write("other", "bye");
     for line in [
-        "req -x509 -key ca.key -subj /CN=CA -out ca.pem",
+        "req -x509 -sha1 -key ca.key -subj /CN=CA -out ca.pem",
         "req -x509 -CA ca.pem -CAkey ca.key -sha1 -newkey ec -pkeyopt group:P-256 -nodes -subj \
          /CN=Signer -addext basicConstraints=CA:FALSE -keyout signer.key -out signer.pem",
         "cms -sign -binary -in message -signer signer.pem -inkey signer.key -out message.p7s",
@@ -360,6 +360,10 @@ fn a_signed_file_whose_path_cannot_be_checked_is_not_called_invalid() {
     };
     assert!(verify("message", 2).contains("sha1"));
     verify("other", 1);
+    assert!(
+        node.picnic("cert verify ca.pem --ca ca.pem", 2)
+            .contains("was not checked")
+    );
 }
 
 #[test]

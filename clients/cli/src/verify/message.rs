@@ -111,7 +111,7 @@ pub async fn under_keys(
         .verify_with_keys(&content(message, file)?, &subjects)
         .map_err(Failure::invalid_signature)?;
     Ok((
-        keys[place].algorithm().to_string(),
+        keys[place].0.algorithm().to_string(),
         versions.get(place).copied(),
     ))
 }
