@@ -52,7 +52,9 @@ impl CaInfo {
         };
         Ok(Self {
             subject: subject.to_string(),
-            algorithm: key.to_string(),
+            // Only the key itself tells an RSA key's padding.
+            algorithm: (ca.key_algorithm)
+                .map_or_else(|| key.to_string(), |algorithm| algorithm.to_string()),
             not_after: ca.request.is_none().then(|| ca.issuer().validity().1),
             crl: LatestCrl::load(records, name)?.crl,
             revocations: records.require::<CrlState>(name.as_str())?.revocations,

@@ -46,7 +46,7 @@ pub(crate) struct Ca {
     pub request: Option<Arc<Request>>,
     pub state: CaState,
     /// That of its key, if the key is here.
-    key_algorithm: Option<Algorithm>,
+    pub key_algorithm: Option<Algorithm>,
 }
 
 impl Ca {
