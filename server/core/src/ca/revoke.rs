@@ -164,7 +164,9 @@ impl Cas {
         let taken = on_record.filter(|&serial| *serial == typed.usual || typed.is_doubtful);
         let objection = match taken {
             Some(_) => None,
-            None if may_be_unrecorded => typed.is_doubtful.then(|| ambiguous(&typed)),
+            None if may_be_unrecorded => {
+                (typed.is_doubtful || on_record.is_some()).then(|| ambiguous(&typed, on_record))
+            }
             None => Some(not_on_record(ca, &typed.usual, on_record)),
         };
         Ok(Target {
@@ -264,11 +266,16 @@ impl Cas {
     }
 }
 
-fn ambiguous(typed: &TypedSerial) -> ApiError {
+/// `other` is another reading than the usual one, which is on record.
+fn ambiguous(typed: &TypedSerial, other: Option<&Serial>) -> ApiError {
+    let record = match other {
+        Some(other) => format!("is on record as {}", other.unmistakable()),
+        None => "is not on record".to_owned(),
+    };
     let all: Vec<_> = typed.readings().map(Serial::unmistakable).collect();
     ApiError::invalid(format!(
-        "the serial number is not on record, and can be read in more than one way; pass the one \
-         that you mean: {}",
+        "the serial number {record}, and can be read in more than one way; pass the one that you \
+         mean: {}",
         all.join(" or ")
     ))
 }

@@ -45,3 +45,17 @@ async fn only_a_manager_hears_which_reading_is_on_record() {
     assert_fails(revoke(&admin, "4660", false).await, CertificateNotFound);
     assert_fails(revoke(&issuer, "4660", false).await, PermissionDenied);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_unrecorded_number_needs_0x_if_another_reading_is_on_record() {
+    let admin = Caller::on_new_server().await;
+    admin.create_root("root").await;
+    let issuer = admin.add_identity("issuer", &["issuer root"]).await;
+    revoke(&admin, "0x1234", true).await.unwrap();
+    let objection = revoke(&admin, "4660", true).await.unwrap_err().to_string();
+    assert!(objection.contains("0x4660 or 0x1234"), "{objection}");
+    assert_fails(revoke(&admin, "0x4660", false).await, CertificateNotFound);
+    assert_fails(revoke(&issuer, "4660", true).await, PermissionDenied);
+    assert_eq!(revoke(&admin, "0x4660", true).await.unwrap(), "4660");
+    assert_eq!(revoke(&admin, "4661", true).await.unwrap(), "4661");
+}
