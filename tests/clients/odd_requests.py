@@ -2,7 +2,8 @@
 
 It leaves out the sound names that pkilint calls errors: wildcards, hosts of one label or with an
 underscore at a label's edge, URIs of other schemes than the web's, and DNS constraints that start
-with a dot.
+with a dot. So it does the attributes that pkilint does not know and whose own type is no
+DirectoryString, such as `mail`.
 """
 
 import ipaddress
@@ -20,14 +21,32 @@ ENCODINGS = {
 WORDS = ["Example", "my_host", "Zoë", "日本", "🔑", "A & B", " a ", "12 34", "x" * 40]
 ODD_WORDS = ["", "a\0b", "a\nb", "USA", "é", *("x" * (most + 1) for most in (40, 64, 128, 255))]
 ATTRIBUTES = {
-    **{f"2.5.4.{arc}": WORDS for arc in (3, 4, 7, 8, 9, 10, 11, 12, 15, 17, 41, 42, 43, 65, 97)},
+    **{f"2.5.4.{arc}": WORDS for arc in (3, 4, 7, 8, 9, 10, 11, 12, 13, 15, 17, 18, 19)},
+    **{f"2.5.4.{arc}": WORDS for arc in (41, 42, 43, 44, 51, 65, 97)},
     "2.5.4.5": ["1234", "A-1"],
     "2.5.4.6": ["DE", "us"],
+    "2.5.4.20": ["+1 555 0100"],
+    "2.5.4.27": ["AB"],
     "2.5.4.46": ["abc="],
     "1.2.840.113549.1.9.1": ["a@example.com", "A.b@Example.COM"],
     "1.2.840.113549.1.9.2": WORDS,
-    "1.3.6.1.5.5.7.9.1": ["19700101120000Z"],
+    "1.2.840.113549.1.9.8": WORDS,
+    "1.3.6.1.4.1.311.60.2.1.1": WORDS,
+    "1.3.6.1.4.1.311.60.2.1.2": WORDS,
+    "1.3.6.1.4.1.311.60.2.1.3": ["DE"],
+    "1.3.6.1.4.1.32473.2": WORDS,
+    "1.3.6.1.5.5.7.9.2": WORDS,
     "1.3.6.1.5.5.7.9.3": ["F", "X"],
+    "1.3.6.1.5.5.7.9.4": ["DE"],
+    "1.3.6.1.5.5.7.9.5": ["DE"],
+}
+# No text makes these fit for a subject.
+ODD_ATTRIBUTES = {
+    **{f"1.2.840.113549.1.9.{arcs}": WORDS for arcs in ("7", "9", "14", "25.2", "25.5")},
+    "1.3.6.1.5.5.7.9.1": ["19700101120000Z"],
+    "2.5.4.16": WORDS,
+    "2.5.4.45": WORDS,
+    "2.16.840.1.113730.3.1.216": WORDS,
     UUID: WORDS,
 }
 DOMAIN_COMPONENT = "0.9.2342.19200300.100.1.25"
@@ -121,8 +140,9 @@ class OddRequests:
             labels = ["com", self.pick(["example"], ["a b", "é", "-a", ""])]
             parts += [tlv(0x31, self.attribute(DOMAIN_COMPONENT, label)) for label in labels]
         for _ in range(self.random.randrange(4)):
-            chosen = self.random.choices(list(ATTRIBUTES), k=self.pick([1, 1, 2], [0, 3]))
-            texts = [self.pick(ATTRIBUTES[one], ODD_WORDS) for one in chosen]
+            table = self.pick([ATTRIBUTES], [ODD_ATTRIBUTES])
+            chosen = self.random.choices(list(table), k=self.pick([1, 1, 2], [0, 3]))
+            texts = [self.pick(table[one], ODD_WORDS) for one in chosen]
             parts.append(tlv(0x31, *map(self.attribute, chosen, texts)))
         return sequence(*parts)
 

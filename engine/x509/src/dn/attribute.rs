@@ -19,6 +19,7 @@ const DOMAIN_COMPONENT: Oid = oid("0.9.2342.19200300.100.1.25");
 const UNSTRUCTURED_NAME: Oid = oid("1.2.840.113549.1.9.2");
 const DATE_OF_BIRTH: Oid = oid("1.3.6.1.5.5.7.9.1");
 const GENDER: Oid = oid("1.3.6.1.5.5.7.9.3");
+const USER_PKCS_12: Oid = oid("2.16.840.1.113730.3.1.216");
 const PKCS_9: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.2.840.113549.1.9");
 
 /// The string types, by their tags.
@@ -58,6 +59,10 @@ impl StringType {
     /// RFC 5280, section 4.1.2.6, keeps these for names that are already in use.
     fn is_obsolete(self) -> bool {
         matches!(self, Teletex | Universal | Bmp)
+    }
+
+    fn is_directory_string(self) -> bool {
+        !matches!(self, Numeric | Ia5 | Visible)
     }
 
     /// Reads characters that the type does not allow too, since tools write them.
@@ -109,8 +114,9 @@ const fn rule(
     }
 }
 
-/// From RFC 5280, appendix A, and from X.520, RFC 2985 and RFC 4519.
-pub(super) static RULES: [Rule; 30] = [
+/// From RFC 5280, appendix A, and from X.520, RFC 2985, RFC 4519, RFC 4524 and the CA/Browser
+/// Forum's EV Guidelines.
+pub(super) static RULES: [Rule; 39] = [
     rule(&["CN"], COMMON_NAME, Utf8, 64),
     rule(&["O"], oid("2.5.4.10"), Utf8, 64),
     rule(&["OU"], oid("2.5.4.11"), Utf8, 64),
@@ -146,7 +152,30 @@ pub(super) static RULES: [Rule; 30] = [
     rule(&[], oid("1.3.6.1.5.5.7.9.5"), Printable, 2), // countryOfResidence
     rule(&[], oid("1.3.6.1.4.1.311.60.2.1.3"), Printable, 2), // jurisdictionCountryName
     rule(&[], oid("2.5.4.20"), Printable, 32),         // telephoneNumber
+    rule(&[], oid("1.3.6.1.4.1.311.60.2.1.1"), Utf8, 128), // jurisdictionLocalityName
+    rule(&[], oid("1.3.6.1.4.1.311.60.2.1.2"), Utf8, 128), // jurisdictionStateOrProvinceName
+    rule(&[], oid("2.5.4.13"), Utf8, 1024),            // description
+    rule(&[], oid("2.5.4.18"), Utf8, 40),              // postOfficeBox
+    rule(&[], oid("2.5.4.19"), Utf8, 128),             // physicalDeliveryOfficeName
+    rule(&[], oid("2.5.4.24"), Numeric, 15),           // x121Address
+    rule(&[], oid("2.5.4.25"), Numeric, 16),           // internationalISDNNumber
+    rule(&[], oid("2.5.4.27"), Printable, 128),        // destinationIndicator
+    rule(&[], oid("0.9.2342.19200300.100.1.3"), Ia5, 256), // mail
 ];
+
+/// Whether an attribute that has no rule is known to have no place for text in a name.
+fn holds_no_text(oid: &Oid) -> bool {
+    let dotted = oid.to_string();
+    let x520_arc = dotted
+        .strip_prefix("2.5.4.")
+        .and_then(|arc| arc.parse::<u8>().ok());
+    // Such as postalAddress (16), a sequence, and uniqueIdentifier (45), a string of bits.
+    matches!(
+        x520_arc,
+        Some(0 | 1 | 14 | 16 | 21..=23 | 26 | 28..=40 | 45 | 47..=50 | 52 | 53 | 58 | 72)
+    ) || [DATE_OF_BIRTH, USER_PKCS_12].contains(oid)
+        || oid.is_under(PKCS_9)
+}
 
 impl Rule {
     pub fn of(oid: &Oid) -> Option<&'static Self> {
@@ -161,7 +190,7 @@ impl Rule {
     fn takes(&self, string_type: StringType) -> bool {
         match (self.string_type, string_type) {
             (Utf8, Ia5) => self.oid == UNSTRUCTURED_NAME,
-            (Utf8, other) => !matches!(other, Numeric | Visible),
+            (Utf8, other) => other.is_directory_string(),
             (required, other) => required == other,
         }
     }
@@ -188,6 +217,15 @@ impl Attribute {
 
     pub(super) fn text(&self) -> Option<String> {
         StringType::of(&self.value)?.decode(&self.value.bytes)
+    }
+
+    /// Returns its text, with U+FFFD for whatever cannot be read.
+    pub(super) fn lossy_text(&self) -> String {
+        self.text()
+            .unwrap_or_else(|| match StringType::of(&self.value) {
+                Some(Bmp | Universal) | None => char::REPLACEMENT_CHARACTER.into(),
+                Some(_) => String::from_utf8_lossy(&self.value.bytes).into_owned(),
+            })
     }
 
     /// Returns its text, unless that could mislead whoever reads it.
@@ -220,7 +258,9 @@ impl Attribute {
 
     fn has_valid_type(&self, text: &str) -> bool {
         StringType::of(&self.value).is_some_and(|own| {
-            own.allows(text) && Rule::of(&self.oid).is_none_or(|rule| rule.takes(own))
+            // Strict readers take an attribute that they do not know for a `DirectoryString`.
+            own.allows(text)
+                && Rule::of(&self.oid).map_or(own.is_directory_string(), |rule| rule.takes(own))
         })
     }
 
@@ -228,7 +268,7 @@ impl Attribute {
     fn valid_text(&self) -> Result<String> {
         let text = self.legible_text()?;
         let Some(rule) = Rule::of(&self.oid) else {
-            return match self.oid == DATE_OF_BIRTH || self.oid.is_under(PKCS_9) {
+            return match holds_no_text(&self.oid) {
                 true => Err(self.fault("is not an attribute that holds text")),
                 false => Ok(text),
             };
@@ -242,6 +282,7 @@ impl Attribute {
         } else if !rule.string_type.allows(&text) {
             match rule.string_type {
                 Printable => "may have only ASCII letters, digits, spaces and '()+,-./:=?".into(),
+                Numeric => "may have only digits and spaces".into(),
                 _ => "may have only ASCII".into(),
             }
         } else if self.oid == EMAIL && !syntax::is_mailbox(&text) {

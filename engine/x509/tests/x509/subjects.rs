@@ -14,6 +14,7 @@ const UNIVERSAL: u8 = 0x1c;
 const BMP: u8 = 0x1e;
 const COUNTRY: &str = "2.5.4.6";
 const EMAIL: &str = "1.2.840.113549.1.9.1";
+const JURISDICTION_L: &str = "1.3.6.1.4.1.311.60.2.1.1";
 const DC: &str = "0.9.2342.19200300.100.1.25";
 
 fn issued_subject(attributes: &[Der]) -> Result<Der> {
@@ -44,7 +45,12 @@ fn a_subject_gets_a_string_type_that_goes_with_its_attribute_and_its_text() {
         ("2.5.4.5", BMP, b"\x001", PRINTABLE, "1"),
         (EMAIL, UTF8, b"a@b.org", IA5, "a@b.org"),
         (DC, PRINTABLE, b"org", IA5, "org"),
-        ("1.2.3", NUMERIC, b"1 2", NUMERIC, "1 2"),
+        ("2.5.4.13", IA5, b"a", UTF8, "a"),
+        (JURISDICTION_L, IA5, b"a", UTF8, "a"),
+        ("2.5.4.24", UTF8, b"1 2", NUMERIC, "1 2"),
+        ("1.2.3", PRINTABLE, b"a", PRINTABLE, "a"),
+        ("1.2.3", IA5, b"a", UTF8, "a"),
+        ("1.2.3", NUMERIC, b"1 2", UTF8, "1 2"),
         ("1.2.3", NUMERIC, b"1-2", UTF8, "1-2"),
     ] {
         let expected = name(&[attribute(id, new_tag, text)]);
@@ -82,6 +88,11 @@ fn a_subject_that_no_string_type_can_mend_is_refused() {
         (EMAIL, UTF8, "ë@b.org".as_bytes(), "only ASCII"),
         (EMAIL, IA5, b"nobody", "not a mailbox"),
         (DC, IA5, b"a b", "not one label"),
+        (JURISDICTION_L, UTF8, &[b'a'; 129], "may have 128"),
+        ("2.5.4.24", UTF8, b"a", "only digits"),
+        ("2.5.4.16", UTF8, b"1 Main St", "holds text"),
+        ("2.5.4.45", UTF8, b"a", "holds text"),
+        ("2.16.840.1.113730.3.1.216", UTF8, b"a", "holds text"),
     ] {
         assert_refused(issued_subject(&[attribute(id, tag, bytes)]), cause);
     }
