@@ -6,7 +6,7 @@ use x509_cert::Version;
 use x509_cert::ext::pkix::KeyUsages::KeyCertSign;
 
 use crate::constraints::constrained_names;
-use crate::error::{invalid, not_allowed};
+use crate::error::{Doubt, invalid, not_allowed};
 use crate::{Certificate, Error, Fields, Name, Purpose, Result, extensions, policies};
 
 /// The most certificates in a chain, its root included.
@@ -27,11 +27,13 @@ pub(crate) fn link(subject: &Certificate, issuer: &Certificate) -> Result<()> {
 
 /// All but signatures and revocation, for a chain that goes from a subject towards its root.
 pub(crate) fn check_chain(chain: &[&Fields], at: Timestamp) -> Result<()> {
+    let mut doubt = Doubt::default();
     for (place, certificate) in chain.iter().enumerate() {
-        check_alone(certificate, at)?;
-        check_link(certificate, &chain[place + 1..], place == 0)?;
+        doubt.hold(check_alone(certificate, at))?;
+        doubt.hold(check_link(certificate, &chain[place + 1..], place == 0))?;
     }
-    policies::check(chain)
+    doubt.hold(policies::check(chain))?;
+    doubt.release()
 }
 
 /// What makes a certificate invalid on any path.
@@ -76,8 +78,11 @@ pub(crate) fn check_link(subject: &Fields, issuers: &[&Fields], is_last: bool) -
         && !subject.extensions.is_ca()
         && !names.iter().any(|name| matches!(name, Name::Dns(_)));
     let names = constrained_names(&subject.subject, names, has_host_in_subject);
-    let mut constraining = issuers.iter().filter(|_| is_counted);
-    constraining.try_for_each(|above| above.extensions.constraints.check(&names, &above.label()))
+    let mut doubt = Doubt::default();
+    for above in issuers.iter().filter(|_| is_counted) {
+        doubt.hold(above.extensions.constraints.check(&names, &above.label()))?;
+    }
+    doubt.release()
 }
 
 pub(crate) fn require_ca(issuer: &Fields, is_top: bool) -> Result<()> {
@@ -163,7 +168,7 @@ pub fn order_chain(
     let fields: Vec<&Fields> = chain.iter().map(|certificate| &**certificate).collect();
     require_ca(fields[0], fields.len() == 1)?;
     check_chain(&fields, at).map_err(Error::into_refusal)?;
-    check_link(fields[0], &fields[1..], false)?;
+    check_link(fields[0], &fields[1..], false).map_err(Error::into_refusal)?;
     check_self_signature(&chain[chain.len() - 1], false)?;
     Ok(chain)
 }

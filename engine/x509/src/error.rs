@@ -41,6 +41,47 @@ impl Error {
     }
 }
 
+/// Keeps back an [`Error::Unsupported`], since a later check may still find a certain fault.
+#[derive(Default)]
+pub(crate) struct Doubt(Option<Error>);
+
+impl Doubt {
+    /// Fails only if `result` is a certain fault.
+    pub fn hold<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
+        match result {
+            Err(error @ Error::Unsupported(_)) => {
+                self.0.get_or_insert(error);
+                Ok(None)
+            }
+            other => other.map(Some),
+        }
+    }
+
+    /// Fails with the first error that was kept back.
+    pub fn release(self) -> Result<()> {
+        self.0.map_or(Ok(()), Err)
+    }
+}
+
+/// Who reads an error.
+#[derive(Clone, Copy)]
+pub(crate) enum Audience {
+    /// Someone who runs `picnic`.
+    Command,
+    /// Someone with another tool, such as an ACME client.
+    Anyone,
+}
+
+impl Audience {
+    /// Returns advice on `picnic`'s arguments to those who can follow it.
+    pub fn hint(self, advice: &str) -> &str {
+        match self {
+            Self::Command => advice,
+            Self::Anyone => "",
+        }
+    }
+}
+
 impl From<der::Error> for Error {
     fn from(error: der::Error) -> Self {
         Self::Invalid(format!(

@@ -67,7 +67,10 @@ impl<'a> Issuer<'a> {
     /// Fails if the name constraints of its chain do not allow one.
     pub fn check_names(&self, names: &[Name]) -> Result<()> {
         let check = |ca: &&Fields| ca.extensions.constraints.check(names, &ca.label());
-        self.chain.iter().try_for_each(check)
+        self.chain
+            .iter()
+            .try_for_each(check)
+            .map_err(Error::into_refusal)
     }
 
     /// The period in which its whole chain is valid.

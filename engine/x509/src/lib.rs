@@ -17,6 +17,7 @@ mod ecdsa;
 mod error;
 mod extensions;
 mod file;
+mod folding;
 mod issuer;
 mod key;
 mod names;

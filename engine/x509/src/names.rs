@@ -8,12 +8,14 @@ use const_oid::ObjectIdentifier;
 use der::asn1::{Any, AnyRef, Utf8StringRef};
 use der::{Decode, Encode, Sequence, Tag, TagNumber, Tagged};
 
-use crate::error::{invalid, quoted};
+use crate::error::{Audience, invalid, quoted};
 use crate::syntax::{self, host_name};
 use crate::{Dn, Error, Oid, Result};
 
 /// Microsoft's user principal name.
 const UPN: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.6.1.4.1.311.20.2.3");
+/// `SmtpUTF8Mailbox`, for a mailbox that is not ASCII (RFC 9598).
+const UTF8_MAILBOX: ObjectIdentifier = ObjectIdentifier::new_unwrap("1.3.6.1.5.5.7.8.9");
 
 /// The choice of `GeneralName` that anyone can extend.
 #[derive(Sequence)]
@@ -32,8 +34,9 @@ impl OtherName {
             .ok()
     }
 
-    fn upn(&self) -> Option<String> {
-        (self.kind.is(UPN) && self.value.tag() == Form::Upn.tag()).then_some(())?;
+    /// Returns its value, if it is of this kind and holds a `UTF8String`.
+    fn text(&self, kind: ObjectIdentifier) -> Option<String> {
+        (self.kind.is(kind) && self.value.tag() == Form::Upn.tag()).then_some(())?;
         String::from_der(self.value.value()).ok()
     }
 }
@@ -175,7 +178,7 @@ impl Name {
             Some(Form::Ip) => Self::Ip(address(any.value())?),
             Some(Form::Directory) => Self::Directory(Dn::from_der(any.value())?),
             Some(Form::Upn) => {
-                let upn = OtherName::read(&any).and_then(|other| other.upn());
+                let upn = OtherName::read(&any).and_then(|other| other.text(UPN));
                 upn.map_or(Self::Other(any), Self::Upn)
             }
             None => Self::Other(any),
@@ -205,15 +208,27 @@ impl Name {
         }
     }
 
+    /// Whether it is an `SmtpUTF8Mailbox`, well formed or not.
+    pub(crate) fn is_utf8_mailbox(&self) -> bool {
+        self.family().1.is_some_and(|kind| kind.is(UTF8_MAILBOX))
+    }
+
+    pub(crate) fn utf8_mailbox(&self) -> Option<String> {
+        match self {
+            Self::Other(any) => OtherName::read(any)?.text(UTF8_MAILBOX),
+            _ => None,
+        }
+    }
+
     /// The same name as RFC 5280 wants it in a new certificate. Only the spelling of a host can
     /// change: to lower case and A-labels, with no final dot.
-    pub(crate) fn normalized(&self) -> Result<Self> {
+    pub(crate) fn normalized(&self, audience: Audience) -> Result<Self> {
         let as_it_is = |is_valid: bool| is_valid.then(|| self.clone());
         let (name, advice) = match self {
             Self::Dns(text) => (
                 syntax::host_or_wildcard(text, host_name).map(Self::Dns),
                 "a host name such as www.example.com or *.example.com, with no character that \
-                 IDNA would replace, and an address as ip:ADDRESS",
+                 IDNA would replace",
             ),
             Self::Email(text) => (
                 (syntax::mailbox(text, host_name).filter(|text| syntax::is_mailbox(text)))
@@ -244,13 +259,17 @@ impl Name {
         };
         name.ok_or_else(|| {
             let shown = quoted(&self.to_string());
-            invalid!("{shown} is not a valid name; write {advice}")
+            let hint = match self {
+                Self::Dns(_) => audience.hint(", and an address as ip:ADDRESS"),
+                _ => "",
+            };
+            invalid!("{shown} is not a valid name; write {advice}{hint}")
         })
     }
 
     /// Fails unless it can go into a certificate as it is, in whatever letter case.
     pub(crate) fn check(&self) -> Result<()> {
-        let normal = self.normalized()?.to_string();
+        let normal = self.normalized(Audience::Command)?.to_string();
         let shown = self.to_string();
         match normal.eq_ignore_ascii_case(&shown) {
             true => Ok(()),
@@ -336,6 +355,6 @@ impl FromStr for Name {
                     .map_err(|_| invalid!("{} is not an IP address", quoted(rest)))?,
             ),
         }
-        .normalized()
+        .normalized(Audience::Command)
     }
 }

@@ -9,7 +9,7 @@ use x509_cert::ext::pkix::KeyUsages::CRLSign;
 use crate::chain::{
     MAX_CHAIN, check_alone, check_chain, check_purpose, check_self_signature, link,
 };
-use crate::error::{not_allowed, quoted, unsupported};
+use crate::error::{Doubt, not_allowed, quoted, unsupported};
 use crate::revocation::{Origin, Status};
 use crate::{Certificate, Crl, Error, Fields, Name, Purpose, Result, revocation};
 
@@ -208,7 +208,8 @@ impl<'a> Search<'_, 'a> {
         let policy = self.policy;
         let top = path[path.len() - 1];
         let chain: Vec<&Fields> = path.iter().map(|certificate| &***certificate).collect();
-        check_chain(&chain, policy.at)?;
+        let mut doubt = Doubt::default();
+        doubt.hold(check_chain(&chain, policy.at))?;
         match goal {
             Goal::Subject => policy.check_name_and_purpose(&chain)?,
             Goal::CrlSigner { root } if top.succeeds(root) => (),
@@ -216,13 +217,16 @@ impl<'a> Search<'_, 'a> {
                 return Err(not_allowed!("its path does not end at {}", root.label()));
             }
         }
-        check_self_signature(top, path.len() == 1)?;
+        doubt.hold(check_self_signature(top, path.len() == 1))?;
 
         let mut checked = Vec::new();
         let mut uncovered = None;
         for (place, &certificate) in path[..path.len() - 1].iter().enumerate() {
             let authenticate = |crl| self.authenticate(crl, &path[place + 1..]);
-            let status = revocation::check(certificate, policy.crls, policy.at, authenticate)?;
+            let status = revocation::check(certificate, policy.crls, policy.at, authenticate);
+            let Some(status) = doubt.hold(status)? else {
+                continue;
+            };
             checked.push((certificate, matches!(status, Status::Vouched)));
             let is_subject = place == 0 && matches!(goal, Goal::Subject);
             if let Status::Unknown(error) = status
@@ -232,7 +236,8 @@ impl<'a> Search<'_, 'a> {
             }
         }
         checked.push((top, false));
-        uncovered.map_or(Ok(Valid { path: checked }), Err)
+        uncovered.map_or_else(|| doubt.release(), Err)?;
+        Ok(Valid { path: checked })
     }
 
     /// Finds who signed a CRL: one of `issuers`, which lead to the root, or a certificate with a
@@ -280,6 +285,8 @@ impl<'a> Search<'_, 'a> {
             return verdict.clone();
         }
         // A signer's own CRL may be the one that covers it, so it counts as valid meanwhile.
+        // That favours neither of two signers that revoke each other: the CRL of the one that
+        // fails still lists the other, which leaves that one in doubt.
         let place = self.signers.len();
         self.signers.push((signer, root, Ok(())));
         let verdict = self.find(signer, Goal::CrlSigner { root }).map(drop);

@@ -1,7 +1,7 @@
 //! The names that a caller is allowed to ask for.
 
 use crate::error::{invalid, not_allowed, quoted};
-use crate::{Constraints, Name, Result, Subtree};
+use crate::{Constraints, Error, Name, Result, Subtree};
 
 /// A list of subtrees. Unlike name constraints, it refuses a kind of name that it does not list.
 #[derive(Clone, Debug)]
@@ -39,6 +39,8 @@ impl PermittedNames {
                 quoted(&name.to_string())
             ));
         }
-        self.0.check(std::slice::from_ref(name), whose)
+        self.0
+            .check(std::slice::from_ref(name), whose)
+            .map_err(Error::into_refusal)
     }
 }

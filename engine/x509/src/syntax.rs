@@ -24,7 +24,7 @@ pub(crate) fn host_name(text: &str) -> Option<String> {
 }
 
 /// Leaves alone a character that is not the capital of its lower case, such as the Kelvin sign.
-fn lower_case(c: char) -> char {
+pub(crate) fn lower_case(c: char) -> char {
     let lower = c.to_lowercase().next();
     (lower.filter(|lower| lower.to_uppercase().eq([c]))).unwrap_or(c)
 }
@@ -61,9 +61,13 @@ pub(crate) fn host_or_wildcard(text: &str, read_host: HostReader) -> Option<Stri
 /// With its host in normal form.
 pub(crate) fn mailbox(text: &str, read_host: HostReader) -> Option<String> {
     let (user, host) = text.split_once('@')?;
-    let is_allowed = |byte: u8| byte.is_ascii_graphic() && !b"\"(),:;<>[\\]".contains(&byte);
-    ((1..=64).contains(&user.len()) && user.bytes().all(is_allowed))
-        .then_some(format!("{user}@{}", read_host(host)?))
+    (user.is_ascii() && is_plain_user(user)).then_some(format!("{user}@{}", read_host(host)?))
+}
+
+/// Whether the part of a mailbox before its `@` needs no quotes (RFC 6531, section 3.3).
+pub(crate) fn is_plain_user(user: &str) -> bool {
+    let is_allowed = |c: char| !c.is_control() && !" \"(),:;<>@[\\]".contains(c);
+    (1..=64).contains(&user.len()) && user.chars().all(is_allowed)
 }
 
 /// Whether it can go into a certificate as it is (RFC 5321, section 4.1.2, without quotes).
@@ -116,6 +120,14 @@ fn is_authority(text: &str) -> bool {
         }
     };
     is_host && !user.contains(['[', ']']) && !rest.contains('@')
+}
+
+/// The host as RFC 3986 finds it, unless there is none or it is an address.
+pub(crate) fn written_uri_host(text: &str) -> Option<&str> {
+    let (_scheme, rest) = text.split_once(':')?;
+    let authority = rest.strip_prefix("//")?.split(['/', '?', '#']).next()?;
+    let host = authority.rsplit('@').next()?.split(':').next()?;
+    (!host.is_empty() && !host.starts_with('[') && host.parse::<IpAddr>().is_err()).then_some(host)
 }
 
 /// The host that name constraints apply to: a name, written plainly, that every parser would find.

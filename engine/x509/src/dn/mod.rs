@@ -11,6 +11,7 @@ use self::attribute::{Attribute, StringType};
 pub(crate) use self::attribute::{COMMON_NAME, EMAIL};
 use crate::asn1::Set;
 use crate::error::invalid;
+use crate::folding::fold;
 use crate::{Oid, Result};
 
 const MAX_BYTES: usize = 4096;
@@ -18,7 +19,8 @@ const MAX_BYTES: usize = 4096;
 /// A `RelativeDistinguishedName`, which nearly always has one attribute.
 pub(crate) type Part = Set<Attribute>;
 
-/// Shown as in RFC 4514. Two are equal whatever their string types, letter case and spacing.
+/// Shown as in RFC 4514. Two are equal whatever their string types, letter case, spacing and
+/// Unicode spelling.
 #[derive(Clone, Debug, Default)]
 pub struct Dn(pub(crate) Vec<Part>, Notes);
 
@@ -30,7 +32,7 @@ struct Notes {
     is_established: bool,
 }
 
-/// The attributes of each part: text in lower case with single spaces, or else bytes.
+/// The attributes of each part: folded text, or else bytes.
 type Folded = Vec<Vec<(Oid, Result<String, Vec<u8>>)>>;
 
 impl Dn {
@@ -73,6 +75,13 @@ impl Dn {
     pub(crate) fn values(&self, oid: Oid) -> impl Iterator<Item = String> {
         let wanted = self.all().filter(move |attribute| attribute.oid == oid);
         wanted.filter_map(Attribute::text)
+    }
+
+    /// Does as [`Dn::values`] does, but drops none. Other software may read what is not text here,
+    /// so constraints must see it too.
+    pub(crate) fn lossy_values(&self, oid: Oid) -> impl Iterator<Item = String> {
+        let wanted = self.all().filter(move |attribute| attribute.oid == oid);
+        wanted.map(Attribute::lossy_text)
     }
 
     /// The names of its attributes, as they are shown.
@@ -152,17 +161,14 @@ impl Dn {
         parts.collect::<Result<_>>().map(Self::new)
     }
 
-    /// For comparing: RFC 5280, section 7.1, without its Unicode normalisation.
+    /// For comparing: RFC 5280, section 7.1.
     fn folded(&self) -> &Folded {
-        let fold = |one: &Attribute| {
-            let text = one.text().map(|text| {
-                let lower = text.to_lowercase();
-                lower.split_whitespace().collect::<Vec<_>>().join(" ")
-            });
+        let comparable = |one: &Attribute| {
+            let text = one.text().map(|text| fold(&text));
             (one.oid, text.ok_or_else(|| one.value.bytes.clone()))
         };
         let parts = self.0.iter().map(|Set(part)| {
-            let mut part: Vec<_> = part.iter().map(fold).collect();
+            let mut part: Vec<_> = part.iter().map(comparable).collect();
             part.sort();
             part
         });

@@ -56,6 +56,25 @@ impl FromStr for Dn {
     /// `CN=Root, O=Acme` as in RFC 4514, which starts with the last part, or OpenSSL's
     /// `/O=Acme/CN=Root`.
     fn from_str(text: &str) -> Result<Self> {
+        Self::parse(text, Grammar::Current)
+    }
+}
+
+/// The rules by which a name is read.
+#[derive(Clone, Copy, PartialEq)]
+enum Grammar {
+    Current,
+    /// No value is in hex, and an attribute that has no name takes any text.
+    FirstRelease,
+}
+
+impl Dn {
+    /// Reads a name that a store holds, and so must go on being read.
+    pub(crate) fn from_stored(text: &str) -> Result<Self> {
+        Self::parse(text, Grammar::Current).or_else(|_| Self::parse(text, Grammar::FirstRelease))
+    }
+
+    fn parse(text: &str, grammar: Grammar) -> Result<Self> {
         if text.len() > MAX_BYTES {
             return Err(invalid!("the name is over {MAX_BYTES} bytes; shorten it"));
         }
@@ -74,7 +93,7 @@ impl FromStr for Dn {
         for part in parts {
             let attributes = split(part, '+')
                 .into_iter()
-                .map(|part| attribute(part, openssl_form.is_none()))
+                .map(|part| attribute(part, openssl_form.is_none(), grammar))
                 .collect::<Result<Vec<_>>>();
             sequence.push(Set::sorted(attributes?));
         }
@@ -104,7 +123,7 @@ fn split(text: &str, separator: char) -> Vec<&str> {
 }
 
 /// Only RFC 4514 has values in hex. In OpenSSL's form, `#` is a character like any other.
-fn attribute(part: &str, is_rfc_4514: bool) -> Result<Attribute> {
+fn attribute(part: &str, is_rfc_4514: bool, grammar: Grammar) -> Result<Attribute> {
     let bad = |problem: &str| {
         invalid!(
             "{} in the name {problem}; write it as \"CN=Example CA, O=Example\", with \\ before a \
@@ -118,12 +137,14 @@ fn attribute(part: &str, is_rfc_4514: bool) -> Result<Attribute> {
     let oid = (known.map(|rule| rule.oid))
         .or_else(|| name.trim().parse().ok())
         .ok_or_else(|| bad("is not a known attribute, nor an OID"))?;
-    let (usual, least, most) = Rule::of(&oid).map_or((StringType::Utf8, 1, MAX_BYTES), |rule| {
+    let is_current = grammar == Grammar::Current;
+    let rule = Rule::of(&oid).filter(|rule| is_current || !rule.names.is_empty());
+    let (usual, least, most) = rule.map_or((StringType::Utf8, 1, MAX_BYTES), |rule| {
         (rule.string_type, rule.least(), rule.most)
     });
 
     let value = value.trim_start();
-    let attribute = match hex_value(value).filter(|_| is_rfc_4514) {
+    let attribute = match hex_value(value).filter(|_| is_rfc_4514 && is_current) {
         Some(der) => {
             let value = Value::from_der(&der).map_err(|_| {
                 bad("has # and hex digits, which are not DER (for the character #, write \\#)")

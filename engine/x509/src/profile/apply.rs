@@ -3,10 +3,12 @@
 use super::{BUILT_IN_PROFILES, Profile};
 use crate::constraints::{constrained_names, hosts_in};
 use crate::dn::EMAIL;
-use crate::error::{invalid, not_allowed, quoted};
+use crate::error::{Audience, invalid, not_allowed, quoted};
 use crate::extensions::{self, MAX_NAMES};
 use crate::names::Form;
-use crate::{Basic, Dn, Extensions, Name, Oid, Purpose, Result, SubjectKey, Template, Usage};
+use crate::{
+    Basic, Dn, Error, Extensions, Name, Oid, Purpose, Result, SubjectKey, Template, Usage,
+};
 
 /// What a caller wants certified.
 pub struct IssuanceRequest {
@@ -47,7 +49,7 @@ impl Profile {
         self.check_key(&key)?;
         let subject = self.subject(&subject, &wanted)?;
         self.check_extensions(&wanted)?;
-        let names = self.names(&subject, &wanted.names)?;
+        let names = self.names(&subject, &wanted.names, Audience::Command)?;
 
         let mut extensions = Extensions {
             basic: Some(Basic {
@@ -91,12 +93,13 @@ impl Profile {
         })
     }
 
-    /// Checks names before there is a request for them.
+    /// Checks names before there is a request for them. The error names no flag of `picnic`.
     ///
     /// # Errors
     /// Fails if the profile does not allow one.
     pub fn check_names(&self, names: &[Name]) -> Result<()> {
-        self.names(&Dn::default(), names).map(drop)
+        self.names(&Dn::default(), names, Audience::Anyone)
+            .map(drop)
     }
 
     fn check_key(&self, key: &SubjectKey) -> Result<()> {
@@ -198,19 +201,20 @@ impl Profile {
         }
     }
 
-    fn names(&self, subject: &Dn, wanted: &[Name]) -> Result<Vec<Name>> {
+    fn names(&self, subject: &Dn, wanted: &[Name], audience: Audience) -> Result<Vec<Name>> {
         if wanted.len() > MAX_NAMES {
             return Err(invalid!("a certificate has at most {MAX_NAMES} names"));
         }
         let mut names = Vec::new();
         for name in wanted {
-            let name = self.allowed(name)?;
+            let name = self.allowed(name, audience)?;
             names.extend((!names.contains(&name)).then_some(name));
         }
         if names.is_empty() && (self.text.require_name || subject.is_empty()) {
             return Err(not_allowed!(
                 "the request has no subject alternative name, and the profile needs one; add it \
-                 to the request, or pass --san"
+                 to the request{}",
+                audience.hint(", or pass --san")
             ));
         }
         // A CA's constraints are for what it will issue.
@@ -218,12 +222,14 @@ impl Profile {
             self.check_mailbox_in(subject)?;
             let is_server = Purpose::SERVER.is_within(self.allowed_purposes());
             if is_server && !names.iter().any(|name| matches!(name, Name::Dns(_))) {
-                hosts_in(subject).try_for_each(|host| self.allowed(&host).map(drop))?;
+                hosts_in(subject).try_for_each(|host| self.allowed(&host, audience).map(drop))?;
             }
-            self.constraints.check(
-                &constrained_names(subject, &names, is_server),
-                "the profile",
-            )?;
+            self.constraints
+                .check(
+                    &constrained_names(subject, &names, is_server),
+                    "the profile",
+                )
+                .map_err(Error::into_refusal)?;
         }
         Ok(names)
     }
@@ -243,7 +249,7 @@ impl Profile {
     }
 
     /// The name in normal form.
-    fn allowed(&self, name: &Name) -> Result<Name> {
+    fn allowed(&self, name: &Name, audience: Audience) -> Result<Name> {
         let shown = || quoted(&name.to_string());
         if !self
             .text
@@ -252,12 +258,12 @@ impl Profile {
             .any(|form| form.family() == name.family())
         {
             return Err(not_allowed!(
-                "the profile does not allow the name {}, nor any of its kind; leave it out with \
-                 --only-san, or see the profile's `names`",
-                shown()
+                "the profile does not allow the name {}, nor any of its kind{}",
+                shown(),
+                audience.hint("; leave it out with --only-san, or see the profile's `names`")
             ));
         }
-        match name.normalized()? {
+        match name.normalized(audience)? {
             Name::Dns(host) if host.starts_with('*') && !self.text.wildcards => Err(not_allowed!(
                 "the profile does not allow a wildcard such as {}",
                 shown()

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::str::FromStr;
 
 use const_oid::db::rfc5280::ID_CE_CERTIFICATE_POLICIES;
-use der::asn1::OctetString;
+use der::asn1::{AnyRef, OctetString};
 use der::{Decode, Encode};
 use picnic_algorithms::Algorithm;
 use serde::Deserialize;
@@ -15,10 +15,10 @@ use x509_cert::ext::pkix::KeyUsages::KeyCertSign;
 
 pub use self::apply::IssuanceRequest;
 use crate::asn1::Value;
+use crate::constraints::Source;
 use crate::error::invalid;
 use crate::extensions::{self, UNDERSTOOD, extension};
 use crate::names::Form;
-use crate::syntax::{HostReader, host_name, mapped_host_name};
 use crate::{Constraints, Error, Extension, Oid, Purpose, Result, Usage};
 
 /// A hundred years.
@@ -88,21 +88,22 @@ impl FromStr for Profile {
     type Err = Error;
 
     fn from_str(source: &str) -> Result<Self> {
-        Self::parse(source, host_name)
+        Self::parse(source, Source::Typed)
     }
 }
 
 impl Profile {
-    /// Reads a profile that a store holds. It may spell a host in `permit` or `exclude` with
-    /// characters that IDNA replaces, as a new one may not.
+    /// Reads a profile that a store holds. Its `permit` and `exclude` may have what a new one's may
+    /// not: a host with characters that IDNA replaces, or a distinguished name as the first release
+    /// read it.
     ///
     /// # Errors
     /// Fails if the profile is malformed.
     pub fn from_stored(source: &str) -> Result<Self> {
-        Self::parse(source, mapped_host_name)
+        Self::parse(source, Source::Stored)
     }
 
-    fn parse(source: &str, read_host: HostReader) -> Result<Self> {
+    fn parse(source: &str, origin: Source) -> Result<Self> {
         if source.len() > MAX_BYTES {
             return Err(invalid!("it is over {MAX_BYTES} bytes"));
         }
@@ -149,7 +150,7 @@ impl Profile {
                 .iter()
                 .map(|name| name.parse())
                 .collect::<Result<_>>()?,
-            constraints: Constraints::parse_with(&text.permit, &text.exclude, read_host)?,
+            constraints: Constraints::parse_with(&text.permit, &text.exclude, origin)?,
             algorithms: algorithms.transpose()?,
             others: other_extensions(&text)?,
             text,
@@ -183,8 +184,12 @@ fn other_extensions(text: &Text) -> Result<Vec<Extension>> {
                 "the extension {name} is made from other settings; leave it out"
             ));
         }
-        Value::from_der(der)
-            .map_err(|_| invalid!("the der of the extension {name} is not one DER value"))?;
+        // Each reader knows tags that the other does not.
+        if Value::from_der(der).is_err() && AnyRef::from_der(der).is_err() {
+            return Err(invalid!(
+                "the der of the extension {name} is not one DER value"
+            ));
+        }
         list.push(Extension {
             extn_id: oid,
             critical: *critical,

@@ -1,6 +1,7 @@
 //! Certificates that are built, signed and checked in one process.
 
 mod by_hand;
+mod constraints;
 mod dates;
 mod files;
 mod names;
@@ -156,4 +157,22 @@ fn assert_refused<T>(result: Result<T>, cause: &str) {
         .unwrap_or_else(|| panic!("accepted, despite: {cause}"))
         .to_string();
     assert!(error.contains(cause), "{cause}: {error}");
+}
+
+#[track_caller]
+fn assert_undecided<T>(result: Result<T>, cause: &str) {
+    let error = result.err();
+    assert!(
+        matches!(&error, Some(Error::Unsupported(text)) if text.contains(cause)),
+        "{cause}: {error:?}"
+    );
+}
+
+#[track_caller]
+fn assert_not_allowed<T>(result: Result<T>, cause: &str) {
+    let error = result.err();
+    assert!(
+        matches!(&error, Some(Error::NotAllowed(text)) if text.contains(cause)),
+        "{cause}: {error:?}"
+    );
 }

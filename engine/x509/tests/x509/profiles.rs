@@ -198,3 +198,31 @@ fn malformed_names_never_reach_a_certificate() {
     assert!(apply(&profile, "CN=a", &[], names(1000)).is_ok());
     assert_refused(apply(&profile, "CN=a", &[], names(1001)), "over 1000 names");
 }
+
+#[test]
+fn what_the_first_release_stored_is_still_read() {
+    let base = "days = 10\nkey_usage = ['digital-signature']\n";
+    for (permitted, subject) in [
+        ("OU=#1234", "OU=\\#1234"),
+        ("2.5.4.46=a_b", ""),
+        ("2.5.4.24=a", ""),
+        ("1.3.6.1.5.5.7.9.4=USA", ""),
+    ] {
+        let text = format!("{base}permit = ['dn:{permitted}']");
+        assert!(text.parse::<Profile>().is_err(), "{permitted}");
+        let stored = Profile::from_stored(&text).unwrap();
+        assert_refused(apply(&stored, "OU=a", &[], |_| ()), "outside");
+        assert!(subject.is_empty() || apply(&stored, subject, &[], |_| ()).is_ok());
+    }
+    let with = |der| {
+        Profile::from_stored(&format!(
+            "{base}[[extensions]]\noid = '1.2.4'\nder = '{der}'"
+        ))
+    };
+    let given = apply(&with("9f2000").unwrap(), "CN=a", &[], |_| ()).unwrap();
+    assert_eq!(
+        given.extensions.others[0].extn_value.as_bytes(),
+        [0x9f, 0x20, 0]
+    );
+    assert_refused(with("9f20"), "not one DER value");
+}

@@ -1,5 +1,7 @@
 //! Name constraints (RFC 5280, section 4.2.1.10).
 
+mod matching;
+
 use std::fmt;
 use std::net::IpAddr;
 use std::str::FromStr;
@@ -9,11 +11,9 @@ use der::{Decode, Encode, Sequence};
 use ipnet::IpNet;
 
 use crate::dn::{COMMON_NAME, EMAIL};
-use crate::error::{invalid, not_allowed, quoted, unsupported};
+use crate::error::{invalid, quoted};
 use crate::names::{Family, Form, address, family_of, octets, printable, write_upn};
-use crate::syntax::{
-    HostReader, host_name, host_or_wildcard, is_upn, mailbox, mapped_host_name, uri_host,
-};
+use crate::syntax::{host_name, is_upn, mailbox, mapped_host_name};
 use crate::{Dn, Error, Name, Result};
 
 /// In one extension. With the limit on names, it bounds the work of comparing each with each.
@@ -48,6 +48,14 @@ pub struct Constraints {
     pub excluded: Vec<Subtree>,
 }
 
+/// Where the text of a subtree comes from.
+#[derive(Clone, Copy)]
+pub(crate) enum Source {
+    Typed,
+    /// What any release has accepted must still be read.
+    Stored,
+}
+
 #[derive(Sequence)]
 struct Encoded {
     #[asn1(context_specific = "0", tag_mode = "IMPLICIT", optional = "true")]
@@ -68,19 +76,19 @@ impl Constraints {
     /// # Errors
     /// Fails if a subtree is malformed.
     pub fn parse(permitted: &[String], excluded: &[String]) -> Result<Self> {
-        Self::parse_with(permitted, excluded, host_name)
+        Self::parse_with(permitted, excluded, Source::Typed)
     }
 
     pub(crate) fn parse_with(
         permitted: &[String],
         excluded: &[String],
-        read_host: HostReader,
+        source: Source,
     ) -> Result<Self> {
         check_count(permitted.len() + excluded.len())?;
         let parse = |texts: &[String]| {
             texts
                 .iter()
-                .map(|text| Subtree::parse(text, read_host))
+                .map(|text| Subtree::parse(text, source))
                 .collect::<Result<_>>()
         };
         Ok(Self {
@@ -143,50 +151,6 @@ impl Constraints {
         }
         .to_der()?)
     }
-
-    /// `whose` names the holder of the constraints in the error.
-    pub(crate) fn check(&self, names: &[Name], whose: &str) -> Result<()> {
-        for name in names.iter().filter(|_| !self.is_empty()) {
-            let family = name.family();
-            let of_its_form = |subtree: &&Subtree| subtree.family() == family;
-            let permitted: Vec<_> = self.permitted.iter().filter(of_its_form).collect();
-            let excluded: Vec<_> = self.excluded.iter().filter(of_its_form).collect();
-            if permitted.is_empty() && excluded.is_empty() {
-                continue;
-            }
-            let shown = quoted(&name.to_string());
-            if matches!(name, Name::Other(_)) {
-                return Err(unsupported!(
-                    "the name constraints of {whose} on names such as {shown} are not supported"
-                ));
-            }
-            // A name that cannot be compared breaks every constraint on its form.
-            let plain = comparable(name).ok_or_else(|| {
-                not_allowed!(
-                    "the name {shown} cannot be checked against the name constraints of {whose}"
-                )
-            })?;
-            if let Some(subtree) = excluded.iter().find(|subtree| subtree.touches(&plain)) {
-                let subtree = quoted(&subtree.to_string());
-                return Err(not_allowed!(
-                    "the name {shown} is in {subtree}, which the name constraints of {whose} \
-                     exclude"
-                ));
-            }
-            if !permitted.is_empty() && !permitted.iter().any(|subtree| subtree.holds(&plain)) {
-                let some: Vec<_> = permitted
-                    .iter()
-                    .take(5)
-                    .map(|subtree| quoted(&subtree.to_string()))
-                    .collect();
-                return Err(not_allowed!(
-                    "the name {shown} is outside the name constraints of {whose}, which permit {}",
-                    some.join(", ")
-                ));
-            }
-        }
-        Ok(())
-    }
 }
 
 /// Every name of a subject that constraints apply to. Some clients take a common name for a host
@@ -198,7 +162,7 @@ pub(crate) fn constrained_names(
 ) -> Vec<Name> {
     (names.iter().cloned())
         .chain((!subject.is_empty()).then(|| Name::Directory(subject.clone())))
-        .chain(subject.values(EMAIL).map(Name::Email))
+        .chain(subject.lossy_values(EMAIL).map(Name::Email))
         .chain(hosts_in(subject).filter(|_| has_host_in_subject))
         .collect()
 }
@@ -209,22 +173,10 @@ pub(crate) fn hosts_in(subject: &Dn) -> impl Iterator<Item = Name> {
     let is_host = |name: &String| {
         name.contains('.') && (name.contains('*') || mapped_host_name(name).is_some())
     };
-    subject.values(COMMON_NAME).filter(is_host).map(Name::Dns)
-}
-
-/// In normal form, and for a URI only its host.
-fn comparable(name: &Name) -> Option<Name> {
-    match name {
-        Name::Uri(uri) => uri_host(uri).map(Name::Uri),
-        Name::Dns(host) => host_or_wildcard(host, mapped_host_name).map(Name::Dns),
-        Name::Email(text) => mailbox(text, mapped_host_name).map(Name::Email),
-        Name::Upn(text) => {
-            let (user, domain) = text.split_once('@')?;
-            Some(Name::Upn(format!("{user}@{}", mapped_host_name(domain)?)))
-        }
-        Name::Ip(_) | Name::Directory(_) => Some(name.clone()),
-        Name::Other(_) => None,
-    }
+    subject
+        .lossy_values(COMMON_NAME)
+        .filter(is_host)
+        .map(Name::Dns)
 }
 
 fn check_count(count: usize) -> Result<()> {
@@ -286,50 +238,6 @@ impl Subtree {
                 .is_ok_and(|read| read.to_string().eq_ignore_ascii_case(&shown)),
         }
     }
-
-    /// Whether all that a [`comparable`] name stands for is inside.
-    fn holds(&self, name: &Name) -> bool {
-        match (self, name) {
-            (Self::Dns(base), Name::Dns(host)) => {
-                base.is_empty() || is_host_in(host, base) || is_host_in(host, &format!(".{base}"))
-            }
-            (Self::Uri(base), Name::Uri(host)) => base.is_empty() || is_host_in(host, base),
-            (Self::Email(base), Name::Email(mailbox)) => {
-                let (user, host) = mailbox.split_once('@').unwrap_or_default();
-                let (base_user, base) = base.split_once('@').unwrap_or((user, base));
-                base.is_empty() || base_user == user && is_host_in(host, base)
-            }
-            (Self::Upn(base), Name::Upn(upn)) => {
-                let (user, domain) = upn.split_once('@').unwrap_or_default();
-                let (base_user, base) = base.split_once('@').unwrap_or(("", base));
-                // Windows ignores letter case in an account's name.
-                (base_user.is_empty() || base_user.to_lowercase() == user.to_lowercase())
-                    && (base.is_empty() || is_host_in(domain, base))
-            }
-            (Self::Ip(network), Name::Ip(address)) => network.contains(address),
-            (Self::Directory(base), Name::Directory(name)) => name.is_within(base),
-            _ => false,
-        }
-    }
-
-    /// Whether anything that it stands for is: `*.a.org` stands for `b.a.org`, and to some
-    /// clients `::ffff:10.0.0.1` stands for `10.0.0.1`.
-    fn touches(&self, name: &Name) -> bool {
-        self.holds(name)
-            || matches!(name, Name::Ip(address) if self.holds(&Name::Ip(address.to_canonical())))
-            || matches!(self, Self::Dns(base) if !base.starts_with('.') && name.covers(&Name::Dns(base.clone())))
-    }
-}
-
-/// `base` is a host, or a dot and a domain above it.
-fn is_host_in(host: &str, base: &str) -> bool {
-    let base = base.strip_suffix('.').unwrap_or(base);
-    let start = if base.starts_with('.') {
-        host.len().saturating_sub(base.len())
-    } else {
-        0
-    };
-    host.as_bytes()[start..].eq_ignore_ascii_case(base.as_bytes())
 }
 
 impl fmt::Display for Subtree {
@@ -350,12 +258,16 @@ impl FromStr for Subtree {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        Self::parse(text, host_name)
+        Self::parse(text, Source::Typed)
     }
 }
 
 impl Subtree {
-    fn parse(text: &str, read_host: HostReader) -> Result<Self> {
+    fn parse(text: &str, source: Source) -> Result<Self> {
+        let read_host = match source {
+            Source::Typed => host_name,
+            Source::Stored => mapped_host_name,
+        };
         let hosts = |text: &str| match text.strip_prefix('.') {
             Some(domain) => read_host(domain).map(|domain| format!(".{domain}")),
             None => read_host(text),
@@ -364,7 +276,11 @@ impl Subtree {
             (Form::Dns, rest) => hosts(rest).map(Self::Dns),
             (Form::Uri, rest) => hosts(rest).map(Self::Uri),
             (Form::Email, rest) => mailbox(rest, read_host)
-                .or_else(|| hosts(rest))
+                // RFC 5280 writes the mailboxes of a host without the `@`.
+                .or_else(|| {
+                    rest.strip_prefix('@')
+                        .map_or_else(|| hosts(rest), read_host)
+                })
                 .map(Self::Email),
             (Form::Upn, rest) if rest.starts_with('.') => hosts(rest).map(Self::Upn),
             (Form::Upn, rest) => {
@@ -372,17 +288,40 @@ impl Subtree {
                 let domain = read_host(domain).filter(|_| user.is_empty() || is_upn(rest));
                 domain.map(|domain| Self::Upn(format!("{user}@{domain}")))
             }
-            (Form::Directory, rest) => Some(Self::Directory(rest.parse()?)),
+            (Form::Directory, rest) => Some(Self::Directory(match source {
+                Source::Typed => rest.parse()?,
+                Source::Stored => Dn::from_stored(rest)?,
+            })),
             (Form::Ip, rest) => (rest.parse().ok())
                 .or_else(|| rest.parse::<IpAddr>().ok().map(IpNet::from))
                 .map(|network: IpNet| Self::Ip(network.trunc())),
         };
         subtree.ok_or_else(|| {
             invalid!(
-                "{} is not a name constraint; write it as dns:example.com, ip:10.0.0.0/8, \
-                 uri:.example.com, email:example.com or dn:O=Example",
-                quoted(text)
+                "{} is not a name constraint; {}",
+                quoted(text),
+                advice_on(text)
             )
         })
+    }
+}
+
+/// Says what to write for a text that is not a subtree.
+fn advice_on(text: &str) -> String {
+    let (form, rest) = Form::split(text);
+    match (form, rest.strip_prefix("*.").and_then(host_name)) {
+        _ if text.contains(',') => {
+            "for several, repeat the flag, or make each an item of the list".to_owned()
+        }
+        (Form::Dns, Some(domain)) => {
+            format!("write .{domain} for the names below it, or {domain} to include the domain")
+        }
+        (Form::Uri | Form::Email | Form::Upn, Some(domain)) => format!(
+            "write {0}:.{domain} for the hosts below it, and {0}:{domain} for the domain itself",
+            form.name()
+        ),
+        _ => "write it as dns:example.com, ip:10.0.0.0/8, uri:.example.com, email:example.com or \
+              dn:O=Example"
+            .to_owned(),
     }
 }
