@@ -373,14 +373,14 @@ impl Crl {
     /// good, if any does.
     pub(crate) fn entry_for(&self, subject: &Fields) -> Option<&CrlEntry> {
         let issuer = Name::Directory(subject.issuer.clone());
+        // Each list of names is searched once, however many entries it is for.
+        let is_direct = self.issuer == subject.issuer;
+        let changes: Vec<_> = (self.entry_issuers.iter())
+            .map(|(start, names)| (*start, names.contains(&issuer)))
+            .collect();
         let is_of_its_issuer = |place: usize| {
-            let changes = self
-                .entry_issuers
-                .partition_point(|(start, _)| *start <= place);
-            match self.entry_issuers[..changes].last() {
-                Some((_, names)) => names.contains(&issuer),
-                None => self.issuer == subject.issuer,
-            }
+            let so_far = &changes[..changes.partition_point(|(start, _)| *start <= place)];
+            so_far.last().map_or(is_direct, |(_, is_named)| *is_named)
         };
         (self.entries.iter().enumerate())
             .filter(|(place, entry)| entry.serial == subject.serial && is_of_its_issuer(*place))
@@ -392,6 +392,13 @@ impl Crl {
     pub fn supersedes(&self, other: &Self) -> bool {
         self.scope == other.scope
             && (self.this_update, self.number) > (other.this_update, other.number)
+    }
+
+    /// Whether it was made after `other`. Within a second only the numbers tell, and each issuer
+    /// and scope has its own series of those (section 5.2.3).
+    pub(crate) fn is_later_than(&self, other: &Self) -> bool {
+        self.this_update > other.this_update
+            || other.number.is_some() && self.issuer == other.issuer && self.supersedes(other)
     }
 
     pub(crate) fn names_as_issuer(&self, issuer: &Fields) -> bool {

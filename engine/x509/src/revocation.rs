@@ -1,12 +1,13 @@
 //! Checking a certificate against CRLs (RFC 5280, section 6.3).
 //!
 //! It is stricter than the RFC in one way: every authentic CRL that lists the certificate counts,
-//! even a stale one, since a revocation is for good even when newer CRLs drop it.
+//! even a stale one, since a revocation is for good even when newer CRLs drop it. And one
+//! that lists it but may or may not be authentic leaves its status in doubt.
 
 use jiff::Timestamp;
 
 use crate::distribution::{ReasonSet, all_reasons, covers_holds};
-use crate::error::{not_allowed, quoted};
+use crate::error::{not_allowed, quoted, unsupported};
 use crate::{Crl, CrlEntry, Error, Fields, Reason, Result, extensions};
 
 /// What CRLs say of a certificate that none revokes.
@@ -31,7 +32,8 @@ struct Evidence<'a> {
     entry: Option<&'a CrlEntry>,
 }
 
-/// Fails if a CRL revokes the certificate, or if those that cover it are forged or stale.
+/// Fails if a CRL revokes the certificate, or if those that cover it are forged or stale. The
+/// error is [`Error::Unsupported`] if the answer depends on a CRL whose signer is not proven.
 pub(crate) fn check<'a>(
     subject: &Fields,
     crls: &'a [Crl],
@@ -39,13 +41,13 @@ pub(crate) fn check<'a>(
     mut authenticate: impl FnMut(&'a Crl) -> Result<Origin>,
 ) -> Result<Status> {
     let mut all = Vec::new();
-    let mut unproven = None;
+    let mut unproven = Vec::new();
     let mut unsupported = None;
     let mut may_be_revoked = false;
     for evidence in crls.iter().filter_map(|crl| Evidence::of(crl, subject)) {
         match authenticate(evidence.crl) {
             Ok(Origin::Proven) => all.push(evidence),
-            Ok(Origin::Unproven(cause)) => unproven = Some(cause),
+            Ok(Origin::Unproven(cause)) => unproven.push((evidence, cause)),
             Err(error @ Error::Unsupported(_)) => {
                 may_be_revoked |= evidence.entry.is_some();
                 unsupported = Some(error);
@@ -59,6 +61,15 @@ pub(crate) fn check<'a>(
             subject.label(),
             entry.time,
             entry.reason
+        ));
+    }
+    if let Some((_, cause)) = unproven
+        .iter()
+        .find(|(one, _)| one.revocation(&all, at).is_some())
+    {
+        return Err(unsupported!(
+            "cannot tell whether {} is revoked, since a CRL that lists it is not proven: {cause}",
+            subject.label()
         ));
     }
 
@@ -76,7 +87,9 @@ pub(crate) fn check<'a>(
     if let Some(latest) = needed.max_by_key(|one| one.crl.this_update) {
         return Err(out_of_date(latest.crl, at));
     }
-    let advice = unproven.unwrap_or_else(|| what_is_missing(subject, &all));
+    let advice = unproven
+        .pop()
+        .map_or_else(|| what_is_missing(subject, &all), |(_, cause)| cause);
     Ok(Status::Unknown(not_allowed!(
         "no CRL covers {}; {advice}",
         subject.label()
@@ -114,7 +127,7 @@ impl<'a> Evidence<'a> {
         let is_removal = |entry: &CrlEntry| entry.reason == Reason::REMOVAL;
         let ends_hold = |later: &Self| match later.crl.base_number {
             Some(_) => later.entry.is_some_and(is_removal) && later.crl.supersedes(self.crl),
-            None => covers_holds(later.reasons) && later.crl.this_update > self.crl.this_update,
+            None => covers_holds(later.reasons) && later.crl.is_later_than(self.crl),
         };
         let mut in_force = all
             .iter()

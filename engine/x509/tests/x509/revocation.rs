@@ -225,3 +225,96 @@ fn signers_that_all_cover_each_other_end_the_search() {
         .collect();
     assert!(check(&chain, &crls).is_err());
 }
+
+#[test]
+fn a_listing_by_an_unproven_signer_leaves_the_status_undecided() {
+    let [end, middle, root] = &three();
+    let vouching = crl(middle, 1, &[], vec![]);
+    let listing = |signer: &Party, party, reason| {
+        let entries = [entry(party, reason, vec![])];
+        [vouching.clone(), crl(signer, 2, &entries, vec![])]
+    };
+    let signer = &root.issues(|key| Template {
+        days: 1,
+        ..ca("CN=Middle", key)
+    });
+    let crls = listing(signer, end, KEY_COMPROMISE);
+    assert_undecided(check(&[end, middle, root], &crls), "--chain");
+    let chain = [end, signer, middle, root];
+    assert_not_allowed(check(&chain, &crls), "was revoked");
+    let later = verify_with(&chain, &crls, |policy| policy.at += DAY * 2);
+    assert_undecided(later, "expired");
+    assert_eq!(
+        check(&[end, middle, root], &listing(signer, root, HOLD)),
+        Ok(())
+    );
+
+    let new_root = &root.issues(|key| ca("CN=Root", key));
+    let [_, of_middle] = listing(new_root, middle, KEY_COMPROMISE);
+    let crls = [vouching.clone(), of_middle.clone()];
+    assert_undecided(
+        check(&[end, middle, root], &crls),
+        "cannot tell whether \"CN=Middle\"",
+    );
+}
+
+#[test]
+fn a_revoked_ca_outweighs_a_doubt_about_what_it_issued() {
+    let [end, middle, root] = &three();
+    let unproven = crl_signer(root, "CN=Middle");
+    let now = Timestamp::now();
+    let crls = [
+        middle.crl(now, &[]),
+        unproven.crl(now, &[end]),
+        root.crl(now, &[middle]),
+    ];
+    assert_undecided(check(&[end, middle, root], &crls[..2]), "cannot tell");
+    assert_not_allowed(check(&[end, middle, root], &crls), "was revoked");
+}
+
+#[test]
+fn signers_that_revoke_each_other_decide_nothing_in_any_order() {
+    let [end, middle, root] = &three();
+    let [one, other] = &[(); 2].map(|()| middle.issues(|key| ca("CN=Middle", key)));
+    let listed = |party| entry(party, KEY_COMPROMISE, vec![]);
+    let mut crls = [
+        crl(one, 1, &[listed(other)], vec![]),
+        crl(other, 1, &[listed(one), listed(end)], vec![]),
+    ];
+    for _ in 0..2 {
+        for chain in [
+            [end, one, other, middle, root],
+            [end, other, one, middle, root],
+        ] {
+            assert_undecided(check(&chain, &crls), "cannot tell");
+        }
+        crls.reverse();
+    }
+}
+
+#[test]
+fn within_a_second_the_number_tells_which_crl_ends_a_hold() {
+    let [end, middle, root] = &three();
+    let hold = crl(middle, 2, &[entry(end, HOLD, vec![])], vec![]);
+    let with = |other| check(&[end, middle, root], &[hold.clone(), other]);
+    assert_eq!(with(crl(middle, 3, &[], vec![])), Ok(()));
+    assert_refused(with(crl(middle, 1, &[], vec![])), "certificate-hold");
+    let of_another_series = crl(middle, 3, &[], scope(&[tlv(0x81, [0xff])]));
+    assert_refused(with(of_another_series), "certificate-hold");
+}
+
+#[test]
+fn the_names_of_an_entrys_issuer_are_searched_once() {
+    // Each name against each entry would be billions of comparisons.
+    const COUNT: usize = 60_000;
+    let [end, middle, root] = &three();
+    let names = tlv(0x30, tlv(0x82, "a").repeat(COUNT));
+    let entries = [
+        entry(end, HOLD, vec![extension("2.5.29.29", true, names)]),
+        entry(end, HOLD, vec![]).repeat(COUNT),
+    ];
+    let crls = [crl(middle, 1, &entries, scope(&[tlv(0x84, [0xff])]))];
+    let start = std::time::Instant::now();
+    assert_eq!(check(&[end, middle, root], &crls), Ok(()));
+    assert!(start.elapsed().as_secs() < 10);
+}
