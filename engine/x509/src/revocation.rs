@@ -68,7 +68,7 @@ pub(crate) fn check<'a>(
         .find(|(one, _)| one.revocation(&all, at).is_some())
     {
         return Err(unsupported!(
-            "cannot tell whether {} is revoked, since a CRL that lists it is not proven: {cause}",
+            "{} may be revoked, but the CRL that lists it is not proven: {cause}",
             subject.label()
         ));
     }

@@ -254,7 +254,7 @@ fn a_listing_by_an_unproven_signer_leaves_the_status_undecided() {
     let crls = [vouching.clone(), of_middle.clone()];
     assert_undecided(
         check(&[end, middle, root], &crls),
-        "cannot tell whether \"CN=Middle\"",
+        "\"CN=Middle\" may be revoked",
     );
 }
 
@@ -268,7 +268,7 @@ fn a_revoked_ca_outweighs_a_doubt_about_what_it_issued() {
         unproven.crl(now, &[end]),
         root.crl(now, &[middle]),
     ];
-    assert_undecided(check(&[end, middle, root], &crls[..2]), "cannot tell");
+    assert_undecided(check(&[end, middle, root], &crls[..2]), "may be revoked");
     assert_not_allowed(check(&[end, middle, root], &crls), "was revoked");
 }
 
@@ -286,7 +286,7 @@ fn signers_that_revoke_each_other_decide_nothing_in_any_order() {
             [end, one, other, middle, root],
             [end, other, one, middle, root],
         ] {
-            assert_undecided(check(&chain, &crls), "cannot tell");
+            assert_undecided(check(&chain, &crls), "may be revoked");
         }
         crls.reverse();
     }
