@@ -130,7 +130,12 @@ async fn a_serial_number_in_decimal_never_revokes_another() {
     // A short number is hex, as it is printed here.
     node.picnic("ca revoke root --unrecorded --serial 1234", 0);
     node.picnic_fails("ca revoke root --serial 4660", 2, "it has 0x1234");
-    node.picnic("ca revoke root --unrecorded --serial 4660", 0);
+    node.picnic_fails(
+        "ca revoke root --unrecorded --serial 4660",
+        2,
+        "0x4660 or 0x1234",
+    );
+    node.picnic("ca revoke root --unrecorded --serial 0x4660", 0);
     let listed = node
         .crl("root")
         .entries
