@@ -7,7 +7,7 @@ use crate::error::{Audience, invalid, not_allowed, quoted};
 use crate::extensions::{self, MAX_NAMES};
 use crate::names::Form;
 use crate::{
-    Basic, Dn, Error, Extensions, Name, Oid, Purpose, Result, SubjectKey, Template, Usage,
+    Basic, Dn, Error, Extensions, Name, Oid, Purpose, Result, SubjectKey, Subtree, Template, Usage,
 };
 
 /// What a caller wants certified.
@@ -91,6 +91,11 @@ impl Profile {
             extensions,
             days,
         })
+    }
+
+    /// Returns whether it allows names of the kind that `subtree` has.
+    pub fn allows_kind_of(&self, subtree: &Subtree) -> bool {
+        (self.text.names.iter()).any(|form| form.family() == subtree.family())
     }
 
     /// Checks names before there is a request for them. The error names no flag of `picnic`.

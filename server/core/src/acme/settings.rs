@@ -86,7 +86,7 @@ impl Acme {
     ///
     /// # Errors
     /// Fails if the CA cannot issue, the profile is missing or makes CAs, or a permitted name is
-    /// malformed or of a kind that ACME cannot prove.
+    /// malformed or of a kind that ACME cannot prove or the profile does not allow.
     pub async fn enable(
         &self,
         proof: &Authorized<ManageCa>,
@@ -115,8 +115,15 @@ impl Acme {
         let change = proof.change(move |draft, event, proof| {
             let ca = Ca::load(draft, proof.name(), draft.now())?;
             ca.issuing_key(draft)?;
-            if find_profile(draft, &ca.name, &settings.profile)?.is_ca() {
+            let profile = find_profile(draft, &ca.name, &settings.profile)?;
+            if profile.is_ca() {
                 let message = "ACME must not make CAs; choose a profile such as server";
+                return Err(ApiError::new(ErrorReason::NotAllowed, message));
+            } else if let Some(subtree) =
+                (permitted.subtrees().iter()).find(|one| !profile.allows_kind_of(one))
+            {
+                let message =
+                    format!("the profile allows no name of the kind of {subtree}; choose another");
                 return Err(ApiError::new(ErrorReason::NotAllowed, message));
             }
             event.note("profile", &settings.profile);

@@ -288,6 +288,12 @@ async fn settings_that_could_not_work_are_refused_and_leave_the_format_alone() {
             "example.com",
             ErrorReason::NotAllowed,
         ),
+        (
+            "web",
+            "code-signing",
+            "example.com",
+            ErrorReason::NotAllowed,
+        ),
         ("web", "none", "example.com", ErrorReason::ProfileNotFound),
         (
             "web",
