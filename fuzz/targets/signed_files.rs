@@ -30,7 +30,7 @@ static ROOT: LazyLock<Vec<Certificate>> = LazyLock::new(|| {
     vec![Certificate::from_der(unsigned.signed(&sign(&unsigned.body)).unwrap()).unwrap()]
 });
 
-static SAMPLES: LazyLock<[Vec<u8>; 6]> = LazyLock::new(|| {
+static SAMPLES: LazyLock<[Vec<u8>; 10]> = LazyLock::new(|| {
     let key = KEY.public_key();
     let signer = CmsSigner::new(&key, None, ROOT.clone()).unwrap();
     let unsigned = signer.begin(&signer.digest().of(b"one file")).unwrap();
@@ -101,7 +101,7 @@ fn check(file: &[u8]) {
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let [choice, bytes @ ..] = input else { return };
-    let Some(mut file) = SAMPLES.get(usize::from(choice % 12)).cloned() else {
+    let Some(mut file) = SAMPLES.get(usize::from(choice % 20)).cloned() else {
         return check(bytes);
     };
     for &[low, high, byte] in bytes.as_chunks().0 {
