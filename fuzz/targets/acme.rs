@@ -12,7 +12,13 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     }
     let rsa = format!(r#""kty":"RSA","n":"{}w","e":"{text}""#, "_".repeat(341));
     let edwards = format!(r#""kty":"OKP","crv":"Ed25519","x":"{text}""#);
-    for (algorithm, key) in [("RS256", &rsa), ("EdDSA", &edwards), ("ES256", &text.into_owned())] {
-        parse_acme(format!(r#"{{"url":"https://a/","alg":"{algorithm}","jwk":{{{key}}}}}"#).as_bytes());
+    for (algorithm, key) in [
+        ("RS256", &rsa),
+        ("EdDSA", &edwards),
+        ("ES256", &text.into_owned()),
+    ] {
+        parse_acme(
+            format!(r#"{{"url":"https://a/","alg":"{algorithm}","jwk":{{{key}}}}}"#).as_bytes(),
+        );
     }
 });
