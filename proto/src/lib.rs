@@ -24,6 +24,9 @@ pub const DESCRIPTORS: &[u8] = tonic::include_file_descriptor_set!("descriptors"
 /// The domain of every `google.rpc.ErrorInfo` that the server sends.
 pub const ERROR_DOMAIN: &str = "picnicd";
 
+/// The entry of an `ErrorInfo`'s metadata that has the ID of a request which waits for approvers.
+pub const APPROVAL_ID: &str = "approval_id";
+
 impl v1::ErrorReason {
     /// The reason as `google.rpc.ErrorInfo` spells it, such as `KEY_NOT_FOUND`.
     pub fn short_name(self) -> &'static str {

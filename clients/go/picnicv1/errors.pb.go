@@ -120,6 +120,17 @@ const (
 	ErrorReason_ERROR_REASON_REQUEST_STALLED ErrorReason = 43
 	// NOT_FOUND: the CA has no such ACME settings, external account key or account.
 	ErrorReason_ERROR_REASON_ACME_NOT_FOUND ErrorReason = 44
+	// NOT_FOUND: no trust rule has this name.
+	ErrorReason_ERROR_REASON_TRUST_RULE_NOT_FOUND ErrorReason = 45
+	// ALREADY_EXISTS: a trust rule has this name.
+	ErrorReason_ERROR_REASON_TRUST_RULE_ALREADY_EXISTS ErrorReason = 46
+	// FAILED_PRECONDITION: the call waits for approvers. The ErrorInfo's metadata has the request's ID
+	// as "approval_id". Once that is approved, the same call succeeds, once.
+	ErrorReason_ERROR_REASON_APPROVAL_REQUIRED ErrorReason = 47
+	// NOT_FOUND: the caller can see no request with this ID. It may have been used, or have expired.
+	ErrorReason_ERROR_REASON_APPROVAL_NOT_FOUND ErrorReason = 48
+	// FAILED_PRECONDITION: an approver has rejected the request.
+	ErrorReason_ERROR_REASON_APPROVAL_REJECTED ErrorReason = 49
 )
 
 // Enum value maps for ErrorReason.
@@ -170,6 +181,11 @@ var (
 		42: "ERROR_REASON_SERVER_BUSY",
 		43: "ERROR_REASON_REQUEST_STALLED",
 		44: "ERROR_REASON_ACME_NOT_FOUND",
+		45: "ERROR_REASON_TRUST_RULE_NOT_FOUND",
+		46: "ERROR_REASON_TRUST_RULE_ALREADY_EXISTS",
+		47: "ERROR_REASON_APPROVAL_REQUIRED",
+		48: "ERROR_REASON_APPROVAL_NOT_FOUND",
+		49: "ERROR_REASON_APPROVAL_REJECTED",
 	}
 	ErrorReason_value = map[string]int32{
 		"ERROR_REASON_UNSPECIFIED":                0,
@@ -217,6 +233,11 @@ var (
 		"ERROR_REASON_SERVER_BUSY":                42,
 		"ERROR_REASON_REQUEST_STALLED":            43,
 		"ERROR_REASON_ACME_NOT_FOUND":             44,
+		"ERROR_REASON_TRUST_RULE_NOT_FOUND":       45,
+		"ERROR_REASON_TRUST_RULE_ALREADY_EXISTS":  46,
+		"ERROR_REASON_APPROVAL_REQUIRED":          47,
+		"ERROR_REASON_APPROVAL_NOT_FOUND":         48,
+		"ERROR_REASON_APPROVAL_REJECTED":          49,
 	}
 )
 
@@ -257,7 +278,9 @@ type ItemError struct {
 	// What went wrong and what to do, for people.
 	Message string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
 	// How long to wait before trying again. Absent where retrying does not help.
-	RetryDelay    *durationpb.Duration `protobuf:"bytes,4,opt,name=retry_delay,json=retryDelay,proto3" json:"retry_delay,omitempty"`
+	RetryDelay *durationpb.Duration `protobuf:"bytes,4,opt,name=retry_delay,json=retryDelay,proto3" json:"retry_delay,omitempty"`
+	// With APPROVAL_REQUIRED: the ID of the request that waits.
+	ApprovalId    string `protobuf:"bytes,5,opt,name=approval_id,json=approvalId,proto3" json:"approval_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -320,17 +343,26 @@ func (x *ItemError) GetRetryDelay() *durationpb.Duration {
 	return nil
 }
 
+func (x *ItemError) GetApprovalId() string {
+	if x != nil {
+		return x.ApprovalId
+	}
+	return ""
+}
+
 var File_picnic_v1_errors_proto protoreflect.FileDescriptor
 
 const file_picnic_v1_errors_proto_rawDesc = "" +
 	"\n" +
-	"\x16picnic/v1/errors.proto\x12\tpicnic.v1\x1a\x1egoogle/protobuf/duration.proto\"\x8d\x01\n" +
+	"\x16picnic/v1/errors.proto\x12\tpicnic.v1\x1a\x1egoogle/protobuf/duration.proto\"\xae\x01\n" +
 	"\tItemError\x12\x12\n" +
 	"\x04code\x18\x01 \x01(\x05R\x04code\x12\x16\n" +
 	"\x06reason\x18\x02 \x01(\tR\x06reason\x12\x18\n" +
 	"\amessage\x18\x03 \x01(\tR\amessage\x12:\n" +
 	"\vretry_delay\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\n" +
-	"retryDelay*\x9b\f\n" +
+	"retryDelay\x12\x1f\n" +
+	"\vapproval_id\x18\x05 \x01(\tR\n" +
+	"approvalId*\xdb\r\n" +
 	"\vErrorReason\x12\x1c\n" +
 	"\x18ERROR_REASON_UNSPECIFIED\x10\x00\x12 \n" +
 	"\x1cERROR_REASON_INVALID_REQUEST\x10\x01\x12!\n" +
@@ -377,7 +409,12 @@ const file_picnic_v1_errors_proto_rawDesc = "" +
 	"'ERROR_REASON_CERTIFICATE_ALREADY_EXISTS\x10)\x12\x1c\n" +
 	"\x18ERROR_REASON_SERVER_BUSY\x10*\x12 \n" +
 	"\x1cERROR_REASON_REQUEST_STALLED\x10+\x12\x1f\n" +
-	"\x1bERROR_REASON_ACME_NOT_FOUND\x10,B~\n" +
+	"\x1bERROR_REASON_ACME_NOT_FOUND\x10,\x12%\n" +
+	"!ERROR_REASON_TRUST_RULE_NOT_FOUND\x10-\x12*\n" +
+	"&ERROR_REASON_TRUST_RULE_ALREADY_EXISTS\x10.\x12\"\n" +
+	"\x1eERROR_REASON_APPROVAL_REQUIRED\x10/\x12#\n" +
+	"\x1fERROR_REASON_APPROVAL_NOT_FOUND\x100\x12\"\n" +
+	"\x1eERROR_REASON_APPROVAL_REJECTED\x101B~\n" +
 	"\rcom.picnic.v1B\vErrorsProtoP\x01Z\x1bpicnicd/clients/go/picnicv1\xa2\x02\x03PXX\xaa\x02\tPicnic.V1\xca\x02\tPicnic\\V1\xe2\x02\x15Picnic\\V1\\GPBMetadata\xea\x02\n" +
 	"Picnic::V1b\x06proto3"
 

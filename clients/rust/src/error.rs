@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use picnic_proto::APPROVAL_ID;
 use picnic_proto::v1::ItemError;
 use tonic::{Code, Status};
 use tonic_types::StatusExt;
@@ -14,6 +15,7 @@ pub struct Error {
     message: String,
     reason: Option<String>,
     retry_delay: Option<Duration>,
+    approval_id: Option<Box<str>>,
     is_unimplemented: bool,
     pub(crate) unsent: Option<Unsent>,
 }
@@ -72,6 +74,7 @@ impl Error {
             message: message.into(),
             reason: None,
             retry_delay: None,
+            approval_id: None,
             is_unimplemented: false,
             unsent: None,
         }
@@ -120,6 +123,8 @@ impl Error {
             message,
             reason,
             retry_delay,
+            approval_id: (details.error_info())
+                .and_then(|info| Some(info.metadata.get(APPROVAL_ID)?.as_str().into())),
             is_unimplemented: status.code() == Code::Unimplemented,
             unsent: None,
         }
@@ -163,6 +168,7 @@ impl Error {
             message: error.message,
             reason: Some(error.reason),
             retry_delay: error.retry_delay.and_then(|delay| delay.try_into().ok()),
+            approval_id: Some(error.approval_id.into_boxed_str()).filter(|id| !id.is_empty()),
             is_unimplemented: false,
             unsent: None,
         }
@@ -176,6 +182,11 @@ impl Error {
     /// The server's stable reason, such as `KEY_NOT_FOUND`, if the error came from the server.
     pub fn reason(&self) -> Option<&str> {
         self.reason.as_deref()
+    }
+
+    /// With the reason `APPROVAL_REQUIRED`, the ID of the request that waits for approvers.
+    pub fn approval_id(&self) -> Option<&str> {
+        self.approval_id.as_deref()
     }
 
     /// Whether the server lacks the call, as one of an earlier release may.

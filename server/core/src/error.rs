@@ -20,6 +20,8 @@ pub struct ApiError {
     pub message: String,
     /// How long to wait before trying again, where that helps.
     pub retry_delay: Option<Duration>,
+    /// The ID of the request that waits for approvers.
+    pub approval_id: Option<String>,
 }
 
 impl ApiError {
@@ -29,6 +31,7 @@ impl ApiError {
             reason,
             message: message.to_string(),
             retry_delay: None,
+            approval_id: None,
         }
     }
 

@@ -94,6 +94,16 @@ pub enum ErrorReason {
     RequestStalled,
     /// The CA has no such ACME settings, external account key or account.
     AcmeNotFound,
+    /// No trust rule has this name.
+    TrustRuleNotFound,
+    /// A trust rule has this name.
+    TrustRuleAlreadyExists,
+    /// The call waits for approvers.
+    ApprovalRequired,
+    /// The caller can see no request with this ID.
+    ApprovalNotFound,
+    /// An approver has rejected the request.
+    ApprovalRejected,
 }
 
 impl ErrorReason {

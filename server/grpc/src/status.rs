@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use picnic_core::{ApiError, Call, ErrorReason};
-use picnic_proto::ERROR_DOMAIN;
 use picnic_proto::v1::ItemError;
+use picnic_proto::{APPROVAL_ID, ERROR_DOMAIN};
 use tonic::metadata::MetadataMap;
 use tonic::{Code, Status};
 use tonic_types::{ErrorDetails, StatusExt};
@@ -43,12 +43,13 @@ pub fn item_error(error: ApiError) -> ItemError {
         reason: error.reason.name().to_owned(),
         retry_delay: error.retry_delay.and_then(|delay| delay.try_into().ok()),
         message: error.message,
+        approval_id: error.approval_id.unwrap_or_default(),
     }
 }
 
 pub fn status(error: ApiError) -> Status {
-    let mut details =
-        ErrorDetails::with_error_info(error.reason.name(), ERROR_DOMAIN, HashMap::new());
+    let metadata = HashMap::from_iter(error.approval_id.map(|id| (APPROVAL_ID.to_owned(), id)));
+    let mut details = ErrorDetails::with_error_info(error.reason.name(), ERROR_DOMAIN, metadata);
     let mut trailers = MetadataMap::new();
     if let Some(delay) = error.retry_delay {
         details.set_retry_info(Some(delay));
@@ -70,10 +71,14 @@ fn code(reason: ErrorReason) -> Code {
         | BatchTooLarge | RequestTooLarge | WrongInput | InvalidWrappedKey | InvalidShare
         | InvalidX509 => Code::InvalidArgument,
         KeyNotFound | KeyVersionNotFound | IdentityNotFound | CaNotFound | ProfileNotFound
-        | CertificateNotFound | AcmeNotFound => Code::NotFound,
-        KeyAlreadyExists | IdentityAlreadyExists | CaAlreadyExists | CertificateAlreadyExists => {
-            Code::AlreadyExists
+        | CertificateNotFound | AcmeNotFound | TrustRuleNotFound | ApprovalNotFound => {
+            Code::NotFound
         }
+        KeyAlreadyExists
+        | IdentityAlreadyExists
+        | CaAlreadyExists
+        | CertificateAlreadyExists
+        | TrustRuleAlreadyExists => Code::AlreadyExists,
         InsecureAlgorithm
         | KeyDisabled
         | KeyDestructionScheduled
@@ -84,7 +89,9 @@ fn code(reason: ErrorReason) -> Code {
         | UnsealFailed
         | CaUnusable
         | KeyReservedForCa
-        | NotAllowed => Code::FailedPrecondition,
+        | NotAllowed
+        | ApprovalRequired
+        | ApprovalRejected => Code::FailedPrecondition,
         Unauthenticated => Code::Unauthenticated,
         PermissionDenied => Code::PermissionDenied,
         QueueFull | RateLimited | ServerBusy => Code::ResourceExhausted,
