@@ -188,7 +188,7 @@ async fn a_damaged_backup_is_named_and_changes_nothing() {
         (Vec::new(), "not a picnicd backup"),
         (node.stored().unwrap(), "not a picnicd backup"),
         (
-            [b"picnicd backup 3", &good[16..]].concat(),
+            [b"picnicd backup 4", &good[16..]].concat(),
             "upgrade picnicd",
         ),
         (flipped(200), "header is damaged"),

@@ -149,7 +149,7 @@ async fn a_damaged_store_stops_start_up_and_nothing_is_overwritten() {
 
     let versions = "name LIKE 'version/%'";
     for (cause, edit) in [
-        ("upgrade picnicd", "UPDATE store SET format = 3".to_owned()),
+        ("upgrade picnicd", "UPDATE store SET format = 4".to_owned()),
         (
             "fails authentication",
             "UPDATE records SET body = replace(body, 'l1-ds', 'l3-ds')".to_owned(),

@@ -5,14 +5,13 @@ use serde_json::{Value, json};
 use zeroize::Zeroizing;
 
 use crate::Context;
-use crate::arguments::{GrantArguments, IdentityCommand};
+use crate::arguments::{GrantArguments, IdentityCommand, IssuerLimits};
 use crate::failure::Failure;
 use crate::files::NewFile;
 use crate::output::{table, time};
 
 pub async fn run(context: &Context, command: IdentityCommand) -> Result<(), Failure> {
     let client = context.client()?;
-    let grant = |role, keys: Option<String>| Grant::new(role, keys.unwrap_or_default());
     let identity = match command {
         IdentityCommand::List => {
             let all = client.list_identities().await?;
@@ -26,10 +25,11 @@ pub async fn run(context: &Context, command: IdentityCommand) -> Result<(), Fail
             out,
             role,
             keys,
+            limits,
             days,
             ..
         } => {
-            let grants = Vec::from_iter(role.map(|role| grant(role, keys)));
+            let grants = Vec::from_iter(role.map(|role| grant(role, keys, limits)));
             match out {
                 Some(out) => save(
                     NewFile::create(&out)?,
@@ -43,11 +43,21 @@ pub async fn run(context: &Context, command: IdentityCommand) -> Result<(), Fail
             client.renew_identity(&name, days).await?,
         )?,
         IdentityCommand::Show { name } => client.get_identity(&name).await?,
-        IdentityCommand::Grant(GrantArguments { name, role, keys }) => {
-            client.add_grant(&name, &grant(role, keys)).await?
-        }
-        IdentityCommand::Ungrant(GrantArguments { name, role, keys }) => {
-            client.remove_grant(&name, &grant(role, keys)).await?
+        IdentityCommand::Grant(GrantArguments {
+            name,
+            role,
+            keys,
+            limits,
+        }) => client.add_grant(&name, &grant(role, keys, limits)).await?,
+        IdentityCommand::Ungrant(GrantArguments {
+            name,
+            role,
+            keys,
+            limits,
+        }) => {
+            client
+                .remove_grant(&name, &grant(role, keys, limits))
+                .await?
         }
         IdentityCommand::Limit {
             name,
@@ -69,6 +79,29 @@ pub async fn run(context: &Context, command: IdentityCommand) -> Result<(), Fail
         .result(&rows(std::slice::from_ref(&identity)), &describe(&identity))
 }
 
+fn grant(role: String, keys: Option<String>, limits: IssuerLimits) -> Grant {
+    let grant = Grant::new(role, keys.unwrap_or_default());
+    let grant = limits.profile_name.into_iter().fold(grant, Grant::profile);
+    limits.permit.into_iter().fold(grant, Grant::permit)
+}
+
+fn grant_text(grant: &Grant) -> String {
+    let keys = Vec::from_iter(Some(grant.keys.clone()).filter(|keys| !keys.is_empty()));
+    let parts = [
+        ("on", &keys),
+        ("under", &grant.profiles),
+        ("for", &grant.permitted_names),
+    ];
+    let parts = parts.into_iter().filter(|(_, list)| !list.is_empty());
+    parts.fold(grant.role.clone(), |text, (word, list)| {
+        format!("{text} {word} {}", list.join(" or "))
+    })
+}
+
+fn grant_json(grant: &Grant) -> Value {
+    json!({ "role": grant.role, "keys": grant.keys, "profiles": grant.profiles, "permit": grant.permitted_names })
+}
+
 fn save(mut file: NewFile, (identity, profile): (Identity, Profile)) -> Result<Identity, Failure> {
     file.write(Zeroizing::new(profile.to_toml()).as_bytes())?;
     file.finish().map(|()| identity)
@@ -77,13 +110,7 @@ fn save(mut file: NewFile, (identity, profile): (Identity, Profile)) -> Result<I
 fn rows(identities: &[Identity]) -> String {
     let heading = ["NAME", "STATE", "LIMIT", "GRANTS", "EXPIRES"].map(str::to_owned);
     let rows = identities.iter().map(|identity| {
-        let grants = identity.grants.iter().map(|Grant { role, keys, .. }| {
-            if keys.is_empty() {
-                role.clone()
-            } else {
-                format!("{role} on {keys}")
-            }
-        });
+        let grants = identity.grants.iter().map(grant_text);
         [
             identity.name.clone(),
             identity
@@ -102,7 +129,7 @@ fn rows(identities: &[Identity]) -> String {
 fn describe(identity: &Identity) -> Value {
     json!({
         "name": identity.name,
-        "grants": identity.grants.iter().map(|grant| json!({ "role": grant.role, "keys": grant.keys })).collect::<Vec<_>>(),
+        "grants": identity.grants.iter().map(grant_json).collect::<Vec<_>>(),
         "rate_limit": identity.rate_limit.map(|limit| json!({ "per_second": limit.per_second, "burst": limit.burst })),
         "create_time": time(identity.create_time),
         "revoke_time": identity.revoke_time.map(time),

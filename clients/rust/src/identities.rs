@@ -40,10 +40,7 @@ impl Identity {
         } = reply.ok_or_else(Error::malformed_reply)?;
         Ok(Self {
             name,
-            grants: grants
-                .into_iter()
-                .map(|grant| Grant::new(grant.role, grant.keys))
-                .collect(),
+            grants: grants.into_iter().map(Grant::read).collect(),
             rate_limit: rate_limit.map(|limit| RateLimit::new(limit.per_second, limit.burst)),
             create_time: time(create_time)?,
             revoke_time: time(revoke_time).ok(),
@@ -60,6 +57,10 @@ pub struct Grant {
     pub role: String,
     /// A key's name, or a prefix and `*`. Empty for a role on the server.
     pub keys: String,
+    /// For an issuer, the only certificate profiles that it may use. Empty means any.
+    pub profiles: Vec<String>,
+    /// For an issuer, the only subtrees in which it may have names certified. Empty means any.
+    pub permitted_names: Vec<String>,
 }
 
 impl Grant {
@@ -68,6 +69,31 @@ impl Grant {
         Self {
             role: role.into(),
             keys: keys.into(),
+            profiles: Vec::new(),
+            permitted_names: Vec::new(),
+        }
+    }
+
+    /// Adds a certificate profile to those to which an issuer is limited.
+    #[must_use]
+    pub fn profile(mut self, name: impl Into<String>) -> Self {
+        self.profiles.push(name.into());
+        self
+    }
+
+    /// Adds a subtree, such as `example.com`, to those to which an issuer is limited.
+    #[must_use]
+    pub fn permit(mut self, subtree: impl Into<String>) -> Self {
+        self.permitted_names.push(subtree.into());
+        self
+    }
+
+    fn read(reply: v1::Grant) -> Self {
+        Self {
+            role: reply.role,
+            keys: reply.keys,
+            profiles: reply.profiles,
+            permitted_names: reply.permitted_names,
         }
     }
 
@@ -75,6 +101,8 @@ impl Grant {
         v1::Grant {
             role: self.role.clone(),
             keys: self.keys.clone(),
+            profiles: self.profiles.clone(),
+            permitted_names: self.permitted_names.clone(),
         }
     }
 }

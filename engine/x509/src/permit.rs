@@ -1,7 +1,9 @@
 //! The names that a caller is allowed to ask for.
 
+use crate::constraints::hosts_in;
+use crate::dn::{COMMON_NAME, EMAIL};
 use crate::error::{invalid, not_allowed, quoted};
-use crate::{Constraints, Error, Name, Result, Subtree};
+use crate::{Constraints, Dn, Error, Name, Result, Subtree};
 
 /// A list of subtrees. Unlike name constraints, it refuses a kind of name that it does not list.
 #[derive(Clone, Debug)]
@@ -43,4 +45,44 @@ impl PermittedNames {
             .check(std::slice::from_ref(name), whose)
             .map_err(Error::into_refusal)
     }
+
+    /// Returns whether it has a `dn:` subtree, and so allows more in a subject than names.
+    pub fn lists_subjects(&self) -> bool {
+        (self.subtrees().iter()).any(|one| matches!(one, Subtree::Directory(_)))
+    }
+
+    /// Checks every name of a certificate: its alternative names, and those in its subject.
+    ///
+    /// Inside a `dn:` subtree, a common name may be any text that no client takes for a host or a
+    /// mailbox. Any other subject may have only common names and mailboxes, which are all checked.
+    ///
+    /// # Errors
+    /// Fails if a name is not permitted.
+    pub fn check_certificate(&self, subject: &Dn, names: &[Name], whose: &str) -> Result<()> {
+        let is_listed = match self.check(&Name::Directory(subject.clone()), whose) {
+            Ok(()) => true,
+            Err(refusal) if subject.with_only_names() != *subject => return Err(refusal),
+            Err(_) => false,
+        };
+        let common_names = (subject.lossy_values(COMMON_NAME).map(read_common_name))
+            .filter(|name| !(is_listed && matches!(name, Name::Dns(_))));
+        (names.iter().cloned())
+            .chain(common_names)
+            .chain(hosts_in(subject).filter(|host| !is_address(host)))
+            .chain(subject.lossy_values(EMAIL).map(Name::Email))
+            .try_for_each(|name| self.check(&name, whose))
+    }
+}
+
+fn read_common_name(text: String) -> Name {
+    match text.parse() {
+        Ok(address) => Name::Ip(address),
+        Err(_) if text.contains("://") => Name::Uri(text),
+        Err(_) if text.contains('@') => Name::Email(text),
+        Err(_) => Name::Dns(text),
+    }
+}
+
+fn is_address(host: &Name) -> bool {
+    matches!(host, Name::Dns(text) if text.parse::<std::net::IpAddr>().is_ok())
 }

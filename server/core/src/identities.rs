@@ -26,11 +26,15 @@ pub struct NamedIdentity {
 
 impl Listed for NamedIdentity {
     fn text_bytes(&self) -> usize {
-        self.identity
-            .grants
-            .iter()
-            .map(|grant| grant.role.name().len() + grant.keys.len())
-            .sum()
+        let bytes = |grant: &Grant| {
+            let texts = grant
+                .profiles
+                .iter()
+                .chain(&grant.permit)
+                .chain([&grant.keys]);
+            grant.role.name().len() + texts.map(|text| text.len() + 2).sum::<usize>()
+        };
+        self.identity.grants.iter().map(bytes).sum()
     }
 }
 

@@ -52,6 +52,11 @@ pub(crate) fn check_label(text: &str) -> Result<(), ApiError> {
     check("label's name", text, 63, "").map_err(ApiError::invalid)
 }
 
+/// The names of certificate profiles take any letter case, and `_` or `-`.
+pub(crate) fn normal_profile_name(name: &str) -> String {
+    name.trim().to_ascii_lowercase().replace('_', "-")
+}
+
 pub(crate) fn check_profile(text: &str) -> Result<(), ApiError> {
     check("profile's name", text, 63, "").map_err(ApiError::invalid)
 }

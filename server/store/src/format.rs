@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::record::{Record, RecordKind};
 
 /// The latest format that this release reads.
-pub const LATEST_FORMAT: u32 = 2;
+pub const LATEST_FORMAT: u32 = 3;
 
 /// The format of a store that has left format 1. As a record, it is authenticated and goes into
 /// backups. The column that earlier releases read follows it.

@@ -202,7 +202,7 @@ async fn a_write_of_the_log_whose_answer_is_lost_breaks_no_chain() {
 #[ignore = "needs PostgreSQL; `make test` runs it"]
 async fn a_newer_schema_or_an_edited_record_is_refused_and_left_as_it_is() {
     let mut node = first_replica("").await;
-    node.database().sql("UPDATE store SET format = 3");
+    node.database().sql("UPDATE store SET format = 4");
     let log = node.log();
     eventually("it notices", || {
         node.server().logs().contains("sealed itself").then_some(())

@@ -26,6 +26,8 @@ pub enum IdentityCommand {
         /// For a role on keys or CAs: a name, a prefix and *, or * alone
         #[arg(long, value_name = "KEYS", requires = "role")]
         keys: Option<String>,
+        #[command(flatten)]
+        limits: IssuerLimits,
         /// The certificate's life
         #[arg(long, value_name = "N", default_value_t = 365, value_parser = value_parser!(u32).range(1..))]
         days: u32,
@@ -83,6 +85,18 @@ pub struct GrantArguments {
     /// For a role on keys or CAs: a name, a prefix and *, or * alone
     #[arg(long, value_name = "KEYS")]
     pub keys: Option<String>,
+    #[command(flatten)]
+    pub limits: IssuerLimits,
+}
+
+#[derive(Args)]
+pub struct IssuerLimits {
+    /// For an issuer: a certificate profile that it may use; repeat it for more [default: any that makes no CA]
+    #[arg(long, value_name = "PROFILE", requires = "role")]
+    pub profile_name: Vec<String>,
+    /// For an issuer: a domain, a network or another subtree in which it may have names certified, such as example.com; repeat it for more [default: any name]
+    #[arg(long, value_name = "NAME", requires = "role")]
+    pub permit: Vec<String>,
 }
 
 #[derive(Subcommand)]

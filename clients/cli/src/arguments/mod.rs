@@ -16,7 +16,7 @@ use clap::{
 use picnic_algorithms::{Algorithm, Prehash};
 
 pub use acme::{AcmeCommand, AcmeKeyCommand};
-pub use admin::{AuditCommand, AuditSelection, GrantArguments, IdentityCommand};
+pub use admin::{AuditCommand, AuditSelection, GrantArguments, IdentityCommand, IssuerLimits};
 pub use ca::{CaCommand, ImportArguments, InitArguments, IssueArguments, ProfileCommand, State};
 pub use cert::{CertCommand, CertVerifyArguments, CsrArguments, Destination, Format, PathChecks};
 pub use key::{KeyCommand, KeyFormat, KeySettings, Target};

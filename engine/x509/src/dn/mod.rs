@@ -67,6 +67,14 @@ impl Dn {
         self.0.iter().flat_map(|part| &part.0)
     }
 
+    /// Returns it with only its common names and mailboxes.
+    pub fn with_only_names(&self) -> Self {
+        let is_name = |attribute: &&Attribute| [COMMON_NAME, EMAIL].contains(&attribute.oid);
+        let kept = |part: &Part| Set(part.0.iter().filter(is_name).cloned().collect());
+        let parts = self.0.iter().map(kept);
+        Self::new(parts.filter(|part| !part.0.is_empty()).collect())
+    }
+
     /// Returns its common names.
     pub fn common_names(&self) -> impl Iterator<Item = String> {
         self.values(COMMON_NAME)

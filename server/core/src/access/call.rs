@@ -1,6 +1,6 @@
 //! One call, or one item of a batch, before it is authorized.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use picnic_audit::Event;
@@ -33,7 +33,11 @@ struct CallState {
     batch_place: Option<BatchPlace>,
     /// The first key or CA that it named, for its audit records.
     subject: OnceLock<KeyName>,
+    conditions: Mutex<Vec<Box<Condition>>>,
 }
+
+/// What an operation has found to allow its call, beyond a role. It must go on holding.
+type Condition = dyn Fn(&Records, &Identity) -> Result<(), ApiError> + Send;
 
 /// Where an item stands in its batch.
 #[derive(Clone, Copy)]
@@ -63,6 +67,7 @@ impl Call {
             trace,
             batch_place: None,
             subject: OnceLock::new(),
+            conditions: Mutex::default(),
         }))
     }
 
@@ -94,6 +99,7 @@ impl Call {
             permit,
             batch_place,
             subject: OnceLock::new(),
+            conditions: Mutex::default(),
         }))
     }
 
@@ -181,6 +187,14 @@ impl Call {
         self.0.principal.name()
     }
 
+    /// Has every later check of this call's proofs ask `condition` too.
+    pub(crate) fn only_while(
+        &self,
+        condition: impl Fn(&Records, &Identity) -> Result<(), ApiError> + Send + 'static,
+    ) {
+        self.conditions().push(Box::new(condition));
+    }
+
     pub(crate) fn age(&self) -> Duration {
         self.0.started.elapsed()
     }
@@ -265,7 +279,12 @@ impl Call {
             records.master()?;
             store.check_alarm()?;
         }
+        (self.conditions().iter()).try_for_each(|condition| condition(records, &identity))?;
         Ok(identity)
+    }
+
+    fn conditions(&self) -> MutexGuard<'_, Vec<Box<Condition>>> {
+        (self.0.conditions.lock()).unwrap_or_else(PoisonError::into_inner)
     }
 
     fn denial(&self, rule: Rule, name: Option<&KeyName>) -> ApiError {

@@ -30,14 +30,20 @@ pub struct Identity {
 
 impl Record for Identity {
     const KIND: RecordKind = RecordKind::Identity;
+
+    /// Earlier releases would take a limited grant for a whole one.
+    fn format(&self) -> u32 {
+        if self.grants.iter().any(Grant::is_limited) {
+            3
+        } else {
+            1
+        }
+    }
 }
 
 impl Identity {
     pub(super) fn unrestricted() -> Self {
-        let grants = Role::ALL.map(|role| Grant {
-            role,
-            keys: "*".to_owned(),
-        });
+        let grants = Role::ALL.map(|role| Grant::unlimited(role, "*"));
         Self::unrecorded(grants.into())
     }
 
@@ -54,10 +60,19 @@ impl Identity {
 
     /// Returns whether `rule` allows it on `name`, or with no name, on at least one.
     pub(crate) fn may(&self, rule: Rule, name: Option<&str>) -> bool {
-        let Some(roles) = rule.roles else { return true };
-        self.grants
-            .iter()
-            .any(|grant| roles.contains(&grant.role) && name.is_none_or(|name| grant.covers(name)))
+        rule.roles.is_none() || self.grants_for(rule, name).next().is_some()
+    }
+
+    /// Returns the grants by which it passes `rule` on `name`.
+    pub(crate) fn grants_for(
+        &self,
+        rule: Rule,
+        name: Option<&str>,
+    ) -> impl Iterator<Item = &Grant> {
+        let roles = rule.roles.unwrap_or_default();
+        self.grants.iter().filter(move |grant| {
+            roles.contains(&grant.role) && name.is_none_or(|name| grant.covers(name))
+        })
     }
 
     pub(crate) fn add_grant(&mut self, grant: Grant) -> Result<(), ApiError> {

@@ -1,9 +1,16 @@
 //! Roles, and grants of them.
 
+use std::collections::BTreeSet;
+
+use picnic_x509::{PermittedNames, Subtree};
 use serde::{Deserialize, Serialize};
 
 use crate::error::ApiError;
-use crate::names::KeyName;
+use crate::names::{KeyName, check_profile, normal_profile_name};
+
+/// For each list of a grant. With 256 grants, an identity then still fits in a reply.
+const MAX_LIMITS: usize = 100;
+const MAX_LIMIT_BYTES: usize = 8 << 10;
 
 /// A set of actions that can be granted. [`crate::actions`] says which role has which.
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -82,6 +89,12 @@ pub struct Grant {
     pub role: Role,
     /// A name, or a prefix and `*`. Empty for a role on the server.
     pub keys: String,
+    /// For an issuer, the only certificate profiles that it may use. Empty means any.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub profiles: BTreeSet<String>,
+    /// For an issuer, the only subtrees in which it may have names certified. Empty means any.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub permit: BTreeSet<String>,
 }
 
 impl Grant {
@@ -121,10 +134,54 @@ impl Grant {
             }
             (true, _) => drop(KeyName::new(keys.strip_suffix('*').unwrap_or(keys))?),
         }
+        Ok(Self::unlimited(role, keys))
+    }
+
+    /// Limits an issuer's grant to certificate profiles and to names. An empty list limits nothing.
+    ///
+    /// # Errors
+    /// Fails if the role is another, an entry is malformed, or there are too many.
+    pub fn limited_to(self, profiles: &[String], permit: &[String]) -> Result<Self, ApiError> {
+        if profiles.is_empty() && permit.is_empty() {
+            return Ok(self);
+        } else if self.role != Role::Issuer {
+            return Err(ApiError::invalid(format!(
+                "only the role issuer can be limited to profiles and names, and not {}",
+                self.role.name()
+            )));
+        }
+        let bytes: usize = profiles.iter().chain(permit).map(String::len).sum();
+        if profiles.len().max(permit.len()) > MAX_LIMITS || bytes > MAX_LIMIT_BYTES {
+            return Err(ApiError::invalid(format!(
+                "a grant has at most {MAX_LIMITS} profiles and as many permitted names, in \
+                 {MAX_LIMIT_BYTES} bytes; permit whole domains, or give several grants"
+            )));
+        }
+        (profiles.iter()).try_for_each(|name| check_profile(name.trim()))?;
+        let permitted = (!permit.is_empty()).then(|| PermittedNames::parse(permit));
+        let permitted = permitted.transpose().map_err(ApiError::invalid)?;
+        let subtrees = permitted.iter().flat_map(PermittedNames::subtrees);
         Ok(Self {
+            profiles: profiles
+                .iter()
+                .map(|name| normal_profile_name(name))
+                .collect(),
+            permit: subtrees.map(Subtree::to_string).collect(),
+            ..self
+        })
+    }
+
+    pub(crate) fn unlimited(role: Role, keys: &str) -> Self {
+        Self {
             role,
             keys: keys.to_owned(),
-        })
+            profiles: BTreeSet::new(),
+            permit: BTreeSet::new(),
+        }
+    }
+
+    pub(crate) fn is_limited(&self) -> bool {
+        !(self.profiles.is_empty() && self.permit.is_empty())
     }
 
     pub(crate) fn covers(&self, key: &str) -> bool {

@@ -211,10 +211,7 @@ impl Acme {
         role: Option<Role>,
         check: impl Fn(&Records, &Served) -> Result<(), ApiError> + Send + Sync + 'static,
     ) -> Result<Visit, ApiError> {
-        let grant = role.map(|role| Grant {
-            role,
-            keys: ca.to_string(),
-        });
+        let grant = role.map(|role| Grant::unlimited(role, ca.as_str()));
         let identity = Arc::new(Identity::unrecorded(grant.into_iter().collect()));
         let name = ca.clone();
         let standing = move |records: &Records| {

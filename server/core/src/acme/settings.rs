@@ -12,9 +12,9 @@ use super::service::{Acme, CALLER_PREFIX};
 use crate::access::{Authorization, Authorized};
 use crate::actions::{ManageCa, ViewCa};
 use crate::ca::records::scoped;
-use crate::ca::{Ca, find_profile, normal_profile_name};
+use crate::ca::{Ca, find_profile};
 use crate::error::ApiError;
-use crate::names::KeyName;
+use crate::names::{KeyName, normal_profile_name};
 use crate::pages::{Listed, Page, PageRequest};
 use crate::reason::ErrorReason;
 

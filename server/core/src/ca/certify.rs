@@ -24,24 +24,32 @@ use crate::tasks::detached;
 /// The ledger has them all.
 const MAX_LOGGED_NAMES: usize = 10;
 
+/// A certificate that its issuer's chain allows, and the key that is to sign it.
+pub(super) struct Prepared {
+    pub settings: Settings,
+    pub key: SigningKey,
+    pub unsigned: Unsigned,
+    pub fields: Fields,
+}
+
 impl Cas {
     /// Has the CA that `issuer` is for issue a certificate.
     pub(super) async fn certify(
         &self,
         issuer: &Authorization,
         template: Template,
-        origin: Origin,
     ) -> Result<LedgerEntry, ApiError> {
-        self.certify_with(issuer, || Ok(template), origin).await
+        let prepared = self.prepare(issuer, || Ok(template)).await?;
+        self.sign_certificate(issuer, prepared, Origin::default())
+            .await
     }
 
-    /// As [`Cas::certify`]. The template is made in the same job as the body, to save a hand-over.
-    pub(super) async fn certify_with(
+    /// Builds a certificate's body. The template is made in the same job, to save a hand-over.
+    pub(super) async fn prepare(
         &self,
         issuer: &Authorization,
         template: impl FnOnce() -> Result<Template, ApiError> + Send + 'static,
-        origin: Origin,
-    ) -> Result<LedgerEntry, ApiError> {
+    ) -> Result<Prepared, ApiError> {
         let ca = Ca::of(issuer)?;
         let key = ca.issuing_key(&*issuer.records()?)?;
         let now = issuer.now();
@@ -52,10 +60,14 @@ impl Cas {
                 .issue(&template()?, new_serial()?, now)
                 .map_err(x509_error("the certificate is refused"))
         };
-        let body = self.compute.run(issuer.caller(), build).await?;
-        reserve_reply(issuer, &ca.chain, key.signed_bytes(&body.0.body))?;
-        self.sign_certificate(issuer, &ca.settings, key, body, origin)
-            .await
+        let (unsigned, fields) = self.compute.run(issuer.caller(), build).await?;
+        reserve_reply(issuer, &ca.chain, key.signed_bytes(&unsigned.body))?;
+        Ok(Prepared {
+            settings: ca.settings,
+            key,
+            unsigned,
+            fields,
+        })
     }
 
     /// Returns the DER of a root's certificate.
@@ -67,10 +79,16 @@ impl Cas {
         template: &Template,
     ) -> Result<Vec<u8>, ApiError> {
         let body = template.self_signed(&key.private.public_key(), new_serial()?, proof.now());
-        let body = body.map_err(x509_error("the certificate is refused"))?;
-        reserve_reply(proof, &[], key.signed_bytes(&body.0.body))?;
+        let (unsigned, fields) = body.map_err(x509_error("the certificate is refused"))?;
+        reserve_reply(proof, &[], key.signed_bytes(&unsigned.body))?;
+        let prepared = Prepared {
+            settings: settings.clone(),
+            key,
+            unsigned,
+            fields,
+        };
         Ok(self
-            .sign_certificate(proof, settings, key, body, Origin::default())
+            .sign_certificate(proof, prepared, Origin::default())
             .await?
             .der)
     }
@@ -117,11 +135,15 @@ impl Cas {
     pub(super) async fn sign_certificate(
         &self,
         proof: &Authorization,
-        settings: &Settings,
-        key: SigningKey,
-        (unsigned, fields): (Unsigned, Fields),
+        prepared: Prepared,
         origin: Origin,
     ) -> Result<LedgerEntry, ApiError> {
+        let Prepared {
+            settings,
+            key,
+            unsigned,
+            fields,
+        } = prepared;
         // A self-issued certificate counts against no path length and no name constraint (RFC 5280,
         // section 6.1), so its holder would be this CA in all but name.
         let as_manager = (fields.extensions.is_ca() && fields.is_self_issued())
@@ -140,7 +162,6 @@ impl Cas {
         let der = unsigned.signed(&signature).map_err(ApiError::internal)?;
         let cas = self.clone();
         let proof = proof.clone();
-        let settings = settings.clone();
         detached(async move {
             let entry = cas
                 .add_to_ledger(&proof, &settings, &fields, der, &origin, event)

@@ -5,7 +5,6 @@ use picnic_x509::{Constraints, SubjectKey, Template};
 
 use super::cas::Cas;
 use super::describe::CaInfo;
-use super::ledger::Origin;
 use super::new_ca::{ExistingKey, KeySource, check_available, insert_ca};
 use super::records::{Credential, Der, Settings};
 use super::settings::Publishing;
@@ -125,7 +124,7 @@ impl Cas {
             }
             CaIssuer::Parent(parent) => {
                 settings.parent = Some(parent.name().to_string());
-                certificate(self.certify(parent, template, Origin::default()).await?.der)
+                certificate(self.certify(parent, template).await?.der)
             }
         };
         proof

@@ -8,15 +8,17 @@ use picnic_x509::{Certificate, Dn, IssuanceRequest, Kind, Name, Request, Templat
 
 use super::cas::Cas;
 use super::certificates::CertificateInfo;
-use super::certify::reserve_reply;
+use super::certify::{Prepared, reserve_reply};
+use super::issuer_limits::{IssuerLimits, rely_on};
 use super::ledger::{IdempotencyKey, LedgerEntry, Origin, serial_taken};
-use super::profiles::{find_profile, normal_profile_name};
+use super::profiles::find_profile;
 use super::records::{Revocation, scoped};
 use super::state::Ca;
 use super::x509::x509_error;
 use crate::access::{Authorization, Authorized};
 use crate::actions::{Issue, ManageCa, SignTbs};
 use crate::error::ApiError;
+use crate::names::normal_profile_name;
 
 const MAX_REQUEST_ID_BYTES: usize = 128;
 /// A request this short, as those for RSA and ECDSA keys are, is read sooner than a thread wakes.
@@ -63,8 +65,8 @@ impl Cas {
     ///
     /// # Errors
     /// Fails if the CA or the profile is missing, the CA cannot issue, the request is malformed, or
-    /// the profile or the CA's own certificate does not allow it. It also fails if the key was
-    /// revoked as compromised, or the request ID was used for another request.
+    /// the profile, the caller's grant or the CA's own certificate does not allow it. It also fails
+    /// if the key was revoked as compromised, or the request ID was used for another request.
     pub async fn issue(
         &self,
         proof: &Authorized<Issue>,
@@ -88,23 +90,29 @@ impl Cas {
             .is_ca()
             .then(|| proof.also::<ManageCa>(ca.name.as_str()))
             .transpose()?;
-        let origin = Origin {
-            profile: Some(normal_profile_name(&request.profile)),
-            idempotency_key,
-        };
+        let issuer = as_manager.as_deref().unwrap_or(proof);
+        let profile_name = normal_profile_name(&request.profile);
+        let limits = IssuerLimits::of(proof, &profile_name)?;
+        let keeps_subject = limits
+            .as_ref()
+            .is_none_or(IssuerLimits::allows_whole_subjects);
         let apply_profile = move || {
             csr.verify().map_err(x509_error("the request is refused"))?;
             profile
-                .apply(requested_fields(csr, &request)?)
+                .apply(requested_fields(csr, &request, keeps_subject)?)
                 .map_err(x509_error("the request is refused"))
         };
-        let entry = self
-            .certify_with(
-                as_manager.as_deref().unwrap_or(proof),
-                apply_profile,
-                origin,
-            )
-            .await?;
+        let prepared = self.prepare(issuer, apply_profile).await?;
+        if let Some(limits) = limits {
+            let fields = prepared.fields.clone();
+            let check = move || limits.grant_for(&fields);
+            rely_on(proof, self.compute.run(proof.caller(), check).await?);
+        }
+        let origin = Origin {
+            profile: Some(profile_name),
+            idempotency_key,
+        };
+        let entry = self.sign_certificate(issuer, prepared, origin).await?;
         self.release(proof, ca, entry).await
     }
 
@@ -161,9 +169,13 @@ impl Cas {
             profile: None,
             idempotency_key: Some(idempotency_key),
         };
-        let entry = self
-            .sign_certificate(proof, &ca.settings, key, (unsigned, fields), origin)
-            .await?;
+        let prepared = Prepared {
+            settings: ca.settings.clone(),
+            key,
+            unsigned,
+            fields,
+        };
+        let entry = self.sign_certificate(proof, prepared, origin).await?;
         self.release(proof, ca, entry).await
     }
 
@@ -189,7 +201,7 @@ impl Cas {
                 .map_err(x509_error("cannot cross-sign"))
         };
         let template = self.compute.run(proof.caller(), read).await?;
-        let entry = self.certify(proof, template, Origin::default()).await?;
+        let entry = self.certify(proof, template).await?;
         self.release(proof, ca, entry).await
     }
 
@@ -254,7 +266,13 @@ impl Cas {
     }
 }
 
-fn requested_fields(csr: Request, request: &IssueRequest) -> Result<IssuanceRequest, ApiError> {
+/// Without `keeps_subject`, the CSR's subject loses all but its names, as it does in ACME: stock
+/// requests have a country and an organization, which some software takes for a group.
+fn requested_fields(
+    csr: Request,
+    request: &IssueRequest,
+    keeps_subject: bool,
+) -> Result<IssuanceRequest, ApiError> {
     let Request {
         mut subject,
         key,
@@ -271,7 +289,8 @@ fn requested_fields(csr: Request, request: &IssueRequest) -> Result<IssuanceRequ
         );
     }
     match request.subject.as_deref() {
-        None => (),
+        None if keeps_subject => (),
+        None => subject = subject.with_only_names(),
         Some("") => subject = Dn::default(),
         Some(text) => subject = text.parse().map_err(x509_error("cannot use the subject"))?,
     }

@@ -12,7 +12,7 @@ use super::x509::x509_error;
 use crate::access::Authorized;
 use crate::actions::{ManageCa, ViewCa};
 use crate::error::ApiError;
-use crate::names::{KeyName, check_profile};
+use crate::names::{KeyName, check_profile, normal_profile_name};
 use crate::pages::{Listed, Page, PageRequest};
 use crate::reason::ErrorReason;
 
@@ -102,11 +102,6 @@ pub fn list_profiles(
             }))
         },
     )
-}
-
-/// Names take any letter case, and `_` or `-`.
-pub(crate) fn normal_profile_name(name: &str) -> String {
-    name.trim().to_ascii_lowercase().replace('_', "-")
 }
 
 fn record_name(ca: &KeyName, name: &str) -> Result<String, ApiError> {

@@ -8,7 +8,6 @@ use picnic_x509::{Certificate, Template};
 use super::cas::Cas;
 use super::describe::CaInfo;
 use super::hierarchy::{renewing_issuer, replace_chain};
-use super::ledger::Origin;
 use super::state::Ca;
 use crate::access::Authorized;
 use crate::actions::ManageCa;
@@ -32,9 +31,7 @@ impl Cas {
         let issuer = renewing_issuer(&*proof.records()?, &ca)?;
         let der = if let Some(issuer) = issuer {
             let issuer = proof.also::<ManageCa>(&issuer)?;
-            self.certify(&issuer, template, Origin::default())
-                .await?
-                .der
+            self.certify(&issuer, template).await?.der
         } else if old.is_root() {
             let key = ca.signing_key(&*proof.records()?)?;
             self.self_sign(proof, &ca.settings, key, &template).await?

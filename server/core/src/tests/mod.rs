@@ -9,6 +9,7 @@ mod clock;
 mod deletion;
 mod external_ca;
 mod hierarchy;
+mod issuer_limits;
 mod issuer_power;
 mod issuing;
 mod key_certificates;

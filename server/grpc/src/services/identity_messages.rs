@@ -6,14 +6,16 @@ use picnic_proto::v1;
 
 use crate::convert::timestamp;
 
-pub fn read_grant(v1::Grant { role, keys }: v1::Grant) -> Result<Grant, ApiError> {
-    Grant::new(&role, &keys)
+pub fn read_grant(grant: v1::Grant) -> Result<Grant, ApiError> {
+    Grant::new(&grant.role, &grant.keys)?.limited_to(&grant.profiles, &grant.permitted_names)
 }
 
 pub fn identity_message(NamedIdentity { name, identity }: NamedIdentity) -> v1::Identity {
-    let grant_message = |Grant { role, keys }| v1::Grant {
-        role: role.name().to_owned(),
-        keys,
+    let grant_message = |grant: Grant| v1::Grant {
+        role: grant.role.name().to_owned(),
+        keys: grant.keys,
+        profiles: grant.profiles.into_iter().collect(),
+        permitted_names: grant.permit.into_iter().collect(),
     };
     v1::Identity {
         name,

@@ -11,6 +11,7 @@ mod validation;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
+pub use client::csr;
 use network::FakeNetwork;
 
 use super::caller::Caller;
