@@ -1,0 +1,5 @@
+//! Identities, their grants, and their certificates.
+
+mod manage;
+
+pub use manage::*;
