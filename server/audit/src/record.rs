@@ -65,6 +65,9 @@ pub struct Actor {
     /// The client's IP address.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub address: Option<Arc<str>>,
+    /// The trust rule and the main claims of the token that the certificate was traded for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub login: Option<Arc<Value>>,
 }
 
 impl Actor {

@@ -50,8 +50,12 @@ actions! {
     /// Sending a request to a CA's ACME service. What it may ask for depends on who signed it.
     VisitAcme on KeyName = Rule::ANY_IDENTITY;
 
-    /// Reading and changing identities and their grants.
-    ManageIdentities on Server = Rule::roles(&[Admin]);
+    /// Reading and changing identities, their grants, and trust rules.
+    ManageIdentities on Server = Rule::roles(&[Admin]).not_after_login();
+    /// Replacing the caller's own certificate.
+    RenewOwnIdentity on Server = Rule::ANY_IDENTITY.not_after_login();
+    /// Getting a certificate for a token that a trust rule has accepted.
+    LogIn on Server = Rule::ANY_IDENTITY;
     /// Making backups, and listing the FPGA cards.
     Operate on Server = Rule::roles(&[Admin, Operator]);
     /// Sealing and unsealing the server.

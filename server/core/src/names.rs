@@ -48,6 +48,10 @@ pub(crate) fn share_name(caller: &Arc<str>) -> Arc<str> {
     }
 }
 
+pub(crate) fn check_trust_rule(text: &str) -> Result<(), ApiError> {
+    check("trust rule's name", text, 64, "").map_err(ApiError::invalid)
+}
+
 pub(crate) fn check_label(text: &str) -> Result<(), ApiError> {
     check("label's name", text, 63, "").map_err(ApiError::invalid)
 }
@@ -59,6 +63,11 @@ pub(crate) fn normal_profile_name(name: &str) -> String {
 
 pub(crate) fn check_profile(text: &str) -> Result<(), ApiError> {
     check("profile's name", text, 63, "").map_err(ApiError::invalid)
+}
+
+/// A caller's text in a message: cut short, quoted and escaped.
+pub(crate) fn quoted(text: &str) -> String {
+    format!("{:?}", text.chars().take(100).collect::<String>())
 }
 
 fn check(what: &str, text: &str, max_len: usize, extra: &str) -> Result<(), String> {

@@ -4,13 +4,14 @@
 use jiff::{SignedDuration, Timestamp};
 use picnic_algorithms::{Engine, PrivateKey, PublicKey, pem_contents, pem_encode};
 use picnic_audit::Event;
-use picnic_store::{Draft, Record, RecordKind};
+use picnic_store::{Draft, Record, RecordKind, Records};
 use picnic_x509::{
     Basic, Certificate, Constraints, Dn, Extensions, Fields, Issuer, Name, Purpose, Serial,
     Template, Unsigned, Usage,
 };
 use serde::{Deserialize, Serialize};
 
+use crate::access::Terms;
 use crate::error::ApiError;
 use crate::reason::ErrorReason;
 
@@ -33,6 +34,12 @@ struct AuthorityRecord {
 
 impl Record for AuthorityRecord {
     const KIND: RecordKind = RecordKind::Authority;
+}
+
+/// A certificate that the authority has just issued.
+pub(crate) struct TlsCertificate {
+    pub pem: String,
+    pub fields: Fields,
 }
 
 pub(crate) struct TlsAuthority {
@@ -65,15 +72,15 @@ impl TlsAuthority {
         Ok(draft.put_with_secret(RECORD_NAME, &record, Some(&secret))?)
     }
 
-    pub fn load(draft: &Draft) -> anyhow::Result<Self> {
+    pub fn load(records: &Records, now: Timestamp) -> anyhow::Result<Self> {
         let AuthorityRecord {
             certificate_pem, ..
-        } = draft.require(RECORD_NAME)?;
+        } = records.require(RECORD_NAME)?;
         Ok(Self {
-            key: PrivateKey::decode(&draft.secret::<AuthorityRecord>(RECORD_NAME)?)?,
+            key: PrivateKey::decode(&records.secret::<AuthorityRecord>(RECORD_NAME)?)?,
             certificate: Certificate::read(certificate_pem.as_bytes())?.remove(0),
             certificate_pem,
-            now: draft.now(),
+            now,
         })
     }
 
@@ -94,15 +101,9 @@ impl TlsAuthority {
             names: names.collect(),
             ..extensions(Purpose::SERVER)
         };
-        self.issue(
-            event,
-            Template {
-                subject: subject("picnicd server")?,
-                key: key.into(),
-                extensions,
-                days,
-            },
-        )
+        let expires = self.now + days_long(days);
+        self.issue(event, "picnicd server", key, extensions, expires)
+            .map(|issued| issued.pem)
     }
 
     pub fn certify_client(
@@ -110,29 +111,55 @@ impl TlsAuthority {
         event: &mut Event,
         identity: &str,
         key: &PublicKey,
-        days: u32,
-    ) -> anyhow::Result<String> {
-        self.issue(
-            event,
-            Template {
-                subject: subject(identity)?,
-                key: key.into(),
-                extensions: extensions(Purpose::CLIENT),
-                days,
-            },
+        expires: Timestamp,
+        terms: &Terms,
+    ) -> anyhow::Result<TlsCertificate> {
+        let extensions = Extensions {
+            names: terms.to_names(),
+            ..extensions(Purpose::CLIENT)
+        };
+        self.issue(event, identity, key, extensions, expires)
+    }
+
+    /// Returns how long a certificate was to last, or `None` if another CA issued it.
+    pub fn life_of(&self, certificate: &Certificate) -> Option<SignedDuration> {
+        certificate.verify_issued_by(&self.certificate).ok()?;
+        Some(
+            certificate
+                .not_after
+                .duration_since(certificate.not_before + BACKDATING),
         )
     }
 
-    fn issue(&self, event: &mut Event, template: Template) -> anyhow::Result<String> {
+    fn issue(
+        &self,
+        event: &mut Event,
+        common_name: &str,
+        key: &PublicKey,
+        extensions: Extensions,
+        expires: Timestamp,
+    ) -> anyhow::Result<TlsCertificate> {
         let own: &Fields = &self.certificate;
         let issuer = Issuer::new(vec![own]);
-        let life = SignedDuration::from_hours(24 * i64::from(template.days));
-        let validity = (self.now - BACKDATING, self.now + life);
+        let template = Template {
+            subject: subject(common_name)?,
+            key: key.into(),
+            extensions,
+            days: 0,
+        };
+        let validity = (self.now - BACKDATING, expires);
         let (unsigned, fields) = issuer.issue_between(&template, Serial::generate()?, validity)?;
         event.note("certificate", fields.serial.to_string());
         event.note("expires", fields.not_after);
-        sign(&self.key, &unsigned)
+        Ok(TlsCertificate {
+            pem: sign(&self.key, &unsigned)?,
+            fields,
+        })
     }
+}
+
+pub(crate) fn days_long(days: u32) -> SignedDuration {
+    SignedDuration::from_hours(24 * i64::from(days))
 }
 
 pub(crate) fn generate_tls_key() -> anyhow::Result<PrivateKey> {

@@ -88,6 +88,8 @@ pub enum RecordKind {
     AcmeAccount,
     /// The account that has, or had, a key pair.
     AcmeAccountByKey,
+    /// Which OIDC tokens log in as an identity.
+    TrustRule,
 }
 
 impl RecordKind {
@@ -103,6 +105,7 @@ impl RecordKind {
         Self::CaCredential,
         Self::CaProfile,
         Self::CrlState,
+        Self::TrustRule,
     ];
 
     pub(crate) fn is_removable(path: &str) -> bool {

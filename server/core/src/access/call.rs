@@ -187,6 +187,10 @@ impl Call {
         self.0.principal.name()
     }
 
+    pub(crate) fn principal(&self) -> &Principal {
+        &self.0.principal
+    }
+
     /// Has every later check of this call's proofs ask `condition` too.
     pub(crate) fn only_while(
         &self,
@@ -274,6 +278,11 @@ impl Call {
         let identity = self.0.principal.identity(records, store.now())?;
         if !identity.may(rule, name.map(KeyName::as_str)) {
             return Err(self.denial(rule, name));
+        }
+        if !rule.after_login && self.principal().login().is_some() {
+            let message = "a credential from `picnic login` neither renews itself nor manages \
+                           access; log in again, or use a client profile";
+            return Err(ApiError::new(ErrorReason::PermissionDenied, message));
         }
         if !rule.while_sealed {
             records.master()?;

@@ -26,6 +26,44 @@ pub struct Identity {
     /// did not note that. It is only reported, and decides nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub expires: Option<Timestamp>,
+    /// The time past which none of its certificates can renew itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub renewable_until: Option<Timestamp>,
+    /// The fingerprints of the keys that administrators have lately had certified for it, since it
+    /// last renewed itself. Whoever wrote those profiles could have kept them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) written_keys: Vec<String>,
+    /// The key that it last made for itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) own_key: Option<OwnKey>,
+}
+
+/// A key that an identity made for itself, by renewing its own certificate.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct OwnKey {
+    pub fingerprint: String,
+    /// When it, or the first of the keys that it replaces, took over from a written profile.
+    pub since: Timestamp,
+}
+
+impl OwnKey {
+    /// Returns what takes the place of the keys `written` and `own` when the key `old` is renewed to
+    /// `new`, or `None` if `old` is not among them.
+    pub fn succeeding(
+        (written, own): (&[String], Option<&Self>),
+        (old, new): (&str, &str),
+        now: Timestamp,
+    ) -> Option<Self> {
+        // It has `new` already if the caller lost the first reply, and asks again.
+        let since = match own.filter(|own| [old, new].contains(&own.fingerprint.as_str())) {
+            Some(own) => own.since,
+            None => written.iter().any(|key| key == old).then_some(now)?,
+        };
+        Some(Self {
+            fingerprint: new.to_owned(),
+            since,
+        })
+    }
 }
 
 impl Record for Identity {
@@ -55,6 +93,9 @@ impl Identity {
             created: Timestamp::UNIX_EPOCH,
             revoked: None,
             expires: None,
+            renewable_until: None,
+            written_keys: Vec::new(),
+            own_key: None,
         }
     }
 

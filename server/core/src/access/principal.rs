@@ -7,8 +7,12 @@ use std::sync::{Arc, LazyLock};
 use jiff::Timestamp;
 use picnic_audit::Actor;
 use picnic_store::Records;
+use picnic_x509::Certificate;
+use serde_json::json;
 
 use super::identity::Identity;
+use super::terms::{Login, Terms};
+use super::trust_rule::TrustRule;
 use crate::admission::Holder;
 use crate::error::ApiError;
 use crate::names::{check_identity, share_name};
@@ -19,6 +23,9 @@ use crate::reason::ErrorReason;
 pub struct Principal {
     pub(super) actor: Actor,
     authentication: Authentication,
+    /// `None` if it has shown none, or one that only TLS's parser reads.
+    certificate: Option<Arc<Certificate>>,
+    terms: Arc<Terms>,
     /// Tells this connection from the identity's others. The server's own work has 0.
     connection: u64,
 }
@@ -59,6 +66,43 @@ impl Principal {
         principal
     }
 
+    /// Adds the DER of the certificate, which has the holder's key and may limit it.
+    #[must_use]
+    pub fn holding(self, der: &[u8]) -> Self {
+        // The store's own authority writes none that this refuses.
+        let Ok(certificate) = Certificate::from_der(der.to_vec()) else {
+            return self;
+        };
+        match Terms::read(&certificate.extensions.names) {
+            Some(terms) => Self {
+                certificate: Some(certificate.into()),
+                ..self.on_terms(terms)
+            },
+            None => Self {
+                authentication: Authentication::Nameless,
+                ..self
+            },
+        }
+    }
+
+    /// Returns the holder of a token that a trust rule has just accepted.
+    pub(crate) fn of_token(identity: &str, login: Login, address: IpAddr) -> Self {
+        let authentication = Authentication::Certificate {
+            expires: Timestamp::MAX,
+        };
+        Self::new(identity, address, authentication).on_terms(Terms::Login(login))
+    }
+
+    fn on_terms(mut self, terms: Terms) -> Self {
+        if let Terms::Login(Login { rule, claims, .. }) = &terms {
+            self.actor.login = Some(json!({ "rule": rule, "claims": claims }).into());
+        }
+        Self {
+            terms: terms.into(),
+            ..self
+        }
+    }
+
     /// Returns the holder of a verified certificate that names nobody. It may do nothing.
     pub fn nameless(address: IpAddr) -> Self {
         Self::new("(nameless)", address, Authentication::Nameless)
@@ -81,10 +125,27 @@ impl Principal {
         &self.actor.identity
     }
 
+    pub(crate) fn certificate(&self) -> Option<&Certificate> {
+        self.certificate.as_deref()
+    }
+
+    pub(crate) fn terms(&self) -> &Terms {
+        &self.terms
+    }
+
+    pub(crate) fn login(&self) -> Option<&Login> {
+        match self.terms() {
+            Terms::Login(login) => Some(login),
+            Terms::Plain | Terms::RenewableUntil(_) => None,
+        }
+    }
+
     pub(super) fn server() -> Self {
         Self {
             actor: Actor::own(),
             authentication: Authentication::Unneeded,
+            certificate: None,
+            terms: Arc::default(),
             connection: 0,
         }
     }
@@ -104,8 +165,11 @@ impl Principal {
                 identity: name.into(),
                 certificate: None,
                 address,
+                login: None,
             },
             authentication,
+            certificate: None,
+            terms: Arc::default(),
             connection: CONNECTIONS.fetch_add(1, Ordering::Relaxed),
         }
     }
@@ -120,6 +184,10 @@ impl Principal {
         static UNRESTRICTED: LazyLock<Arc<Identity>> =
             LazyLock::new(|| Arc::new(Identity::unrestricted()));
         let name = self.name();
+        let advice = match self.login() {
+            Some(_) => "run `picnic login` again",
+            None => "ask an administrator for a new profile",
+        };
         let problem = match self.authentication {
             Authentication::Unneeded => return Ok(UNRESTRICTED.clone()),
             Authentication::Delegated(ref standing) => return standing(records),
@@ -128,6 +196,9 @@ impl Principal {
             }
             Authentication::Certificate { expires } if expires < now => {
                 format!("the client certificate expired at {expires}")
+            }
+            Authentication::Certificate { .. } if self.has_lost_trust_rule(records)? => {
+                "the trust rule that gave this credential has been removed".to_owned()
             }
             Authentication::Certificate { .. } => {
                 match records.cached::<Identity, Identity>(name, || records.require(name))? {
@@ -141,7 +212,14 @@ impl Principal {
         };
         Err(ApiError::new(
             ErrorReason::Unauthenticated,
-            format!("{problem}; ask an administrator for a new profile"),
+            format!("{problem}; {advice}"),
         ))
+    }
+
+    fn has_lost_trust_rule(&self, records: &Records) -> Result<bool, ApiError> {
+        let Some(login) = self.login() else {
+            return Ok(false);
+        };
+        Ok(TrustRule::load(records, &login.rule)?.is_none_or(|rule| rule.id != login.rule_id))
     }
 }

@@ -1,6 +1,7 @@
 //! Two token buckets for each identity: one for reads, and one for its other calls.
 
 use std::collections::HashMap;
+use std::net::{IpAddr, Ipv6Addr};
 use std::num::NonZeroU32;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -104,5 +105,13 @@ impl RateLimits {
             );
             ApiError::new(ErrorReason::RateLimited, message).retry_after(delay)
         })
+    }
+}
+
+/// Returns what a limit for each address counts by. One IPv6 host has a whole /64 to choose from.
+pub(crate) fn network_of(address: IpAddr) -> IpAddr {
+    match address.to_canonical() {
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+        address => address,
     }
 }

@@ -43,6 +43,8 @@ pub struct Rule {
     pub(super) while_sealed: bool,
     /// Whether it only reads. Reads have a rate allowance of their own.
     pub(super) is_read: bool,
+    /// Whether a credential from a trust rule may do it.
+    pub(super) after_login: bool,
 }
 
 impl Rule {
@@ -50,6 +52,7 @@ impl Rule {
         roles: None,
         while_sealed: false,
         is_read: false,
+        after_login: true,
     };
 
     pub(crate) const fn roles(roles: &'static [Role]) -> Self {
@@ -62,6 +65,14 @@ impl Rule {
     pub(crate) const fn only_reading(self) -> Self {
         Self {
             is_read: true,
+            ..self
+        }
+    }
+
+    /// For what would give a job a credential that outlasts its own.
+    pub(crate) const fn not_after_login(self) -> Self {
+        Self {
+            after_login: false,
             ..self
         }
     }

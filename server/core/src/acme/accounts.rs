@@ -7,8 +7,8 @@ use picnic_x509::Name;
 use serde::Deserialize;
 
 use super::jws::{AccountKey, Jws, from_json};
+use super::problem::Problem;
 use super::problem::ProblemType::*;
-use super::problem::{Problem, quoted};
 use super::records::{Account, AccountByKey, ExternalKey, Served, is_id, new_id};
 use super::request::{Request, account_id};
 use super::service::Acme;
@@ -16,6 +16,7 @@ use crate::access::Role;
 use crate::ca::records::scoped;
 use crate::error::ApiError;
 use crate::names::KeyName;
+use crate::names::quoted;
 use crate::reason::ErrorReason;
 
 const MAX_CONTACTS: usize = 10;

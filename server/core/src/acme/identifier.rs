@@ -6,8 +6,9 @@ use std::net::IpAddr;
 use picnic_x509::Name;
 use serde::{Deserialize, Serialize};
 
+use super::problem::Problem;
 use super::problem::ProblemType::{RejectedIdentifier, UnsupportedIdentifier};
-use super::problem::{Problem, quoted};
+use crate::names::quoted;
 
 /// A name in the one form that an order, a certificate and a challenge all have.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

@@ -9,16 +9,17 @@ use super::certificates::is_own;
 use super::identifier::Identifier;
 use super::jws::from_base64;
 use super::orders::{OrderInfo, Status, check_allowed, load_order, read_new_order};
+use super::problem::Problem;
 use super::problem::ProblemType::{
     AlreadyReplaced, BadCsr, Malformed, OrderNotReady, Unauthorized,
 };
-use super::problem::{Problem, quoted};
 use super::request::Request;
 use super::service::Acme;
 use crate::access::Action;
 use crate::actions::Issue;
 use crate::ca::{CertificateInfo, Idempotency, IssueRequest};
 use crate::error::ApiError;
+use crate::names::quoted;
 use crate::reason::ErrorReason;
 
 /// The upper bound of RFC 5280.

@@ -11,8 +11,9 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use super::problem::Problem;
 use super::problem::ProblemType::{BadPublicKey, BadSignatureAlgorithm, Malformed, Unauthorized};
-use super::problem::{Problem, quoted};
+use crate::names::quoted;
 
 /// The algorithms with which a request may be signed.
 pub const ALGORITHMS: [&str; 9] = [

@@ -1,6 +1,6 @@
 //! How often an address or an account may do each thing, on one replica. `docs/acme.md` states them.
 
-use std::net::{IpAddr, Ipv6Addr};
+use std::net::IpAddr;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
@@ -10,6 +10,7 @@ use governor::{DefaultDirectRateLimiter, DefaultKeyedRateLimiter, Quota, RateLim
 use super::places::{Place, Places};
 use super::problem::Problem;
 use super::problem::ProblemType::RateLimited;
+use crate::access::network_of;
 
 const HOUR: Duration = Duration::from_secs(3600);
 const LOGGED_REFUSALS: Quota =
@@ -132,13 +133,5 @@ impl Limit {
             retry_delay: Some(delay),
             ..RateLimited.because(detail)
         })
-    }
-}
-
-/// One IPv6 host has a whole /64 to choose from.
-fn network_of(address: IpAddr) -> IpAddr {
-    match address.to_canonical() {
-        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
-        address => address,
     }
 }

@@ -134,8 +134,3 @@ impl From<StoreError> for Problem {
         ApiError::from(error).into()
     }
 }
-
-/// A client's text in a message: cut short, quoted and escaped.
-pub(super) fn quoted(text: &str) -> String {
-    format!("{:?}", text.chars().take(100).collect::<String>())
-}

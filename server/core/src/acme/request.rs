@@ -6,14 +6,15 @@ use url::Url;
 
 use super::jws::{AccountKey, Jws, from_json};
 use super::nonces;
+use super::problem::Problem;
 use super::problem::ProblemType::{AccountDoesNotExist, Malformed, Unauthorized};
-use super::problem::{Problem, quoted};
 use super::records::{Account, Barred, Served, is_id};
 use super::service::{ACCOUNT_PATH, Acme, Visit};
 use crate::access::Role;
 use crate::ca::records::scoped;
 use crate::error::ApiError;
 use crate::names::KeyName;
+use crate::names::quoted;
 use crate::reason::ErrorReason;
 
 /// A request whose signature is right, and whose nonce was fresh.

@@ -6,7 +6,6 @@ use picnic_x509::{PermittedNames, Subtree};
 use zeroize::Zeroizing;
 
 use super::jws::to_base64;
-use super::problem::quoted;
 use super::records::{Account, AcmeSettings, Barred, ExternalKey, is_id, new_id};
 use super::service::{Acme, CALLER_PREFIX};
 use crate::access::{Authorization, Authorized};
@@ -14,7 +13,7 @@ use crate::actions::{ManageCa, ViewCa};
 use crate::ca::records::scoped;
 use crate::ca::{Ca, find_profile};
 use crate::error::ApiError;
-use crate::names::{KeyName, normal_profile_name};
+use crate::names::{KeyName, normal_profile_name, quoted};
 use crate::pages::{Listed, Page, PageRequest};
 use crate::reason::ErrorReason;
 

@@ -123,6 +123,8 @@ impl Merge<'_, '_> {
             RecordKind::AcmeKey => self.external_account_keys(),
             RecordKind::AcmeAccount => self.acme_accounts(),
             RecordKind::AcmeAccountByKey => self.adopt_missing::<AccountByKey>().map(drop),
+            // The store may have removed one, and a merge only ever narrows access.
+            RecordKind::TrustRule => Ok(()),
             // These go with their version.
             RecordKind::Destruction => Ok(()),
             // These go with their CA.

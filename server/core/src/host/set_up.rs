@@ -9,11 +9,11 @@ use zeroize::Zeroizing;
 
 use crate::access::{Grant, Identity};
 use crate::ca::create_ledger_key;
-use crate::identities::{certify, insert_identity};
+use crate::identities::{ClientCertificateRequest, certify, insert_identity};
 use crate::installation::Installation;
 use crate::keys::{Key, KeyMaterial, Labels, create_fingerprint_key, insert_key};
 use crate::names::KeyName;
-use crate::tls_authority::{DEFAULT_TLS_DAYS, TlsAuthority, generate_tls_key};
+use crate::tls_authority::{TlsAuthority, generate_tls_key};
 use crate::vault::Vault;
 
 const LOOPBACK: [&str; 2] = ["localhost", "127.0.0.1"];
@@ -88,7 +88,7 @@ pub fn issue_server_certificate(
         }
     }
     draft.put(ServerNames::NAME, &ServerNames(all.clone()));
-    let authority = TlsAuthority::load(draft)?;
+    let authority = TlsAuthority::load(draft, draft.now())?;
     let key = generate_tls_key()?;
     let certificate = authority.certify_server(event, &all, &key.public_key(), days)?;
     let pem = Zeroizing::new([certificate.as_str(), &key.to_pem()].concat());
@@ -115,16 +115,13 @@ pub fn create_administrator(
         .or_else(|| candidates.find(|name| !draft.has::<Identity>(name)))
         .context("no name is free")?;
     let mut identity = insert_identity(draft, event, &name, vec![Grant::new("admin", "")?])?;
-    let authority = TlsAuthority::load(draft)?;
+    let authority = TlsAuthority::load(draft, draft.now())?;
     let key = generate_tls_key()?;
-    let certificate_pem = certify(
-        draft,
-        event,
-        &name,
-        &mut identity,
-        &key.public_key(),
-        DEFAULT_TLS_DAYS,
-    )?;
+    let request = ClientCertificateRequest {
+        public_key: key.public_key().to_der().into(),
+        ..ClientCertificateRequest::default()
+    };
+    let certificate_pem = certify(draft, event, &name, &mut identity, &request)?;
     Ok(NewAdministrator {
         name,
         certificate_pem,

@@ -1,20 +1,15 @@
 //! Managing identities and their grants.
 
-use bytes::Bytes;
-use jiff::Timestamp;
-use picnic_algorithms::PublicKey;
 use picnic_audit::Event;
 use picnic_store::{Draft, Records};
-use picnic_x509::Certificate;
 
+use super::certificates::{ClientCertificateRequest, certify};
 use crate::access::{Authorized, Grant, Identity, RateLimit};
 use crate::actions::ManageIdentities;
 use crate::error::ApiError;
 use crate::names::check_identity;
 use crate::pages::{Listed, Page, PageRequest};
 use crate::reason::ErrorReason;
-use crate::tls_authority::{DEFAULT_TLS_DAYS, MAX_TLS_DAYS, TlsAuthority, read_tls_key};
-use crate::vault::Vault;
 
 /// An identity, with its name.
 pub struct NamedIdentity {
@@ -38,14 +33,6 @@ impl Listed for NamedIdentity {
     }
 }
 
-/// A request for a client certificate.
-pub struct ClientCertificateRequest {
-    /// The client's P-256 key, as a DER `SubjectPublicKeyInfo`.
-    pub public_key: Bytes,
-    /// The certificate's life, or `None` for a year.
-    pub days: Option<u32>,
-}
-
 /// Creates an identity. Returns it, with its first certificate in PEM if one was asked for.
 ///
 /// # Errors
@@ -61,7 +48,7 @@ pub async fn create(
         .change(move |draft, event, _| {
             let mut identity = insert_identity(draft, event, &name, grants)?;
             let pem = certificate
-                .map(|request| certify_request(draft, event, &name, &mut identity, &request))
+                .map(|request| certify(draft, event, &name, &mut identity, &request))
                 .transpose()?;
             Ok((NamedIdentity { name, identity }, pem))
         })
@@ -108,7 +95,7 @@ pub async fn renew(
     proof
         .change(move |draft, event, _| {
             let mut identity = find_unrevoked(draft, &name)?;
-            let pem = certify_request(draft, event, &name, &mut identity, &request)?;
+            let pem = certify(draft, event, &name, &mut identity, &request)?;
             Ok((save(draft, event, name, identity), pem))
         })
         .await
@@ -210,11 +197,8 @@ pub(crate) fn insert_identity(
         return Err(ApiError::new(ErrorReason::IdentityAlreadyExists, message));
     }
     let mut identity = Identity {
-        grants: Vec::new(),
-        rate_limit: None,
         created: draft.now(),
-        revoked: None,
-        expires: None,
+        ..Identity::unrecorded(Vec::new())
     };
     grants
         .into_iter()
@@ -235,7 +219,7 @@ fn find(records: &Records, name: &str) -> Result<Identity, ApiError> {
     })
 }
 
-fn find_unrevoked(records: &Records, name: &str) -> Result<Identity, ApiError> {
+pub(crate) fn find_unrevoked(records: &Records, name: &str) -> Result<Identity, ApiError> {
     let identity = find(records, name)?;
     if identity.revoked.is_some() {
         let message =
@@ -249,54 +233,4 @@ fn save(draft: &mut Draft, event: &mut Event, name: String, identity: Identity) 
     event.note("identity", &name);
     draft.put(&name, &identity);
     NamedIdentity { name, identity }
-}
-
-fn certify_request(
-    draft: &mut Draft,
-    event: &mut Event,
-    name: &str,
-    identity: &mut Identity,
-    request: &ClientCertificateRequest,
-) -> Result<String, ApiError> {
-    let key = read_tls_key(&request.public_key)?;
-    let days = request.days.unwrap_or(DEFAULT_TLS_DAYS);
-    if days > MAX_TLS_DAYS {
-        return Err(ApiError::invalid(format!(
-            "a certificate lasts at most {MAX_TLS_DAYS} days"
-        )));
-    }
-    certify(draft, event, name, identity, &key, days).map_err(ApiError::internal)
-}
-
-/// Returns a new client certificate in PEM, and notes its expiry in the identity's record.
-pub(crate) fn certify(
-    draft: &mut Draft,
-    event: &mut Event,
-    name: &str,
-    identity: &mut Identity,
-    key: &PublicKey,
-    days: u32,
-) -> anyhow::Result<String> {
-    let pem = TlsAuthority::load(draft)?.certify_client(event, name, key, days)?;
-    let expires = Certificate::read(pem.as_bytes())?[0].not_after;
-    identity.expires = identity.expires.max(Some(expires));
-    draft.put(name, &*identity);
-    Ok(pem)
-}
-
-/// Returns when the next identity that is not revoked loses its last certificate, for monitoring.
-///
-/// # Errors
-/// Fails if the store is sealed.
-pub fn next_expiry(vault: &Vault) -> Result<Option<Timestamp>, ApiError> {
-    let now = vault.store.now();
-    let records = vault.store.read()?;
-    let mut expiries = Vec::new();
-    for name in records.names::<Identity>("", "") {
-        let Identity {
-            revoked, expires, ..
-        } = records.require(name)?;
-        expiries.extend(expires.filter(|&time| revoked.is_none() && now <= time));
-    }
-    Ok(expiries.into_iter().min())
 }

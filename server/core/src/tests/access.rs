@@ -264,7 +264,8 @@ async fn a_client_certificate_names_its_identity_and_lasts_at_most_ten_years() {
     let renew = |days| {
         let request = identities::ClientCertificateRequest {
             public_key: key.public_key().to_der().into(),
-            days: Some(days),
+            valid_for: Some(DAY * days),
+            renewable_for: None,
         };
         identities::renew(&proof, "team".to_owned(), request)
     };

@@ -67,7 +67,8 @@ async fn an_identity_keeps_the_later_expiry_of_the_two_sides() {
     ] {
         let request = identities::ClientCertificateRequest {
             public_key: key.to_der().into(),
-            days: Some(days),
+            valid_for: Some(DAY * days),
+            renewable_for: None,
         };
         let proof = side.call().authorize_server().unwrap();
         identities::renew(&proof, name.to_owned(), request)
