@@ -29,6 +29,7 @@ pub mod host;
 pub mod identities;
 mod installation;
 pub mod keys;
+pub mod login;
 mod names;
 mod observer;
 mod pages;
