@@ -1,4 +1,4 @@
-//! The parsers of files and of ACME, for the fuzz targets.
+//! The parsers of files, of ACME and of login, for the fuzz targets.
 
 use std::path::Path;
 
@@ -10,6 +10,7 @@ use picnic_store::seal::key_file;
 use picnic_store::seal::shares::ShareSet;
 
 pub use picnic_core::acme::fuzzing::parse_all as parse_acme;
+pub use picnic_core::login::fuzzing::parse_all as parse_login;
 
 use crate::config::{self, Command};
 

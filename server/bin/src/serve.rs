@@ -157,6 +157,7 @@ pub async fn run(options: Options, tls: Option<TlsOptions>) -> Result<()> {
             connections.http,
             move || tls.https_acceptor(),
             acme,
+            wired.logins.clone(),
             stop,
         ))
     });
@@ -252,6 +253,7 @@ fn start_upkeep(
     upkeep.watch_clock(vault.clone(), metrics.clone());
     upkeep.renew_crls(wired.services.ca.cas.clone(), metrics.clone());
     upkeep.remove_expired_orders(wired.services.acme.acme.clone());
+    upkeep.tidy_logins(wired.logins.clone());
     upkeep.watch_expiries(
         vault.clone(),
         wired.services.ca.cas.clone(),

@@ -8,6 +8,7 @@ use picnic_audit::Event;
 use picnic_core::acme::Acme;
 use picnic_core::ca::{Cas, CrlUpkeep};
 use picnic_core::destroy_due;
+use picnic_core::login::Logins;
 use picnic_core::{ClockJump, ErrorReason, Health, Seal, Vault, identities, off_thread};
 use picnic_grpc::Readiness;
 use picnic_store::database::{self, Address};
@@ -154,6 +155,13 @@ impl Upkeep {
             let start = Instant::now();
             // The cause of a failure has been logged.
             while acme.remove_expired().await.unwrap_or(false) && start.elapsed() < SECOND {}
+            Ok(())
+        });
+    }
+
+    pub fn tidy_logins(&mut self, logins: Arc<Logins>) {
+        self.every(MINUTE, logins, async |logins| {
+            logins.tidy();
             Ok(())
         });
     }

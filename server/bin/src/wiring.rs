@@ -8,6 +8,7 @@ use jiff::SignedDuration;
 use picnic_core::acme::{Acme, AcmeParts, AddressFilter, Validator};
 use picnic_core::ca::Cas;
 use picnic_core::keys::Keys;
+use picnic_core::login::Logins;
 use picnic_core::signing::Signer;
 use picnic_core::{
     AccessControl, Admission, AdmissionLimits, AuditReader, Backups, ComputePool, Devices, Health,
@@ -18,7 +19,7 @@ use picnic_grpc::{
     AcmeApi, AdminApi, CaApi, KeysApi, Limits, Readiness, Services, SignerApi, Traces, Transport,
     Usage,
 };
-use picnic_http::Outbound;
+use picnic_http::{HttpsFetcher, Outbound};
 use picnic_scheduler::{CpuBackend, Scheduler};
 use picnic_store::Ledger;
 use picnic_store::seal::HostSeal;
@@ -48,6 +49,7 @@ pub struct Resources {
 pub struct Wired {
     pub transport: Transport,
     pub services: Services,
+    pub logins: Arc<Logins>,
     pub probes: ServerProbes,
 }
 
@@ -129,6 +131,8 @@ pub fn wire(options: &Options, resources: Resources) -> Result<Wired> {
         observer: metrics.clone(),
         rate_multiplier: options.acme.acme_rate_multiplier,
     });
+    let fetcher = Arc::new(HttpsFetcher);
+    let logins = Logins::new(vault.clone(), access.clone(), fetcher, metrics.clone());
 
     let services = Services {
         signer: SignerApi { signer, limits },
@@ -150,6 +154,7 @@ pub fn wire(options: &Options, resources: Resources) -> Result<Wired> {
             backups: Backups::new(ledger),
             devices: Devices::new(cards),
             is_memory_locked,
+            is_listening: https_listen.is_some(),
         },
     };
     let transport = Transport {
@@ -164,6 +169,7 @@ pub fn wire(options: &Options, resources: Resources) -> Result<Wired> {
     Ok(Wired {
         transport,
         services,
+        logins: Arc::new(logins),
         probes: ServerProbes {
             metrics,
             health,

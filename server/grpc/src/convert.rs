@@ -20,6 +20,13 @@ pub fn read_timestamp(time: prost_types::Timestamp) -> Result<Timestamp, ApiErro
     time.ok_or_else(|| ApiError::invalid("a time is out of range; use the years 1 to 9999"))
 }
 
+pub fn seconds(seconds: u32) -> prost_types::Duration {
+    prost_types::Duration {
+        seconds: seconds.into(),
+        nanos: 0,
+    }
+}
+
 pub fn read_duration(duration: prost_types::Duration) -> SignedDuration {
     SignedDuration::from_secs(duration.seconds)
         .saturating_add(SignedDuration::from_nanos(duration.nanos.into()))

@@ -64,12 +64,7 @@ fn holder_of(der: &[u8], address: IpAddr) -> Principal {
             .to_system_time()
             .try_into()
             .unwrap_or(Timestamp::MAX);
-        Some(Principal::of_certificate(
-            &name.value(),
-            &serial,
-            expires,
-            address,
-        ))
+        Some(Principal::of_certificate(&name.value(), &serial, expires, address).holding(der))
     };
     named().unwrap_or_else(|| Principal::nameless(address))
 }

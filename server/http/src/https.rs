@@ -9,24 +9,26 @@ use axum::http::Request;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use picnic_core::acme::Acme;
+use picnic_core::login::Logins;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
 
-use crate::{acme, listener};
+use crate::{acme, listener, login};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
 /// Time for the header, the body, a validation and the reply.
 const CONNECTION_LIFE: Duration = Duration::from_secs(60);
 
-/// Serves ACME until `stop` ends, and then finishes the requests that have begun. `tls` gives the
-/// latest certificate.
+/// Serves ACME and login until `stop` ends, and then finishes the requests that have begun. `tls`
+/// gives the latest certificate.
 pub async fn serve_https(
     mut socket: TcpListener,
     max_connections: usize,
     tls: impl Fn() -> TlsAcceptor,
     service: Arc<Acme>,
+    logins: Arc<Logins>,
     stop: impl Future<Output = ()>,
 ) {
     let permits = Arc::new(Semaphore::new(max_connections));
@@ -42,15 +44,18 @@ pub async fn serve_https(
             drop(stream.set_nodelay(true));
             let handshake = timeout(HANDSHAKE_TIMEOUT, tls().accept(stream));
             let (server, service) = (server.clone(), service.clone());
+            let logins = logins.clone();
             tokio::spawn(async move {
                 let _held = (permit, place);
                 let Ok(Ok(stream)) = handshake.await else {
                     return;
                 };
                 let answer = service_fn(async |request: Request<_>| {
-                    Ok::<_, Infallible>(
-                        acme::answer(&service, client.ip(), request.map(Body::new)).await,
-                    )
+                    let request = request.map(Body::new);
+                    Ok::<_, Infallible>(match request.uri().path() {
+                        login::PATH => login::answer(&logins, client.ip(), request).await,
+                        _ => acme::answer(&service, client.ip(), request).await,
+                    })
                 });
                 let connection = server.serve_connection(TokioIo::new(stream), answer);
                 drop(timeout(CONNECTION_LIFE, connection).await);

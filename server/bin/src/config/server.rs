@@ -33,7 +33,7 @@ pub struct Options {
     #[arg(long, env = "PICNICD_CRL_LISTEN", value_name = "ADDR", value_parser = address)]
     pub crl_listen: Option<SocketAddr>,
 
-    /// The address for ACME, over TLS with no client certificate [default: none]
+    /// The address for ACME and login, over TLS with no client certificate [default: none]
     #[arg(long, env = "PICNICD_HTTPS_LISTEN", value_name = "ADDR", value_parser = address)]
     pub https_listen: Option<SocketAddr>,
 

@@ -2,17 +2,20 @@
 
 use std::sync::Arc;
 
-use picnic_core::actions::{ManageIdentities, Operate, ReadAudit, ReadStatus, SealOrUnseal};
-use picnic_core::identities::{self, ClientCertificateRequest};
+use picnic_core::actions::{
+    ManageIdentities, Operate, ReadAudit, ReadStatus, RenewOwnIdentity, SealOrUnseal,
+};
 use picnic_core::{
     ApiError, AuditFilter, AuditReader, Backups, Call, DeviceInfo, Devices, PageRequest, RateLimit,
-    Seal, SealStatus,
+    Seal, SealStatus, identities, login,
 };
 use picnic_proto::v1;
 use zeroize::Zeroizing;
 
-use super::identity_messages::{identity_message, read_grant};
-use crate::convert::{present, read_timestamp, text_or_empty};
+use super::identity_messages::{
+    identity_message, read_certificate_request, read_grant, read_trust_rule, trust_rule_message,
+};
+use crate::convert::{present, read_timestamp, text_or_empty, timestamp};
 use crate::readiness::Readiness;
 use crate::service::{Replies, service, stream_chunks};
 
@@ -30,6 +33,8 @@ pub struct AdminApi {
     pub devices: Devices,
     /// Whether the process's memory is kept out of swap.
     pub is_memory_locked: bool,
+    /// Whether this server has a listener for logins.
+    pub is_listening: bool,
 }
 
 service! {
@@ -47,11 +52,18 @@ service! {
             where ManageIdentities;
         fn renew_identity(RenewIdentityRequest) -> v1::RenewIdentityResponse
             where ManageIdentities;
+        fn renew_own_identity(RenewOwnIdentityRequest) -> v1::RenewOwnIdentityResponse
+            where RenewOwnIdentity;
         fn revoke_identity(RevokeIdentityRequest) -> v1::RevokeIdentityResponse
             where ManageIdentities;
         fn add_grant(AddGrantRequest) -> v1::AddGrantResponse where ManageIdentities;
         fn remove_grant(RemoveGrantRequest) -> v1::RemoveGrantResponse where ManageIdentities;
         fn set_rate_limit(SetRateLimitRequest) -> v1::SetRateLimitResponse where ManageIdentities;
+        fn add_trust_rule(AddTrustRuleRequest) -> v1::AddTrustRuleResponse where ManageIdentities;
+        fn list_trust_rules(ListTrustRulesRequest) -> v1::ListTrustRulesResponse
+            where ManageIdentities;
+        fn remove_trust_rule(RemoveTrustRuleRequest) -> v1::RemoveTrustRuleResponse
+            where ManageIdentities;
         fn list_devices(ListDevicesRequest) -> v1::ListDevicesResponse where Operate;
         fn create_backup(CreateBackupRequest) -> Self::CreateBackupStream where Operate;
         fn create_audit_checkpoint(CreateAuditCheckpointRequest) -> v1::CreateAuditCheckpointResponse
@@ -109,10 +121,16 @@ impl AdminApi {
             .into_iter()
             .map(read_grant)
             .collect::<Result<_, _>>()?;
-        let certificate = present(request.public_key).map(|public_key| ClientCertificateRequest {
-            public_key,
-            days: present(request.valid_days),
-        });
+        let certificate = present(request.public_key)
+            .map(|key| {
+                read_certificate_request(
+                    key,
+                    request.valid_days,
+                    request.valid_for,
+                    request.renewable_for,
+                )
+            })
+            .transpose()?;
         let (identity, pem) = identities::create(&proof, request.name, grants, certificate).await?;
         Ok(v1::CreateIdentityResponse {
             identity: Some(identity_message(identity)),
@@ -152,15 +170,32 @@ impl AdminApi {
         call: Call,
         request: v1::RenewIdentityRequest,
     ) -> Result<v1::RenewIdentityResponse, ApiError> {
-        let certificate = ClientCertificateRequest {
-            public_key: request.public_key,
-            days: present(request.valid_days),
-        };
+        let certificate = read_certificate_request(
+            request.public_key,
+            request.valid_days,
+            request.valid_for,
+            request.renewable_for,
+        )?;
         let (identity, certificate_pem) =
             identities::renew(&call.authorize_server()?, request.name, certificate).await?;
         Ok(v1::RenewIdentityResponse {
             identity: Some(identity_message(identity)),
             certificate_pem,
+        })
+    }
+
+    async fn renew_own_identity(
+        &self,
+        call: Call,
+        request: v1::RenewOwnIdentityRequest,
+    ) -> Result<v1::RenewOwnIdentityResponse, ApiError> {
+        let renewal = identities::renew_own(&call.authorize_server()?, request.public_key).await?;
+        Ok(v1::RenewOwnIdentityResponse {
+            identity: Some(identity_message(renewal.identity)),
+            certificate_pem: renewal.pem,
+            expire_time: Some(timestamp(renewal.expires)),
+            renewable_until: Some(timestamp(renewal.renewable_until)),
+            rules_without_vote: renewal.rules_without_vote,
         })
     }
 
@@ -214,6 +249,46 @@ impl AdminApi {
         let info = identities::set_rate_limit(&proof, request.name, limit).await?;
         Ok(v1::SetRateLimitResponse {
             identity: Some(identity_message(info)),
+        })
+    }
+
+    async fn add_trust_rule(
+        &self,
+        call: Call,
+        request: v1::AddTrustRuleRequest,
+    ) -> Result<v1::AddTrustRuleResponse, ApiError> {
+        let (name, spec) = read_trust_rule(request.rule.unwrap_or_default());
+        let rule = login::add_rule(&call.authorize_server()?, name, spec).await?;
+        Ok(v1::AddTrustRuleResponse {
+            rule: Some(trust_rule_message(rule)),
+            is_listening: self.is_listening,
+        })
+    }
+
+    async fn list_trust_rules(
+        &self,
+        call: Call,
+        request: v1::ListTrustRulesRequest,
+    ) -> Result<v1::ListTrustRulesResponse, ApiError> {
+        let wanted = PageRequest {
+            size: request.page_size,
+            token: request.page_token,
+        };
+        let page = login::list_rules(&call.authorize_server()?, &wanted)?;
+        Ok(v1::ListTrustRulesResponse {
+            rules: page.items.into_iter().map(trust_rule_message).collect(),
+            next_page_token: page.next_token,
+        })
+    }
+
+    async fn remove_trust_rule(
+        &self,
+        call: Call,
+        request: v1::RemoveTrustRuleRequest,
+    ) -> Result<v1::RemoveTrustRuleResponse, ApiError> {
+        let rule = login::remove_rule(&call.authorize_server()?, request.name).await?;
+        Ok(v1::RemoveTrustRuleResponse {
+            rule: Some(trust_rule_message(rule)),
         })
     }
 

@@ -1,29 +1,27 @@
-//! The connections that ACME's validation makes. The core has decided where each may go.
+//! The connections that the server makes, first of all for ACME's validation.
+//! The core has decided where each may go.
 
 mod dns;
+mod fetcher;
+mod request;
 mod tls;
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
-use axum::http::header::{ACCEPT, CONNECTION, HOST, LOCATION, USER_AGENT};
-use axum::http::{Request, StatusCode};
-use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use http_body_util::{BodyExt, Empty, LengthLimitError, Limited};
-use hyper::client::conn::http1;
-use hyper_util::rt::TokioIo;
 use picnic_core::acme::NetworkError::{Failed, Unreachable};
 use picnic_core::acme::{HttpAnswer, Network, NetworkError};
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpStream;
-use url::{Position, Url};
+use url::Url;
+
+pub use fetcher::HttpsFetcher;
+use request::get;
 
 /// Short enough to try four addresses within a validation's time.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
-const MAX_HEADER_BYTES: usize = 16 << 10;
 /// A key authorization has 87 bytes.
 const MAX_BODY_BYTES: usize = 1 << 10;
 const TLS_ALPN_PROTOCOL: &[u8] = b"acme-tls/1";
@@ -57,11 +55,12 @@ impl Network for Outbound {
         Box::pin(async move {
             let socket = connect(to).await?;
             if url.scheme() == "http" {
-                return get(socket, url).await;
+                return get(socket, url, MAX_BODY_BYTES).await;
             }
             get(
                 tls::connect(socket, to, url.domain(), b"http/1.1").await?,
                 url,
+                MAX_BODY_BYTES,
             )
             .await
         })
@@ -88,57 +87,4 @@ async fn connect(to: SocketAddr) -> Result<TcpStream, NetworkError> {
     let connected = tokio::time::timeout(CONNECT_TIMEOUT, TcpStream::connect(to)).await;
     (connected.unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into())))
         .map_err(|error| Unreachable(error.kind().to_string()))
-}
-
-async fn get(
-    stream: impl AsyncRead + AsyncWrite + Send + Unpin,
-    url: &Url,
-) -> Result<HttpAnswer, NetworkError> {
-    let broken = || Failed("gave no whole answer in HTTP".to_owned());
-    let request = Request::get(&url[Position::BeforePath..Position::AfterQuery])
-        .header(HOST, &url[Position::BeforeHost..Position::AfterPort])
-        .header(USER_AGENT, concat!("picnicd/", env!("CARGO_PKG_VERSION")))
-        .header(ACCEPT, "*/*")
-        .header(CONNECTION, "close")
-        .body(Empty::<Bytes>::new())
-        .map_err(|_| Failed("cannot be asked for that address".to_owned()))?;
-    let mut client = http1::Builder::new();
-    let handshake = client
-        .max_buf_size(MAX_HEADER_BYTES)
-        .title_case_headers(true)
-        .handshake(TokioIo::new(stream));
-    let (mut sender, connection) = handshake.await.map_err(|_| broken())?;
-    let exchange = async move {
-        let (head, body) = sender
-            .send_request(request)
-            .await
-            .map_err(|_| broken())?
-            .into_parts();
-        let location = head
-            .headers
-            .get(LOCATION)
-            .and_then(|value| value.to_str().ok());
-        let mut answer = HttpAnswer {
-            status: head.status.as_u16(),
-            location: location.map(str::to_owned),
-            body: Vec::new(),
-        };
-        if head.status == StatusCode::OK {
-            let body = Limited::new(body, MAX_BODY_BYTES).collect().await;
-            let body = body.map_err(|error| match error.is::<LengthLimitError>() {
-                true => Failed(format!(
-                    "sent over {MAX_BODY_BYTES} bytes, which is no key authorization"
-                )),
-                false => broken(),
-            });
-            answer.body = body?.to_bytes().into();
-        }
-        Ok(answer)
-    };
-    // The connection runs in this task, so that it ends with the validation. Its own failure
-    // reaches the exchange.
-    tokio::select! {
-        answer = exchange => answer,
-        never = connection.then(|_| std::future::pending()) => never,
-    }
 }
