@@ -15,6 +15,7 @@ use picnic_proto::v1::{self, batch_sign_response, batch_verify_response};
 use tonic::Response;
 use tonic::transport::{Channel, Endpoint, Uri};
 
+use crate::connection::Connection;
 use crate::retry::{Safety, rpc};
 use crate::{
     Capabilities, Error, ErrorKind, KeyRef, Profile, PublicKey, Signatory, Signed, Verified,
@@ -33,14 +34,12 @@ const MAX_TIMEOUT: Duration = Duration::from_secs(365 * 24 * 3600);
 /// A connection to one server. Clones share it, and their calls run side by side.
 #[derive(Clone, Debug)]
 pub struct Client {
-    channel: Channel,
+    pub(crate) connection: Arc<Connection>,
     pub(crate) server: String,
     pub(crate) timeout: Duration,
     pub(crate) retry_limit: Duration,
     /// Until then, a server that cannot be reached is more likely a wrong address than a restart.
     pub(crate) has_been_answered: Arc<AtomicBool>,
-    /// With which new profiles trust the server.
-    pub(crate) ca: Option<String>,
 }
 
 impl Client {
@@ -56,7 +55,8 @@ impl Client {
         Self::connect(server, None)
     }
 
-    /// Returns a client for the server of a client profile, over mutual TLS.
+    /// Returns a client for the server of a client profile, over mutual TLS. If the profile came
+    /// from a file, the client takes up a new certificate and key when that is replaced.
     ///
     /// # Errors
     /// Fails if the profile's address, certificates or key cannot be used.
@@ -93,21 +93,17 @@ impl Client {
         {
             return Err(invalid("has a bad port"));
         }
-        let mut endpoint = Endpoint::from(uri)
+        let endpoint = Endpoint::from(uri)
             .connect_timeout(CONNECT_TIMEOUT)
             .http2_keep_alive_interval(KEEP_ALIVE)
             .keep_alive_timeout(KEEP_ALIVE);
-        if let Some(profile) = profile {
-            endpoint = profile.secure(endpoint)?;
-        }
-        let ca = profile.map(|profile| profile.ca_pem().to_owned());
+
         Ok(Self {
-            channel: endpoint.connect_lazy(),
+            connection: Connection::new(endpoint, profile)?.into(),
             server,
             timeout: DEFAULT_TIMEOUT,
             retry_limit: DEFAULT_RETRY_LIMIT,
             has_been_answered: Arc::default(),
-            ca,
         })
     }
 
@@ -277,23 +273,24 @@ impl Client {
     }
 
     pub(crate) fn acme(&self) -> AcmeServiceClient<Channel> {
-        AcmeServiceClient::new(self.channel.clone())
+        AcmeServiceClient::new(self.connection.channel())
     }
 
     pub(crate) fn admin(&self) -> AdminServiceClient<Channel> {
-        AdminServiceClient::new(self.channel.clone())
+        AdminServiceClient::new(self.connection.channel())
     }
 
     pub(crate) fn ca(&self) -> CaServiceClient<Channel> {
-        CaServiceClient::new(self.channel.clone()).max_decoding_message_size(MAX_CA_REPLY_BYTES)
+        CaServiceClient::new(self.connection.channel())
+            .max_decoding_message_size(MAX_CA_REPLY_BYTES)
     }
 
     fn signer(&self) -> SignerServiceClient<Channel> {
-        SignerServiceClient::new(self.channel.clone())
+        SignerServiceClient::new(self.connection.channel())
     }
 
     pub(crate) fn keys(&self) -> KeyServiceClient<Channel> {
-        KeyServiceClient::new(self.channel.clone())
+        KeyServiceClient::new(self.connection.channel())
     }
 
     /// Every item of a list. `page` takes a token, and gives items and the next token.

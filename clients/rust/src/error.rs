@@ -87,6 +87,13 @@ impl Error {
         )
     }
 
+    /// Returns whether the server did nothing, and another credential might fare better.
+    pub(crate) fn may_be_for_credential(&self) -> bool {
+        let is_refused = self.kind == ErrorKind::Refused
+            && matches!(self.reason(), None | Some("UNAUTHENTICATED"));
+        is_refused || self.unsent.is_some()
+    }
+
     pub(crate) fn of_item(self, index: usize) -> Self {
         Self {
             message: format!("item {index}: {}", self.message),

@@ -3,12 +3,10 @@
 use std::time::SystemTime;
 
 use picnic_proto::v1;
-use rcgen::{KeyPair, PublicKeyData};
-use zeroize::Zeroizing;
 
 use crate::replies::time;
 use crate::retry::rpc;
-use crate::{Client, Error, ErrorKind, Profile};
+use crate::{Client, Error, ErrorKind};
 
 /// A caller: whoever holds a trusted client certificate with this common name.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,10 +24,12 @@ pub struct Identity {
     pub revoke_time: Option<SystemTime>,
     /// When the last of the certificates that the server gave it expires, if the server knows.
     pub expire_time: Option<SystemTime>,
+    /// The time past which none of its certificates can renew itself, if that is not each one's expiry.
+    pub renewable_until: Option<SystemTime>,
 }
 
 impl Identity {
-    fn new(reply: Option<v1::Identity>) -> Result<Self, Error> {
+    pub(crate) fn new(reply: Option<v1::Identity>) -> Result<Self, Error> {
         let v1::Identity {
             name,
             grants,
@@ -37,6 +37,7 @@ impl Identity {
             create_time,
             revoke_time,
             expire_time,
+            renewable_until,
         } = reply.ok_or_else(Error::malformed_reply)?;
         Ok(Self {
             name,
@@ -45,6 +46,7 @@ impl Identity {
             create_time: time(create_time)?,
             revoke_time: time(revoke_time).ok(),
             expire_time: time(expire_time).ok(),
+            renewable_until: time(renewable_until).ok(),
         })
     }
 }
@@ -88,6 +90,10 @@ impl Grant {
         self
     }
 
+    fn is_limited(&self) -> bool {
+        !(self.profiles.is_empty() && self.permitted_names.is_empty())
+    }
+
     fn read(reply: v1::Grant) -> Self {
         Self {
             role: reply.role,
@@ -125,26 +131,6 @@ impl RateLimit {
 }
 
 impl Client {
-    /// Adds a caller, with a certificate that lasts `days`. Its private key is made here.
-    ///
-    /// # Errors
-    /// Fails if the name is malformed or has ever been used, or a grant is malformed.
-    pub async fn create_identity(
-        &self,
-        name: &str,
-        grants: &[Grant],
-        days: u32,
-    ) -> Result<(Identity, Profile), Error> {
-        let (ca, key) = self.prepare_profile()?;
-        let reply = self
-            .add_identity(name, grants, key.subject_public_key_info(), days)
-            .await?;
-        Ok((
-            Identity::new(reply.identity)?,
-            Profile::new(&self.server, ca, reply.certificate_pem, key.serialize_pem()),
-        ))
-    }
-
     /// Adds a caller whose certificate comes from another CA that the server trusts.
     ///
     /// # Errors
@@ -155,32 +141,10 @@ impl Client {
         grants: &[Grant],
     ) -> Result<Identity, Error> {
         Identity::new(
-            self.add_identity(name, grants, Vec::new(), 0)
+            self.add_identity(name, grants, Default::default())
                 .await?
                 .identity,
         )
-    }
-
-    /// Makes another client profile for an identity. Its earlier ones last until they expire.
-    ///
-    /// # Errors
-    /// Fails if the identity is missing or revoked.
-    pub async fn renew_identity(
-        &self,
-        name: &str,
-        days: u32,
-    ) -> Result<(Identity, Profile), Error> {
-        let (ca, key) = self.prepare_profile()?;
-        let request = v1::RenewIdentityRequest {
-            name: name.into(),
-            public_key: key.subject_public_key_info().into(),
-            valid_days: days,
-        };
-        let reply = rpc!(self.admin.renew_identity, Once, request).await?;
-        Ok((
-            Identity::new(reply.identity)?,
-            Profile::new(&self.server, ca, reply.certificate_pem, key.serialize_pem()),
-        ))
     }
 
     /// Describes one caller.
@@ -236,6 +200,7 @@ impl Client {
     /// # Errors
     /// Fails if the identity is missing or revoked, or the grant is malformed.
     pub async fn add_grant(&self, name: &str, grant: &Grant) -> Result<Identity, Error> {
+        self.require_limits_known(grant.is_limited()).await?;
         let request = v1::AddGrantRequest {
             name: name.into(),
             grant: Some(grant.message()),
@@ -252,6 +217,7 @@ impl Client {
     /// # Errors
     /// Fails if the identity is missing or revoked, or has no such grant.
     pub async fn remove_grant(&self, name: &str, grant: &Grant) -> Result<Identity, Error> {
+        self.require_limits_known(grant.is_limited()).await?;
         let request = v1::RemoveGrantRequest {
             name: name.into(),
             grant: Some(grant.message()),
@@ -281,33 +247,38 @@ impl Client {
         )
     }
 
-    async fn add_identity(
+    /// A server of an earlier release would ignore a limit, and so give more than was meant.
+    pub(crate) async fn require_limits_known(&self, has_limits: bool) -> Result<(), Error> {
+        if !has_limits {
+            return Ok(());
+        }
+        let request = v1::ListTrustRulesRequest {
+            page_size: 1,
+            page_token: String::new(),
+        };
+        match rpc!(self.admin.list_trust_rules, Repeatable, request).await {
+            Err(error) if error.is_unimplemented() => Err(Error::new(
+                ErrorKind::Refused,
+                "the server is too old for limited grants and short certificates; upgrade it",
+            )),
+            result => result.map(drop),
+        }
+    }
+
+    /// Adds the name and the grants to a request for a certificate, and sends it.
+    pub(crate) async fn add_identity(
         &self,
         name: &str,
         grants: &[Grant],
-        public_key: Vec<u8>,
-        valid_days: u32,
+        request: v1::CreateIdentityRequest,
     ) -> Result<v1::CreateIdentityResponse, Error> {
-        let grants = grants.iter().map(Grant::message).collect();
+        self.require_limits_known(grants.iter().any(Grant::is_limited))
+            .await?;
         let request = v1::CreateIdentityRequest {
             name: name.into(),
-            grants,
-            public_key: public_key.into(),
-            valid_days,
+            grants: grants.iter().map(Grant::message).collect(),
+            ..request
         };
         rpc!(self.admin.create_identity, Once, request).await
-    }
-
-    fn prepare_profile(&self) -> Result<(String, Zeroizing<KeyPair>), Error> {
-        let plaintext = || {
-            Error::new(
-                ErrorKind::InvalidInput,
-                "a dev server has no use for profiles; run `picnicd init` and `picnicd serve`",
-            )
-        };
-        let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).map_err(|error| {
-            Error::new(ErrorKind::Internal, format!("cannot make a key: {error}"))
-        })?;
-        Ok((self.ca.clone().ok_or_else(plaintext)?, Zeroizing::new(key)))
     }
 }

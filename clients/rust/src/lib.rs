@@ -22,6 +22,8 @@ mod acme;
 mod admin;
 mod ca;
 mod client;
+mod connection;
+mod credentials;
 mod error;
 mod identities;
 mod keys;
@@ -29,6 +31,7 @@ mod profile;
 mod replies;
 mod requests;
 mod retry;
+mod trust_rules;
 
 pub use acme::{Acme, AcmeAccount, AcmeKey, NewAcmeKey};
 pub use admin::{AuditFilter, Device, Download, SealState, Status};
@@ -37,9 +40,11 @@ pub use ca::{
     Issue, Issued, NewCa, Revocation, Revoke, UpdatedCa,
 };
 pub use client::Client;
+pub use credentials::{Lifetime, OwnRenewal};
 pub use error::{Error, ErrorKind};
 pub use identities::{Grant, Identity, RateLimit};
 pub use keys::{Key, KeyOptions, KeyState, KeyVersion};
 pub use profile::Profile;
 pub use replies::{AlgorithmInfo, Capabilities, PublicKey, Signed, Verified};
 pub use requests::{KeyRef, Signatory};
+pub use trust_rules::{NewTrustRule, TrustRule};

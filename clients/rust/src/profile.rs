@@ -22,6 +22,8 @@ pub struct Profile {
     ca: String,
     certificate: String,
     key: Zeroizing<String>,
+    /// The file that it came from, unless that was a pipe.
+    path: Option<PathBuf>,
 }
 
 impl Profile {
@@ -32,6 +34,7 @@ impl Profile {
             ca,
             certificate,
             key: Zeroizing::new(key),
+            path: None,
         }
     }
 
@@ -47,6 +50,10 @@ impl Profile {
         }
         read(path)
             .and_then(|text| Self::parse(&text, path))
+            .map(|profile| Self {
+                path: std::path::absolute(path).ok().filter(|path| path.is_file()),
+                ..profile
+            })
             .map_err(|problem| {
                 Error::new(
                     ErrorKind::InvalidInput,
@@ -72,6 +79,14 @@ impl Profile {
     /// The whole profile as a file's text. It holds the private key.
     pub fn to_toml(&self) -> String {
         ClientProfileFile::inline(&self.server, &self.ca, &self.certificate, &self.key)
+    }
+
+    /// Returns what its file has now, if that is another credential.
+    pub(crate) fn replacement(&self) -> Option<Self> {
+        let new = Self::load(self.path.as_ref().filter(|path| path.is_file())?).ok()?;
+        let is_same =
+            (&new.ca, &new.certificate, &new.key) == (&self.ca, &self.certificate, &self.key);
+        (!is_same).then_some(new)
     }
 
     pub(crate) fn ca_pem(&self) -> &str {

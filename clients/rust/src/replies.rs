@@ -1,6 +1,6 @@
 //! What signing and verifying return. These types can gain fields without breaking programs.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use picnic_proto::v1;
 
@@ -167,4 +167,8 @@ pub(crate) fn time(time: Option<impl TryInto<SystemTime>>) -> Result<SystemTime,
 /// Protobuf sends an absent string as an empty one.
 pub(crate) fn present(text: String) -> Option<String> {
     Some(text).filter(|text| !text.is_empty())
+}
+
+pub(crate) fn period(reply: Option<prost_types::Duration>) -> Result<Duration, Error> {
+    (reply.and_then(|period| period.try_into().ok())).ok_or_else(Error::malformed_reply)
 }

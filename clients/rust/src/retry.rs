@@ -54,12 +54,20 @@ impl Client {
         let deadline = start + self.timeout;
         let mut reconnections = 0..RECONNECTIONS;
         loop {
+            let generation = self.connection.generation();
             let mut request = Request::new(message.clone());
             request.set_timeout(deadline.saturating_duration_since(Instant::now()));
             let error = match self.attempt(deadline, send(request)).await {
                 Ok(reply) => return Ok(reply),
                 Err(error)
                     if error.unsent == Some(Unsent::ConnectionClosed)
+                        && reconnections.next().is_some() =>
+                {
+                    continue;
+                }
+                Err(error)
+                    if error.may_be_for_credential()
+                        && self.connection.is_renewed_since(generation)
                         && reconnections.next().is_some() =>
                 {
                     continue;
