@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -94,6 +94,20 @@ impl Input {
         Ok(std::mem::take(&mut self.bytes))
     }
 
+    /// The whole contents as text, in whichever encoding its byte order mark names, without the
+    /// space around it. `what` says what it should be.
+    pub fn into_text(mut self, limit: usize, what: &str) -> Result<Zeroizing<String>, Failure> {
+        let name = self.name.clone();
+        let bytes = self.read_past(limit)?;
+        let text = Zeroizing::new(encoding_rs::UTF_8.decode(bytes).0.into_owned());
+        if bytes.len() > limit || text.trim().is_empty() {
+            return Err(Failure::bad_input(format!(
+                "{name} is empty, or over {limit} bytes; check that it has {what}"
+            )));
+        }
+        Ok(text.trim().to_owned().into())
+    }
+
     /// The whole contents, reading no more of a large file than the server would take.
     async fn into_message_for(mut self, client: &Client) -> Result<Vec<u8>, Failure> {
         if self.read_past(SMALL_MESSAGE)?.len() <= SMALL_MESSAGE {
@@ -182,10 +196,12 @@ impl Input {
     }
 }
 
-/// A file for its owner alone, which appears whole or not at all, and replaces no other.
+/// A file for its owner alone, which appears whole or not at all. It replaces no other unless it is
+/// made to.
 pub struct NewFile {
     draft: NamedTempFile,
     path: PathBuf,
+    replaces: bool,
 }
 
 impl NewFile {
@@ -201,6 +217,26 @@ impl NewFile {
                 path.display()
             )));
         }
+        Self::beside(path, false)
+    }
+
+    /// Starts the successor of a file. It gets the same mode and owners, so that the programs which
+    /// read the old one can read it too.
+    pub fn replacing(path: &Path) -> Result<Self, Failure> {
+        let failed = |error| unwritable(path, &error);
+        let file = Self::beside(&path.canonicalize().map_err(failed)?, true)?;
+        let (old, new) = (path.metadata().map_err(failed)?, file.draft.as_file());
+        // Only root may give a file away, and it is still of use to whoever renews it.
+        drop(fchown(new, None, Some(old.gid())));
+        drop(fchown(new, Some(old.uid()), None));
+        let is_same_group = new.metadata().map_err(failed)?.gid() == old.gid();
+        let mode = old.mode() & if is_same_group { 0o777 } else { 0o700 };
+        new.set_permissions(PermissionsExt::from_mode(mode))
+            .map_err(failed)?;
+        Ok(file)
+    }
+
+    fn beside(path: &Path, replaces: bool) -> Result<Self, Failure> {
         let folder = path
             .parent()
             .filter(|folder| !folder.as_os_str().is_empty())
@@ -209,6 +245,7 @@ impl NewFile {
             draft: NamedTempFile::new_in(folder)
                 .map_err(|error| unwritable(path, &error.kind().into()))?,
             path: path.to_owned(),
+            replaces,
         })
     }
 
@@ -219,11 +256,18 @@ impl NewFile {
     }
 
     pub fn finish(self) -> Result<(), Failure> {
-        let Self { draft, path } = self;
+        let Self {
+            draft,
+            path,
+            replaces,
+        } = self;
         let folder = draft.path().with_file_name("");
         let keep = || {
             draft.as_file().sync_all()?;
-            draft.persist_noclobber(&path)?;
+            match replaces {
+                true => draft.persist(&path)?,
+                false => draft.persist_noclobber(&path)?,
+            };
             File::open(folder)?.sync_all()
         };
         keep().map_err(|error| unwritable(&path, &error))

@@ -1,14 +1,16 @@
 //! `picnic identity`
 
-use picnic_client::{Grant, Identity, Profile, RateLimit};
+use std::path::Path;
+
+use picnic_client::{Client, Grant, Identity, Lifetime, Profile, RateLimit};
 use serde_json::{Value, json};
 use zeroize::Zeroizing;
 
-use crate::Context;
-use crate::arguments::{GrantArguments, IdentityCommand, IssuerLimits};
+use crate::arguments::{GrantArguments, IdentityCommand, IssuerLimits, LifeArguments};
 use crate::failure::Failure;
-use crate::files::NewFile;
+use crate::files::{NewFile, would_overwrite};
 use crate::output::{table, time};
+use crate::{Context, trust_rules};
 
 pub async fn run(context: &Context, command: IdentityCommand) -> Result<(), Failure> {
     let client = context.client()?;
@@ -26,21 +28,34 @@ pub async fn run(context: &Context, command: IdentityCommand) -> Result<(), Fail
             role,
             keys,
             limits,
-            days,
+            life,
             ..
         } => {
             let grants = Vec::from_iter(role.map(|role| grant(role, keys, limits)));
             match out {
                 Some(out) => save(
                     NewFile::create(&out)?,
-                    client.create_identity(&name, &grants, days).await?,
+                    client
+                        .create_identity_with(&name, &grants, lifetime(life))
+                        .await?,
                 )?,
                 None => client.create_external_identity(&name, &grants).await?,
             }
         }
-        IdentityCommand::Renew { name, out, days } => save(
+        IdentityCommand::Trust(command) => {
+            return trust_rules::run(context, &client, command).await;
+        }
+        IdentityCommand::Renew {
+            name: None, out, ..
+        } => return renew_own(context, &client, &out).await,
+        IdentityCommand::Renew {
+            name: Some(name),
+            out,
+            life,
+            ..
+        } => save(
             NewFile::create(&out)?,
-            client.renew_identity(&name, days).await?,
+            client.renew_identity_with(&name, lifetime(life)).await?,
         )?,
         IdentityCommand::Show { name } => client.get_identity(&name).await?,
         IdentityCommand::Grant(GrantArguments {
@@ -77,6 +92,41 @@ pub async fn run(context: &Context, command: IdentityCommand) -> Result<(), Fail
     context
         .output
         .result(&rows(std::slice::from_ref(&identity)), &describe(&identity))
+}
+
+async fn renew_own(context: &Context, client: &Client, out: &Path) -> Result<(), Failure> {
+    let file = match &context.profile {
+        Some(in_use) if would_overwrite(in_use, out) => NewFile::replacing(out)?,
+        _ => NewFile::create(out)?,
+    };
+    let renewal = client.renew_own_identity().await?;
+    let identity = save(file, (renewal.identity, renewal.profile))?;
+    if !renewal.rules_without_vote.is_empty() {
+        context.output.warn(&format!(
+            "this profile has no vote on {}, where another key of \"{}\" votes; if that is not \
+             yours, tell the other approvers, and see `picnic approval rules`",
+            renewal.rules_without_vote.join(", "),
+            identity.name
+        ));
+    }
+    let [expires, limit] = [renewal.expire_time, renewal.renewable_until].map(time);
+    let text = format!(
+        "Wrote {}, for \"{}\" until {expires}. It can renew itself until {limit}.",
+        out.display(),
+        identity.name
+    );
+    let mut json = describe(&identity);
+    json["expire_time"] = expires.into();
+    json["renewable_until"] = limit.into();
+    context.output.result(&text, &json)
+}
+
+fn lifetime(life: LifeArguments) -> Lifetime {
+    let lifetime = life
+        .valid_for
+        .map_or(Lifetime::days(life.days), Lifetime::valid_for);
+    life.renewable_for
+        .map_or(lifetime, |period| lifetime.renewable_for(period))
 }
 
 fn grant(role: String, keys: Option<String>, limits: IssuerLimits) -> Grant {
@@ -120,7 +170,10 @@ fn rows(identities: &[Identity]) -> String {
                 format!("{}/s, burst {}", limit.per_second, limit.burst)
             }),
             grants.collect::<Vec<_>>().join(", "),
-            identity.expire_time.map_or("unknown".to_owned(), time),
+            identity.expire_time.map_or("unknown".to_owned(), time)
+                + &identity.renewable_until.map_or(String::new(), |limit| {
+                    format!(", renewable until {}", time(limit))
+                }),
         ]
     });
     table(std::iter::once(heading).chain(rows))
@@ -134,5 +187,6 @@ fn describe(identity: &Identity) -> Value {
         "create_time": time(identity.create_time),
         "revoke_time": identity.revoke_time.map(time),
         "expire_time": identity.expire_time.map(time),
+        "renewable_until": identity.renewable_until.map(time),
     })
 }

@@ -14,6 +14,7 @@ mod failure;
 mod files;
 mod identity;
 mod key;
+mod login;
 mod output;
 mod password;
 mod private_key;
@@ -25,6 +26,7 @@ mod sign;
 mod sign_many;
 mod transfer;
 mod trust;
+mod trust_rules;
 mod verify;
 mod x509;
 
@@ -98,6 +100,7 @@ async fn main() -> ExitCode {
         Command::Algorithms => algorithms::run(&context).await,
         Command::Device(DeviceCommand::List) => device::list(&context).await,
         Command::Identity(command) => identity::run(&context, command).await,
+        Command::Login(arguments) => login::run(&context, arguments).await,
         Command::Audit(command) => audit::run(&context, command).await,
         Command::Status => server::status(&context).await,
         Command::Seal => server::seal(&context).await,

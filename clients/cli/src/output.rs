@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -119,6 +119,21 @@ pub fn print_piece(bytes: &[u8]) -> Result<bool, Failure> {
 pub fn time(time: SystemTime) -> String {
     jiff::Timestamp::try_from(time)
         .map_or_else(|error| error.to_string(), |time| format!("{time:.0}"))
+}
+
+/// As flags take it, such as `1h 30m`.
+pub fn period(period: Duration) -> String {
+    jiff::SignedDuration::try_from(period)
+        .map_or_else(|error| error.to_string(), |period| format!("{period:#}"))
+}
+
+/// Someone else's text, with whatever could steer a terminal or reorder the line escaped.
+pub fn printable(text: &str) -> String {
+    let shown = |letter: char| match letter {
+        '"' | '\'' | '\\' => letter.to_string(),
+        _ => letter.escape_debug().to_string(),
+    };
+    text.chars().map(shown).collect()
 }
 
 /// Labels and their values, one on each line.

@@ -59,6 +59,14 @@ pub fn read_der(paths: &[PathBuf], kind: Kind) -> Result<Vec<Vec<u8>>, Failure> 
     read_all(paths, kind, |file| kind.read(file))
 }
 
+/// Returns all of one kind that a file has, in PEM with nothing around it.
+pub fn read_pem(path: PathBuf, kind: Kind) -> Result<String, Failure> {
+    Ok(read_der(&[path], kind)?
+        .iter()
+        .map(|der| kind.pem(der))
+        .collect())
+}
+
 pub fn failure(what: &str, error: Error) -> Failure {
     let (status, reason) = match error {
         Error::Invalid(_) | Error::Unsupported(_) => (Status::BadInput, "INVALID_X509"),

@@ -1,12 +1,14 @@
 //! The arguments of `picnic identity` and `picnic audit`.
 
 use std::path::PathBuf;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use clap::{ArgGroup, Args, Subcommand, value_parser};
 
+use super::login::TrustCommand;
+
 const ROLES: &str = "On keys: signer, verifier, key-manager or exporter. On CAs: issuer, \
-                     tbs-signer or ca-manager. On the server: admin, operator or auditor";
+                     tbs-signer or ca-manager. On either: approver. On the server: admin, operator or auditor";
 
 #[derive(Subcommand)]
 pub enum IdentityCommand {
@@ -18,8 +20,8 @@ pub enum IdentityCommand {
         /// A new file for the profile, which holds a private key
         #[arg(long, value_name = "FILE", group = "certificate")]
         out: Option<PathBuf>,
-        /// Write no profile: another CA gives it a certificate with this common name
-        #[arg(long, group = "certificate")]
+        /// Write no profile: it logs in with a token, or another CA gives it a certificate with this common name
+        #[arg(long, group = "certificate", conflicts_with_all = ["valid_for", "renewable_for"])]
         external: bool,
         #[arg(long, value_name = "ROLE", help = ROLES)]
         role: Option<String>,
@@ -28,9 +30,8 @@ pub enum IdentityCommand {
         keys: Option<String>,
         #[command(flatten)]
         limits: IssuerLimits,
-        /// The certificate's life
-        #[arg(long, value_name = "N", default_value_t = 365, value_parser = value_parser!(u32).range(1..))]
-        days: u32,
+        #[command(flatten)]
+        life: LifeArguments,
     },
     /// List the callers
     List,
@@ -61,19 +62,38 @@ pub enum IdentityCommand {
     /// Write a caller another profile; its earlier ones last until they expire
     Renew {
         /// The identity's name
-        name: String,
-        /// A new file for the profile
+        #[arg(required_unless_present = "own")]
+        name: Option<String>,
+        /// Renew your own profile, with a new key, for as long again
+        #[arg(long = "self", conflicts_with_all = ["name", "days", "valid_for", "renewable_for"])]
+        own: bool,
+        /// A new file for the profile, or with --self, the file that is in use
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
-        /// The certificate's life
-        #[arg(long, value_name = "N", default_value_t = 365, value_parser = value_parser!(u32).range(1..))]
-        days: u32,
+        #[command(flatten)]
+        life: LifeArguments,
     },
     /// Shut a caller out for good, on its open connections too
     Revoke {
         /// The identity's name
         name: String,
     },
+    /// Manage the rules by which build jobs log in with OIDC tokens
+    #[command(subcommand)]
+    Trust(TrustCommand),
+}
+
+#[derive(Args)]
+pub struct LifeArguments {
+    /// The certificate's life
+    #[arg(long, value_name = "N", default_value_t = 365, value_parser = value_parser!(u32).range(1..))]
+    pub days: u32,
+    /// In place of --days: the certificate's life, such as 15m or 12h
+    #[arg(long, value_name = "DURATION", value_parser = super::values::duration, conflicts_with = "days")]
+    pub valid_for: Option<Duration>,
+    /// For how long `identity renew --self` can replace it, such as 90d [default: as before, or until it expires]
+    #[arg(long, value_name = "DURATION", value_parser = super::values::duration)]
+    pub renewable_for: Option<Duration>,
 }
 
 #[derive(Args)]

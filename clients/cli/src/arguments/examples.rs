@@ -109,6 +109,25 @@ const EXAMPLES: &[(&str, &[&str])] = &[
         ],
     ),
     (
+        "identity renew",
+        &[
+            "identity renew builder --valid-for 1h --renewable-for 90d --out builder.toml",
+            "identity renew --self --profile builder.toml --out builder.toml",
+        ],
+    ),
+    (
+        "identity trust",
+        &[
+            "identity trust add app --issuer https://gitlab.com --audience picnicd --claim project_path=acme/app --identity builder",
+        ],
+    ),
+    (
+        "login",
+        &[
+            "login --server https://signer:50051 --url https://signer:8443 --ca ca.pem --token-file token --out job.toml",
+        ],
+    ),
+    (
         "audit",
         &[
             "audit find --signature app.tar.sig",

@@ -6,6 +6,7 @@ mod ca;
 mod cert;
 mod examples;
 mod key;
+mod login;
 mod values;
 
 use std::path::PathBuf;
@@ -16,10 +17,13 @@ use clap::{
 use picnic_algorithms::{Algorithm, Prehash};
 
 pub use acme::{AcmeCommand, AcmeKeyCommand};
-pub use admin::{AuditCommand, AuditSelection, GrantArguments, IdentityCommand, IssuerLimits};
+pub use admin::{
+    AuditCommand, AuditSelection, GrantArguments, IdentityCommand, IssuerLimits, LifeArguments,
+};
 pub use ca::{CaCommand, ImportArguments, InitArguments, IssueArguments, ProfileCommand, State};
 pub use cert::{CertCommand, CertVerifyArguments, CsrArguments, Destination, Format, PathChecks};
 pub use key::{KeyCommand, KeyFormat, KeySettings, Target};
+pub use login::{LoginArguments, TrustArguments, TrustCommand};
 
 /// The heading that keeps these flags apart from each command's own.
 const GLOBAL_OPTIONS: &str = "Global options";
@@ -108,6 +112,8 @@ pub enum Command {
     /// Manage callers and what they may do
     #[command(subcommand)]
     Identity(IdentityCommand),
+    /// Trade a build job's OIDC token for a profile that lasts minutes
+    Login(LoginArguments),
     /// Read the audit log
     #[command(subcommand)]
     Audit(AuditCommand),
