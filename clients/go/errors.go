@@ -32,6 +32,8 @@ type Error struct {
 	Reason string
 	// RetryDelay is how long to wait before trying again, where the server says that it helps.
 	RetryDelay time.Duration
+	// ApprovalID is the ID of the request that waits for approvers, with the reason "APPROVAL_REQUIRED".
+	ApprovalID string
 
 	message     string
 	kind, cause error
@@ -64,7 +66,7 @@ func itemError(item *picnicv1.ItemError) *Error {
 		return malformedReply()
 	}
 	kind := kindOf(codes.Code(item.Code))
-	return &Error{Reason: item.Reason, RetryDelay: item.RetryDelay.AsDuration(), message: item.Message, kind: kind}
+	return &Error{Reason: item.Reason, RetryDelay: item.RetryDelay.AsDuration(), ApprovalID: item.ApprovalId, message: item.Message, kind: kind}
 }
 
 func (c *Client) explain(err error) *Error {
@@ -73,7 +75,7 @@ func (c *Client) explain(err error) *Error {
 	for _, detail := range said.Details() {
 		switch detail := detail.(type) {
 		case *errdetails.ErrorInfo:
-			e.Reason = detail.Reason
+			e.Reason, e.ApprovalID = detail.Reason, detail.Metadata["approval_id"]
 		case *errdetails.RetryInfo:
 			e.RetryDelay = detail.RetryDelay.AsDuration()
 		}

@@ -14,14 +14,21 @@ class PicnicError(Exception):
     """The server's stable reason, such as KEY_NOT_FOUND, if the error came from the server."""
     retry_delay: float | None = None
     """Seconds to wait before trying again, where the server says that it helps."""
+    approval_id: str | None = None
+    """The ID of the request that waits for approvers, with the reason APPROVAL_REQUIRED."""
     index: int | None = None
     """The place of the item that failed, in a batch."""
 
     def __init__(
-        self, message: str, reason: str | None = None, retry_delay: float | None = None
+        self,
+        message: str,
+        reason: str | None = None,
+        retry_delay: float | None = None,
+        *,
+        approval_id: str | None = None,
     ) -> None:
         super().__init__(message)
-        self.reason, self.retry_delay = reason, retry_delay
+        self.reason, self.retry_delay, self.approval_id = reason, retry_delay, approval_id
 
 
 class BatchError(ExceptionGroup[PicnicError], PicnicError):
@@ -86,7 +93,8 @@ def from_item(error: Any) -> PicnicError:
     delay = (
         error.retry_delay.ToTimedelta().total_seconds() if error.HasField("retry_delay") else None
     )
-    return _KINDS.get(error.code, InternalError)(error.message, error.reason, delay)
+    kind = _KINDS.get(error.code, InternalError)
+    return kind(error.message, error.reason, delay, approval_id=error.approval_id or None)
 
 
 def from_call(error: grpc.RpcError) -> PicnicError:
@@ -104,7 +112,8 @@ def from_call(error: grpc.RpcError) -> PicnicError:
         retry.retry_delay.ToTimedelta().total_seconds() if retry.HasField("retry_delay") else None
     )
     kind = _KINDS.get(error.code().value[0], InternalError)
-    return kind(error.details() or error.code().name, info.reason or None, delay)
+    message, approval_id = error.details() or error.code().name, info.metadata.get("approval_id")
+    return kind(message, info.reason or None, delay, approval_id=approval_id or None)
 
 
 def malformed_reply() -> PicnicError:
