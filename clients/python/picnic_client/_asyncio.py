@@ -2,14 +2,18 @@
 
 import asyncio
 from collections.abc import Iterable, Mapping
+from functools import partial
 from os import PathLike
 from typing import Self, TypeVar
 
 import grpc
 
-from . import _calls, _profile
-from ._endpoint import OPTIONS, Attempts, Endpoint
+from . import _calls
+from ._channels import Channels
+from ._endpoint import OPTIONS, Attempts, Endpoint, credentials
 from ._errors import PicnicError
+from ._following import ProfileFile
+from ._profile import Profile
 from ._values import Certificate, Key, KeyRef, PublicKey, Signed, Status, Verified
 
 T = TypeVar("T")
@@ -35,9 +39,12 @@ class AsyncClient:
         timeout: float = 60,
         retry_limit: float = 30,
     ) -> Self:
-        """Over mutual TLS. `server` overrides the profile's address."""
-        client, profile = cls.__new__(cls), _profile.load(path)
-        client._open(Endpoint(server or profile.server, profile, timeout, retry_limit))
+        """Over mutual TLS. `server` overrides the profile's address.
+
+        When the file is replaced, the client takes up its certificate, key and CA.
+        """
+        client, file = cls.__new__(cls), ProfileFile(path)
+        client._open(Endpoint(server or file.profile.server, file, timeout, retry_limit))
         return client
 
     async def sign(self, key: str | KeyRef, message: bytes) -> Signed:
@@ -155,8 +162,9 @@ class AsyncClient:
         return await self._run(_calls.status())
 
     async def close(self) -> None:
-        if self._channel is not None:
-            await self._channel.close()
+        if self._channels is not None:
+            for channel in self._channels.give_up():
+                await channel.close()
 
     async def __aenter__(self) -> Self:
         return self
@@ -166,30 +174,34 @@ class AsyncClient:
 
     def _open(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
-        self._channel: grpc.aio.Channel | None = None
-
-    def _connect(self) -> grpc.aio.Channel:
-        """Not before the first call, since a channel belongs to the loop that makes it."""
-        if self._channel is None:
-            target, credentials = self._endpoint.target, self._endpoint.credentials
-            self._channel = (
-                grpc.aio.secure_channel(target, credentials, OPTIONS)
-                if credentials
-                else grpc.aio.insecure_channel(target, OPTIONS)
-            )
-        return self._channel
+        self._channels: Channels[grpc.aio.Channel] | None = None
 
     async def _run(self, call: _calls.Call[T]) -> T:
-        attempts = Attempts(self._endpoint, call.is_repeatable)
-        # On the wire, one reply is a stream of one.
-        send = self._connect().unary_stream(call.path, bytes, call.parse)
+        endpoint = self._endpoint
+        # Not before the first call, since a channel belongs to the loop that makes it.
+        if self._channels is None:
+            self._channels = Channels(endpoint.file, partial(_connect, endpoint.target))
+        attempts = Attempts(endpoint, call.is_repeatable)
         while True:
+            link = self._channels.take()
             try:
+                # On the wire, one reply is a stream of one.
+                send = link.channel.unary_stream(call.path, bytes, call.parse)
                 replies = [
                     reply async for reply in send(call.request, timeout=attempts.time_left())
                 ]
             except grpc.RpcError as failure:
-                await asyncio.sleep(attempts.pause_after(failure))
+                pause = attempts.pause_after(failure, link.profile)
             else:
-                self._endpoint.has_been_answered = True
+                endpoint.has_been_answered = True
                 return call.read(replies)
+            finally:
+                for channel in self._channels.give_back(link):
+                    await channel.close()
+            await asyncio.sleep(pause)
+
+
+def _connect(target: str, profile: Profile | None) -> grpc.aio.Channel:
+    if profile:
+        return grpc.aio.secure_channel(target, credentials(profile), OPTIONS)
+    return grpc.aio.insecure_channel(target, OPTIONS)

@@ -2,14 +2,18 @@
 
 import time
 from collections.abc import Iterable, Mapping
+from functools import partial
 from os import PathLike
 from typing import Self, TypeVar
 
 import grpc
 
-from . import _calls, _profile
-from ._endpoint import OPTIONS, Attempts, Endpoint
+from . import _calls
+from ._channels import Channels
+from ._endpoint import OPTIONS, Attempts, Endpoint, credentials
 from ._errors import PicnicError
+from ._following import ProfileFile
+from ._profile import Profile
 from ._values import Certificate, Key, KeyRef, PublicKey, Signed, Status, Verified
 
 T = TypeVar("T")
@@ -35,9 +39,12 @@ class Client:
         timeout: float = 60,
         retry_limit: float = 30,
     ) -> Self:
-        """Over mutual TLS. `server` overrides the profile's address."""
-        client, profile = cls.__new__(cls), _profile.load(path)
-        client._open(Endpoint(server or profile.server, profile, timeout, retry_limit))
+        """Over mutual TLS. `server` overrides the profile's address.
+
+        When the file is replaced, the client takes up its certificate, key and CA.
+        """
+        client, file = cls.__new__(cls), ProfileFile(path)
+        client._open(Endpoint(server or file.profile.server, file, timeout, retry_limit))
         return client
 
     def sign(self, key: str | KeyRef, message: bytes) -> Signed:
@@ -147,7 +154,8 @@ class Client:
         return self._run(_calls.status())
 
     def close(self) -> None:
-        self._channel.close()
+        for channel in self._channels.give_up():
+            channel.close()
 
     def __enter__(self) -> Self:
         return self
@@ -157,22 +165,28 @@ class Client:
 
     def _open(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
-        target, credentials = endpoint.target, endpoint.credentials
-        self._channel = (
-            grpc.secure_channel(target, credentials, OPTIONS)
-            if credentials
-            else grpc.insecure_channel(target, OPTIONS)
-        )
+        self._channels = Channels(endpoint.file, partial(_connect, endpoint.target))
 
     def _run(self, call: _calls.Call[T]) -> T:
         attempts = Attempts(self._endpoint, call.is_repeatable)
-        # On the wire, one reply is a stream of one.
-        send = self._channel.unary_stream(call.path, bytes, call.parse)
         while True:
+            link = self._channels.take()
             try:
+                # On the wire, one reply is a stream of one.
+                send = link.channel.unary_stream(call.path, bytes, call.parse)
                 replies = list(send(call.request, timeout=attempts.time_left()))
             except grpc.RpcError as failure:
-                time.sleep(attempts.pause_after(failure))
+                pause = attempts.pause_after(failure, link.profile)
             else:
                 self._endpoint.has_been_answered = True
                 return call.read(replies)
+            finally:
+                for channel in self._channels.give_back(link):
+                    channel.close()
+            time.sleep(pause)
+
+
+def _connect(target: str, profile: Profile | None) -> grpc.Channel:
+    if profile:
+        return grpc.secure_channel(target, credentials(profile), OPTIONS)
+    return grpc.insecure_channel(target, OPTIONS)

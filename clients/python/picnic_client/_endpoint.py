@@ -16,6 +16,7 @@ from ._errors import (
     RefusedError,
     UnavailableError,
 )
+from ._following import ProfileFile
 from ._profile import Profile
 
 _MAX_SECONDS = 365 * 86_400
@@ -33,24 +34,23 @@ OPTIONS = (
 )
 
 
+def credentials(profile: Profile) -> grpc.ChannelCredentials:
+    return grpc.ssl_channel_credentials(profile.ca, profile.key, profile.certificate)
+
+
 class Endpoint:
     def __init__(
-        self, server: str, profile: Profile | None, timeout: float, retry_limit: float
+        self, server: str, file: ProfileFile | None, timeout: float, retry_limit: float
     ) -> None:
         if not (timeout > 0 and retry_limit >= 0):
             raise InvalidInputError("timeout must be above zero, and retry_limit not below it")
         self.timeout, self.retry_limit = min(timeout, _MAX_SECONDS), retry_limit
-        self.profile = profile
-        self.target = _target(server.strip(), "https" if profile else "http")
-        self.credentials = (
-            grpc.ssl_channel_credentials(profile.ca, profile.key, profile.certificate)
-            if profile
-            else None
-        )
+        self.file = file
+        self.target = _target(server.strip(), "https" if file else "http")
         # Until then, a server that cannot be reached is more likely a wrong address than a restart.
         self.has_been_answered = False
 
-    def explain(self, failure: grpc.RpcError) -> PicnicError:
+    def explain(self, failure: grpc.RpcError, profile: Profile | None) -> PicnicError:
         error = _errors.from_call(failure)
         if error.reason is not None:
             self.has_been_answered = True
@@ -63,10 +63,9 @@ class Endpoint:
             return type(error)(f"the call to {self.target} failed: {error}")
         # gRPC keeps only the text of a TLS error, and often loses the server's alert.
         cause, text = f"cannot reach the server at {self.target} ({error})", str(error).lower()
-        if self.profile and self.profile.expires < datetime.now(UTC):
+        if profile and profile.expires < datetime.now(UTC):
             return RefusedError(
-                f"this client's certificate expired at {self.profile.expires};"
-                " ask for a new profile"
+                f"this client's certificate expired at {profile.expires}; ask for a new profile"
             )
         if "_alert_" in text:
             return RefusedError(
@@ -81,7 +80,7 @@ class Endpoint:
             )
         advice = (
             "`picnicd serve` runs there, and trusts this profile"
-            if self.profile
+            if profile
             else "`picnicd dev` runs there"
         )
         return UnavailableError(f"{cause}; check that {advice}")
@@ -93,32 +92,53 @@ class Attempts:
     def __init__(self, endpoint: Endpoint, is_repeatable: bool) -> None:
         self._endpoint, self._is_repeatable = endpoint, is_repeatable
         self._start, self._pause = time.monotonic(), _FIRST_PAUSE
+        self._was_renewed = False
 
     def time_left(self) -> float:
         return max(0.0, self._start + self._endpoint.timeout - time.monotonic())
 
-    def pause_after(self, failure: grpc.RpcError) -> float:
-        """Raises the error instead, unless the call may be sent again."""
+    def pause_after(self, failure: grpc.RpcError, profile: Profile | None) -> float:
+        """Raises the error instead, unless the call may be sent again. It used `profile`."""
         endpoint = self._endpoint
-        error = endpoint.explain(failure)
+        error = endpoint.explain(failure, profile)
+        if not self._was_renewed and self._is_renewed_after(failure, profile):
+            self._was_renewed = True
+            return 0
         # Uneven, so that clients who failed together do not come back together.
         pause = max(self._pause, error.retry_delay or 0) * (1 + random.random() / 2)
         self._pause = min(_LONGEST_PAUSE, 2 * self._pause)
         is_in_time = time.monotonic() + pause < self._start + min(
             endpoint.timeout, endpoint.retry_limit
         )
-        if is_in_time and self._may_retry(error):
+        if is_in_time and self._may_retry(error, failure):
             return pause
         raise error from None
 
-    def _may_retry(self, error: PicnicError) -> bool:
+    def _is_renewed_after(self, failure: grpc.RpcError, profile: Profile | None) -> bool:
+        """Whether the server did nothing, perhaps because of a credential that is now replaced."""
+        file = self._endpoint.file
+        # gRPC can lose the alert that refuses a certificate, so any failure to connect may be one.
+        may_be_refusal = failure.code() is grpc.StatusCode.UNAUTHENTICATED or _was_never_sent(
+            failure
+        )
+        if file is None or not may_be_refusal:
+            return False
+        file.look()
+        return file.profile is not profile
+
+    def _may_retry(self, error: PicnicError, failure: grpc.RpcError) -> bool:
         if isinstance(error, OverloadedError):
             return error.retry_delay is not None
         # Only a person can unseal a server.
         if not isinstance(error, UnavailableError) or error.reason == "SEALED":
             return False
-        was_never_sent = error.reason is None and "failed to connect to all addresses" in str(error)
+        was_never_sent = error.reason is None and _was_never_sent(failure)
         return self._endpoint.has_been_answered and (self._is_repeatable or was_never_sent)
+
+
+def _was_never_sent(failure: grpc.RpcError) -> bool:
+    is_unavailable = failure.code() is grpc.StatusCode.UNAVAILABLE
+    return is_unavailable and "failed to connect to all addresses" in (failure.details() or "")
 
 
 def _target(server: str, scheme: str) -> str:

@@ -1,7 +1,9 @@
 """The file that says where a server is, and who a client is. No error here quotes it."""
 
+import os
 import re
 import tomllib
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from os import PathLike
@@ -27,6 +29,9 @@ class Profile:
     certificate: bytes
     key: bytes = field(repr=False)
     expires: datetime
+    path: Path
+    source: tuple[bytes, ...] = field(repr=False)
+    """Each part as it was read, which tells cheaply whether it has changed."""
 
 
 class _Problem(Exception):
@@ -37,12 +42,41 @@ def load(path: str | PathLike[str]) -> Profile:
     if "-----BEGIN" in str(path):
         raise InvalidInputError("a profile's contents were given as its path; put them in a file")
     try:
-        return _parse(_read(Path(path)), Path(path).parent)
+        file = _absolute(Path(path))
+        return _parse(file, *_gather(file, _read))
     except _Problem as problem:
-        raise InvalidInputError(f"cannot use the profile {path}: {problem}") from None
+        raise _unusable(path, problem) from None
 
 
-def _parse(text: str, folder: Path) -> Profile:
+def reload(old: Profile) -> Profile:
+    """Gives `old` itself, unless its file now has another certificate, key or CA."""
+    try:
+        server, source = _gather(old.path, _read_again)
+        if source == old.source:
+            return old
+        # The parser would take the whole certificates of a half-written chain, and skip the rest.
+        if any(pem.count(b"-----BEGIN") != pem.count(b"-----END") for pem in source):
+            raise _Problem("a PEM block has no end")
+        return _parse(old.path, server, source)
+    except _Problem as problem:
+        raise _unusable(old.path, problem) from None
+
+
+def _unusable(path: str | PathLike[str], problem: _Problem) -> InvalidInputError:
+    return InvalidInputError(f"cannot use the profile {path}: {problem}")
+
+
+def _absolute(path: Path) -> Path:
+    """It leaves links as they are, because Kubernetes replaces a file by swapping one."""
+    try:
+        return path.absolute()
+    except OSError as error:
+        raise _Problem(error.strerror) from None
+
+
+def _gather(path: Path, read: Callable[[Path], str]) -> tuple[str, tuple[bytes, ...]]:
+    """Gives the server's address, and the PEM of each part."""
+    text = read(path)
     try:
         settings = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -60,8 +94,11 @@ def _parse(text: str, folder: Path) -> Profile:
             "it must have `server`, and beside `format` only texts named "
             + ", ".join(sorted(_TEXTS))
         )
+    return settings["server"], tuple(_pem(settings, part, path.parent, read) for part in _PARTS)
 
-    ca, certificate, key = (_pem(settings, part, folder) for part in _PARTS)
+
+def _parse(path: Path, server: str, source: tuple[bytes, ...]) -> Profile:
+    ca, certificate, key = source
     chain, authorities = _certificates(certificate, "certificate"), _certificates(ca, "ca")
     try:
         private = serialization.load_pem_private_key(key, None)
@@ -72,20 +109,22 @@ def _parse(text: str, folder: Path) -> Profile:
         raise _Problem("its certificate and key do not go together; get a new profile")
     pem = serialization.Encoding.PEM
     return Profile(
-        settings["server"],
+        server,
         b"".join(one.public_bytes(pem) for one in authorities),
         b"".join(one.public_bytes(pem) for one in chain),
         private.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()),
         chain[0].not_valid_after_utc,
+        path,
+        source,
     )
 
 
-def _pem(settings: dict[str, Any], part: str, folder: Path) -> bytes:
+def _pem(settings: dict[str, Any], part: str, folder: Path, read: Callable[[Path], str]) -> bytes:
     inline, file = settings.get(part), settings.get(f"{part}_file")
     if (inline is None) == (file is None):
         raise _Problem(f"it must have one of `{part}` and `{part}_file`")
     try:
-        text = str(inline) if file is None else _read(folder / file)
+        text = str(inline) if file is None else read(folder / file)
     except _Problem as problem:
         raise _Problem(f"its `{part}_file`: {problem}") from None
     # Editors indent what is inside quotes.
@@ -103,6 +142,13 @@ def _no_block(part: str) -> _Problem:
     return _Problem(
         f"its `{part}` has no whole, unencrypted PEM block of that kind; get a new profile"
     )
+
+
+def _read_again(path: Path) -> str:
+    # A second read of a pipe would wait for ever, or take input that is meant for the program.
+    if not os.path.isfile(path):
+        raise _Problem("it is not a regular file")
+    return _read(path)
 
 
 def _read(path: Path) -> str:
