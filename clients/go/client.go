@@ -26,12 +26,11 @@ const maxReplyBytes = 64 << 20
 
 // Client is a connection to one server, which goroutines may share. It connects on the first call.
 type Client struct {
-	conn    *grpc.ClientConn
+	conns   *connections
 	signer  picnicv1.SignerServiceClient
 	keys    picnicv1.KeyServiceClient
 	ca      picnicv1.CaServiceClient
 	address string
-	profile *profile
 	settings
 	// Until then, a server that cannot be reached is more likely a wrong address than a restart.
 	hasBeenAnswered atomic.Bool
@@ -66,63 +65,71 @@ func New(server string, options ...Option) (*Client, error) {
 	return open(server, nil, options)
 }
 
-// FromProfile makes a client for the server of a profile, over mutual TLS.
+// FromProfile makes a client for the server of a profile, over mutual TLS. When the file is
+// replaced, the client takes up its certificate, key and CA.
 func FromProfile(path string, options ...Option) (*Client, error) {
 	if strings.Contains(path, "-----BEGIN") {
 		return nil, failure(ErrInvalidInput, "a profile's contents were given as its path; put them in a file")
 	}
-	profile, err := loadProfile(path)
+	file, err := followProfile(path)
 	if err != nil {
 		return nil, failure(ErrInvalidInput, "cannot use the profile %s: %v", path, err)
 	}
-	return open(profile.server, profile, options)
+	return open(file.profile.Load().server, file, options)
 }
 
 // Close ends the connection and the calls in progress.
 func (c *Client) Close() error {
-	return c.conn.Close()
+	return c.conns.close()
 }
 
-// Conn is for the rest of the API, through the clients of [picnicv1]. Those add no deadline, do not
-// retry, and return gRPC's own errors.
+// Conn is for the rest of the API, through the clients of [picnicv1]. Those add no deadline, and
+// return gRPC's own errors. They follow a replaced profile, and the only call that they send again
+// is a unary one whose credential was refused and has been replaced.
 func (c *Client) Conn() grpc.ClientConnInterface {
-	return c.conn
+	return rawConn{c.conns}
 }
 
-func open(server string, profile *profile, options []Option) (*Client, error) {
-	c := &Client{profile: profile, settings: settings{server, time.Minute, 30 * time.Second}}
+func open(server string, file *profileFile, options []Option) (*Client, error) {
+	c := &Client{settings: settings{server, time.Minute, 30 * time.Second}}
 	for _, option := range options {
 		option(&c.settings)
 	}
-	scheme, security := "http", insecure.NewCredentials()
-	if profile != nil {
-		config := &tls.Config{
-			MinVersion: tls.VersionTLS13,
-			RootCAs:    profile.authorities,
-			// Sent even if the server names another CA, so that it says what is wrong.
-			GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &profile.identity, nil },
-		}
-		scheme, security = "https", credentials.NewTLS(config)
+	scheme := "http"
+	if file != nil {
+		scheme = "https"
 	}
 	var err error
 	if c.address, err = address(c.server, scheme); err != nil {
 		return nil, err
 	}
+	if c.conns, err = newConnections(file, c.dial); err != nil {
+		return nil, failure(ErrInvalidInput, "cannot use the server address: %v", err)
+	}
+	c.signer = picnicv1.NewSignerServiceClient(c.conns)
+	c.keys = picnicv1.NewKeyServiceClient(c.conns)
+	c.ca = picnicv1.NewCaServiceClient(c.conns)
+	return c, nil
+}
+
+func (c *Client) dial(profile *profile) (*grpc.ClientConn, error) {
+	security := insecure.NewCredentials()
+	if profile != nil {
+		security = credentials.NewTLS(&tls.Config{
+			MinVersion: tls.VersionTLS13,
+			RootCAs:    profile.authorities,
+			// Sent even if the server names another CA, so that it says what is wrong.
+			GetClientCertificate: func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &profile.identity, nil },
+		})
+	}
 	// By default, a restarted server is found only after up to two minutes.
 	pauses := backoff.Config{BaseDelay: 100 * time.Millisecond, Multiplier: 1.6, Jitter: 0.2, MaxDelay: time.Second}
-	c.conn, err = grpc.NewClient("dns:///"+c.address,
+	return grpc.NewClient("dns:///"+c.address,
 		grpc.WithTransportCredentials(security),
 		grpc.WithDisableServiceConfig(),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: pauses, MinConnectTimeout: 5 * time.Second}),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 30 * time.Second, Timeout: 30 * time.Second}),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxReplyBytes)))
-	if err != nil {
-		return nil, failure(ErrInvalidInput, "cannot use the server address: %v", err)
-	}
-	c.signer = picnicv1.NewSignerServiceClient(c.conn)
-	c.keys = picnicv1.NewKeyServiceClient(c.conn)
-	c.ca = picnicv1.NewCaServiceClient(c.conn)
-	return c, nil
 }
 
 func address(server, scheme string) (string, error) {

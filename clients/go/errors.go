@@ -69,7 +69,7 @@ func itemError(item *picnicv1.ItemError) *Error {
 	return &Error{Reason: item.Reason, RetryDelay: item.RetryDelay.AsDuration(), ApprovalID: item.ApprovalId, message: item.Message, kind: kind}
 }
 
-func (c *Client) explain(err error) *Error {
+func (c *Client) explain(err error, used *profile) *Error {
 	said := status.Convert(err)
 	e := failure(kindOf(said.Code()), "%s", said.Message())
 	for _, detail := range said.Details() {
@@ -89,10 +89,10 @@ func (c *Client) explain(err error) *Error {
 		return failure(e.kind, "%s gave no answer in time; allow more", c.address)
 	case said.Code() != codes.Unavailable:
 		return failure(e.kind, "the call to %s failed: %s", c.address, e.message)
-	case c.profile == nil:
+	case used == nil:
 		return failure(e.kind, "%s; check that `picnicd dev` runs there", cause)
-	case c.profile.expires.Before(time.Now()):
-		return failure(ErrRefused, "this client's certificate expired at %s; ask for a new profile", c.profile.expires)
+	case used.expires.Before(time.Now()):
+		return failure(ErrRefused, "this client's certificate expired at %s; ask for a new profile", used.expires)
 	case strings.Contains(cause, "remote error: tls"):
 		return failure(ErrRefused, "%s; it refused this client's certificate; ask for a new profile", cause)
 	case strings.Contains(cause, "x509:"):

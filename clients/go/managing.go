@@ -77,5 +77,5 @@ func (c *Client) CRL(ctx context.Context, ca string) (der []byte, err error) {
 
 // Status describes the server, even while it is sealed.
 func (c *Client) Status(ctx context.Context) (*picnicv1.GetStatusResponse, error) {
-	return call(ctx, c, repeatable, picnicv1.NewAdminServiceClient(c.conn).GetStatus, &picnicv1.GetStatusRequest{})
+	return call(ctx, c, repeatable, picnicv1.NewAdminServiceClient(c.conns).GetStatus, &picnicv1.GetStatusRequest{})
 }

@@ -28,7 +28,15 @@ type profile struct {
 	authorities *x509.CertPool
 	identity    tls.Certificate
 	expires     time.Time
+	source      source
 }
+
+// source is the PEM of each part as it was read, which tells cheaply whether it has changed.
+type source struct {
+	ca, certificate, key string
+}
+
+type reader = func(path string) (string, error)
 
 func loadProfile(path string) (*profile, error) {
 	text, err := readText(path)
@@ -38,23 +46,57 @@ func loadProfile(path string) (*profile, error) {
 	return parseProfile(text, filepath.Dir(path))
 }
 
-// No error here quotes the file, which holds a key.
-func parseProfile(text, folder string) (*profile, error) {
-	texts, err := profileSettings(text)
+// reloadProfile gives old itself, unless the file now has another certificate, key or CA.
+func reloadProfile(path string, old *profile) (*profile, error) {
+	text, err := readTextAgain(path)
 	if err != nil {
 		return nil, err
 	}
-	blocks := map[string][]byte{}
-	for _, part := range []string{"ca", "certificate", "key"} {
-		if blocks[part], err = profilePart(texts, part, folder); err != nil {
-			return nil, err
+	server, source, err := gatherProfile(text, filepath.Dir(path), readTextAgain)
+	if err != nil {
+		return nil, err
+	}
+	if source == old.source {
+		return old, nil
+	}
+	// The parser would take the whole certificates of a half-written chain, and skip the rest.
+	for _, pem := range []string{source.ca, source.certificate, source.key} {
+		if strings.Count(pem, "-----BEGIN") != strings.Count(pem, "-----END") {
+			return nil, errors.New("a PEM block has no end")
 		}
 	}
+	return newProfile(server, source)
+}
+
+// No error here quotes the file, which holds a key.
+func parseProfile(text, folder string) (*profile, error) {
+	server, source, err := gatherProfile(text, folder, readText)
+	if err != nil {
+		return nil, err
+	}
+	return newProfile(server, source)
+}
+
+func gatherProfile(text, folder string, read reader) (server string, _ source, _ error) {
+	texts, err := profileSettings(text)
+	if err != nil {
+		return "", source{}, err
+	}
+	blocks := map[string][]byte{}
+	for _, part := range []string{"ca", "certificate", "key"} {
+		if blocks[part], err = profilePart(texts, part, folder, read); err != nil {
+			return "", source{}, err
+		}
+	}
+	return texts["server"], source{string(blocks["ca"]), string(blocks["certificate"]), string(blocks["key"])}, nil
+}
+
+func newProfile(server string, source source) (*profile, error) {
 	authorities := x509.NewCertPool()
-	if !authorities.AppendCertsFromPEM(blocks["ca"]) {
+	if !authorities.AppendCertsFromPEM([]byte(source.ca)) {
 		return nil, errors.New("its `ca` has no whole PEM block of that kind; get a new profile")
 	}
-	identity, err := tls.X509KeyPair(blocks["certificate"], blocks["key"])
+	identity, err := tls.X509KeyPair([]byte(source.certificate), []byte(source.key))
 	var leaf *x509.Certificate
 	if err == nil {
 		leaf, err = x509.ParseCertificate(identity.Certificate[0])
@@ -62,7 +104,7 @@ func parseProfile(text, folder string) (*profile, error) {
 	if err != nil {
 		return nil, errors.New("its `certificate` and `key` are not whole, unencrypted PEM blocks that go together; get a new profile")
 	}
-	return &profile{texts["server"], authorities, identity, leaf.NotAfter}, nil
+	return &profile{server, authorities, identity, leaf.NotAfter, source}, nil
 }
 
 func profileSettings(text string) (map[string]string, error) {
@@ -89,7 +131,7 @@ func profileSettings(text string) (map[string]string, error) {
 	return texts, nil
 }
 
-func profilePart(texts map[string]string, part, folder string) (block []byte, err error) {
+func profilePart(texts map[string]string, part, folder string, read reader) (block []byte, err error) {
 	text, isInline := texts[part]
 	file, isInFile := texts[part+"_file"]
 	if isInline == isInFile {
@@ -99,7 +141,7 @@ func profilePart(texts map[string]string, part, folder string) (block []byte, er
 		if !filepath.IsAbs(file) {
 			file = filepath.Join(folder, file)
 		}
-		if text, err = readText(file); err != nil {
+		if text, err = read(file); err != nil {
 			return nil, fmt.Errorf("its `%s_file`: %w", part, err)
 		}
 	}
@@ -108,6 +150,14 @@ func profilePart(texts map[string]string, part, folder string) (block []byte, er
 		block = append(block, strings.TrimSpace(line)+"\n"...)
 	}
 	return block, nil
+}
+
+func readTextAgain(path string) (string, error) {
+	// A second read of a pipe would wait for ever, or take input that is meant for the program.
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return "", errors.New("it is not a regular file")
+	}
+	return readText(path)
 }
 
 func readText(path string) (string, error) {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/peer"
 )
 
 const (
@@ -35,22 +34,26 @@ func call[Request, Reply any](ctx context.Context, c *Client, safety safety, sen
 	if limit := time.Now().Add(c.retryLimit); limit.Before(last) {
 		last = limit
 	}
+	wasRenewed := false
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		// gRPC fills this in once the request is on a connection.
-		var server peer.Peer
-		reply, err := send(ctx, request, grpc.Peer(&server))
+		var attempt attempt
+		reply, err := send(ctx, request, attempt.options()...)
 		if err == nil {
 			c.hasBeenAnswered.Store(true)
 			return reply, nil
 		}
-		e := c.explain(err)
+		e := c.explain(err, attempt.profile)
 		if e.Reason != "" {
 			c.hasBeenAnswered.Store(true)
+		}
+		if !wasRenewed && c.conns.isRenewedAfter(&attempt, err) {
+			wasRenewed = true
+			continue
 		}
 		// Uneven, so that clients who failed together do not come back together.
 		wait := max(pause, e.RetryDelay)
 		wait += rand.N(wait / 2)
-		if c.mayRetry(e, safety || server.Addr == nil) && time.Until(last) > wait {
+		if c.mayRetry(e, safety == repeatable || !attempt.wasSent()) && time.Until(last) > wait {
 			select {
 			case <-time.After(wait):
 				continue
@@ -64,12 +67,12 @@ func call[Request, Reply any](ctx context.Context, c *Client, safety safety, sen
 	}
 }
 
-func (c *Client) mayRetry(e *Error, safety safety) bool {
+func (c *Client) mayRetry(e *Error, isSafe bool) bool {
 	if e.kind == ErrOverloaded {
 		return e.RetryDelay > 0
 	}
 	// Only a person can unseal a server.
-	return e.kind == ErrUnavailable && e.Reason != "SEALED" && safety == repeatable && c.hasBeenAnswered.Load()
+	return e.kind == ErrUnavailable && e.Reason != "SEALED" && isSafe && c.hasBeenAnswered.Load()
 }
 
 // whole makes a streaming method into one that returns all its replies.
