@@ -5,6 +5,8 @@ import base64
 import inspect
 import json
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import picnic_client
 from picnic_client import KeyRef, PicnicError
@@ -41,6 +43,28 @@ def state(key):
     return {"version": key.primary_version, "enabled": key.state == "enabled"}
 
 
+def keep_signing(key: KeyRef, callers: int, stop: Path) -> None:
+    """Each caller signs until the file `stop` exists, and then once more."""
+
+    def in_thread(_: int) -> None:
+        while not stop.exists():
+            client.sign(key, b"")
+        client.sign(key, b"")
+
+    async def in_task() -> None:
+        while not stop.exists():
+            await client.sign(key, b"")
+        await client.sign(key, b"")
+
+    if KIND is picnic_client.AsyncClient:
+        LOOP.run_until_complete(
+            asyncio.gather(*(LOOP.create_task(in_task()) for _ in range(callers)))
+        )
+    else:
+        with ThreadPoolExecutor(callers) as threads:
+            list(threads.map(in_thread, range(callers)))
+
+
 def run(command):
     global client
     key, message, signature = item(command)
@@ -58,6 +82,8 @@ def run(command):
         case "sign":
             signed = call("sign", key, message)
             return {"signature": signed.signature, "version": signed.key_version}
+        case "keep_signing":
+            keep_signing(key, command["callers"], Path(command["stop"]))
         case "verify":
             call("verify", key, message, signature)
         case "verify_with":

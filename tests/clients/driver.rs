@@ -1,5 +1,6 @@
 //! The Rust side of `test_conformance.py`.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use base64::prelude::*;
@@ -7,6 +8,7 @@ use picnic_client::{
     Client, Error, Issue, Key, KeyOptions, KeyRef, KeyState, Profile, Revoke, Signatory,
 };
 use serde_json::{Value, json};
+use tokio::task::JoinSet;
 
 #[tokio::main]
 async fn main() {
@@ -80,6 +82,17 @@ async fn run(client: &Client, command: &Command) -> Result<Value, Error> {
             let signed = client.sign(key, message).await?;
             json!({ "signature": text(signed.signature), "version": signed.key_version })
         }
+        "keep_signing" => {
+            let mut callers = JoinSet::new();
+            for _ in 0..command.number("callers") {
+                let stop = PathBuf::from(command.text("stop"));
+                callers.spawn(keep_signing(client.clone(), name.to_owned(), stop));
+            }
+            for result in callers.join_all().await {
+                result?;
+            }
+            json!({})
+        }
         "verify" => client
             .verify(key, message, signature)
             .await
@@ -143,6 +156,14 @@ async fn run(client: &Client, command: &Command) -> Result<Value, Error> {
         }
         unknown => panic!("{unknown}"),
     })
+}
+
+/// Signs until the file `stop` exists, and then once more.
+async fn keep_signing(client: Client, key: String, stop: PathBuf) -> Result<(), Error> {
+    while !stop.exists() {
+        client.sign(key.as_str(), "").await?;
+    }
+    client.sign(key.as_str(), "").await.map(drop)
 }
 
 fn batch<T>(results: Vec<Result<T, Error>>, success: impl Fn(T) -> Value) -> Value {

@@ -10,7 +10,7 @@ class Proxy:
         host, port = address.split(":")
         self.server, self.listener = (host, int(port)), socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self.listener.getsockname()[1]}"
-        self.sockets, self.deaf = [], []
+        self.sockets, self.deaf, self.ended = [], [], set()
         threading.Thread(target=self.accept, daemon=True).start()
 
     @contextlib.contextmanager
@@ -19,6 +19,9 @@ class Proxy:
         self.deaf = list(self.sockets)
         yield
         cut(self.deaf)
+
+    def open_connections(self) -> int:
+        return len(set(self.sockets) - self.ended)
 
     def close(self):
         cut([self.listener, *self.sockets])
@@ -37,6 +40,7 @@ class Proxy:
                 if sink not in self.deaf:
                     sink.sendall(data)
         cut([source, sink])
+        self.ended.add(source)
 
 
 def cut(sockets):

@@ -41,6 +41,13 @@ def reserve_address():
     return f"127.0.0.1:{holder.getsockname()[1]}"
 
 
+def replace(path: Path, contents: bytes) -> None:
+    """In one step, as the timer that renews a profile does."""
+    draft = path.with_name(f"{path.name}.new")
+    draft.write_bytes(contents)
+    draft.replace(path)
+
+
 class Server:
     """It keeps its address across restarts."""
 
@@ -89,6 +96,11 @@ class Server:
         return run(
             self.binaries / "picnic", *line.split(), status=status, env=self.env, cwd=self.folder
         )
+
+    def signer_profile(self, name: str, keys: str) -> Path:
+        """Creates an identity that signs with these keys."""
+        self.picnic(f"identity create {name} --role signer --keys {keys} --out {name}.toml")
+        return self.folder / f"{name}.toml"
 
     def metric(self, name, label=""):
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))

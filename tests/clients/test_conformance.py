@@ -16,6 +16,7 @@ import sys
 import time
 import tomllib
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from cryptography import x509
@@ -23,7 +24,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from proxy import Proxy
-from servers import PATIENCE, ROOT, Server, reserve_address, run, tool
+from servers import PATIENCE, ROOT, Server, replace, reserve_address, run, tool
 
 PEM = serialization.Encoding.PEM
 DRIVERS = {
@@ -56,6 +57,9 @@ class Driver:
             {"do": do, **fields}, default=lambda data: base64.b64encode(data).decode()
         )
         print(line, file=self.process.stdin, flush=True)
+
+    def has_answered(self) -> bool:
+        return bool(select.select([self.process.stdout], [], [], 0)[0])
 
     def receive(self):
         def decode(fields):
@@ -307,10 +311,10 @@ def test_a_denied_call_names_its_cause(client, server, name):
         client("sign", key="demo")
 
 
-def outside_profile(server, folder, last_year, ca=None):
+def outside_profile(server, folder, last_year, ca=None, name="admin"):
     key = ec.generate_private_key(ec.SECP256R1())
     (folder / "key.pem").write_bytes(private_pem(key))
-    (folder / "me.pem").write_bytes(certificate("admin", key, server.outside_key, last_year))
+    (folder / "me.pem").write_bytes(certificate(name, key, server.outside_key, last_year))
     files = {
         "key": "key.pem",
         "certificate": "me.pem",
@@ -383,6 +387,96 @@ def test_a_dev_server_needs_no_profile(driver, tmp_path):
     with Server(tmp_path, "dev") as server:
         driver.connect(server=f"http://{server.address}")
         driver("verify", key="demo", signature=driver("sign", key="demo")["signature"])
+
+
+def test_a_refused_call_goes_again_with_a_replaced_profile(
+    driver: Driver, server: Server, name: str
+) -> None:
+    path, second = server.signer_profile(name, "demo"), server.signer_profile(f"{name}-2", "web")
+    driver.connect(path)
+    with fails("Refused PERMISSION_DENIED"):
+        driver("sign", key="web")
+    # The client keeps its address.
+    replace(path, second.read_text().replace(server.address, reserve_address()).encode())
+    server.picnic(f"identity revoke {name}")
+    assert driver("sign_batch", items=[{"key": "web"}])["items"][0]["signature"]
+    with fails("Refused PERMISSION_DENIED"):
+        driver("sign", key="demo")
+    server.picnic(f"identity revoke {name}-2")
+    with fails(f"Refused UNAUTHENTICATED.*{name}-2"):
+        driver("sign", key="web")
+
+
+def test_a_swapped_link_is_followed_without_a_refusal(
+    driver: Driver, server: Server, name: str, tmp_path: Path
+) -> None:
+    (tmp_path / "link").symlink_to(server.signer_profile(name, "demo"))
+    (tmp_path / "next").symlink_to(server.profile)
+    driver.connect(tmp_path / "link")
+    assert driver("status")["identity"] == name
+    (tmp_path / "next").replace(tmp_path / "link")
+    time.sleep(1.05)
+    assert driver("status")["identity"] == "admin"
+
+
+def test_a_refused_handshake_goes_again_with_replaced_pem_files(
+    driver: Driver, server: Server, name: str, tmp_path: Path
+) -> None:
+    driver.connect(outside_profile(server, tmp_path, 2020))
+    outside_profile(server, tmp_path, 2200)
+    # Even a call that is not safe to repeat, since the server never saw it.
+    assert driver("create_key", key=name, algorithm="ed25519")["version"] == 1
+
+
+def test_a_damaged_replacement_keeps_the_credential_in_use(
+    driver: Driver, server: Server, name: str, tmp_path: Path
+) -> None:
+    # Its identity does not exist yet, so each call is refused and makes the client look at once.
+    path, text = outside_profile(server, tmp_path, 2200, name=name), server.profile.read_text()
+    parts = tomllib.loads(text)
+    driver.connect(path)
+    for damaged in (
+        text[: len(text) // 2],
+        text.replace(parts["key"], private_pem(server.outside_key).decode()),
+        text.replace(parts["certificate"], parts["certificate"] + parts["ca"][:100]),
+        "",
+        None,
+    ):
+        if damaged is None:
+            path.unlink()
+        else:
+            replace(path, damaged.encode())
+        with fails(f"Refused UNAUTHENTICATED.*{name}"):
+            driver("status")
+    server.signer_profile(name, "web")
+    assert driver("sign", key="web")["signature"]
+    replace(path, text.encode())
+    server.picnic(f"identity revoke {name}")
+    assert driver("status")["identity"] == "admin"
+
+
+def test_replacements_lose_no_call_and_leave_one_connection(
+    driver: Driver, server: Server, name: str, tmp_path: Path
+) -> None:
+    def signatures() -> float:
+        return server.metric("picnic_signatures_total")
+
+    path, proxy = server.signer_profile(f"{name}-0", "demo"), Proxy(server.address)
+    driver.connect(path, proxy.address)
+    for turn in range(3):
+        stop, before = tmp_path / f"stop-{turn}", signatures()
+        renewed = server.signer_profile(f"{name}-{turn + 1}", "demo").read_bytes()
+        driver.send("keep_signing", key="demo", callers=6, stop=str(stop))
+        try:
+            until(lambda before=before: signatures() > before or driver.has_answered())
+            replace(path, renewed)
+            server.picnic(f"identity revoke {name}-{turn}")
+        finally:
+            stop.touch()
+        driver.receive()
+    assert driver("status")["identity"] == f"{name}-3"
+    until(lambda: proxy.open_connections() == 1)
+    proxy.close()
 
 
 def test_the_go_package_and_its_signer(server):

@@ -1,13 +1,21 @@
 """What the conformance suite leaves out of the Python package."""
 
 import asyncio
+import os
 import random
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
-from picnic_client import AsyncClient, Client, InvalidInputError, InvalidSignatureError
+from picnic_client import (
+    AsyncClient,
+    Client,
+    InvalidInputError,
+    InvalidSignatureError,
+    RefusedError,
+)
 
-from servers import Server
+from servers import Server, replace
 
 
 @pytest.fixture(scope="module")
@@ -58,6 +66,22 @@ def test_a_message_is_bytes_and_nothing_else(server):
         for message in (None, "text", 5):
             with pytest.raises(TypeError):
                 client.sign("k", message)
+
+
+def test_a_profile_is_followed_from_another_folder_but_not_into_a_pipe(
+    server: Server, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    path = server.signer_profile("moving", "k")
+    monkeypatch.chdir(path.parent)
+    with Client.from_profile(path.name) as client:
+        monkeypatch.chdir(tmp_path)
+        server.picnic("identity revoke moving")
+        path.unlink()
+        os.mkfifo(path)
+        with pytest.raises(RefusedError):
+            client.status()
+        replace(path, server.profile.read_bytes())
+        assert client.status().identity == "admin"
 
 
 def test_any_damage_to_a_profile_gives_its_error_or_none(server, tmp_path):

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,6 +17,8 @@ type command struct {
 	Do, Profile, Server, Key, Algorithm, Prehash, Serial string
 	TimeoutMs                                            time.Duration `json:"timeout_ms"`
 	RetryMs                                              time.Duration `json:"retry_ms"`
+	Stop                                                 string
+	Callers                                              int
 	Version                                              uint32
 	Prehashed                                            bool
 	Message, Signature, Public, Csr                      []byte
@@ -64,6 +67,15 @@ func run(ctx context.Context, c command) (_ answer, err error) {
 	case "sign":
 		reply, err := client.Sign(ctx, c.item().Key, c.Message)
 		return answer{"signature": reply.GetSignature(), "version": reply.GetKeyVersion()}, err
+	case "keep_signing":
+		results := make(chan error)
+		for range c.Callers {
+			go func() { results <- c.keepSigning(ctx) }()
+		}
+		for range c.Callers {
+			err = cmp.Or(err, <-results)
+		}
+		return answer{}, err
 	case "verify":
 		return answer{}, client.Verify(ctx, c.item().Key, c.Message, c.Signature)
 	case "verify_with":
@@ -102,6 +114,16 @@ func run(ctx context.Context, c command) (_ answer, err error) {
 		return answer{"identity": reply.GetIdentity(), "sealed": reply.GetSeal().GetSealed()}, err
 	}
 	panic(c.Do)
+}
+
+// keepSigning signs until the file c.Stop exists, and then once more.
+func (c command) keepSigning(ctx context.Context) error {
+	for {
+		_, absent := os.Stat(c.Stop)
+		if _, err := client.Sign(ctx, c.item().Key, nil); err != nil || absent == nil {
+			return err
+		}
+	}
 }
 
 func (c command) item() picnic.Item {
