@@ -1,13 +1,14 @@
 """The OpenSSL provider outside TLS, on the first version with providers and on a recent one."""
 
 import base64
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 from openssl import SETS, Openssl, certify, with_provider
-from servers import run
+from servers import PATIENCE, Server, replace, run
 
 VERSIONS = ["3.0", "3.5"]
 both_versions = pytest.mark.parametrize("version", VERSIONS)
@@ -19,6 +20,11 @@ def damage(folder, name):
     der = bytearray(base64.b64decode("".join(body)))
     der[-40] ^= 1
     (folder / "bad").write_text(f"{first}\n{base64.encodebytes(der).decode()}{last}\n")
+
+
+def libcrypto(openssl: Openssl) -> str:
+    libraries = run("ldd", Path(openssl.program).resolve()).split()
+    return libraries[libraries.index("libcrypto.so.3") + 2]
 
 
 @pytest.mark.parametrize("algorithm", SETS)
@@ -167,8 +173,23 @@ def test_it_signs_from_many_threads_and_after_a_fork(pki, version):
     openssl = Openssl.signing(pki, version)
     pki.picnic(f"key create busy-{version} --algorithm picnic3-l1-ds")
     openssl(f"pkey -in picnic:busy-{version} -out busy.key")
-    libraries = run("ldd", Path(openssl.program).resolve()).split()
-    library = libraries[libraries.index("libcrypto.so.3") + 2]
+    library = libcrypto(openssl)
     script = Path(__file__).with_name("libcrypto_user.py")
     output = run(sys.executable, script, library, "busy.key", env=openssl.env, cwd=pki.folder)
     assert output == "done\n"
+
+
+def test_a_replaced_profile_is_taken_up(pki: Server) -> None:
+    pki.picnic("key create lasting --algorithm picnic3-l1-ds")
+    path, renewed = (pki.signer_profile(name, "lasting") for name in ("outgoing", "incoming"))
+    openssl = Openssl(pki, env=with_provider(pki.folder, profile=path))
+    openssl("pkey -in picnic:lasting -out lasting.key")
+    script = Path(__file__).with_name("libcrypto_signer.py")
+    command = [sys.executable, script, libcrypto(openssl), "lasting.key", str(PATIENCE)]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=openssl.env, cwd=pki.folder, **pipes) as signer:
+        print("before", file=signer.stdin, flush=True)
+        assert signer.stdout.readline() == "signed\n"
+        replace(path, renewed.read_bytes())
+        pki.picnic("identity revoke outgoing")
+        assert signer.communicate("after\n")[0] == "signed\n"

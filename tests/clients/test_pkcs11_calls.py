@@ -10,7 +10,7 @@ from ctypes import POINTER, byref, c_ulong, c_void_p
 import pytest
 from cryptography.hazmat.primitives import serialization
 
-from servers import MODULE, PATIENCE, reserve_address
+from servers import MODULE, PATIENCE, Server, replace, reserve_address
 
 pytestmark = pytest.mark.usefixtures("module_env")
 
@@ -394,6 +394,24 @@ def test_bad_settings_have_a_code_and_a_cause(hsm, tmp_path, monkeypatch, capfd)
     (tmp_path / "damaged.toml").write_bytes(hsm.profile.read_bytes()[:300])
     monkeypatch.setenv("PICNIC_PROFILE", str(tmp_path / "damaged.toml"))
     assert module.Initialize(None) == "FUNCTION_FAILED" and "damaged.toml" in capfd.readouterr().err
+
+
+def test_a_replaced_profile_is_taken_up(
+    hsm: Server, signature: bytes, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    path, renewed = (hsm.signer_profile(name, "edwards") for name in ("outgoing", "incoming"))
+    monkeypatch.setenv("PICNIC_PROFILE", str(path))
+    module = Module()
+    assert module.Initialize(None) == "OK"
+    try:
+        session = module.open()
+        key = module.find(session)
+        assert module.sign(session, key) == signature
+        replace(path, renewed.read_bytes())
+        hsm.picnic("identity revoke outgoing")
+        assert module.sign(session, key) == signature
+    finally:
+        assert module.Finalize(None) == "OK"
 
 
 def test_each_version_of_the_interface_is_offered():
