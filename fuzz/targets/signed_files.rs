@@ -72,6 +72,7 @@ fn check(file: &[u8]) {
     ));
     drop(String::from_utf8_lossy(file).parse::<KeyReference>());
     is_signed_attributes(file);
+    drop(Summary::of(file));
     // A CMS message is a PKCS#7 bundle too.
     drop(picnic_x509::Kind::read_any(file));
     if let Ok(Some(encrypted)) = Encrypted::find(file, Wanted::All) {

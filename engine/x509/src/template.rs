@@ -11,7 +11,7 @@ use crate::chain::{depth_below, require_ca};
 use crate::dn::EMAIL;
 use crate::error::{invalid, not_allowed};
 use crate::{
-    Basic, Constraints, Dn, Extensions, Fields, Issuer, MAX_DAYS, Name, Result, Serial,
+    Basic, Constraints, Digest, Dn, Extensions, Fields, Issuer, MAX_DAYS, Name, Result, Serial,
     SignatureAlgorithm, SubjectKey, Unsigned, Usage, policies, syntax, time,
 };
 
@@ -139,6 +139,20 @@ impl Template {
         let (unsigned, fields) =
             self.build(serial, &self.subject, validity, extensions, algorithm)?;
         check_form(&fields).map(|()| (unsigned, fields))
+    }
+
+    /// Returns a SHA-256 of all of it but its life, which tells two templates apart.
+    ///
+    /// # Errors
+    /// Fails if a part cannot be encoded.
+    pub fn digest(&self) -> Result<Vec<u8>> {
+        let extensions = self.extensions.write(self.subject.is_empty())?;
+        let parts = [
+            self.subject.to_der()?,
+            self.key.info().to_der()?,
+            extensions.to_der()?,
+        ];
+        Ok(Digest::Sha256.of(&parts.concat()))
     }
 
     /// Both ends are part of the period.

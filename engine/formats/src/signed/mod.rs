@@ -9,9 +9,11 @@ mod error;
 mod jose;
 mod message;
 pub mod ssh;
+mod summary;
 
 pub use cms::{CmsSigner, UnsignedCms, is_signed_attributes};
 pub use content::Content;
 pub use error::{Error, Result};
 pub use jose::{JwsSigner, MAX_PAYLOAD_BYTES, UnsignedJws, jwks};
 pub use message::{Format, MAX_MESSAGE_BYTES, Message, check_file_signer};
+pub use summary::Summary;

@@ -8,5 +8,5 @@ mod verifier;
 
 pub(super) use armor::unwrap;
 pub use signer::{CmsSigner, UnsignedCms};
-pub use verifier::is_signed_attributes;
 pub(super) use verifier::read;
+pub use verifier::{is_signed_attributes, summarise};

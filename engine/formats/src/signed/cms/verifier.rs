@@ -14,7 +14,7 @@ use x509_cert::attr::Attributes;
 use super::asn1::*;
 use crate::signed::error::{ensure, error};
 use crate::signed::message::{Needs, Signature, read_certificates, wrong_signature};
-use crate::signed::{Content, Format, Message, Result};
+use crate::signed::{Content, Format, Message, Result, Summary};
 
 const MAX_SIGNERS: usize = 8;
 /// Without attributes, a signature covers the file itself, which is then held in memory.
@@ -226,6 +226,29 @@ impl Signature for Signer {
 /// Whether these bytes are what a CMS signer signs in place of a file.
 pub fn is_signed_attributes(bytes: &[u8]) -> bool {
     Attributes::from_der(bytes).is_ok_and(|all| all.iter().any(|one| one.oid == ID_MESSAGE_DIGEST))
+}
+
+/// Returns `None` unless these are attributes that say which file they are for, and by which hash.
+pub fn summarise(bytes: &[u8]) -> Option<Summary> {
+    const USUAL: [Oid; 4] = [
+        ID_CONTENT_TYPE,
+        ID_MESSAGE_DIGEST,
+        ID_AA_CMS_ALGORITHM_PROTECTION,
+        ID_AA_SIGNING_CERTIFICATE_V_2,
+    ];
+    let all = Attributes::from_der(bytes).ok()?;
+    let content_type: Oid = find(&all, ID_CONTENT_TYPE, "content type").ok()??;
+    let file_digest: OctetString = find(&all, ID_MESSAGE_DIGEST, "message digest").ok()??;
+    let protection: AlgorithmProtection =
+        find(&all, ID_AA_CMS_ALGORITHM_PROTECTION, "algorithm protection").ok()??;
+    let digest = Digest::identified_by(protection.digest.oid)?;
+    let others = all.iter().filter(|one| !USUAL.contains(&one.oid));
+    (content_type == ID_DATA && file_digest.as_bytes().len() == digest.bytes()).then(|| Summary {
+        format: Format::Cms,
+        digest,
+        file_digest: file_digest.as_bytes().to_vec(),
+        rest: others.map(|one| one.oid.to_string()).collect(),
+    })
 }
 
 fn of_message(cause: picnic_x509::Error) -> crate::signed::Error {

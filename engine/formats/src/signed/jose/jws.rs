@@ -3,15 +3,17 @@
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD as BASE64URL};
 use picnic_algorithms::{Algorithm, Prehash, PublicKey};
-use picnic_x509::{Certificate, SignatureAlgorithm, SubjectKey, ecdsa_from_der, ecdsa_to_der};
+use picnic_x509::{
+    Certificate, Digest, SignatureAlgorithm, SubjectKey, ecdsa_from_der, ecdsa_to_der,
+};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::algorithms::{self, Scheme};
 use super::jwks;
 use crate::signed::error::{ensure, error};
 use crate::signed::message::{Needs, Signature, chain_to_send, read_certificates, wrong_signature};
-use crate::signed::{Content, Format, Message, Result};
+use crate::signed::{Content, Format, Message, Result, Summary};
 
 /// A JWS signs the file itself, so the file is held in memory.
 pub const MAX_PAYLOAD_BYTES: usize = 16 << 20;
@@ -101,6 +103,24 @@ impl UnsignedJws {
         };
         Ok(format!("{}.{}", self.body, BASE64URL.encode(signature)))
     }
+}
+
+/// Returns `None` unless these bytes are a header and a payload in base64url.
+pub fn summarise(bytes: &[u8]) -> Option<Summary> {
+    let (header, payload) = str::from_utf8(bytes).ok()?.split_once('.')?;
+    let header = BASE64URL.decode(header).ok()?;
+    let mut members: Map<String, Value> = serde_json::from_slice(&header).ok()?;
+    members.remove("x5c");
+    // With that member the payload may not be encoded at all (RFC 7797).
+    if members.contains_key("b64") {
+        return None;
+    }
+    Some(Summary {
+        format: Format::Jws,
+        digest: Digest::Sha256,
+        file_digest: Digest::Sha256.of(&BASE64URL.decode(payload).ok()?),
+        rest: vec![Value::Object(members).to_string()],
+    })
 }
 
 /// Returns `None` unless the text is three pieces of base64url, which may be broken into lines.

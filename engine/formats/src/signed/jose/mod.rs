@@ -5,4 +5,4 @@ pub mod jwks;
 mod jws;
 
 pub(super) use jws::read;
-pub use jws::{JwsSigner, MAX_PAYLOAD_BYTES, UnsignedJws};
+pub use jws::{JwsSigner, MAX_PAYLOAD_BYTES, UnsignedJws, summarise};
