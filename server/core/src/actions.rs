@@ -50,6 +50,15 @@ actions! {
     /// Sending a request to a CA's ACME service. What it may ask for depends on who signed it.
     VisitAcme on KeyName = Rule::ANY_IDENTITY;
 
+    /// Setting, changing and lifting the approval rule of a key or a CA.
+    SetApprovalRule on KeyName = ManageIdentities::RULE;
+    /// Listing the approval rules of the names on which the caller has one of these roles.
+    ListApprovalRules on Server = Rule::roles(&[Approver, KeyManager, CaManager, Admin, Auditor]).only_reading();
+    /// Reading requests for approval: the caller's own, and those that it approves or audits.
+    ViewApprovals on Server = Rule::ANY_IDENTITY.only_reading();
+    /// Approving or rejecting a request. Its rule must also have the caller's key.
+    Vote on Server = Rule::roles(&[Approver]).not_after_login();
+
     /// Reading and changing identities, their grants, and trust rules.
     ManageIdentities on Server = Rule::roles(&[Admin]).not_after_login();
     /// Replacing the caller's own certificate.

@@ -90,6 +90,10 @@ pub enum RecordKind {
     AcmeAccountByKey,
     /// Which OIDC tokens log in as an identity.
     TrustRule,
+    /// Who must approve what is done with a key or a CA.
+    ApprovalRule,
+    /// A call that waits for approvers.
+    Approval,
 }
 
 impl RecordKind {
@@ -106,6 +110,7 @@ impl RecordKind {
         Self::CaProfile,
         Self::CrlState,
         Self::TrustRule,
+        Self::Approval,
     ];
 
     pub(crate) fn is_removable(path: &str) -> bool {

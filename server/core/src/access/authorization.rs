@@ -17,6 +17,9 @@ use crate::names::KeyName;
 use crate::tasks::detached;
 use crate::trace::end_span;
 
+/// The detail of an audit record that names the approval which its call used.
+const APPROVAL: &str = "approval";
+
 /// Proof that a call may do the action `A` to one resource.
 ///
 /// Only [`Call::authorize`] and [`Call::authorize_server`] make one, and each operation takes one.
@@ -179,13 +182,15 @@ impl<R: Resource> Authorization<R> {
                 // A caller that has given up may since have asked for the opposite.
                 proof.call.check_deadline()?;
                 proof.check_in(draft)?;
+                let approval = proof.call.unused_approval().clone();
+                if let Some(use_up) = approval {
+                    event.note(APPROVAL, use_up(draft)?);
+                }
                 plan(draft, event, &proof)
             };
             let span = proof.call.start_span("store");
-            end_span(
-                span,
-                proof.call.vault().change(proof.event(), checked_plan).await,
-            )
+            let changed = proof.call.vault().change(proof.event(), checked_plan).await;
+            end_span(span, changed).inspect(|_| *proof.call.unused_approval() = None)
         })
         .await
     }
@@ -206,8 +211,24 @@ impl<R: Resource> Authorization<R> {
         self.call.event()
     }
 
+    /// Reads what other replicas have changed, without waiting for the next poll.
+    pub(crate) async fn catch_up(&self) -> Result<(), ApiError> {
+        let store = self.call.vault().store.clone();
+        if !store.is_shared() {
+            return Ok(());
+        }
+        detached(async move { Ok(store.refresh().await?) }).await
+    }
+
     /// Returns once the event is durable.
-    pub(crate) async fn record(&self, event: Event) -> Result<(), ApiError> {
+    pub(crate) async fn record(&self, mut event: Event) -> Result<(), ApiError> {
+        if self.call.unused_approval().is_some() {
+            let used = self.change(|_, event, _| {
+                event.action = "UseApproval".into();
+                Ok(event.details.get(APPROVAL).cloned())
+            });
+            event.note(APPROVAL, Box::pin(used).await?);
+        }
         let span = self.call.start_span("audit");
         end_span(
             span,

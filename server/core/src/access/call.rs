@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use picnic_audit::Event;
 use picnic_scheduler::{Admission, JobOptions};
-use picnic_store::Records;
+use picnic_store::{Draft, Records};
+use serde_json::Value;
 
 use super::control::AccessControl;
 use super::identity::Identity;
@@ -34,10 +35,14 @@ struct CallState {
     /// The first key or CA that it named, for its audit records.
     subject: OnceLock<KeyName>,
     conditions: Mutex<Vec<Box<Condition>>>,
+    approval: Mutex<Option<Arc<UseApproval>>>,
 }
 
 /// What an operation has found to allow its call, beyond a role. It must go on holding.
 type Condition = dyn Fn(&Records, &Identity) -> Result<(), ApiError> + Send;
+
+/// Takes a call's approval out of the store, and returns what the audit log is to say of it.
+pub(crate) type UseApproval = dyn Fn(&mut Draft) -> Result<Value, ApiError> + Send + Sync;
 
 /// Where an item stands in its batch.
 #[derive(Clone, Copy)]
@@ -68,6 +73,7 @@ impl Call {
             batch_place: None,
             subject: OnceLock::new(),
             conditions: Mutex::default(),
+            approval: Mutex::default(),
         }))
     }
 
@@ -100,6 +106,7 @@ impl Call {
             batch_place,
             subject: OnceLock::new(),
             conditions: Mutex::default(),
+            approval: Mutex::default(),
         }))
     }
 
@@ -197,6 +204,16 @@ impl Call {
         condition: impl Fn(&Records, &Identity) -> Result<(), ApiError> + Send + 'static,
     ) {
         self.conditions().push(Box::new(condition));
+    }
+
+    /// Has this call use up an approval, with its first change or before its first audit record.
+    /// A call that fails before then, as for a full queue, so keeps it.
+    pub(crate) fn owe(&self, approval: Arc<UseApproval>) {
+        *self.unused_approval() = Some(approval);
+    }
+
+    pub(super) fn unused_approval(&self) -> MutexGuard<'_, Option<Arc<UseApproval>>> {
+        (self.0.approval.lock()).unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(crate) fn age(&self) -> Duration {

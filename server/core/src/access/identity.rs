@@ -1,7 +1,9 @@
 //! The record of a caller.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
-use picnic_store::{Record, RecordKind};
+use picnic_store::{Record, RecordKind, Records, StoreError};
 use serde::{Deserialize, Serialize};
 
 use super::rate_limits::RateLimit;
@@ -69,17 +71,19 @@ impl OwnKey {
 impl Record for Identity {
     const KIND: RecordKind = RecordKind::Identity;
 
-    /// Earlier releases would take a limited grant for a whole one.
+    /// Earlier releases would take a limited grant for a whole one, and an approver for damage.
     fn format(&self) -> u32 {
-        if self.grants.iter().any(Grant::is_limited) {
-            3
-        } else {
-            1
-        }
+        let is_new = |grant: &Grant| grant.is_limited() || grant.role == Role::Approver;
+        if self.grants.iter().any(is_new) { 3 } else { 1 }
     }
 }
 
 impl Identity {
+    /// Parses the record only when it has changed.
+    pub(crate) fn load(records: &Records, name: &str) -> Result<Option<Arc<Self>>, StoreError> {
+        records.cached::<Self, Self>(name, || records.require(name))
+    }
+
     pub(super) fn unrestricted() -> Self {
         let grants = Role::ALL.map(|role| Grant::unlimited(role, "*"));
         Self::unrecorded(grants.into())

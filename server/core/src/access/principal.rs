@@ -175,7 +175,7 @@ impl Principal {
     }
 
     /// Returns its identity as it is now. Every check asks again, so that a revocation or an expiry
-    /// reaches connections that are open. The record is parsed only when it has changed.
+    /// reaches connections that are open.
     pub(super) fn identity(
         &self,
         records: &Records,
@@ -200,15 +200,13 @@ impl Principal {
             Authentication::Certificate { .. } if self.has_lost_trust_rule(records)? => {
                 "the trust rule that gave this credential has been removed".to_owned()
             }
-            Authentication::Certificate { .. } => {
-                match records.cached::<Identity, Identity>(name, || records.require(name))? {
-                    None => format!("no identity is named \"{name}\""),
-                    Some(identity) => match identity.revoked {
-                        None => return Ok(identity),
-                        Some(time) => format!("the identity \"{name}\" was revoked at {time:.0}"),
-                    },
-                }
-            }
+            Authentication::Certificate { .. } => match Identity::load(records, name)? {
+                None => format!("no identity is named \"{name}\""),
+                Some(identity) => match identity.revoked {
+                    None => return Ok(identity),
+                    Some(time) => format!("the identity \"{name}\" was revoked at {time:.0}"),
+                },
+            },
         };
         Err(ApiError::new(
             ErrorReason::Unauthenticated,

@@ -36,10 +36,12 @@ pub enum Role {
     Operator,
     /// Reads the audit log.
     Auditor,
+    /// Approves what others ask of keys and CAs, once their rules name it.
+    Approver,
 }
 
 impl Role {
-    pub(crate) const ALL: [Self; 10] = [
+    pub(crate) const ALL: [Self; 11] = [
         Self::Signer,
         Self::Verifier,
         Self::KeyManager,
@@ -50,6 +52,7 @@ impl Role {
         Self::Admin,
         Self::Operator,
         Self::Auditor,
+        Self::Approver,
     ];
 
     /// Returns the role as people spell it.
@@ -65,6 +68,7 @@ impl Role {
             Self::Admin => "admin",
             Self::Operator => "operator",
             Self::Auditor => "auditor",
+            Self::Approver => "approver",
         }
     }
 
@@ -76,7 +80,8 @@ impl Role {
             | Self::Exporter
             | Self::Issuer
             | Self::TbsSigner
-            | Self::CaManager => true,
+            | Self::CaManager
+            | Self::Approver => true,
             Self::Admin | Self::Operator | Self::Auditor => false,
         }
     }
