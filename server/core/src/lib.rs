@@ -17,6 +17,7 @@ mod access;
 pub mod acme;
 pub mod actions;
 mod admission;
+pub mod approvals;
 mod audit_reader;
 mod backups;
 pub mod ca;

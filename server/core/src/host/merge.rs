@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use crate::access::Identity;
 use crate::acme::records::{Account, AccountByKey, AcmeSettings, ExternalKey};
+use crate::approvals::{ApprovalRule, Request};
 use crate::ca::records::{
     CompromisedKey, Credential, CrlState, DeletedCa, ProfileText, Published, Revocation, Settings,
     apply_revocation, scoped,
@@ -48,6 +49,8 @@ pub fn fill_from_backup(draft: &mut Draft, backup: &DecryptedBackup) -> Result<(
         Anchor::path(""),
         Archived::path(""),
         Ended::path(""),
+        // One that was used after the backup would pass a second time.
+        Request::path(""),
     ];
     for (path, row) in backup
         .records
@@ -125,6 +128,9 @@ impl Merge<'_, '_> {
             RecordKind::AcmeAccountByKey => self.adopt_missing::<AccountByKey>().map(drop),
             // The store may have removed one, and a merge only ever narrows access.
             RecordKind::TrustRule => Ok(()),
+            RecordKind::ApprovalRule => self.approval_rules(),
+            // The store may have used one since.
+            RecordKind::Approval => Ok(()),
             // These go with their version.
             RecordKind::Destruction => Ok(()),
             // These go with their CA.
@@ -181,6 +187,19 @@ impl Merge<'_, '_> {
         }
         self.merged.identities = self.adopt_missing::<Identity>()?;
         Ok(())
+    }
+
+    /// A later rule replaces an earlier one, but no backup lifts a rule that the store has.
+    fn approval_rules(&mut self) -> Result<()> {
+        let old = &self.backup.records;
+        for name in old.names::<ApprovalRule>("", "") {
+            let backed_up: ApprovalRule = old.require(name)?;
+            let is_later = |live: ApprovalRule| live.generation < backed_up.generation;
+            if backed_up.count > 0 && self.draft.get(name)?.is_some_and(is_later) {
+                self.draft.put(name, &backed_up);
+            }
+        }
+        self.adopt_missing::<ApprovalRule>().map(drop)
     }
 
     fn external_account_keys(&mut self) -> Result<()> {

@@ -4,9 +4,11 @@
 //! ends do not depend on `picnic-store`, and so cannot call them.
 
 mod merge;
+mod recovery;
 mod set_up;
 
 pub use merge::{Merged, fill_from_backup, merge_backup};
+pub use recovery::remove_approval_rule;
 pub use set_up::{
     NewAdministrator, ServerCertificate, create_administrator, create_demo_key, fill_new_store,
     issue_server_certificate,

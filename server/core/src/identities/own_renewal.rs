@@ -6,9 +6,12 @@ use jiff::Timestamp;
 use super::manage::{NamedIdentity, find_unrevoked};
 use crate::access::{Authorized, OwnKey, Terms};
 use crate::actions::RenewOwnIdentity;
+use crate::approvals::follow_renewal;
 use crate::error::ApiError;
 use crate::reason::ErrorReason;
 use crate::tls_authority::{TlsAuthority, read_tls_key};
+
+const MAX_RULES_NAMED: usize = 20;
 
 /// A certificate that replaces the caller's.
 pub struct OwnRenewal {
@@ -82,13 +85,15 @@ pub async fn renew_own(
         }
         identity.expires = identity.expires.max(Some(issued.fields.not_after));
         draft.put(&name, &identity);
+        let mut rules_without_vote = follow_renewal(draft, &name, (&old_key, &new_key))?;
+        rules_without_vote.truncate(MAX_RULES_NAMED);
         event.note("key_sha256", new_key);
         Ok(OwnRenewal {
             identity: NamedIdentity { name, identity },
             pem: issued.pem,
             expires: issued.fields.not_after,
             renewable_until: limit,
-            rules_without_vote: Vec::new(),
+            rules_without_vote,
         })
     });
     change.await
