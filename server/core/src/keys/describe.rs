@@ -8,6 +8,7 @@ use super::records::{Key, KeyState, Labels, Version};
 use super::version::KeyVersion;
 use crate::access::{Action, Authorized};
 use crate::actions::{ListKeys, ViewKey};
+use crate::approvals::{Guard, guarded_by};
 use crate::error::ApiError;
 use crate::names::KeyName;
 use crate::pages::{Listed, Page, PageRequest};
@@ -41,6 +42,8 @@ pub struct PublicKeyInfo {
     pub number: u32,
     /// The hash whose digests it signs, if it does not sign messages.
     pub prehash: Option<Prehash>,
+    /// Whether an approval rule applies to anything that is done with the key.
+    pub is_guarded: bool,
 }
 
 /// Which keys a list has.
@@ -95,8 +98,10 @@ pub fn public_key(
     proof: &Authorized<ViewKey>,
     number: Option<u32>,
 ) -> Result<PublicKeyInfo, ApiError> {
-    let version = KeyVersion::load(&*proof.records()?, proof.name(), number)?;
+    let records = proof.records()?;
+    let version = KeyVersion::load(&records, proof.name(), number)?;
     Ok(PublicKeyInfo {
+        is_guarded: Guard::key(proof.name(), guarded_by::ANY_RULE).has_rule(&records)?,
         public_key: version.public_key()?,
         number: version.number,
         prehash: version.key.prehash,

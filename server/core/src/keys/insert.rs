@@ -2,7 +2,7 @@
 
 use picnic_algorithms::Prehash;
 use picnic_audit::{Event, sha256};
-use picnic_store::Draft;
+use picnic_store::{Draft, Records};
 
 use super::material::KeyMaterial;
 use super::records::{Key, KeyReservation, SecretUse, Version};
@@ -12,6 +12,14 @@ use crate::error::ApiError;
 use crate::names::KeyName;
 use crate::reason::ErrorReason;
 
+pub(super) fn check_name_free(records: &Records, name: &KeyName) -> Result<(), ApiError> {
+    if records.has::<Key>(name.as_str()) {
+        let message = format!("a key named \"{name}\" exists; choose another name");
+        return Err(ApiError::new(ErrorReason::KeyAlreadyExists, message));
+    }
+    Ok(())
+}
+
 pub(crate) fn insert_key(
     draft: &mut Draft,
     event: &mut Event,
@@ -19,10 +27,7 @@ pub(crate) fn insert_key(
     key: Key,
     material: &KeyMaterial,
 ) -> Result<(), ApiError> {
-    if draft.has::<Key>(name.as_str()) {
-        let message = format!("a key named \"{name}\" exists; choose another name");
-        return Err(ApiError::new(ErrorReason::KeyAlreadyExists, message));
-    }
+    check_name_free(draft, name)?;
     event.note("exportable", key.exportable);
     event.note("prehash", key.prehash.map(Prehash::name));
     event.note("labels", &key.labels);

@@ -1,6 +1,7 @@
-//! The limits on a key's labels.
+//! A key's labels.
 
 use super::records::Labels;
+use crate::approvals::Details;
 use crate::error::ApiError;
 use crate::names::check_label;
 
@@ -23,4 +24,9 @@ pub(super) fn check_labels(labels: &Labels) -> Result<(), ApiError> {
         }
     }
     Ok(())
+}
+
+pub(super) fn with_labels(details: Details, labels: &Labels) -> Details {
+    let pairs = labels.iter().map(|(name, value)| format!("{name}={value}"));
+    details.with_each("label", pairs)
 }

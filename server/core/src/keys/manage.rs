@@ -8,14 +8,15 @@ use picnic_audit::Event;
 use picnic_store::{Draft, Records};
 
 use super::describe::KeyInfo;
-use super::insert::{insert_key, insert_version};
-use super::labels::check_labels;
+use super::insert::{check_name_free, insert_key, insert_version};
+use super::labels::{check_labels, with_labels};
 use super::life_cycle::{Transition, apply_transition};
 use super::material::KeyMaterial;
 use super::records::{Key, Labels};
 use super::version::KeyVersion;
 use crate::access::{Authorization, Authorized};
 use crate::actions::ManageKey;
+use crate::approvals::{Details, Guard, guarded_by, require};
 use crate::error::ApiError;
 use crate::names::KeyName;
 use crate::reason::ErrorReason;
@@ -68,13 +69,20 @@ impl Keys {
             exportable,
             labels,
         } = spec;
+        check_labels(&labels)?;
+        check_name_free(&*proof.records()?, proof.name())?;
+        // A rule on a name that no key has yet is that of a CA.
+        let details = Details::of("create-key")
+            .with("algorithm", algorithm)
+            .with_each("prehash", prehash)
+            .with("exportable", exportable);
+        approve_managing(proof, with_labels(details, &labels)).await?;
         let material = self
             .compute
             .run(proof.caller(), move || {
                 KeyMaterial::generate(algorithm, prehash)
             })
             .await?;
-        check_labels(&labels)?;
         change_key(proof, move |draft, event, name| {
             let key = material.new_key(exportable, labels, draft.now());
             insert_key(draft, event, name, key, &material)
@@ -94,6 +102,7 @@ impl Keys {
         let Key {
             algorithm, prehash, ..
         } = KeyVersion::load(&*proof.records()?, proof.name(), None)?.key;
+        approve_managing(proof, Details::of("rotate").with("primary", make_primary)).await?;
         let material = self
             .compute
             .run(proof.caller(), move || {
@@ -128,6 +137,14 @@ impl Keys {
                 least.as_secs()
             )));
         }
+        KeyVersion::load(&*proof.records()?, proof.name(), number)?;
+        let details = of_versions("destroy", number).with("after", format_args!("{delay:#}"));
+        require(
+            proof,
+            [Guard::key(proof.name(), guarded_by::DESTROYING)],
+            details,
+        )
+        .await?;
         // A clock that has jumped back must not shorten the delay.
         change_state(
             proof,
@@ -147,6 +164,8 @@ pub async fn update_labels(
     set: Labels,
     remove: Vec<String>,
 ) -> Result<KeyInfo, ApiError> {
+    let details = Details::of("label").with_each("remove_label", &remove);
+    approve_managing(proof, with_labels(details, &set)).await?;
     change_key(proof, move |draft, event, name| {
         let mut key = KeyVersion::load(draft, name, None)?.key;
         for label in &remove {
@@ -166,6 +185,7 @@ pub async fn update_labels(
 /// # Errors
 /// Fails if there is no such key or version, or the version is disabled or destroyed.
 pub async fn set_primary(proof: &Authorized<ManageKey>, number: u32) -> Result<KeyInfo, ApiError> {
+    approve_managing(proof, of_versions("set-primary", Some(number))).await?;
     change_key(proof, move |draft, event, name| {
         let mut target = KeyVersion::load(draft, name, Some(number))?;
         target.require_undestroyed()?;
@@ -191,6 +211,7 @@ pub async fn enable(
     proof: &Authorized<ManageKey>,
     number: Option<u32>,
 ) -> Result<KeyInfo, ApiError> {
+    approve_managing(proof, of_versions("enable", number)).await?;
     change_state(proof, number, Transition::Enable).await
 }
 
@@ -213,7 +234,18 @@ pub async fn cancel_destruction(
     proof: &Authorized<ManageKey>,
     number: Option<u32>,
 ) -> Result<KeyInfo, ApiError> {
+    approve_managing(proof, of_versions("cancel-destroy", number)).await?;
     change_state(proof, number, Transition::CancelDestruction).await
+}
+
+async fn approve_managing(proof: &Authorized<ManageKey>, details: Details) -> Result<(), ApiError> {
+    let guard = Guard::key(proof.name(), guarded_by::MANAGING);
+    require(proof, [guard], details).await.map(drop)
+}
+
+fn of_versions(action: &str, number: Option<u32>) -> Details {
+    let versions = number.map_or("all".to_owned(), |number| number.to_string());
+    Details::of(action).with("version", versions)
 }
 
 async fn change_state(

@@ -2,10 +2,12 @@
 
 use jiff::Timestamp;
 use picnic_algorithms::{Algorithm, KeyTerms, Prehash, PrivateKey, UnwrappingKey};
+use picnic_audit::sha256;
 use picnic_store::{Records, StoreError};
 use zeroize::Zeroizing;
 
 use super::records::{Key, Labels};
+use crate::approvals::Details;
 use crate::error::ApiError;
 use crate::reason::ErrorReason;
 
@@ -63,6 +65,16 @@ impl KeyMaterial {
             terms,
             imported,
         })
+    }
+
+    /// Names an imported key for approvers. Its wrapping differs on each try, and it does not.
+    pub fn describe(&self, details: Details) -> Details {
+        let public = self.private.public_key();
+        details
+            .with("algorithm", public.algorithm())
+            .with("public_key_sha256", sha256(&public.to_der()))
+            .with_each("prehash", self.terms.prehash)
+            .with("only_for_a_ca", self.terms.ca_only)
     }
 
     /// The record of a key whose first version this is to be.

@@ -8,6 +8,7 @@ use zeroize::Zeroizing;
 use super::material::KeyMaterial;
 use super::records::{FingerprintKey, SecretUse};
 use super::version::KeyVersion;
+use crate::approvals::{Guard, guarded_by};
 use crate::error::ApiError;
 use crate::names::KeyName;
 use crate::reason::ErrorReason;
@@ -53,8 +54,9 @@ pub(super) fn claim_secret(
         let Some(old) = draft.get::<SecretUse>(name)? else {
             continue;
         };
+        let old_name = KeyName::new(&old.key)?;
         let KeyVersion { key, version, .. } =
-            KeyVersion::load(draft, &KeyName::new(&old.key)?, Some(old.version))?;
+            KeyVersion::load(draft, &old_name, Some(old.version))?;
         let is_same = key.algorithm == private.algorithm()
             && version.public_key == private.public_key().to_raw()
             && key.prehash == material.terms.prehash;
@@ -62,6 +64,11 @@ pub(super) fn claim_secret(
             // The caller may have no grant on the other key, so it is not named.
             let message = "the server holds this secret, or has held it under another algorithm \
                            or prehash, which could reveal it; use that key, or create a new one";
+            return Err(ApiError::new(ErrorReason::SecretReused, message));
+        }
+        if old.key != new.key && Guard::key(&old_name, guarded_by::ANY_RULE).has_rule(draft)? {
+            let message = "this secret was that of a key with an approval rule; import it as a \
+                           version of that key";
             return Err(ApiError::new(ErrorReason::SecretReused, message));
         }
         was_ca_only |= key.ca_only;

@@ -4,14 +4,15 @@ use bytes::Bytes;
 use picnic_algorithms::{KeyTerms, WrappingKey};
 
 use super::describe::KeyInfo;
-use super::insert::{insert_key, insert_version};
-use super::labels::check_labels;
+use super::insert::{check_name_free, insert_key, insert_version};
+use super::labels::{check_labels, with_labels};
 use super::manage::{Keys, change_key};
 use super::material::{KeyMaterial, unwrapping_key};
 use super::records::Labels;
 use super::version::KeyVersion;
 use crate::access::Authorized;
 use crate::actions::{ExportKey, GetWrappingKey, ManageKey};
+use crate::approvals::{Details, Guard, guarded_by, require};
 use crate::error::ApiError;
 use crate::reason::ErrorReason;
 
@@ -63,9 +64,21 @@ impl Keys {
                 KeyMaterial::unwrap(&unwrapping, &wrapped)
             })
             .await?;
+        let details = match &target {
+            ImportTarget::NewKey { exportable, labels } => {
+                check_labels(labels)?;
+                check_name_free(&*proof.records()?, proof.name())?;
+                with_labels(
+                    Details::of("import-key").with("exportable", exportable),
+                    labels,
+                )
+            }
+            ImportTarget::NewVersion => Details::of("import-version"),
+        };
+        let guard = Guard::key(proof.name(), guarded_by::SIGNING_OR_MANAGING);
+        require(proof, [guard], material.describe(details)).await?;
         change_key(proof, move |draft, event, name| match target {
             ImportTarget::NewKey { exportable, labels } => {
-                check_labels(&labels)?;
                 let key = material.new_key(exportable, labels, draft.now());
                 insert_key(draft, event, name, key, &material)
             }
@@ -109,9 +122,18 @@ pub async fn export(
             .map_err(unusable)?;
         (version, wrapped)
     };
-    let mut event = proof
-        .event()
-        .with("wrapping_key_sha256", hex::encode(recipient.fingerprint()));
+    let recipient = hex::encode(recipient.fingerprint());
+    let details = Details::of("export")
+        .with("version", version.number)
+        .with("wrapping_key_sha256", &recipient)
+        .with("exportable_again", exportable);
+    require(
+        proof,
+        [Guard::key(proof.name(), guarded_by::EXPORTING)],
+        details,
+    )
+    .await?;
+    let mut event = proof.event().with("wrapping_key_sha256", recipient);
     version.describe(&mut event);
     proof.record(event.with("exportable", exportable)).await?;
     Ok(ExportedKey {

@@ -2,6 +2,7 @@
 
 use bytes::Bytes;
 use picnic_algorithms::Prehash;
+use picnic_x509::Digest;
 
 use crate::error::ApiError;
 use crate::names::KeyName;
@@ -18,9 +19,32 @@ pub struct Input {
     pub message: Bytes,
     /// The message's digest, for a key that has a prehash.
     pub digest: Bytes,
+    /// With a digest to sign, what it is of, for approvers to see. It may be left out.
+    pub preimage: Bytes,
 }
 
 impl Input {
+    /// Returns the preimage, which is empty or else true.
+    pub(super) async fn checked_preimage(
+        &self,
+        prehash: Option<Prehash>,
+        limit: usize,
+    ) -> Result<Bytes, ApiError> {
+        let preimage = self.preimage.clone();
+        if preimage.is_empty() {
+            return Ok(preimage);
+        } else if let Some(prehash) = prehash.filter(|_| preimage.len() <= limit) {
+            let hash = move |bytes: &[u8]| Digest::from(prehash).of(bytes);
+            if scan(preimage.clone(), hash).await? == self.digest {
+                return Ok(preimage);
+            }
+        }
+        let message = format!(
+            "the preimage must be what the digest is of, in at most {limit} bytes; leave it out"
+        );
+        Err(ApiError::new(ErrorReason::WrongInput, message))
+    }
+
     /// Returns the bytes that the algorithm takes. A key never takes both kinds, or a digest could
     /// pass for a message. `name` is `None` for a public key that the caller sent.
     pub(super) fn checked(
@@ -29,7 +53,9 @@ impl Input {
         prehash: Option<Prehash>,
         limit: usize,
     ) -> Result<Bytes, ApiError> {
-        let Self { message, digest } = self;
+        let Self {
+            message, digest, ..
+        } = self;
         let wrong = |message: String| Err(ApiError::new(ErrorReason::WrongInput, message));
         match (name, prehash) {
             (_, Some(prehash)) if !message.is_empty() || digest.len() != prehash.digest_bytes() => {

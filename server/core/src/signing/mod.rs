@@ -1,7 +1,8 @@
 //! The one path of every signature and verification, alone, in a batch or for a CA: authorize, load
-//! the key, check the input, reserve the reply, queue, compute, check, record, reply.
+//! the key, check the input, pass approval, reserve the reply, queue, compute, check, record, reply.
 
 mod batch;
+mod details;
 mod input;
 mod key;
 mod signer;

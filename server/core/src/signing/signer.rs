@@ -8,10 +8,12 @@ use picnic_algorithms::Algorithm;
 use picnic_audit::{Event, sha256};
 use picnic_scheduler::{Scheduler, SignWork, VerifyWork};
 
+use super::details::signature_details;
 use super::input::{Input, scan};
 use super::key::{KeyUse, SigningKey};
 use crate::access::{Authorization, Authorized};
 use crate::actions::Sign;
+use crate::approvals::{Guard, guarded_by, require_lazily};
 use crate::error::ApiError;
 use crate::keys::KeyVersion;
 use crate::observer::CoreObserver;
@@ -66,7 +68,7 @@ impl Signer {
     ///
     /// # Errors
     /// Fails if the version is missing, not enabled or a CA's, if the input is too long or of the
-    /// wrong kind, or if the server is busy or the deadline passes.
+    /// wrong kind, if it waits for approval, or if the server is busy or the deadline passes.
     pub async fn sign(
         &self,
         proof: &Authorized<Sign>,
@@ -79,11 +81,12 @@ impl Signer {
             let key = SigningKey::new(&records, &version, KeyUse::Plain)?;
             (version, key)
         };
-        let input = input.checked(
-            Some(proof.name()),
-            version.key.prehash,
-            self.max_message_bytes,
-        )?;
+        let (prehash, limit) = (version.key.prehash, self.max_message_bytes);
+        let preimage = input.checked_preimage(prehash, limit).await?;
+        let input = input.checked(Some(proof.name()), prehash, limit)?;
+        let guard = Guard::name_alone(proof.name(), guarded_by::SIGNING);
+        let describe = || signature_details(version.number, prehash, input.clone(), preimage);
+        require_lazily(proof, [guard], describe).await?;
         let longest = version.key.algorithm.max_signature_bytes();
         proof.call().reserve_reply(longest)?;
         let bytes = self.sign_with(proof, &key, input, proof.event()).await?;

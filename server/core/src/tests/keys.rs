@@ -181,6 +181,7 @@ async fn a_key_takes_digests_or_messages_and_never_both() {
 
     let signer = &admin.server.signer;
     let input = |message, digest| Input {
+        preimage: Default::default(),
         message: vec![7; message].into(),
         digest: vec![7; digest].into(),
     };
