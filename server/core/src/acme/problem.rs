@@ -115,7 +115,9 @@ impl From<ApiError> for Problem {
         use ErrorReason::*;
         let problem = match error.reason {
             AcmeNotFound | CertificateNotFound | InvalidKeyName => Self::not_found(&error),
-            Unauthenticated | PermissionDenied => ProblemType::Unauthorized.because(&error),
+            Unauthenticated | PermissionDenied | ApprovalRequired => {
+                ProblemType::Unauthorized.because(&error)
+            }
             RateLimited | QueueFull | ServerBusy => ProblemType::RateLimited.because(&error),
             InvalidRequest | InvalidX509 => ProblemType::Malformed.because(&error),
             Internal => ProblemType::ServerInternal.because(&error),

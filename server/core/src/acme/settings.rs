@@ -10,8 +10,9 @@ use super::records::{Account, AcmeSettings, Barred, ExternalKey, is_id, new_id};
 use super::service::{Acme, CALLER_PREFIX};
 use crate::access::{Authorization, Authorized};
 use crate::actions::{ManageCa, ViewCa};
+use crate::approvals::Details;
 use crate::ca::records::scoped;
-use crate::ca::{Ca, find_profile};
+use crate::ca::{Ca, approve_managing, find_profile};
 use crate::error::ApiError;
 use crate::names::{KeyName, normal_profile_name, quoted};
 use crate::pages::{Listed, Page, PageRequest};
@@ -111,6 +112,11 @@ impl Acme {
         // The manager, and not the first client, should hear if the table cannot be made.
         Ca::of(proof)?;
         self.table.prepare().await?;
+        let details = Details::of("enable-acme")
+            .with("profile", &settings.profile)
+            .with_each("permit", &settings.permit)
+            .with("open", settings.open);
+        approve_managing(proof, details).await?;
         let change = proof.change(move |draft, event, proof| {
             let ca = Ca::load(draft, proof.name(), draft.now())?;
             ca.issuing_key(draft)?;
@@ -174,6 +180,8 @@ pub async fn create_external_key(
             "a comment is one line of at most {MAX_COMMENT_BYTES} bytes"
         )));
     }
+    let details = Details::of("create-acme-key").with("comment", &comment);
+    approve_managing(proof, details.with("once", once)).await?;
     let id = new_id()?;
     let (secret, text) = loop {
         let secret = Secret::generate().map_err(ApiError::internal)?;

@@ -16,6 +16,7 @@ use super::state::Ca;
 use super::x509::x509_error;
 use crate::access::{Authorization, Authorized};
 use crate::actions::ManageCa;
+use crate::approvals::Cleared;
 use crate::error::ApiError;
 use crate::reason::ErrorReason;
 use crate::signing::SigningKey;
@@ -38,9 +39,10 @@ impl Cas {
         &self,
         issuer: &Authorization,
         template: Template,
+        cleared: Cleared,
     ) -> Result<LedgerEntry, ApiError> {
-        let prepared = self.prepare(issuer, || Ok(template)).await?;
-        self.sign_certificate(issuer, prepared, Origin::default())
+        let (prepared, _) = self.prepare(issuer, || Ok(template)).await?;
+        self.sign_certificate(issuer, prepared, Origin::default(), cleared)
             .await
     }
 
@@ -49,25 +51,28 @@ impl Cas {
         &self,
         issuer: &Authorization,
         template: impl FnOnce() -> Result<Template, ApiError> + Send + 'static,
-    ) -> Result<Prepared, ApiError> {
+    ) -> Result<(Prepared, Template), ApiError> {
         let ca = Ca::of(issuer)?;
         let key = ca.issuing_key(&*issuer.records()?)?;
         let now = issuer.now();
         let builder = ca.clone();
         let build = move || {
-            builder
-                .issuer()
-                .issue(&template()?, new_serial()?, now)
-                .map_err(x509_error("the certificate is refused"))
+            let template = template()?;
+            let body = builder.issuer().issue(&template, new_serial()?, now);
+            Ok((
+                body.map_err(x509_error("the certificate is refused"))?,
+                template,
+            ))
         };
-        let (unsigned, fields) = self.compute.run(issuer.caller(), build).await?;
+        let ((unsigned, fields), template) = self.compute.run(issuer.caller(), build).await?;
         reserve_reply(issuer, &ca.chain, key.signed_bytes(&unsigned.body))?;
-        Ok(Prepared {
+        let prepared = Prepared {
             settings: ca.settings,
             key,
             unsigned,
             fields,
-        })
+        };
+        Ok((prepared, template))
     }
 
     /// Returns the DER of a root's certificate.
@@ -77,6 +82,7 @@ impl Cas {
         settings: &Settings,
         key: SigningKey,
         template: &Template,
+        cleared: Cleared,
     ) -> Result<Vec<u8>, ApiError> {
         let body = template.self_signed(&key.private.public_key(), new_serial()?, proof.now());
         let (unsigned, fields) = body.map_err(x509_error("the certificate is refused"))?;
@@ -88,7 +94,7 @@ impl Cas {
             fields,
         };
         Ok(self
-            .sign_certificate(proof, prepared, Origin::default())
+            .sign_certificate(proof, prepared, Origin::default(), cleared)
             .await?
             .der)
     }
@@ -99,6 +105,7 @@ impl Cas {
         proof: &Authorized<ManageCa>,
         key: SigningKey,
         template: Template,
+        _: Cleared,
     ) -> Result<Vec<u8>, ApiError> {
         let failed = x509_error("cannot make the request");
         let Extensions {
@@ -137,6 +144,7 @@ impl Cas {
         proof: &Authorization,
         prepared: Prepared,
         origin: Origin,
+        _: Cleared,
     ) -> Result<LedgerEntry, ApiError> {
         let Prepared {
             settings,

@@ -5,12 +5,13 @@ use picnic_x509::{Constraints, SubjectKey, Template};
 
 use super::cas::Cas;
 use super::describe::CaInfo;
-use super::new_ca::{ExistingKey, KeySource, check_available, insert_ca};
+use super::new_ca::{ExistingKey, KeySource, check_available, guards_of_new_ca, insert_ca};
 use super::records::{Credential, Der, Settings};
 use super::settings::Publishing;
 use super::x509::x509_error;
 use crate::access::Authorized;
 use crate::actions::ManageCa;
+use crate::approvals::{Details, Guard, guarded_by, require};
 use crate::error::ApiError;
 use crate::keys::KeyMaterial;
 
@@ -114,17 +115,40 @@ impl Cas {
             constraints,
             spec.days.unwrap_or(default_days),
         );
+        let mut guards = guards_of_new_ca(proof.name(), Some(&source));
+        let issuer = match &spec.issuer {
+            CaIssuer::Itself => "(itself)",
+            CaIssuer::External => "(elsewhere)",
+            CaIssuer::Parent(parent) => {
+                guards.push(Guard::ca(parent.name(), guarded_by::SIGNING_OR_MANAGING));
+                parent.name().as_str()
+            }
+        };
+        let details = source
+            .describe(Details::of("create-ca"))
+            .with("issuer", issuer)
+            .with("subject", &spec.subject)
+            .with("days", template.days)
+            .with(
+                "path_length",
+                path_length.map_or("any".to_owned(), |most| most.to_string()),
+            )
+            .with_each("permit", &spec.permitted_names)
+            .with_each("exclude", &spec.excluded_names);
+        let cleared = require(proof, guards, spec.publishing.describe(details)).await?;
+
         let certificate = |der| Credential::Chain(vec![Der(der)]);
         let credential = match &spec.issuer {
-            CaIssuer::Itself => {
-                certificate(self.self_sign(proof, &settings, key, &template).await?)
-            }
-            CaIssuer::External => {
-                Credential::Request(Der(self.sign_request(proof, key, template).await?))
-            }
+            CaIssuer::Itself => certificate(
+                self.self_sign(proof, &settings, key, &template, cleared)
+                    .await?,
+            ),
+            CaIssuer::External => Credential::Request(Der(self
+                .sign_request(proof, key, template, cleared)
+                .await?)),
             CaIssuer::Parent(parent) => {
                 settings.parent = Some(parent.name().to_string());
-                certificate(self.certify(parent, template).await?.der)
+                certificate(self.certify(parent, template, cleared).await?.der)
             }
         };
         proof

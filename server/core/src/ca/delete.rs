@@ -6,6 +6,7 @@ use super::records::{Credential, CrlState, DeletedCa, ProfileText, Settings, sco
 use super::state::Ca;
 use crate::access::{Authorization, Authorized};
 use crate::actions::{ManageCa, ManageKey};
+use crate::approvals::{Details, Guard, guarded_by, require};
 use crate::error::ApiError;
 use crate::keys::{Key, KeyReservation, KeyVersion};
 use crate::names::KeyName;
@@ -24,6 +25,14 @@ pub struct DeletionOutcome {
 /// # Errors
 /// Fails if there is no such CA, or it has a certificate.
 pub async fn delete(proof: &Authorized<ManageCa>) -> Result<DeletionOutcome, ApiError> {
+    // It would free the key from the CA's rule, whatever that is for.
+    let details = Details::of("delete-ca").with("created", Ca::of(proof)?.settings.created);
+    require(
+        proof,
+        [Guard::ca(proof.name(), guarded_by::ANY_RULE)],
+        details,
+    )
+    .await?;
     proof
         .change(|draft, event, proof| {
             let ca = Ca::load(draft, proof.name(), draft.now())?;

@@ -9,12 +9,13 @@ use picnic_algorithms::PublicKey;
 use picnic_audit::{Event, sha256};
 use picnic_x509::{Certificate, Crl, CrlEntry, Issuer, Reason, Serial, order_chain};
 
+use super::approval::{approve_managing, with_fields};
 use super::cas::Cas;
 use super::chain::Chain;
 use super::crl::external_crl;
 use super::describe::CaInfo;
 use super::hierarchy::{Placement, replace_chain};
-use super::new_ca::{ExistingKey, KeySource, check_available, insert_ca};
+use super::new_ca::{ExistingKey, KeySource, check_available, guards_of_new_ca, insert_ca};
 use super::records::{CrlState, Revocation, Settings, scoped};
 use super::revoke::{MAX_REVOCATIONS, fits_in_crl};
 use super::settings::Publishing;
@@ -22,6 +23,7 @@ use super::state::Ca;
 use super::x509::{read_chain, x509_error};
 use crate::access::Authorized;
 use crate::actions::ManageCa;
+use crate::approvals::{Details, require};
 use crate::error::ApiError;
 use crate::keys::{KeyMaterial, unwrapping_key};
 use crate::reason::ErrorReason;
@@ -96,6 +98,7 @@ impl Cas {
             ),
             None => None,
         };
+        let details = import.publishing.describe(Details::of("import-ca"));
         let (chain, crls) = self
             .compute
             .run(proof.caller(), move || {
@@ -121,6 +124,18 @@ impl Cas {
             }
             Some(_) => (None, revocations_in(&crls)?),
         };
+        let details = with_chain(details, &chain)
+            .with_each("crl_sha256", crls.iter().map(|crl| sha256(crl.der())))
+            .with("crl_number", number);
+        let details = source
+            .iter()
+            .fold(details, |details, key| key.describe(details));
+        require(
+            proof,
+            guards_of_new_ca(proof.name(), source.as_ref()),
+            details,
+        )
+        .await?;
         proof
             .change(move |draft, event, proof| {
                 let name = proof.name();
@@ -181,6 +196,7 @@ impl Cas {
                 checked_chain(&files, public_key.as_ref(), now)
             })
             .await?;
+        approve_managing(proof, with_chain(Details::of("install"), &chain)).await?;
         proof
             .change(move |draft, event, proof| {
                 let ca = Ca::load(draft, proof.name(), draft.now())?;
@@ -292,6 +308,11 @@ fn revocations_in(crls: &[Crl]) -> Result<BTreeMap<Serial, Revocation>, ApiError
         )));
     }
     Ok(revocations)
+}
+
+fn with_chain(details: Details, chain: &Chain) -> Details {
+    let name = |one: &Arc<Certificate>| format!("{}, SHA-256 {}", one.subject, sha256(one.der()));
+    with_fields(details, &chain[0], chain[0].der()).with_each("issuer", chain[1..].iter().map(name))
 }
 
 fn describe(event: &mut Event, certificate: &Certificate) {

@@ -1,11 +1,13 @@
 //! Issuing certificates for callers.
 
+use std::future::ready;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use picnic_audit::sha256;
-use picnic_x509::{Certificate, Dn, IssuanceRequest, Kind, Name, Request, Template};
+use picnic_x509::{Certificate, Dn, Fields, IssuanceRequest, Kind, Name, Request, Template};
 
+use super::approval::{with_fields, with_template};
 use super::cas::Cas;
 use super::certificates::CertificateInfo;
 use super::certify::{Prepared, reserve_reply};
@@ -17,6 +19,7 @@ use super::state::Ca;
 use super::x509::x509_error;
 use crate::access::{Authorization, Authorized};
 use crate::actions::{Issue, ManageCa, SignTbs};
+use crate::approvals::{Details, Guard, guarded_by, require, require_lazily};
 use crate::error::ApiError;
 use crate::names::normal_profile_name;
 
@@ -102,17 +105,27 @@ impl Cas {
                 .apply(requested_fields(csr, &request, keeps_subject)?)
                 .map_err(x509_error("the request is refused"))
         };
-        let prepared = self.prepare(issuer, apply_profile).await?;
+        let (prepared, template) = self.prepare(issuer, apply_profile).await?;
         if let Some(limits) = limits {
             let fields = prepared.fields.clone();
             let check = move || limits.grant_for(&fields);
             rely_on(proof, self.compute.run(proof.caller(), check).await?);
         }
+        let describe = || {
+            let details = Details::of("issue").with("profile", &profile_name);
+            ready(with_template(
+                details.with("days", template.days),
+                &template,
+            ))
+        };
+        let cleared = require_lazily(proof, [guard(&ca, &prepared.fields)], describe).await?;
         let origin = Origin {
             profile: Some(profile_name),
             idempotency_key,
         };
-        let entry = self.sign_certificate(issuer, prepared, origin).await?;
+        let entry = self
+            .sign_certificate(issuer, prepared, origin, cleared)
+            .await?;
         self.release(proof, ca, entry).await
     }
 
@@ -165,6 +178,14 @@ impl Cas {
         {
             return Err(serial_taken());
         }
+        let describe = || {
+            ready(Ok(with_fields(
+                Details::of("sign-tbs"),
+                &fields,
+                &unsigned.body,
+            )))
+        };
+        let cleared = require_lazily(proof, [guard(&ca, &fields)], describe).await?;
         let origin = Origin {
             profile: None,
             idempotency_key: Some(idempotency_key),
@@ -175,7 +196,9 @@ impl Cas {
             unsigned,
             fields,
         };
-        let entry = self.sign_certificate(proof, prepared, origin).await?;
+        let entry = self
+            .sign_certificate(proof, prepared, origin, cleared)
+            .await?;
         self.release(proof, ca, entry).await
     }
 
@@ -197,11 +220,19 @@ impl Cas {
         let read = move || {
             let other = Certificate::read(&certificate)
                 .map_err(x509_error("cannot read the certificate"))?;
-            Template::cross_signing(&other[0], days, &issuer.issuer(), now)
-                .map_err(x509_error("cannot cross-sign"))
+            let template = Template::cross_signing(&other[0], days, &issuer.issuer(), now);
+            Ok((
+                template.map_err(x509_error("cannot cross-sign"))?,
+                other[0].not_after,
+            ))
         };
-        let template = self.compute.run(proof.caller(), read).await?;
-        let entry = self.certify(proof, template).await?;
+        let (template, other_end) = self.compute.run(proof.caller(), read).await?;
+        // The default life shrinks from day to day, so the approval is for the end that it leads to.
+        let details = Details::of("cross-sign").with_each("days", days);
+        let details = with_template(details, &template)?.with("other_not_after", other_end);
+        let guard = Guard::ca(&ca.name, guarded_by::SIGNING_OR_MANAGING);
+        let cleared = require(proof, [guard], details).await?;
+        let entry = self.certify(proof, template, cleared).await?;
         self.release(proof, ca, entry).await
     }
 
@@ -263,6 +294,13 @@ impl Cas {
             certificate,
             chain: ca.chain,
         })
+    }
+}
+
+fn guard(ca: &Ca, new: &Fields) -> Guard {
+    match new.extensions.is_ca() {
+        true => Guard::ca(&ca.name, guarded_by::SIGNING_OR_MANAGING),
+        false => Guard::ca(&ca.name, guarded_by::ISSUING),
     }
 }
 

@@ -1,5 +1,6 @@
 //! Certificate authorities. `docs/ca.md` describes what they do.
 
+mod approval;
 mod cas;
 mod certificates;
 mod certify;
@@ -53,6 +54,7 @@ pub use state::CaState;
 
 pub use crate::observer::OcspResult;
 
+pub(crate) use approval::approve_managing;
 pub(crate) use followers::keep_followers_chains;
 pub(crate) use ledger::create_ledger_key;
 pub(crate) use powers::displaced_issuers;

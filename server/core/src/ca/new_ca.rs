@@ -11,6 +11,7 @@ use super::records::{Credential, CrlState, Der, KeyBinding, ProfileText, Setting
 use super::short_chains::complete_chains_below;
 use crate::access::{Authorization, Authorized};
 use crate::actions::ManageKey;
+use crate::approvals::{Details, Guard, guarded_by};
 use crate::error::ApiError;
 use crate::keys::{Key, KeyMaterial, KeyVersion, Labels, insert_key};
 use crate::names::KeyName;
@@ -58,6 +59,25 @@ impl KeySource {
             Self::Existing { binding, .. } => {
                 SigningKey::new(records, &load_enabled(records, binding)?, KeyUse::Ca)
             }
+        }
+    }
+
+    /// A generated key is another one on each try, so only its kind is approved.
+    pub fn describe(&self, details: Details) -> Details {
+        match self {
+            Self::New {
+                material,
+                exportable,
+            } => {
+                let details = details.with("exportable", exportable);
+                match material.imported {
+                    true => material.describe(details),
+                    false => details.with("new_key", material.private.algorithm()),
+                }
+            }
+            Self::Existing { binding, .. } => details
+                .with("takes_key", &binding.name)
+                .with("version", binding.version),
         }
     }
 
@@ -127,6 +147,16 @@ impl KeySource {
             }
         }
     }
+}
+
+/// A CA signs with its key in ways that no rule waits for, and a rule on its name is for another
+/// key, or for an earlier CA. So any rule on either applies.
+pub(super) fn guards_of_new_ca(name: &KeyName, key: Option<&KeySource>) -> Vec<Guard> {
+    let mut guards = vec![Guard::name_alone(name, guarded_by::ANY_RULE)];
+    if let Some(KeySource::Existing { proof, .. }) = key {
+        guards.push(Guard::key(proof.name(), guarded_by::ANY_RULE));
+    }
+    guards
 }
 
 /// Checks that a new CA can have this name and key. It is asked before anything is signed, and

@@ -6,11 +6,13 @@ use picnic_audit::sha256;
 use picnic_store::{Record, Records, StoreError};
 use picnic_x509::{BUILT_IN_PROFILES, Profile};
 
+use super::approval::approve_managing;
 use super::records::{ProfileText, scoped};
 use super::state::Ca;
 use super::x509::x509_error;
 use crate::access::Authorized;
 use crate::actions::{ManageCa, ViewCa};
+use crate::approvals::Details;
 use crate::error::ApiError;
 use crate::names::{KeyName, check_profile, normal_profile_name};
 use crate::pages::{Listed, Page, PageRequest};
@@ -45,6 +47,8 @@ pub async fn set_profile(
     definition
         .parse::<Profile>()
         .map_err(x509_error("cannot use the profile"))?;
+    let details = Details::of("set-profile").with("profile", normal_profile_name(&name));
+    approve_managing(proof, details.with_each("line", definition.split('\n'))).await?;
     proof
         .change(move |draft, event, proof| {
             let ca = Ca::load(draft, proof.name(), draft.now())?;
@@ -71,6 +75,9 @@ pub async fn set_profile(
 /// # Errors
 /// Fails if there is no such CA or profile.
 pub async fn delete_profile(proof: &Authorized<ManageCa>, name: String) -> Result<(), ApiError> {
+    record_name(proof.name(), &name)?;
+    let details = Details::of("delete-profile").with("profile", normal_profile_name(&name));
+    approve_managing(proof, details).await?;
     proof
         .change(move |draft, event, proof| {
             let ca = Ca::load(draft, proof.name(), draft.now())?;

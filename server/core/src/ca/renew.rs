@@ -5,12 +5,14 @@ use std::sync::Arc;
 use picnic_audit::sha256;
 use picnic_x509::{Certificate, Template};
 
+use super::approval::with_template;
 use super::cas::Cas;
 use super::describe::CaInfo;
 use super::hierarchy::{renewing_issuer, replace_chain};
 use super::state::Ca;
 use crate::access::Authorized;
 use crate::actions::ManageCa;
+use crate::approvals::{Details, Guard, guarded_by, require};
 use crate::error::ApiError;
 
 impl Cas {
@@ -29,12 +31,24 @@ impl Cas {
         let old = ca.certificate()?.clone();
         let template = Template::renewing(&old, days);
         let issuer = renewing_issuer(&*proof.records()?, &ca)?;
+        let details = with_template(
+            Details::of("renew-ca").with("days", template.days),
+            &template,
+        )?;
         let der = if let Some(issuer) = issuer {
             let issuer = proof.also::<ManageCa>(&issuer)?;
-            self.certify(&issuer, template).await?.der
+            let guards = [
+                Guard::ca(&ca.name, guarded_by::MANAGING),
+                Guard::ca(issuer.name(), guarded_by::SIGNING_OR_MANAGING),
+            ];
+            let cleared = require(proof, guards, details.with("issuer", issuer.name())).await?;
+            self.certify(&issuer, template, cleared).await?.der
         } else if old.is_root() {
             let key = ca.signing_key(&*proof.records()?)?;
-            self.self_sign(proof, &ca.settings, key, &template).await?
+            let guard = Guard::ca(&ca.name, guarded_by::SIGNING_OR_MANAGING);
+            let cleared = require(proof, [guard], details).await?;
+            self.self_sign(proof, &ca.settings, key, &template, cleared)
+                .await?
         } else {
             return Err(ca.unusable(
                 "has its parent elsewhere; take `picnic ca csr` there, and then run `picnic ca \
@@ -67,7 +81,10 @@ impl Cas {
             return Ok(first.der().to_vec());
         }
         let key = ca.signing_key(&*proof.records()?)?;
-        self.sign_request(proof, key, Template::renewing(ca.certificate()?, None))
-            .await
+        let template = Template::renewing(ca.certificate()?, None);
+        let details = with_template(Details::of("ca-csr"), &template)?;
+        let guard = Guard::ca(&ca.name, guarded_by::SIGNING_OR_MANAGING);
+        let cleared = require(proof, [guard], details).await?;
+        self.sign_request(proof, key, template, cleared).await
     }
 }

@@ -7,11 +7,13 @@ use picnic_audit::Event;
 use picnic_x509::MAX_DAYS;
 use url::Url;
 
+use super::approval::approve_managing;
 use super::describe::CaInfo;
 use super::records::{CrlState, Settings};
 use super::state::Ca;
 use crate::access::Authorized;
 use crate::actions::ManageCa;
+use crate::approvals::Details;
 use crate::error::ApiError;
 use crate::names::KeyName;
 
@@ -31,6 +33,15 @@ pub struct Publishing {
     pub ocsp: Option<bool>,
 }
 
+impl Publishing {
+    pub(super) fn describe(&self, details: Details) -> Details {
+        details
+            .with_each("base_url", &self.base_url)
+            .with_each("crl_life", self.crl_life.map(|life| format!("{life:#}")))
+            .with_each("ocsp", self.ocsp)
+    }
+}
+
 /// Changes how a CA publishes.
 ///
 /// # Errors
@@ -40,6 +51,8 @@ pub async fn update(
     proof: &Authorized<ManageCa>,
     publishing: Publishing,
 ) -> Result<CaInfo, ApiError> {
+    Ca::of(proof)?.settings.apply(&publishing)?;
+    approve_managing(proof, publishing.describe(Details::of("update-ca"))).await?;
     proof
         .change(move |draft, event, proof| {
             let name = proof.name();
