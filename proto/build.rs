@@ -6,7 +6,15 @@ use std::{env, fs};
 
 use prost::Message;
 
-const FILES: [&str; 6] = ["acme", "admin", "ca", "errors", "keys", "signer"];
+const FILES: [&str; 7] = [
+    "acme",
+    "admin",
+    "approvals",
+    "ca",
+    "errors",
+    "keys",
+    "signer",
+];
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=picnic");

@@ -253,6 +253,7 @@ fn start_upkeep(
     upkeep.watch_clock(vault.clone(), metrics.clone());
     upkeep.renew_crls(wired.services.ca.cas.clone(), metrics.clone());
     upkeep.remove_expired_orders(wired.services.acme.acme.clone());
+    upkeep.tend_approvals(vault.clone(), metrics.clone());
     upkeep.tidy_logins(wired.logins.clone());
     upkeep.watch_expiries(
         vault.clone(),

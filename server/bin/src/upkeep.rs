@@ -9,7 +9,7 @@ use picnic_core::acme::Acme;
 use picnic_core::ca::{Cas, CrlUpkeep};
 use picnic_core::destroy_due;
 use picnic_core::login::Logins;
-use picnic_core::{ClockJump, ErrorReason, Health, Seal, Vault, identities, off_thread};
+use picnic_core::{ClockJump, ErrorReason, Health, Seal, Vault, approvals, identities, off_thread};
 use picnic_grpc::Readiness;
 use picnic_store::database::{self, Address};
 use picnic_store::{Ledger, StoreError};
@@ -156,6 +156,23 @@ impl Upkeep {
             // The cause of a failure has been logged.
             while acme.remove_expired().await.unwrap_or(false) && start.elapsed() < SECOND {}
             Ok(())
+        });
+    }
+
+    /// These log the cause of any failure themselves, except for a seal.
+    pub fn tend_approvals(&mut self, vault: Arc<Vault>, metrics: Arc<Metrics>) {
+        self.every(
+            SECOND,
+            (vault.clone(), metrics),
+            async |(vault, metrics)| {
+                if let Ok(waiting) = approvals::count_waiting(&vault) {
+                    metrics.approvals_waiting.set(waiting as i64);
+                }
+                Ok(())
+            },
+        );
+        self.every(MINUTE, vault, async |vault| {
+            approvals::remove_ended(&vault).await.or(Ok(()))
         });
     }
 

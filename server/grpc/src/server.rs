@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use picnic_proto::v1::acme_service_server::AcmeServiceServer;
 use picnic_proto::v1::admin_service_server::AdminServiceServer;
+use picnic_proto::v1::approval_service_server::ApprovalServiceServer;
 use picnic_proto::v1::ca_service_server::CaServiceServer;
 use picnic_proto::v1::key_service_server::KeyServiceServer;
 use picnic_proto::v1::signer_service_server::SignerServiceServer;
@@ -15,7 +16,7 @@ use tonic_reflection::server::Builder;
 use crate::health::HealthApi;
 use crate::layer::CallLayer;
 use crate::listener::accept_connections;
-use crate::services::{AcmeApi, AdminApi, CaApi, KeysApi, Services, SignerApi};
+use crate::services::{AcmeApi, AdminApi, ApprovalsApi, CaApi, KeysApi, Services, SignerApi};
 use crate::transport::Transport;
 
 const MAX_MANAGEMENT_REQUEST_BYTES: usize = 256 << 10;
@@ -47,6 +48,10 @@ pub fn serve(
             AcmeServiceServer::new(services.acme)
                 .max_decoding_message_size(MAX_MANAGEMENT_REQUEST_BYTES),
         )
+        .add_service(
+            ApprovalServiceServer::new(ApprovalsApi)
+                .max_decoding_message_size(MAX_MANAGEMENT_REQUEST_BYTES),
+        )
         .add_service(HealthServer::new(HealthApi(transport.readiness.phases())))
         .add_service(reflection().build_v1()?)
         .add_service(reflection().build_v1alpha()?);
@@ -54,6 +59,7 @@ pub fn serve(
     layer.admit::<SignerApi>();
     layer.admit::<CaApi>();
     layer.admit::<AcmeApi>();
+    layer.admit::<ApprovalsApi>();
     layer.admit::<KeysApi>();
     layer.admit::<AdminApi>();
     Ok(accept_connections(listener, Arc::new(layer)))

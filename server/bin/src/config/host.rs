@@ -43,6 +43,9 @@ pub enum HostCommand {
         #[command(flatten)]
         host: HostOptions,
     },
+    /// Get back into a key or a CA whose approvers are lost
+    #[command(subcommand)]
+    Approval(ApprovalCommand),
     /// Manage the slots that open the master key
     #[command(subcommand)]
     Seal(SealCommand),
@@ -73,6 +76,18 @@ pub struct ProfileAddress {
     /// The server's address, as the profile gives it
     #[arg(long, value_name = "URL", default_value = "https://127.0.0.1:50051", value_parser = server_url)]
     pub server_url: String,
+}
+
+#[derive(Subcommand)]
+pub enum ApprovalCommand {
+    /// Lift an approval rule, without its approvers; the audit log records it
+    Remove {
+        /// The key or CA
+        #[arg(value_name = "KEY_OR_CA")]
+        name: String,
+        #[command(flatten)]
+        host: HostOptions,
+    },
 }
 
 #[derive(Subcommand)]
@@ -156,6 +171,7 @@ impl HostCommand {
             Self::Init { store, .. } | Self::Seal(SealCommand::List(store)) => store,
             Self::AdminProfile { host, .. }
             | Self::RenewCertificate { host, .. }
+            | Self::Approval(ApprovalCommand::Remove { host, .. })
             | Self::Migrate(host)
             | Self::Backup { host, .. }
             | Self::Restore { host, .. }

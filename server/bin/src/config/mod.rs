@@ -10,7 +10,7 @@ mod store;
 use clap::{CommandFactory, Parser};
 
 pub use cards::{CardCommand, CardOptions};
-pub use host::{AuditCommand, HostCommand, SealCommand, VerifyOptions};
+pub use host::{ApprovalCommand, AuditCommand, HostCommand, SealCommand, VerifyOptions};
 pub use server::{LogFormat, Logs, Options, SEGMENT_BYTES, TlsOptions};
 pub use store::{HostOptions, StoreOptions};
 

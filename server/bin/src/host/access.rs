@@ -1,10 +1,11 @@
-//! The server's certificate and an administrator's profile, which the host can always make again.
+//! The ways back in that the host always has: the server's certificate, an administrator's profile,
+//! and lifting an approval rule.
 
 use std::path::Path;
 
 use anyhow::Result;
 use picnic_audit::Event;
-use picnic_core::host::{create_administrator, issue_server_certificate};
+use picnic_core::host::{create_administrator, issue_server_certificate, remove_approval_rule};
 use picnic_formats::ClientProfileFile;
 use picnic_store::{Draft, directory};
 use zeroize::Zeroizing;
@@ -75,4 +76,14 @@ pub async fn write_profile(
     );
     directory::write(out, Zeroizing::new(profile).as_bytes())?;
     Ok(admin.name)
+}
+
+pub async fn lift_rule(host: &Host, name: &str) -> Result<()> {
+    let remove = |draft: &mut Draft, event: &mut Event| remove_approval_rule(draft, event, name);
+    host.vault
+        .change(event("RemoveApprovalRule"), remove)
+        .await?;
+    say(format!(
+        "\"{name}\" needs no approvals now. Choose its approvers, and run `picnic approval require`."
+    ))
 }

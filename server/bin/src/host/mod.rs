@@ -14,7 +14,7 @@ mod verify;
 use anyhow::Result;
 use picnic_store::directory;
 
-use crate::config::{AuditCommand, HostCommand};
+use crate::config::{ApprovalCommand, AuditCommand, HostCommand};
 use crate::hardening;
 use context::Host;
 
@@ -43,6 +43,9 @@ pub async fn run(command: HostCommand) -> Result<()> {
                 access::renew_certificate(host, &names, days).await
             })
             .await
+        }
+        HostCommand::Approval(ApprovalCommand::Remove { name, host }) => {
+            Host::with(&host, async |host| access::lift_rule(host, &name).await).await
         }
         HostCommand::Seal(command) => slots::run(command).await,
         HostCommand::Audit(AuditCommand::Verify(options)) => verify::run(options).await,

@@ -60,6 +60,7 @@ pub struct Metrics {
     pub overdue_crls: Gauge,
     pub ca_expiry: Gauge,
     pub identity_expiry: Gauge,
+    pub approvals_waiting: Gauge,
     pub issued_expiry: Gauge,
     pub clock_jumps: Counter,
 }
@@ -207,6 +208,12 @@ impl Metrics {
                 r,
                 "identity_expiry_timestamp_seconds",
                 "When the next identity's last client certificate expires; 0 without one",
+                Gauge::default(),
+            ),
+            approvals_waiting: add(
+                r,
+                "approvals_waiting",
+                "Requests that wait for approvers, in the whole store",
                 Gauge::default(),
             ),
             issued_expiry: add(

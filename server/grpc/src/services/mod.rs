@@ -3,6 +3,7 @@
 
 mod acme;
 mod admin;
+mod approvals;
 mod ca;
 mod ca_messages;
 mod identity_messages;
@@ -11,11 +12,12 @@ mod signer;
 
 pub use acme::AcmeApi;
 pub use admin::AdminApi;
+pub(crate) use approvals::ApprovalsApi;
 pub use ca::CaApi;
 pub use keys::KeysApi;
 pub use signer::SignerApi;
 
-/// Every service, each with only the parts of the core that it uses.
+/// The services that use parts of the core beyond the store, each with only those.
 pub struct Services {
     /// `SignerService`
     pub signer: SignerApi,

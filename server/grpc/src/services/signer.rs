@@ -109,6 +109,7 @@ impl SignerApi {
             public_key,
             number,
             prehash,
+            is_guarded,
         } = keys::public_key(&proof, present(request.key_version))?;
         Ok(v1::GetPublicKeyResponse {
             pem: prehash.map_or_else(
@@ -120,6 +121,7 @@ impl SignerApi {
             key_version: number,
             algorithm: public_key.algorithm().to_string(),
             prehash: text_or_empty(prehash),
+            guarded: is_guarded,
         })
     }
 
@@ -167,6 +169,7 @@ impl BatchItem for SignItem {
         let input = Input {
             message: request.message,
             digest: request.digest,
+            preimage: request.preimage,
         };
         let signature = signer
             .sign(&proof, present(request.key_version), input)
@@ -196,6 +199,7 @@ impl BatchItem for VerifyItem {
             input: Input {
                 message: request.message,
                 digest: request.digest,
+                ..Input::default()
             },
             signature: request.signature,
             algorithm: present(request.algorithm)
