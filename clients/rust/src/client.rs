@@ -8,6 +8,7 @@ use bytes::Bytes;
 use futures_util::TryStreamExt;
 use picnic_proto::v1::acme_service_client::AcmeServiceClient;
 use picnic_proto::v1::admin_service_client::AdminServiceClient;
+use picnic_proto::v1::approval_service_client::ApprovalServiceClient;
 use picnic_proto::v1::ca_service_client::CaServiceClient;
 use picnic_proto::v1::key_service_client::KeyServiceClient;
 use picnic_proto::v1::signer_service_client::SignerServiceClient;
@@ -17,6 +18,7 @@ use tonic::transport::{Channel, Endpoint, Uri};
 
 use crate::connection::Connection;
 use crate::retry::{Safety, rpc};
+use crate::waiting::OnWait;
 use crate::{
     Capabilities, Error, ErrorKind, KeyRef, Profile, PublicKey, Signatory, Signed, Verified,
 };
@@ -40,6 +42,7 @@ pub struct Client {
     pub(crate) retry_limit: Duration,
     /// Until then, a server that cannot be reached is more likely a wrong address than a restart.
     pub(crate) has_been_answered: Arc<AtomicBool>,
+    pub(crate) on_wait: Option<OnWait>,
 }
 
 impl Client {
@@ -104,6 +107,7 @@ impl Client {
             timeout: DEFAULT_TIMEOUT,
             retry_limit: DEFAULT_RETRY_LIMIT,
             has_been_answered: Arc::default(),
+            on_wait: None,
         })
     }
 
@@ -151,6 +155,25 @@ impl Client {
         message: impl Into<Bytes>,
     ) -> Result<Signed, Error> {
         let request = key.into().sign_request(message.into());
+        rpc!(self.signer.sign, Repeatable, request)
+            .await
+            .map(Signed::new)
+    }
+
+    /// Signs a digest, with a key that has a prehash, and shows its approvers what that is of.
+    ///
+    /// # Errors
+    /// Fails as [`Client::sign`] does, or if `preimage` is too long or has another digest.
+    pub async fn sign_with_preimage(
+        &self,
+        key: impl Into<KeyRef>,
+        digest: impl Into<Bytes>,
+        preimage: impl Into<Bytes>,
+    ) -> Result<Signed, Error> {
+        let request = v1::SignRequest {
+            preimage: preimage.into(),
+            ..key.into().prehashed().sign_request(digest.into())
+        };
         rpc!(self.signer.sign, Repeatable, request)
             .await
             .map(Signed::new)
@@ -278,6 +301,10 @@ impl Client {
 
     pub(crate) fn admin(&self) -> AdminServiceClient<Channel> {
         AdminServiceClient::new(self.connection.channel())
+    }
+
+    pub(crate) fn approvals(&self) -> ApprovalServiceClient<Channel> {
+        ApprovalServiceClient::new(self.connection.channel())
     }
 
     pub(crate) fn ca(&self) -> CaServiceClient<Channel> {

@@ -87,6 +87,26 @@ impl Error {
         )
     }
 
+    pub(crate) fn rejected(id: &str, approver: &str) -> Self {
+        let message = format!("{approver:?} has rejected request {id}; ask them why");
+        Self::refused("APPROVAL_REJECTED", message)
+    }
+
+    pub(crate) fn ended(id: &str) -> Self {
+        let message = format!(
+            "request {id} has expired, was used by another call, or ended with a change of its \
+             rule; send the call again to ask anew"
+        );
+        Self::refused("APPROVAL_NOT_FOUND", message)
+    }
+
+    fn refused(reason: &str, message: String) -> Self {
+        Self {
+            reason: Some(reason.to_owned()),
+            ..Self::new(ErrorKind::Refused, message)
+        }
+    }
+
     /// Returns whether the server did nothing, and another credential might fare better.
     pub(crate) fn may_be_for_credential(&self) -> bool {
         let is_refused = self.kind == ErrorKind::Refused

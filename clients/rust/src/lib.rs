@@ -15,11 +15,14 @@
 //!
 //! # Errors
 //! Every call can fail because the server is unreachable, sealed or overloaded, because the
-//! deadline passes, or because the caller is unknown or has no grant for it. Each method lists
-//! only the failures beyond these. [`Error::kind`] tells them apart.
+//! deadline passes, or because the caller is unknown or has no grant for it. A call that signs
+//! or changes something can need approval; see [`Error::approval_id`]. Each method lists only the
+//! failures beyond these. [`Error::kind`] tells them apart.
 
 mod acme;
 mod admin;
+mod approval_rules;
+mod approvals;
 mod ca;
 mod client;
 mod connection;
@@ -32,9 +35,12 @@ mod replies;
 mod requests;
 mod retry;
 mod trust_rules;
+mod waiting;
 
 pub use acme::{Acme, AcmeAccount, AcmeKey, NewAcmeKey};
 pub use admin::{AuditFilter, Device, Download, SealState, Status};
+pub use approval_rules::{ApprovalRule, Approver, NewApprovalRule};
+pub use approvals::{Approval, ApprovalState, Tally};
 pub use ca::{
     Ca, CaImport, CaState, Certificate, CertificateFilter, CertificateState, CrlSummary, DeletedCa,
     Issue, Issued, NewCa, Revocation, Revoke, UpdatedCa,

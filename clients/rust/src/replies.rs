@@ -69,6 +69,8 @@ pub struct PublicKey {
     pub algorithm: String,
     /// The hash whose digests it signs, if it does not sign messages.
     pub prehash: Option<String>,
+    /// Whether an approval rule applies to anything that is done with the key.
+    pub guarded: bool,
 }
 
 impl PublicKey {
@@ -80,6 +82,7 @@ impl PublicKey {
             key_version,
             algorithm,
             prehash,
+            guarded,
         } = reply;
         Self {
             pem,
@@ -88,6 +91,7 @@ impl PublicKey {
             key_version,
             algorithm,
             prehash: present(prehash),
+            guarded,
         }
     }
 }

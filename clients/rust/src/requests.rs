@@ -38,6 +38,7 @@ impl KeyRef {
             key_version: self.version,
             message,
             digest,
+            preimage: Bytes::new(),
         }
     }
 }

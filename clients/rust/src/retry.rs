@@ -49,6 +49,25 @@ impl Client {
     where
         Sent: Future<Output = tonic::Result<Response<T>>>,
     {
+        loop {
+            match self.attempts(safety, message.clone(), &send).await {
+                // Boxed, to keep the future of every call small.
+                Err(error) => Box::pin(self.wait_after(error)).await?,
+                reply => return reply,
+            }
+        }
+    }
+
+    /// Sends a call until it is answered, or may not be sent again.
+    pub(crate) async fn attempts<Message: Clone, T, Sent>(
+        &self,
+        safety: Safety,
+        message: Message,
+        send: &impl Fn(Request<Message>) -> Sent,
+    ) -> Result<T, Error>
+    where
+        Sent: Future<Output = tonic::Result<Response<T>>>,
+    {
         let start = Instant::now();
         let mut pause = FIRST_PAUSE;
         let deadline = start + self.timeout;
