@@ -16,7 +16,7 @@ use crate::Context;
 use crate::arguments::{AuditCommand, AuditSelection};
 use crate::failure::{Failure, Status};
 use crate::files::{Input, NewFile, is_standard_stream};
-use crate::output::{print_piece, table};
+use crate::output::{print_piece, printable, table};
 
 /// Several times the largest signature in hex.
 const MAX_SIGNATURE_FILE_BYTES: usize = 4 << 20;
@@ -203,8 +203,16 @@ async fn find(context: &Context, client: &Client, filter: AuditFilter) -> Result
         .iter()
         .map(|record| columns.map(|column| cell(&record[column])));
     let heading = columns.map(|column| column.replace('_', " ").to_uppercase());
-    context.output.result(
-        &table(std::iter::once(heading).chain(rows)),
-        &json!({ "records": records }),
-    )
+    let mut text = table(std::iter::once(heading).chain(rows));
+    for record in &records {
+        let parts = [
+            ("login", &record["login"]),
+            ("approval", &record["details"]["approval"]),
+        ];
+        for (label, value) in parts.into_iter().filter(|(_, value)| !value.is_null()) {
+            let value = printable(&value.to_string());
+            text += &format!("\nThe {label} of record {}: {value}", record["sequence"]);
+        }
+    }
+    context.output.result(&text, &json!({ "records": records }))
 }

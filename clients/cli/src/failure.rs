@@ -18,6 +18,7 @@ pub struct Failure {
     pub reason: Option<String>,
     pub message: String,
     pub retry_delay: Option<Duration>,
+    pub approval_id: Option<String>,
 }
 
 impl Failure {
@@ -27,6 +28,7 @@ impl Failure {
             reason: None,
             message: message.into(),
             retry_delay: None,
+            approval_id: None,
         }
     }
 
@@ -70,6 +72,7 @@ impl From<picnic_client::Error> for Failure {
             reason,
             message: error.to_string(),
             retry_delay: error.retry_delay(),
+            approval_id: error.approval_id().map(str::to_owned),
         }
     }
 }

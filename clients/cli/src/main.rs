@@ -5,6 +5,7 @@
 
 mod acme;
 mod algorithms;
+mod approval;
 mod arguments;
 mod audit;
 mod ca;
@@ -47,12 +48,25 @@ struct Context {
     profile: Option<PathBuf>,
     timeout: Duration,
     retry_limit: Duration,
+    waits: bool,
     output: Output,
 }
 
 impl Context {
     /// Made only by commands that need one, so that offline work ignores the server's address.
     fn client(&self) -> Result<Client, Failure> {
+        Ok(self.waiting_if_asked(self.client_that_never_waits()?))
+    }
+
+    fn waiting_if_asked(&self, client: Client) -> Client {
+        let output = self.output;
+        match self.waits {
+            true => client.waiting_for_approval(move |id| output.waiting(id)),
+            false => client,
+        }
+    }
+
+    fn client_that_never_waits(&self) -> Result<Client, Failure> {
         let client = match (
             self.profile.as_ref().map(Profile::load).transpose()?,
             &self.server,
@@ -74,6 +88,7 @@ async fn main() -> ExitCode {
         profile,
         timeout,
         retry,
+        wait,
         json,
         password_file,
         command,
@@ -83,6 +98,7 @@ async fn main() -> ExitCode {
         profile,
         timeout: Duration::from_secs(timeout.into()),
         retry_limit: Duration::from_secs(retry.into()),
+        waits: wait,
         output: Output { json },
     };
     let _passwords = Passwords::new(match password_file {
@@ -101,6 +117,7 @@ async fn main() -> ExitCode {
         Command::Device(DeviceCommand::List) => device::list(&context).await,
         Command::Identity(command) => identity::run(&context, command).await,
         Command::Login(arguments) => login::run(&context, arguments).await,
+        Command::Approval(command) => approval::run(&context, command).await,
         Command::Audit(command) => audit::run(&context, command).await,
         Command::Status => server::status(&context).await,
         Command::Seal => server::seal(&context).await,

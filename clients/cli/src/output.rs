@@ -15,6 +15,7 @@ use crate::secrets::check_replaceable;
 /// One long cell must not pad every other row to its length.
 const MAX_COLUMN: usize = 130;
 
+#[derive(Clone, Copy)]
 pub struct Output {
     pub json: bool,
 }
@@ -64,6 +65,22 @@ impl Output {
         });
     }
 
+    /// Tells the user which request the command waits for, on standard error.
+    pub fn waiting(&self, id: &str) {
+        drop(if self.json {
+            writeln!(
+                io::stderr(),
+                "{}",
+                json!({ "waiting": { "approval_id": id } })
+            )
+        } else {
+            writeln!(
+                io::stderr(),
+                "picnic: waiting for approvers to run `picnic approval approve {id}`"
+            )
+        });
+    }
+
     /// Returns whether a person is there to answer a question.
     pub fn is_interactive(&self) -> bool {
         !self.json && io::stdin().is_terminal() && io::stderr().is_terminal()
@@ -85,14 +102,23 @@ impl Output {
             reason,
             message,
             retry_delay,
+            approval_id,
         } = failure;
         // If these writes fail, only the exit status is left to speak.
         if *status == Status::InvalidSignature {
             drop(self.result(&format!("INVALID: {message}"), &json!({ "valid": false })));
         } else if self.json {
             let retry = retry_delay.map(|delay| delay.as_secs_f64());
-            let error = json!({ "error": { "reason": reason, "message": message, "retry_delay_seconds": retry } });
+            let mut error = json!({ "error": { "reason": reason, "message": message, "retry_delay_seconds": retry } });
+            if let Some(id) = approval_id {
+                error["error"]["approval_id"] = id.as_str().into();
+            }
             drop(writeln!(io::stderr(), "{error}"));
+        } else if approval_id.is_some() {
+            drop(writeln!(
+                io::stderr(),
+                "picnic: APPROVAL_REQUIRED: {message}, or add --wait"
+            ));
         } else {
             drop(writeln!(io::stderr(), "picnic: {message}"));
         }

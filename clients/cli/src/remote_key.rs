@@ -100,11 +100,26 @@ impl RemoteKey {
     }
 
     pub async fn sign_bytes(&self, message: &[u8]) -> Result<Signed, Failure> {
-        let input = match self.prehash()? {
-            Some(prehash) => Digest::from(prehash).of(message),
-            None => message.to_vec(),
+        let Some(prehash) = self.prehash()? else {
+            return Ok(self.client.sign(self.reference(), message.to_vec()).await?);
         };
-        Ok(self.client.sign(self.reference(), input).await?)
+        let digest = Digest::from(prehash).of(message);
+        // Without the message, approvers would see a digest that is of no file they have.
+        let is_shown = self.public.guarded
+            && message.len() <= self.client.capabilities().await?.max_message_bytes;
+        let preimage = if is_shown {
+            message.to_vec()
+        } else {
+            Vec::new()
+        };
+        Ok(self
+            .client
+            .sign_with_preimage(self.reference(), digest, preimage)
+            .await?)
+    }
+
+    pub fn through(self, client: Client) -> Self {
+        Self { client, ..self }
     }
 
     fn reference(&self) -> KeyRef {

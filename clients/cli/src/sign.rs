@@ -1,7 +1,7 @@
 //! `picnic sign`
 
 use jiff::Timestamp;
-use picnic_client::Signed;
+use picnic_client::{Client, Signed};
 use picnic_formats::signed::{CmsSigner, JwsSigner, check_file_signer};
 use picnic_x509::{Certificate, Kind};
 use serde_json::json;
@@ -44,7 +44,10 @@ pub async fn run(context: &Context, arguments: SignArguments) -> Result<(), Fail
     }
     out.as_deref().map_or(Ok(()), check_replaceable)?;
     let input = Input::open(file)?;
-    let signed = Signer::new(context, &arguments).await?.sign(input).await?;
+    let signed = Signer::new(context, &context.client()?, &arguments)
+        .await?
+        .sign(input)
+        .await?;
     let json = json!({
         "key": key,
         "key_version": signed.key_version,
@@ -69,10 +72,13 @@ enum Container {
 }
 
 impl Signer {
-    pub async fn new(context: &Context, arguments: &SignArguments) -> Result<Self, Failure> {
+    pub async fn new(
+        context: &Context,
+        client: &Client,
+        arguments: &SignArguments,
+    ) -> Result<Self, Failure> {
         let mut chain = x509::read_all(&arguments.cert, Kind::Certificate, Certificate::read)?;
-        let key =
-            RemoteKey::fetch(&context.client()?, &arguments.key, arguments.key_version).await?;
+        let key = RemoteKey::fetch(client, &arguments.key, arguments.key_version).await?;
         let container = match arguments.format {
             SignatureFormat::Raw if chain.is_empty() => Container::None,
             SignatureFormat::Raw => {
@@ -93,6 +99,14 @@ impl Signer {
             }
         };
         Ok(Self { key, container })
+    }
+
+    /// Returns the same signer, with another client for its calls.
+    pub fn through(self, client: Client) -> Self {
+        Self {
+            key: self.key.through(client),
+            ..self
+        }
     }
 
     /// The reply's signature is the whole container.

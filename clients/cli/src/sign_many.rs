@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use futures_util::{StreamExt, stream};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::Context;
 use crate::arguments::{SignArguments, SignatureFormat};
@@ -18,62 +18,119 @@ use crate::sign::Signer;
 /// One batch of the server's. At its largest, that just fits in its queue.
 const FILES_AT_ONCE: usize = 8;
 
+/// A file, and where its signature goes.
+type Pair<'a> = (&'a Path, PathBuf);
+
 /// A file that cannot be signed stops no other. A server that will not sign stops them all.
 pub async fn run(context: &Context, arguments: &SignArguments) -> Result<(), Failure> {
     let pairs = destinations(arguments)?;
-    let signer = Signer::new(context, arguments).await?;
+    // Approvers should see all the requests at once, so the first pass waits for none.
+    let client = context.client_that_never_waits()?;
+    let signer = Signer::new(context, &client, arguments).await?;
     if let Some(folder) = &arguments.out_dir {
         std::fs::create_dir_all(folder).map_err(|error| unwritable(folder, &error))?;
     }
-    let style = ProgressStyle::with_template("signing {wide_bar} {pos}/{len} {eta}")
-        .expect("a valid template");
-    let bar = ProgressBar::new(pairs.len() as u64)
-        .with_style(style)
-        .with_finish(ProgressFinish::AndClear);
-    let sign = async |(file, out): &(&Path, PathBuf)| -> Result<_, Failure> {
-        let signed = signer.sign(Input::open(file)?.without_progress()).await?;
-        replace(out, &signed.signature)?;
-        let file = file.to_string_lossy();
-        let out = out.to_string_lossy();
-        Ok(
-            json!({ "file": file, "out": out, "key_version": signed.key_version, "algorithm": signed.algorithm }),
-        )
-    };
-    let mut results = stream::iter(&pairs).map(sign).buffered(FILES_AT_ONCE);
-    let mut signed = Vec::new();
-    while let Some(result) = results.next().await {
-        match result {
-            Ok(description) => signed.push(description),
-            Err(failure) if failure.status == Status::BadInput => {
-                bar.suspend(|| context.output.failure(&failure))
-            }
-            Err(failure) => {
-                let way_out = if failure.retry_delay.is_some() {
-                    "; --retry SECONDS would wait"
-                } else {
-                    ""
-                };
-                return Err(failure.adding(&format!(
-                    " (stopped after {} of {} files{way_out})",
-                    signed.len(),
-                    pairs.len()
-                )));
-            }
-        }
-        bar.inc(1);
+    let mut run = Run::new(context, pairs.len());
+    let mut unapproved = run
+        .sign_each(&signer, pairs.iter().collect(), FILES_AT_ONCE)
+        .await?;
+    if context.waits {
+        run.bar.finish_and_clear();
+        let signer = signer.through(context.waiting_if_asked(client));
+        // One at a time, since files that are equal share a request.
+        unapproved = run.sign_each(&signer, unapproved, 1).await?;
     }
+    let Run { bar, signed, .. } = run;
     drop(bar);
     let text = format!("Signed {} of {} files.", signed.len(), pairs.len());
+    let failed = pairs.len() - signed.len();
     context
         .output
         .result(&text, &json!({ "key": arguments.key, "signed": signed }))?;
-    match pairs.len() - signed.len() {
-        0 => Ok(()),
-        failed => Err(Failure::bad_input(format!(
-            "not signed: {failed} of {} files",
-            pairs.len()
-        ))),
+    let message = format!("not signed: {failed} of {} files", pairs.len());
+    match (failed, unapproved.len()) {
+        (0, _) => Ok(()),
+        (_, 0) => Err(Failure::bad_input(message)),
+        _ => Err(Failure::new(Status::Refused, message).because("APPROVAL_REQUIRED")),
     }
+}
+
+struct Run<'a> {
+    context: &'a Context,
+    files: usize,
+    bar: ProgressBar,
+    /// What the JSON says of each signed file.
+    signed: Vec<Value>,
+}
+
+impl<'a> Run<'a> {
+    fn new(context: &'a Context, files: usize) -> Self {
+        let style = ProgressStyle::with_template("signing {wide_bar} {pos}/{len} {eta}")
+            .expect("a valid template");
+        let bar = ProgressBar::new(files as u64)
+            .with_style(style)
+            .with_finish(ProgressFinish::AndClear);
+        Self {
+            context,
+            files,
+            bar,
+            signed: Vec::new(),
+        }
+    }
+
+    /// Returns the files that need approval.
+    async fn sign_each<'p>(
+        &mut self,
+        signer: &Signer,
+        pairs: Vec<&'p Pair<'p>>,
+        at_once: usize,
+    ) -> Result<Vec<&'p Pair<'p>>, Failure> {
+        let sign = async |pair| (pair, sign_one(signer, pair).await);
+        let mut results = stream::iter(pairs).map(sign).buffered(at_once);
+        let mut unapproved = Vec::new();
+        while let Some((pair, result)) = results.next().await {
+            match result {
+                Ok(description) => self.signed.push(description),
+                Err(failure) if failure.approval_id.is_some() => {
+                    unapproved.push(pair);
+                    if !self.context.waits {
+                        let message = format!("{}: {}", pair.0.display(), failure.message);
+                        self.report(&Failure { message, ..failure });
+                    }
+                }
+                Err(failure) if failure.status == Status::BadInput => self.report(&failure),
+                Err(failure) => return Err(self.stopped_by(failure)),
+            }
+            self.bar.inc(1);
+        }
+        Ok(unapproved)
+    }
+
+    fn report(&self, failure: &Failure) {
+        self.bar.suspend(|| self.context.output.failure(failure));
+    }
+
+    fn stopped_by(&self, failure: Failure) -> Failure {
+        let way_out = match failure.retry_delay {
+            Some(_) => "; --retry SECONDS would wait",
+            None => "",
+        };
+        let (signed, files) = (self.signed.len(), self.files);
+        failure.adding(&format!(
+            " (stopped after {signed} of {files} files{way_out})"
+        ))
+    }
+}
+
+async fn sign_one(signer: &Signer, (file, out): &Pair<'_>) -> Result<Value, Failure> {
+    let signed = signer.sign(Input::open(file)?.without_progress()).await?;
+    replace(out, &signed.signature)?;
+    Ok(json!({
+        "file": file.to_string_lossy(),
+        "out": out.to_string_lossy(),
+        "key_version": signed.key_version,
+        "algorithm": signed.algorithm,
+    }))
 }
 
 /// Refuses, before anything is signed, whatever would lose a file or a signature.
@@ -87,7 +144,7 @@ fn destinations(
         cert,
         ..
     }: &SignArguments,
-) -> Result<Vec<(&Path, PathBuf)>, Failure> {
+) -> Result<Vec<Pair<'_>>, Failure> {
     if out.is_some() {
         return Err(Failure::bad_input(
             "--out takes the signature of one file; use --out-dir",

@@ -5,8 +5,10 @@ use std::path::Path;
 use picnic_algorithms::{
     Algorithm, KeyTerms, MAX_KEY_FILE_BYTES, UnwrappingKey, WrapError, WrappingKey,
 };
-use picnic_client::{Client, Key, KeyRef};
+use picnic_client::{Client, Key, KeyRef, Profile};
 use serde_json::json;
+use sha2::{Digest, Sha256};
+use zeroize::Zeroizing;
 
 use crate::Context;
 use crate::arguments::KeySettings;
@@ -67,7 +69,7 @@ pub async fn export(
                 .await?,
         )?;
     } else {
-        let own = UnwrappingKey::generate().map_err(unexpected)?;
+        let own = own_unwrapping_key(context, client, &key).await?;
         let (private, terms) = own
             .open(
                 &client
@@ -96,6 +98,25 @@ pub async fn export(
         &format!("Wrote the {form} key to {}.", out.display()),
         &json!({ "wrapped": wrapping_key.is_some() }),
     )
+}
+
+/// An approval covers one wrapping key. So where the command will be run a second time, that comes
+/// from the caller's client key, and is the same then.
+async fn own_unwrapping_key(
+    context: &Context,
+    client: &Client,
+    key: &KeyRef,
+) -> Result<UnwrappingKey, Failure> {
+    match &context.profile {
+        Some(path) if !context.waits && client.public_key(key.clone()).await?.guarded => {
+            let profile = Zeroizing::new(Profile::load(path)?.to_toml());
+            let seed = Sha256::new_with_prefix("picnic key export").chain_update(&*profile);
+            Ok(UnwrappingKey::derive(&Zeroizing::new(
+                seed.finalize().into(),
+            )))
+        }
+        _ => UnwrappingKey::generate().map_err(unexpected),
+    }
 }
 
 fn unexpected(error: WrapError) -> Failure {

@@ -128,6 +128,13 @@ const EXAMPLES: &[(&str, &[&str])] = &[
         ],
     ),
     (
+        "approval",
+        &[
+            "approval require release --approvals 2",
+            "approval approve 5f1c0a9be2d47c36 --file app.tar",
+        ],
+    ),
+    (
         "audit",
         &[
             "audit find --signature app.tar.sig",

@@ -2,6 +2,7 @@
 
 mod acme;
 mod admin;
+mod approval;
 mod ca;
 mod cert;
 mod examples;
@@ -20,6 +21,7 @@ pub use acme::{AcmeCommand, AcmeKeyCommand};
 pub use admin::{
     AuditCommand, AuditSelection, GrantArguments, IdentityCommand, IssuerLimits, LifeArguments,
 };
+pub use approval::ApprovalCommand;
 pub use ca::{CaCommand, ImportArguments, InitArguments, IssueArguments, ProfileCommand, State};
 pub use cert::{CertCommand, CertVerifyArguments, CsrArguments, Destination, Format, PathChecks};
 pub use key::{KeyCommand, KeyFormat, KeySettings, Target};
@@ -61,6 +63,10 @@ pub struct Arguments {
         default_value_t = 0
     )]
     pub retry: u32,
+
+    /// If a call needs approval, wait for the answer
+    #[arg(long, global = true, help_heading = GLOBAL_OPTIONS)]
+    pub wait: bool,
 
     /// Print results and errors as JSON
     #[arg(long, global = true, help_heading = GLOBAL_OPTIONS)]
@@ -114,6 +120,9 @@ pub enum Command {
     Identity(IdentityCommand),
     /// Trade a build job's OIDC token for a profile that lasts minutes
     Login(LoginArguments),
+    /// Require approvals for a key or a CA, and vote on requests
+    #[command(subcommand)]
+    Approval(ApprovalCommand),
     /// Read the audit log
     #[command(subcommand)]
     Audit(AuditCommand),
