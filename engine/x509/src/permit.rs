@@ -1,9 +1,10 @@
 //! The names that a caller is allowed to ask for.
 
 use crate::constraints::hosts_in;
-use crate::dn::{COMMON_NAME, EMAIL};
+use crate::dn::{COMMON_NAME, EMAIL, ORGANIZATION};
 use crate::error::{invalid, not_allowed, quoted};
-use crate::{Constraints, Dn, Error, Name, Result, Subtree};
+use crate::syntax::is_label;
+use crate::{Constraints, Error, Fields, Name, Purpose, Result, Subtree};
 
 /// A list of subtrees. Unlike name constraints, it refuses a kind of name that it does not list.
 #[derive(Clone, Debug)]
@@ -58,14 +59,31 @@ impl PermittedNames {
     ///
     /// # Errors
     /// Fails if a name is not permitted.
-    pub fn check_certificate(&self, subject: &Dn, names: &[Name], whose: &str) -> Result<()> {
+    pub fn check_certificate(&self, certificate: &Fields, whose: &str) -> Result<()> {
+        let Fields {
+            subject,
+            extensions,
+            ..
+        } = certificate;
+        let names = &extensions.names;
         let is_listed = match self.check(&Name::Directory(subject.clone()), whose) {
             Ok(()) => true,
             Err(refusal) if subject.with_only_names() != *subject => return Err(refusal),
             Err(_) => false,
         };
-        let common_names = (subject.lossy_values(COMMON_NAME).map(read_common_name))
-            .filter(|name| !(is_listed && matches!(name, Name::Dns(_))));
+        // Software that reads a user and its groups from a subject takes the last name, and every group.
+        let repeats = |oid| subject.lossy_values(oid).count() > 1;
+        if is_listed && (repeats(COMMON_NAME) || repeats(ORGANIZATION)) {
+            return Err(not_allowed!(
+                "{whose} allows only one CN and one O in a subject"
+            ));
+        }
+        // A server without a host name is known by its common name, even one with no dot.
+        let is_host = Purpose::SERVER.is_within(extensions.purposes.as_deref())
+            && !names.iter().any(|name| matches!(name, Name::Dns(_)));
+        let is_free = |name: &Name| matches!(name, Name::Dns(text) if is_listed && !(is_host && is_label(text)));
+        let common_names =
+            (subject.lossy_values(COMMON_NAME).map(read_common_name)).filter(|name| !is_free(name));
         (names.iter().cloned())
             .chain(common_names)
             .chain(hosts_in(subject).filter(|host| !is_address(host)))

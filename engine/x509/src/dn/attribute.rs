@@ -14,6 +14,7 @@ const fn oid(text: &str) -> Oid {
 }
 
 pub(crate) const COMMON_NAME: Oid = oid("2.5.4.3");
+pub(crate) const ORGANIZATION: Oid = oid("2.5.4.10");
 pub(crate) const EMAIL: Oid = oid("1.2.840.113549.1.9.1");
 const DOMAIN_COMPONENT: Oid = oid("0.9.2342.19200300.100.1.25");
 const UNSTRUCTURED_NAME: Oid = oid("1.2.840.113549.1.9.2");
@@ -118,7 +119,7 @@ const fn rule(
 /// Forum's EV Guidelines.
 pub(super) static RULES: [Rule; 39] = [
     rule(&["CN"], COMMON_NAME, Utf8, 64),
-    rule(&["O"], oid("2.5.4.10"), Utf8, 64),
+    rule(&["O"], ORGANIZATION, Utf8, 64),
     rule(&["OU"], oid("2.5.4.11"), Utf8, 64),
     rule(&["C"], oid("2.5.4.6"), Printable, 2),
     rule(&["ST", "S"], oid("2.5.4.8"), Utf8, 128),

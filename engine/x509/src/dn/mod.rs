@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use der::{DecodeValue, Encode, EncodeValue, FixedTag, Header, Length, Reader, Tag, Writer};
 
 use self::attribute::{Attribute, StringType};
-pub(crate) use self::attribute::{COMMON_NAME, EMAIL};
+pub(crate) use self::attribute::{COMMON_NAME, EMAIL, ORGANIZATION};
 use crate::asn1::Set;
 use crate::error::invalid;
 use crate::folding::fold;

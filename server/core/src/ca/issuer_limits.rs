@@ -49,10 +49,9 @@ impl IssuerLimits {
     /// Finds the grant that permits every name of a certificate.
     pub fn grant_for(self, certificate: &Fields) -> Result<Grant, ApiError> {
         let whose = format!("the grant of \"{}\"", self.caller);
-        let (subject, names) = (&certificate.subject, &certificate.extensions.names);
         let mut cause = String::new();
         for (grant, permitted) in self.grants {
-            match permitted.map(|permitted| permitted.check_certificate(subject, names, &whose)) {
+            match permitted.map(|permitted| permitted.check_certificate(certificate, &whose)) {
                 None | Some(Ok(())) => return Ok(grant),
                 Some(Err(refusal)) => cause = refusal.to_string(),
             }

@@ -136,6 +136,8 @@ async fn under_a_permitted_subject_a_common_name_is_free_unless_it_is_a_host_or_
     for subject in [
         "CN=Jo,O=Bank",
         "CN=Jo",
+        "CN=admin,CN=Jo,O=Acme",
+        "CN=Jo,O=system:masters,O=Acme",
         "CN=bank.org,O=Acme",
         "CN=192.0.2.1,O=Acme",
         "CN=::1,O=Acme",
@@ -144,6 +146,16 @@ async fn under_a_permitted_subject_a_common_name_is_free_unless_it_is_a_host_or_
     ] {
         assert_fails(ask(&issuer, "client", subject, "").await, PermissionDenied);
     }
+    ask(&issuer, "client", "CN=vault,O=Acme", "10.0.0.1")
+        .await
+        .unwrap();
+    ask(&issuer, "server", "CN=vault,O=Acme", "example.com")
+        .await
+        .unwrap();
+    assert_fails(
+        ask(&issuer, "server", "CN=vault,O=Acme", "10.0.0.1").await,
+        PermissionDenied,
+    );
 }
 
 #[tokio::test(flavor = "multi_thread")]
