@@ -47,6 +47,8 @@ actions! {
     Revoke on KeyName = Rule::roles(&[Issuer, TbsSigner, CaManager, Admin]);
     /// Setting up and changing a CA, and having it certify other CAs.
     ManageCa on KeyName = Rule::roles(&[CaManager, Admin]);
+    /// Letting ACME clients in, whose accounts outlast any credential.
+    OpenAcme on KeyName = ManageCa::RULE.not_after_login();
     /// Sending a request to a CA's ACME service. What it may ask for depends on who signed it.
     VisitAcme on KeyName = Rule::ANY_IDENTITY;
 

@@ -118,6 +118,8 @@ impl TlsAuthority {
             names: terms.to_names(),
             ..extensions(Purpose::CLIENT)
         };
+        // A certificate has whole seconds, and callers are told the time that it has.
+        let expires = Timestamp::from_second(expires.as_second())?;
         self.issue(event, identity, key, extensions, expires)
     }
 

@@ -9,7 +9,7 @@ use super::jws::to_base64;
 use super::records::{Account, AcmeSettings, Barred, ExternalKey, is_id, new_id};
 use super::service::{Acme, CALLER_PREFIX};
 use crate::access::{Authorization, Authorized};
-use crate::actions::{ManageCa, ViewCa};
+use crate::actions::{ManageCa, OpenAcme, ViewCa};
 use crate::approvals::Details;
 use crate::ca::records::scoped;
 use crate::ca::{Ca, approve_managing, find_profile};
@@ -92,6 +92,7 @@ impl Acme {
         proof: &Authorized<ManageCa>,
         spec: AcmeSpec,
     ) -> Result<AcmeInfo, ApiError> {
+        proof.also::<OpenAcme>(proof.name().as_str())?;
         let permitted = PermittedNames::parse(&spec.permitted_names).map_err(ApiError::invalid)?;
         let subtrees = permitted.subtrees();
         if let Some(other) = subtrees
@@ -175,12 +176,16 @@ pub async fn create_external_key(
     comment: String,
     once: bool,
 ) -> Result<(ExternalKeyInfo, Zeroizing<String>), ApiError> {
+    proof.also::<OpenAcme>(proof.name().as_str())?;
     if comment.len() > MAX_COMMENT_BYTES || comment.contains(char::is_control) {
         return Err(ApiError::invalid(format!(
             "a comment is one line of at most {MAX_COMMENT_BYTES} bytes"
         )));
     }
     let details = Details::of("create-acme-key").with("comment", &comment);
+    // The reply is a secret, so it goes only to the client key that asked.
+    let client = proof.call().principal().key_fingerprint();
+    let details = details.with_each("client_key_sha256", client);
     approve_managing(proof, details.with("once", once)).await?;
     let id = new_id()?;
     let (secret, text) = loop {

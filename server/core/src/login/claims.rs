@@ -31,6 +31,37 @@ const CHECKED_APART: [&str; 5] = ["iss", "aud", "exp", "nbf", "iat"];
 /// What the subject of every token starts with, on those three.
 const SUBJECT_PREFIXES: [&str; 3] = ["repo:", "project_path:", "system:serviceaccount:"];
 
+/// The subjects of a stranger's jobs, with names that no pattern can have.
+const STRANGERS: [&str; 3] = [
+    "repo:\0/\0:ref:refs/heads/main",
+    "project_path:\0/\0:ref_type:branch:ref:main",
+    "system:serviceaccount:\0:\0",
+];
+/// Those that give tokens to anyone.
+const PUBLIC_ISSUERS: [&str; 2] = [
+    "https://token.actions.githubusercontent.com",
+    "https://gitlab.com",
+];
+/// Their claims whose whole value is an owner's. `job_workflow_ref` is none, since anyone can call a
+/// public workflow.
+const OWNER_CLAIMS: [&str; 7] = [
+    "repository_owner",
+    "repository_owner_id",
+    "repository_id",
+    "enterprise",
+    "enterprise_id",
+    "namespace_id",
+    "project_id",
+];
+/// Those that have the owner before their first slash.
+const PATH_CLAIMS: [&str; 5] = [
+    "sub",
+    "repository",
+    "workflow_ref",
+    "project_path",
+    "namespace_path",
+];
+
 pub(super) struct Claims(pub Map<String, Value>);
 
 impl Claims {
@@ -96,7 +127,10 @@ pub(super) fn check_pattern(claim: &str, pattern: &str) -> Result<(), ApiError> 
         "is checked apart from the patterns, and tells no job from another"
     } else if !pattern.contains(char::is_alphanumeric) {
         "has a pattern with no letter or digit, which would match everything"
-    } else if claim == "sub" && start.is_some_and(is_any_subject) {
+    } else if claim == "sub"
+        && (start.is_some_and(is_any_subject)
+            || STRANGERS.iter().any(|text| matches(pattern, text)))
+    {
         "has a pattern that would match the jobs of every owner"
     } else {
         return Ok(());
@@ -105,6 +139,24 @@ pub(super) fn check_pattern(claim: &str, pattern: &str) -> Result<(), ApiError> 
         "the claim {} {problem}; name your own, as in repository=acme/app",
         quoted(claim)
     )))
+}
+
+/// Refuses a rule for a public issuer unless one of its claims says whose jobs it is for.
+pub(super) fn check_owner(issuer: &str, claims: &BTreeMap<String, String>) -> Result<(), ApiError> {
+    let fixes_owner = |(claim, pattern): (&String, &String)| {
+        let is_path = PATH_CLAIMS.contains(&claim.as_str());
+        match pattern.split_once('*') {
+            None => is_path || OWNER_CLAIMS.contains(&claim.as_str()),
+            Some((start, _)) => is_path && start.contains('/'),
+        }
+    };
+    if PUBLIC_ISSUERS.contains(&issuer) && !claims.iter().any(fixes_owner) {
+        return Err(ApiError::invalid(
+            "anyone can get a token from this issuer, so one claim must name the owner in full, as \
+             in repository=acme/app or project_path=acme/*",
+        ));
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -171,11 +223,29 @@ mod tests {
             let (claim, pattern) = text.split_once('=').unwrap();
             check_pattern(claim, pattern).is_ok()
         };
-        for text in "a=* a=** a=*/* a= sub=*:* sub=repo:* sub=repo* sub=repo:*/app:* sub=system:* sub=project_path:* aud=x iss=x".split(' ') {
+        for text in "a=* a=** a=*/* a= sub=*:* sub=repo:* sub=repo* sub=repo:*/app:* sub=system:* sub=*:ref:refs/heads/main sub=repo*:* sub=*repo* sub=project_path:* aud=x iss=x".split(' ') {
             assert!(!is_allowed(text), "{text}");
         }
         for text in "a=acme/* a=repo:* sub=repo:acme/* sub=*@example.com sub=repo: sub=r*x sub=system:serviceaccount:ci:*".split(' ') {
             assert!(is_allowed(text), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_rule_for_a_public_issuer_names_the_owner() {
+        let is_allowed = |issuer, text: &str| {
+            let (claim, pattern) = text.split_once('=').unwrap();
+            let claims = [(claim, pattern), ("ref", "refs/*")].map(|(a, b)| (a.into(), b.into()));
+            check_owner(issuer, &claims.into()).is_ok()
+        };
+        for text in "environment=production repository=*/app repository=acme* sub=repo:acme* repository_owner=acme* job_workflow_ref=acme/app/*".split(' ') {
+            assert!(PUBLIC_ISSUERS.iter().all(|issuer| !is_allowed(issuer, text)), "{text}");
+            assert!(is_allowed("https://gitlab.acme.example", text), "{text}");
+        }
+        for text in
+            "repository=acme/app project_path=acme/* sub=repo:acme/* project_id=7".split(' ')
+        {
+            assert!(is_allowed(PUBLIC_ISSUERS[0], text), "{text}");
         }
     }
 }

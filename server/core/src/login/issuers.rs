@@ -148,7 +148,7 @@ impl Issuers {
                 fetched.map_err(|cause| format!("the key set cannot be fetched: {cause}"))?
             }
         };
-        KeySet::read(&file).map_err(|cause| format!("the key set is refused: {cause}"))
+        KeySet::read_published(&file).map_err(|cause| format!("the key set is refused: {cause}"))
     }
 
     /// OpenID Connect Discovery 1.0, section 4.

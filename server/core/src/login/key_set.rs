@@ -9,14 +9,26 @@ use super::token::Token;
 /// An issuer has a handful. This bounds the work of a token that names none.
 const MAX_KEYS: usize = 100;
 
+const NO_KEY: &str = "it has no RSA, P-256, P-384 or Ed25519 key for signatures";
+
 pub(super) struct KeySet(Vec<(Jwk, DecodingKey)>);
 
 impl KeySet {
     /// Reads a JWK set or a single JWK. Keys that cannot verify a token are left out (section 5).
     pub fn read(file: &[u8]) -> Result<Self, String> {
+        let keys = Self::read_published(file)?;
+        if keys.0.is_empty() {
+            return Err(NO_KEY.to_owned());
+        }
+        Ok(keys)
+    }
+
+    /// As [`KeySet::read`], but a set may be empty: its issuer has then withdrawn every key.
+    pub fn read_published(file: &[u8]) -> Result<Self, String> {
         let json = file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(file);
         let mut json: Value =
             serde_json::from_slice(json).map_err(|_| "it is not JSON in UTF-8")?;
+        let is_set = json.get("keys").is_some_and(Value::is_array);
         let all = match json.get_mut("keys").map(Value::take) {
             Some(Value::Array(all)) => all,
             _ => vec![json],
@@ -27,8 +39,8 @@ impl KeySet {
             return Err("it has a private key, where only public ones belong".to_owned());
         }
         let usable: Vec<_> = all.into_iter().filter_map(read_key).collect();
-        if usable.is_empty() {
-            return Err("it has no RSA, P-256, P-384 or Ed25519 key for signatures".to_owned());
+        if usable.is_empty() && !is_set {
+            return Err(NO_KEY.to_owned());
         }
         Ok(Self(usable))
     }
@@ -51,6 +63,11 @@ impl KeySet {
 }
 
 fn read_key(json: Value) -> Option<(Jwk, DecodingKey)> {
+    let is_supported = json.get("crv").is_none_or(|curve| {
+        ["P-256", "P-384", "Ed25519"]
+            .iter()
+            .any(|name| curve == name)
+    });
     let jwk: Jwk = serde_json::from_value(json).ok()?;
     let is_public = !matches!(jwk.algorithm, AlgorithmParameters::OctetKey(_));
     let signs = matches!(
@@ -58,5 +75,5 @@ fn read_key(json: Value) -> Option<(Jwk, DecodingKey)> {
         None | Some(PublicKeyUse::Signature)
     );
     let key = DecodingKey::from_jwk(&jwk).ok()?;
-    (is_public && signs).then_some((jwk, key))
+    (is_supported && is_public && signs).then_some((jwk, key))
 }

@@ -8,7 +8,7 @@ use picnic_algorithms::pem_encode;
 use picnic_audit::{Event, sha256};
 use picnic_x509::Certificate;
 
-use super::claims::check_pattern;
+use super::claims::{check_owner, check_pattern};
 use super::issuers::https_url;
 use super::key_set::KeySet;
 use crate::access::{Authorized, IssuerKeys, TrustRule};
@@ -74,6 +74,7 @@ pub async fn add_rule(
     check_text("the issuer", &spec.issuer)?;
     check_text("the audience", &spec.audience)?;
     check_claims(&spec.claims)?;
+    check_owner(&spec.issuer, &spec.claims)?;
     let rule = TrustRule {
         id: format!("{:016x}", getrandom::u64().map_err(ApiError::internal)?),
         keys: issuer_keys(&spec)?,

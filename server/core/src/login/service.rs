@@ -27,7 +27,9 @@ use crate::vault::Vault;
 const ACTION: &str = "Login";
 /// A whole fleet of runners can be behind one address.
 const PER_ADDRESS: Quota = quota(20, 1000);
-const LOGGED_REFUSALS: Quota = quota(1, 100);
+/// Of one address, so that it cannot keep the causes of others out of the log, and of all.
+const LOGGED_OF_ADDRESS: Quota = quota(1, 100);
+const LOGGED_REFUSALS: Quota = quota(20, 2000);
 const RETRY_DELAY: Duration = Duration::from_secs(5);
 /// So that a refusal stays one short line, however many rules an issuer has.
 const MAX_CAUSES: usize = 10;
@@ -66,6 +68,7 @@ pub struct Logins {
     observer: Arc<dyn CoreObserver>,
     issuers: Issuers,
     per_address: DefaultKeyedRateLimiter<IpAddr>,
+    logged_of_address: DefaultKeyedRateLimiter<IpAddr>,
     logged_refusals: DefaultDirectRateLimiter,
 }
 
@@ -111,6 +114,7 @@ impl Logins {
             access,
             observer,
             per_address: RateLimiter::keyed(PER_ADDRESS),
+            logged_of_address: RateLimiter::keyed(LOGGED_OF_ADDRESS),
             logged_refusals: RateLimiter::direct(LOGGED_REFUSALS),
         }
     }
@@ -136,8 +140,10 @@ impl Logins {
 
     /// Forgets the addresses that have been quiet, and the keys that no rule needs.
     pub fn tidy(&self) {
-        self.per_address.retain_recent();
-        self.per_address.shrink_to_fit();
+        for limiter in [&self.per_address, &self.logged_of_address] {
+            limiter.retain_recent();
+            limiter.shrink_to_fit();
+        }
         if let Ok(rules) = self.rules() {
             let named: HashSet<_> = rules.iter().map(|(_, rule)| source_of(rule)).collect();
             self.issuers.retain(|source| named.contains(source));
@@ -288,7 +294,12 @@ impl Logins {
 
     fn record_refusal(&self, address: IpAddr, Refusal { told, cause }: Refusal) -> ApiError {
         self.observer.refused(told.reason);
-        if self.logged_refusals.check().is_ok() {
+        if self
+            .logged_of_address
+            .check_key(&network_of(address))
+            .is_ok()
+            && self.logged_refusals.check().is_ok()
+        {
             let address = address.to_canonical().to_string();
             tracing::warn!(address, cause, "refused a login");
             let actor = Actor {
