@@ -111,13 +111,15 @@ async fn renew_own(context: &Context, client: &Client, out: &Path) -> Result<(),
     }
     let [expires, limit] = [renewal.expire_time, renewal.renewable_until].map(time);
     let text = format!(
-        "Wrote {}, for \"{}\" until {expires}. It can renew itself until {limit}.",
+        "Wrote {}, for \"{}\" until {expires}. It can renew itself until {limit}.\nIts key is {}.",
         out.display(),
-        identity.name
+        identity.name,
+        renewal.key_sha256
     );
     let mut json = describe(&identity);
     json["expire_time"] = expires.into();
     json["renewable_until"] = limit.into();
+    json["key_sha256"] = renewal.key_sha256.into();
     context.output.result(&text, &json)
 }
 

@@ -3,11 +3,10 @@
 use std::path::Path;
 
 use picnic_algorithms::{
-    Algorithm, KeyTerms, MAX_KEY_FILE_BYTES, UnwrappingKey, WrapError, WrappingKey,
+    Algorithm, KeyTerms, MAX_KEY_FILE_BYTES, PrivateKey, UnwrappingKey, WrapError, WrappingKey,
 };
-use picnic_client::{Client, Key, KeyRef, Profile};
+use picnic_client::{Client, Key, KeyRef};
 use serde_json::json;
-use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
 use crate::Context;
@@ -69,14 +68,7 @@ pub async fn export(
                 .await?,
         )?;
     } else {
-        let own = own_unwrapping_key(context, client, &key).await?;
-        let (private, terms) = own
-            .open(
-                &client
-                    .export_key(key, own.wrapping_key().to_pem(), true)
-                    .await?,
-            )
-            .map_err(unexpected)?;
+        let (private, terms) = fetch_unwrapped(context, client, key, out).await?;
         if let Some(prehash) = terms.prehash {
             file.write(format!("Prehash: {prehash}\n").as_bytes())?;
         }
@@ -100,22 +92,50 @@ pub async fn export(
     )
 }
 
-/// An approval covers one wrapping key. So where the command will be run a second time, that comes
-/// from the caller's client key, and is the same then.
-async fn own_unwrapping_key(
+/// Exports a key to this process. An approval covers one wrapping key, so while one is awaited, the
+/// seed of that is kept in a file for the second try.
+async fn fetch_unwrapped(
     context: &Context,
     client: &Client,
-    key: &KeyRef,
-) -> Result<UnwrappingKey, Failure> {
-    match &context.profile {
-        Some(path) if !context.waits && client.public_key(key.clone()).await?.guarded => {
-            let profile = Zeroizing::new(Profile::load(path)?.to_toml());
-            let seed = Sha256::new_with_prefix("picnic key export").chain_update(&*profile);
-            Ok(UnwrappingKey::derive(&Zeroizing::new(
-                seed.finalize().into(),
-            )))
+    key: KeyRef,
+    out: &Path,
+) -> Result<(PrivateKey, KeyTerms), Failure> {
+    let kept = out.with_added_extension("waiting");
+    let mut seed = Zeroizing::new([0; 32]);
+    let is_second_try = kept.exists();
+    if is_second_try {
+        let mut input = Input::open(&kept)?;
+        hex::decode_to_slice(input.read_past(MAX_KEY_FILE_BYTES)?, &mut *seed).map_err(|_| {
+            Failure::bad_input(format!(
+                "{} is not from `picnic key export`; move it",
+                kept.display()
+            ))
+        })?;
+    } else {
+        getrandom::fill(&mut *seed)
+            .map_err(|error| unexpected(WrapError::Randomness(error.to_string())))?;
+    }
+    let own = UnwrappingKey::derive(&seed);
+    match client
+        .export_key(key, own.wrapping_key().to_pem(), true)
+        .await
+    {
+        Ok(wrapped) => {
+            if is_second_try && std::fs::remove_file(&kept).is_err() {
+                context
+                    .output
+                    .warn(&format!("remove {} now", kept.display()));
+            }
+            own.open(&wrapped).map_err(unexpected)
         }
-        _ => UnwrappingKey::generate().map_err(unexpected),
+        Err(error) => {
+            if error.approval_id().is_some() && !is_second_try {
+                let mut file = NewFile::create(&kept)?;
+                file.write(Zeroizing::new(hex::encode(&seed[..])).as_bytes())?;
+                file.finish()?;
+            }
+            Err(error.into())
+        }
     }
 }
 

@@ -57,6 +57,8 @@ pub struct ApprovalRule {
     pub expires_after: Duration,
     /// Those whom it names, and those who have the role without being named.
     pub approvers: Vec<Approver>,
+    /// In a list, if it names the caller: whether the caller's present key is the one that votes.
+    pub has_callers_key: Option<bool>,
 }
 
 /// One approver of a rule.
@@ -86,6 +88,7 @@ impl ApprovalRule {
         Ok(Self {
             name: reply.name,
             approvals: reply.approvals,
+            has_callers_key: reply.has_callers_key,
             operations: reply.operations,
             expires_after: period(reply.expires_after)?,
             approvers: (reply.approvers.into_iter().map(approver)).collect::<Result<_, Error>>()?,

@@ -58,6 +58,8 @@ pub struct OwnRenewal {
     pub identity: Identity,
     /// The profile, with its new key.
     pub profile: Profile,
+    /// The SHA-256 of that key, as approval rules show it.
+    pub key_sha256: String,
     /// When its certificate expires.
     pub expire_time: SystemTime,
     /// The time past which it cannot be renewed.
@@ -177,6 +179,7 @@ impl Client {
             profile: profile.certified(reply.certificate_pem),
             expire_time: time(reply.expire_time)?,
             renewable_until: time(reply.renewable_until)?,
+            key_sha256: reply.key_sha256,
             rules_without_vote: reply.rules_without_vote,
         })
     }

@@ -43,7 +43,14 @@ fn text(rule: &ApprovalRule) -> String {
         ("expires after", period(rule.expires_after)),
     ];
     let approvers = rule.approvers.iter().map(|one| ("approver", standing(one)));
-    fields(terms.into_iter().chain(approvers))
+    let own = rule.has_callers_key.map(|votes| match votes {
+        true => ("your vote", "is with this profile".to_owned()),
+        false => (
+            "your vote",
+            "IS WITH ANOTHER KEY, not this profile's".to_owned(),
+        ),
+    });
+    fields(terms.into_iter().chain(approvers).chain(own))
 }
 
 fn standing(approver: &Approver) -> String {
@@ -71,6 +78,7 @@ fn describe(rule: &ApprovalRule) -> Value {
     json!({
         "name": rule.name,
         "approvals": rule.approvals,
+        "has_callers_key": rule.has_callers_key,
         "operations": rule.operations,
         "expires_after_seconds": rule.expires_after.as_secs(),
         "approvers": Vec::from_iter(rule.approvers.iter().map(approver)),

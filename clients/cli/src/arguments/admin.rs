@@ -20,7 +20,7 @@ pub enum IdentityCommand {
         /// A new file for the profile, which holds a private key
         #[arg(long, value_name = "FILE", group = "certificate")]
         out: Option<PathBuf>,
-        /// Write no profile: it logs in with a token, or another CA gives it a certificate with this common name
+        /// Write no profile: its certificates come from your own PKI, or from `picnic login`
         #[arg(long, group = "certificate", conflicts_with_all = ["valid_for", "renewable_for"])]
         external: bool,
         #[arg(long, value_name = "ROLE", help = ROLES)]

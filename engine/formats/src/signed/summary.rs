@@ -12,8 +12,8 @@ pub struct Summary {
     pub digest: Digest,
     /// The file's digest.
     pub file_digest: Vec<u8>,
-    /// What else is signed: the OIDs of further attributes, or the header without its certificates.
-    pub rest: Vec<String>,
+    /// The header of a JWS, without its certificates.
+    pub header: Option<String>,
 }
 
 impl Summary {

@@ -129,6 +129,11 @@ impl Principal {
         self.certificate.as_deref()
     }
 
+    pub(crate) fn key_fingerprint(&self) -> Option<String> {
+        self.certificate()
+            .map(|certificate| certificate.key.fingerprint())
+    }
+
     pub(crate) fn terms(&self) -> &Terms {
         &self.terms
     }

@@ -4,22 +4,19 @@ use std::collections::BTreeMap;
 use std::future::ready;
 use std::sync::Arc;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 use picnic_audit::{Event, sha256};
-use picnic_store::{Draft, Records};
+use picnic_store::Draft;
 use serde_json::json;
 
 use super::details::Details;
 use super::guard::{Guard, Rules, rules_for};
+use super::limits::make_room;
 use super::request::{ApprovalState, Ballot, LiveRequest, Request};
-use crate::access::Authorization;
+use crate::access::{Authorization, TrustRule};
 use crate::error::ApiError;
-use crate::names::share_name;
 use crate::reason::ErrorReason;
 
-/// Of one identity, or of all ACME accounts together.
-const MAX_REQUESTS: usize = 1000;
-const MAX_STORED_BYTES: usize = 16 << 20;
 /// Sixteen times the most that a certificate's names can take.
 const MAX_DETAILS_BYTES: usize = 1 << 20;
 /// The audit log has only the start of a long description, and the digest of all of it.
@@ -69,9 +66,9 @@ async fn pass(proof: &Authorization, guards: Vec<Guard>, details: Details) -> Re
     if rules.is_empty() {
         return Ok(());
     }
-    let new = new_request(proof, &rules, details);
+    let new = new_request(proof, &rules, with_trust_rule(proof, details)?);
     let prefix = name_prefix(proof, &new);
-    let found = find(&*proof.records()?, &prefix, proof.now())?;
+    let found = LiveRequest::usable(&*proof.records()?, &prefix, proof.now())?;
     match found {
         Some(live) if live.state() == ApprovalState::Approved => {
             use_up_with_call(proof, live.record_name);
@@ -113,6 +110,17 @@ fn use_up_with_call(proof: &Authorization, name: String) {
     }));
 }
 
+/// An administrator can add a trust rule under which any claims are believed. So approvers see which
+/// rule vouches for them, and an approval is only for callers under that one.
+fn with_trust_rule(proof: &Authorization, details: Details) -> Result<Details, ApiError> {
+    let Some(login) = proof.call().principal().login() else {
+        return Ok(details);
+    };
+    let rule = TrustRule::load(&*proof.records()?, &login.rule)?;
+    let described = |rule: Arc<TrustRule>| format!("{}, added {}", login.rule, rule.created);
+    Ok(details.with_each("trust_rule", rule.map(described)))
+}
+
 fn new_request(proof: &Authorization, rules: &Rules, details: Details) -> Request {
     let life = rules.values().map(|rule| rule.life_seconds).min();
     let ballots = generations(rules).into_iter().map(|(name, generation)| {
@@ -137,23 +145,14 @@ fn new_request(proof: &Authorization, rules: &Rules, details: Details) -> Reques
 fn name_prefix(proof: &Authorization, new: &Request) -> String {
     let covered = json!([new.requester, new.subject, new.details, new.ballots]);
     let fingerprint = sha256(covered.to_string().as_bytes());
-    format!("{}/{fingerprint}/", share_name(proof.caller()))
-}
-
-/// Finds a call's request, unless that has ended or was rejected.
-fn find(records: &Records, prefix: &str, now: Timestamp) -> Result<Option<LiveRequest>, ApiError> {
-    let Some(name) = records.names::<Request>(prefix, "").next() else {
-        return Ok(None);
-    };
-    let live = LiveRequest::load(records, name, now)?;
-    Ok(live.filter(|live| live.state() != ApprovalState::Rejected))
+    format!("{}/{fingerprint}/", proof.caller())
 }
 
 /// Stores a request in place of any earlier one for the same call. Returns what to tell the caller.
 async fn open(proof: &Authorization, prefix: String, new: Request) -> Result<ApiError, ApiError> {
     let id = format!("{:016x}", getrandom::u64().map_err(ApiError::internal)?);
     let change = proof.change(move |draft, event, proof| {
-        if let Some(twin) = find(draft, &prefix, draft.now())? {
+        if let Some(twin) = LiveRequest::usable(draft, &prefix, draft.now())? {
             return Err(must_wait(&twin, ""));
         }
         let mut history = String::new();
@@ -167,7 +166,7 @@ async fn open(proof: &Authorization, prefix: String, new: Request) -> Result<Api
             }
             draft.remove::<Request>(&name);
         }
-        make_room(draft, &share_name(proof.caller()))?;
+        make_room(draft, proof.caller())?;
         describe(event, &id, &new);
         let name = prefix + &id;
         draft.put(&name, &new);
@@ -176,35 +175,6 @@ async fn open(proof: &Authorization, prefix: String, new: Request) -> Result<Api
         Ok(must_wait(&live, &history))
     });
     change.await
-}
-
-/// At a caller's limit, removes its requests that can no longer pass.
-fn make_room(draft: &mut Draft, share: &str) -> Result<(), ApiError> {
-    let is_full = |sizes: &[usize]| {
-        sizes.len() >= MAX_REQUESTS || sizes.iter().sum::<usize>() >= MAX_STORED_BYTES
-    };
-    let prefix = format!("{share}/");
-    let rows = draft.rows_of::<Request>(&prefix);
-    let sizes = Vec::from_iter(rows.map(|(_, row)| row.body.len()));
-    if !is_full(&sizes) {
-        return Ok(());
-    }
-    let names = Vec::from_iter(draft.names::<Request>(&prefix, "").map(str::to_owned));
-    let mut kept = Vec::new();
-    for (name, size) in names.iter().zip(sizes) {
-        match find(draft, name, draft.now())? {
-            Some(_) => kept.push(size),
-            None => draft.remove::<Request>(name),
-        }
-    }
-    if is_full(&kept) {
-        let message = format!(
-            "a caller has at most {MAX_REQUESTS} requests for approval, in {MAX_STORED_BYTES} \
-             bytes; use those that are approved, or have some rejected"
-        );
-        return Err(ApiError::new(ErrorReason::RateLimited, message));
-    }
-    Ok(())
 }
 
 fn describe(event: &mut Event, id: &str, new: &Request) {

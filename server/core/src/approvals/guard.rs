@@ -14,8 +14,8 @@ use crate::names::KeyName;
 pub(crate) mod guarded_by {
     use super::Operation::{self, *};
 
-    pub const SIGNING: &[Operation] = &[Sign];
-    pub const ISSUING: &[Operation] = &[Sign, Issue];
+    /// Any message could be the body of a certificate, and a certificate is a signature.
+    pub const SIGNING: &[Operation] = &[Sign, Issue];
     /// Whoever has the secret can sign.
     pub const EXPORTING: &[Operation] = &[Sign, Issue, Export];
     pub const DESTROYING: &[Operation] = &[Destroy];

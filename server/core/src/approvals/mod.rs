@@ -9,6 +9,7 @@ mod approver_keys;
 mod details;
 mod gate;
 mod guard;
+mod limits;
 mod request;
 mod rule;
 mod rule_changes;

@@ -11,7 +11,7 @@ use super::details::Details;
 use super::rule::ApprovalRule;
 use crate::pages::Listed;
 
-/// It is named `SHARE/FINGERPRINT/ID`, so that both a caller's requests and the one for a given
+/// It is named `CALLER/FINGERPRINT/ID`, so that both a caller's requests and the one for a given
 /// call are found by a prefix. It is removed when it is used.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Request {
@@ -119,6 +119,19 @@ impl LiveRequest {
             Some(request) if now < request.expires => Self::count(records, name, request),
             _ => Ok(None),
         }
+    }
+
+    /// Finds the request whose name starts with `prefix`, unless it has ended or was rejected.
+    pub fn usable(
+        records: &Records,
+        prefix: &str,
+        now: Timestamp,
+    ) -> Result<Option<Self>, StoreError> {
+        let Some(name) = records.names::<Request>(prefix, "").next() else {
+            return Ok(None);
+        };
+        let live = Self::load(records, name, now)?;
+        Ok(live.filter(|live| live.state() != ApprovalState::Rejected))
     }
 
     pub fn count(

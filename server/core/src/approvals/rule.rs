@@ -33,7 +33,7 @@ use crate::names::quoted;
 pub enum Operation {
     /// Any signature of a message or a certificate.
     Sign,
-    /// Any certificate.
+    /// The same, in the word for a CA.
     Issue,
     /// Exporting the key.
     Export,

@@ -121,7 +121,7 @@ impl Change {
         for (name, keys) in &new.approvers {
             let maker = match keys {
                 ApproverKeys::Written(_) => "written by an administrator",
-                ApproverKeys::Own(_) => "from its own renewal",
+                ApproverKeys::Own(_) => "from a renewal",
             };
             let described = |key| format!("{name}, with the key {key}, {maker}");
             details = match is_kept(name, keys) {

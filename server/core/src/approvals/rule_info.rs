@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use picnic_store::Records;
 
 use super::rule::{ApprovalRule, ApproverKeys, Operation, is_approver};
-use crate::access::{Action, Authorized, Identity};
+use crate::access::{Action, Authorized, Identity, Principal};
 use crate::actions::ListApprovalRules;
 use crate::error::ApiError;
 use crate::pages::{Listed, Page, PageRequest};
@@ -22,6 +22,8 @@ pub struct RuleInfo {
     pub life_seconds: u32,
     /// Those whom it names, and those who have the role without being named.
     pub approvers: Vec<ApproverInfo>,
+    /// If it names the caller, whether the caller's present key is the one that votes.
+    pub has_callers_key: Option<bool>,
 }
 
 /// One approver of a rule.
@@ -84,7 +86,19 @@ impl RuleInfo {
             operations: rule.operations.iter().copied().collect(),
             life_seconds: rule.life_seconds,
             approvers,
+            has_callers_key: None,
         })
+    }
+
+    /// Only an approver can tell that the key which passes for its own is someone else's.
+    fn seen_by(self, caller: &Principal) -> Self {
+        let key = caller.key_fingerprint();
+        let own =
+            (self.approvers.iter()).find(|one| one.name == **caller.name() && !one.keys.is_empty());
+        Self {
+            has_callers_key: own.map(|own| key.is_some_and(|key| own.keys.contains(&key))),
+            ..self
+        }
     }
 }
 
@@ -104,7 +118,10 @@ pub async fn list_rules(
         let visible = names.filter(|name| caller.may(ListApprovalRules::RULE, Some(name)));
         page.fill(visible, |name| {
             let rule = ApprovalRule::load(&records, name)?;
-            (rule.map(|rule| RuleInfo::new(&records, name, &rule))).transpose()
+            let info = rule.map(|rule| RuleInfo::new(&records, name, &rule));
+            Ok(info
+                .transpose()?
+                .map(|info| info.seen_by(proof.call().principal())))
         })
     };
     off_thread(list).await?

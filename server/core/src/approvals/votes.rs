@@ -107,8 +107,7 @@ fn votes_of_caller(
     request: &Request,
 ) -> Result<Box<Votes>, ApiError> {
     let caller = proof.caller();
-    let certificate = proof.call().principal().certificate();
-    let key = certificate.map(|certificate| certificate.key.fingerprint());
+    let key = proof.call().principal().key_fingerprint();
     let mut votes = Vec::new();
     let mut problem = format!(
         "\"{caller}\" is not among the approvers of this rule; after a grant, an administrator \

@@ -3,11 +3,14 @@
 use picnic_audit::sha256;
 use picnic_x509::{Dn, Extensions, Fields, SubjectKey, Template};
 
+use super::records::Settings;
+use super::state::Ca;
 use super::x509::x509_error;
-use crate::access::Authorized;
+use crate::access::{Authorization, Authorized};
 use crate::actions::ManageCa;
 use crate::approvals::{Details, Guard, guarded_by, require};
 use crate::error::ApiError;
+use crate::reason::ErrorReason;
 
 pub(crate) async fn approve_managing(
     proof: &Authorized<ManageCa>,
@@ -33,14 +36,39 @@ pub(super) fn with_template(details: Details, template: &Template) -> Result<Det
 
 /// For a certificate, or the body of one, that the caller has sent as `der`.
 pub(super) fn with_fields(details: Details, fields: &Fields, der: &[u8]) -> Details {
-    with_holder(details, &fields.subject, &fields.key, &fields.extensions)
+    let details = with_holder(details, &fields.subject, &fields.key, &fields.extensions);
+    with_urls(details, &fields.extensions)
         .with("serial", &fields.serial)
         .with("not_before", fields.not_before)
         .with("not_after", fields.not_after)
-        .with_each("crl_url", &fields.extensions.crl_urls)
-        .with_each("ocsp_url", &fields.extensions.ocsp_urls)
-        .with_each("issuer_url", &fields.extensions.issuer_urls)
         .with("der_sha256", sha256(der))
+}
+
+/// Without these a certificate could not be revoked, and they come from settings that can change.
+pub(super) fn with_urls(details: Details, extensions: &Extensions) -> Details {
+    details
+        .with_each("crl_url", &extensions.crl_urls)
+        .with_each("ocsp_url", &extensions.ocsp_urls)
+        .with_each("issuer_url", &extensions.issuer_urls)
+}
+
+/// Adds the CA that is to certify another, and the addresses that it will write. From here on the
+/// call ends if those change.
+pub(super) fn with_issuer(details: Details, issuer: &Authorization) -> Result<Details, ApiError> {
+    let Ca { name, settings, .. } = Ca::of(issuer)?;
+    let details = details
+        .with("issuer", &name)
+        .with_each("issuer_base_url", &settings.base_url)
+        .with("issuer_has_ocsp", settings.ocsp);
+    issuer.call().only_while(move |records, _| {
+        let now: Settings = records.require(name.as_str())?;
+        if (&now.base_url, now.ocsp) == (&settings.base_url, settings.ocsp) {
+            return Ok(());
+        }
+        let message = format!("the addresses of \"{name}\" have just changed; try again");
+        Err(ApiError::new(ErrorReason::CaUnusable, message))
+    });
+    Ok(details)
 }
 
 fn with_holder(

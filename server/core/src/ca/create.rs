@@ -3,6 +3,7 @@
 use picnic_algorithms::Algorithm;
 use picnic_x509::{Constraints, SubjectKey, Template};
 
+use super::approval::with_issuer;
 use super::cas::Cas;
 use super::describe::CaInfo;
 use super::new_ca::{ExistingKey, KeySource, check_available, guards_of_new_ca, insert_ca};
@@ -116,17 +117,16 @@ impl Cas {
             spec.days.unwrap_or(default_days),
         );
         let mut guards = guards_of_new_ca(proof.name(), Some(&source));
-        let issuer = match &spec.issuer {
-            CaIssuer::Itself => "(itself)",
-            CaIssuer::External => "(elsewhere)",
+        let details = source.describe(Details::of("create-ca"), &*proof.records()?)?;
+        let details = match &spec.issuer {
+            CaIssuer::Itself => details.with("issuer", "(itself)"),
+            CaIssuer::External => details.with("issuer", "(elsewhere)"),
             CaIssuer::Parent(parent) => {
                 guards.push(Guard::ca(parent.name(), guarded_by::SIGNING_OR_MANAGING));
-                parent.name().as_str()
+                with_issuer(details, parent)?.with("inherits_rule", false)
             }
         };
-        let details = source
-            .describe(Details::of("create-ca"))
-            .with("issuer", issuer)
+        let details = details
             .with("subject", &spec.subject)
             .with("days", template.days)
             .with(

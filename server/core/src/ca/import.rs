@@ -127,9 +127,10 @@ impl Cas {
         let details = with_chain(details, &chain)
             .with_each("crl_sha256", crls.iter().map(|crl| sha256(crl.der())))
             .with("crl_number", number);
-        let details = source
-            .iter()
-            .fold(details, |details, key| key.describe(details));
+        let details = match &source {
+            Some(key) => key.describe(details, &*proof.records()?)?,
+            None => details,
+        };
         require(
             proof,
             guards_of_new_ca(proof.name(), source.as_ref()),

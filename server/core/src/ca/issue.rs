@@ -7,7 +7,7 @@ use bytes::Bytes;
 use picnic_audit::sha256;
 use picnic_x509::{Certificate, Dn, Fields, IssuanceRequest, Kind, Name, Request, Template};
 
-use super::approval::{with_fields, with_template};
+use super::approval::{with_fields, with_issuer, with_template, with_urls};
 use super::cas::Cas;
 use super::certificates::CertificateInfo;
 use super::certify::{Prepared, reserve_reply};
@@ -113,10 +113,8 @@ impl Cas {
         }
         let describe = || {
             let details = Details::of("issue").with("profile", &profile_name);
-            ready(with_template(
-                details.with("days", template.days),
-                &template,
-            ))
+            let details = with_template(details.with("days", template.days), &template);
+            ready(details.map(|details| with_urls(details, &prepared.fields.extensions)))
         };
         let cleared = require_lazily(proof, [guard(&ca, &prepared.fields)], describe).await?;
         let origin = Origin {
@@ -228,7 +226,7 @@ impl Cas {
         };
         let (template, other_end) = self.compute.run(proof.caller(), read).await?;
         // The default life shrinks from day to day, so the approval is for the end that it leads to.
-        let details = Details::of("cross-sign").with_each("days", days);
+        let details = with_issuer(Details::of("cross-sign"), proof)?.with_each("days", days);
         let details = with_template(details, &template)?.with("other_not_after", other_end);
         let guard = Guard::ca(&ca.name, guarded_by::SIGNING_OR_MANAGING);
         let cleared = require(proof, [guard], details).await?;
@@ -300,7 +298,7 @@ impl Cas {
 fn guard(ca: &Ca, new: &Fields) -> Guard {
     match new.extensions.is_ca() {
         true => Guard::ca(&ca.name, guarded_by::SIGNING_OR_MANAGING),
-        false => Guard::ca(&ca.name, guarded_by::ISSUING),
+        false => Guard::ca(&ca.name, guarded_by::SIGNING),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use picnic_audit::Event;
+use picnic_audit::{Event, sha256};
 use picnic_store::{Draft, Records};
 use picnic_x509::{BUILT_IN_PROFILES, Certificate};
 
@@ -63,8 +63,8 @@ impl KeySource {
     }
 
     /// A generated key is another one on each try, so only its kind is approved.
-    pub fn describe(&self, details: Details) -> Details {
-        match self {
+    pub fn describe(&self, details: Details, records: &Records) -> Result<Details, ApiError> {
+        Ok(match self {
             Self::New {
                 material,
                 exportable,
@@ -75,10 +75,17 @@ impl KeySource {
                     false => details.with("new_key", material.private.algorithm()),
                 }
             }
-            Self::Existing { binding, .. } => details
-                .with("takes_key", &binding.name)
-                .with("version", binding.version),
-        }
+            Self::Existing { binding, .. } => {
+                let taken = load_enabled(records, binding)?;
+                details
+                    .with("takes_key", &binding.name)
+                    .with("version", binding.version)
+                    .with("algorithm", taken.key.algorithm)
+                    .with("public_key_sha256", sha256(&taken.public_key()?.to_der()))
+                    .with("imported", taken.version.imported)
+                    .with("exportable", taken.key.exportable)
+            }
+        })
     }
 
     fn check_available(&self, records: &Records, ca: &KeyName) -> Result<(), ApiError> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use picnic_audit::sha256;
 use picnic_x509::{Certificate, Template};
 
-use super::approval::with_template;
+use super::approval::{with_issuer, with_template};
 use super::cas::Cas;
 use super::describe::CaInfo;
 use super::hierarchy::{renewing_issuer, replace_chain};
@@ -41,7 +41,7 @@ impl Cas {
                 Guard::ca(&ca.name, guarded_by::MANAGING),
                 Guard::ca(issuer.name(), guarded_by::SIGNING_OR_MANAGING),
             ];
-            let cleared = require(proof, guards, details.with("issuer", issuer.name())).await?;
+            let cleared = require(proof, guards, with_issuer(details, &issuer)?).await?;
             self.certify(&issuer, template, cleared).await?.der
         } else if old.is_root() {
             let key = ca.signing_key(&*proof.records()?)?;

@@ -11,7 +11,7 @@ use crate::error::ApiError;
 use crate::reason::ErrorReason;
 use crate::tls_authority::{TlsAuthority, read_tls_key};
 
-const MAX_RULES_NAMED: usize = 20;
+const MAX_RULES_NAMED: usize = 100;
 
 /// A certificate that replaces the caller's.
 pub struct OwnRenewal {
@@ -19,6 +19,8 @@ pub struct OwnRenewal {
     pub identity: NamedIdentity,
     /// The certificate.
     pub pem: String,
+    /// The SHA-256 of its key, by which rules name that.
+    pub key_fingerprint: String,
     /// When it expires.
     pub expires: Timestamp,
     /// The time past which it cannot be renewed.
@@ -87,10 +89,11 @@ pub async fn renew_own(
         draft.put(&name, &identity);
         let mut rules_without_vote = follow_renewal(draft, &name, (&old_key, &new_key))?;
         rules_without_vote.truncate(MAX_RULES_NAMED);
-        event.note("key_sha256", new_key);
+        event.note("key_sha256", &new_key);
         Ok(OwnRenewal {
             identity: NamedIdentity { name, identity },
             pem: issued.pem,
+            key_fingerprint: new_key,
             expires: issued.fields.not_after,
             renewable_until: limit,
             rules_without_vote,

@@ -31,7 +31,7 @@ pub(super) async fn signature_details(
                 &label("file", summary.digest),
                 hex::encode(summary.file_digest),
             )
-            .with_each("also_signed", summary.rest)
+            .with_each("header", summary.header)
             .with(&label("signed", hash), signed),
     })
 }

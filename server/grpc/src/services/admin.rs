@@ -195,6 +195,7 @@ impl AdminApi {
             certificate_pem: renewal.pem,
             expire_time: Some(timestamp(renewal.expires)),
             renewable_until: Some(timestamp(renewal.renewable_until)),
+            key_sha256: renewal.key_fingerprint,
             rules_without_vote: renewal.rules_without_vote,
         })
     }

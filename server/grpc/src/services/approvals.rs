@@ -116,6 +116,7 @@ fn rule_message(rule: RuleInfo) -> v1::ApprovalRule {
     v1::ApprovalRule {
         name: rule.name,
         approvals: rule.count,
+        has_callers_key: rule.has_callers_key,
         operations: (rule.operations.iter().map(|one| one.name().to_owned())).collect(),
         expires_after: Some(seconds(rule.life_seconds)),
         approvers: rule.approvers.into_iter().map(approver_message).collect(),

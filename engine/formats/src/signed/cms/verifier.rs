@@ -228,26 +228,29 @@ pub fn is_signed_attributes(bytes: &[u8]) -> bool {
     Attributes::from_der(bytes).is_ok_and(|all| all.iter().any(|one| one.oid == ID_MESSAGE_DIGEST))
 }
 
-/// Returns `None` unless these are attributes that say which file they are for, and by which hash.
+/// Returns `None` unless these are just the attributes that [`CmsSigner`](super::CmsSigner) writes.
+/// Anything more could hide a file of its own, which a bare signature of the same bytes would cover.
 pub fn summarise(bytes: &[u8]) -> Option<Summary> {
-    const USUAL: [Oid; 4] = [
-        ID_CONTENT_TYPE,
-        ID_MESSAGE_DIGEST,
-        ID_AA_CMS_ALGORITHM_PROTECTION,
-        ID_AA_SIGNING_CERTIFICATE_V_2,
-    ];
-    let all = Attributes::from_der(bytes).ok()?;
+    /// Those of RSA-PSS with SHA-512 are the longest.
+    const MAX_BYTES: usize = 320;
+    let all = Attributes::from_der(bytes)
+        .ok()
+        .filter(|all| all.len() == 4)?;
     let content_type: Oid = find(&all, ID_CONTENT_TYPE, "content type").ok()??;
     let file_digest: OctetString = find(&all, ID_MESSAGE_DIGEST, "message digest").ok()??;
     let protection: AlgorithmProtection =
         find(&all, ID_AA_CMS_ALGORITHM_PROTECTION, "algorithm protection").ok()??;
+    let _: SigningCertificate =
+        find(&all, ID_AA_SIGNING_CERTIFICATE_V_2, "signing certificate").ok()??;
     let digest = Digest::identified_by(protection.digest.oid)?;
-    let others = all.iter().filter(|one| !USUAL.contains(&one.oid));
-    (content_type == ID_DATA && file_digest.as_bytes().len() == digest.bytes()).then(|| Summary {
+    let is_plain = bytes.len() <= MAX_BYTES
+        && content_type == ID_DATA
+        && file_digest.as_bytes().len() == digest.bytes();
+    is_plain.then(|| Summary {
         format: Format::Cms,
         digest,
         file_digest: file_digest.as_bytes().to_vec(),
-        rest: others.map(|one| one.oid.to_string()).collect(),
+        header: None,
     })
 }
 

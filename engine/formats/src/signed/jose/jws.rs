@@ -119,7 +119,7 @@ pub fn summarise(bytes: &[u8]) -> Option<Summary> {
         format: Format::Jws,
         digest: Digest::Sha256,
         file_digest: Digest::Sha256.of(&BASE64URL.decode(payload).ok()?),
-        rest: vec![Value::Object(members).to_string()],
+        header: Some(Value::Object(members).to_string()),
     })
 }
 
