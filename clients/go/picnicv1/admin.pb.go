@@ -9,6 +9,7 @@ package picnicv1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	durationpb "google.golang.org/protobuf/types/known/durationpb"
 	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
@@ -457,9 +458,12 @@ type Identity struct {
 	RevokeTime *timestamppb.Timestamp `protobuf:"bytes,5,opt,name=revoke_time,json=revokeTime,proto3" json:"revoke_time,omitempty"`
 	// When the last of the certificates that this server gave it expires. Absent if the server has
 	// noted none: it knows nothing of other CAs' certificates, and the first release noted none.
-	ExpireTime    *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	ExpireTime *timestamppb.Timestamp `protobuf:"bytes,6,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	// The time past which no certificate of it can renew itself. Absent if each can only until its own
+	// expiry.
+	RenewableUntil *timestamppb.Timestamp `protobuf:"bytes,7,opt,name=renewable_until,json=renewableUntil,proto3" json:"renewable_until,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Identity) Reset() {
@@ -534,16 +538,29 @@ func (x *Identity) GetExpireTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *Identity) GetRenewableUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.RenewableUntil
+	}
+	return nil
+}
+
 // A role, and the keys that it is on.
 type Grant struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// On keys: "signer", "verifier", "key-manager" or "exporter". On the server: "admin", "operator"
-	// or "auditor".
+	// On keys: "signer", "verifier", "key-manager" or "exporter". On CAs: "issuer", "tbs-signer" or
+	// "ca-manager". On either: "approver". On the server: "admin", "operator" or "auditor".
 	Role string `protobuf:"bytes,1,opt,name=role,proto3" json:"role,omitempty"`
 	// A key's name, or a prefix and "*". Empty for a role on the server.
-	Keys          string `protobuf:"bytes,2,opt,name=keys,proto3" json:"keys,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Keys string `protobuf:"bytes,2,opt,name=keys,proto3" json:"keys,omitempty"`
+	// For an issuer: the only certificate profiles that it may use, up to 100. Empty means any. A
+	// server that lacks ListTrustRules ignores this field and the next.
+	Profiles []string `protobuf:"bytes,3,rep,name=profiles,proto3" json:"profiles,omitempty"`
+	// For an issuer: the only subtrees in which it may have names certified, up to 100, written as
+	// name constraints are. A kind of name that none has is refused. Empty means any.
+	PermittedNames []string `protobuf:"bytes,4,rep,name=permitted_names,json=permittedNames,proto3" json:"permitted_names,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Grant) Reset() {
@@ -588,6 +605,20 @@ func (x *Grant) GetKeys() string {
 		return x.Keys
 	}
 	return ""
+}
+
+func (x *Grant) GetProfiles() []string {
+	if x != nil {
+		return x.Profiles
+	}
+	return nil
+}
+
+func (x *Grant) GetPermittedNames() []string {
+	if x != nil {
+		return x.PermittedNames
+	}
+	return nil
 }
 
 // A token bucket. A call takes one token, and a batch one for each item.
@@ -655,7 +686,13 @@ type CreateIdentityRequest struct {
 	// A P-256 key to certify, as a DER SubjectPublicKeyInfo. Empty if another CA certifies it.
 	PublicKey []byte `protobuf:"bytes,3,opt,name=public_key,json=publicKey,proto3" json:"public_key,omitempty"`
 	// The certificate's life, up to 3650 days. Zero means 365.
-	ValidDays     uint32 `protobuf:"varint,4,opt,name=valid_days,json=validDays,proto3" json:"valid_days,omitempty"`
+	ValidDays uint32 `protobuf:"varint,4,opt,name=valid_days,json=validDays,proto3" json:"valid_days,omitempty"`
+	// In place of valid_days: the certificate's life, from one second. A server that lacks
+	// ListTrustRules ignores this field and the next.
+	ValidFor *durationpb.Duration `protobuf:"bytes,5,opt,name=valid_for,json=validFor,proto3" json:"valid_for,omitempty"`
+	// For how long from now RenewOwnIdentity may replace the certificate, up to 3650 days. Absent, the
+	// identity keeps its renewable_until.
+	RenewableFor  *durationpb.Duration `protobuf:"bytes,6,opt,name=renewable_for,json=renewableFor,proto3" json:"renewable_for,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -716,6 +753,20 @@ func (x *CreateIdentityRequest) GetValidDays() uint32 {
 		return x.ValidDays
 	}
 	return 0
+}
+
+func (x *CreateIdentityRequest) GetValidFor() *durationpb.Duration {
+	if x != nil {
+		return x.ValidFor
+	}
+	return nil
+}
+
+func (x *CreateIdentityRequest) GetRenewableFor() *durationpb.Duration {
+	if x != nil {
+		return x.RenewableFor
+	}
+	return nil
 }
 
 // The new caller.
@@ -983,7 +1034,13 @@ type RenewIdentityRequest struct {
 	// A P-256 key, as a DER SubjectPublicKeyInfo.
 	PublicKey []byte `protobuf:"bytes,2,opt,name=public_key,json=publicKey,proto3" json:"public_key,omitempty"`
 	// The certificate's life, up to 3650 days. Zero means 365.
-	ValidDays     uint32 `protobuf:"varint,3,opt,name=valid_days,json=validDays,proto3" json:"valid_days,omitempty"`
+	ValidDays uint32 `protobuf:"varint,3,opt,name=valid_days,json=validDays,proto3" json:"valid_days,omitempty"`
+	// In place of valid_days: the certificate's life, from one second. A server that lacks
+	// ListTrustRules ignores this field and the next.
+	ValidFor *durationpb.Duration `protobuf:"bytes,4,opt,name=valid_for,json=validFor,proto3" json:"valid_for,omitempty"`
+	// For how long from now RenewOwnIdentity may replace the certificate, up to 3650 days. Absent, the
+	// identity keeps its renewable_until.
+	RenewableFor  *durationpb.Duration `protobuf:"bytes,5,opt,name=renewable_for,json=renewableFor,proto3" json:"renewable_for,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1037,6 +1094,20 @@ func (x *RenewIdentityRequest) GetValidDays() uint32 {
 		return x.ValidDays
 	}
 	return 0
+}
+
+func (x *RenewIdentityRequest) GetValidFor() *durationpb.Duration {
+	if x != nil {
+		return x.ValidFor
+	}
+	return nil
+}
+
+func (x *RenewIdentityRequest) GetRenewableFor() *durationpb.Duration {
+	if x != nil {
+		return x.RenewableFor
+	}
+	return nil
 }
 
 // The new certificate.
@@ -1094,6 +1165,143 @@ func (x *RenewIdentityResponse) GetCertificatePem() string {
 	return ""
 }
 
+// Asks for the caller's own next certificate.
+type RenewOwnIdentityRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// A new P-256 key, as a DER SubjectPublicKeyInfo.
+	PublicKey     []byte `protobuf:"bytes,1,opt,name=public_key,json=publicKey,proto3" json:"public_key,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RenewOwnIdentityRequest) Reset() {
+	*x = RenewOwnIdentityRequest{}
+	mi := &file_picnic_v1_admin_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RenewOwnIdentityRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RenewOwnIdentityRequest) ProtoMessage() {}
+
+func (x *RenewOwnIdentityRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_picnic_v1_admin_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RenewOwnIdentityRequest.ProtoReflect.Descriptor instead.
+func (*RenewOwnIdentityRequest) Descriptor() ([]byte, []int) {
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *RenewOwnIdentityRequest) GetPublicKey() []byte {
+	if x != nil {
+		return x.PublicKey
+	}
+	return nil
+}
+
+// The new certificate.
+type RenewOwnIdentityResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The identity, as it is now.
+	Identity *Identity `protobuf:"bytes,1,opt,name=identity,proto3" json:"identity,omitempty"`
+	// The client's certificate.
+	CertificatePem string `protobuf:"bytes,2,opt,name=certificate_pem,json=certificatePem,proto3" json:"certificate_pem,omitempty"`
+	// When that expires.
+	ExpireTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=expire_time,json=expireTime,proto3" json:"expire_time,omitempty"`
+	// The time past which it cannot be renewed.
+	RenewableUntil *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=renewable_until,json=renewableUntil,proto3" json:"renewable_until,omitempty"`
+	// The approval rules that have the caller as an approver, but with another key: up to 100 names.
+	RulesWithoutVote []string `protobuf:"bytes,5,rep,name=rules_without_vote,json=rulesWithoutVote,proto3" json:"rules_without_vote,omitempty"`
+	// The SHA-256 of the new key in hex, as approval rules show it.
+	KeySha256     string `protobuf:"bytes,6,opt,name=key_sha256,json=keySha256,proto3" json:"key_sha256,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RenewOwnIdentityResponse) Reset() {
+	*x = RenewOwnIdentityResponse{}
+	mi := &file_picnic_v1_admin_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RenewOwnIdentityResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RenewOwnIdentityResponse) ProtoMessage() {}
+
+func (x *RenewOwnIdentityResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_picnic_v1_admin_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RenewOwnIdentityResponse.ProtoReflect.Descriptor instead.
+func (*RenewOwnIdentityResponse) Descriptor() ([]byte, []int) {
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *RenewOwnIdentityResponse) GetIdentity() *Identity {
+	if x != nil {
+		return x.Identity
+	}
+	return nil
+}
+
+func (x *RenewOwnIdentityResponse) GetCertificatePem() string {
+	if x != nil {
+		return x.CertificatePem
+	}
+	return ""
+}
+
+func (x *RenewOwnIdentityResponse) GetExpireTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.ExpireTime
+	}
+	return nil
+}
+
+func (x *RenewOwnIdentityResponse) GetRenewableUntil() *timestamppb.Timestamp {
+	if x != nil {
+		return x.RenewableUntil
+	}
+	return nil
+}
+
+func (x *RenewOwnIdentityResponse) GetRulesWithoutVote() []string {
+	if x != nil {
+		return x.RulesWithoutVote
+	}
+	return nil
+}
+
+func (x *RenewOwnIdentityResponse) GetKeySha256() string {
+	if x != nil {
+		return x.KeySha256
+	}
+	return ""
+}
+
 // Names the caller to shut out.
 type RevokeIdentityRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1105,7 +1313,7 @@ type RevokeIdentityRequest struct {
 
 func (x *RevokeIdentityRequest) Reset() {
 	*x = RevokeIdentityRequest{}
-	mi := &file_picnic_v1_admin_proto_msgTypes[18]
+	mi := &file_picnic_v1_admin_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1117,7 +1325,7 @@ func (x *RevokeIdentityRequest) String() string {
 func (*RevokeIdentityRequest) ProtoMessage() {}
 
 func (x *RevokeIdentityRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_admin_proto_msgTypes[18]
+	mi := &file_picnic_v1_admin_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1130,7 +1338,7 @@ func (x *RevokeIdentityRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeIdentityRequest.ProtoReflect.Descriptor instead.
 func (*RevokeIdentityRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{18}
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *RevokeIdentityRequest) GetName() string {
@@ -1151,7 +1359,7 @@ type RevokeIdentityResponse struct {
 
 func (x *RevokeIdentityResponse) Reset() {
 	*x = RevokeIdentityResponse{}
-	mi := &file_picnic_v1_admin_proto_msgTypes[19]
+	mi := &file_picnic_v1_admin_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1163,7 +1371,7 @@ func (x *RevokeIdentityResponse) String() string {
 func (*RevokeIdentityResponse) ProtoMessage() {}
 
 func (x *RevokeIdentityResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_admin_proto_msgTypes[19]
+	mi := &file_picnic_v1_admin_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1176,7 +1384,7 @@ func (x *RevokeIdentityResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RevokeIdentityResponse.ProtoReflect.Descriptor instead.
 func (*RevokeIdentityResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{19}
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *RevokeIdentityResponse) GetIdentity() *Identity {
@@ -1199,7 +1407,7 @@ type AddGrantRequest struct {
 
 func (x *AddGrantRequest) Reset() {
 	*x = AddGrantRequest{}
-	mi := &file_picnic_v1_admin_proto_msgTypes[20]
+	mi := &file_picnic_v1_admin_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1211,7 +1419,7 @@ func (x *AddGrantRequest) String() string {
 func (*AddGrantRequest) ProtoMessage() {}
 
 func (x *AddGrantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_admin_proto_msgTypes[20]
+	mi := &file_picnic_v1_admin_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1224,7 +1432,7 @@ func (x *AddGrantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddGrantRequest.ProtoReflect.Descriptor instead.
 func (*AddGrantRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{20}
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *AddGrantRequest) GetName() string {
@@ -1252,7 +1460,7 @@ type AddGrantResponse struct {
 
 func (x *AddGrantResponse) Reset() {
 	*x = AddGrantResponse{}
-	mi := &file_picnic_v1_admin_proto_msgTypes[21]
+	mi := &file_picnic_v1_admin_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1264,7 +1472,7 @@ func (x *AddGrantResponse) String() string {
 func (*AddGrantResponse) ProtoMessage() {}
 
 func (x *AddGrantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_admin_proto_msgTypes[21]
+	mi := &file_picnic_v1_admin_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1277,7 +1485,7 @@ func (x *AddGrantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddGrantResponse.ProtoReflect.Descriptor instead.
 func (*AddGrantResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{21}
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *AddGrantResponse) GetIdentity() *Identity {
@@ -1300,7 +1508,7 @@ type RemoveGrantRequest struct {
 
 func (x *RemoveGrantRequest) Reset() {
 	*x = RemoveGrantRequest{}
-	mi := &file_picnic_v1_admin_proto_msgTypes[22]
+	mi := &file_picnic_v1_admin_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1312,7 +1520,7 @@ func (x *RemoveGrantRequest) String() string {
 func (*RemoveGrantRequest) ProtoMessage() {}
 
 func (x *RemoveGrantRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_admin_proto_msgTypes[22]
+	mi := &file_picnic_v1_admin_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1325,7 +1533,7 @@ func (x *RemoveGrantRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveGrantRequest.ProtoReflect.Descriptor instead.
 func (*RemoveGrantRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{22}
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RemoveGrantRequest) GetName() string {
@@ -1353,7 +1561,7 @@ type RemoveGrantResponse struct {
 
 func (x *RemoveGrantResponse) Reset() {
 	*x = RemoveGrantResponse{}
-	mi := &file_picnic_v1_admin_proto_msgTypes[23]
+	mi := &file_picnic_v1_admin_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1365,7 +1573,7 @@ func (x *RemoveGrantResponse) String() string {
 func (*RemoveGrantResponse) ProtoMessage() {}
 
 func (x *RemoveGrantResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_admin_proto_msgTypes[23]
+	mi := &file_picnic_v1_admin_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1378,7 +1586,7 @@ func (x *RemoveGrantResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveGrantResponse.ProtoReflect.Descriptor instead.
 func (*RemoveGrantResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{23}
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *RemoveGrantResponse) GetIdentity() *Identity {
@@ -1401,7 +1609,7 @@ type SetRateLimitRequest struct {
 
 func (x *SetRateLimitRequest) Reset() {
 	*x = SetRateLimitRequest{}
-	mi := &file_picnic_v1_admin_proto_msgTypes[24]
+	mi := &file_picnic_v1_admin_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1413,7 +1621,7 @@ func (x *SetRateLimitRequest) String() string {
 func (*SetRateLimitRequest) ProtoMessage() {}
 
 func (x *SetRateLimitRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_admin_proto_msgTypes[24]
+	mi := &file_picnic_v1_admin_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1426,7 +1634,7 @@ func (x *SetRateLimitRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetRateLimitRequest.ProtoReflect.Descriptor instead.
 func (*SetRateLimitRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{24}
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *SetRateLimitRequest) GetName() string {
@@ -1454,7 +1662,7 @@ type SetRateLimitResponse struct {
 
 func (x *SetRateLimitResponse) Reset() {
 	*x = SetRateLimitResponse{}
-	mi := &file_picnic_v1_admin_proto_msgTypes[25]
+	mi := &file_picnic_v1_admin_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1466,7 +1674,7 @@ func (x *SetRateLimitResponse) String() string {
 func (*SetRateLimitResponse) ProtoMessage() {}
 
 func (x *SetRateLimitResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_admin_proto_msgTypes[25]
+	mi := &file_picnic_v1_admin_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1479,12 +1687,442 @@ func (x *SetRateLimitResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SetRateLimitResponse.ProtoReflect.Descriptor instead.
 func (*SetRateLimitResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{25}
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *SetRateLimitResponse) GetIdentity() *Identity {
 	if x != nil {
 		return x.Identity
+	}
+	return nil
+}
+
+// Which OIDC tokens log in as an identity.
+type TrustRule struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// 1 to 64 ASCII letters, digits, ".", "_" and "-", starting with a letter or a digit.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The tokens' "iss", exactly. Unless jwks is set, it is an https address.
+	Issuer string `protobuf:"bytes,2,opt,name=issuer,proto3" json:"issuer,omitempty"`
+	// What their "aud" must be, or include.
+	Audience string `protobuf:"bytes,3,opt,name=audience,proto3" json:"audience,omitempty"`
+	// From 1 to 32 claims, each with a pattern in which "*" stands for any text. All must match.
+	Claims map[string]string `protobuf:"bytes,4,rep,name=claims,proto3" json:"claims,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The identity that a token's holder becomes.
+	Identity string `protobuf:"bytes,5,opt,name=identity,proto3" json:"identity,omitempty"`
+	// The issuer's keys, as a JWK set. If it is empty, the server fetches them.
+	Jwks []byte `protobuf:"bytes,6,opt,name=jwks,proto3" json:"jwks,omitempty"`
+	// Where to fetch the keys. If it is empty, the issuer's discovery document says.
+	JwksUrl string `protobuf:"bytes,7,opt,name=jwks_url,json=jwksUrl,proto3" json:"jwks_url,omitempty"`
+	// Certificates, in PEM or DER, to trust for those fetches in place of the system's.
+	IssuerCa []byte `protobuf:"bytes,8,opt,name=issuer_ca,json=issuerCa,proto3" json:"issuer_ca,omitempty"`
+	// The life of each credential, from a second to an hour. Absent means 15 minutes.
+	ValidFor *durationpb.Duration `protobuf:"bytes,9,opt,name=valid_for,json=validFor,proto3" json:"valid_for,omitempty"`
+	// When it was added. The server sets this.
+	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TrustRule) Reset() {
+	*x = TrustRule{}
+	mi := &file_picnic_v1_admin_proto_msgTypes[28]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TrustRule) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TrustRule) ProtoMessage() {}
+
+func (x *TrustRule) ProtoReflect() protoreflect.Message {
+	mi := &file_picnic_v1_admin_proto_msgTypes[28]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TrustRule.ProtoReflect.Descriptor instead.
+func (*TrustRule) Descriptor() ([]byte, []int) {
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{28}
+}
+
+func (x *TrustRule) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *TrustRule) GetIssuer() string {
+	if x != nil {
+		return x.Issuer
+	}
+	return ""
+}
+
+func (x *TrustRule) GetAudience() string {
+	if x != nil {
+		return x.Audience
+	}
+	return ""
+}
+
+func (x *TrustRule) GetClaims() map[string]string {
+	if x != nil {
+		return x.Claims
+	}
+	return nil
+}
+
+func (x *TrustRule) GetIdentity() string {
+	if x != nil {
+		return x.Identity
+	}
+	return ""
+}
+
+func (x *TrustRule) GetJwks() []byte {
+	if x != nil {
+		return x.Jwks
+	}
+	return nil
+}
+
+func (x *TrustRule) GetJwksUrl() string {
+	if x != nil {
+		return x.JwksUrl
+	}
+	return ""
+}
+
+func (x *TrustRule) GetIssuerCa() []byte {
+	if x != nil {
+		return x.IssuerCa
+	}
+	return nil
+}
+
+func (x *TrustRule) GetValidFor() *durationpb.Duration {
+	if x != nil {
+		return x.ValidFor
+	}
+	return nil
+}
+
+func (x *TrustRule) GetCreateTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.CreateTime
+	}
+	return nil
+}
+
+// A trust rule to add.
+type AddTrustRuleRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The rule.
+	Rule          *TrustRule `protobuf:"bytes,1,opt,name=rule,proto3" json:"rule,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AddTrustRuleRequest) Reset() {
+	*x = AddTrustRuleRequest{}
+	mi := &file_picnic_v1_admin_proto_msgTypes[29]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AddTrustRuleRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AddTrustRuleRequest) ProtoMessage() {}
+
+func (x *AddTrustRuleRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_picnic_v1_admin_proto_msgTypes[29]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AddTrustRuleRequest.ProtoReflect.Descriptor instead.
+func (*AddTrustRuleRequest) Descriptor() ([]byte, []int) {
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{29}
+}
+
+func (x *AddTrustRuleRequest) GetRule() *TrustRule {
+	if x != nil {
+		return x.Rule
+	}
+	return nil
+}
+
+// The new trust rule.
+type AddTrustRuleResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The rule, as it is stored.
+	Rule *TrustRule `protobuf:"bytes,1,opt,name=rule,proto3" json:"rule,omitempty"`
+	// Whether the server that answered has an HTTPS listener.
+	IsListening   bool `protobuf:"varint,2,opt,name=is_listening,json=isListening,proto3" json:"is_listening,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AddTrustRuleResponse) Reset() {
+	*x = AddTrustRuleResponse{}
+	mi := &file_picnic_v1_admin_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AddTrustRuleResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AddTrustRuleResponse) ProtoMessage() {}
+
+func (x *AddTrustRuleResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_picnic_v1_admin_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AddTrustRuleResponse.ProtoReflect.Descriptor instead.
+func (*AddTrustRuleResponse) Descriptor() ([]byte, []int) {
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *AddTrustRuleResponse) GetRule() *TrustRule {
+	if x != nil {
+		return x.Rule
+	}
+	return nil
+}
+
+func (x *AddTrustRuleResponse) GetIsListening() bool {
+	if x != nil {
+		return x.IsListening
+	}
+	return false
+}
+
+// Asks for a page of trust rules.
+type ListTrustRulesRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The most rules to return. Zero, or more than 1000, means 1000. A page may have fewer.
+	PageSize uint32 `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	// The next_page_token of the page before; empty for the first page.
+	PageToken     string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListTrustRulesRequest) Reset() {
+	*x = ListTrustRulesRequest{}
+	mi := &file_picnic_v1_admin_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListTrustRulesRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListTrustRulesRequest) ProtoMessage() {}
+
+func (x *ListTrustRulesRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_picnic_v1_admin_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListTrustRulesRequest.ProtoReflect.Descriptor instead.
+func (*ListTrustRulesRequest) Descriptor() ([]byte, []int) {
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *ListTrustRulesRequest) GetPageSize() uint32 {
+	if x != nil {
+		return x.PageSize
+	}
+	return 0
+}
+
+func (x *ListTrustRulesRequest) GetPageToken() string {
+	if x != nil {
+		return x.PageToken
+	}
+	return ""
+}
+
+// A page of trust rules.
+type ListTrustRulesResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The rules.
+	Rules []*TrustRule `protobuf:"bytes,1,rep,name=rules,proto3" json:"rules,omitempty"`
+	// Asks for the next page; empty on the last.
+	NextPageToken string `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListTrustRulesResponse) Reset() {
+	*x = ListTrustRulesResponse{}
+	mi := &file_picnic_v1_admin_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListTrustRulesResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListTrustRulesResponse) ProtoMessage() {}
+
+func (x *ListTrustRulesResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_picnic_v1_admin_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListTrustRulesResponse.ProtoReflect.Descriptor instead.
+func (*ListTrustRulesResponse) Descriptor() ([]byte, []int) {
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *ListTrustRulesResponse) GetRules() []*TrustRule {
+	if x != nil {
+		return x.Rules
+	}
+	return nil
+}
+
+func (x *ListTrustRulesResponse) GetNextPageToken() string {
+	if x != nil {
+		return x.NextPageToken
+	}
+	return ""
+}
+
+// Names the trust rule to remove.
+type RemoveTrustRuleRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its name.
+	Name          string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveTrustRuleRequest) Reset() {
+	*x = RemoveTrustRuleRequest{}
+	mi := &file_picnic_v1_admin_proto_msgTypes[33]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveTrustRuleRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveTrustRuleRequest) ProtoMessage() {}
+
+func (x *RemoveTrustRuleRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_picnic_v1_admin_proto_msgTypes[33]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveTrustRuleRequest.ProtoReflect.Descriptor instead.
+func (*RemoveTrustRuleRequest) Descriptor() ([]byte, []int) {
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{33}
+}
+
+func (x *RemoveTrustRuleRequest) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+// The removed trust rule.
+type RemoveTrustRuleResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The rule, as it was.
+	Rule          *TrustRule `protobuf:"bytes,1,opt,name=rule,proto3" json:"rule,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveTrustRuleResponse) Reset() {
+	*x = RemoveTrustRuleResponse{}
+	mi := &file_picnic_v1_admin_proto_msgTypes[34]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveTrustRuleResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveTrustRuleResponse) ProtoMessage() {}
+
+func (x *RemoveTrustRuleResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_picnic_v1_admin_proto_msgTypes[34]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveTrustRuleResponse.ProtoReflect.Descriptor instead.
+func (*RemoveTrustRuleResponse) Descriptor() ([]byte, []int) {
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{34}
+}
+
+func (x *RemoveTrustRuleResponse) GetRule() *TrustRule {
+	if x != nil {
+		return x.Rule
 	}
 	return nil
 }
@@ -1498,7 +2136,7 @@ type ListDevicesRequest struct {
 
 func (x *ListDevicesRequest) Reset() {
 	*x = ListDevicesRequest{}
-	mi := &file_picnic_v1_admin_proto_msgTypes[26]
+	mi := &file_picnic_v1_admin_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1510,7 +2148,7 @@ func (x *ListDevicesRequest) String() string {
 func (*ListDevicesRequest) ProtoMessage() {}
 
 func (x *ListDevicesRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_admin_proto_msgTypes[26]
+	mi := &file_picnic_v1_admin_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1523,7 +2161,7 @@ func (x *ListDevicesRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDevicesRequest.ProtoReflect.Descriptor instead.
 func (*ListDevicesRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{26}
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{35}
 }
 
 // The cards.
@@ -1537,7 +2175,7 @@ type ListDevicesResponse struct {
 
 func (x *ListDevicesResponse) Reset() {
 	*x = ListDevicesResponse{}
-	mi := &file_picnic_v1_admin_proto_msgTypes[27]
+	mi := &file_picnic_v1_admin_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1549,7 +2187,7 @@ func (x *ListDevicesResponse) String() string {
 func (*ListDevicesResponse) ProtoMessage() {}
 
 func (x *ListDevicesResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_admin_proto_msgTypes[27]
+	mi := &file_picnic_v1_admin_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1562,7 +2200,7 @@ func (x *ListDevicesResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListDevicesResponse.ProtoReflect.Descriptor instead.
 func (*ListDevicesResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{27}
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ListDevicesResponse) GetDevices() []*Device {
@@ -1599,7 +2237,7 @@ type Device struct {
 
 func (x *Device) Reset() {
 	*x = Device{}
-	mi := &file_picnic_v1_admin_proto_msgTypes[28]
+	mi := &file_picnic_v1_admin_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1611,7 +2249,7 @@ func (x *Device) String() string {
 func (*Device) ProtoMessage() {}
 
 func (x *Device) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_admin_proto_msgTypes[28]
+	mi := &file_picnic_v1_admin_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1624,7 +2262,7 @@ func (x *Device) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Device.ProtoReflect.Descriptor instead.
 func (*Device) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{28}
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Device) GetName() string {
@@ -1699,7 +2337,7 @@ type CreateBackupRequest struct {
 
 func (x *CreateBackupRequest) Reset() {
 	*x = CreateBackupRequest{}
-	mi := &file_picnic_v1_admin_proto_msgTypes[29]
+	mi := &file_picnic_v1_admin_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1711,7 +2349,7 @@ func (x *CreateBackupRequest) String() string {
 func (*CreateBackupRequest) ProtoMessage() {}
 
 func (x *CreateBackupRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_admin_proto_msgTypes[29]
+	mi := &file_picnic_v1_admin_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1724,7 +2362,7 @@ func (x *CreateBackupRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateBackupRequest.ProtoReflect.Descriptor instead.
 func (*CreateBackupRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{29}
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{38}
 }
 
 // A piece of the backup.
@@ -1738,7 +2376,7 @@ type CreateBackupResponse struct {
 
 func (x *CreateBackupResponse) Reset() {
 	*x = CreateBackupResponse{}
-	mi := &file_picnic_v1_admin_proto_msgTypes[30]
+	mi := &file_picnic_v1_admin_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1750,7 +2388,7 @@ func (x *CreateBackupResponse) String() string {
 func (*CreateBackupResponse) ProtoMessage() {}
 
 func (x *CreateBackupResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_admin_proto_msgTypes[30]
+	mi := &file_picnic_v1_admin_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1763,7 +2401,7 @@ func (x *CreateBackupResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateBackupResponse.ProtoReflect.Descriptor instead.
 func (*CreateBackupResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{30}
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *CreateBackupResponse) GetData() []byte {
@@ -1782,7 +2420,7 @@ type CreateAuditCheckpointRequest struct {
 
 func (x *CreateAuditCheckpointRequest) Reset() {
 	*x = CreateAuditCheckpointRequest{}
-	mi := &file_picnic_v1_admin_proto_msgTypes[31]
+	mi := &file_picnic_v1_admin_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1794,7 +2432,7 @@ func (x *CreateAuditCheckpointRequest) String() string {
 func (*CreateAuditCheckpointRequest) ProtoMessage() {}
 
 func (x *CreateAuditCheckpointRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_admin_proto_msgTypes[31]
+	mi := &file_picnic_v1_admin_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1807,7 +2445,7 @@ func (x *CreateAuditCheckpointRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateAuditCheckpointRequest.ProtoReflect.Descriptor instead.
 func (*CreateAuditCheckpointRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{31}
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{40}
 }
 
 // A checkpoint to keep elsewhere.
@@ -1821,7 +2459,7 @@ type CreateAuditCheckpointResponse struct {
 
 func (x *CreateAuditCheckpointResponse) Reset() {
 	*x = CreateAuditCheckpointResponse{}
-	mi := &file_picnic_v1_admin_proto_msgTypes[32]
+	mi := &file_picnic_v1_admin_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1833,7 +2471,7 @@ func (x *CreateAuditCheckpointResponse) String() string {
 func (*CreateAuditCheckpointResponse) ProtoMessage() {}
 
 func (x *CreateAuditCheckpointResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_admin_proto_msgTypes[32]
+	mi := &file_picnic_v1_admin_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1846,7 +2484,7 @@ func (x *CreateAuditCheckpointResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateAuditCheckpointResponse.ProtoReflect.Descriptor instead.
 func (*CreateAuditCheckpointResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{32}
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *CreateAuditCheckpointResponse) GetRecord() string {
@@ -1880,7 +2518,7 @@ type ReadAuditLogRequest struct {
 
 func (x *ReadAuditLogRequest) Reset() {
 	*x = ReadAuditLogRequest{}
-	mi := &file_picnic_v1_admin_proto_msgTypes[33]
+	mi := &file_picnic_v1_admin_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1892,7 +2530,7 @@ func (x *ReadAuditLogRequest) String() string {
 func (*ReadAuditLogRequest) ProtoMessage() {}
 
 func (x *ReadAuditLogRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_admin_proto_msgTypes[33]
+	mi := &file_picnic_v1_admin_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1905,7 +2543,7 @@ func (x *ReadAuditLogRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadAuditLogRequest.ProtoReflect.Descriptor instead.
 func (*ReadAuditLogRequest) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{33}
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *ReadAuditLogRequest) GetSignatureSha256() string {
@@ -1971,7 +2609,7 @@ type ReadAuditLogResponse struct {
 
 func (x *ReadAuditLogResponse) Reset() {
 	*x = ReadAuditLogResponse{}
-	mi := &file_picnic_v1_admin_proto_msgTypes[34]
+	mi := &file_picnic_v1_admin_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1983,7 +2621,7 @@ func (x *ReadAuditLogResponse) String() string {
 func (*ReadAuditLogResponse) ProtoMessage() {}
 
 func (x *ReadAuditLogResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_picnic_v1_admin_proto_msgTypes[34]
+	mi := &file_picnic_v1_admin_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1996,7 +2634,7 @@ func (x *ReadAuditLogResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadAuditLogResponse.ProtoReflect.Descriptor instead.
 func (*ReadAuditLogResponse) Descriptor() ([]byte, []int) {
-	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{34}
+	return file_picnic_v1_admin_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *ReadAuditLogResponse) GetData() []byte {
@@ -2017,7 +2655,7 @@ var File_picnic_v1_admin_proto protoreflect.FileDescriptor
 
 const file_picnic_v1_admin_proto_rawDesc = "" +
 	"\n" +
-	"\x15picnic/v1/admin.proto\x12\tpicnic.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x12\n" +
+	"\x15picnic/v1/admin.proto\x12\tpicnic.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x12\n" +
 	"\x10GetStatusRequest\"\xf0\x01\n" +
 	"\x11GetStatusResponse\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12(\n" +
@@ -2036,7 +2674,7 @@ const file_picnic_v1_admin_proto_rawDesc = "" +
 	"\rUnsealRequest\x12\x16\n" +
 	"\x06shares\x18\x01 \x03(\tR\x06shares\":\n" +
 	"\x0eUnsealResponse\x12(\n" +
-	"\x04seal\x18\x01 \x01(\v2\x14.picnic.v1.SealStateR\x04seal\"\xb4\x02\n" +
+	"\x04seal\x18\x01 \x01(\v2\x14.picnic.v1.SealStateR\x04seal\"\xf9\x02\n" +
 	"\bIdentity\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x06grants\x18\x02 \x03(\v2\x10.picnic.v1.GrantR\x06grants\x123\n" +
@@ -2047,21 +2685,26 @@ const file_picnic_v1_admin_proto_rawDesc = "" +
 	"\vrevoke_time\x18\x05 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"revokeTime\x12;\n" +
 	"\vexpire_time\x18\x06 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"expireTime\"/\n" +
+	"expireTime\x12C\n" +
+	"\x0frenewable_until\x18\a \x01(\v2\x1a.google.protobuf.TimestampR\x0erenewableUntil\"t\n" +
 	"\x05Grant\x12\x12\n" +
 	"\x04role\x18\x01 \x01(\tR\x04role\x12\x12\n" +
-	"\x04keys\x18\x02 \x01(\tR\x04keys\"@\n" +
+	"\x04keys\x18\x02 \x01(\tR\x04keys\x12\x1a\n" +
+	"\bprofiles\x18\x03 \x03(\tR\bprofiles\x12'\n" +
+	"\x0fpermitted_names\x18\x04 \x03(\tR\x0epermittedNames\"@\n" +
 	"\tRateLimit\x12\x1d\n" +
 	"\n" +
 	"per_second\x18\x01 \x01(\rR\tperSecond\x12\x14\n" +
-	"\x05burst\x18\x02 \x01(\rR\x05burst\"\x93\x01\n" +
+	"\x05burst\x18\x02 \x01(\rR\x05burst\"\x8b\x02\n" +
 	"\x15CreateIdentityRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12(\n" +
 	"\x06grants\x18\x02 \x03(\v2\x10.picnic.v1.GrantR\x06grants\x12\x1d\n" +
 	"\n" +
 	"public_key\x18\x03 \x01(\fR\tpublicKey\x12\x1d\n" +
 	"\n" +
-	"valid_days\x18\x04 \x01(\rR\tvalidDays\"r\n" +
+	"valid_days\x18\x04 \x01(\rR\tvalidDays\x126\n" +
+	"\tvalid_for\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\bvalidFor\x12>\n" +
+	"\rrenewable_for\x18\x06 \x01(\v2\x19.google.protobuf.DurationR\frenewableFor\"r\n" +
 	"\x16CreateIdentityResponse\x12/\n" +
 	"\bidentity\x18\x01 \x01(\v2\x13.picnic.v1.IdentityR\bidentity\x12'\n" +
 	"\x0fcertificate_pem\x18\x02 \x01(\tR\x0ecertificatePem\"(\n" +
@@ -2077,16 +2720,30 @@ const file_picnic_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"identities\x18\x01 \x03(\v2\x13.picnic.v1.IdentityR\n" +
 	"identities\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"h\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xe0\x01\n" +
 	"\x14RenewIdentityRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1d\n" +
 	"\n" +
 	"public_key\x18\x02 \x01(\fR\tpublicKey\x12\x1d\n" +
 	"\n" +
-	"valid_days\x18\x03 \x01(\rR\tvalidDays\"q\n" +
+	"valid_days\x18\x03 \x01(\rR\tvalidDays\x126\n" +
+	"\tvalid_for\x18\x04 \x01(\v2\x19.google.protobuf.DurationR\bvalidFor\x12>\n" +
+	"\rrenewable_for\x18\x05 \x01(\v2\x19.google.protobuf.DurationR\frenewableFor\"q\n" +
 	"\x15RenewIdentityResponse\x12/\n" +
 	"\bidentity\x18\x01 \x01(\v2\x13.picnic.v1.IdentityR\bidentity\x12'\n" +
-	"\x0fcertificate_pem\x18\x02 \x01(\tR\x0ecertificatePem\"+\n" +
+	"\x0fcertificate_pem\x18\x02 \x01(\tR\x0ecertificatePem\"8\n" +
+	"\x17RenewOwnIdentityRequest\x12\x1d\n" +
+	"\n" +
+	"public_key\x18\x01 \x01(\fR\tpublicKey\"\xc3\x02\n" +
+	"\x18RenewOwnIdentityResponse\x12/\n" +
+	"\bidentity\x18\x01 \x01(\v2\x13.picnic.v1.IdentityR\bidentity\x12'\n" +
+	"\x0fcertificate_pem\x18\x02 \x01(\tR\x0ecertificatePem\x12;\n" +
+	"\vexpire_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"expireTime\x12C\n" +
+	"\x0frenewable_until\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\x0erenewableUntil\x12,\n" +
+	"\x12rules_without_vote\x18\x05 \x03(\tR\x10rulesWithoutVote\x12\x1d\n" +
+	"\n" +
+	"key_sha256\x18\x06 \x01(\tR\tkeySha256\"+\n" +
 	"\x15RevokeIdentityRequest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\"I\n" +
 	"\x16RevokeIdentityResponse\x12/\n" +
@@ -2106,7 +2763,39 @@ const file_picnic_v1_admin_proto_rawDesc = "" +
 	"\n" +
 	"rate_limit\x18\x02 \x01(\v2\x14.picnic.v1.RateLimitR\trateLimit\"G\n" +
 	"\x14SetRateLimitResponse\x12/\n" +
-	"\bidentity\x18\x01 \x01(\v2\x13.picnic.v1.IdentityR\bidentity\"\x14\n" +
+	"\bidentity\x18\x01 \x01(\v2\x13.picnic.v1.IdentityR\bidentity\"\xa5\x03\n" +
+	"\tTrustRule\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06issuer\x18\x02 \x01(\tR\x06issuer\x12\x1a\n" +
+	"\baudience\x18\x03 \x01(\tR\baudience\x128\n" +
+	"\x06claims\x18\x04 \x03(\v2 .picnic.v1.TrustRule.ClaimsEntryR\x06claims\x12\x1a\n" +
+	"\bidentity\x18\x05 \x01(\tR\bidentity\x12\x12\n" +
+	"\x04jwks\x18\x06 \x01(\fR\x04jwks\x12\x19\n" +
+	"\bjwks_url\x18\a \x01(\tR\ajwksUrl\x12\x1b\n" +
+	"\tissuer_ca\x18\b \x01(\fR\bissuerCa\x126\n" +
+	"\tvalid_for\x18\t \x01(\v2\x19.google.protobuf.DurationR\bvalidFor\x12;\n" +
+	"\vcreate_time\x18\n" +
+	" \x01(\v2\x1a.google.protobuf.TimestampR\n" +
+	"createTime\x1a9\n" +
+	"\vClaimsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"?\n" +
+	"\x13AddTrustRuleRequest\x12(\n" +
+	"\x04rule\x18\x01 \x01(\v2\x14.picnic.v1.TrustRuleR\x04rule\"c\n" +
+	"\x14AddTrustRuleResponse\x12(\n" +
+	"\x04rule\x18\x01 \x01(\v2\x14.picnic.v1.TrustRuleR\x04rule\x12!\n" +
+	"\fis_listening\x18\x02 \x01(\bR\visListening\"S\n" +
+	"\x15ListTrustRulesRequest\x12\x1b\n" +
+	"\tpage_size\x18\x01 \x01(\rR\bpageSize\x12\x1d\n" +
+	"\n" +
+	"page_token\x18\x02 \x01(\tR\tpageToken\"l\n" +
+	"\x16ListTrustRulesResponse\x12*\n" +
+	"\x05rules\x18\x01 \x03(\v2\x14.picnic.v1.TrustRuleR\x05rules\x12&\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\",\n" +
+	"\x16RemoveTrustRuleRequest\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\"C\n" +
+	"\x17RemoveTrustRuleResponse\x12(\n" +
+	"\x04rule\x18\x01 \x01(\v2\x14.picnic.v1.TrustRuleR\x04rule\"\x14\n" +
 	"\x12ListDevicesRequest\"B\n" +
 	"\x13ListDevicesResponse\x12+\n" +
 	"\adevices\x18\x01 \x03(\v2\x11.picnic.v1.DeviceR\adevices\"\x8d\x02\n" +
@@ -2141,7 +2830,7 @@ const file_picnic_v1_admin_proto_rawDesc = "" +
 	"\vDeviceState\x12\x1c\n" +
 	"\x18DEVICE_STATE_UNSPECIFIED\x10\x00\x12\x16\n" +
 	"\x12DEVICE_STATE_READY\x10\x01\x12\x1c\n" +
-	"\x18DEVICE_STATE_QUARANTINED\x10\x022\xf5\t\n" +
+	"\x18DEVICE_STATE_QUARANTINED\x10\x022\xde\f\n" +
 	"\fAdminService\x12K\n" +
 	"\tGetStatus\x12\x1b.picnic.v1.GetStatusRequest\x1a\x1c.picnic.v1.GetStatusResponse\"\x03\x90\x02\x01\x12<\n" +
 	"\x04Seal\x12\x16.picnic.v1.SealRequest\x1a\x17.picnic.v1.SealResponse\"\x03\x90\x02\x02\x12B\n" +
@@ -2149,11 +2838,15 @@ const file_picnic_v1_admin_proto_rawDesc = "" +
 	"\x0eCreateIdentity\x12 .picnic.v1.CreateIdentityRequest\x1a!.picnic.v1.CreateIdentityResponse\x12Q\n" +
 	"\vGetIdentity\x12\x1d.picnic.v1.GetIdentityRequest\x1a\x1e.picnic.v1.GetIdentityResponse\"\x03\x90\x02\x01\x12Z\n" +
 	"\x0eListIdentities\x12 .picnic.v1.ListIdentitiesRequest\x1a!.picnic.v1.ListIdentitiesResponse\"\x03\x90\x02\x01\x12R\n" +
-	"\rRenewIdentity\x12\x1f.picnic.v1.RenewIdentityRequest\x1a .picnic.v1.RenewIdentityResponse\x12Z\n" +
+	"\rRenewIdentity\x12\x1f.picnic.v1.RenewIdentityRequest\x1a .picnic.v1.RenewIdentityResponse\x12`\n" +
+	"\x10RenewOwnIdentity\x12\".picnic.v1.RenewOwnIdentityRequest\x1a#.picnic.v1.RenewOwnIdentityResponse\"\x03\x90\x02\x02\x12Z\n" +
 	"\x0eRevokeIdentity\x12 .picnic.v1.RevokeIdentityRequest\x1a!.picnic.v1.RevokeIdentityResponse\"\x03\x90\x02\x02\x12H\n" +
 	"\bAddGrant\x12\x1a.picnic.v1.AddGrantRequest\x1a\x1b.picnic.v1.AddGrantResponse\"\x03\x90\x02\x02\x12L\n" +
 	"\vRemoveGrant\x12\x1d.picnic.v1.RemoveGrantRequest\x1a\x1e.picnic.v1.RemoveGrantResponse\x12T\n" +
-	"\fSetRateLimit\x12\x1e.picnic.v1.SetRateLimitRequest\x1a\x1f.picnic.v1.SetRateLimitResponse\"\x03\x90\x02\x02\x12Q\n" +
+	"\fSetRateLimit\x12\x1e.picnic.v1.SetRateLimitRequest\x1a\x1f.picnic.v1.SetRateLimitResponse\"\x03\x90\x02\x02\x12O\n" +
+	"\fAddTrustRule\x12\x1e.picnic.v1.AddTrustRuleRequest\x1a\x1f.picnic.v1.AddTrustRuleResponse\x12Z\n" +
+	"\x0eListTrustRules\x12 .picnic.v1.ListTrustRulesRequest\x1a!.picnic.v1.ListTrustRulesResponse\"\x03\x90\x02\x01\x12X\n" +
+	"\x0fRemoveTrustRule\x12!.picnic.v1.RemoveTrustRuleRequest\x1a\".picnic.v1.RemoveTrustRuleResponse\x12Q\n" +
 	"\vListDevices\x12\x1d.picnic.v1.ListDevicesRequest\x1a\x1e.picnic.v1.ListDevicesResponse\"\x03\x90\x02\x01\x12V\n" +
 	"\fCreateBackup\x12\x1e.picnic.v1.CreateBackupRequest\x1a\x1f.picnic.v1.CreateBackupResponse\"\x03\x90\x02\x020\x01\x12o\n" +
 	"\x15CreateAuditCheckpoint\x12'.picnic.v1.CreateAuditCheckpointRequest\x1a(.picnic.v1.CreateAuditCheckpointResponse\"\x03\x90\x02\x02\x12V\n" +
@@ -2175,7 +2868,7 @@ func file_picnic_v1_admin_proto_rawDescGZIP() []byte {
 }
 
 var file_picnic_v1_admin_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_picnic_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 35)
+var file_picnic_v1_admin_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
 var file_picnic_v1_admin_proto_goTypes = []any{
 	(DeviceState)(0),                      // 0: picnic.v1.DeviceState
 	(*GetStatusRequest)(nil),              // 1: picnic.v1.GetStatusRequest
@@ -2196,24 +2889,35 @@ var file_picnic_v1_admin_proto_goTypes = []any{
 	(*ListIdentitiesResponse)(nil),        // 16: picnic.v1.ListIdentitiesResponse
 	(*RenewIdentityRequest)(nil),          // 17: picnic.v1.RenewIdentityRequest
 	(*RenewIdentityResponse)(nil),         // 18: picnic.v1.RenewIdentityResponse
-	(*RevokeIdentityRequest)(nil),         // 19: picnic.v1.RevokeIdentityRequest
-	(*RevokeIdentityResponse)(nil),        // 20: picnic.v1.RevokeIdentityResponse
-	(*AddGrantRequest)(nil),               // 21: picnic.v1.AddGrantRequest
-	(*AddGrantResponse)(nil),              // 22: picnic.v1.AddGrantResponse
-	(*RemoveGrantRequest)(nil),            // 23: picnic.v1.RemoveGrantRequest
-	(*RemoveGrantResponse)(nil),           // 24: picnic.v1.RemoveGrantResponse
-	(*SetRateLimitRequest)(nil),           // 25: picnic.v1.SetRateLimitRequest
-	(*SetRateLimitResponse)(nil),          // 26: picnic.v1.SetRateLimitResponse
-	(*ListDevicesRequest)(nil),            // 27: picnic.v1.ListDevicesRequest
-	(*ListDevicesResponse)(nil),           // 28: picnic.v1.ListDevicesResponse
-	(*Device)(nil),                        // 29: picnic.v1.Device
-	(*CreateBackupRequest)(nil),           // 30: picnic.v1.CreateBackupRequest
-	(*CreateBackupResponse)(nil),          // 31: picnic.v1.CreateBackupResponse
-	(*CreateAuditCheckpointRequest)(nil),  // 32: picnic.v1.CreateAuditCheckpointRequest
-	(*CreateAuditCheckpointResponse)(nil), // 33: picnic.v1.CreateAuditCheckpointResponse
-	(*ReadAuditLogRequest)(nil),           // 34: picnic.v1.ReadAuditLogRequest
-	(*ReadAuditLogResponse)(nil),          // 35: picnic.v1.ReadAuditLogResponse
-	(*timestamppb.Timestamp)(nil),         // 36: google.protobuf.Timestamp
+	(*RenewOwnIdentityRequest)(nil),       // 19: picnic.v1.RenewOwnIdentityRequest
+	(*RenewOwnIdentityResponse)(nil),      // 20: picnic.v1.RenewOwnIdentityResponse
+	(*RevokeIdentityRequest)(nil),         // 21: picnic.v1.RevokeIdentityRequest
+	(*RevokeIdentityResponse)(nil),        // 22: picnic.v1.RevokeIdentityResponse
+	(*AddGrantRequest)(nil),               // 23: picnic.v1.AddGrantRequest
+	(*AddGrantResponse)(nil),              // 24: picnic.v1.AddGrantResponse
+	(*RemoveGrantRequest)(nil),            // 25: picnic.v1.RemoveGrantRequest
+	(*RemoveGrantResponse)(nil),           // 26: picnic.v1.RemoveGrantResponse
+	(*SetRateLimitRequest)(nil),           // 27: picnic.v1.SetRateLimitRequest
+	(*SetRateLimitResponse)(nil),          // 28: picnic.v1.SetRateLimitResponse
+	(*TrustRule)(nil),                     // 29: picnic.v1.TrustRule
+	(*AddTrustRuleRequest)(nil),           // 30: picnic.v1.AddTrustRuleRequest
+	(*AddTrustRuleResponse)(nil),          // 31: picnic.v1.AddTrustRuleResponse
+	(*ListTrustRulesRequest)(nil),         // 32: picnic.v1.ListTrustRulesRequest
+	(*ListTrustRulesResponse)(nil),        // 33: picnic.v1.ListTrustRulesResponse
+	(*RemoveTrustRuleRequest)(nil),        // 34: picnic.v1.RemoveTrustRuleRequest
+	(*RemoveTrustRuleResponse)(nil),       // 35: picnic.v1.RemoveTrustRuleResponse
+	(*ListDevicesRequest)(nil),            // 36: picnic.v1.ListDevicesRequest
+	(*ListDevicesResponse)(nil),           // 37: picnic.v1.ListDevicesResponse
+	(*Device)(nil),                        // 38: picnic.v1.Device
+	(*CreateBackupRequest)(nil),           // 39: picnic.v1.CreateBackupRequest
+	(*CreateBackupResponse)(nil),          // 40: picnic.v1.CreateBackupResponse
+	(*CreateAuditCheckpointRequest)(nil),  // 41: picnic.v1.CreateAuditCheckpointRequest
+	(*CreateAuditCheckpointResponse)(nil), // 42: picnic.v1.CreateAuditCheckpointResponse
+	(*ReadAuditLogRequest)(nil),           // 43: picnic.v1.ReadAuditLogRequest
+	(*ReadAuditLogResponse)(nil),          // 44: picnic.v1.ReadAuditLogResponse
+	nil,                                   // 45: picnic.v1.TrustRule.ClaimsEntry
+	(*timestamppb.Timestamp)(nil),         // 46: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),           // 47: google.protobuf.Duration
 }
 var file_picnic_v1_admin_proto_depIdxs = []int32{
 	3,  // 0: picnic.v1.GetStatusResponse.seal:type_name -> picnic.v1.SealState
@@ -2221,60 +2925,83 @@ var file_picnic_v1_admin_proto_depIdxs = []int32{
 	3,  // 2: picnic.v1.UnsealResponse.seal:type_name -> picnic.v1.SealState
 	9,  // 3: picnic.v1.Identity.grants:type_name -> picnic.v1.Grant
 	10, // 4: picnic.v1.Identity.rate_limit:type_name -> picnic.v1.RateLimit
-	36, // 5: picnic.v1.Identity.create_time:type_name -> google.protobuf.Timestamp
-	36, // 6: picnic.v1.Identity.revoke_time:type_name -> google.protobuf.Timestamp
-	36, // 7: picnic.v1.Identity.expire_time:type_name -> google.protobuf.Timestamp
-	9,  // 8: picnic.v1.CreateIdentityRequest.grants:type_name -> picnic.v1.Grant
-	8,  // 9: picnic.v1.CreateIdentityResponse.identity:type_name -> picnic.v1.Identity
-	8,  // 10: picnic.v1.GetIdentityResponse.identity:type_name -> picnic.v1.Identity
-	8,  // 11: picnic.v1.ListIdentitiesResponse.identities:type_name -> picnic.v1.Identity
-	8,  // 12: picnic.v1.RenewIdentityResponse.identity:type_name -> picnic.v1.Identity
-	8,  // 13: picnic.v1.RevokeIdentityResponse.identity:type_name -> picnic.v1.Identity
-	9,  // 14: picnic.v1.AddGrantRequest.grant:type_name -> picnic.v1.Grant
-	8,  // 15: picnic.v1.AddGrantResponse.identity:type_name -> picnic.v1.Identity
-	9,  // 16: picnic.v1.RemoveGrantRequest.grant:type_name -> picnic.v1.Grant
-	8,  // 17: picnic.v1.RemoveGrantResponse.identity:type_name -> picnic.v1.Identity
-	10, // 18: picnic.v1.SetRateLimitRequest.rate_limit:type_name -> picnic.v1.RateLimit
-	8,  // 19: picnic.v1.SetRateLimitResponse.identity:type_name -> picnic.v1.Identity
-	29, // 20: picnic.v1.ListDevicesResponse.devices:type_name -> picnic.v1.Device
-	0,  // 21: picnic.v1.Device.state:type_name -> picnic.v1.DeviceState
-	36, // 22: picnic.v1.ReadAuditLogRequest.start_time:type_name -> google.protobuf.Timestamp
-	36, // 23: picnic.v1.ReadAuditLogRequest.end_time:type_name -> google.protobuf.Timestamp
-	1,  // 24: picnic.v1.AdminService.GetStatus:input_type -> picnic.v1.GetStatusRequest
-	4,  // 25: picnic.v1.AdminService.Seal:input_type -> picnic.v1.SealRequest
-	6,  // 26: picnic.v1.AdminService.Unseal:input_type -> picnic.v1.UnsealRequest
-	11, // 27: picnic.v1.AdminService.CreateIdentity:input_type -> picnic.v1.CreateIdentityRequest
-	13, // 28: picnic.v1.AdminService.GetIdentity:input_type -> picnic.v1.GetIdentityRequest
-	15, // 29: picnic.v1.AdminService.ListIdentities:input_type -> picnic.v1.ListIdentitiesRequest
-	17, // 30: picnic.v1.AdminService.RenewIdentity:input_type -> picnic.v1.RenewIdentityRequest
-	19, // 31: picnic.v1.AdminService.RevokeIdentity:input_type -> picnic.v1.RevokeIdentityRequest
-	21, // 32: picnic.v1.AdminService.AddGrant:input_type -> picnic.v1.AddGrantRequest
-	23, // 33: picnic.v1.AdminService.RemoveGrant:input_type -> picnic.v1.RemoveGrantRequest
-	25, // 34: picnic.v1.AdminService.SetRateLimit:input_type -> picnic.v1.SetRateLimitRequest
-	27, // 35: picnic.v1.AdminService.ListDevices:input_type -> picnic.v1.ListDevicesRequest
-	30, // 36: picnic.v1.AdminService.CreateBackup:input_type -> picnic.v1.CreateBackupRequest
-	32, // 37: picnic.v1.AdminService.CreateAuditCheckpoint:input_type -> picnic.v1.CreateAuditCheckpointRequest
-	34, // 38: picnic.v1.AdminService.ReadAuditLog:input_type -> picnic.v1.ReadAuditLogRequest
-	2,  // 39: picnic.v1.AdminService.GetStatus:output_type -> picnic.v1.GetStatusResponse
-	5,  // 40: picnic.v1.AdminService.Seal:output_type -> picnic.v1.SealResponse
-	7,  // 41: picnic.v1.AdminService.Unseal:output_type -> picnic.v1.UnsealResponse
-	12, // 42: picnic.v1.AdminService.CreateIdentity:output_type -> picnic.v1.CreateIdentityResponse
-	14, // 43: picnic.v1.AdminService.GetIdentity:output_type -> picnic.v1.GetIdentityResponse
-	16, // 44: picnic.v1.AdminService.ListIdentities:output_type -> picnic.v1.ListIdentitiesResponse
-	18, // 45: picnic.v1.AdminService.RenewIdentity:output_type -> picnic.v1.RenewIdentityResponse
-	20, // 46: picnic.v1.AdminService.RevokeIdentity:output_type -> picnic.v1.RevokeIdentityResponse
-	22, // 47: picnic.v1.AdminService.AddGrant:output_type -> picnic.v1.AddGrantResponse
-	24, // 48: picnic.v1.AdminService.RemoveGrant:output_type -> picnic.v1.RemoveGrantResponse
-	26, // 49: picnic.v1.AdminService.SetRateLimit:output_type -> picnic.v1.SetRateLimitResponse
-	28, // 50: picnic.v1.AdminService.ListDevices:output_type -> picnic.v1.ListDevicesResponse
-	31, // 51: picnic.v1.AdminService.CreateBackup:output_type -> picnic.v1.CreateBackupResponse
-	33, // 52: picnic.v1.AdminService.CreateAuditCheckpoint:output_type -> picnic.v1.CreateAuditCheckpointResponse
-	35, // 53: picnic.v1.AdminService.ReadAuditLog:output_type -> picnic.v1.ReadAuditLogResponse
-	39, // [39:54] is the sub-list for method output_type
-	24, // [24:39] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	46, // 5: picnic.v1.Identity.create_time:type_name -> google.protobuf.Timestamp
+	46, // 6: picnic.v1.Identity.revoke_time:type_name -> google.protobuf.Timestamp
+	46, // 7: picnic.v1.Identity.expire_time:type_name -> google.protobuf.Timestamp
+	46, // 8: picnic.v1.Identity.renewable_until:type_name -> google.protobuf.Timestamp
+	9,  // 9: picnic.v1.CreateIdentityRequest.grants:type_name -> picnic.v1.Grant
+	47, // 10: picnic.v1.CreateIdentityRequest.valid_for:type_name -> google.protobuf.Duration
+	47, // 11: picnic.v1.CreateIdentityRequest.renewable_for:type_name -> google.protobuf.Duration
+	8,  // 12: picnic.v1.CreateIdentityResponse.identity:type_name -> picnic.v1.Identity
+	8,  // 13: picnic.v1.GetIdentityResponse.identity:type_name -> picnic.v1.Identity
+	8,  // 14: picnic.v1.ListIdentitiesResponse.identities:type_name -> picnic.v1.Identity
+	47, // 15: picnic.v1.RenewIdentityRequest.valid_for:type_name -> google.protobuf.Duration
+	47, // 16: picnic.v1.RenewIdentityRequest.renewable_for:type_name -> google.protobuf.Duration
+	8,  // 17: picnic.v1.RenewIdentityResponse.identity:type_name -> picnic.v1.Identity
+	8,  // 18: picnic.v1.RenewOwnIdentityResponse.identity:type_name -> picnic.v1.Identity
+	46, // 19: picnic.v1.RenewOwnIdentityResponse.expire_time:type_name -> google.protobuf.Timestamp
+	46, // 20: picnic.v1.RenewOwnIdentityResponse.renewable_until:type_name -> google.protobuf.Timestamp
+	8,  // 21: picnic.v1.RevokeIdentityResponse.identity:type_name -> picnic.v1.Identity
+	9,  // 22: picnic.v1.AddGrantRequest.grant:type_name -> picnic.v1.Grant
+	8,  // 23: picnic.v1.AddGrantResponse.identity:type_name -> picnic.v1.Identity
+	9,  // 24: picnic.v1.RemoveGrantRequest.grant:type_name -> picnic.v1.Grant
+	8,  // 25: picnic.v1.RemoveGrantResponse.identity:type_name -> picnic.v1.Identity
+	10, // 26: picnic.v1.SetRateLimitRequest.rate_limit:type_name -> picnic.v1.RateLimit
+	8,  // 27: picnic.v1.SetRateLimitResponse.identity:type_name -> picnic.v1.Identity
+	45, // 28: picnic.v1.TrustRule.claims:type_name -> picnic.v1.TrustRule.ClaimsEntry
+	47, // 29: picnic.v1.TrustRule.valid_for:type_name -> google.protobuf.Duration
+	46, // 30: picnic.v1.TrustRule.create_time:type_name -> google.protobuf.Timestamp
+	29, // 31: picnic.v1.AddTrustRuleRequest.rule:type_name -> picnic.v1.TrustRule
+	29, // 32: picnic.v1.AddTrustRuleResponse.rule:type_name -> picnic.v1.TrustRule
+	29, // 33: picnic.v1.ListTrustRulesResponse.rules:type_name -> picnic.v1.TrustRule
+	29, // 34: picnic.v1.RemoveTrustRuleResponse.rule:type_name -> picnic.v1.TrustRule
+	38, // 35: picnic.v1.ListDevicesResponse.devices:type_name -> picnic.v1.Device
+	0,  // 36: picnic.v1.Device.state:type_name -> picnic.v1.DeviceState
+	46, // 37: picnic.v1.ReadAuditLogRequest.start_time:type_name -> google.protobuf.Timestamp
+	46, // 38: picnic.v1.ReadAuditLogRequest.end_time:type_name -> google.protobuf.Timestamp
+	1,  // 39: picnic.v1.AdminService.GetStatus:input_type -> picnic.v1.GetStatusRequest
+	4,  // 40: picnic.v1.AdminService.Seal:input_type -> picnic.v1.SealRequest
+	6,  // 41: picnic.v1.AdminService.Unseal:input_type -> picnic.v1.UnsealRequest
+	11, // 42: picnic.v1.AdminService.CreateIdentity:input_type -> picnic.v1.CreateIdentityRequest
+	13, // 43: picnic.v1.AdminService.GetIdentity:input_type -> picnic.v1.GetIdentityRequest
+	15, // 44: picnic.v1.AdminService.ListIdentities:input_type -> picnic.v1.ListIdentitiesRequest
+	17, // 45: picnic.v1.AdminService.RenewIdentity:input_type -> picnic.v1.RenewIdentityRequest
+	19, // 46: picnic.v1.AdminService.RenewOwnIdentity:input_type -> picnic.v1.RenewOwnIdentityRequest
+	21, // 47: picnic.v1.AdminService.RevokeIdentity:input_type -> picnic.v1.RevokeIdentityRequest
+	23, // 48: picnic.v1.AdminService.AddGrant:input_type -> picnic.v1.AddGrantRequest
+	25, // 49: picnic.v1.AdminService.RemoveGrant:input_type -> picnic.v1.RemoveGrantRequest
+	27, // 50: picnic.v1.AdminService.SetRateLimit:input_type -> picnic.v1.SetRateLimitRequest
+	30, // 51: picnic.v1.AdminService.AddTrustRule:input_type -> picnic.v1.AddTrustRuleRequest
+	32, // 52: picnic.v1.AdminService.ListTrustRules:input_type -> picnic.v1.ListTrustRulesRequest
+	34, // 53: picnic.v1.AdminService.RemoveTrustRule:input_type -> picnic.v1.RemoveTrustRuleRequest
+	36, // 54: picnic.v1.AdminService.ListDevices:input_type -> picnic.v1.ListDevicesRequest
+	39, // 55: picnic.v1.AdminService.CreateBackup:input_type -> picnic.v1.CreateBackupRequest
+	41, // 56: picnic.v1.AdminService.CreateAuditCheckpoint:input_type -> picnic.v1.CreateAuditCheckpointRequest
+	43, // 57: picnic.v1.AdminService.ReadAuditLog:input_type -> picnic.v1.ReadAuditLogRequest
+	2,  // 58: picnic.v1.AdminService.GetStatus:output_type -> picnic.v1.GetStatusResponse
+	5,  // 59: picnic.v1.AdminService.Seal:output_type -> picnic.v1.SealResponse
+	7,  // 60: picnic.v1.AdminService.Unseal:output_type -> picnic.v1.UnsealResponse
+	12, // 61: picnic.v1.AdminService.CreateIdentity:output_type -> picnic.v1.CreateIdentityResponse
+	14, // 62: picnic.v1.AdminService.GetIdentity:output_type -> picnic.v1.GetIdentityResponse
+	16, // 63: picnic.v1.AdminService.ListIdentities:output_type -> picnic.v1.ListIdentitiesResponse
+	18, // 64: picnic.v1.AdminService.RenewIdentity:output_type -> picnic.v1.RenewIdentityResponse
+	20, // 65: picnic.v1.AdminService.RenewOwnIdentity:output_type -> picnic.v1.RenewOwnIdentityResponse
+	22, // 66: picnic.v1.AdminService.RevokeIdentity:output_type -> picnic.v1.RevokeIdentityResponse
+	24, // 67: picnic.v1.AdminService.AddGrant:output_type -> picnic.v1.AddGrantResponse
+	26, // 68: picnic.v1.AdminService.RemoveGrant:output_type -> picnic.v1.RemoveGrantResponse
+	28, // 69: picnic.v1.AdminService.SetRateLimit:output_type -> picnic.v1.SetRateLimitResponse
+	31, // 70: picnic.v1.AdminService.AddTrustRule:output_type -> picnic.v1.AddTrustRuleResponse
+	33, // 71: picnic.v1.AdminService.ListTrustRules:output_type -> picnic.v1.ListTrustRulesResponse
+	35, // 72: picnic.v1.AdminService.RemoveTrustRule:output_type -> picnic.v1.RemoveTrustRuleResponse
+	37, // 73: picnic.v1.AdminService.ListDevices:output_type -> picnic.v1.ListDevicesResponse
+	40, // 74: picnic.v1.AdminService.CreateBackup:output_type -> picnic.v1.CreateBackupResponse
+	42, // 75: picnic.v1.AdminService.CreateAuditCheckpoint:output_type -> picnic.v1.CreateAuditCheckpointResponse
+	44, // 76: picnic.v1.AdminService.ReadAuditLog:output_type -> picnic.v1.ReadAuditLogResponse
+	58, // [58:77] is the sub-list for method output_type
+	39, // [39:58] is the sub-list for method input_type
+	39, // [39:39] is the sub-list for extension type_name
+	39, // [39:39] is the sub-list for extension extendee
+	0,  // [0:39] is the sub-list for field type_name
 }
 
 func init() { file_picnic_v1_admin_proto_init() }
@@ -2288,7 +3015,7 @@ func file_picnic_v1_admin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_picnic_v1_admin_proto_rawDesc), len(file_picnic_v1_admin_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   35,
+			NumMessages:   45,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

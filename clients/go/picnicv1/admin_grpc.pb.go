@@ -26,10 +26,14 @@ const (
 	AdminService_GetIdentity_FullMethodName           = "/picnic.v1.AdminService/GetIdentity"
 	AdminService_ListIdentities_FullMethodName        = "/picnic.v1.AdminService/ListIdentities"
 	AdminService_RenewIdentity_FullMethodName         = "/picnic.v1.AdminService/RenewIdentity"
+	AdminService_RenewOwnIdentity_FullMethodName      = "/picnic.v1.AdminService/RenewOwnIdentity"
 	AdminService_RevokeIdentity_FullMethodName        = "/picnic.v1.AdminService/RevokeIdentity"
 	AdminService_AddGrant_FullMethodName              = "/picnic.v1.AdminService/AddGrant"
 	AdminService_RemoveGrant_FullMethodName           = "/picnic.v1.AdminService/RemoveGrant"
 	AdminService_SetRateLimit_FullMethodName          = "/picnic.v1.AdminService/SetRateLimit"
+	AdminService_AddTrustRule_FullMethodName          = "/picnic.v1.AdminService/AddTrustRule"
+	AdminService_ListTrustRules_FullMethodName        = "/picnic.v1.AdminService/ListTrustRules"
+	AdminService_RemoveTrustRule_FullMethodName       = "/picnic.v1.AdminService/RemoveTrustRule"
 	AdminService_ListDevices_FullMethodName           = "/picnic.v1.AdminService/ListDevices"
 	AdminService_CreateBackup_FullMethodName          = "/picnic.v1.AdminService/CreateBackup"
 	AdminService_CreateAuditCheckpoint_FullMethodName = "/picnic.v1.AdminService/CreateAuditCheckpoint"
@@ -56,6 +60,9 @@ type AdminServiceClient interface {
 	ListIdentities(ctx context.Context, in *ListIdentitiesRequest, opts ...grpc.CallOption) (*ListIdentitiesResponse, error)
 	// Issues another certificate for a caller. Its earlier ones last until they expire.
 	RenewIdentity(ctx context.Context, in *RenewIdentityRequest, opts ...grpc.CallOption) (*RenewIdentityResponse, error)
+	// Gives the caller a certificate for a new key, as long-lived as the one that it calls with, but
+	// not past the time until which that is renewable.
+	RenewOwnIdentity(ctx context.Context, in *RenewOwnIdentityRequest, opts ...grpc.CallOption) (*RenewOwnIdentityResponse, error)
 	// Shuts a caller out for good, on its open connections too.
 	RevokeIdentity(ctx context.Context, in *RevokeIdentityRequest, opts ...grpc.CallOption) (*RevokeIdentityResponse, error)
 	// Gives a caller a role.
@@ -64,6 +71,12 @@ type AdminServiceClient interface {
 	RemoveGrant(ctx context.Context, in *RemoveGrantRequest, opts ...grpc.CallOption) (*RemoveGrantResponse, error)
 	// Limits how fast a caller may call.
 	SetRateLimit(ctx context.Context, in *SetRateLimitRequest, opts ...grpc.CallOption) (*SetRateLimitResponse, error)
+	// Lets the holders of certain OIDC tokens log in as an identity, at /login on the HTTPS listener.
+	AddTrustRule(ctx context.Context, in *AddTrustRuleRequest, opts ...grpc.CallOption) (*AddTrustRuleResponse, error)
+	// Describes the trust rules, in the order of their names.
+	ListTrustRules(ctx context.Context, in *ListTrustRulesRequest, opts ...grpc.CallOption) (*ListTrustRulesResponse, error)
+	// Removes a trust rule, which ends every credential that it gave.
+	RemoveTrustRule(ctx context.Context, in *RemoveTrustRuleRequest, opts ...grpc.CallOption) (*RemoveTrustRuleResponse, error)
 	// Describes the FPGA cards.
 	ListDevices(ctx context.Context, in *ListDevicesRequest, opts ...grpc.CallOption) (*ListDevicesResponse, error)
 	// Gives an encrypted copy of the store as it is at one moment.
@@ -152,6 +165,16 @@ func (c *adminServiceClient) RenewIdentity(ctx context.Context, in *RenewIdentit
 	return out, nil
 }
 
+func (c *adminServiceClient) RenewOwnIdentity(ctx context.Context, in *RenewOwnIdentityRequest, opts ...grpc.CallOption) (*RenewOwnIdentityResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RenewOwnIdentityResponse)
+	err := c.cc.Invoke(ctx, AdminService_RenewOwnIdentity_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *adminServiceClient) RevokeIdentity(ctx context.Context, in *RevokeIdentityRequest, opts ...grpc.CallOption) (*RevokeIdentityResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RevokeIdentityResponse)
@@ -186,6 +209,36 @@ func (c *adminServiceClient) SetRateLimit(ctx context.Context, in *SetRateLimitR
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(SetRateLimitResponse)
 	err := c.cc.Invoke(ctx, AdminService_SetRateLimit_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) AddTrustRule(ctx context.Context, in *AddTrustRuleRequest, opts ...grpc.CallOption) (*AddTrustRuleResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(AddTrustRuleResponse)
+	err := c.cc.Invoke(ctx, AdminService_AddTrustRule_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) ListTrustRules(ctx context.Context, in *ListTrustRulesRequest, opts ...grpc.CallOption) (*ListTrustRulesResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(ListTrustRulesResponse)
+	err := c.cc.Invoke(ctx, AdminService_ListTrustRules_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *adminServiceClient) RemoveTrustRule(ctx context.Context, in *RemoveTrustRuleRequest, opts ...grpc.CallOption) (*RemoveTrustRuleResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RemoveTrustRuleResponse)
+	err := c.cc.Invoke(ctx, AdminService_RemoveTrustRule_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -270,6 +323,9 @@ type AdminServiceServer interface {
 	ListIdentities(context.Context, *ListIdentitiesRequest) (*ListIdentitiesResponse, error)
 	// Issues another certificate for a caller. Its earlier ones last until they expire.
 	RenewIdentity(context.Context, *RenewIdentityRequest) (*RenewIdentityResponse, error)
+	// Gives the caller a certificate for a new key, as long-lived as the one that it calls with, but
+	// not past the time until which that is renewable.
+	RenewOwnIdentity(context.Context, *RenewOwnIdentityRequest) (*RenewOwnIdentityResponse, error)
 	// Shuts a caller out for good, on its open connections too.
 	RevokeIdentity(context.Context, *RevokeIdentityRequest) (*RevokeIdentityResponse, error)
 	// Gives a caller a role.
@@ -278,6 +334,12 @@ type AdminServiceServer interface {
 	RemoveGrant(context.Context, *RemoveGrantRequest) (*RemoveGrantResponse, error)
 	// Limits how fast a caller may call.
 	SetRateLimit(context.Context, *SetRateLimitRequest) (*SetRateLimitResponse, error)
+	// Lets the holders of certain OIDC tokens log in as an identity, at /login on the HTTPS listener.
+	AddTrustRule(context.Context, *AddTrustRuleRequest) (*AddTrustRuleResponse, error)
+	// Describes the trust rules, in the order of their names.
+	ListTrustRules(context.Context, *ListTrustRulesRequest) (*ListTrustRulesResponse, error)
+	// Removes a trust rule, which ends every credential that it gave.
+	RemoveTrustRule(context.Context, *RemoveTrustRuleRequest) (*RemoveTrustRuleResponse, error)
 	// Describes the FPGA cards.
 	ListDevices(context.Context, *ListDevicesRequest) (*ListDevicesResponse, error)
 	// Gives an encrypted copy of the store as it is at one moment.
@@ -317,6 +379,9 @@ func (UnimplementedAdminServiceServer) ListIdentities(context.Context, *ListIden
 func (UnimplementedAdminServiceServer) RenewIdentity(context.Context, *RenewIdentityRequest) (*RenewIdentityResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RenewIdentity not implemented")
 }
+func (UnimplementedAdminServiceServer) RenewOwnIdentity(context.Context, *RenewOwnIdentityRequest) (*RenewOwnIdentityResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RenewOwnIdentity not implemented")
+}
 func (UnimplementedAdminServiceServer) RevokeIdentity(context.Context, *RevokeIdentityRequest) (*RevokeIdentityResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RevokeIdentity not implemented")
 }
@@ -328,6 +393,15 @@ func (UnimplementedAdminServiceServer) RemoveGrant(context.Context, *RemoveGrant
 }
 func (UnimplementedAdminServiceServer) SetRateLimit(context.Context, *SetRateLimitRequest) (*SetRateLimitResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetRateLimit not implemented")
+}
+func (UnimplementedAdminServiceServer) AddTrustRule(context.Context, *AddTrustRuleRequest) (*AddTrustRuleResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method AddTrustRule not implemented")
+}
+func (UnimplementedAdminServiceServer) ListTrustRules(context.Context, *ListTrustRulesRequest) (*ListTrustRulesResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method ListTrustRules not implemented")
+}
+func (UnimplementedAdminServiceServer) RemoveTrustRule(context.Context, *RemoveTrustRuleRequest) (*RemoveTrustRuleResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RemoveTrustRule not implemented")
 }
 func (UnimplementedAdminServiceServer) ListDevices(context.Context, *ListDevicesRequest) (*ListDevicesResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ListDevices not implemented")
@@ -488,6 +562,24 @@ func _AdminService_RenewIdentity_Handler(srv interface{}, ctx context.Context, d
 	return interceptor(ctx, in, info, handler)
 }
 
+func _AdminService_RenewOwnIdentity_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RenewOwnIdentityRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).RenewOwnIdentity(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_RenewOwnIdentity_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).RenewOwnIdentity(ctx, req.(*RenewOwnIdentityRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _AdminService_RevokeIdentity_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(RevokeIdentityRequest)
 	if err := dec(in); err != nil {
@@ -556,6 +648,60 @@ func _AdminService_SetRateLimit_Handler(srv interface{}, ctx context.Context, de
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(AdminServiceServer).SetRateLimit(ctx, req.(*SetRateLimitRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_AddTrustRule_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(AddTrustRuleRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).AddTrustRule(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_AddTrustRule_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).AddTrustRule(ctx, req.(*AddTrustRuleRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_ListTrustRules_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(ListTrustRulesRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).ListTrustRules(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_ListTrustRules_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).ListTrustRules(ctx, req.(*ListTrustRulesRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _AdminService_RemoveTrustRule_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RemoveTrustRuleRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(AdminServiceServer).RemoveTrustRule(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: AdminService_RemoveTrustRule_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(AdminServiceServer).RemoveTrustRule(ctx, req.(*RemoveTrustRuleRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -654,6 +800,10 @@ var AdminService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _AdminService_RenewIdentity_Handler,
 		},
 		{
+			MethodName: "RenewOwnIdentity",
+			Handler:    _AdminService_RenewOwnIdentity_Handler,
+		},
+		{
 			MethodName: "RevokeIdentity",
 			Handler:    _AdminService_RevokeIdentity_Handler,
 		},
@@ -668,6 +818,18 @@ var AdminService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "SetRateLimit",
 			Handler:    _AdminService_SetRateLimit_Handler,
+		},
+		{
+			MethodName: "AddTrustRule",
+			Handler:    _AdminService_AddTrustRule_Handler,
+		},
+		{
+			MethodName: "ListTrustRules",
+			Handler:    _AdminService_ListTrustRules_Handler,
+		},
+		{
+			MethodName: "RemoveTrustRule",
+			Handler:    _AdminService_RemoveTrustRule_Handler,
 		},
 		{
 			MethodName: "ListDevices",

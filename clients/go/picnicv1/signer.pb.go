@@ -31,7 +31,10 @@ type SignRequest struct {
 	// The version of the key; zero means the primary.
 	KeyVersion uint32 `protobuf:"varint,3,opt,name=key_version,json=keyVersion,proto3" json:"key_version,omitempty"`
 	// In place of the message, for a key with a prehash: the message's digest.
-	Digest        []byte `protobuf:"bytes,4,opt,name=digest,proto3" json:"digest,omitempty"`
+	Digest []byte `protobuf:"bytes,4,opt,name=digest,proto3" json:"digest,omitempty"`
+	// With digest, what it is of. It may be left out. If it is part of a CMS message or a JWS, then
+	// approvers see the digest of the file. It has the limit of a message.
+	Preimage      []byte `protobuf:"bytes,5,opt,name=preimage,proto3" json:"preimage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -90,6 +93,13 @@ func (x *SignRequest) GetKeyVersion() uint32 {
 func (x *SignRequest) GetDigest() []byte {
 	if x != nil {
 		return x.Digest
+	}
+	return nil
+}
+
+func (x *SignRequest) GetPreimage() []byte {
+	if x != nil {
+		return x.Preimage
 	}
 	return nil
 }
@@ -730,7 +740,9 @@ type GetPublicKeyResponse struct {
 	// The key's algorithm.
 	Algorithm string `protobuf:"bytes,5,opt,name=algorithm,proto3" json:"algorithm,omitempty"`
 	// The hash whose digests it signs; empty if it signs messages.
-	Prehash       string `protobuf:"bytes,6,opt,name=prehash,proto3" json:"prehash,omitempty"`
+	Prehash string `protobuf:"bytes,6,opt,name=prehash,proto3" json:"prehash,omitempty"`
+	// Whether an approval rule applies to anything that is done with the key.
+	Guarded       bool `protobuf:"varint,7,opt,name=guarded,proto3" json:"guarded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -805,6 +817,13 @@ func (x *GetPublicKeyResponse) GetPrehash() string {
 		return x.Prehash
 	}
 	return ""
+}
+
+func (x *GetPublicKeyResponse) GetGuarded() bool {
+	if x != nil {
+		return x.Guarded
+	}
+	return false
 }
 
 // Asks what the server supports.
@@ -1122,13 +1141,14 @@ var File_picnic_v1_signer_proto protoreflect.FileDescriptor
 
 const file_picnic_v1_signer_proto_rawDesc = "" +
 	"\n" +
-	"\x16picnic/v1/signer.proto\x12\tpicnic.v1\x1a\x16picnic/v1/errors.proto\"r\n" +
+	"\x16picnic/v1/signer.proto\x12\tpicnic.v1\x1a\x16picnic/v1/errors.proto\"\x8e\x01\n" +
 	"\vSignRequest\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\fR\amessage\x12\x1f\n" +
 	"\vkey_version\x18\x03 \x01(\rR\n" +
 	"keyVersion\x12\x16\n" +
-	"\x06digest\x18\x04 \x01(\fR\x06digest\"k\n" +
+	"\x06digest\x18\x04 \x01(\fR\x06digest\x12\x1a\n" +
+	"\bpreimage\x18\x05 \x01(\fR\bpreimage\"k\n" +
 	"\fSignResponse\x12\x1c\n" +
 	"\tsignature\x18\x01 \x01(\fR\tsignature\x12\x1f\n" +
 	"\vkey_version\x18\x02 \x01(\rR\n" +
@@ -1170,7 +1190,7 @@ const file_picnic_v1_signer_proto_rawDesc = "" +
 	"\x13GetPublicKeyRequest\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x1f\n" +
 	"\vkey_version\x18\x02 \x01(\rR\n" +
-	"keyVersion\"\xa5\x01\n" +
+	"keyVersion\"\xbf\x01\n" +
 	"\x14GetPublicKeyResponse\x12\x10\n" +
 	"\x03pem\x18\x01 \x01(\tR\x03pem\x12\x10\n" +
 	"\x03der\x18\x02 \x01(\fR\x03der\x12\x10\n" +
@@ -1178,7 +1198,8 @@ const file_picnic_v1_signer_proto_rawDesc = "" +
 	"\vkey_version\x18\x04 \x01(\rR\n" +
 	"keyVersion\x12\x1c\n" +
 	"\talgorithm\x18\x05 \x01(\tR\talgorithm\x12\x18\n" +
-	"\aprehash\x18\x06 \x01(\tR\aprehash\"\x17\n" +
+	"\aprehash\x18\x06 \x01(\tR\aprehash\x12\x18\n" +
+	"\aguarded\x18\a \x01(\bR\aguarded\"\x17\n" +
 	"\x15ListAlgorithmsRequest\"y\n" +
 	"\x16ListAlgorithmsResponse\x124\n" +
 	"\n" +
