@@ -23,7 +23,8 @@ async fn each_role_has_exactly_its_actions() {
     let rules = rules! {
         Sign Verify VerifyWithPublicKey ViewKey ListKeys ManageKey GetWrappingKey ExportKey
         ViewCa ListCas Issue SignTbs Revoke ManageCa
-        ManageIdentities Operate SealOrUnseal ReadAudit ReadStatus
+        SetApprovalRule ListApprovalRules Vote
+        ManageIdentities Operate SealOrUnseal ReadAudit ReadStatus ViewApprovals RenewOwnIdentity
     };
     let admin = Caller::on_new_server().await;
     let expected = [
@@ -34,22 +35,24 @@ async fn each_role_has_exactly_its_actions() {
         ("verifier *", "Verify VerifyWithPublicKey ViewKey ListKeys"),
         (
             "key-manager *",
-            "Verify VerifyWithPublicKey ViewKey ListKeys ManageKey GetWrappingKey",
+            "Verify VerifyWithPublicKey ViewKey ListKeys ManageKey GetWrappingKey ListApprovalRules",
         ),
         ("exporter *", "ViewKey ListKeys ExportKey"),
         ("issuer *", "ViewCa ListCas Issue Revoke"),
         ("tbs-signer *", "ViewCa ListCas SignTbs Revoke"),
         (
             "ca-manager *",
-            "GetWrappingKey ViewCa ListCas Issue Revoke ManageCa",
+            "GetWrappingKey ViewCa ListCas Issue Revoke ManageCa ListApprovalRules",
         ),
         (
             "admin",
             "Verify VerifyWithPublicKey ViewKey ListKeys ManageKey GetWrappingKey ViewCa ListCas \
-             Issue Revoke ManageCa ManageIdentities Operate SealOrUnseal ReadAudit",
+             Issue Revoke ManageCa SetApprovalRule ListApprovalRules ManageIdentities Operate \
+             SealOrUnseal ReadAudit",
         ),
         ("operator", "Operate SealOrUnseal"),
-        ("auditor", "ReadAudit"),
+        ("auditor", "ListApprovalRules ReadAudit"),
+        ("approver *", "ListApprovalRules Vote"),
     ];
     assert_eq!(expected.len(), Role::ALL.len());
     for (text, actions) in expected {
@@ -59,7 +62,11 @@ async fn each_role_has_exactly_its_actions() {
             .call();
         let allowed = rules.iter().filter(|(_, rule)| call.admit(*rule).is_ok());
         let allowed: Vec<_> = allowed.map(|(name, _)| *name).collect();
-        assert_eq!(allowed.join(" "), format!("{actions} ReadStatus"), "{text}");
+        assert_eq!(
+            allowed.join(" "),
+            format!("{actions} ReadStatus ViewApprovals RenewOwnIdentity"),
+            "{text}"
+        );
     }
 }
 

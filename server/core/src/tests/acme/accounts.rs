@@ -16,6 +16,7 @@ use crate::reason::ErrorReason;
 use crate::tests::assert_fails;
 use crate::tests::caller::Caller;
 use crate::tests::external_ca::new_key;
+use crate::tests::login::Site;
 use crate::tests::server::TestServer;
 
 /// An external account key's ID and secret.
@@ -322,4 +323,16 @@ async fn settings_that_could_not_work_are_refused_and_leave_the_format_alone() {
     service.enable("web", true, &["example.com"]).await;
     earlier.merge(&server.backup().await).await.unwrap();
     assert_eq!([format(server), format(&earlier)], [2, 2]);
+}
+
+#[tokio::test]
+async fn a_job_that_has_logged_in_lets_no_client_in() {
+    let service = Service::open().await;
+    service.admin.add_identity("ci", &["ca-manager web"]).await;
+    let site = Site::for_identity(Caller::unrestricted(service.admin.server.clone()), "ci").await;
+    let proof = site.job().await.on("web");
+    let created = crate::acme::create_external_key(&proof, String::new(), false).await;
+    assert_fails(created, ErrorReason::PermissionDenied);
+    let enabled = service.acme.enable(&proof, Default::default()).await;
+    assert_fails(enabled, ErrorReason::PermissionDenied);
 }

@@ -1,6 +1,7 @@
 //! ACME's rules, with a client of the tests' own and a network that exists only in memory.
 
 mod accounts;
+mod approvals;
 mod certificates;
 mod client;
 mod network;
