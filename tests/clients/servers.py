@@ -102,6 +102,18 @@ class Server:
         self.picnic(f"identity create {name} --role signer --keys {keys} --out {name}.toml")
         return self.folder / f"{name}.toml"
 
+    def guard(self, key: str) -> Path:
+        """Requires one approval for a key, and returns the approver's profile."""
+        name = f"{key}-approver"
+        self.picnic(f"identity create {name} --role approver --keys {key} --out {name}.toml")
+        self.picnic(f"approval require {key} --approvals 1")
+        return self.folder / f"{name}.toml"
+
+    def approve(self, approver: Path, refusal: str) -> None:
+        """Approves the request that an error names."""
+        request = refusal.split("picnic approval approve ")[1][:16]
+        self.picnic(f"--profile {approver} approval approve {request}")
+
     def metric(self, name, label=""):
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         lines = direct.open(f"http://{self.metrics_address}/metrics").read().decode().splitlines()

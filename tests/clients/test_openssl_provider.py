@@ -193,3 +193,15 @@ def test_a_replaced_profile_is_taken_up(pki: Server) -> None:
         replace(path, renewed.read_bytes())
         pki.picnic("identity revoke outgoing")
         assert signer.communicate("after\n")[0] == "signed\n"
+
+
+def test_a_guarded_key_signs_once_for_each_approval(pki: Server) -> None:
+    pki.picnic("key create guarded --algorithm picnic3-l1-ds")
+    approver = pki.guard("guarded")
+    (pki.folder / "guarded.txt").write_text("the release")
+    openssl = Openssl.signing(pki)
+    sign = "pkeyutl -sign -rawin -inkey picnic:guarded -in guarded.txt -out guarded.sig"
+    pki.approve(approver, openssl(sign, status=1))
+    openssl(sign)
+    pki.picnic("verify guarded.txt --key guarded --signature guarded.sig")
+    openssl(sign, status=1)

@@ -420,3 +420,21 @@ def test_each_version_of_the_interface_is_offered():
         assert library.C_GetInterface(b"PKCS 11", asked, byref(interface), c_ulong()) == 0
         assert ctypes.string_at(interface[1], 2) == given
     assert library.C_GetInterface(b"other", None, byref(interface), c_ulong()) == 7
+
+
+def test_a_guarded_key_signs_once_for_each_approval(tmp_path, monkeypatch, capfd):
+    with Server(tmp_path) as server:
+        server.picnic("key create edwards --algorithm ed25519")
+        approver = server.guard("edwards")
+        monkeypatch.setenv("PICNIC_PROFILE", str(server.profile))
+        module = Module()
+        assert module.Initialize(None) == "OK"
+        try:
+            session = module.open()
+            key = module.find(session)
+            assert module.sign(session, key) == "FUNCTION_REJECTED"
+            server.approve(approver, capfd.readouterr().err)
+            assert isinstance(module.sign(session, key), bytes)
+            assert module.sign(session, key) == "FUNCTION_REJECTED"
+        finally:
+            assert module.Finalize(None) == "OK"

@@ -12,7 +12,7 @@ use tonic_prost::ProstCodec;
 use crate::harness::assert_fails;
 use crate::node::{FAST, Node};
 
-const ON_KEYS: [&str; 7] = [
+const ON_KEYS: [&str; 8] = [
     "signer",
     "verifier",
     "key-manager",
@@ -20,16 +20,17 @@ const ON_KEYS: [&str; 7] = [
     "issuer",
     "tbs-signer",
     "ca-manager",
+    "approver",
 ];
 const ON_SERVER: [&str; 3] = ["admin", "operator", "auditor"];
 
 /// The policy as the manual states it: methods, and the roles that may call them. `none` is an
 /// identity without a grant.
-const POLICY: [(&str, &str); 14] = [
+const POLICY: [(&str, &str); 16] = [
     (
-        "ListAlgorithms GetStatus",
+        "ListAlgorithms GetStatus RenewOwnIdentity ListApprovals GetApproval",
         "signer verifier key-manager exporter issuer tbs-signer ca-manager admin operator auditor \
-         none",
+         approver none",
     ),
     ("Sign BatchSign", "signer"),
     ("Verify BatchVerify", "signer verifier key-manager admin"),
@@ -59,21 +60,26 @@ const POLICY: [(&str, &str); 14] = [
     ),
     (
         "CreateIdentity GetIdentity ListIdentities RenewIdentity RevokeIdentity AddGrant \
-         RemoveGrant SetRateLimit",
+         RemoveGrant SetRateLimit AddTrustRule ListTrustRules RemoveTrustRule SetApprovalRule",
         "admin",
     ),
+    (
+        "ListApprovalRules",
+        "approver key-manager ca-manager admin auditor",
+    ),
+    ("Approve Reject", "approver"),
     ("Seal Unseal ListDevices CreateBackup", "admin operator"),
     ("CreateAuditCheckpoint ReadAuditLog", "admin auditor"),
 ];
 
-struct Method {
-    name: String,
+pub struct Method {
+    pub name: String,
     path: String,
     /// Whether the request's first field is a key's name.
     names_a_key: bool,
 }
 
-fn methods() -> Vec<Method> {
+pub fn methods() -> Vec<Method> {
     let files = prost_types::FileDescriptorSet::decode(picnic_proto::DESCRIPTORS)
         .unwrap()
         .file;

@@ -3,6 +3,7 @@
 mod access;
 mod acme;
 mod api;
+mod approvals;
 mod audit;
 mod audit_faults;
 mod backup;
@@ -19,6 +20,7 @@ mod harness;
 mod keys;
 mod lifecycle;
 mod load;
+mod login;
 mod manual;
 mod monitoring;
 mod node;

@@ -1,6 +1,7 @@
 //! Several servers on one PostgreSQL database.
 
 mod agreement;
+mod approvals;
 mod connecting;
 mod faults;
 mod large_changes;
