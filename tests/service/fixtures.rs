@@ -50,6 +50,13 @@ const SET_UP: &[&str] = &[
     "ca update web --ocsp on",
     "acme enable web --profile-name lasting --permit example.com --open",
     "acme key create web --comment old --once",
+    "identity create carol --role approver --keys guarded --out carol.toml",
+    "--profile carol.toml identity renew --self --out carol.toml",
+    "identity create dave --role approver --keys guarded --out dave.toml",
+    "identity grant dave --role issuer --keys web --profile-name lasting --permit example.com",
+    "identity trust add job --issuer https://issuer.example --audience a --claim b=c --identity dave",
+    "key create guarded --algorithm ed25519",
+    "approval require guarded --approvals 2 --for sign --expires-after 1s",
 ];
 const SIGNING_KEYS: [&str; 6] = ["ds", "zkb", "ml", "slh", "ec", "rsa"];
 const VIEWS: &[&str] = &[
@@ -66,6 +73,9 @@ const VIEWS: &[&str] = &[
     "ca profile show web lasting",
     "acme key list web",
     "acme accounts web",
+    "identity show dave",
+    "identity trust list",
+    "approval rules",
 ];
 
 #[test]
@@ -120,6 +130,7 @@ fn make() -> Node {
     node.start("--min-destruction-delay-seconds 1 --https-listen 127.0.0.1:0");
     SET_UP.iter().for_each(|line| drop(node.picnic(line, 0)));
     register_account(&node);
+    node.picnic("sign --key guarded message --out guarded.sig", 3);
     eventually("it is destroyed", || {
         (view(&node, "key show gone")["state"] == "destroyed").then_some(())
     });
@@ -200,6 +211,10 @@ fn serves_everything(mut node: Node) -> Node {
             &format!("verify --public-key {key}.pem message --signature new.sig"),
             0,
         );
+    }
+    if views.contains_key("approval rules") {
+        let refusal = node.picnic("sign --key guarded message --out new.sig", 3);
+        assert!(refusal.contains("APPROVAL_REQUIRED"), "{refusal}");
     }
     node.picnic("key import back gone.wrapped", 0);
     assert_eq!(
