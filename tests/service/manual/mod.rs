@@ -29,6 +29,7 @@ pages! {
     #[ignore = "needs certbot and lego; `make test` runs it"]
     acme: "docs/acme.md",
     algorithms: "docs/algorithms.md",
+    approvals: "docs/approvals.md",
     #[ignore = "needs grpcurl; `make test` runs it"]
     api: "docs/api.md",
     audit: "docs/audit.md",
@@ -41,6 +42,7 @@ pages! {
     cli: "docs/cli.md",
     #[ignore = "needs Python's gRPC; `make test` runs it"]
     clients: "docs/clients.md",
+    credentials: "docs/credentials.md",
     #[ignore = "needs the card's simulator; `make test` runs it"]
     fpga: "docs/fpga.md",
     #[ignore = "needs nginx, curl and pkcs11-provider; `make test` runs it"]
@@ -48,6 +50,7 @@ pages! {
     #[ignore = "needs OpenSSL; `make test` runs it"]
     key_transfer: "docs/key-transfer.md",
     keys: "docs/keys.md",
+    login: "docs/login.md",
     #[ignore = "needs curl; `make test` runs it"]
     monitoring: "docs/monitoring.md",
     #[ignore = "needs OpenSSL and curl; `make test` runs it"]
@@ -59,6 +62,7 @@ pages! {
     #[ignore = "needs pkcs11-tool; `make test` runs it"]
     pkcs11: "docs/pkcs11.md",
     profiles: "docs/profiles.md",
+    release: "docs/release.md",
     #[ignore = "needs PostgreSQL; `make test` runs it"]
     replicas: "docs/replicas.md",
     #[ignore = "needs curl; `make test` runs it"]
