@@ -134,6 +134,7 @@ async fn a_renewal_lasts_as_long_again_but_never_past_the_limit() {
         assert_eq!(renewal.expires, START + HOUR * end);
         assert_eq!(renewal.renewable_until, START + HOUR * 4);
         assert_eq!(renewal.identity.identity.expires, Some(renewal.expires));
+        assert!(renewal.identity.identity.created > START);
         current = next;
     }
     admin.server.advance_clock(HOUR);
@@ -180,6 +181,8 @@ async fn a_profile_keeps_the_identitys_limit_unless_it_outlasts_that() {
     }
     let next = identities::next_expiry(&admin.server.vault).unwrap();
     assert_eq!(next, Some(START + DAY * 2));
+    admin.revoke_identity("a").await;
+    assert_eq!(identities::next_expiry(&admin.server.vault).unwrap(), None);
 }
 
 #[tokio::test(flavor = "multi_thread")]

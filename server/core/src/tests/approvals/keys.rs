@@ -232,3 +232,12 @@ async fn approvers_see_the_files_digest_in_every_format() {
         WrongInput,
     );
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn no_new_key_takes_the_place_of_a_guarded_one() {
+    let team = Team::without_rule().await;
+    let admin = &team.admin;
+    team.require("k", 2, &[Destroy]).await.unwrap();
+    let wrapped = admin.wrap(&new_key(), KeyTerms::default());
+    assert_fails(admin.import_key("k", wrapped).await, KeyAlreadyExists);
+}

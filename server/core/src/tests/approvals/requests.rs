@@ -130,6 +130,7 @@ async fn a_request_expires_and_is_then_removed() {
         };
         let approved = waits(ci.sign("k").await);
         team.both_approve(&approved).await;
+        assert_eq!(approvals::count_waiting(&server.vault).unwrap(), 0);
         let late = waits(ci.sign_text("late").await);
 
         server.advance_clock(expected - SECOND);

@@ -1,10 +1,13 @@
 //! Rules and requests across backups, and recovery on the host.
 
 use picnic_audit::Event;
+use picnic_store::Record;
 
 use super::{Team, waits};
 use crate::approvals::Operation::*;
+use crate::approvals::{self, ApprovalRule, Request};
 use crate::host;
+use crate::pages::PageRequest;
 use crate::tests::caller::Caller;
 use crate::tests::server::TestServer;
 
@@ -81,6 +84,9 @@ async fn the_host_lifts_a_rule_and_no_earlier_approval_passes_under_the_next() {
     team.lift_on_host("k").await.unwrap();
     assert!(team.lift_on_host("k").await.is_err());
     team.ci.sign_text("free").await.unwrap();
+    let proof = team.admin.call().authorize_server().unwrap();
+    let rules = approvals::list_rules(&proof, PageRequest::default()).await;
+    assert!(rules.unwrap().items.is_empty());
     team.require("k", 2, &[]).await.unwrap();
     waits(team.ci.sign("k").await);
 }
@@ -93,4 +99,14 @@ async fn an_approver_raises_the_format() {
     assert_eq!(format(), 1);
     admin.grant("a", "approver *").await;
     assert_eq!(format(), 3);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn rules_and_requests_need_format_3_by_themselves() {
+    let team = Team::new().await;
+    waits(team.ci.sign("k").await);
+    let records = team.admin.server.vault.store.read().unwrap();
+    let request = records.names::<Request>("", "").next().unwrap();
+    assert_eq!(records.require::<Request>(request).unwrap().format(), 3);
+    assert_eq!(records.require::<ApprovalRule>("k").unwrap().format(), 3);
 }

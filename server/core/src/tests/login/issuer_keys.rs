@@ -118,3 +118,14 @@ async fn an_empty_key_set_withdraws_every_key_and_a_stray_page_none() {
     site.documents.set(KEYS, json!({ "keys": [] }));
     assert_fails(site.log_in(site.token(json!({}))).await, Unauthenticated);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_keys_of_a_removed_rule_are_forgotten() {
+    let site = Site::new().await;
+    site.job().await;
+    site.remove("app").await.unwrap();
+    site.logins.tidy();
+    site.add("app", spec()).await.unwrap();
+    site.job().await;
+    assert_eq!(site.documents.fetches_of(KEYS), 2);
+}

@@ -204,10 +204,13 @@ async fn an_address_has_a_limit_and_a_sealed_server_gives_nothing() {
     let audit = &site.admin.server.vault.audit;
     audit.record(Event::own("Test")).await.unwrap();
     let records = site.admin.server.audit_records();
-    assert!(
-        records
-            .iter()
-            .any(|record| record["address"] == "192.0.2.1")
+    let refusal = records
+        .iter()
+        .find(|record| record["address"] == "192.0.2.1")
+        .unwrap();
+    assert_eq!(
+        [&refusal["identity"], &refusal["outcome"]],
+        ["(login)", "SEALED"]
     );
 }
 
