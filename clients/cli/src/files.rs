@@ -100,12 +100,14 @@ impl Input {
         let name = self.name.clone();
         let bytes = self.read_past(limit)?;
         let text = Zeroizing::new(encoding_rs::UTF_8.decode(bytes).0.into_owned());
-        if bytes.len() > limit || text.trim().is_empty() {
-            return Err(Failure::bad_input(format!(
-                "{name} is empty, or over {limit} bytes; check that it has {what}"
-            )));
-        }
-        Ok(text.trim().to_owned().into())
+        let problem = match text.trim() {
+            _ if bytes.len() > limit => format!("over {limit} bytes"),
+            "" => "empty".to_owned(),
+            trimmed => return Ok(trimmed.to_owned().into()),
+        };
+        Err(Failure::bad_input(format!(
+            "{name} is {problem}; check that it has {what}"
+        )))
     }
 
     /// The whole contents, reading no more of a large file than the server would take.

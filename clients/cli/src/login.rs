@@ -68,7 +68,16 @@ pub async fn run(context: &Context, arguments: LoginArguments) -> Result<(), Fai
     })?;
     let request =
         json!({ "token": *token, "public_key": base64(&key.public_key().to_der()), "rule": rule });
-    let mut reply = call(context, &url, &ca, request.to_string().into()).await?;
+    let mut reply = call(context, &url, &ca, request.to_string().into())
+        .await
+        .map_err(
+            |failure| match token.starts_with("eyJ") && token.matches('.').count() == 2 {
+                true => failure,
+                false => {
+                    failure.adding(". The file should hold one JWT and nothing else, and does not")
+                }
+            },
+        )?;
     let certificate = reply["certificate"].as_str().unwrap_or_default().to_owned();
     let profile = Profile::new(server, ca, certificate, key.to_pem().to_string());
     // This connects to nothing, and finds a malformed address or reply.

@@ -14,7 +14,7 @@ use picnic_formats::find_shares;
 use zeroize::Zeroizing;
 
 use crate::failure::Failure;
-use crate::files::{is_standard_stream, would_overwrite};
+use crate::files::{is_standard_stream, unwritable, would_overwrite};
 use crate::password;
 
 const PRIVATE_KEY: &str = "a private key";
@@ -30,6 +30,21 @@ const PRIVATE_KEY_MARKERS: [&str; 5] = [
     "PUTTY-USER-KEY-FILE-",
     "AGE-SECRET-KEY-",
 ];
+
+/// Fails early where writing `path` would, since what is signed for it may use up an approval.
+pub fn check_writable(path: &Path) -> Result<(), Failure> {
+    check_replaceable(path)?;
+    let tried = match path.metadata() {
+        _ if is_standard_stream(path) => Ok(()),
+        Ok(kind) if kind.is_file() || kind.is_dir() => {
+            File::options().append(true).open(path).map(drop)
+        }
+        // Opening a pipe would wait for its reader.
+        Ok(_) => Ok(()),
+        Err(_) => tempfile::tempfile_in(path.with_file_name(".")).map(drop),
+    };
+    tried.map_err(|error| unwritable(path, &error))
+}
 
 /// Fails if `path` is a file that holds a secret, or one that cannot be read to find out.
 pub fn check_replaceable(path: &Path) -> Result<(), Failure> {

@@ -11,7 +11,7 @@ use crate::failure::Failure;
 use crate::files::{Input, require_one_standard_input, would_overwrite};
 use crate::output::base64;
 use crate::remote_key::RemoteKey;
-use crate::secrets::check_replaceable;
+use crate::secrets::check_writable;
 use crate::{Context, sign_many, x509};
 
 pub async fn run(context: &Context, arguments: SignArguments) -> Result<(), Failure> {
@@ -42,7 +42,7 @@ pub async fn run(context: &Context, arguments: SignArguments) -> Result<(), Fail
             "--out is the file of --cert, which would be lost; choose another name",
         ));
     }
-    out.as_deref().map_or(Ok(()), check_replaceable)?;
+    out.as_deref().map_or(Ok(()), check_writable)?;
     let input = Input::open(file)?;
     let signed = Signer::new(context, &context.client()?, &arguments)
         .await?

@@ -51,7 +51,11 @@ pub async fn run(context: &Context, arguments: &SignArguments) -> Result<(), Fai
     match (failed, unapproved.len()) {
         (0, _) => Ok(()),
         (_, 0) => Err(Failure::bad_input(message)),
-        _ => Err(Failure::new(Status::Refused, message).because("APPROVAL_REQUIRED")),
+        _ => Err(Failure::new(
+            Status::Refused,
+            message + "; once they are approved, sign only those",
+        )
+        .because("APPROVAL_REQUIRED")),
     }
 }
 
@@ -93,7 +97,9 @@ impl<'a> Run<'a> {
                 Ok(description) => self.signed.push(description),
                 Err(failure) if failure.approval_id.is_some() => {
                     unapproved.push(pair);
-                    if !self.context.waits {
+                    if let (true, Some(id)) = (self.context.waits, &failure.approval_id) {
+                        self.bar.suspend(|| self.context.output.waiting(id));
+                    } else {
                         let message = format!("{}: {}", pair.0.display(), failure.message);
                         self.report(&Failure { message, ..failure });
                     }

@@ -25,6 +25,12 @@ pub async fn run(context: &Context, client: &Client, command: TrustCommand) -> R
         }
         TrustCommand::Add(arguments) => {
             let (rule, is_listening) = client.add_trust_rule(new_rule(*arguments)?).await?;
+            let grants = client.get_identity(&rule.identity).await?.grants;
+            if grants.iter().any(|grant| grant.role == "admin") {
+                context
+                    .output
+                    .warn("the identity is an administrator; give jobs one with fewer grants");
+            }
             if !is_listening {
                 let warning =
                     "this server does not listen for logins; start it with --https-listen ADDR";

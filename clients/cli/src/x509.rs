@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::arguments::{Destination, Format};
 use crate::failure::{Failure, Status};
 use crate::files::{Input, is_standard_stream, would_overwrite};
-use crate::secrets::check_replaceable;
+use crate::secrets::check_writable;
 use crate::{Context, password};
 
 /// Parses a file here, so that an error names it, and a private key beside the rest stays here.
@@ -95,7 +95,7 @@ impl Destination {
         } else if folder.is_some_and(|folder| !folder.is_dir()) {
             "its folder does not exist"
         } else {
-            return check_replaceable(out);
+            return check_writable(out);
         };
         Err(Failure::bad_input(format!(
             "cannot write {}: {problem}; choose another --out",

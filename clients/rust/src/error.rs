@@ -160,7 +160,12 @@ impl Error {
     fn from_transport(cause: &dyn std::error::Error, server: &str) -> Self {
         // The HTTP/2 library keeps only the text of a TLS error.
         let cause = cause.to_string();
-        let (kind, advice) = if cause.contains("received fatal alert") {
+        let (kind, advice) = if cause.contains("received fatal alert: CertificateExpired") {
+            (
+                ErrorKind::Refused,
+                "it refused this client's certificate, which has expired; ask for a new profile, or log in again",
+            )
+        } else if cause.contains("received fatal alert") {
             (
                 ErrorKind::Refused,
                 "it refused this client's certificate; ask for a new profile, or check the \

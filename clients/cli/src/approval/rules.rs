@@ -15,8 +15,8 @@ pub fn show_changed(context: &Context, rule: &ApprovalRule) -> Result<(), Failur
     let written = Vec::from_iter(written.map(|one| one.name.as_str()));
     if !written.is_empty() {
         context.output.warn(&format!(
-            "whoever wrote the profiles of {} could vote with them, until each runs `picnic \
-             identity renew --self`",
+            "whoever wrote an approver's profile can vote with it, until that approver runs `picnic \
+             identity renew --self`; not renewed yet: {}",
             written.join(", ")
         ));
     }

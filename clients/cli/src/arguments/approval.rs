@@ -12,7 +12,7 @@ pub enum ApprovalCommand {
         /// The key or CA
         #[arg(value_name = "KEY_OR_CA")]
         name: String,
-        /// How many must approve each call
+        /// How many must approve each call; 0 lifts the rule
         #[arg(long, value_name = "N")]
         approvals: u32,
         /// What needs approval: any of sign, issue, export, destroy and manage [default: all]
