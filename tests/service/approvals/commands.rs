@@ -86,6 +86,7 @@ async fn every_format_is_the_same_on_the_second_try_and_shows_its_file() {
             );
             assert!(wrong.contains("another file"), "{wrong}");
             approve_all(&node, "--file app");
+            node.picnic(&sign.replace("app.sig", "absent/app.sig"), 2);
             node.picnic(&sign, 0);
             node.picnic(&format!("verify app --signature app.sig --key {key}"), 0);
         }

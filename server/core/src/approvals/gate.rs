@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use jiff::SignedDuration;
 use picnic_audit::{Event, sha256};
-use picnic_store::Draft;
+use picnic_store::{Draft, Records};
 use serde_json::json;
 
 use super::details::Details;
@@ -74,7 +74,7 @@ async fn pass(proof: &Authorization, guards: Vec<Guard>, details: Details) -> Re
             use_up_with_call(proof, live.record_name);
             Ok(())
         }
-        Some(live) => Err(must_wait(&live, "")),
+        Some(live) => Err(must_wait(&*proof.records()?, &live, "")),
         None => Err(open(proof, prefix, new).await?),
     }
 }
@@ -117,7 +117,7 @@ fn with_trust_rule(proof: &Authorization, details: Details) -> Result<Details, A
         return Ok(details);
     };
     let rule = TrustRule::load(&*proof.records()?, &login.rule)?;
-    let described = |rule: Arc<TrustRule>| format!("{}, added {}", login.rule, rule.created);
+    let described = |rule: Arc<TrustRule>| format!("{}, added {:.0}", login.rule, rule.created);
     Ok(details.with_each("trust_rule", rule.map(described)))
 }
 
@@ -153,7 +153,7 @@ async fn open(proof: &Authorization, prefix: String, new: Request) -> Result<Api
     let id = format!("{:016x}", getrandom::u64().map_err(ApiError::internal)?);
     let change = proof.change(move |draft, event, proof| {
         if let Some(twin) = LiveRequest::usable(draft, &prefix, draft.now())? {
-            return Err(must_wait(&twin, ""));
+            return Err(must_wait(draft, &twin, ""));
         }
         let mut history = String::new();
         let earlier = draft
@@ -172,7 +172,7 @@ async fn open(proof: &Authorization, prefix: String, new: Request) -> Result<Api
         draft.put(&name, &new);
         let live = LiveRequest::count(draft, &name, new.into())?;
         let live = live.ok_or_else(|| ApiError::internal("a new request has no rule"))?;
-        Ok(must_wait(&live, &history))
+        Ok(must_wait(draft, &live, &history))
     });
     change.await
 }
@@ -194,14 +194,21 @@ fn describe(event: &mut Event, id: &str, new: &Request) {
     event.note("expires", new.expires);
 }
 
-fn must_wait(live: &LiveRequest, history: &str) -> ApiError {
+fn must_wait(records: &Records, live: &LiveRequest, history: &str) -> ApiError {
     let needs = live.tallies.iter().map(|tally| {
         let (have, required) = (tally.approvers.len(), tally.required);
         format!("{have} of {required} approvals for \"{}\"", tally.rule)
     });
     let (id, needs) = (live.id(), Vec::from_iter(needs).join(" and "));
+    let warning = match live.can_pass(records) {
+        Ok(true) => "",
+        Ok(false) => {
+            "too few approvers can vote on this, and only `picnicd approval remove` on the host lifts a rule without them; "
+        }
+        Err(error) => return error.into(),
+    };
     let message = format!(
-        "{history}request {id} has {needs}; have approvers run `picnic approval approve {id}`, \
+        "{warning}{history}request {id} has {needs}; have approvers run `picnic approval approve {id}`, \
          and send the same call again before {:.0}",
         live.request.expires
     );

@@ -179,6 +179,25 @@ impl LiveRequest {
         }
     }
 
+    /// Returns whether each rule has enough approvers who could vote on this.
+    pub fn can_pass(&self, records: &Records) -> Result<bool, StoreError> {
+        for name in self.request.ballots.keys() {
+            let rule = ApprovalRule::load(records, name)?.unwrap_or_default();
+            let mut voters = 0;
+            for approver in rule
+                .approvers
+                .keys()
+                .filter(|&one| *one != self.request.requester)
+            {
+                voters += u32::from(rule.keys_of(records, name, approver)?.is_some());
+            }
+            if voters < rule.count {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     pub fn approvers(&self) -> BTreeSet<&String> {
         let tallies = self.tallies.iter();
         tallies.flat_map(|tally| &tally.approvers).collect()

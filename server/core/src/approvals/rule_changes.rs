@@ -115,8 +115,17 @@ impl Change {
         }
         let life = SignedDuration::from_secs(new.life_seconds.into());
         let mut details = Details::of("change-rule")
-            .with("approvals", new.count)
+            .with(
+                "required",
+                format_args!("{}, in place of {}", new.count, old.count),
+            )
             .with_each("for", new.operations.iter().map(|one| one.name()))
+            .with_each(
+                "no_longer_for",
+                old.operations
+                    .difference(&new.operations)
+                    .map(|one| one.name()),
+            )
             .with("expires_after", format_args!("{life:#}"));
         for (name, keys) in &new.approvers {
             let maker = match keys {

@@ -122,7 +122,7 @@ fn votes_of_caller(
             Some(_) => {
                 problem = format!(
                     "another key of \"{caller}\" has its vote for \"{name}\"; use that profile, or \
-                     have the others approve `picnic approval require {name} --new-key {caller}`"
+                     have an administrator set the rule again with --new-key {caller}"
                 );
             }
             None => (),

@@ -123,7 +123,7 @@ impl Cas {
             CaIssuer::External => details.with("issuer", "(elsewhere)"),
             CaIssuer::Parent(parent) => {
                 guards.push(Guard::ca(parent.name(), guarded_by::SIGNING_OR_MANAGING));
-                with_issuer(details, parent)?.with("inherits_rule", false)
+                with_issuer(details, parent)?.with("approval_rule", "none, until one is set")
             }
         };
         let details = details

@@ -36,7 +36,10 @@ pub struct Publishing {
 impl Publishing {
     pub(super) fn describe(&self, details: Details) -> Details {
         details
-            .with_each("base_url", &self.base_url)
+            .with_each(
+                "base_url",
+                self.base_url.as_ref().map(|url| format!("{url:?}")),
+            )
             .with_each("crl_life", self.crl_life.map(|life| format!("{life:#}")))
             .with_each("ocsp", self.ocsp)
     }

@@ -9,7 +9,7 @@ use super::token::Token;
 /// An issuer has a handful. This bounds the work of a token that names none.
 const MAX_KEYS: usize = 100;
 
-const NO_KEY: &str = "it has no RSA, P-256, P-384 or Ed25519 key for signatures";
+const NO_KEY: &str = "it has no well-formed RSA, P-256, P-384 or Ed25519 key for signatures";
 
 pub(super) struct KeySet(Vec<(Jwk, DecodingKey)>);
 
@@ -26,8 +26,12 @@ impl KeySet {
     /// As [`KeySet::read`], but a set may be empty: its issuer has then withdrawn every key.
     pub fn read_published(file: &[u8]) -> Result<Self, String> {
         let json = file.strip_prefix("\u{feff}".as_bytes()).unwrap_or(file);
-        let mut json: Value =
-            serde_json::from_slice(json).map_err(|_| "it is not JSON in UTF-8")?;
+        let mut json: Value = serde_json::from_slice(json).map_err(|error| {
+            format!(
+                "it is not JSON, at line {}; a JWK set looks like {{\"keys\": […]}}",
+                error.line()
+            )
+        })?;
         let is_set = json.get("keys").is_some_and(Value::is_array);
         let all = match json.get_mut("keys").map(Value::take) {
             Some(Value::Array(all)) => all,

@@ -287,3 +287,15 @@ async fn an_approver_sees_that_a_key_which_passes_for_its_own_is_not() {
         assert_eq!(rules.unwrap().items[0].has_callers_key, expected);
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_caller_is_told_if_too_few_can_vote() {
+    let team = Team::new().await;
+    let is_hopeless = async |caller: &Caller| {
+        assert_fails(caller.sign("k").await, ApprovalRequired).contains("too few approvers")
+    };
+    team.admin.grant("bob", "signer k").await;
+    assert!(is_hopeless(&team.bob).await && !is_hopeless(&team.ci).await);
+    team.admin.revoke_identity("alice").await;
+    assert!(is_hopeless(&team.ci).await);
+}
