@@ -223,11 +223,12 @@ impl<R: Resource> Authorization<R> {
     /// Returns once the event is durable.
     pub(crate) async fn record(&self, mut event: Event) -> Result<(), ApiError> {
         if self.call.unused_approval().is_some() {
-            let used = self.change(|_, event, _| {
+            // Boxed, to keep the futures of other calls small.
+            let used = Box::pin(self.change(|_, event, _| {
                 event.action = "UseApproval".into();
                 Ok(event.details.get(APPROVAL).cloned())
-            });
-            event.note(APPROVAL, Box::pin(used).await?);
+            }));
+            event.note(APPROVAL, used.await?);
         }
         let span = self.call.start_span("audit");
         end_span(

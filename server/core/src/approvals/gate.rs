@@ -44,8 +44,9 @@ pub(crate) async fn require_lazily<Described: Future<Output = Result<Details, Ap
     describe: impl FnOnce() -> Described,
 ) -> Result<Cleared, ApiError> {
     let guards = guards.into();
-    if rules_for(&*proof.records()?, &guards)?.is_empty() {
-        hold_to(proof, guards, &Rules::new());
+    let (rules, revision) = look_up(proof, &guards)?;
+    if rules.is_empty() {
+        hold_to(proof, guards, &rules, revision);
     } else {
         // Boxed, to keep the futures of unguarded calls small.
         Box::pin(async { pass(proof, guards, describe().await?).await }).await?;
@@ -61,8 +62,8 @@ async fn pass(proof: &Authorization, guards: Vec<Guard>, details: Details) -> Re
     }
     // The last vote may have just reached another replica.
     proof.catch_up().await?;
-    let rules = rules_for(&*proof.records()?, &guards)?;
-    hold_to(proof, guards, &rules);
+    let (rules, revision) = look_up(proof, &guards)?;
+    hold_to(proof, guards, &rules, revision);
     if rules.is_empty() {
         return Ok(());
     }
@@ -79,11 +80,18 @@ async fn pass(proof: &Authorization, guards: Vec<Guard>, details: Details) -> Re
     }
 }
 
+/// Returns the rules that apply, and the store's revision at that moment.
+fn look_up(proof: &Authorization, guards: &[Guard]) -> Result<(Rules, i64), ApiError> {
+    let records = proof.records()?;
+    Ok((rules_for(&records, guards)?, records.revision()))
+}
+
 /// A rule that comes, or changes, while the call waits for a worker stops it.
-fn hold_to(proof: &Authorization, guards: Vec<Guard>, rules: &Rules) {
+fn hold_to(proof: &Authorization, guards: Vec<Guard>, rules: &Rules, revision: i64) {
     let expected = generations(rules);
     proof.call().only_while(move |records, _| {
-        if generations(&rules_for(records, &guards)?) == expected {
+        if records.revision() == revision || generations(&rules_for(records, &guards)?) == expected
+        {
             return Ok(());
         }
         let message = "an approval rule has just changed, so nothing was done; send the call again";
