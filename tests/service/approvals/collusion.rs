@@ -164,7 +164,7 @@ async fn an_administrator_and_one_approver_get_no_signature() {
     node.picnic("approval require web --approvals 2", 0);
     let issuer = MockIssuer::start();
     issuer.trust(&node, "as-alice", "alice");
-    log_in(&node, &issuer.token(), 0);
+    log_in(&node, issuer.token(), 0);
     let records_before = node.records().len();
 
     for &(line, status) in ATTEMPTS {
