@@ -349,12 +349,13 @@ fn global_flags_have_their_own_heading() {
             "--profile <",
             "--timeout <",
             "--retry <",
+            "--wait",
             "--json",
             "--password-file <",
         ] {
             assert!(global.contains(flag) && !own.contains(flag), "{help}");
         }
-        assert_eq!(global.matches("  --").count(), 6, "{help}");
+        assert_eq!(global.matches("  --").count(), 7, "{help}");
     }
 }
 
