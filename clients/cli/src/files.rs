@@ -290,6 +290,15 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
         .map_err(|error| unwritable(path, &error.kind().into()))
 }
 
+/// Fails early where [`replace`] would, since what is signed for `path` may use up an approval.
+pub fn check_before_replacing(path: &Path) -> Result<(), Failure> {
+    let tried = match path.symlink_metadata() {
+        Ok(kind) if kind.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+        _ => tempfile::tempfile_in(path.with_file_name(".")).map(drop),
+    };
+    tried.map_err(|error| unwritable(path, &error))
+}
+
 /// Reads the server's name for a key's prehash.
 pub fn parse_prehash(name: &str) -> Result<Prehash, Failure> {
     name.parse()

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::Context;
 use crate::arguments::{SignArguments, SignatureFormat};
 use crate::failure::{Failure, Status};
-use crate::files::{Input, is_standard_stream, replace, unwritable};
+use crate::files::{Input, check_before_replacing, is_standard_stream, replace, unwritable};
 use crate::secrets::check_replaceable;
 use crate::sign::Signer;
 
@@ -129,7 +129,9 @@ impl<'a> Run<'a> {
 }
 
 async fn sign_one(signer: &Signer, (file, out): &Pair<'_>) -> Result<Value, Failure> {
-    let signed = signer.sign(Input::open(file)?.without_progress()).await?;
+    let input = Input::open(file)?.without_progress();
+    check_before_replacing(out)?;
+    let signed = signer.sign(input).await?;
     replace(out, &signed.signature)?;
     Ok(json!({
         "file": file.to_string_lossy(),

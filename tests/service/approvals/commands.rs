@@ -94,6 +94,18 @@ async fn every_format_is_the_same_on_the_second_try_and_shows_its_file() {
 }
 
 #[tokio::test]
+async fn a_signature_that_cannot_be_written_beside_its_file_keeps_its_approval() {
+    let node = guarded().await;
+    let both = "sign app other --key k";
+    node.picnic(both, 3);
+    approve_all(&node, "");
+    std::fs::create_dir(node.path("app.sig")).unwrap();
+    node.picnic(both, 2);
+    std::fs::remove_dir(node.path("app.sig")).unwrap();
+    node.picnic("sign app --key k --out app.sig", 0);
+}
+
+#[tokio::test]
 async fn each_item_of_a_batch_has_a_request_of_its_own() {
     let node = guarded().await;
     let admin = node.admin();
