@@ -80,7 +80,7 @@ pub(crate) fn release(
 
 /// Zero if and only if `a` equals `b`. Its time depends only on their lengths.
 #[inline(always)]
-pub(crate) fn difference(a: &[u8], b: &[u8]) -> u64 {
+pub fn difference(a: &[u8], b: &[u8]) -> u64 {
     let (a_words, a_tail) = a.as_chunks();
     let (b_words, b_tail) = b.as_chunks();
     let mut differences = (a.len() ^ b.len()) as u64;

@@ -34,7 +34,7 @@ impl Executor for Inline {
 /// Calls `work` on consecutive ranges that cover `0..count`, and returns the results in order.
 ///
 /// More `tasks_per_thread` even out threads that start late. Ranges fill whole vectors.
-pub(crate) fn split<T: Send + 'static>(
+pub fn split<T: Send + 'static>(
     executor: &dyn Executor,
     count: usize,
     tasks_per_thread: usize,

@@ -8,11 +8,13 @@ use picnic_simd::Shake;
 /// The longest seed; also the longest key, plaintext or ciphertext.
 pub(crate) const MAX_SEED: usize = 32;
 pub(crate) const MAX_DIGEST: usize = 2 * MAX_SEED;
-pub(crate) const SALT: usize = 32;
+/// The length of a salt.
+pub const SALT: usize = 32;
 
 /// Holds a digest of any level in its first bytes.
 pub(crate) type Digest = [u8; MAX_DIGEST];
-pub(crate) type Salt = [u8; SALT];
+/// The public value that sets one signature's hashes apart from another's.
+pub type Salt = [u8; SALT];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Level {

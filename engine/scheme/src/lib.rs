@@ -43,8 +43,11 @@ mod proof;
 mod reader;
 mod seeds;
 mod self_test;
+#[doc(hidden)]
+pub mod shared;
 mod sizes;
 mod traits;
+mod trees;
 mod zkb;
 
 pub use engine::Engine;

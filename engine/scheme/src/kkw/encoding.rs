@@ -4,12 +4,12 @@
 use picnic_simd::{Cpu, fault};
 
 use super::challenge::Challenge;
-use super::tree::Tree;
 use super::{Opened, Params};
 use crate::Error;
 use crate::check::checksum;
 use crate::instance::{SALT, Salt};
 use crate::reader::{Reader, require};
+use crate::trees::Tree;
 
 /// The fields that open one repetition, in their order.
 #[derive(Clone, Copy)]

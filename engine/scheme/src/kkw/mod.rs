@@ -1,17 +1,14 @@
 //! The cut-and-choose proof of Katz, Kolesnikov and Wang (specification, section 7).
 //!
-//! This module holds the trees, the challenge and the encoding. What happens inside a repetition
+//! This module holds the challenge and the encoding. What happens inside a repetition
 //! is behind [`Group`].
 
 mod challenge;
 mod encoding;
-mod merkle;
 mod parties;
 mod prover;
 mod read_back;
 mod repetitions;
-mod seed_tree;
-mod tree;
 mod verifier;
 
 use picnic_simd::Cpu;
@@ -26,6 +23,7 @@ pub(crate) use verifier::verify;
 
 use crate::instance::{Digest, Instance, MAX_DIGEST, Salt};
 use crate::parameter_set::Family;
+use crate::trees::{MerkleTree, SeedTree, Tree, TreeHash};
 use crate::{ParameterSet, VerifyingKey};
 
 /// Splitting finely costs little here, and frees a helping thread sooner.
@@ -102,6 +100,32 @@ impl Context {
         }
     }
 
+    /// Grows the tree of initial seeds, as [`SeedTree::grow`] does.
+    fn seed_tree<'a>(
+        &self,
+        given: impl IntoIterator<Item = (usize, &'a [u8])>,
+        wanted: impl Fn(usize) -> bool,
+    ) -> SeedTree {
+        let hash = self.tree_hash(&[1], self.params.seed_bytes());
+        SeedTree::grow(Tree::new(self.params.repetitions), hash, given, wanted)
+    }
+
+    /// Builds the tree over the online commitments, as [`MerkleTree::build`] does.
+    fn merkle_tree<'a>(&self, given: impl IntoIterator<Item = (usize, &'a [u8])>) -> MerkleTree {
+        let hash = self.tree_hash(&[3], self.params.digest_bytes());
+        MerkleTree::build(Tree::new(self.params.repetitions), hash, given)
+    }
+
+    fn tree_hash(&self, domain: &'static [u8], node_bytes: usize) -> TreeHash<'_> {
+        TreeHash {
+            cpu: self.cpu,
+            shake: self.params.instance.level.shake(),
+            domain,
+            salt: &self.salt,
+            node_bytes,
+        }
+    }
+
     /// The input of the challenge hash, up to the message (section 7.1, step 6).
     fn transcript<'a>(
         &self,
@@ -121,6 +145,15 @@ impl Context {
 pub(crate) struct Repetition<'a> {
     pub(crate) index: usize,
     pub(crate) seed: &'a [u8],
+}
+
+impl<'a> Repetition<'a> {
+    fn of(seeds: &'a SeedTree, index: usize) -> Self {
+        Self {
+            index,
+            seed: seeds.leaf(index),
+        }
+    }
 }
 
 /// A repetition that the challenge opens, and the party whose view stays hidden.

@@ -11,11 +11,8 @@ use zeroize::Zeroizing;
 
 use super::challenge::Challenge;
 use super::encoding::{Layout, Proof, proof_bytes};
-use super::merkle::MerkleTree;
 use super::read_back::Expected;
-use super::seed_tree::SeedTree;
-use super::tree::Tree;
-use super::{Commitment, Context, Opened, Opening, TASKS_PER_THREAD, Work};
+use super::{Commitment, Context, Opened, Opening, Repetition, TASKS_PER_THREAD, Work};
 use crate::check::{Check, difference, release};
 use crate::executor::split;
 use crate::keys::KeyPair;
@@ -23,6 +20,7 @@ use crate::offload::{Accelerator, Job};
 use crate::parameter_set::Family;
 use crate::proof::{Pending, Prover};
 use crate::seeds::Seeds;
+use crate::trees::{MerkleTree, SeedTree, Tree};
 use crate::{Error, Executor};
 
 pub(crate) fn prove(
@@ -59,9 +57,7 @@ pub(crate) fn prove_on(
         salt: &begun.context.salt,
         key: &key.secret,
         sbox_inputs: &Zeroizing::new(key.sbox_inputs.to_bytes()),
-        seeds: (0..count)
-            .map(|index| begun.seeds.repetition(index).seed)
-            .collect(),
+        seeds: (0..count).map(|index| begun.seeds.leaf(index)).collect(),
     });
     let mut digests = digests
         .filter(|bytes| bytes.len() == 2 * width * count)
@@ -87,7 +83,7 @@ pub(crate) fn commit_for_comparison(
     let begun = Begun::new(cpu, key, seeds);
     let context = &begun.context;
     let repetitions: Vec<_> = (0..context.params.repetitions)
-        .map(|index| begun.seeds.repetition(index))
+        .map(|index| Repetition::of(&begun.seeds, index))
         .collect();
     let commitments = cpu.run(crate::picnic3::Compared {
         context,
@@ -111,7 +107,7 @@ impl Begun {
         if fault::skips("domain separation") {
             context.params.family = Family::Picnic3;
         }
-        let seeds = SeedTree::grow(&context, [(0, &*root)], |_| true);
+        let seeds = context.seed_tree([(0, &*root)], |_| true);
         Self {
             context,
             key: Arc::clone(key),
@@ -121,7 +117,9 @@ impl Begun {
 
     /// Step 4.
     fn commit(&self, range: Range<usize>) -> Option<Vec<Commitment>> {
-        let repetitions: Vec<_> = range.map(|index| self.seeds.repetition(index)).collect();
+        let repetitions: Vec<_> = range
+            .map(|index| Repetition::of(&self.seeds, index))
+            .collect();
         Work::Commit(&self.key, &repetitions).run(&self.context)
     }
 
@@ -138,7 +136,7 @@ impl Begun {
         let mut room = &mut *proofs;
         let mut openings: Vec<_> = (opened.iter())
             .map(|&Opened { index, hidden }| Opening {
-                repetition: seeds.repetition(fault::index("opened repetition", index)),
+                repetition: Repetition::of(seeds, fault::index("opened repetition", index)),
                 hidden: fault::index("hidden party", hidden),
                 proof: Proof::carve(params, hidden, &mut room),
                 checksum: 0,
@@ -174,10 +172,7 @@ impl Committed {
     fn new(begun: Arc<Begun>, commitments: Vec<Commitment>) -> Self {
         let context = &begun.context;
         let leaves = Tree::new(commitments.len()).leaf(0)..;
-        let merkle = MerkleTree::build(
-            context,
-            leaves.zip(commitments.iter().map(|one| &one.online[..])),
-        );
+        let merkle = context.merkle_tree(leaves.zip(commitments.iter().map(|one| &one.online[..])));
         let mut transcript = context.transcript(
             commitments.iter().map(|one| &one.preprocessing),
             merkle.node(0),
@@ -243,9 +238,7 @@ impl Prover for Committed {
         let leaves = layout.opened.iter().map(|one| tree.leaf(one.index));
         let needed = leaves.chain(layout.seed_nodes.iter().copied());
         let parents = tree.paths(needed.map(|node| (node - 1) / 2));
-        let seeds = Arc::new(SeedTree::grow(context, [(0, &*second.secret)], |node| {
-            parents[node]
-        }));
+        let seeds = Arc::new(context.seed_tree([(0, &*second.secret)], |node| parents[node]));
         let parts = self.rebuild(&seeds, &layout.opened, executor)?;
 
         let challenge = Challenge::field(context.cpu, params, digest);

@@ -6,12 +6,10 @@
 use picnic_simd::{Stream, Wiped, taint};
 
 use super::encoding::{Layout, Parsed, Proof};
-use super::merkle::MerkleTree;
-use super::seed_tree::{SeedTree, join};
-use super::tree::Tree;
 use super::{Context, Opened};
 use crate::check::{Check, difference};
 use crate::instance::{SALT, Salt};
+use crate::trees::{MerkleTree, SeedTree, Tree, join};
 use crate::{Error, ParameterSet};
 
 /// What a signature must agree with.
@@ -79,7 +77,7 @@ impl Expected<'_> {
             cpu.shake(proofs.iter().zip(rows).map(|((opened, _), (input, pair))| {
                 let node = ((params.parties + opened.hidden) >> (height + 1)) - 1;
                 let seed = if node == 0 {
-                    self.seeds.repetition(opened.index).seed
+                    self.seeds.leaf(opened.index)
                 } else {
                     &pair[side(opened, height + 1)..][..seed_bytes]
                 };

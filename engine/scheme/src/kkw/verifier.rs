@@ -4,13 +4,11 @@ use picnic_simd::Cpu;
 
 use super::challenge::Challenge;
 use super::encoding::{Parsed, Proof};
-use super::merkle::MerkleTree;
-use super::seed_tree::SeedTree;
-use super::tree::Tree;
-use super::{Commitment, Context, Params, TASKS_PER_THREAD, Work};
+use super::{Commitment, Context, Params, Repetition, TASKS_PER_THREAD, Work};
 use crate::executor::split;
 use crate::proof::{Pending, Verifier};
 use crate::reader::require;
+use crate::trees::Tree;
 use crate::{Error, Executor, VerifyingKey};
 
 /// A signature whose commitments have been recomputed.
@@ -51,7 +49,7 @@ pub(crate) fn verify(
         .map(|(at, one)| (tree.leaf(at.index), &one.online[..]));
     let digests = parsed.merkle_digests.chunks_exact(params.digest_bytes());
     let cover = parsed.layout.merkle_nodes.iter().copied().zip(digests);
-    let merkle = MerkleTree::build(&context, leaves.chain(cover));
+    let merkle = context.merkle_tree(leaves.chain(cover));
 
     let transcript = context.transcript(commitments.map(|one| &one.preprocessing), merkle.node(0));
     Ok(Recomputed {
@@ -92,7 +90,7 @@ fn preprocess(
         .iter()
         .copied()
         .zip(parsed.seeds.chunks_exact(params.seed_bytes()));
-    let seeds = SeedTree::grow(context, given, |_| true);
+    let seeds = context.seed_tree(given, |_| true);
     let unopened: Vec<_> = (0..params.repetitions)
         .filter(|index| {
             layout
@@ -105,7 +103,7 @@ fn preprocess(
     let parts = split(executor, unopened.len(), TASKS_PER_THREAD, move |range| {
         let repetitions: Vec<_> = unopened[range]
             .iter()
-            .map(|&index| seeds.repetition(index))
+            .map(|&index| Repetition::of(&seeds, index))
             .collect();
         Work::Preprocess(&repetitions)
             .run(&context)

@@ -5,14 +5,16 @@
 
 use std::ops::Range;
 
+/// A tree with a given number of leaves.
 #[derive(Clone, Copy)]
-pub(crate) struct Tree {
+pub struct Tree {
     leaves: usize,
     pub(crate) depth: u32,
 }
 
 impl Tree {
-    pub(crate) fn new(leaves: usize) -> Self {
+    /// The tree with this many `leaves`.
+    pub fn new(leaves: usize) -> Self {
         Self {
             leaves,
             depth: leaves.next_power_of_two().ilog2(),
@@ -20,7 +22,7 @@ impl Tree {
     }
 
     /// The node of leaf `index`.
-    pub(crate) fn leaf(self, index: usize) -> usize {
+    pub fn leaf(self, index: usize) -> usize {
         (1 << self.depth) - 1 + index
     }
 
@@ -40,7 +42,7 @@ impl Tree {
     }
 
     /// Marks each of `nodes` and all nodes above them.
-    pub(crate) fn paths(self, nodes: impl IntoIterator<Item = usize>) -> Vec<bool> {
+    pub fn paths(self, nodes: impl IntoIterator<Item = usize>) -> Vec<bool> {
         let mut marked = vec![false; self.end()];
         for mut node in nodes {
             while !std::mem::replace(&mut marked[node], true) && node > 0 {
@@ -54,7 +56,7 @@ impl Tree {
     ///
     /// Section 7.3.1 is wrong twice against the known answers: the order is from the leaves
     /// upward, and a node gives way to its only child just when that child is the final leaf.
-    pub(crate) fn seed_cover(self, hidden: &[usize]) -> Vec<usize> {
+    pub fn seed_cover(self, hidden: &[usize]) -> Vec<usize> {
         let mut settled = self.paths(hidden.iter().map(|&index| self.leaf(index)));
         let mut cover = Vec::with_capacity(self.leaves);
         for height in 0..self.depth {
@@ -74,7 +76,7 @@ impl Tree {
     }
 
     /// The largest subtrees without a `known` leaf, from left to right (section 7.3.2).
-    pub(crate) fn merkle_cover(self, known: &[usize]) -> Vec<usize> {
+    pub fn merkle_cover(self, known: &[usize]) -> Vec<usize> {
         let on_path = self.paths(known.iter().map(|&index| self.leaf(index)));
         let mut cover = Vec::with_capacity(self.leaves);
         let mut stack = Vec::with_capacity(self.depth as usize + 1);
@@ -94,7 +96,7 @@ impl Tree {
     }
 
     /// The most nodes that either cover can have, over all choices of `count` leaves.
-    pub(crate) fn largest_cover(self, count: usize) -> usize {
+    pub fn largest_cover(self, count: usize) -> usize {
         self.largest_covers(0, count)[count]
     }
 

@@ -2,25 +2,23 @@
 
 use picnic_simd::{Stream, fault};
 
-use super::Context;
-use super::seed_tree::join;
-use super::tree::Tree;
+use super::{Tree, TreeHash, join};
 use crate::instance::SALT;
 
-pub(super) struct MerkleTree {
+/// The known digests of a tree. The others are zero.
+pub struct MerkleTree {
     digest_bytes: usize,
     digests: Vec<u8>,
 }
 
 impl MerkleTree {
     /// Computes every node above the `given` ones, which between them cover each leaf once.
-    pub(super) fn build<'a>(
-        context: &Context,
+    pub fn build<'a>(
+        tree: Tree,
+        hash: TreeHash,
         given: impl IntoIterator<Item = (usize, &'a [u8])>,
     ) -> Self {
-        let tree = Tree::new(context.params.repetitions);
-        let digest_bytes = context.params.digest_bytes();
-        let shake = context.params.instance.level.shake();
+        let digest_bytes = hash.node_bytes;
         let mut digests = vec![0; tree.end() * digest_bytes];
         let mut known = vec![false; tree.end()];
         for (node, digest) in given {
@@ -28,7 +26,7 @@ impl MerkleTree {
             known[node] = true;
         }
 
-        let input_bytes = 1 + 2 * digest_bytes + SALT + 2;
+        let input_bytes = hash.domain.len() + 2 * digest_bytes + SALT + 2;
         let mut inputs = vec![0; tree.level(tree.depth - 1).len() * input_bytes];
         for depth in (0..tree.depth).rev() {
             if fault::skips("Merkle tree") {
@@ -43,19 +41,21 @@ impl MerkleTree {
             let rows = inputs
                 .chunks_exact_mut(input_bytes)
                 .zip(children.zip(outputs));
-            context.cpu.shake(parents.zip(rows).filter_map(
-                |(node, (input, (children, output)))| {
-                    known[2 * node + 1].then(|| {
-                        known[node] = true;
-                        let node = (node as u16).to_le_bytes();
-                        Stream::new(
-                            shake,
-                            join(input, [&[3], children, &context.salt, &node]),
-                            output,
-                        )
-                    })
-                },
-            ));
+            hash.cpu.shake(
+                parents
+                    .zip(rows)
+                    .filter_map(|(node, (input, (children, output)))| {
+                        known[2 * node + 1].then(|| {
+                            known[node] = true;
+                            let node = (node as u16).to_le_bytes();
+                            Stream::new(
+                                hash.shake,
+                                join(input, [hash.domain, children, hash.salt, &node]),
+                                output,
+                            )
+                        })
+                    }),
+            );
             fault::bytes("Merkle tree", above);
         }
         Self {
@@ -64,7 +64,8 @@ impl MerkleTree {
         }
     }
 
-    pub(super) fn node(&self, node: usize) -> &[u8] {
+    /// The digest of `node`.
+    pub fn node(&self, node: usize) -> &[u8] {
         &self.digests[node * self.digest_bytes..][..self.digest_bytes]
     }
 }
