@@ -19,6 +19,7 @@
 mod avx2;
 #[cfg(target_arch = "x86_64")]
 mod avx512;
+mod bank;
 pub mod bits;
 pub mod fault;
 pub mod gf2;
@@ -35,6 +36,7 @@ pub mod taint;
 mod tier;
 mod wipe;
 
+pub use bank::SpongeBank;
 pub use keccak::State;
 pub use lanes::{Lanes, MAX_WIDTH};
 pub use sponge::{Shake, Sponge};

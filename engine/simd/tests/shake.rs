@@ -1,7 +1,7 @@
-//! Both forms of multi-lane SHAKE against RustCrypto's, on every tier that this CPU has.
+//! Each form of multi-lane SHAKE against RustCrypto's, on every tier that this CPU has.
 
 use picnic_simd::bits::{read_lane, write_lane};
-use picnic_simd::{Cpu, Kernel, Lanes, Shake, Sponge, Stream, Tier};
+use picnic_simd::{Cpu, Kernel, Lanes, Shake, Sponge, SpongeBank, Stream, Tier};
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 use shake::{ExtendableOutput, Shake128, Shake256};
@@ -104,6 +104,52 @@ fn streams_of_mixed_lengths_rates_and_alignments_match() {
                     "{cpu:?}"
                 );
             }
+        }
+    }
+}
+
+/// Absorbs this many words into three rows, and squeezes two blocks and a word.
+struct CheckBank(Shake, usize);
+
+impl Kernel for CheckBank {
+    type Output = ();
+
+    #[inline(always)]
+    fn run<L: Lanes>(self) {
+        let Self(shake, words) = self;
+        let mut rng = ChaCha8Rng::seed_from_u64(1);
+        let mut bank = SpongeBank::new(shake, 3);
+        let mut rows = [L::ZERO; 3];
+        let mut inputs = vec![Vec::new(); 3 * L::WIDTH];
+        for _ in 0..words {
+            for (word, input) in rows.iter_mut().flat_map(L::words_mut).zip(&mut inputs) {
+                *word = rng.next_u64();
+                input.extend(word.to_le_bytes());
+            }
+            bank.absorb(&rows);
+        }
+        let mut outputs = vec![Vec::new(); 3 * L::WIDTH];
+        for _ in 0..=2 * shake.rate() / 8 {
+            bank.squeeze(&mut rows);
+            for (word, output) in rows.iter().flat_map(L::words).zip(&mut outputs) {
+                output.extend(word.to_le_bytes());
+            }
+        }
+        for (input, output) in inputs.iter().zip(outputs) {
+            assert_eq!(
+                output,
+                expected(shake, input, output.len()),
+                "{words} words"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_bank_takes_any_number_of_words() {
+    for cpu in cpus() {
+        for shake in [Shake::Bits128, Shake::Bits256] {
+            (0..44).for_each(|words| cpu.run(CheckBank(shake, words)));
         }
     }
 }
