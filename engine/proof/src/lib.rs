@@ -11,10 +11,14 @@
     clippy::match_wildcard_for_single_variants
 )]
 
+mod circuit;
+mod encoding;
 mod error;
+mod hash;
 mod params;
 mod value;
 
+pub use circuit::{Builder, Circuit, LimitError, Wire};
 pub use error::{Error, Rejection};
 pub use params::{Level, Params, System, UnknownName};
 pub use picnic_scheme::signature::rand_core;
