@@ -18,7 +18,7 @@ mod hash;
 mod params;
 mod value;
 
-pub use circuit::{Builder, Circuit, LimitError, Wire};
+pub use circuit::{BristolError, Builder, Circuit, LimitError, Wire};
 pub use error::{Error, Rejection};
 pub use params::{Level, Params, System, UnknownName};
 pub use picnic_scheme::signature::rand_core;

@@ -1,5 +1,6 @@
 //! Boolean circuits of XOR and AND gates.
 
+mod bristol;
 mod builder;
 mod digest;
 mod program;
@@ -8,6 +9,7 @@ mod wires;
 use std::fmt;
 use std::sync::Arc;
 
+pub use bristol::BristolError;
 pub use builder::{Builder, LimitError, Wire};
 pub(crate) use program::{Block, Program, Slot};
 pub(crate) use wires::Wires;
