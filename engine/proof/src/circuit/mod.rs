@@ -2,7 +2,9 @@
 
 mod bristol;
 mod builder;
+mod call;
 mod digest;
+mod lowmc;
 mod program;
 mod wires;
 
