@@ -11,16 +11,25 @@
     clippy::match_wildcard_for_single_variants
 )]
 
+mod check;
 mod circuit;
+mod context;
+mod draws;
 mod encoding;
 mod error;
 mod hash;
 mod params;
+mod progress;
+mod seeds;
+mod statement;
 mod value;
+mod witness;
 
 pub use circuit::{BristolError, Builder, Circuit, LimitError, Wire};
 pub use error::{Error, Rejection};
 pub use params::{Level, Params, System, UnknownName};
 pub use picnic_scheme::signature::rand_core;
 pub use picnic_scheme::{Executor, Inline, Task, Tier, TierError};
+pub use statement::Statement;
 pub use value::{Value, ValueError};
+pub use witness::Input;
