@@ -18,6 +18,7 @@ mod draws;
 mod encoding;
 mod error;
 mod hash;
+mod lanes;
 mod params;
 mod progress;
 mod seeds;
