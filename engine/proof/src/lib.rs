@@ -25,6 +25,7 @@ mod seeds;
 mod statement;
 mod value;
 mod witness;
+mod zkb;
 
 pub use circuit::{BristolError, Builder, Circuit, LimitError, Wire};
 pub use error::{Error, Rejection};

@@ -61,6 +61,11 @@ impl Statement {
         &self.outputs
     }
 
+    /// The length of the longest proof of this statement, in any system and at any level.
+    pub fn max_proof_bytes(&self) -> usize {
+        crate::zkb::longest_proof_bytes(self)
+    }
+
     /// Covers every part of the statement. The circuit's digest fixes the length of each value, so
     /// the parts cannot run into each other.
     pub(crate) fn digest(&self, hasher: Hasher) -> Vec<u8> {
