@@ -18,6 +18,7 @@ mod draws;
 mod encoding;
 mod error;
 mod hash;
+mod kkw;
 mod lanes;
 mod params;
 mod progress;
