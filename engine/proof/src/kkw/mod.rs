@@ -10,11 +10,19 @@
 mod challenge;
 mod encoding;
 mod gates;
+mod merged;
 mod online;
+mod open;
 mod preprocessing;
+mod prover;
 mod trees;
+#[cfg(feature = "two-phase")]
+mod two_phase;
+mod verifier;
 mod views;
 
+pub(crate) use prover::{Prover, prove};
+pub(crate) use verifier::recompute_challenge;
 
 use crate::System;
 use crate::lanes::Table;
