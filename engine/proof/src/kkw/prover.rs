@@ -136,3 +136,27 @@ fn reveals_a_hidden_seed(context: &Context, nodes: &[usize], challenge: &Challen
     );
     nodes.iter().any(|&node| secret[node])
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::System;
+    use crate::check::tests::begin;
+
+    #[test]
+    fn a_hidden_leaf_or_any_node_above_it_is_found() {
+        let (context, _) = begin(System::Kkw);
+        let challenge = Challenge::expand(context.hasher, &[7; 32]);
+        assert!(!reveals_a_hidden_seed(
+            &context,
+            &challenge.seed_nodes,
+            &challenge
+        ));
+        let opened = challenge.opened[5];
+        let leaf = seed_shape(context.params()).leaf(seed_leaf(opened.repetition, opened.hidden));
+        for height in 0..=leaf.ilog2() {
+            let node = ((leaf + 1) >> height) - 1;
+            assert!(reveals_a_hidden_seed(&context, &[node], &challenge));
+        }
+    }
+}

@@ -125,3 +125,30 @@ impl Pass for HiddenTapes {
         sums
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::check::tests::begin;
+    use crate::{Inline, System};
+
+    #[test]
+    fn tapes_that_were_zeroed_release_nothing() {
+        let (context, secrets) = begin(System::ZkbPlusPlus);
+        let context = Arc::new(context);
+        let seeds = Arc::new(PartySeeds::derive(&context, &secrets.root));
+        let pass = Simulate {
+            witness: Arc::clone(&secrets.witness),
+            seeds: Arc::clone(&seeds),
+        };
+        let mut groups = context.run(&Inline, context.params().repetitions(), pass);
+        assert!(open(&context, &secrets, &seeds, &groups, &Inline).is_ok());
+        for sums in &mut groups.last_mut().unwrap().tape_sums {
+            sums.set_word(5, 0, 0);
+        }
+        assert_eq!(
+            open(&context, &secrets, &seeds, &groups, &Inline),
+            Err(Error::Fault)
+        );
+    }
+}
