@@ -1,6 +1,7 @@
 //! The `picnic` command.
 
 mod overwriting;
+mod proofs;
 mod signed_files;
 mod verifying;
 

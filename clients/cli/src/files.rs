@@ -73,6 +73,10 @@ impl Input {
     /// The contents, cut one byte past `limit`, so that the caller sees when there is too much.
     pub fn read_past(&mut self, limit: usize) -> Result<&[u8], Failure> {
         let wanted = (limit + 1).saturating_sub(self.bytes.len());
+        // Growing would leave copies of what may be a secret.
+        let expected = self.len.map_or(0, |len| len.min(limit as u64) as usize + 1);
+        let missing = expected.saturating_sub(self.bytes.len());
+        self.bytes.reserve_exact(missing);
         let read = self
             .source
             .by_ref()
@@ -80,6 +84,14 @@ impl Input {
             .read_to_end(&mut self.bytes);
         read.map_err(|error| unreadable(&self.name, &error))?;
         Ok(&self.bytes)
+    }
+
+    /// The whole contents, or `None` if they are over `limit`. A file that says so is not read.
+    pub fn read_within(&mut self, limit: usize) -> Result<Option<&[u8]>, Failure> {
+        if self.len.is_some_and(|len| len > limit as u64) {
+            return Ok(None);
+        }
+        Ok(Some(self.read_past(limit)?).filter(|bytes| bytes.len() <= limit))
     }
 
     /// The whole contents, as a message of at most `limit` bytes.

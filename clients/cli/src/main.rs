@@ -19,6 +19,7 @@ mod login;
 mod output;
 mod password;
 mod private_key;
+mod proof;
 mod public_key;
 mod remote_key;
 mod secrets;
@@ -113,6 +114,7 @@ async fn main() -> ExitCode {
         Command::Ca(command) => ca::run(&context, command).await,
         Command::Acme(command) => acme::run(&context, command).await,
         Command::Cert(command) => cert::run(&context, command),
+        Command::Proof(command) => proof::run(&context, command),
         Command::Algorithms => algorithms::run(&context).await,
         Command::Device(DeviceCommand::List) => device::list(&context).await,
         Command::Identity(command) => identity::run(&context, command).await,

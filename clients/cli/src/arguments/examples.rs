@@ -2,7 +2,7 @@
 
 use clap::Command;
 
-const EXIT_STATUS: &str = "Exit status: 0 success, 1 invalid signature or certificate, 2 bad \
+const EXIT_STATUS: &str = "Exit status: 0 success, 1 invalid signature, certificate or proof, 2 bad \
                            usage or input, 3 denied or refused, 4 server unavailable.";
 
 /// By the command whose help shows them.
@@ -132,6 +132,18 @@ const EXAMPLES: &[(&str, &[&str])] = &[
         &[
             "approval require release --approvals 2",
             "approval approve 5f1c0a9be2d47c36 --file app.tar",
+        ],
+    ),
+    (
+        "proof create",
+        &[
+            "proof create --circuit aes_128.txt --secret 0=key.hex --public 1=00112233445566778899aabbccddeeff --out aes.proof",
+        ],
+    ),
+    (
+        "proof verify",
+        &[
+            "proof verify --circuit aes_128.txt --public 1=00112233445566778899aabbccddeeff --output 0=69c4e0d86a7b0430d8cdb78070b4c55a aes.proof",
         ],
     ),
     (

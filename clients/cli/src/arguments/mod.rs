@@ -8,6 +8,7 @@ mod cert;
 mod examples;
 mod key;
 mod login;
+mod proof;
 mod values;
 
 use std::path::PathBuf;
@@ -26,6 +27,7 @@ pub use ca::{CaCommand, ImportArguments, InitArguments, IssueArguments, ProfileC
 pub use cert::{CertCommand, CertVerifyArguments, CsrArguments, Destination, Format, PathChecks};
 pub use key::{KeyCommand, KeyFormat, KeySettings, Target};
 pub use login::{LoginArguments, TrustArguments, TrustCommand};
+pub use proof::{ProofCommand, ProofCreateArguments, ProofVerifyArguments};
 
 /// The heading that keeps these flags apart from each command's own.
 const GLOBAL_OPTIONS: &str = "Global options";
@@ -110,6 +112,9 @@ pub enum Command {
     /// Show and verify certificates, offline
     #[command(subcommand)]
     Cert(CertCommand),
+    /// Make and check zero-knowledge proofs about Boolean circuits, offline
+    #[command(subcommand)]
+    Proof(ProofCommand),
     /// List the server's algorithms
     Algorithms,
     /// Inspect the server's FPGA cards
