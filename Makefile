@@ -86,7 +86,7 @@ doc:
 	RUSTDOCFLAGS=-Dwarnings cargo doc --locked --workspace --no-deps --lib
 
 shipped-test: build
-	cargo test --locked --release -p picnic-scheme -p picnic-simd
+	cargo test --locked --release -p picnic-proof -p picnic-scheme -p picnic-simd
 	PICNIC_TEST_BINARIES=target/release $(cargo_test) --test service -- $(all_tests)
 
 slow-test:
@@ -122,7 +122,7 @@ aarch64-test:
 
 fuzz:
 	$(call need,cargo cc g++ cargo-fuzz)
-	for target in key signature x509 acme login ocsp signed_files server_files profile; do \
+	for target in key signature x509 acme login ocsp signed_files server_files profile circuit proof; do \
 	  mkdir -p target/fuzz/corpus/$$target; \
 	  cargo fuzz run --sanitizer none --target-dir target/fuzz $$target target/fuzz/corpus/$$target -- \
 	    -max_total_time=$(FUZZ_SECONDS) -max_len=4096 -verbosity=0 -print_final_stats=1; \

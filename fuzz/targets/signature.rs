@@ -1,9 +1,8 @@
 //! No bytes but a real signature verify, and none panic.
-//!
-//! Random bytes almost never have the length that their challenge asks for, so an input can also
-//! be a list of edits to a valid signature.
 
 #![no_main]
+
+mod edits;
 
 use std::sync::LazyLock;
 
@@ -44,21 +43,6 @@ fn sample(set: ParameterSet) -> (VerifyingKey, Vec<u8>) {
 libfuzzer_sys::fuzz_target!(init: { LazyLock::force(&SAMPLES); }, |input: &[u8]| {
     let [set, mode, rest @ ..] = input else { return };
     let (key, valid) = &SAMPLES[usize::from(*set) % SAMPLES.len()];
-    let mut signature = if mode % 4 == 0 { Vec::new() } else { valid.clone() };
-    match mode % 4 {
-        0 => signature.extend(rest),
-        1 => signature.iter_mut().zip(rest).for_each(|(byte, change)| *byte ^= change),
-        _ => {
-            for &[a, b, c, change] in rest.as_chunks().0 {
-                let place = usize::from_le_bytes([a, b, c, 0, 0, 0, 0, 0]) % (signature.len() + 1);
-                match (signature.get_mut(place), mode % 4 == 3, change) {
-                    (Some(_), true, 0) => signature.truncate(place),
-                    (Some(_), true, 1) => _ = signature.remove(place),
-                    (None, ..) | (_, true, 2..=9) => signature.insert(place, change),
-                    (Some(byte), ..) => *byte ^= change,
-                }
-            }
-        }
-    }
+    let signature = edits::apply(valid, *mode, rest);
     assert_eq!(Engine::best().verify(key, b"", &signature).is_ok(), signature == *valid);
 });

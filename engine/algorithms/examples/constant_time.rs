@@ -1,4 +1,4 @@
-//! Makes keys and signs with every secret marked, for Valgrind to follow. `make constant-time`
+//! Makes keys, signs and proves with every secret marked, for Valgrind to follow. `make constant-time`
 //! runs it. With `--plant-leaks` it also branches on, and indexes by, bytes of a signature that
 //! are still marked, which shows that the marks reach through the whole signer.
 
@@ -6,6 +6,7 @@ use std::convert::Infallible;
 use std::error::Error;
 use std::hint::black_box;
 
+use picnic_proof::{Builder, Input, Params, Value};
 use picnic_scheme::signature::rand_core::{Rng, SeedableRng, TryCryptoRng, TryRng};
 use picnic_scheme::{Engine, Inline, ParameterSet, SigningKey, Tier};
 use picnic_simd::taint;
@@ -60,7 +61,33 @@ fn main() -> Result<(), Box<dyn Error>> {
                 engine.verify(key.verifying_key(), b"message", &signature)?;
             }
         }
-        println!("signed with every set on the {tier} tier");
+        prove(tier, &mut rng)?;
+        println!("signed with every set, and proved with every system, on the {tier} tier");
+    }
+    Ok(())
+}
+
+/// Proves knowledge of 70 bits, through two blocks of AND gates.
+fn prove(tier: Tier, rng: &mut Marked) -> Result<(), Box<dyn Error>> {
+    let mut builder = Builder::new(&[70, 70])?;
+    let mut wires = builder.input(0);
+    for (place, public) in builder.input(1).into_iter().enumerate() {
+        let product = builder.and(wires[place], wires[(place + 1) % 70]);
+        wires[place] = builder.xor(product, public);
+    }
+    builder.output(&wires);
+    let circuit = builder.finish()?;
+    let mut bits = [0; 70];
+    rng.fill_bytes(&mut bits);
+    let inputs = [
+        Input::Secret(Value::from_fn(70, |wire| bits[wire] & 1 == 1)),
+        Input::Public(Value::from_fn(70, |wire| wire % 3 == 0)),
+    ];
+    let engine = picnic_proof::Engine::new(tier)?;
+    for params in Params::all() {
+        let mut proved = engine.prove_with_rng(params, &circuit, &inputs, b"", rng)?;
+        taint::public(&mut proved.proof);
+        engine.verify(&proved.statement, params.level, &proved.proof)?;
     }
     Ok(())
 }
