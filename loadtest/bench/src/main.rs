@@ -6,7 +6,9 @@ mod baseline;
 mod chart;
 mod floor;
 mod papers;
+mod proofs;
 mod signer;
+mod threads;
 mod timing;
 mod workers;
 
@@ -15,7 +17,7 @@ use std::error::Error;
 use picnic_scheme::{Engine, ParameterSet, Tier};
 
 const USAGE: &str = "usage: picnic-bench [--tier TIER] [--chart FILE] [--only TEXT] \
-    [peer] [workers] [papers] [baseline COMMIT]";
+    [peer] [workers] [papers] [proofs] [baseline COMMIT]";
 
 fn main() -> Result<(), Box<dyn Error>> {
     let mut tier = Tier::best();
@@ -32,11 +34,14 @@ fn main() -> Result<(), Box<dyn Error>> {
             workers::CHILD => return workers::child(tier),
             baseline::CHILD => return signer::main(),
             bare_calls::CHILD => return bare_calls::run(&arguments.collect::<Vec<_>>()),
+            proofs::growth::CHILD => {
+                return proofs::growth::child(tier, &arguments.collect::<Vec<_>>());
+            }
             "baseline" => {
                 baseline = Some(arguments.next().ok_or(USAGE)?);
                 parts.push(argument);
             }
-            "peer" | "workers" | "papers" => parts.push(argument),
+            "peer" | "workers" | "papers" | "proofs" => parts.push(argument),
             _ => return Err(USAGE.into()),
         }
     }
@@ -66,6 +71,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     }
     if wanted("papers") {
         papers::run(&engine)?;
+    }
+    if wanted("proofs") {
+        proofs::run(tier, &only)?;
     }
     if let Some(commit) = baseline {
         baseline::run(&commit, tier, sets())?;

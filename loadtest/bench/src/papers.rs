@@ -4,8 +4,9 @@ use std::error::Error;
 
 use picnic_lowmc::{Bits, Feistel, LowMc, Reduced};
 use picnic_scheme::hazmat::{Prover, commit_with};
-use picnic_scheme::{Engine, Executor, Inline, ParameterSet, SigningKey, Task};
+use picnic_scheme::{Engine, Inline, ParameterSet, SigningKey};
 
+use crate::threads::Threads;
 use crate::timing::{heading, keep, race};
 
 pub fn run(engine: &Engine) -> Result<(), Box<dyn Error>> {
@@ -14,30 +15,11 @@ pub fn run(engine: &Engine) -> Result<(), Box<dyn Error>> {
     feistel()
 }
 
-struct Threads(rayon::ThreadPool);
-
-impl Executor for Threads {
-    fn threads(&self) -> usize {
-        self.0.current_num_threads()
-    }
-
-    fn run(&self, tasks: Vec<Task>) {
-        self.0
-            .scope(|scope| tasks.into_iter().for_each(|task| scope.spawn(|_| task())));
-    }
-}
-
 /// Liu et al., tables 2 and 3.
 fn provers(engine: &Engine) -> Result<(), Box<dyn Error>> {
-    let pool = |threads| {
-        rayon::ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .build()
-            .map(Threads)
-    };
     let cores = std::thread::available_parallelism()?.get().min(4);
-    let per_round = pool(4)?;
-    let per_core = pool(cores)?;
+    let per_round = Threads::new(4)?;
+    let per_core = Threads::new(cores)?;
     heading(
         &format!("Picnic3 provers up to the challenge, in ms, with {cores} cores for the last two"),
         &[
