@@ -62,6 +62,7 @@ pages! {
     #[ignore = "needs pkcs11-tool; `make test` runs it"]
     pkcs11: "docs/pkcs11.md",
     profiles: "docs/profiles.md",
+    proofs: "docs/proofs.md",
     release: "docs/release.md",
     #[ignore = "needs PostgreSQL; `make test` runs it"]
     replicas: "docs/replicas.md",

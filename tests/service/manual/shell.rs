@@ -19,6 +19,8 @@ const GRPC_PORT: &str = "50051";
 const METRICS_PORT: &str = "9464";
 const POSTGRES_PORT: &str = "5432";
 const OWN_PORTS: [&str; 6] = [GRPC_PORT, METRICS_PORT, "50052", "9465", "8080", "8443"];
+/// Published files that a page has its reader download.
+const CIRCUITS: [&str; 2] = ["aes_128.txt", "sha256.txt"];
 
 /// Runs a page, and compares what happens with what it shows. The real transcript is left in
 /// `target/tmp/manual`, for updating the page.
@@ -32,6 +34,22 @@ pub fn run_page(path: &str) {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
     fs::write(folder.join("script"), script(&steps, &ports)).unwrap();
+    fs::create_dir(folder.join("home")).unwrap();
+    for name in CIRCUITS
+        .into_iter()
+        .filter(|name| steps.iter().any(|step| step.command.contains(name)))
+    {
+        let Some(shared) = std::env::var_os("PICNIC_SHARED_DIR").filter(|name| !name.is_empty())
+        else {
+            let notice = format!("NOT RUN: {path}, because PICNIC_SHARED_DIR is not set\n");
+            return std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
+        };
+        fs::copy(
+            Path::new(&shared).join("circuits").join(name),
+            folder.join("home").join(name),
+        )
+        .unwrap();
+    }
     let mut shell = Shell::start(folder, &page, &ports);
     eventually("the page ends", || shell.0.try_wait().unwrap());
 
@@ -141,7 +159,6 @@ struct Shell(Child);
 impl Shell {
     fn start(folder: &Path, page: &str, ports: &Ports) -> Self {
         let home = folder.join("home");
-        fs::create_dir(&home).unwrap();
         let picnic = binary("picnic");
         let programs = Path::new(picnic.get_program()).parent().unwrap();
         symlink(
