@@ -113,6 +113,7 @@ fault-campaign:
 emulate-avx512:
 	$(call need,cargo cc bochs)
 	scripts/emulate-avx512 avx512 scheme known_answers batches
+	scripts/emulate-avx512 avx512 proof oracle::random support::
 	scripts/emulate-avx512 avx512-gfni matrices
 	scripts/emulate-avx512 avx512-gfni scheme known_answers batches
 
