@@ -2,13 +2,13 @@
 
 use crate::hash::{Hasher, Use};
 
-/// As many blocks as the widest tier hashes at once.
-const BLOCKS_AT_ONCE: usize = picnic_simd::MAX_WIDTH;
+/// As many chunks as the widest tier hashes at once.
+const CHUNKS_AT_ONCE: usize = picnic_simd::MAX_WIDTH;
 
 pub(crate) struct Draws<'a> {
     hasher: Hasher,
     challenge: &'a [u8],
-    next_block: usize,
+    next_chunk: usize,
     unread: std::vec::IntoIter<u16>,
 }
 
@@ -17,7 +17,7 @@ impl<'a> Draws<'a> {
         Self {
             hasher,
             challenge,
-            next_block: 0,
+            next_chunk: 0,
             unread: Default::default(),
         }
     }
@@ -30,9 +30,9 @@ impl<'a> Draws<'a> {
             if let Some(number) = numbers.find(|&number| number < bound) {
                 return number;
             }
-            let range = self.next_block..self.next_block + BLOCKS_AT_ONCE;
-            self.next_block = range.end;
-            let bytes = self.hasher.blocks(Use::Draws, [self.challenge, &[]], range);
+            let range = self.next_chunk..self.next_chunk + CHUNKS_AT_ONCE;
+            self.next_chunk = range.end;
+            let bytes = self.hasher.chunks(Use::Draws, [self.challenge, &[]], range);
             let words = bytes
                 .as_chunks()
                 .0

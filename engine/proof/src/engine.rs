@@ -165,10 +165,10 @@ impl<'a> Engine<'a> {
         params: Params,
         circuit: &Circuit,
         inputs: &[Input],
-        context: &[u8],
+        user_context: &[u8],
         hedge: Hedge,
     ) -> Result<Proved, Error> {
-        let (context, secrets) = self.begin(params, circuit, inputs, context, hedge)?;
+        let (context, secrets) = self.begin(params, circuit, inputs, user_context, hedge)?;
         let statement = context.statement.clone();
         Ok(Proved {
             statement,
@@ -182,10 +182,10 @@ impl<'a> Engine<'a> {
         params: Params,
         circuit: &Circuit,
         inputs: &[Input],
-        context: &[u8],
+        user_context: &[u8],
         hedge: Hedge,
     ) -> Result<(Context, Secrets), Error> {
-        let (witness, statement) = Witness::new(circuit, inputs, context)?;
+        let (witness, statement) = Witness::new(circuit, inputs, user_context)?;
         let hasher = Hasher {
             cpu: self.cpu,
             params,

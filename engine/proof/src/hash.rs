@@ -9,7 +9,7 @@ use crate::Params;
 use crate::encoding::header;
 
 /// The output of one numbered hash, when a long string is needed.
-const BLOCK_BYTES: usize = 128;
+const CHUNK_BYTES: usize = 128;
 
 /// What a hash is for. `docs/proof-format.md` gives the input of each.
 #[derive(Clone, Copy)]
@@ -66,11 +66,11 @@ impl Hasher {
 
     /// At least `bytes` bytes from `salt` and `seed`.
     pub(crate) fn expand(self, purpose: Use, salt: &Salt, seed: &[u8], bytes: usize) -> Wiped<u8> {
-        self.blocks(purpose, [salt, seed], 0..bytes.div_ceil(BLOCK_BYTES))
+        self.chunks(purpose, [salt, seed], 0..bytes.div_ceil(CHUNK_BYTES))
     }
 
-    /// Some blocks of an endless string. They are numbered, not chained, so they share the lanes.
-    pub(crate) fn blocks(
+    /// Some chunks of an endless string. They are numbered, not chained, so they share the lanes.
+    pub(crate) fn chunks(
         self,
         purpose: Use,
         [first, second]: [&[u8]; 2],
@@ -82,10 +82,10 @@ impl Hasher {
             .iter()
             .map(|number| [&domain, first, second, number])
             .collect();
-        let mut output = Wiped::new(0, inputs.len() * BLOCK_BYTES);
-        let pairs = inputs.iter().zip(output.chunks_mut(BLOCK_BYTES));
+        let mut output = Wiped::new(0, inputs.len() * CHUNK_BYTES);
+        let pairs = inputs.iter().zip(output.chunks_mut(CHUNK_BYTES));
         self.cpu
-            .shake(pairs.map(|(input, block)| Stream::of_parts(self.params.shake(), input, block)));
+            .shake(pairs.map(|(input, chunk)| Stream::of_parts(self.params.shake(), input, chunk)));
         output
     }
 

@@ -43,16 +43,16 @@ impl<'a, W: Copy + BitXor<Output = W>> Wires<'a, W> {
         let steps = &self.program.steps[..];
         let slots = &mut *self.slots;
         let mut next = block.first_step;
-        for (gate, &place) in block.and_steps.iter().enumerate() {
-            let place = place as usize;
-            run_xors(slots, &steps[next..place]);
+        for (gate, &index) in block.and_steps.iter().enumerate() {
+            let index = index as usize;
+            run_xors(slots, &steps[next..index]);
             let Step {
                 left,
                 right,
                 result,
-            } = steps[place];
+            } = steps[index];
             slots[result as usize] = and(gate, slots[left as usize], slots[right as usize]);
-            next = place + 1;
+            next = index + 1;
         }
     }
 

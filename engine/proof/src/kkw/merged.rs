@@ -30,8 +30,8 @@ impl Pass for Merged {
         } = &self.0;
         let repetitions = Vec::from_iter(range);
         let mut parties = Parties::<L>::new(context, seeds, &repetitions);
-        let mut views = Views::new(context, parties.group, &repetitions, &|place| {
-            blinders.get(repetitions[place])
+        let mut views = Views::new(context, parties.group, &repetitions, &|member| {
+            blinders.get(repetitions[member])
         });
         let mut randomness = Randomness::ZERO;
         let mut shares = context.wires(L::ZERO, L::ZERO);

@@ -41,12 +41,12 @@ impl Recorded {
         self.opened
             .iter()
             .enumerate()
-            .map(|(place, opened)| Opening {
+            .map(|(member, opened)| Opening {
                 blinder: blinders.get(opened.repetition),
-                commitment: self.party_commitments[opened.hidden].get(place),
-                masked_secret: self.masked_secrets.get(place),
-                aux: self.aux.get(place),
-                messages: self.hidden_messages.get(place),
+                commitment: self.party_commitments[opened.hidden].get(member),
+                masked_secret: self.masked_secrets.get(member),
+                aux: self.aux.get(member),
+                messages: self.hidden_messages.get(member),
             })
     }
 }
@@ -66,8 +66,8 @@ impl Pass for Open {
         let repetitions: Vec<_> = opened.iter().map(|one| one.repetition).collect();
         let mut parties = Parties::<L>::new(context, seeds, &repetitions);
         let group = parties.group;
-        let mut online = Online::new(context, group, &repetitions, &|place| {
-            blinders.get(repetitions[place])
+        let mut online = Online::new(context, group, &repetitions, &|member| {
+            blinders.get(repetitions[member])
         });
         let mut randomness = Randomness::ZERO;
 
@@ -99,16 +99,16 @@ impl Pass for Open {
             );
             parties.commit_to_aux(block, &mut randomness.helpers);
             aux.set_words(block.index, randomness.helpers.rows(group, LAST));
-            for (place, one) in opened.iter().enumerate() {
+            for (member, one) in opened.iter().enumerate() {
                 hidden_messages.set_word(
-                    place,
+                    member,
                     block.index,
-                    online.views.messages.word(group, one.hidden, place),
+                    online.views.messages.word(group, one.hidden, member),
                 );
             }
         }
 
-        let online = online.finish(group.plane_of(|place| opened[place].hidden));
+        let online = online.finish(group.plane_of(|member| opened[member].hidden));
         let (preprocessing, party_commitments) = parties.finish(&|_, _| None);
         Recorded {
             opened: opened.to_vec(),

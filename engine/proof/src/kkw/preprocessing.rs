@@ -26,8 +26,8 @@ impl<'a, L: Lanes> Parties<'a, L> {
     /// A party whose seed is not in `seeds` gets a tape that means nothing.
     pub(super) fn new(context: &'a Context, seeds: &SeedTree, repetitions: &'a [usize]) -> Self {
         let group = Group::new::<L>(PARTIES, repetitions.len());
-        let who = |number, place: usize| {
-            let repetition = repetitions[place];
+        let who = |number, member: usize| {
+            let repetition = repetitions[member];
             Party {
                 repetition,
                 number,
@@ -103,17 +103,17 @@ impl<'a, L: Lanes> Parties<'a, L> {
 
     /// Returns each repetition's preprocessing commitment, and each party's commitments.
     ///
-    /// `given` may supply the commitment of a party, for a repetition as the group numbers it.
+    /// `given` may supply the commitment of a party, for a member of the group.
     pub(super) fn finish<'p>(
         self,
         given: &dyn Fn(usize, usize) -> Option<&'p [u8]>,
     ) -> (Table, Vec<Table>) {
         let by_party = self.commitments.digests();
-        let mut hashes = Hashes::<L>::new(self.context, Use::Repetition, self.group, &|place| {
-            self.repetitions[place]
+        let mut hashes = Hashes::<L>::new(self.context, Use::Repetition, self.group, &|member| {
+            self.repetitions[member]
         });
         for (party, computed) in by_party.iter().enumerate() {
-            hashes.absorb_strings(&|place| given(party, place).unwrap_or(computed.get(place)));
+            hashes.absorb_strings(&|member| given(party, member).unwrap_or(computed.get(member)));
         }
         (hashes.digests(), by_party)
     }

@@ -41,8 +41,8 @@ impl Pass for TwoPhase {
             },
         );
 
-        let mut online = Online::new(context, parties.group, &repetitions, &|place| {
-            blinders.get(repetitions[place])
+        let mut online = Online::new(context, parties.group, &repetitions, &|member| {
+            blinders.get(repetitions[member])
         });
         for ((word, slots), stored) in context.secret_words().zip(&mut *stored) {
             let secret = word_of(witness.secret.as_le_bytes(), word);

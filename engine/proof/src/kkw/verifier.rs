@@ -102,19 +102,19 @@ impl Pass for Replay {
         let repetitions: Vec<_> = opened.iter().map(|one| one.repetition).collect();
         let mut parties = Parties::<L>::new(context, &self.seeds, &repetitions);
         let group = parties.group;
-        let hidden: L = group.plane_of(|place| opened[place].hidden);
-        let mut online = Online::new(context, group, &repetitions, &|place| {
-            openings[place].blinder
+        let hidden: L = group.plane_of(|member| opened[member].hidden);
+        let mut online = Online::new(context, group, &repetitions, &|member| {
+            openings[member].blinder
         });
         let mut randomness = Randomness::ZERO;
 
         for (word, slots) in context.secret_words() {
             parties.draw_input_masks(&mut randomness.masks);
-            for (place, opening) in openings.iter().enumerate() {
+            for (member, opening) in openings.iter().enumerate() {
                 online.views.messages.set_word(
                     group,
                     0,
-                    place,
+                    member,
                     word_of(opening.masked_secret, word),
                 );
             }
@@ -125,12 +125,12 @@ impl Pass for Replay {
         // When they are the same party, the messages are all that is needed.
         let mut given = Square::ZERO;
         for block in context.blocks(opened.len()) {
-            for (place, (one, opening)) in opened.iter().zip(openings).enumerate() {
-                given.set_word(group, LAST, place, word_of(opening.aux, block.index));
+            for (member, (one, opening)) in opened.iter().zip(openings).enumerate() {
+                given.set_word(group, LAST, member, word_of(opening.aux, block.index));
                 given.set_word(
                     group,
                     one.hidden,
-                    place,
+                    member,
                     word_of(opening.messages, block.index),
                 );
             }
@@ -147,8 +147,8 @@ impl Pass for Replay {
             parties.commit_to_aux(block, &mut randomness.helpers);
         }
 
-        let from_proof = |party, place: usize| {
-            (party == opened[place].hidden).then_some(openings[place].commitment)
+        let from_proof = |party, member: usize| {
+            (party == opened[member].hidden).then_some(openings[member].commitment)
         };
         Commitments {
             preprocessing: parties.finish(&from_proof).0,

@@ -25,7 +25,7 @@ impl<L: Lanes> Views<L> {
         repetitions: &[usize],
         blinder: &dyn Fn(usize) -> &'a [u8],
     ) -> Self {
-        let mut hashes = Hashes::new(context, Use::Online, group, &|place| repetitions[place]);
+        let mut hashes = Hashes::new(context, Use::Online, group, &|member| repetitions[member]);
         hashes.absorb_strings(blinder);
         Self {
             group,

@@ -38,9 +38,8 @@ impl<L: Lanes> Hashes<L> {
                 .for_each(|row| row.words_mut().fill(u64::from_le_bytes(*word)));
             bank.absorb(rows);
         }
-        for repetition in 0..group.repetitions {
-            rows[repetition / L::WIDTH].words_mut()[repetition % L::WIDTH] =
-                label(repetition) as u64;
+        for member in 0..group.repetitions {
+            rows[member / L::WIDTH].words_mut()[member % L::WIDTH] = label(member) as u64;
         }
         bank.absorb(rows);
         Self {
@@ -99,8 +98,7 @@ pub(crate) struct PartyHashes<L: Lanes> {
 }
 
 impl<L: Lanes> PartyHashes<L> {
-    /// Starts each with `domain ‖ salt ‖ label ‖ seed`. `who` gets a party and a repetition as the
-    /// group numbers them.
+    /// Starts each with `domain ‖ salt ‖ label ‖ seed`. `who` gets a party and a member.
     pub(crate) fn new<'a>(
         context: &Context,
         purpose: Use,
@@ -108,13 +106,13 @@ impl<L: Lanes> PartyHashes<L> {
         who: &dyn Fn(usize, usize) -> Party<'a>,
     ) -> Self {
         let start = |party| {
-            let mut hashes = Hashes::new(context, purpose, group, &|repetition| {
+            let mut hashes = Hashes::new(context, purpose, group, &|member| {
                 let Party {
                     repetition, number, ..
-                } = who(party, repetition);
+                } = who(party, member);
                 repetition | number << 16
             });
-            hashes.absorb_strings(&|repetition| who(party, repetition).seed);
+            hashes.absorb_strings(&|member| who(party, member).seed);
             hashes
         };
         Self {

@@ -2,8 +2,9 @@
 //!
 //! Keccak wants one string to a lane, and the circuit wants one bit of every string in a vector.
 //! A [`Square`] turns the first into the second and back, 64 bits of each string at a time. Its 64
-//! vectors, or *places*, are shared equally among the parties. Repetition `r` of a group is in lane
-//! `r % WIDTH` of each party's *row* `r / WIDTH`.
+//! vectors, or *places*, are shared equally among the parties. A group's repetitions are its
+//! *members*, and are numbered from 0. Member `m` is in lane `m % WIDTH` of each party's *row*
+//! `m / WIDTH`.
 //!
 //! Once transposed, a wire is one vector, or *plane*, for all parties of all the group's
 //! repetitions. So an XOR gate is one instruction.
@@ -46,20 +47,17 @@ impl Group {
         party * self.stride..party * self.stride + self.rows
     }
 
-    /// The place and the lane of one party of one repetition.
+    /// The place and the lane of one party of one member.
     #[inline(always)]
-    fn position<L: Lanes>(self, party: usize, repetition: usize) -> (usize, usize) {
-        (
-            party * self.stride + repetition / L::WIDTH,
-            repetition % L::WIDTH,
-        )
+    fn position<L: Lanes>(self, party: usize, member: usize) -> (usize, usize) {
+        (party * self.stride + member / L::WIDTH, member % L::WIDTH)
     }
 
-    /// The plane in which, for each repetition, the bit of `party(repetition)` is set.
+    /// The plane in which, for each member, the bit of `party(member)` is set.
     pub(crate) fn plane_of<L: Lanes>(self, party: impl Fn(usize) -> usize) -> L {
         let mut plane = L::ZERO;
-        for repetition in 0..self.repetitions {
-            let (place, lane) = self.position::<L>(party(repetition), repetition);
+        for member in 0..self.repetitions {
+            let (place, lane) = self.position::<L>(party(member), member);
             plane.words_mut()[lane] |= 1 << (63 - place);
         }
         plane

@@ -50,14 +50,14 @@ impl<L: Lanes> Square<L> {
     }
 
     #[inline(always)]
-    pub(crate) fn word(&self, group: Group, party: usize, repetition: usize) -> u64 {
-        let (place, lane) = group.position::<L>(party, repetition);
+    pub(crate) fn word(&self, group: Group, party: usize, member: usize) -> u64 {
+        let (place, lane) = group.position::<L>(party, member);
         self.0[place].words()[lane]
     }
 
     #[inline(always)]
-    pub(crate) fn set_word(&mut self, group: Group, party: usize, repetition: usize, word: u64) {
-        let (place, lane) = group.position::<L>(party, repetition);
+    pub(crate) fn set_word(&mut self, group: Group, party: usize, member: usize, word: u64) {
+        let (place, lane) = group.position::<L>(party, member);
         self.0[place].words_mut()[lane] = word;
     }
 }

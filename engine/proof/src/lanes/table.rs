@@ -24,27 +24,27 @@ impl Table {
     }
 
     #[inline(always)]
-    pub(crate) fn get(&self, repetition: usize) -> &[u8] {
-        &self.words[repetition * self.stride..].as_flattened()[..self.string_bytes]
+    pub(crate) fn get(&self, member: usize) -> &[u8] {
+        &self.words[member * self.stride..].as_flattened()[..self.string_bytes]
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &[u8]> {
-        (0..self.count).map(|repetition| self.get(repetition))
+        (0..self.count).map(|member| self.get(member))
     }
 
     #[inline(always)]
-    pub(crate) fn set_word(&mut self, repetition: usize, index: usize, word: u64) {
-        self.words[repetition * self.stride + index] = word.to_le_bytes();
+    pub(crate) fn set_word(&mut self, member: usize, index: usize, word: u64) {
+        self.words[member * self.stride + index] = word.to_le_bytes();
     }
 
     /// Sets word `index` of every string, from one party's rows.
     #[inline(always)]
     pub(crate) fn set_words<L: Lanes>(&mut self, index: usize, rows: &[L]) {
-        for repetition in 0..self.count {
+        for member in 0..self.count {
             self.set_word(
-                repetition,
+                member,
                 index,
-                rows[repetition / L::WIDTH].words()[repetition % L::WIDTH],
+                rows[member / L::WIDTH].words()[member % L::WIDTH],
             );
         }
     }

@@ -49,7 +49,7 @@ fn product_share<L: Lanes>(left: [L; 2], right: [L; 2], random: [L; 2]) -> L {
 }
 
 /// Hashes each repetition's three commitments and three output shares, for the challenge. Both
-/// functions get a party, and a repetition as the group numbers it.
+/// functions get a party and a member of the group.
 fn repetition_digests<'a, L: Lanes>(
     context: &Context,
     group: Group,
@@ -57,12 +57,12 @@ fn repetition_digests<'a, L: Lanes>(
     commitment: &dyn Fn(usize, usize) -> &'a [u8],
     output: &dyn Fn(usize, usize) -> &'a [u8],
 ) -> Table {
-    let mut hashes = Hashes::<L>::new(context, Use::Repetition, group, &|place| {
-        first_repetition + place
+    let mut hashes = Hashes::<L>::new(context, Use::Repetition, group, &|member| {
+        first_repetition + member
     });
     for party in 0..PARTIES {
-        hashes.absorb_strings(&|place| commitment(party, place));
-        hashes.absorb_strings(&|place| output(party, place));
+        hashes.absorb_strings(&|member| commitment(party, member));
+        hashes.absorb_strings(&|member| output(party, member));
     }
     hashes.digests()
 }

@@ -52,12 +52,12 @@ fn open(
     for ((views, repetition), sum) in
         repetitions(groups).zip(hidden_tapes.iter().flat_map(Table::iter))
     {
-        let place = repetition - views.repetitions.start;
+        let member = repetition - views.repetitions.start;
         differences |= difference(
-            views.tape_sums[after(firsts[repetition], 2)].get(place),
+            views.tape_sums[after(firsts[repetition], 2)].get(member),
             sum,
         );
-        differences |= output_difference(context, views, place);
+        differences |= output_difference(context, views, member);
     }
     require_zero(differences)?;
 
@@ -83,11 +83,11 @@ fn repetitions(groups: &[Views]) -> impl Iterator<Item = (&Views, usize)> {
 }
 
 /// Zero if and only if a repetition's output shares add up to the statement's outputs.
-fn output_difference(context: &Context, views: &Views, place: usize) -> u64 {
+fn output_difference(context: &Context, views: &Views, member: usize) -> u64 {
     let [first, second, third] = views
         .output_shares
         .each_ref()
-        .map(|shares| shares.get(place));
+        .map(|shares| shares.get(member));
     let outputs = context.statement.output_bits.as_le_bytes();
     let bytes = outputs.iter().zip(first).zip(second).zip(third);
     bytes
@@ -110,8 +110,8 @@ impl Pass for HiddenTapes {
     #[inline(always)]
     fn run<L: Lanes>(&self, context: &Context, range: Range<usize>) -> Table {
         let group = Group::new::<L>(Self::PARTIES, range.len());
-        let mut tapes = Tapes::<L>::new(context, group, &|_, place| {
-            let repetition = range.start + place;
+        let mut tapes = Tapes::<L>::new(context, group, &|_, member| {
+            let repetition = range.start + member;
             self.seeds
                 .party(repetition, after(self.firsts[repetition], 2))
         });

@@ -71,14 +71,14 @@ impl Views {
         field: Field,
         party: usize,
     ) -> &'a [u8] {
-        let place = repetition - self.repetitions.start;
+        let member = repetition - self.repetitions.start;
         match field {
             Field::Seed => seeds.party(repetition, party).seed,
             Field::Blinder => seeds.blinder(repetition, party),
-            Field::InputShare => self.input_shares[party].get(place),
-            Field::Transcript => self.transcripts[party].get(place),
-            Field::OutputShare => self.output_shares[party].get(place),
-            Field::Commitment => self.commitments[party].get(place),
+            Field::InputShare => self.input_shares[party].get(member),
+            Field::Transcript => self.transcripts[party].get(member),
+            Field::OutputShare => self.output_shares[party].get(member),
+            Field::Commitment => self.commitments[party].get(member),
         }
     }
 }
@@ -128,12 +128,12 @@ impl Pass for Simulate {
     #[inline(always)]
     fn run<L: Lanes>(&self, context: &Context, range: Range<usize>) -> Views {
         let group = Group::new::<L>(PARTIES, range.len());
-        let who = |party, place| self.seeds.party(range.start + place, party);
+        let who = |party, member| self.seeds.party(range.start + member, party);
         let mut tapes = Tapes::new(context, group, &who);
         let mut commitments = PartyHashes::new(context, Use::PartyCommitment, group, &who);
         if context.params().system == System::ZkBoo {
             for (party, hashes) in commitments.by_party.iter_mut().enumerate() {
-                hashes.absorb_strings(&|place| self.seeds.blinder(range.start + place, party));
+                hashes.absorb_strings(&|member| self.seeds.blinder(range.start + member, party));
             }
         }
         let tables = |bits| [(); PARTIES].map(|()| Table::new(range.len(), bits));
@@ -197,8 +197,8 @@ impl Pass for Simulate {
             context,
             group,
             range.start,
-            &|party, place| commitments[party].get(place),
-            &|party, place| output_shares[party].get(place),
+            &|party, member| commitments[party].get(member),
+            &|party, member| output_shares[party].get(member),
         );
         Views {
             repetitions: range,

@@ -64,16 +64,16 @@ impl Pass for Replay {
         );
         let openings = &openings.expect("it was read before")[range.clone()];
         let group = Group::new::<L>(OPENED, openings.len());
-        let who = |steps, place: usize| Party {
-            repetition: range.start + place,
-            number: after(openings[place].first, steps),
-            seed: openings[place].field(Field::Seed, steps),
+        let who = |steps, member: usize| Party {
+            repetition: range.start + member,
+            number: after(openings[member].first, steps),
+            seed: openings[member].field(Field::Seed, steps),
         };
         let mut tapes = PartyHashes::new(context, Use::Tape, group, &who);
         let mut commitments = PartyHashes::new(context, Use::PartyCommitment, group, &who);
         if context.params().system == System::ZkBoo {
             for (steps, hashes) in commitments.by_party.iter_mut().enumerate() {
-                hashes.absorb_strings(&|place| openings[place].field(Field::Blinder, steps));
+                hashes.absorb_strings(&|member| openings[member].field(Field::Blinder, steps));
             }
         }
         let mut shares = context.wires(L::ZERO, L::splat(u64::MAX));
@@ -81,13 +81,13 @@ impl Pass for Replay {
 
         for (word, slots) in context.secret_words() {
             tapes.squeeze(&mut square);
-            for (place, opening) in openings.iter().enumerate() {
+            for (member, opening) in openings.iter().enumerate() {
                 for steps in 0..OPENED {
                     let share = match opening.get(Field::InputShare, steps) {
                         Some(given) => word_of(given, word),
-                        None => square.word(group, steps, place) & first_bits(slots.len()),
+                        None => square.word(group, steps, member) & first_bits(slots.len()),
                     };
-                    square.set_word(group, steps, place, share);
+                    square.set_word(group, steps, member, share);
                 }
             }
             commitments.absorb(&square);
@@ -107,8 +107,8 @@ impl Pass for Replay {
         let mut differences = 0;
         let mut given = Square::ZERO;
         for block in context.blocks(openings.len()) {
-            for (place, transcript) in second_transcripts.iter().enumerate() {
-                given.set_word(group, 1, place, word_of(transcript, block.index));
+            for (member, transcript) in second_transcripts.iter().enumerate() {
+                given.set_word(group, 1, member, word_of(transcript, block.index));
             }
             given.slice();
             tapes.squeeze(&mut square);
@@ -130,8 +130,8 @@ impl Pass for Replay {
             square.unslice(block.and_gates());
             commitments.absorb(&square);
             // Only ZKBoo's proofs have these.
-            for (place, transcript) in first_transcripts.iter().enumerate() {
-                differences |= square.word(group, 0, place) ^ word_of(transcript, block.index);
+            for (member, transcript) in first_transcripts.iter().enumerate() {
+                differences |= square.word(group, 0, member) ^ word_of(transcript, block.index);
             }
         }
 
@@ -146,14 +146,14 @@ impl Pass for Replay {
             }
             square.unslice(slots.len());
             let claimed = word_of(outputs.as_le_bytes(), word);
-            for place in 0..openings.len() {
-                let [first, second] = [0, 1].map(|steps| square.word(group, steps, place));
+            for member in 0..openings.len() {
+                let [first, second] = [0, 1].map(|steps| square.word(group, steps, member));
                 for (table, share) in
                     output_shares
                         .iter_mut()
                         .zip([first, second, first ^ second ^ claimed])
                 {
-                    table.set_word(place, word, share);
+                    table.set_word(member, word, share);
                 }
             }
         }
@@ -199,16 +199,16 @@ impl Computed<'_> {
     }
 
     fn digests<L: Lanes>(&self, context: &Context, group: Group, first_repetition: usize) -> Table {
-        let steps_to = |party, place: usize| after(party, PARTIES - self.openings[place].first);
+        let steps_to = |party, member: usize| after(party, PARTIES - self.openings[member].first);
         repetition_digests::<L>(
             context,
             group,
             first_repetition,
-            &|party, place| match steps_to(party, place) {
-                HIDDEN => self.openings[place].field(Field::Commitment, HIDDEN),
-                steps => self.commitments[steps].get(place),
+            &|party, member| match steps_to(party, member) {
+                HIDDEN => self.openings[member].field(Field::Commitment, HIDDEN),
+                steps => self.commitments[steps].get(member),
             },
-            &|party, place| self.output_shares[steps_to(party, place)].get(place),
+            &|party, member| self.output_shares[steps_to(party, member)].get(member),
         )
     }
 }

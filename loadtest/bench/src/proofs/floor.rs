@@ -9,8 +9,8 @@ use crate::floor::Permutation;
 
 /// The domain, the salt and the label.
 const PREFIX: usize = 6;
-/// One of the numbered blocks that seeds are expanded into.
-const BLOCK: usize = 16;
+/// One of the numbered chunks that seeds are expanded into.
+const CHUNK: usize = 16;
 
 /// The seconds that the permutations of proving and of verifying take.
 pub fn of(params: Params, statement: &Statement, permutation: Permutation) -> [f64; 2] {
@@ -73,7 +73,7 @@ impl Words {
         let online =
             self.commitment(self.seed + self.secret + parties * (self.gates + self.outputs));
         let merkle = self.hash(5 + 2 * self.digest, self.digest);
-        let trees_and_blinders = (all - 1) * (1 + merkle) + 2 * all * self.seed / BLOCK;
+        let trees_and_blinders = (all - 1) * (1 + merkle) + 2 * all * self.seed / CHUNK;
         [
             // The opened repetitions are run twice.
             (all + opened) * (preprocessing(parties) + online) + trees_and_blinders,
@@ -94,7 +94,7 @@ impl Words {
         let repetitions = params.repetitions();
         [
             // The seeds are derived twice, and so is the hidden party's tape.
-            repetitions * (3 * party + tape + digest) + 2 * repetitions * 3 * seeds / BLOCK,
+            repetitions * (3 * party + tape + digest) + 2 * repetitions * 3 * seeds / CHUNK,
             repetitions * (2 * party + digest),
         ]
     }
