@@ -81,7 +81,7 @@ impl Root {
 
 pub(crate) struct SeedList {
     seed_bytes: usize,
-    bytes: Wiped<u8>,
+    pub(crate) bytes: Wiped<u8>,
 }
 
 impl SeedList {

@@ -62,8 +62,18 @@ pub(crate) fn prove(
     prover: Prover,
     executor: &dyn Executor,
 ) -> Result<Vec<u8>, Error> {
-    let params = context.params();
     let first = Sources::derive(context, secrets, &secrets.root, |_| true);
+    prove_from(context, secrets, first, prover, executor)
+}
+
+fn prove_from(
+    context: &Arc<Context>,
+    secrets: &Secrets,
+    first: Sources,
+    prover: Prover,
+    executor: &dyn Executor,
+) -> Result<Vec<u8>, Error> {
+    let params = context.params();
     let groups = match prover {
         Prover::Merged => context.run(executor, params.repetitions(), Merged(first.clone())),
         #[cfg(feature = "two-phase")]
@@ -97,6 +107,8 @@ pub(crate) fn prove(
         &challenge.seed_nodes,
         &again,
     ));
+    // Those of the repetitions that are not opened matter most, and nothing else looks at them.
+    differences |= difference(&first.blinders.bytes, &second.blinders.bytes);
     let rebuilt = recorded.iter().flat_map(|group| group.commitments.iter());
     for (opened, rebuilt) in again.opened.iter().zip(rebuilt) {
         differences |= difference(rebuilt.0, preprocessing[opened.repetition])
@@ -140,8 +152,23 @@ fn reveals_a_hidden_seed(context: &Context, nodes: &[usize], challenge: &Challen
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::System;
     use crate::check::tests::begin;
+    use crate::{Inline, System};
+
+    /// Most of these are not opened, and the proof would be valid.
+    #[test]
+    fn a_zeroed_blinder_releases_nothing() {
+        let (context, secrets) = begin(System::Kkw);
+        let context = Arc::new(context);
+        for repetition in (0..256).step_by(17) {
+            let mut first = Sources::derive(&context, &secrets, &secrets.root, |_| true);
+            Arc::get_mut(&mut first.blinders).unwrap().bytes[16 * repetition..][..16].fill(0);
+            assert_eq!(
+                prove_from(&context, &secrets, first, Prover::Merged, &Inline),
+                Err(Error::Fault)
+            );
+        }
+    }
 
     #[test]
     fn a_hidden_leaf_or_any_node_above_it_is_found() {

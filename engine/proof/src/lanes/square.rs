@@ -1,6 +1,7 @@
 //! One word of each party's string, as words or as planes.
 
 use picnic_simd::Lanes;
+use picnic_simd::bits::xor_into;
 use picnic_simd::sliced::transpose;
 
 use super::Group;
@@ -25,6 +26,11 @@ impl<L: Lanes> Square<L> {
     pub(crate) fn unslice(&mut self, planes: usize) {
         self.0[..64 - planes].fill(L::ZERO);
         transpose(&mut self.0);
+    }
+
+    #[inline(always)]
+    pub(crate) fn add(&mut self, other: &Self) {
+        xor_into(&mut self.0, &other.0);
     }
 
     /// The plane of the words' bit `bit`. The transposition counts from the top bit.

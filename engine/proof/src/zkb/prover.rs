@@ -7,11 +7,12 @@ use picnic_scheme::shared::difference;
 use picnic_simd::Lanes;
 
 use super::encoding::layouts;
-use super::simulation::{PartySeeds, Simulate, Tapes, Views};
-use super::{after, expand_challenge};
+use super::simulation::{PartySeeds, Simulate, Views};
+use super::{LAST, after, expand_challenge};
 use crate::check::{release, require_zero};
 use crate::context::{Context, Pass};
-use crate::lanes::{Group, Square, Table};
+use crate::hash::Use;
+use crate::lanes::{Group, PartyHashes, Square, Table, first_bits};
 use crate::seeds::Secrets;
 use crate::{Error, Executor};
 
@@ -48,15 +49,16 @@ fn open(
         firsts: firsts.clone(),
     };
     let hidden_tapes = context.run(executor, params.repetitions(), pass);
+    let hidden_tapes =
+        (hidden_tapes.iter()).flat_map(|(input_shares, sums)| input_shares.iter().zip(sums.iter()));
     let mut differences = 0;
-    for ((views, repetition), sum) in
-        repetitions(groups).zip(hidden_tapes.iter().flat_map(Table::iter))
-    {
+    for ((views, repetition), (input_share, sum)) in repetitions(groups).zip(hidden_tapes) {
         let member = repetition - views.repetitions.start;
-        differences |= difference(
-            views.tape_sums[after(firsts[repetition], 2)].get(member),
-            sum,
-        );
+        let hidden = after(firsts[repetition], 2);
+        if hidden != LAST {
+            differences |= difference(views.input_shares[hidden].get(member), input_share);
+        }
+        differences |= difference(views.tape_sums[hidden].get(member), sum);
         differences |= output_difference(context, views, member);
     }
     require_zero(differences)?;
@@ -95,7 +97,8 @@ fn output_difference(context: &Context, views: &Views, member: usize) -> u64 {
         .into()
 }
 
-/// Derives the tape of each hidden party again, and returns the XOR of its words.
+/// Derives the tape of each hidden party again. Returns its input share, and the XOR of its words
+/// for the blocks.
 ///
 /// That tape is all that hides the secret. If a fault had zeroed it, the proof would be valid.
 struct HiddenTapes {
@@ -105,24 +108,36 @@ struct HiddenTapes {
 
 impl Pass for HiddenTapes {
     const PARTIES: usize = 1;
-    type Output = Table;
+    type Output = (Table, Table);
 
     #[inline(always)]
-    fn run<L: Lanes>(&self, context: &Context, range: Range<usize>) -> Table {
+    fn run<L: Lanes>(&self, context: &Context, range: Range<usize>) -> (Table, Table) {
         let group = Group::new::<L>(Self::PARTIES, range.len());
-        let mut tapes = Tapes::<L>::new(context, group, &|_, member| {
+        let mut tapes = PartyHashes::<L>::new(context, Use::Tape, group, &|_, member| {
             let repetition = range.start + member;
             self.seeds
                 .party(repetition, after(self.firsts[repetition], 2))
         });
         let mut words = Square::ZERO;
-        let blocks = context.statement.circuit().program().blocks();
-        for _ in 0..context.secret_words().count() + blocks.len() {
-            tapes.draw(&mut words);
+        let mut input_shares = Table::new(range.len(), context.statement.inputs.secret.len());
+        for (word, slots) in context.secret_words() {
+            tapes.squeeze(&mut words);
+            for member in 0..range.len() {
+                input_shares.set_word(
+                    member,
+                    word,
+                    words.word(group, 0, member) & first_bits(slots.len()),
+                );
+            }
+        }
+        let mut total = Square::ZERO;
+        for _ in context.statement.circuit().program().blocks() {
+            tapes.squeeze(&mut words);
+            total.add(&words);
         }
         let mut sums = Table::new(range.len(), 64);
-        sums.set_words(0, tapes.sums.rows(group, 0));
-        sums
+        sums.set_words(0, total.rows(group, 0));
+        (input_shares, sums)
     }
 }
 
@@ -132,8 +147,8 @@ mod tests {
     use crate::check::tests::begin;
     use crate::{Inline, System};
 
-    #[test]
-    fn tapes_that_were_zeroed_release_nothing() {
+    /// Opens a proof after `fault` has changed the record of what the parties used.
+    fn open_after(fault: impl Fn(&mut Views)) -> Result<(), Error> {
         let (context, secrets) = begin(System::ZkbPlusPlus);
         let context = Arc::new(context);
         let seeds = Arc::new(PartySeeds::derive(&context, &secrets.root));
@@ -142,13 +157,29 @@ mod tests {
             seeds: Arc::clone(&seeds),
         };
         let mut groups = context.run(&Inline, context.params().repetitions(), pass);
-        assert!(open(&context, &secrets, &seeds, &groups, &Inline).is_ok());
-        for sums in &mut groups.last_mut().unwrap().tape_sums {
-            sums.set_word(5, 0, 0);
+        groups.iter_mut().for_each(fault);
+        open(&context, &secrets, &seeds, &groups, &Inline).map(drop)
+    }
+
+    #[test]
+    fn random_bits_that_are_not_the_hidden_tapes_release_nothing() {
+        assert_eq!(open_after(|_| ()), Ok(()));
+        let zeroed = |views: &mut Views| {
+            views
+                .tape_sums
+                .iter_mut()
+                .for_each(|sums| sums.set_word(5, 0, 0))
+        };
+        assert_eq!(open_after(zeroed), Err(Error::Fault));
+    }
+
+    #[test]
+    fn zeroed_input_shares_release_nothing() {
+        for party in 0..LAST {
+            let zeroed = |views: &mut Views| {
+                views.input_shares[party] = Table::new(views.repetitions.len(), 2)
+            };
+            assert_eq!(open_after(zeroed), Err(Error::Fault));
         }
-        assert_eq!(
-            open(&context, &secrets, &seeds, &groups, &Inline),
-            Err(Error::Fault)
-        );
     }
 }

@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use picnic_simd::Lanes;
-use picnic_simd::bits::xor_into;
 
 use super::encoding::Field;
 use super::{LAST, PARTIES, product_share, repetition_digests};
@@ -54,11 +53,11 @@ impl PartySeeds {
 /// All that the parties of a group of repetitions saw. Each list has a table for each party.
 pub(super) struct Views {
     pub(super) repetitions: Range<usize>,
-    input_shares: [Table; PARTIES],
+    pub(super) input_shares: [Table; PARTIES],
     transcripts: [Table; PARTIES],
     pub(super) output_shares: [Table; PARTIES],
     commitments: Vec<Table>,
-    /// The XOR of the words of each tape, as it was used.
+    /// The XOR of each tape's words for the blocks, taken from the planes that the gates read.
     pub(super) tape_sums: [Table; PARTIES],
     pub(super) digests: Table,
 }
@@ -84,38 +83,6 @@ impl Views {
 }
 
 /// A tape has a word for each word of the secret, and then one for each block.
-pub(super) struct Tapes<L: Lanes> {
-    group: Group,
-    hashes: PartyHashes<L>,
-    pub(super) sums: Square<L>,
-}
-
-impl<L: Lanes> Tapes<L> {
-    #[inline(always)]
-    pub(super) fn new<'a>(
-        context: &Context,
-        group: Group,
-        who: &dyn Fn(usize, usize) -> Party<'a>,
-    ) -> Self {
-        Self {
-            group,
-            hashes: PartyHashes::new(context, Use::Tape, group, who),
-            sums: Square::ZERO,
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn draw(&mut self, words: &mut Square<L>) {
-        self.hashes.squeeze(words);
-        for party in 0..self.group.parties {
-            xor_into(
-                self.sums.rows_mut(self.group, party),
-                words.rows(self.group, party),
-            );
-        }
-    }
-}
-
 pub(super) struct Simulate {
     pub(super) witness: Arc<Witness>,
     pub(super) seeds: Arc<PartySeeds>,
@@ -129,7 +96,7 @@ impl Pass for Simulate {
     fn run<L: Lanes>(&self, context: &Context, range: Range<usize>) -> Views {
         let group = Group::new::<L>(PARTIES, range.len());
         let who = |party, member| self.seeds.party(range.start + member, party);
-        let mut tapes = Tapes::new(context, group, &who);
+        let mut tapes = PartyHashes::new(context, Use::Tape, group, &who);
         let mut commitments = PartyHashes::new(context, Use::PartyCommitment, group, &who);
         if context.params().system == System::ZkBoo {
             for (party, hashes) in commitments.by_party.iter_mut().enumerate() {
@@ -143,7 +110,7 @@ impl Pass for Simulate {
 
         let mut input_shares = tables(self.witness.secret.bits());
         for (word, slots) in context.secret_words() {
-            tapes.draw(&mut square);
+            tapes.squeeze(&mut square);
             share_secret(
                 group,
                 word_of(self.witness.secret.as_le_bytes(), word),
@@ -159,9 +126,11 @@ impl Pass for Simulate {
         }
 
         let mut transcripts = tables(context.statement.circuit().and_gates());
+        let mut used = Square::ZERO;
         for block in context.blocks(range.len()) {
-            tapes.draw(&mut square);
+            tapes.squeeze(&mut square);
             square.slice();
+            used.add(&square);
             shares.run(
                 block,
                 #[inline(always)]
@@ -191,7 +160,8 @@ impl Pass for Simulate {
         }
 
         let mut tape_sums = tables(64);
-        record(group, &tapes.sums, &mut tape_sums, 0);
+        used.unslice(64);
+        record(group, &used, &mut tape_sums, 0);
         let commitments = commitments.digests();
         let digests = repetition_digests::<L>(
             context,
