@@ -4,7 +4,7 @@
 
 #[path = "../../scheme/tests/wiping/memory.rs"]
 mod memory;
-#[allow(dead_code, reason = "the other tests use the rest")]
+#[allow(dead_code, unused_imports, reason = "the other tests use the rest")]
 #[path = "proof/plain/mod.rs"]
 mod plain;
 

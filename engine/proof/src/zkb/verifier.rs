@@ -8,7 +8,7 @@ use std::sync::Arc;
 use picnic_simd::Lanes;
 
 use super::encoding::{Field, Opening};
-use super::{PARTIES, after, expand_challenge, product_share, repetition_digests};
+use super::{LAST, PARTIES, after, expand_challenge, product_share, repetition_digests};
 use crate::context::{Context, Pass};
 use crate::hash::Use;
 use crate::lanes::{Group, Party, PartyHashes, Square, Table, first_bits, word_of};
@@ -78,15 +78,18 @@ impl Pass for Replay {
         }
         let mut shares = context.wires(L::ZERO, L::splat(u64::MAX));
         let mut square = Square::<L>::ZERO;
+        let mut differences = 0;
 
         for (word, slots) in context.secret_words() {
             tapes.squeeze(&mut square);
             for (member, opening) in openings.iter().enumerate() {
                 for steps in 0..OPENED {
-                    let share = match opening.get(Field::InputShare, steps) {
-                        Some(given) => word_of(given, word),
-                        None => square.word(group, steps, member) & first_bits(slots.len()),
-                    };
+                    let from_tape = square.word(group, steps, member) & first_bits(slots.len());
+                    let given = opening.get(Field::InputShare, steps);
+                    let share = given.map_or(from_tape, |given| word_of(given, word));
+                    if after(opening.first, steps) != LAST {
+                        differences |= share ^ from_tape;
+                    }
                     square.set_word(group, steps, member, share);
                 }
             }
@@ -104,7 +107,6 @@ impl Pass for Replay {
                     .filter_map(|one| one.get(Field::Transcript, steps)),
             )
         });
-        let mut differences = 0;
         let mut given = Square::ZERO;
         for block in context.blocks(openings.len()) {
             for (member, transcript) in second_transcripts.iter().enumerate() {

@@ -74,6 +74,15 @@ fn cheating_in_one_gate_or_one_step_of_preprocessing_is_rejected() {
     }
 }
 
+#[test]
+fn an_input_share_that_is_not_the_tapes_is_rejected() {
+    for params in at_l1().filter(|params| params.system != System::Kkw) {
+        for party in 0..2 {
+            assert_rejected(&small_claim(), params, &everywhere(Step::InputShare, party));
+        }
+    }
+}
+
 /// A cheat in one repetition, at a gate that nothing reads, passes exactly when the challenge does
 /// not look at it. So the verifier checks all that is opened, and these proofs have no other fault.
 #[test]

@@ -9,7 +9,7 @@ pub mod zkb;
 use std::cell::RefCell;
 use std::ops::Range;
 
-pub use netlist::Netlist;
+pub use netlist::{Gate, Netlist};
 use picnic_proof::rand_core::{Rng, SeedableRng};
 use picnic_proof::{Engine, Input, Level, Params, Statement, System, Value};
 use rand_chacha::ChaCha8Rng;
@@ -43,6 +43,8 @@ pub enum Step {
     Aux(usize),
     /// The party's share of the output is the one that gives the claimed output.
     Output,
+    /// In ZKBoo, the party's share of the secret is not its tape's, but the three still add up.
+    InputShare,
 }
 
 impl Cheat {

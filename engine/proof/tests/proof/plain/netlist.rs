@@ -129,7 +129,7 @@ impl Netlist {
         builder.finish().unwrap()
     }
 
-    pub(super) fn digest(&self) -> Vec<u8> {
+    pub fn digest(&self) -> Vec<u8> {
         let hash = |domain: u8, numbers: &[usize], rest: &[u8]| {
             let numbers: Vec<_> = numbers
                 .iter()

@@ -93,6 +93,9 @@ fn simulate(
     let mut inputs = tapes
         .each_ref()
         .map(|(tape, _)| tape[..secret.len()].to_vec());
+    if cheat.is_at(t, Step::InputShare) {
+        inputs[cheat.party][0] ^= true;
+    }
     inputs[2] = xor(&secret, &xor(&inputs[0], &inputs[1]));
 
     let wires = claim.first_wires(|bit| [bit; 3], |bit| from_fn(|i| inputs[i][bit]));
