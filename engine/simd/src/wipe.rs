@@ -2,7 +2,8 @@
 
 use std::ops::{Deref, DerefMut};
 
-/// Deeper than any kernel's stack, whose large arrays are on the heap.
+/// Deeper than any kernel's stack. A prover of circuits goes deepest, with about 40 KiB in the
+/// widest lanes. Arrays that grow with the job are on the heap.
 const STACK_BYTES: usize = 64 * 1024;
 
 /// A heap array of fixed length that is overwritten when dropped.

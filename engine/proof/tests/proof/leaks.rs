@@ -50,7 +50,17 @@ fn no_hash_input_has_two_uses() {
 /// With shared seeds, one proof could open the party that another hides.
 #[test]
 fn a_random_source_that_repeats_itself_gives_other_claims_other_seeds() {
-    let mut claims = vec![small_claim(); 4];
+    // No change here changes the output, which is a constant.
+    let netlist = Netlist {
+        input_widths: vec![8, 8],
+        gates: Vec::new(),
+        outputs: vec![vec![1]],
+    };
+    let claim = Claim {
+        is_secret: vec![true, false],
+        ..Claim::random(netlist, &mut rng(1))
+    };
+    let mut claims = vec![claim; 4];
     claims[1].context.push(0);
     claims[2].inputs[1][0] ^= true;
     claims[3].inputs[0][0] ^= true;
