@@ -7,7 +7,7 @@ use crate::Level;
 #[non_exhaustive]
 pub enum Error {
     /// There are more or fewer values than the circuit has.
-    #[error("the circuit has {expected} {kind}s, but {found} were given")]
+    #[error("the circuit's number of {kind}s is {expected}, and not {found}")]
     Count {
         /// "input" or "output".
         kind: &'static str,
@@ -41,7 +41,7 @@ pub enum Error {
 #[non_exhaustive]
 pub enum Rejection {
     /// The bytes do not start as a proof does.
-    #[error("this is not a proof: it does not start with a proof's header")]
+    #[error("this is not a proof: its header is missing or damaged")]
     NotAProof,
     /// The proof's format is one that this version does not know.
     #[error(
@@ -58,12 +58,12 @@ pub enum Rejection {
     },
     /// The proof is not as long as one for this statement, or has a padding bit set.
     #[error(
-        "the proof is cut, extended or damaged, or is for another circuit or other secret inputs"
+        "the proof is cut, extended or damaged, or is for another circuit or another choice of which inputs are public"
     )]
     Malformed,
     /// The proof is well formed, but does not prove this statement.
     #[error(
-        "the proof does not hold for this circuit, these public inputs and outputs, and this context"
+        "the proof is damaged, or is not for this circuit, these public values and this context"
     )]
     Wrong,
 }

@@ -20,10 +20,12 @@ pub struct Value {
 #[non_exhaustive]
 pub enum ValueError {
     /// The text has something other than hex digits and white space.
-    #[error("it is not hexadecimal; use only the digits 0 to 9 and a to f")]
+    #[error(
+        "it is not hexadecimal; use only the digits 0 to 9 and a to f, which `xxd -p` makes from raw bytes"
+    )]
     NotHex,
     /// The number is written with too few or too many digits.
-    #[error("it has {digits} hex digits, but its {bits} bits take {}, leading zeros included", bits.div_ceil(4))]
+    #[error("the number of hex digits is {digits}, but a {bits}-bit value takes {}, leading zeros included", bits.div_ceil(4))]
     Length {
         /// The value's width.
         bits: usize,

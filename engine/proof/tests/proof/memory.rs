@@ -64,3 +64,15 @@ fn a_header_alone_takes_no_memory() {
         assert!(used.bytes_total < 2000, "{text}: {used:?}");
     }
 }
+
+#[test]
+fn an_endless_line_is_not_held() {
+    let numbers = "1 ".repeat(8 << 20);
+    for text in [
+        format!("1 3\n{numbers}"),
+        format!("1 3\n2 1 1\n1 1\n{numbers} MAND"),
+    ] {
+        let used = measure(|| drop(Circuit::from_bristol(&text).unwrap_err()));
+        assert!(used.bytes_max < 2 * text.len() as u64, "{used:?}");
+    }
+}

@@ -80,7 +80,7 @@ fn a_value_that_does_not_fit_is_named() {
     };
     assert_eq!(
         prove(&[Input::Secret(zeros(69))]),
-        "the circuit has 2 inputs, but 1 were given"
+        "the circuit's number of inputs is 2, and not 1"
     );
     assert_eq!(
         prove(&[Input::Secret(zeros(70)), Input::Public(zeros(11))]),

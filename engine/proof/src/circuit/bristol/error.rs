@@ -2,12 +2,17 @@
 
 use crate::LimitError;
 
+/// A header in Bristol Fashion that has lost a line looks like one of the older format.
+const OLDER_FORMAT: &str =
+    " (the header has two lines, so it was read as the older Bristol format)";
+
 /// Why text is not a circuit.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("line {line}: {problem}")]
+#[error("line {line}: {problem}{}", if *is_older_format { OLDER_FORMAT } else { "" })]
 pub struct BristolError {
     pub(super) line: usize,
     pub(super) problem: Problem,
+    pub(super) is_older_format: bool,
 }
 
 impl BristolError {
@@ -21,7 +26,7 @@ impl BristolError {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(super) enum Problem {
     #[error(
-        "expected the number of gates and the number of wires, as a Bristol Fashion circuit starts"
+        "expected the number of gates and the number of wires, which start a circuit in Bristol Fashion; check that the file is one, as plain text with no comments"
     )]
     Header,
     #[error("expected the number of {0}s, and then that many widths")]
@@ -50,12 +55,14 @@ pub(super) enum Problem {
     MissingGates { counted: usize, found: usize },
     #[error("this gate is one more than the {0} that the header counts")]
     ExtraGate(usize),
-    #[error("expected a gate: its numbers of inputs and outputs, that many wires, and its name")]
+    #[error(
+        "expected a gate: its numbers of inputs and outputs, that many wires, and its name; if this is the last line, check that the file is whole"
+    )]
     Gate,
     #[error("unknown gate {0:?}; use XOR, AND, INV, NOT, EQ, EQW or MAND")]
     UnknownGate(String),
-    #[error("this gate cannot have {inputs} inputs and {outputs} outputs")]
-    Arity { inputs: usize, outputs: usize },
+    #[error("{0}")]
+    Arity(&'static str),
     #[error("EQ takes the constant 0 or 1")]
     Constant,
     #[error("wire {wire} is past the {wires} that the header counts")]
@@ -77,6 +84,7 @@ impl Problem {
         BristolError {
             line,
             problem: self,
+            is_older_format: false,
         }
     }
 }

@@ -17,21 +17,29 @@ type Line<'a> = (usize, &'a str);
 impl Circuit {
     /// Reads a circuit in Bristol Fashion, or in the older Bristol format.
     ///
-    /// Its time and memory follow the length of `text`, whatever the header claims.
+    /// No memory is taken on the header's word before all the gates have been read and found right.
     ///
     /// # Errors
     /// Fails, with the line, if the text is not a whole and consistent circuit within the limits.
     pub fn from_bristol(text: &str) -> Result<Self, BristolError> {
-        let lines = (1..).zip(
-            text.trim_start_matches('\u{feff}')
-                .lines()
-                .map(str::trim_ascii),
-        );
+        let lines = text.trim_start_matches('\u{feff}').lines();
+        let lines = (1..).zip(lines.flat_map(|line| line.split('\r')).map(str::trim_ascii));
         let mut lines = lines.filter(|(_, line)| !line.is_empty()).peekable();
         let header = Header::read(&mut lines)?;
+        Self::from_gates(&header, lines, text.len()).map_err(|error| BristolError {
+            is_older_format: header.is_older_format,
+            ..error
+        })
+    }
+
+    fn from_gates<'a>(
+        header: &Header,
+        lines: impl Iterator<Item = Line<'a>>,
+        file_bytes: usize,
+    ) -> Result<Self, BristolError> {
         let at_header = |problem: Problem| problem.at(header.line);
 
-        let mut reader = GateReader::new(&header, text.len()).map_err(at_header)?;
+        let mut reader = GateReader::new(header, file_bytes).map_err(at_header)?;
         let mut found = 0;
         for (number, line) in lines {
             if found == header.gates {
@@ -54,6 +62,7 @@ struct Header {
     wires: usize,
     inputs: Vec<usize>,
     outputs: Vec<usize>,
+    is_older_format: bool,
 }
 
 impl Header {
@@ -72,7 +81,8 @@ impl Header {
 
         let second = lines.next().unwrap_or((line + 1, ""));
         let is_gate = |(_, text): &Line| text.ends_with(|last: char| last.is_ascii_alphabetic());
-        let (inputs, outputs, output_line) = if lines.peek().is_some_and(is_gate) {
+        let is_older_format = lines.peek().is_some_and(is_gate);
+        let (inputs, outputs, output_line) = if is_older_format {
             let Some(&[first, other, output]) = numbers(second.1).as_deref() else {
                 return Err(Problem::OlderWidths.at(second.0));
             };
@@ -98,6 +108,7 @@ impl Header {
             wires,
             inputs,
             outputs,
+            is_older_format,
         })
     }
 }
@@ -115,7 +126,11 @@ fn numbers(text: &str) -> Option<Vec<usize>> {
         Err(error) if *error.kind() == IntErrorKind::PosOverflow => Some(usize::MAX),
         parsed => parsed.ok(),
     };
-    text.split_ascii_whitespace().map(number).collect()
+    // One number past the most that a header's line can have is enough to refuse it.
+    let words = text
+        .split_ascii_whitespace()
+        .take(Circuit::MAX_VALUE_BITS + 2);
+    words.map(number).collect()
 }
 
 struct GateReader {
@@ -147,7 +162,9 @@ impl GateReader {
         let name = words.next_back().ok_or(Problem::Gate)?;
         let mut numbers = std::mem::take(&mut self.numbers);
         numbers.clear();
-        for word in words {
+        // One number too many is enough to refuse a line. A gate has two counts, and at most three
+        // wires for each one that it sets.
+        for word in words.take(3 + 3 * self.wire_count()) {
             numbers.push(word.parse().map_err(|_| Problem::Gate)?);
         }
         match &numbers[..] {
@@ -178,14 +195,18 @@ impl GateReader {
             (_, [_, ..]) if is("MAND") && inputs.len() == 2 * outputs.len() => {
                 return self.add_many_ands(inputs, outputs);
             }
-            _ if ["XOR", "AND", "INV", "NOT", "EQW", "EQ", "MAND"]
-                .into_iter()
-                .any(is) =>
-            {
-                return Err(Problem::Arity {
-                    inputs: inputs.len(),
-                    outputs: outputs.len(),
-                });
+            _ if is("XOR") || is("AND") => {
+                return Err(Problem::Arity("XOR and AND take two inputs and one output"));
+            }
+            _ if is("MAND") => {
+                return Err(Problem::Arity(
+                    "MAND takes two inputs for each output, and at least one output",
+                ));
+            }
+            _ if ["INV", "NOT", "EQW", "EQ"].into_iter().any(is) => {
+                return Err(Problem::Arity(
+                    "INV, NOT, EQ and EQW take one input and one output",
+                ));
             }
             _ => {
                 return Err(Problem::UnknownGate(

@@ -8,6 +8,9 @@ use crate::{Circuit, Wire};
 impl Circuit {
     /// Writes the circuit in Bristol Fashion. Reading that back gives an equal circuit.
     ///
+    /// The text has two more gates for the constants, and one for each output bit. They count
+    /// towards the limit when it is read.
+    ///
     /// # Errors
     /// Fails if `out` does.
     pub fn write_bristol(&self, mut out: impl Write) -> io::Result<()> {
