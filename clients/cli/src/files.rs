@@ -110,6 +110,8 @@ impl Input {
     /// space around it. `what` says what it should be.
     pub fn into_text(mut self, limit: usize, what: &str) -> Result<Zeroizing<String>, Failure> {
         let name = self.name.clone();
+        // A pipe has no length to reserve by.
+        self.bytes.reserve_exact(limit + 1);
         let bytes = self.read_past(limit)?;
         let text = Zeroizing::new(encoding_rs::UTF_8.decode(bytes).0.into_owned());
         let problem = match text.trim() {

@@ -78,6 +78,8 @@ fn another_statement_or_a_changed_proof_exits_with_1() {
             "{wrong}"
         );
     }
+    let forgotten = shell.run(&VERIFY.replace(" --public 1=3", ""), 1);
+    assert!(forgotten.contains("without --public, and so secret: 0, 1"));
     let proof = shell.read("proof");
     let mut flipped = proof.clone();
     flipped[proof.len() / 2] ^= 1;
@@ -138,7 +140,7 @@ fn bad_input_is_named_and_no_secret_is_shown_or_lost() {
             CREATE,
             "=secret",
             "=wide",
-            "input 0: wide: it has 6 hex digits, but its 2 bits take 1",
+            "input 0: wide: the number of hex digits is 6, but a 2-bit value takes 1",
         ),
         (
             CREATE,
@@ -148,7 +150,13 @@ fn bad_input_is_named_and_no_secret_is_shown_or_lost() {
         ),
         (CREATE, "=secret", "=absent", "input 0: cannot read absent"),
         (CREATE, "=secret", "=2", "never the value"),
-        (CREATE, "0=secret", "secret", "an equals sign"),
+        (CREATE, "0=secret", "c0ffee", "never the value"),
+        (CREATE, "0=secret", "0:c0ffee", "never the value"),
+        (CREATE, "0=secret", "0 c0ffee", "never the value"),
+        (CREATE, "0=secret", "0= c0ffee", "never the value"),
+        (CREATE, "0=secret", "0=c0ffee:1x", "never the value"),
+        (CREATE, "0=secret", "0=", "never the value"),
+        (CREATE, "1=3", "3", "an equals sign"),
         (CREATE, "1=3", "1=4", "input 1: it is too large"),
         (CREATE, "1=3", "0=3", "input 0 is given twice"),
         (CREATE, "1=3", "2=3", "has no input 2"),
@@ -156,7 +164,7 @@ fn bad_input_is_named_and_no_secret_is_shown_or_lost() {
             CREATE,
             " --public 1=3",
             "",
-            "input 1, of 2 bits, has no value",
+            "the 2-bit input 1 has no value",
         ),
         (
             CREATE,
@@ -180,7 +188,7 @@ fn bad_input_is_named_and_no_secret_is_shown_or_lost() {
             VERIFY,
             "0=5 proof",
             "0=555 adder",
-            "output 0: it has 3 hex digits",
+            "output 0: the number of hex digits is 3",
         ),
         (VERIFY, "0=5 proof", "1=5 adder", "has no output 1"),
         (VERIFY, "0=5 proof", "0=5 absent", "cannot read absent"),

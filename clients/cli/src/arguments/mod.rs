@@ -27,7 +27,7 @@ pub use ca::{CaCommand, ImportArguments, InitArguments, IssueArguments, ProfileC
 pub use cert::{CertCommand, CertVerifyArguments, CsrArguments, Destination, Format, PathChecks};
 pub use key::{KeyCommand, KeyFormat, KeySettings, Target};
 pub use login::{LoginArguments, TrustArguments, TrustCommand};
-pub use proof::{ProofCommand, ProofCreateArguments, ProofVerifyArguments};
+pub use proof::{ProofCommand, ProofCreateArguments, ProofVerifyArguments, indexed};
 
 /// The heading that keeps these flags apart from each command's own.
 const GLOBAL_OPTIONS: &str = "Global options";

@@ -16,7 +16,7 @@ pub enum ProofCommand {
 /// What the prover and the verifier must give alike.
 #[derive(Args)]
 pub struct StatementArguments {
-    /// The circuit, in Bristol Fashion or the older Bristol format
+    /// The circuit, in Bristol Fashion or the older Bristol format, or - for standard input
     #[arg(long, value_name = "FILE")]
     pub circuit: PathBuf,
     /// A public input, counted from 0, as a big-endian number with all its digits; repeat it for more
@@ -32,15 +32,17 @@ pub struct ProofCreateArguments {
     #[command(flatten)]
     pub statement: StatementArguments,
     /// A secret input, and the file that has it in hex, or - for standard input; repeat it for more
-    #[arg(long, value_name = "INDEX=FILE", required = true, value_parser = indexed)]
-    pub secret: Vec<(usize, String)>,
+    // Left as text, with any words that follow it, because clap's errors would quote a secret that
+    // was typed here by mistake.
+    #[arg(long, value_name = "INDEX=FILE", required = true, num_args = 1..)]
+    pub secret: Vec<String>,
     /// kkw for the smallest proof, zkb++ for the fastest, or zkboo
     #[arg(long, default_value = "kkw")]
     pub system: System,
     /// l1, l3 or l5, for 128, 192 or 256 bits of security
     #[arg(long, default_value = "l1")]
     pub level: Level,
-    /// Where to write the proof
+    /// Where to write the proof; it replaces an earlier file
     #[arg(long, value_name = "PROOF")]
     pub out: PathBuf,
 }
@@ -59,7 +61,7 @@ pub struct ProofVerifyArguments {
     pub level: Level,
 }
 
-fn indexed(text: &str) -> Result<(usize, String), &'static str> {
+pub fn indexed(text: &str) -> Result<(usize, String), &'static str> {
     let pair = text.split_once('=');
     pair.and_then(|(index, rest)| Some((index.trim().parse().ok()?, rest.to_owned())))
         .ok_or("start it with the number of the input or output and an equals sign, such as 0=")

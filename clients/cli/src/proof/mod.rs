@@ -5,7 +5,7 @@ mod work;
 
 use std::path::{Path, PathBuf};
 
-use picnic_proof::{Circuit, Error, Input, Params, Statement};
+use picnic_proof::{Circuit, Error, Input, Params, Rejection, Statement};
 use serde_json::json;
 
 use self::values::Places;
@@ -33,6 +33,7 @@ fn create(context: &Context, arguments: ProofCreateArguments) -> Result<(), Fail
         level,
         out,
     } = arguments;
+    let secret = values::secret_files(&secret)?;
     let mut sources: Vec<_> = secret.iter().map(|(_, file)| PathBuf::from(file)).collect();
     sources.push(statement.circuit.clone());
     require_one_standard_input(&sources)?;
@@ -98,26 +99,27 @@ fn verify(context: &Context, arguments: ProofVerifyArguments) -> Result<(), Fail
     let purpose = statement.context.unwrap_or_default();
     let statement = Statement::new(&circuit, inputs.values, outputs, purpose.as_bytes())?;
 
-    // A longer file is cut just past the limit, and stays invalid.
-    let proof = proof.read_past(statement.max_proof_bytes())?;
-    let Params { system, level } = work::run("verifying", context.output, |engine| {
-        engine.verify(&statement, level, proof)
-    })
-    .map_err(Failure::invalid_signature)?;
-
-    // An input without --public is taken as secret, so say what has been proved.
+    // An input without --public is taken as secret, which the verifier must not overlook.
     let secret: Vec<_> = (statement.public_inputs().iter().enumerate())
         .filter_map(|(index, value)| value.is_none().then_some(index))
         .collect();
-    let listed: Vec<_> = secret.iter().map(usize::to_string).collect();
-    let text = format!(
-        "valid {system} proof at level {level}, with secret inputs: {}",
-        if listed.is_empty() {
-            "none".to_owned()
-        } else {
-            listed.join(", ")
-        }
-    );
+    let listed = match &secret[..] {
+        [] => "none".to_owned(),
+        indices => Vec::from_iter(indices.iter().map(usize::to_string)).join(", "),
+    };
+
+    // A longer file is cut just past the limit, and stays invalid.
+    let proof = proof.read_past(statement.max_proof_bytes())?;
+    let verdict = work::run("verifying", context.output, |engine| {
+        engine.verify(&statement, level, proof)
+    });
+    let Params { system, level } = verdict.map_err(|rejection| match rejection {
+        Rejection::Malformed | Rejection::Wrong => Failure::invalid_signature(rejection).adding(
+            &format!("; inputs without --public, and so secret: {listed}"),
+        ),
+        _ => Failure::invalid_signature(rejection),
+    })?;
+    let text = format!("valid {system} proof at level {level}, with secret inputs: {listed}");
     let json = json!({ "valid": true, "system": system.name(), "level": level.name(), "secret_inputs": secret });
     context.output.result(&text, &json)
 }

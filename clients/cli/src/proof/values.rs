@@ -1,14 +1,20 @@
 //! The values that the command line gives a circuit's inputs and outputs.
 
+use std::io::{self, IsTerminal};
 use std::path::Path;
 
 use picnic_proof::{Circuit, Value};
+use zeroize::Zeroizing;
 
+use crate::arguments::indexed;
 use crate::failure::Failure;
-use crate::files::Input;
+use crate::files::{Input, is_standard_stream};
 
-/// Sixteen bytes for each digit of the widest value, which leaves room for spaces and UTF-16.
-const MAX_SECRET_BYTES: usize = 4 * Circuit::MAX_VALUE_BITS;
+/// A secret's file may have 16 bytes for each digit and some more, for spaces and UTF-16.
+const SECRET_BYTES_PER_BIT: usize = 4;
+const SPARE_BYTES: usize = 4096;
+
+const SECRET_USAGE: &str = "--secret takes an input's number and the file that has its value, such as 0=key.hex, and never the value";
 
 /// A circuit's inputs or its outputs, and what has been given for each.
 pub struct Places<'a, T> {
@@ -66,7 +72,7 @@ impl<'a, T> Places<'a, T> {
         let missing = |index| {
             let bits = self.widths[index];
             Failure::bad_input(format!(
-                "{} {index}, of {bits} bits, has no value; pass {}",
+                "the {bits}-bit {} {index} has no value; pass {}",
                 self.kind,
                 flags(index)
             ))
@@ -81,17 +87,34 @@ pub fn parse(text: &str, bits: usize) -> Result<Value, Failure> {
     Value::from_hex(bits, text).map_err(|error| Failure::bad_input(error.to_string()))
 }
 
-/// Reads a secret from its file.
+/// Reads the arguments of `--secret`, and quotes none of them.
+pub fn secret_files(arguments: &[String]) -> Result<Vec<(usize, String)>, Failure> {
+    let parse = |argument: &String| indexed(argument).ok().filter(|(_, file)| !file.is_empty());
+    let files: Option<_> = arguments.iter().map(parse).collect();
+    files.ok_or_else(|| Failure::bad_input(SECRET_USAGE))
+}
+
+/// Reads a secret from its file, or asks for it on a terminal.
 pub fn read(file: &str, bits: usize) -> Result<Value, Failure> {
     let path = Path::new(file);
-    // The usual error would repeat the file's name, which is then the secret.
-    if Value::from_hex(bits, file).is_ok() && !path.exists() {
-        return Err(Failure::bad_input(
-            "there is no such file; --secret takes the name of a file that has the value, and never the value",
-        ));
+    if is_standard_stream(path) && io::stdin().is_terminal() {
+        let typed = rpassword::prompt_password(format!("Secret of {bits} bits, in hex: "));
+        let typed =
+            typed.map_err(|error| Failure::bad_input(format!("cannot read it: {error}")))?;
+        return parse(&Zeroizing::new(typed), bits);
+    }
+    // The usual error would repeat the name, which may be the secret itself, or nearly.
+    let is_mostly_hex = 2 * file.bytes().filter(u8::is_ascii_hexdigit).count() > file.len();
+    if is_mostly_hex && !file.contains(['.', '/']) && !path.exists() {
+        return Err(Failure::bad_input(format!(
+            "there is no such file; {SECRET_USAGE}"
+        )));
     }
     let input = Input::open(path)?;
     let name = input.name.clone();
-    let text = input.into_text(MAX_SECRET_BYTES, "the value in hex")?;
+    let text = input.into_text(
+        SECRET_BYTES_PER_BIT * bits + SPARE_BYTES,
+        "the value in hex",
+    )?;
     Value::from_hex(bits, &text).map_err(|error| Failure::bad_input(format!("{name}: {error}")))
 }
