@@ -22,8 +22,9 @@ impl Circuit {
     /// # Errors
     /// Fails, with the line, if the text is not a whole and consistent circuit within the limits.
     pub fn from_bristol(text: &str) -> Result<Self, BristolError> {
-        let lines = text.trim_start_matches('\u{feff}').lines();
-        let lines = (1..).zip(lines.flat_map(|line| line.split('\r')).map(str::trim_ascii));
+        let line_end = if text.contains('\n') { '\n' } else { '\r' };
+        let lines = text.trim_start_matches('\u{feff}').split(line_end);
+        let lines = (1..).zip(lines.map(str::trim_ascii));
         let mut lines = lines.filter(|(_, line)| !line.is_empty()).peekable();
         let header = Header::read(&mut lines)?;
         Self::from_gates(&header, lines, text.len()).map_err(|error| BristolError {
